@@ -1,0 +1,55 @@
+// A column is one of a mesh's arrays as if it were stored whole and clean. Its segments say where
+// in the file each run of rows really is, and their readers convert and check it.
+#pragma once
+
+#include "io/dataset.h"
+
+typedef struct mp_column mp_column;
+typedef struct mp_segment mp_segment;
+
+// Fills `out` with `rows` rows, from the segment's row `first` on.
+typedef void mp_segment_reader(const mp_column *column, const mp_segment *segment, int64_t first,
+                               int64_t rows, void *out);
+
+struct mp_segment {
+  mp_segment_reader *read;
+  int64_t rows;
+  const mp_dataset *dataset;
+  int64_t dataset_row; // Where the segment starts in it.
+  int64_t limit;       // Each reader says what it makes of these two.
+  int64_t shift;
+  int64_t column_row; // Set by mp_column_append.
+};
+
+struct mp_column {
+  mp_number_type type;
+  int components;
+  int64_t rows;
+  mp_segment *segments;
+  int segment_count;
+};
+
+// The dataset's values as they are.
+mp_segment_reader mp_read_values;
+// Coordinates, which must be finite.
+mp_segment_reader mp_read_coordinates;
+// Vertex ids, which must be below `limit`, plus `shift`.
+mp_segment_reader mp_read_vertex_ids;
+// Differences of rows + 1 offsets, which must rise from 0 to `limit`.
+mp_segment_reader mp_read_lengths;
+// Cell types, which must be known ones.
+mp_segment_reader mp_read_cell_types;
+// The cell type `shift` for every row; the dataset serves only in messages.
+mp_segment_reader mp_read_one_cell_type;
+
+void mp_column_append(mp_column *column, mp_segment segment);
+void mp_column_free(mp_column *column);
+
+static inline size_t mp_column_row_bytes(const mp_column *column) {
+  return (size_t)column->components * mp_number_bytes(column->type);
+}
+
+void mp_column_read(const mp_column *column, int64_t first, int64_t rows, void *out);
+
+// "file: /dataset, row N", for free().
+char *mp_column_locate(const mp_column *column, int64_t row);

@@ -1,0 +1,25 @@
+// An HDF5 dataset seen as rows of numbers.
+#pragma once
+
+#include "io/h5.h"
+
+typedef struct {
+  char *label; // "file: /path", for messages
+  hid_t handle;
+  bool is_numeric; // Of a kind that `type` holds exactly.
+  mp_number_type type;
+  int rank;
+  hsize_t extents[H5S_MAX_RANK];
+  int64_t rows;
+  int64_t components; // All but the first extent, multiplied.
+} mp_dataset;
+
+// Fails and returns NULL unless `name` is a dataset in `group`.
+mp_dataset *mp_dataset_open(hid_t group, const char *name);
+void mp_dataset_close(mp_dataset *dataset);
+
+bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_number_type as,
+                     void *out);
+
+// "file: /group/name", for free().
+char *mp_h5_label(hid_t group, const char *name);

@@ -1,0 +1,46 @@
+// Paths, and files that appear under their name only once they are whole.
+#pragma once
+
+#include "kernels/base.h"
+
+// `path` as seen from the folder that holds `anchor`. For free().
+char *mp_path_beside(const char *anchor, const char *path);
+
+bool mp_path_has_suffix(const char *path, const char *suffix);
+
+// Whether two names lead to one file, now or once it is written.
+bool mp_paths_coincide(const char *first, const char *second);
+
+// Fails, as bad input, unless a file can be written at `path`. `what` names it in the message.
+bool mp_path_check_writable(const char *path, const char *what);
+
+// A whole small file with a NUL after it, for free(); NULL on failure.
+char *mp_file_read_small(const char *path, const char *what, size_t most_bytes, size_t *bytes);
+
+// A draft is a file under a temporary name, in the folder where it will end.
+typedef struct {
+  char *final_path, *path;
+} mp_draft;
+
+bool mp_draft_create(mp_draft *draft, const char *final_path);
+
+// Takes disk space for the draft's whole present length, so that later writes cannot run out.
+bool mp_draft_reserve(const mp_draft *draft);
+
+// Renames the draft into place, or removes it if anything has failed. Frees it either way.
+bool mp_draft_finish(mp_draft *draft);
+
+// Makes SIGINT, SIGTERM and SIGHUP remove the drafts, and a file size limit an ordinary error.
+void mp_drafts_handle_signals(void);
+
+// One process's access to a draft, its own or another rank's.
+typedef struct {
+  int descriptor;
+  const char *label;
+} mp_writer;
+
+mp_writer mp_writer_open(const char *path, const char *label);
+void mp_writer_put(const mp_writer *writer, int64_t address, const void *data, size_t bytes);
+
+// Returns once this process's bytes are on the disk.
+void mp_writer_close(mp_writer *writer);

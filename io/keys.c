@@ -1,0 +1,225 @@
+#include "io/keys.h"
+
+#include "io/files.h"
+#include "kernels/host.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static int edit_distance(const char *word, const char *known) {
+  const int length = (int)strlen(known);
+  MP_HOST_SCRATCH int *row = MP_HOST_NEW(int, length + 1);
+  for (int at = 0; at <= length; at++)
+    row[at] = at;
+  for (; *word; word++) {
+    int diagonal = row[0]++;
+    for (int at = 1; at <= length; at++) {
+      const int replaced =
+          diagonal + (tolower((unsigned char)*word) != tolower((unsigned char)known[at - 1]));
+      diagonal = row[at];
+      row[at] = MP_MIN(replaced, MP_MIN(row[at], row[at - 1]) + 1);
+    }
+  }
+  return row[length];
+}
+
+static char *join(const char *const *words) {
+  char *list = NULL;
+  for (; *words; words++)
+    mp_text_list_add(&list, *words);
+  return list;
+}
+
+bool mp_refuse_unknown(const mp_setting *at, const char *what, const char *word,
+                       const char *const *known) {
+  if (!known[0])
+    return mp_setting_refuse(at, "unknown %s \"%s\"; there are none here, so remove it", what,
+                             word);
+  const char *nearest = known[0];
+  for (const char *const *other = known; *other; other++)
+    if (edit_distance(word, *other) < edit_distance(word, nearest))
+      nearest = *other;
+  const bool is_near = edit_distance(word, nearest) <= MP_MAX(2, (int)strlen(nearest) / 2) ||
+                       (word[0] && strncasecmp(word, nearest, strlen(word)) == 0);
+  if (is_near)
+    return mp_setting_refuse(at, "unknown %s \"%s\"; did you mean \"%s\"?", what, word, nearest);
+  MP_HOST_SCRATCH char *list = join(known);
+  return mp_setting_refuse(at, "unknown %s \"%s\"; use one of: %s", what, word, list);
+}
+
+// Gives command-line text the kind that its key wants, if it can have it.
+static void give_kind(mp_setting *setting, mp_key_type type) {
+  const char *text = setting->text;
+  if (type == MP_KEY_INTEGER || type == MP_KEY_REAL) {
+    char *end;
+    errno = 0;
+    setting->integer = strtoll(text, &end, 10);
+    if (end != text && *end == '\0' && errno == 0) {
+      setting->kind = MP_SETTING_INTEGER;
+      return;
+    }
+    setting->real = strtod(text, &end);
+    if (end != text && *end == '\0')
+      setting->kind = MP_SETTING_REAL;
+  } else if (type == MP_KEY_FLAG) {
+    setting->integer = strcasecmp(text, "true") == 0;
+    if (setting->integer || strcasecmp(text, "false") == 0)
+      setting->kind = MP_SETTING_BOOLEAN;
+  }
+}
+
+static char *describe_range(const mp_key *key) {
+  if (key->least == key->most)
+    return mp_format("%.15g", key->least);
+  MP_HOST_SCRATCH char *from =
+      mp_format(key->excludes_least ? "above %.15g" : "at least %.15g", key->least);
+  if (isinf(key->most))
+    return mp_text_copy(from);
+  return mp_format(key->excludes_most ? "%s and below %.15g" : "%s and at most %.15g", from,
+                   key->most);
+}
+
+static bool bind_number(const mp_key *key, const mp_setting *setting, void *value) {
+  const char *wanted = key->type == MP_KEY_INTEGER ? "a whole number" : "a number";
+  if (setting->kind == MP_SETTING_TEXT)
+    return mp_setting_refuse(setting, "must be %s, written without quotes", wanted);
+  if (setting->kind != MP_SETTING_INTEGER && setting->kind != MP_SETTING_REAL)
+    return mp_setting_refuse(setting, "must be %s", wanted);
+  const double number = setting->kind == MP_SETTING_REAL ? setting->real : (double)setting->integer;
+  if (!isfinite(number) || (key->type == MP_KEY_INTEGER && number != floor(number)))
+    return mp_setting_refuse(setting, "must be %s, not %.15g", wanted, number);
+  if ((key->excludes_least ? number <= key->least : number < key->least) ||
+      (key->excludes_most ? number >= key->most : number > key->most)) {
+    MP_HOST_SCRATCH char *range = describe_range(key);
+    return mp_setting_refuse(setting, "must be %s, not %.15g", range, number);
+  }
+  if (key->type == MP_KEY_REAL)
+    *(double *)value = number;
+  else
+    *(int64_t *)value = setting->kind == MP_SETTING_REAL ? (int64_t)number : setting->integer;
+  return true;
+}
+
+static bool bind_text(const mp_key *key, mp_setting *setting, const char *job_path, void *value) {
+  if (setting->kind != MP_SETTING_TEXT && setting->kind != MP_SETTING_UNTYPED)
+    return mp_setting_refuse(setting, "must be text in quotes");
+  if (key->type == MP_KEY_CHOICE) {
+    for (int at = 0; key->choices[at]; at++)
+      if (strcasecmp(setting->text, key->choices[at]) == 0) {
+        *(int *)value = at;
+        return true;
+      }
+    return mp_refuse_unknown(setting, key->name, setting->text, key->choices);
+  }
+  if (setting->text[0] == '\0')
+    return mp_setting_refuse(setting, "must not be empty");
+  if (key->type == MP_KEY_PATH && setting->kind == MP_SETTING_TEXT) {
+    MP_HOST_SCRATCH char *written = setting->text;
+    setting->text = mp_path_beside(job_path, written);
+  }
+  *(const char **)value = setting->text;
+  return true;
+}
+
+static bool bind_tables(const mp_key *key, mp_setting *setting, void *value) {
+  if (key->type == MP_KEY_TABLE && setting->kind != MP_SETTING_TABLE)
+    return mp_setting_refuse(setting, "must be one table, as in [%s]", key->name);
+  if (key->type == MP_KEY_TABLES) {
+    bool is_list = setting->kind == MP_SETTING_LIST;
+    for (int at = 0; at < setting->child_count; at++)
+      is_list &= setting->children[at].kind == MP_SETTING_TABLE;
+    if (!is_list)
+      return mp_setting_refuse(setting,
+                               "must be a list of tables, as in [[%s]] or %s = [{ op = ... }]; "
+                               "--set counts them from 1",
+                               key->name, key->name);
+  }
+  *(mp_setting **)value = setting;
+  return true;
+}
+
+static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_path, void *value) {
+  if (setting->kind == MP_SETTING_UNTYPED)
+    give_kind(setting, key->type);
+  switch (key->type) {
+  case MP_KEY_INTEGER:
+  case MP_KEY_REAL:
+    return bind_number(key, setting, value);
+  case MP_KEY_FLAG:
+    *(bool *)value = setting->integer != 0;
+    return setting->kind == MP_SETTING_BOOLEAN ||
+           mp_setting_refuse(setting, "must be true or false, without quotes");
+  case MP_KEY_TABLE:
+  case MP_KEY_TABLES:
+    return bind_tables(key, setting, value);
+  default:
+    return bind_text(key, setting, job_path, value);
+  }
+}
+
+static void bind_default(const mp_key *key, void *value) {
+  if (key->fallback) {
+    mp_setting fallback = {
+        .kind = MP_SETTING_UNTYPED, .text = (char *)key->fallback, .origin = "default"};
+    bind_value(key, &fallback, NULL, value);
+  } else if (key->type == MP_KEY_INTEGER) {
+    *(int64_t *)value = -1;
+  } else if (key->type == MP_KEY_REAL) {
+    *(double *)value = NAN;
+  } else if (key->type == MP_KEY_CHOICE) {
+    *(int *)value = -1;
+  }
+}
+
+static bool refuse_unknown_keys(const mp_key *keys, const mp_setting *table,
+                                const char *ignored_key) {
+  MP_HOST_SCRATCH const char **names = NULL;
+  int name_count = 0;
+  for (const mp_key *key = keys; key->name; key++)
+    *MP_APPEND(names, name_count) = key->name;
+  *MP_APPEND(names, name_count) = NULL;
+  for (int at = 0; table && at < table->child_count; at++) {
+    const mp_setting *child = &table->children[at];
+    bool is_known = ignored_key && strcmp(child->key, ignored_key) == 0;
+    for (const char **name = names; *name; name++)
+      is_known |= strcmp(child->key, *name) == 0;
+    if (!is_known)
+      return mp_refuse_unknown(child, "key", child->key, names);
+  }
+  return true;
+}
+
+bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key,
+                  const char *job_path, void *values) {
+  if (mp_failed() || !refuse_unknown_keys(keys, table, ignored_key))
+    return false;
+  for (const mp_key *key = keys; key->name && !mp_failed(); key++) {
+    mp_setting *setting = mp_setting_find(table, key->name);
+    void *value = (char *)values + key->offset;
+    if (setting)
+      bind_value(key, setting, job_path, value);
+    else if (key->is_required)
+      mp_setting_refuse(table, "\"%s\" is missing; add it: %s", key->name, key->help);
+    else
+      bind_default(key, value);
+  }
+  return !mp_failed();
+}
+
+void mp_keys_print(const mp_key *keys) {
+  for (const mp_key *key = keys; key->name; key++) {
+    const bool is_number = key->type == MP_KEY_INTEGER || key->type == MP_KEY_REAL;
+    MP_HOST_SCRATCH char *facts = is_number      ? describe_range(key)
+                                  : key->choices ? join(key->choices)
+                                                 : NULL;
+    MP_HOST_SCRATCH char *fallback = key->fallback ? mp_format("default %s", key->fallback) : NULL;
+    const char *need = key->is_required ? "required" : fallback;
+    mp_say("  %-12s %s", key->name, key->help);
+    if (facts || need)
+      mp_say("  %-12s (%s%s%s)", "", facts ? facts : "", facts && need ? "; " : "",
+             need ? need : "");
+  }
+}

@@ -1,0 +1,43 @@
+// Tables of keys. One table gives a struct its values, checks them, and prints their help.
+#pragma once
+
+#include "io/settings.h"
+
+typedef enum {
+  MP_KEY_INTEGER, // int64_t; -1 if it has no value
+  MP_KEY_REAL,    // double; NaN if it has no value
+  MP_KEY_FLAG,    // bool
+  MP_KEY_CHOICE,  // int, the place in `choices`; -1 if it has no value
+  MP_KEY_TEXT,    // const char *, owned by the settings; NULL if it has no value
+  MP_KEY_PATH,    // the same, resolved against the job file's folder
+  MP_KEY_TABLE,   // mp_setting *
+  MP_KEY_TABLES,  // mp_setting *, a list of tables
+} mp_key_type;
+
+// A table ends with a key that has no name.
+typedef struct {
+  const char *name;
+  mp_key_type type;
+  size_t offset; // Of its value in the struct.
+  const char *help;
+  const char *fallback; // The default, as it would be given to --set.
+  bool is_required;
+  double least, most; // For numbers.
+  bool excludes_least, excludes_most;
+  const char *const *choices; // Ends with NULL.
+} mp_key;
+
+// Starts the initialiser of a key that is named after its member.
+#define MP_KEY(values_type, member, key_type)                                                      \
+  .name = #member, .type = (key_type), .offset = offsetof(values_type, member)
+
+// Fills `values` from `table`, and refuses any key it does not know but `ignored_key`.
+bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key,
+                  const char *job_path, void *values);
+
+// Refuses `word` as an unknown `what`, with the nearest of the NULL-ended `known` or all of them.
+bool mp_refuse_unknown(const mp_setting *at, const char *what, const char *word,
+                       const char *const *known);
+
+// A line for each key, on standard output.
+void mp_keys_print(const mp_key *keys);

@@ -1,0 +1,43 @@
+#include "io/report.h"
+
+#include "io/files.h"
+#include "kernels/host.h"
+
+#include <math.h>
+
+json_t *mp_json_text(const char *text) {
+  json_t *valid = json_string(text);
+  if (valid)
+    return valid;
+  MP_HOST_SCRATCH char *ascii = mp_text_copy(text);
+  for (char *at = ascii; *at; at++)
+    if ((unsigned char)*at > 127)
+      *at = '?';
+  return json_string(ascii);
+}
+
+void mp_json_set_count(json_t *object, const char *key, int64_t count) {
+  json_object_set_new(object, key, json_integer(count));
+}
+
+void mp_json_set_real(json_t *object, const char *key, double value) {
+  json_object_set_new(object, key, isfinite(value) ? json_real(value) : json_null());
+}
+
+void mp_json_set_text(json_t *object, const char *key, const char *text) {
+  json_object_set_new(object, key, mp_json_text(text));
+}
+
+bool mp_report_write(const json_t *report, const char *path) {
+  MP_HOST_SCRATCH char *text = json_dumps(report, JSON_INDENT(2));
+  if (!text)
+    return mp_fail(MP_RUN_FAILED, "%s: out of host memory for the report", path);
+  mp_draft draft;
+  if (mp_draft_create(&draft, path)) {
+    mp_writer writer = mp_writer_open(draft.path, path);
+    mp_writer_put(&writer, 0, text, strlen(text));
+    mp_writer_put(&writer, (int64_t)strlen(text), "\n", 1);
+    mp_writer_close(&writer);
+  }
+  return mp_draft_finish(&draft);
+}

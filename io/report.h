@@ -1,0 +1,15 @@
+// The run's JSON report.
+#pragma once
+
+#include "kernels/base.h"
+
+#include <jansson.h>
+
+// A JSON string of any bytes. A path need not be UTF-8; then its other bytes become '?'.
+json_t *mp_json_text(const char *text);
+
+void mp_json_set_count(json_t *object, const char *key, int64_t count);
+void mp_json_set_real(json_t *object, const char *key, double value);
+void mp_json_set_text(json_t *object, const char *key, const char *text);
+
+bool mp_report_write(const json_t *report, const char *path);

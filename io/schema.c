@@ -1,0 +1,41 @@
+#include "io/schema.h"
+
+#include <stdlib.h>
+
+static const struct {
+  const char *name;
+  size_t bytes;
+} number_types[] = {
+    [MP_INT8] = {"int8", 1},       [MP_UINT8] = {"uint8", 1},   [MP_INT16] = {"int16", 2},
+    [MP_UINT16] = {"uint16", 2},   [MP_INT32] = {"int32", 4},   [MP_UINT32] = {"uint32", 4},
+    [MP_INT64] = {"int64", 8},     [MP_UINT64] = {"uint64", 8}, [MP_FLOAT32] = {"float32", 4},
+    [MP_FLOAT64] = {"float64", 8},
+};
+
+size_t mp_number_bytes(mp_number_type type) {
+  return number_types[type].bytes;
+}
+
+const char *mp_number_name(mp_number_type type) {
+  return number_types[type].name;
+}
+
+static void free_table(mp_table *table) {
+  for (int64_t row = 0; table->texts && row < table->rows; row++)
+    free(table->texts[row]);
+  free(table->texts);
+  free(table->numbers);
+  free(table->name);
+}
+
+void mp_schema_free(mp_schema *schema) {
+  for (int at = 0; at < schema->field_count; at++) {
+    free(schema->fields[at].name);
+    free(schema->fields[at].role);
+  }
+  for (int at = 0; at < schema->table_count; at++)
+    free_table(&schema->tables[at]);
+  free(schema->fields);
+  free(schema->tables);
+  *schema = (mp_schema){0};
+}

@@ -1,0 +1,60 @@
+// Everything about a mesh that is small: its fields' names and types, and its whole-mesh data.
+#pragma once
+
+#include "kernels/base.h"
+
+typedef enum {
+  MP_INT8,
+  MP_UINT8,
+  MP_INT16,
+  MP_UINT16,
+  MP_INT32,
+  MP_UINT32,
+  MP_INT64,
+  MP_UINT64,
+  MP_FLOAT32,
+  MP_FLOAT64,
+} mp_number_type;
+
+size_t mp_number_bytes(mp_number_type type);
+const char *mp_number_name(mp_number_type type);
+
+static inline bool mp_number_is_real(mp_number_type type) {
+  return type >= MP_FLOAT32;
+}
+
+typedef enum { MP_ON_POINTS, MP_ON_CELLS } mp_center;
+
+enum { MP_MOST_COMPONENTS = 1 << 16 };
+
+typedef struct {
+  char *name;
+  char *role; // VTK's name for its use, such as "Normals"; or NULL.
+  mp_center center;
+  mp_number_type type;
+  int components;
+} mp_field;
+
+static inline size_t mp_field_row_bytes(const mp_field *field) {
+  return (size_t)field->components * mp_number_bytes(field->type);
+}
+
+// An array that belongs to the whole mesh: VTK's FieldData.
+typedef struct {
+  char *name;
+  mp_number_type type;
+  int64_t rows;
+  int components;
+  void *numbers; // One of these two is NULL.
+  char **texts;
+} mp_table;
+
+typedef struct {
+  mp_number_type point_type;
+  mp_field *fields;
+  int field_count;
+  mp_table *tables; // Only on the rank that creates the output.
+  int table_count;
+} mp_schema;
+
+void mp_schema_free(mp_schema *schema);

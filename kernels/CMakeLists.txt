@@ -1,0 +1,15 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c)
+add_library(meshpipe_kernels STATIC ${sources})
+target_link_libraries(meshpipe_kernels PUBLIC OpenMP::OpenMP_C m)
+
+if(MESHPIPE_HAS_CUDA)
+  # One file includes every kernel body, and so defines its CUDA launcher.
+  file(GLOB bodies CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} bodies/*.h)
+  list(TRANSFORM bodies REPLACE "(.+)" "#include \"\\1\"\n")
+  string(JOIN "" launchers "#define MP_CUDA_LAUNCHERS\n" ${bodies})
+  file(CONFIGURE OUTPUT launchers.cu CONTENT "${launchers}")
+  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
+  target_sources(meshpipe_kernels PRIVATE ${cuda_sources} ${CMAKE_CURRENT_BINARY_DIR}/launchers.cu)
+else()
+  target_sources(meshpipe_kernels PRIVATE cuda/absent.c)
+endif()

@@ -1,0 +1,65 @@
+// The back end that holds this process's arrays and runs its kernels, chosen at run time.
+//
+// Work is queued in order. Only mp_backend_wait, a mark, or a read to the host waits for it.
+#pragma once
+
+#include "kernels/status.h"
+
+MP_BEGIN_C
+
+struct mp_move;
+struct mp_sweep_args;
+struct mp_rewrite_corners_args;
+
+enum { MP_MARKS = 3 };
+
+// What a back end supplies. Callers use the wrappers in memory.h and primitives.h instead.
+typedef struct {
+  const char *name;
+  bool is_host; // The host may read and write its arrays in place.
+
+  void *(*alloc)(size_t bytes); // NULL if there is no room
+  void (*release)(void *memory, size_t bytes);
+  void (*fill)(void *memory, int byte, size_t bytes);
+  void (*copy)(void *to, const void *from, size_t bytes); // Either side may be on the host.
+  void (*wait)(void);
+
+  // Only where is_host is false: host memory that copies reach without blocking, and marks in the
+  // queue that tell when such a copy is done.
+  void *(*alloc_pinned)(size_t bytes);
+  void (*release_pinned)(void *memory);
+  void (*set_mark)(int mark);
+  void (*wait_for_mark)(int mark);
+
+  // Exclusive sums of `count` values, with the total after them. Row sums stop at INT32_MAX.
+  void (*scan_offsets)(const int32_t *values, mp_lid count, mp_off *sums);
+  void (*scan_rows)(const int32_t *values, mp_lid count, mp_lid *sums);
+  // A stable sort that uses both buffers of each pair. Returns which holds the result.
+  int (*sort_pairs)(uint64_t *const keys[2], mp_lid *const values[2], mp_lid count, int key_bits);
+
+  // Tuned kernels, which give the bits of the plain bodies they replace. Any may be NULL.
+  void (*gather)(const struct mp_move *moves, int move_count, const mp_lid *new_to_old,
+                 mp_lid rows);
+  void (*rewrite_corners)(mp_off corners, const struct mp_rewrite_corners_args *args);
+  void (*sweep)(mp_lid slices, const struct mp_sweep_args *args);
+} mp_backend_table;
+
+extern mp_backend_table mp_backend;
+
+// In checking mode fresh memory is poisoned, the plain bodies replace the tuned kernels, and the
+// CPU runs indices backwards, so that a kernel which relies on order or on zeros shows it.
+extern bool mp_backend_is_checking;
+
+// Counts the usable GPUs. With none, `why_none` is set to a static string.
+int mp_backend_count_gpus(const char **why_none);
+
+// No array may be live when the back end changes.
+void mp_backend_use_cpu(bool checking);
+void mp_backend_use_gpu(int device, bool checking);
+
+// The GPU's model, or "CPU".
+const char *mp_backend_device_name(void);
+
+void mp_backend_wait(void);
+
+MP_END_C

@@ -1,0 +1,105 @@
+// Index types and small helpers, in the subset of C that CUDA shares.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __CUDACC__
+#define MP_INLINE static __device__ __forceinline__
+#define MP_TABLE static __device__ const
+#else
+#define MP_INLINE static inline
+#define MP_TABLE static const
+#endif
+
+#ifdef __cplusplus
+#define MP_BEGIN_C extern "C" {
+#define MP_END_C }
+#else
+#define MP_BEGIN_C
+#define MP_END_C
+#endif
+
+#define MP_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define MP_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MP_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+typedef int32_t mp_lid; // A row on this rank.
+typedef int64_t mp_gid; // A row of the whole mesh. It settles every order and tie.
+typedef int64_t mp_off; // A place in an array of corners or neighbours.
+
+// A bijection in which every input bit reaches every output bit (the SplitMix64 constants).
+MP_INLINE uint64_t mp_hash(uint64_t x) {
+  x += 0x9e3779b97f4a7c15U;
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
+  return x ^ (x >> 31);
+}
+
+MP_INLINE uint64_t mp_hash_pair(uint64_t first, uint64_t second) {
+  return mp_hash(mp_hash(first) + second);
+}
+
+MP_INLINE uint64_t mp_bits_of(double value) {
+  uint64_t bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+MP_INLINE double mp_real_of(uint64_t bits) {
+  double value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+// Maps reals to integers of the same order, so that integer reductions find their extremes.
+MP_INLINE uint64_t mp_ordered_bits_of(double value) {
+  const uint64_t bits = mp_bits_of(value);
+  return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
+}
+
+MP_INLINE double mp_real_of_ordered(uint64_t bits) {
+  return mp_real_of(bits >> 63 ? bits & ~((uint64_t)1 << 63) : ~bits);
+}
+
+// The number of bits that hold every value below `limit`.
+MP_INLINE int mp_bits_below(int64_t limit) {
+  int bits = 1;
+  while (bits < 63 && ((int64_t)1 << bits) < limit)
+    bits++;
+  return bits;
+}
+
+// The first place in the ascending `values` that holds more than `value`.
+MP_INLINE int64_t mp_upper_bound(const int64_t *values, int64_t count, int64_t value) {
+  int64_t low = 0;
+  while (low < count) {
+    const int64_t middle = low + (count - low) / 2;
+    if (values[middle] <= value)
+      low = middle + 1;
+    else
+      count = middle;
+  }
+  return low;
+}
+
+// Integer reductions only: their results do not depend on order.
+typedef enum { MP_SUM, MP_LEAST, MP_GREATEST, MP_ANY_BITS } mp_reduction;
+
+#define MP_NOTHING UINT64_MAX // What MP_LEAST makes of no values.
+#define MP_IDENTITY(op) ((op) == MP_LEAST ? MP_NOTHING : 0)
+
+MP_INLINE uint64_t mp_combine(mp_reduction op, uint64_t a, uint64_t b) {
+  switch (op) {
+  case MP_SUM:
+    return a + b;
+  case MP_LEAST:
+    return MP_MIN(a, b);
+  case MP_GREATEST:
+    return MP_MAX(a, b);
+  default:
+    return a | b;
+  }
+}

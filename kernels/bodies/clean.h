@@ -1,0 +1,129 @@
+// Finding what `compact` and `weld` remove.
+#pragma once
+
+#include "kernels/cells.h"
+#include "kernels/launch.h"
+#include "kernels/small_sort.h"
+
+MP_INLINE int mp_count_distinct(const mp_lid *verts, int corners) {
+  int distinct = 0;
+  for (int corner = 0; corner < corners; corner++)
+    distinct += !mp_list_holds(verts, corner, verts[corner]);
+  return distinct;
+}
+
+// A polygon has no area left if it walks each edge as often one way as the other. The hashes of
+// such edges cancel, and of any others do so by a chance of 2^-64.
+MP_INLINE bool mp_polygon_has_area(const mp_lid *verts, int corners, const mp_vert_ids *ids) {
+  if (corners == 3)
+    return mp_count_distinct(verts, corners) == 3;
+  uint64_t sum = 0, from = (uint64_t)mp_vert_id(ids, verts[corners - 1]);
+  for (int corner = 0; corner < corners; corner++) {
+    const uint64_t to = (uint64_t)mp_vert_id(ids, verts[corner]);
+    sum += mp_hash_pair(from, to) - mp_hash_pair(to, from);
+    from = to;
+  }
+  return sum != 0;
+}
+
+// A solid has no volume left if one face holds all its vertices, or its faces cancel in pairs.
+// A hex that repeats vertices to stand for a wedge, pyramid or tet has.
+MP_INLINE bool mp_solid_has_volume(const mp_solid *solid, const mp_lid *verts,
+                                   const mp_vert_ids *ids) {
+  const int distinct = mp_count_distinct(verts, solid->corners);
+  if (distinct == solid->corners)
+    return true;
+  uint64_t unpaired = 0;
+  for (int face = 0; face < solid->faces; face++) {
+    int corners[4];
+    const int face_size = mp_face_corners(solid, face, verts, corners);
+    if (face_size == distinct)
+      return false;
+    uint64_t sum = 0;
+    for (int at = 0; at < face_size; at++)
+      sum += mp_hash((uint64_t)mp_vert_id(ids, verts[corners[at]]));
+    unpaired ^= face_size < 3 ? 0 : mp_hash(sum);
+  }
+  return unpaired != 0;
+}
+
+typedef struct {
+  mp_cells cells;
+  mp_vert_ids ids;
+  int32_t *has_extent;
+} mp_flag_extent_args;
+
+MP_KERNEL(mp_flag_extent, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  const int type = a->cells.types[cell];
+  a->has_extent[cell] =
+      mp_type_is_solid(type)
+          ? mp_solid_has_volume(mp_solid_of(type), verts, &a->ids)
+          : mp_polygon_has_area(verts, mp_ragged_length(&a->cells.layout, cell), &a->ids);
+}
+
+// A cell's key is its type, then its distinct vertex ids in ascending order.
+typedef struct {
+  mp_cells cells;
+  int32_t *lengths;
+} mp_measure_cell_keys_args;
+
+MP_KERNEL(mp_measure_cell_keys, cell) {
+  a->lengths[cell] = 1 + mp_count_distinct(mp_cell_verts(&a->cells, cell),
+                                           mp_ragged_length(&a->cells.layout, cell));
+}
+
+MP_INLINE int64_t mp_id_itself(mp_gid id, const void *context) {
+  (void)context;
+  return id;
+}
+
+MP_DEFINE_SMALL_SORT(mp_sort_ids, mp_gid, const void *, mp_id_itself)
+
+typedef struct {
+  mp_cells cells;
+  mp_vert_ids ids;
+  mp_ragged key_layout;
+  mp_gid *keys;
+} mp_write_cell_keys_args;
+
+MP_KERNEL(mp_write_cell_keys, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  const int corners = mp_ragged_length(&a->cells.layout, cell);
+  const bool repeats = mp_ragged_length(&a->key_layout, cell) != 1 + corners;
+  mp_gid *key = a->keys + mp_ragged_start(&a->key_layout, cell);
+  key[0] = a->cells.types[cell];
+  int distinct = 0;
+  for (int corner = 0; corner < corners; corner++)
+    if (!repeats || !mp_list_holds(verts, corner, verts[corner]))
+      key[++distinct] = mp_vert_id(&a->ids, verts[corner]);
+  mp_sort_ids(key + 1, distinct, NULL);
+}
+
+typedef struct {
+  const mp_lid *row_to_lowest;
+  int32_t *is_lowest;
+} mp_flag_lowest_rows_args;
+
+MP_KERNEL(mp_flag_lowest_rows, row) {
+  a->is_lowest[row] = a->row_to_lowest[row] == row;
+}
+
+typedef struct {
+  const mp_gid *row_to_lowest_id;
+  mp_gid first;
+  int32_t *is_lowest;
+} mp_flag_lowest_ids_args;
+
+MP_KERNEL(mp_flag_lowest_ids, row) {
+  a->is_lowest[row] = a->row_to_lowest_id[row] == a->first + row;
+}
+
+typedef struct {
+  const mp_gid *row_to_id;
+  mp_gid first;
+} mp_count_redirected_args;
+
+MP_REDUCER(mp_count_redirected, MP_SUM, row) {
+  return a->row_to_id[row] != a->first + row;
+}

@@ -1,0 +1,46 @@
+// Moving between local rows and global ids.
+#pragma once
+
+#include "kernels/cells.h"
+#include "kernels/launch.h"
+
+typedef struct {
+  const mp_lid *rows;
+  mp_gid first;
+  mp_gid *ids;
+} mp_rows_to_ids_args;
+
+MP_KERNEL(mp_rows_to_ids, at) {
+  a->ids[at] = a->first + a->rows[at];
+}
+
+typedef struct {
+  const mp_gid *ids;
+  mp_gid first;
+  mp_lid *rows;
+} mp_ids_to_rows_args;
+
+MP_KERNEL(mp_ids_to_rows, at) {
+  a->rows[at] = (mp_lid)(a->ids[at] - a->first);
+}
+
+typedef struct {
+  const mp_lid *corner_to_vert;
+  const mp_gid *vert_to_id;
+  mp_gid *corner_to_id;
+} mp_look_up_corners_args;
+
+MP_KERNEL(mp_look_up_corners, corner) {
+  a->corner_to_id[corner] = a->vert_to_id[a->corner_to_vert[corner]];
+}
+
+typedef struct {
+  const mp_lid *places;
+  const int32_t *flags; // One for each place; NULL raises them all.
+  int32_t *raised;
+} mp_raise_flags_args;
+
+MP_KERNEL(mp_raise_flags, at) {
+  if (!a->flags || a->flags[at])
+    mp_atomic_raise(&a->raised[a->places[at]]);
+}

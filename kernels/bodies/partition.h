@@ -1,0 +1,91 @@
+// Dealing vertices and cells to the ranks, by their place on the curve.
+#pragma once
+
+#include "kernels/cells.h"
+#include "kernels/launch.h"
+
+// The id breaks ties, so that even coincident vertices are shared out.
+typedef struct {
+  uint64_t key;
+  mp_gid id;
+} mp_curve_place;
+
+MP_INLINE bool mp_curve_place_precedes(mp_curve_place a, mp_curve_place b) {
+  return a.key != b.key ? a.key < b.key : a.id < b.id;
+}
+
+typedef struct {
+  const uint64_t *keys;
+  mp_gid first;
+  mp_lid verts;
+  int64_t sample_count;
+  mp_curve_place *samples;
+} mp_sample_curve_args;
+
+// One vertex from each equal stretch of rows, at random, as a fixed stride can follow a grid line.
+MP_KERNEL(mp_sample_curve, sample) {
+  const int64_t begin = a->verts * sample / a->sample_count;
+  const int64_t length = a->verts * (sample + 1) / a->sample_count - begin;
+  const int64_t vert = begin + (int64_t)(mp_hash((uint64_t)(a->first + begin)) % (uint64_t)length);
+  a->samples[sample].key = a->keys[vert];
+  a->samples[sample].id = a->first + vert;
+}
+
+typedef struct {
+  const uint64_t *keys;
+  mp_gid first;
+  const mp_curve_place *splitters; // Where each rank but the first begins.
+  int splitter_count;
+  uint64_t *vert_to_rank;
+} mp_deal_verts_args;
+
+MP_KERNEL(mp_deal_verts, vert) {
+  const mp_curve_place place = {a->keys[vert], a->first + vert};
+  int low = 0, high = a->splitter_count;
+  while (low < high) {
+    const int middle = (low + high) / 2;
+    if (mp_curve_place_precedes(place, a->splitters[middle]))
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  a->vert_to_rank[vert] = (uint64_t)low;
+}
+
+typedef struct {
+  const mp_gid *ids, *block_starts;
+  int ranks;
+  mp_lid *owners;
+} mp_find_owners_args;
+
+MP_KERNEL(mp_find_owners, at) {
+  a->owners[at] = (mp_lid)mp_upper_bound(a->block_starts, a->ranks, a->ids[at]) - 1;
+}
+
+typedef struct {
+  mp_cells cells;
+  const mp_lid *vert_to_rank;
+  int32_t *copy_counts; // Written if the next two are NULL.
+  const mp_lid *first_copies;
+  uint64_t *copy_to_rank;
+} mp_deal_cells_args;
+
+// A cell goes once to each rank that owns one of its vertices. Each turn finds the next rank up.
+MP_KERNEL(mp_deal_cells, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  const int corners = mp_ragged_length(&a->cells.layout, cell);
+  int32_t copies = 0;
+  for (mp_lid last = -1, highest = 0; last < highest; copies++) {
+    mp_lid next = INT32_MAX;
+    for (int corner = 0; corner < corners; corner++) {
+      const mp_lid rank = a->vert_to_rank[verts[corner]];
+      highest = MP_MAX(highest, rank);
+      next = rank > last ? MP_MIN(next, rank) : next;
+    }
+    last = next;
+    if (a->copy_to_rank)
+      a->copy_to_rank[a->first_copies[cell] + copies] = (uint64_t)next;
+  }
+  if (!a->copy_to_rank)
+    a->copy_counts[cell] = copies;
+}

@@ -1,0 +1,111 @@
+// Between the mesh in memory and its rows in a file: checks, conversions and the checksum.
+#pragma once
+
+#include "kernels/cells.h"
+#include "kernels/launch.h"
+
+typedef struct {
+  uint8_t *types;
+  const int32_t *lengths;
+} mp_settle_types_args;
+
+// Gives each cell its final type. Finds the first whose corners do not suit it.
+MP_REDUCER(mp_settle_types, MP_LEAST, cell) {
+  const int32_t corners = a->lengths[cell];
+  if (a->types[cell] == MP_POLYGON_OF_ANY_KIND)
+    a->types[cell] = corners == 3 ? MP_TRIANGLE : corners == 4 ? MP_QUAD : MP_POLYGON;
+  const int wanted = mp_type_corners(a->types[cell]);
+  const bool suits = wanted == MP_ANY_CORNERS ? corners >= 3 : corners == wanted;
+  return suits ? MP_NOTHING : (uint64_t)cell;
+}
+
+typedef struct {
+  const int32_t *lengths;
+  bool longest; // Then the result is inverted.
+} mp_extreme_length_args;
+
+MP_REDUCER(mp_extreme_length, MP_LEAST, cell) {
+  return a->longest ? ~(uint64_t)a->lengths[cell] : (uint64_t)a->lengths[cell];
+}
+
+typedef struct {
+  const double *from;
+  float *to;
+} mp_narrow_reals_args;
+
+MP_KERNEL(mp_narrow_reals, at) {
+  a->to[at] = (float)a->from[at];
+}
+
+// Indices as a file stores them, in 4 or 8 bytes.
+typedef struct {
+  void *values;
+  bool are_wide;
+} mp_stored_indices;
+
+MP_INLINE void mp_store_index(mp_stored_indices indices, int64_t at, int64_t value) {
+  if (indices.are_wide)
+    ((int64_t *)indices.values)[at] = value;
+  else
+    ((int32_t *)indices.values)[at] = (int32_t)value;
+}
+
+typedef struct {
+  mp_ragged layout;
+  mp_off first_corner;
+  mp_stored_indices offsets;
+} mp_store_offsets_args;
+
+MP_KERNEL(mp_store_offsets, cell) {
+  mp_store_index(a->offsets, cell, a->first_corner + mp_ragged_start(&a->layout, cell));
+}
+
+typedef struct {
+  const mp_lid *corner_to_vert;
+  mp_vert_ids ids;
+  mp_stored_indices connectivity;
+} mp_store_corners_args;
+
+MP_KERNEL(mp_store_corners, corner) {
+  mp_store_index(a->connectivity, corner, mp_vert_id(&a->ids, a->corner_to_vert[corner]));
+}
+
+// A checksum is a sum of one term for each value, so any rank can add its own in any order.
+MP_INLINE uint64_t mp_checksum_term(uint64_t salt, int64_t place, uint64_t value) {
+  return mp_hash(mp_hash(salt + (uint64_t)place) ^ value);
+}
+
+typedef struct {
+  const void *values;
+  int value_bytes;
+  int64_t first; // The place of values[0] in the whole array.
+  uint64_t salt;
+} mp_checksum_values_args;
+
+MP_REDUCER(mp_checksum_values, MP_SUM, at) {
+  uint64_t value;
+  if (a->value_bytes == 8)
+    value = ((const uint64_t *)a->values)[at];
+  else if (a->value_bytes == 4)
+    value = ((const uint32_t *)a->values)[at];
+  else if (a->value_bytes == 2)
+    value = ((const uint16_t *)a->values)[at];
+  else
+    value = ((const uint8_t *)a->values)[at];
+  return mp_checksum_term(a->salt, a->first + at, value);
+}
+
+typedef struct {
+  mp_cells cells;
+  mp_vert_ids ids;
+  mp_gid first;
+  uint64_t salt;
+} mp_checksum_cells_args;
+
+MP_REDUCER(mp_checksum_cells, MP_SUM, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  uint64_t value = mp_hash(a->cells.types[cell]);
+  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+    value = mp_hash(value + (uint64_t)mp_vert_id(&a->ids, verts[corner]));
+  return mp_checksum_term(a->salt, a->first + cell, value);
+}

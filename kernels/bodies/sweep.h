@@ -1,0 +1,56 @@
+#pragma once
+
+#include "kernels/launch.h"
+#include "kernels/sweep.h"
+
+MP_INLINE void mp_sweep_store(const mp_sweep_args *a, int64_t at, double own, double sum,
+                              int degree) {
+  double value = a->own_weight * own;
+  if (degree > 0)
+    value += a->step_weight * (sum / degree);
+  if (a->drive)
+    value += a->drive_weight * a->drive[at] - a->to[at];
+  a->to[at] = value;
+}
+
+// An index for each lane of each slice.
+MP_KERNEL(mp_sweep, index) {
+  const int64_t slice = a->slices ? a->slices[index / MP_SLICE] : index / MP_SLICE;
+  const int64_t lane = index % MP_SLICE, vert = slice * MP_SLICE + lane;
+  if (vert >= a->graph.verts)
+    return;
+  const double *own = a->from + 3 * vert;
+  double sum[3] = {0, 0, 0};
+  int degree = 0;
+  for (mp_off at = a->graph.slice_starts[slice] + lane; at < a->graph.slice_starts[slice + 1];
+       at += MP_SLICE) {
+    const int64_t neighbour = a->graph.neighbours[at];
+    degree += neighbour != vert;
+    for (int axis = 0; axis < 3; axis++)
+      sum[axis] += a->from[3 * neighbour + axis] - own[axis];
+  }
+  for (int axis = 0; axis < 3; axis++)
+    mp_sweep_store(a, 3 * vert + axis, own[axis], sum[axis], degree);
+}
+
+typedef struct {
+  const mp_lid *sent_verts;
+  int32_t *slice_is_sent;
+} mp_flag_sent_slices_args;
+
+MP_KERNEL(mp_flag_sent_slices, at) {
+  mp_atomic_raise(&a->slice_is_sent[a->sent_verts[at] / MP_SLICE]);
+}
+
+typedef struct {
+  const mp_lid *sent_before; // The scan of those flags.
+  mp_lid sent_slices;
+  mp_lid *order;
+} mp_order_slices_args;
+
+// The sent slices first, then the rest.
+MP_KERNEL(mp_order_slices, slice) {
+  const mp_lid before = a->sent_before[slice];
+  const bool is_sent = a->sent_before[slice + 1] > before;
+  a->order[is_sent ? before : a->sent_slices + slice - before] = (mp_lid)slice;
+}

@@ -1,0 +1,52 @@
+// One rank's cells, and the ids of the vertices they use, as kernels see them.
+#pragma once
+
+#include "kernels/cell_types.h"
+#include "kernels/ragged.h"
+
+typedef struct {
+  mp_ragged layout; // A row for each cell, an item for each corner.
+  uint8_t *types;
+  mp_lid *corner_to_vert;
+} mp_cells;
+
+MP_BEGIN_C
+void mp_cells_free(mp_cells *cells);
+MP_END_C
+
+// A rank's own vertices come first and have consecutive ids. Ghosts, which others own, follow.
+typedef struct {
+  mp_gid first;
+  mp_lid owned;
+  const mp_gid *ghost_ids;
+} mp_vert_ids;
+
+MP_INLINE mp_gid mp_vert_id(const mp_vert_ids *ids, mp_lid vert) {
+  return vert < ids->owned ? ids->first + vert : ids->ghost_ids[vert - ids->owned];
+}
+
+MP_INLINE const mp_lid *mp_cell_verts(const mp_cells *cells, int64_t cell) {
+  return cells->corner_to_vert + mp_ragged_start(&cells->layout, cell);
+}
+
+MP_INLINE bool mp_list_holds(const mp_lid *list, int count, mp_lid value) {
+  for (int at = 0; at < count; at++)
+    if (list[at] == value)
+      return true;
+  return false;
+}
+
+// Lists a corner for each distinct vertex of a solid's face. Returns how many there are.
+MP_INLINE int mp_face_corners(const mp_solid *solid, int face, const mp_lid *cell_verts,
+                              int corners[4]) {
+  int distinct = 0;
+  for (int at = 0; at < mp_solid_face_size(solid, face); at++) {
+    const int corner = (uint8_t)solid->face_to_corners[face][at];
+    bool is_new = true;
+    for (int earlier = 0; earlier < distinct; earlier++)
+      is_new &= cell_verts[corners[earlier]] != cell_verts[corner];
+    if (is_new)
+      corners[distinct++] = corner;
+  }
+  return distinct;
+}

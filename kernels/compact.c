@@ -1,0 +1,42 @@
+#include "kernels/compact.h"
+
+#include "kernels/bodies/compact.h"
+#include "kernels/host.h"
+
+mp_row_map mp_row_map_create(const int32_t *counts, const mp_lid *row_to_survivor, mp_lid rows) {
+  mp_row_map map = {.old_rows = rows};
+  map.old_to_new = mp_scan_rows(counts, rows, &map.new_rows);
+  map.new_to_old = MP_NEW(mp_lid, map.new_rows);
+  MP_LAUNCH(mp_link_rows, rows, counts, row_to_survivor, map.old_to_new, map.new_to_old);
+  return map;
+}
+
+void mp_row_map_free(mp_row_map *map) {
+  MP_FREE(map->old_to_new);
+  MP_FREE(map->new_to_old);
+}
+
+void mp_row_map_apply(const mp_row_map *map, const mp_attribute *attributes, int attribute_count) {
+  MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, attribute_count);
+  for (int at = 0; at < attribute_count; at++) {
+    const size_t row_bytes = attributes[at].row_bytes;
+    moves[at] = (mp_move){.to = mp_alloc(map->new_rows, row_bytes), .row_bytes = row_bytes};
+    memcpy(&moves[at].from, attributes[at].variable, sizeof(void *));
+  }
+  mp_gather_all(moves, attribute_count, map->new_to_old, map->new_rows);
+  for (int at = 0; at < attribute_count; at++) {
+    mp_free(moves[at].from);
+    memcpy(attributes[at].variable, &moves[at].to, sizeof(void *));
+  }
+}
+
+void mp_corners_rewrite(const mp_lid *from, mp_off corners, const mp_lid *old_to_new,
+                        const int32_t *corner_to_copy, mp_lid *to) {
+  if (corners == 0 || mp_failed())
+    return;
+  const mp_rewrite_corners_args args = {from, old_to_new, corner_to_copy, to};
+  if (mp_backend.rewrite_corners)
+    mp_backend.rewrite_corners(corners, &args);
+  else
+    mp_rewrite_corners(corners, args);
+}

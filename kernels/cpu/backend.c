@@ -1,0 +1,43 @@
+#include "kernels/cpu/cpu.h"
+
+#include <omp.h>
+
+enum { PARALLEL_BYTES = 1 << 20 };
+
+mp_span mp_cpu_thread_span(int64_t count) {
+  const int64_t thread = omp_get_thread_num(), threads = omp_get_num_threads();
+  return (mp_span){count * thread / threads, count * (thread + 1) / threads};
+}
+
+static void fill(void *memory, int byte, size_t bytes) {
+#pragma omp parallel if (bytes > PARALLEL_BYTES)
+  {
+    const mp_span span = mp_cpu_thread_span((int64_t)bytes);
+    memset((char *)memory + span.begin, byte, (size_t)(span.end - span.begin));
+  }
+}
+
+static void copy(void *to, const void *from, size_t bytes) {
+#pragma omp parallel if (bytes > PARALLEL_BYTES)
+  {
+    const mp_span span = mp_cpu_thread_span((int64_t)bytes);
+    memcpy((char *)to + span.begin, (const char *)from + span.begin,
+           (size_t)(span.end - span.begin));
+  }
+}
+
+mp_backend_table mp_cpu_table(void) {
+  return (mp_backend_table){
+      .name = "cpu",
+      .is_host = true,
+      .alloc = mp_cpu_alloc,
+      .release = mp_cpu_release,
+      .fill = fill,
+      .copy = copy,
+      .scan_offsets = mp_cpu_scan_offsets,
+      .scan_rows = mp_cpu_scan_rows,
+      .sort_pairs = mp_cpu_sort_pairs,
+      .gather = mp_cpu_gather,
+      .sweep = mp_cpu_sweep,
+  };
+}

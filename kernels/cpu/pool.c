@@ -1,0 +1,95 @@
+// Host memory for large arrays. Faulting a page in costs more than most kernels spend on it, so
+// freed mappings are kept and resized for the next array, up to the most that was ever in use.
+#include "kernels/cpu/cpu.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20, MOST_SPARES = 32 };
+
+typedef struct {
+  void *memory;
+  size_t bytes;
+} mapping;
+
+static mapping spares[MOST_SPARES];
+static int spare_count;
+static size_t spare_bytes, used_bytes, most_used_bytes;
+
+static bool is_pooled(size_t bytes) {
+  return bytes >= HUGE_PAGE && !mp_backend_is_checking; // Sanitizers see only malloc's bounds.
+}
+
+static size_t whole_pages(size_t bytes) {
+  return (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+}
+
+static size_t size_gap(mapping spare, size_t bytes) {
+  return spare.bytes > bytes ? spare.bytes - bytes : bytes - spare.bytes;
+}
+
+static mapping take_nearest_spare(size_t bytes) {
+  int best = 0;
+  for (int at = 1; at < spare_count; at++)
+    if (size_gap(spares[at], bytes) < size_gap(spares[best], bytes))
+      best = at;
+  const mapping spare = spares[best];
+  spares[best] = spares[--spare_count];
+  spare_bytes -= spare.bytes;
+  return spare;
+}
+
+static void keep_spare(void *memory, size_t bytes) {
+  if (spare_count == MOST_SPARES) {
+    munmap(memory, bytes);
+    return;
+  }
+  spares[spare_count++] = (mapping){memory, bytes};
+  spare_bytes += bytes;
+}
+
+static void trim_spares(size_t allowed_bytes) {
+  while (spare_bytes > allowed_bytes) {
+    const mapping spare = take_nearest_spare(spare_bytes - allowed_bytes);
+    munmap(spare.memory, spare.bytes);
+  }
+}
+
+// Grows a spare mapping, or splits it and keeps the rest. Returns MAP_FAILED if it cannot.
+static void *resize_spare(mapping spare, size_t bytes) {
+  if (spare.bytes > bytes)
+    keep_spare((char *)spare.memory + bytes, spare.bytes - bytes);
+  if (spare.bytes >= bytes)
+    return spare.memory;
+  void *memory = mremap(spare.memory, spare.bytes, bytes, MREMAP_MAYMOVE);
+  if (memory == MAP_FAILED)
+    munmap(spare.memory, spare.bytes);
+  return memory;
+}
+
+void *mp_cpu_alloc(size_t bytes) {
+  if (!is_pooled(bytes))
+    return malloc(bytes);
+  bytes = whole_pages(bytes);
+  void *memory = spare_count > 0 ? resize_spare(take_nearest_spare(bytes), bytes) : MAP_FAILED;
+  if (memory == MAP_FAILED) {
+    trim_spares(0);
+    memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+      return NULL;
+    madvise(memory, bytes, MADV_HUGEPAGE);
+  }
+  used_bytes += bytes;
+  most_used_bytes = MP_MAX(most_used_bytes, used_bytes);
+  trim_spares(most_used_bytes - used_bytes);
+  return memory;
+}
+
+void mp_cpu_release(void *memory, size_t bytes) {
+  if (!is_pooled(bytes)) {
+    free(memory);
+    return;
+  }
+  used_bytes -= whole_pages(bytes);
+  keep_spare(memory, whole_pages(bytes));
+}

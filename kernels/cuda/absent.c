@@ -1,0 +1,18 @@
+// The CUDA back end of a build that found no nvcc: it has no devices.
+#include "kernels/cuda/device.h"
+
+static const char reason[] = "this meshpipe was built without CUDA";
+
+int mp_cuda_count_devices(const char **why_none) {
+  *why_none = reason;
+  return 0;
+}
+
+bool mp_cuda_open(int device, mp_backend_table *table) {
+  (void)table;
+  return mp_fail(MP_BAD_INPUT, "cannot open GPU %d: %s", device, reason);
+}
+
+const char *mp_cuda_device_name(void) {
+  return reason;
+}

@@ -1,0 +1,132 @@
+// Finding and opening a GPU, and its memory and queue.
+#include "kernels/cuda/device.h"
+
+#include "kernels/cuda/cuda.cuh"
+
+cudaStream_t mp_cuda_stream;
+
+bool mp_cuda_check(cudaError_t result, const char *what) {
+  return result == cudaSuccess ||
+         mp_fail(MP_RUN_FAILED, "the GPU failed in %s: %s; run.backend = \"cpu\" runs without it",
+                 what, cudaGetErrorString(result));
+}
+
+namespace {
+
+cudaEvent_t marks[MP_MARKS];
+cudaDeviceProp properties;
+
+void *alloc(size_t bytes) {
+  void *memory = nullptr;
+  const cudaError_t result = cudaMallocAsync(&memory, bytes, mp_cuda_stream);
+  if (result == cudaErrorMemoryAllocation) {
+    cudaGetLastError(); // The caller reports it, with sizes.
+    return nullptr;
+  }
+  return mp_cuda_check(result, "an allocation") ? memory : nullptr;
+}
+
+void release(void *memory, size_t /*bytes*/) {
+  mp_cuda_check(cudaFreeAsync(memory, mp_cuda_stream), "a release");
+}
+
+void fill(void *memory, int byte, size_t bytes) {
+  mp_cuda_check(cudaMemsetAsync(memory, byte, bytes, mp_cuda_stream), "a fill");
+}
+
+void copy(void *to, const void *from, size_t bytes) {
+  mp_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, mp_cuda_stream), "a copy");
+}
+
+void wait_for_queue() {
+  mp_cuda_check(cudaStreamSynchronize(mp_cuda_stream), "queued work");
+}
+
+void *alloc_pinned(size_t bytes) {
+  void *memory = nullptr;
+  const cudaError_t result = cudaMallocHost(&memory, MP_MAX(bytes, 1));
+  return mp_cuda_check(result, "pinning host memory") ? memory : nullptr;
+}
+
+void release_pinned(void *memory) {
+  mp_cuda_check(cudaFreeHost(memory), "unpinning host memory");
+}
+
+void set_mark(int mark) {
+  mp_cuda_check(cudaEventRecord(marks[mark], mp_cuda_stream), "queued work");
+}
+
+void wait_for_mark(int mark) {
+  mp_cuda_check(cudaEventSynchronize(marks[mark]), "queued work");
+}
+
+// By default the pool hands freed memory back to the driver at every wait.
+bool keep_freed_memory(int device) {
+  cudaMemPool_t pool;
+  uint64_t threshold = UINT64_MAX;
+  return mp_cuda_check(cudaDeviceGetDefaultMemPool(&pool, device), "start-up") &&
+         mp_cuda_check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold),
+                       "start-up");
+}
+
+bool is_built_for(int device) {
+  int major = 0, minor = 0;
+  cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
+  cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device);
+  constexpr int built[] = {__CUDA_ARCH_LIST__};
+  return 100 * major + 10 * minor >= built[0];
+}
+
+} // namespace
+
+int mp_cuda_count_devices(const char **why_none) {
+  int count = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result != cudaSuccess) {
+    cudaGetLastError();
+    *why_none = result == cudaErrorInsufficientDriver
+                    ? "the NVIDIA driver is missing, or too old for this build"
+                    : cudaGetErrorString(result);
+    return 0;
+  }
+  *why_none = "a visible GPU is older than this build's CMAKE_CUDA_ARCHITECTURES";
+  for (int device = 0; device < count; device++)
+    if (!is_built_for(device))
+      return 0;
+  return count;
+}
+
+bool mp_cuda_open(int device, mp_backend_table *table) {
+  if (!mp_cuda_check(cudaSetDevice(device), "start-up") ||
+      !mp_cuda_check(cudaGetDeviceProperties(&properties, device), "start-up") ||
+      !mp_cuda_check(cudaStreamCreateWithFlags(&mp_cuda_stream, cudaStreamNonBlocking),
+                     "start-up") ||
+      !keep_freed_memory(device))
+    return false;
+  for (cudaEvent_t &mark : marks)
+    if (!mp_cuda_check(cudaEventCreateWithFlags(&mark, cudaEventDisableTiming), "start-up"))
+      return false;
+
+  *table = {};
+  table->name = "cuda";
+  table->alloc = alloc;
+  table->release = release;
+  table->fill = fill;
+  table->copy = copy;
+  table->wait = wait_for_queue;
+  table->alloc_pinned = alloc_pinned;
+  table->release_pinned = release_pinned;
+  table->set_mark = set_mark;
+  table->wait_for_mark = wait_for_mark;
+  table->scan_offsets = mp_cuda_scan_offsets;
+  table->scan_rows = mp_cuda_scan_rows;
+  table->sort_pairs = mp_cuda_sort_pairs;
+  table->gather = mp_cuda_gather;
+  table->rewrite_corners = mp_cuda_rewrite_corners;
+  table->sweep = mp_cuda_sweep;
+  return true;
+}
+
+const char *mp_cuda_device_name(void) {
+  return properties.name;
+}

@@ -1,0 +1,12 @@
+// What C code sees of the CUDA back end. A build without CUDA links absent.c instead.
+#pragma once
+
+#include "kernels/backend.h"
+
+MP_BEGIN_C
+
+int mp_cuda_count_devices(const char **why_none);
+bool mp_cuda_open(int device, mp_backend_table *table);
+const char *mp_cuda_device_name(void);
+
+MP_END_C

@@ -1,0 +1,31 @@
+// Each vertex's edge neighbours, laid out for sweeps.
+#pragma once
+
+#include "kernels/cells.h"
+
+MP_BEGIN_C
+
+enum { MP_SLICE = 32 }; // A warp, so that each column of a slice is one contiguous load.
+
+// Sliced ELLPACK. Neighbour k of vertex v is neighbours[slice_starts[v / 32] + 32 k + v % 32].
+// Neighbours ascend by global id, which fixes the order of every sum over them. A vertex's own
+// index pads it to its slice's width; a vertex that must not move has nothing else.
+typedef struct {
+  mp_lid verts, slices;
+  mp_off *slice_starts;
+  mp_lid *neighbours;
+  mp_lid still_verts; // Pinned or unused.
+} mp_graph;
+
+typedef struct {
+  mp_cells cells;    // Every cell that touches one of the first `verts` vertices.
+  mp_type_set types; // At least the types among them.
+  const mp_gid *ids; // Of every vertex that they use.
+  mp_lid verts;
+  bool pins_boundary; // Rims and non-manifold edges of surfaces, and outer faces of solids.
+} mp_graph_source;
+
+mp_graph mp_graph_create(const mp_graph_source *source);
+void mp_graph_free(mp_graph *graph);
+
+MP_END_C

@@ -1,0 +1,86 @@
+#include "kernels/memory.h"
+
+#include "kernels/host.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+enum { POISON_BYTE = 0xf7 }; // Negative as an index, and huge as a real.
+
+typedef struct {
+  void *memory;
+  size_t bytes;
+} allocation;
+
+// Few arrays are live at once, and the newest tend to go first, so a list will do.
+static allocation *live;
+static int live_count;
+static size_t live_bytes, peak_bytes;
+
+void *mp_alloc(int64_t count, size_t item_bytes) {
+  if (mp_failed())
+    return NULL;
+  assert(count >= 0);
+  size_t bytes;
+  const bool overflows =
+      __builtin_mul_overflow((size_t)count, item_bytes, &bytes) || bytes > SIZE_MAX / 2;
+  bytes = MP_MAX(bytes, 1);
+  void *memory = overflows ? NULL : mp_backend.alloc(bytes);
+  if (!memory) {
+    const double mebibyte = 1 << 20;
+    mp_fail(MP_RUN_FAILED,
+            "out of %s memory: a rank holds %.0f MiB and needs %.0f MiB more; use more %s",
+            mp_backend.is_host ? "host" : "GPU", (double)live_bytes / mebibyte,
+            (double)count * (double)item_bytes / mebibyte, mp_backend.is_host ? "nodes" : "GPUs");
+    return NULL;
+  }
+  *MP_APPEND(live, live_count) = (allocation){memory, bytes};
+  live_bytes += bytes;
+  peak_bytes = MP_MAX(peak_bytes, live_bytes);
+  if (mp_backend_is_checking)
+    mp_fill(memory, POISON_BYTE, bytes);
+  return memory;
+}
+
+void *mp_alloc_zeroed(int64_t count, size_t item_bytes) {
+  void *array = mp_alloc(count, item_bytes);
+  mp_fill(array, 0, (size_t)count * item_bytes);
+  return array;
+}
+
+void mp_free(const void *array) {
+  if (!array)
+    return;
+  int at = live_count - 1;
+  while (at >= 0 && live[at].memory != array)
+    at--;
+  assert(at >= 0);
+  mp_backend.release(live[at].memory, live[at].bytes);
+  live_bytes -= live[at].bytes;
+  live[at] = live[--live_count];
+}
+
+void mp_free_variable(void *variable) {
+  void *array;
+  memcpy(&array, variable, sizeof array);
+  mp_free(array);
+  memset(variable, 0, sizeof array);
+}
+
+size_t mp_live_bytes(void) {
+  return live_bytes;
+}
+
+size_t mp_peak_bytes(void) {
+  return peak_bytes;
+}
+
+void mp_fill(void *array, int byte, size_t bytes) {
+  if (bytes > 0 && !mp_failed())
+    mp_backend.fill(array, byte, bytes);
+}
+
+void mp_copy(void *to, const void *from, size_t bytes) {
+  if (bytes > 0 && !mp_failed())
+    mp_backend.copy(to, from, bytes);
+}

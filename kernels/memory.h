@@ -1,0 +1,45 @@
+// Arrays on the back end, and copies between them and the host.
+#pragma once
+
+#include "kernels/backend.h"
+
+MP_BEGIN_C
+
+// An uninitialised array. It is NULL only after a failure, even when empty.
+void *mp_alloc(int64_t count, size_t item_bytes);
+void *mp_alloc_zeroed(int64_t count, size_t item_bytes);
+#define MP_NEW(type, count) ((type *)mp_alloc(count, sizeof(type)))
+#define MP_NEW_ZEROED(type, count) ((type *)mp_alloc_zeroed(count, sizeof(type)))
+
+void mp_free(const void *array);
+
+// MP_FREE empties a variable now, and MP_SCRATCH when it leaves scope.
+void mp_free_variable(void *variable);
+#define MP_FREE(variable) mp_free_variable(&(variable))
+#define MP_SCRATCH __attribute__((cleanup(mp_free_variable)))
+
+// Bytes in arrays: now, and the most at any time.
+size_t mp_live_bytes(void);
+size_t mp_peak_bytes(void);
+
+void mp_fill(void *array, int byte, size_t bytes);
+void mp_copy(void *to, const void *from, size_t bytes);
+
+// The host side is free for reuse, or filled, when these return.
+void mp_upload(void *array, const void *host, size_t bytes);
+void mp_download(void *host, const void *array, size_t bytes);
+void *mp_alloc_from_host(const void *host, int64_t count, size_t item_bytes);
+
+// Streams pass an array through small host windows, so that the host never holds a copy of it
+// and file access overlaps the transfer. The callback fills or uses rows [first, first + rows).
+enum { MP_STREAM_WINDOW_BYTES = 4 << 20 }; // No row may be longer.
+typedef void mp_window_callback(void *context, int64_t first, int64_t rows, void *window);
+void mp_stream_in(void *array, int64_t rows, size_t row_bytes, mp_window_callback *fill,
+                  void *context);
+void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_callback *use,
+                   void *context);
+
+// The streams use the marks below this one.
+enum { MP_MARK_HALO = 2 };
+
+MP_END_C

@@ -1,0 +1,55 @@
+#include "kernels/status.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+mp_failure mp_first_failure;
+
+static mp_verbosity current_verbosity = MP_SAY_ALL;
+
+bool mp_fail(mp_status status, const char *format, ...) {
+  if (mp_failed())
+    return false;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(mp_first_failure.message, sizeof mp_first_failure.message, format, arguments);
+  va_end(arguments);
+  mp_first_failure.status = status;
+  return false;
+}
+
+mp_lid mp_narrow(int64_t rows) {
+  if (rows < INT32_MAX)
+    return (mp_lid)rows;
+  mp_fail(MP_RUN_FAILED,
+          "one rank would hold %" PRId64 " rows or more, and can index %d; use more ranks", rows,
+          INT32_MAX - 1);
+  return 0;
+}
+
+void mp_set_verbosity(mp_verbosity verbosity) {
+  current_verbosity = verbosity;
+}
+
+void mp_say(const char *format, ...) {
+  if (current_verbosity < MP_SAY_ALL || mp_failed())
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  vprintf(format, arguments);
+  va_end(arguments);
+  putchar('\n');
+  fflush(stdout);
+}
+
+void mp_warn(const char *format, ...) {
+  if (current_verbosity < MP_SAY_WARNINGS || mp_failed())
+    return;
+  char text[sizeof mp_first_failure.message];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  fprintf(stderr, "meshpipe: warning: %s\n", text);
+}

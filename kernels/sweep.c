@@ -1,0 +1,20 @@
+#include "kernels/sweep.h"
+
+#include "kernels/bodies/sweep.h"
+#include "kernels/memory.h"
+
+double *mp_sweep_alloc(int64_t verts) {
+  double *values = MP_NEW(double, 3 * verts + 1);
+  if (values)
+    mp_fill(values + 3 * verts, 0, sizeof *values);
+  return values;
+}
+
+void mp_sweep_run(mp_lid slices, const mp_sweep_args *args) {
+  if (slices == 0 || mp_failed())
+    return;
+  if (mp_backend.sweep)
+    mp_backend.sweep(slices, args);
+  else
+    mp_sweep((int64_t)slices * MP_SLICE, *args);
+}

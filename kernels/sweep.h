@@ -1,0 +1,28 @@
+// One Jacobi pass over a graph, for three doubles a vertex:
+//
+//   to = own_weight from + step_weight (A(from) - from) [+ drive_weight drive - to]
+//
+// A is the mean over a vertex's neighbours. The step is summed as differences, so that a constant
+// coordinate stays exactly constant, and a mesh far from the origin loses no digits.
+#pragma once
+
+#include "kernels/graph.h"
+
+MP_BEGIN_C
+
+typedef struct mp_sweep_args {
+  mp_graph graph;
+  const mp_lid *slices; // Which slices to update; NULL for the first ones.
+  const double *from;
+  double *to;
+  double own_weight, step_weight;
+  const double *drive; // NULL leaves the bracket out.
+  double drive_weight;
+} mp_sweep_args;
+
+// An array that sweeps can read: it has room after its last row for a whole vector load.
+double *mp_sweep_alloc(int64_t verts);
+
+void mp_sweep_run(mp_lid slices, const mp_sweep_args *args);
+
+MP_END_C

@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c stages/*.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(meshpipe_pipeline STATIC ${sources})
+target_link_libraries(meshpipe_pipeline PUBLIC meshpipe_io meshpipe_kernels MPI::MPI_C)
+
+add_executable(meshpipe main.c)
+target_link_libraries(meshpipe PRIVATE meshpipe_pipeline)
+set_target_properties(meshpipe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

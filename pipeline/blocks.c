@@ -1,0 +1,28 @@
+#include "pipeline/blocks.h"
+
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+
+#include <stdlib.h>
+
+static mp_blocks from_starts(mp_gid *starts) {
+  const mp_gid first = starts[mp_rank()];
+  return (mp_blocks){starts, starts[mp_ranks()], first, mp_narrow(starts[mp_rank() + 1] - first)};
+}
+
+mp_blocks mp_blocks_even(mp_gid total) {
+  const int ranks = mp_ranks();
+  mp_gid *starts = MP_HOST_NEW(mp_gid, ranks + 1);
+  for (int rank = 0; rank <= ranks; rank++)
+    starts[rank] = total / ranks * rank + MP_MIN(rank, total % ranks);
+  return from_starts(starts);
+}
+
+mp_blocks mp_blocks_from_count(mp_lid count) {
+  return from_starts(mp_comm_starts(count));
+}
+
+void mp_blocks_free(mp_blocks *blocks) {
+  free(blocks->starts);
+  *blocks = (mp_blocks){0};
+}

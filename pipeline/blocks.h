@@ -1,0 +1,17 @@
+// A range of ids cut into one block for each rank, in order. Any rank can tell who holds an id.
+#pragma once
+
+#include "kernels/base.h"
+
+typedef struct {
+  mp_gid *starts; // ranks + 1 of them, on the host
+  mp_gid total, first;
+  mp_lid count; // This rank holds [first, first + count).
+} mp_blocks;
+
+mp_blocks mp_blocks_even(mp_gid total);
+
+// Collective.
+mp_blocks mp_blocks_from_count(mp_lid count);
+
+void mp_blocks_free(mp_blocks *blocks);

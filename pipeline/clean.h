@@ -1,0 +1,15 @@
+// Removing what a mesh does not need. All calls are collective, and return how many rows went.
+#pragma once
+
+#include "pipeline/mesh.h"
+
+// Cells that repeat a vertex and have no area or volume left.
+mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh);
+
+// Cells with the type and the set of vertices of an earlier one.
+mp_gid mp_mesh_remove_duplicate_cells(mp_mesh *mesh);
+
+mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh);
+
+// Vertices at exactly the position of an earlier one, which takes over their cells.
+mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh);

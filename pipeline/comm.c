@@ -1,0 +1,187 @@
+#include "pipeline/comm.h"
+
+#include "kernels/host.h"
+
+#include <mpi.h>
+#include <stdlib.h>
+
+enum { MOST_MESSAGE_BYTES = 1 << 29 }; // MPI counts are ints, and some stacks fail near 2 GiB.
+
+static int rank, ranks = 1;
+static bool all_know_of_failure;
+static MPI_Request *requests;
+static int request_count;
+
+// Started alone, Open MPI would fork a daemon and probe every network for no peer.
+static void skip_needless_start_up(void) {
+  if (getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK"))
+    return;
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  setenv("OMPI_MCA_pml", "ob1", 0);
+}
+
+void mp_comm_start(void) {
+  skip_needless_start_up();
+  int provided;
+  MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+}
+
+void mp_comm_stop(void) {
+  MPI_Barrier(MPI_COMM_WORLD); // The first rank to exit with an error gets the others killed.
+  MPI_Finalize();
+}
+
+int mp_rank(void) {
+  return rank;
+}
+
+int mp_ranks(void) {
+  return ranks;
+}
+
+bool mp_agree(void) {
+  if (ranks == 1 || all_know_of_failure)
+    return !mp_failed();
+  int lowest_failed = mp_failed() ? rank : ranks;
+  MPI_Allreduce(MPI_IN_PLACE, &lowest_failed, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  if (lowest_failed == ranks)
+    return true;
+  MPI_Bcast(&mp_first_failure, sizeof mp_first_failure, MPI_BYTE, lowest_failed, MPI_COMM_WORLD);
+  all_know_of_failure = true;
+  return false;
+}
+
+void mp_comm_reduce_each(mp_reduction op, uint64_t *values, int count) {
+  if (!mp_agree()) {
+    for (int at = 0; at < count; at++)
+      values[at] = MP_IDENTITY(op);
+    return;
+  }
+  if (ranks == 1)
+    return;
+  // Extremes travel as signed numbers, so as not to rest on an MPI's unsigned comparisons.
+  const bool is_extreme = op == MP_LEAST || op == MP_GREATEST;
+  const uint64_t sign = is_extreme ? (uint64_t)1 << 63 : 0;
+  MPI_Op ops[] = {
+      [MP_SUM] = MPI_SUM, [MP_LEAST] = MPI_MIN, [MP_GREATEST] = MPI_MAX, [MP_ANY_BITS] = MPI_BOR};
+  for (int at = 0; at < count; at++)
+    values[at] ^= sign;
+  MPI_Allreduce(MPI_IN_PLACE, values, count, is_extreme ? MPI_INT64_T : MPI_UINT64_T, ops[op],
+                MPI_COMM_WORLD);
+  for (int at = 0; at < count; at++)
+    values[at] ^= sign;
+}
+
+uint64_t mp_comm_reduce(mp_reduction op, uint64_t value) {
+  mp_comm_reduce_each(op, &value, 1);
+  return value;
+}
+
+int64_t mp_comm_sum(int64_t value) {
+  return (int64_t)mp_comm_reduce(MP_SUM, (uint64_t)value);
+}
+
+void mp_comm_broadcast(void *data, size_t bytes) {
+  if (!mp_agree())
+    memset(data, 0, bytes);
+  else if (ranks > 1)
+    MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, MPI_COMM_WORLD);
+}
+
+char *mp_comm_broadcast_text(const char *text, size_t *bytes) {
+  mp_comm_broadcast(bytes, sizeof *bytes);
+  char *copy = MP_HOST_NEW(char, *bytes + 1);
+  if (rank == 0 && *bytes > 0)
+    memcpy(copy, text, *bytes);
+  mp_comm_broadcast(copy, *bytes);
+  return copy;
+}
+
+static void accumulate(int64_t *starts) {
+  for (int at = 0; at < ranks; at++)
+    starts[at + 1] += starts[at];
+}
+
+int64_t *mp_comm_starts(int64_t count) {
+  int64_t *starts = MP_HOST_NEW(int64_t, ranks + 1);
+  if (!mp_agree())
+    return starts;
+  starts[1] = count;
+  if (ranks > 1)
+    MPI_Allgather(&count, 1, MPI_INT64_T, starts + 1, 1, MPI_INT64_T, MPI_COMM_WORLD);
+  accumulate(starts);
+  return starts;
+}
+
+void *mp_comm_gather_all(const void *items, int count, size_t item_bytes, int *total) {
+  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(count);
+  *total = (int)starts[ranks];
+  void *all = mp_host_alloc((size_t)*total, item_bytes);
+  if (mp_failed())
+    return all;
+  MP_HOST_SCRATCH int *bytes = MP_HOST_NEW(int, ranks);
+  MP_HOST_SCRATCH int *places = MP_HOST_NEW(int, ranks);
+  for (int at = 0; at < ranks; at++) {
+    places[at] = (int)starts[at] * (int)item_bytes;
+    bytes[at] = (int)(starts[at + 1] - starts[at]) * (int)item_bytes;
+  }
+  MPI_Allgatherv(items, bytes[rank], MPI_BYTE, all, bytes, places, MPI_BYTE, MPI_COMM_WORLD);
+  return all;
+}
+
+void *mp_comm_gather_node(const void *item, size_t item_bytes, int *node_rank, int *node_ranks) {
+  *node_rank = 0;
+  *node_ranks = 1;
+  if (!mp_agree() || ranks == 1)
+    return memcpy(mp_host_alloc(1, item_bytes), item, item_bytes);
+  MPI_Comm node;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, rank, MPI_INFO_NULL, &node);
+  MPI_Comm_rank(node, node_rank);
+  MPI_Comm_size(node, node_ranks);
+  void *all = mp_host_alloc((size_t)*node_ranks, item_bytes);
+  MPI_Allgather(item, (int)item_bytes, MPI_BYTE, all, (int)item_bytes, MPI_BYTE, node);
+  MPI_Comm_free(&node);
+  return all;
+}
+
+int64_t *mp_comm_transpose_starts(const int64_t *sent_starts) {
+  int64_t *starts = MP_HOST_NEW(int64_t, ranks + 1);
+  if (!mp_agree())
+    return starts;
+  for (int at = 0; at < ranks; at++)
+    starts[at + 1] = sent_starts[at + 1] - sent_starts[at];
+  if (ranks > 1)
+    MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT64_T, starts + 1, 1, MPI_INT64_T, MPI_COMM_WORLD);
+  accumulate(starts);
+  return starts;
+}
+
+// Messages between two ranks arrive in the order sent, so the pieces need no tags.
+static void post(mp_parcels parcels, int peer, size_t row_bytes, bool is_send) {
+  const size_t end = (size_t)parcels.starts[peer + 1] * row_bytes;
+  for (size_t at = (size_t)parcels.starts[peer] * row_bytes; at < end; at += MOST_MESSAGE_BYTES) {
+    const int bytes = (int)MP_MIN(end - at, MOST_MESSAGE_BYTES);
+    MPI_Request *request = mp_host_append(&requests, &request_count, sizeof(MPI_Request));
+    if (is_send)
+      MPI_Isend((char *)parcels.rows + at, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request);
+    else
+      MPI_Irecv((char *)parcels.rows + at, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request);
+  }
+}
+
+void mp_comm_begin_exchange(mp_parcels sent, mp_parcels received, size_t row_bytes) {
+  if (all_know_of_failure)
+    return;
+  for (int step = 1; step < ranks; step++)
+    post(received, (rank + ranks - step) % ranks, row_bytes, false);
+  for (int step = 1; step < ranks; step++)
+    post(sent, (rank + step) % ranks, row_bytes, true);
+}
+
+void mp_comm_end_exchange(void) {
+  if (request_count > 0)
+    MPI_Waitall(request_count, requests, MPI_STATUSES_IGNORE);
+  request_count = 0;
+}

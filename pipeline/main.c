@@ -1,0 +1,189 @@
+// The command line.
+#include "io/files.h"
+#include "io/h5.h"
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+#include "pipeline/generate.h"
+#include "pipeline/runner.h"
+#include "pipeline/save.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char usage[] =
+    "usage: [mpirun -np N] meshpipe JOB.toml [--set KEY=VALUE]... [--quiet]\n"
+    "       [mpirun -np N] meshpipe generate SHAPE OUT --vertices N\n"
+    "                      [--noise X] [--seed S] [--shuffle] [--soup]\n"
+    "       meshpipe help [OP] | --help | --version\n"
+    "\n"
+    "Reads a mesh, runs the job's stages on it and writes the result, with the same bits on any\n"
+    "number of ranks, on GPUs or CPUs.\n"
+    "\n"
+    "  --set KEY=VALUE  overrides a job key, as in stage.1.iterations=50; stages count from 1\n"
+    "  --quiet          prints only warnings and errors\n"
+    "  SHAPE            terrain, torus, tets or hexes\n"
+    "\n"
+    "Exit codes: 0 done, 1 the run failed, 2 the command line, job or input is wrong.";
+
+static const struct {
+  const char *name;
+  const mp_key *keys;
+} other_topics[] = {{"input", mp_input_keys},
+                    {"output", mp_output_keys},
+                    {"run", mp_run_keys},
+                    {"generate", mp_generate_keys}};
+
+typedef struct {
+  const char **words, **overrides;
+  int word_count, override_count;
+  mp_setting options; // The others, by name without the dashes.
+} command_line;
+
+static bool takes_value(const char *option) {
+  for (const mp_key *key = mp_generate_keys; key->name; key++)
+    if (strcmp(option, key->name) == 0)
+      return key->type != MP_KEY_FLAG;
+  return strcmp(option, "set") == 0;
+}
+
+// Reads "--name", "--name=value" or "--name value". Returns how many more arguments it used.
+static int parse_option(command_line *line, const char *argument, const char *next) {
+  const char *start = argument + strspn(argument, "-"), *equals = strchr(start, '=');
+  MP_HOST_SCRATCH char *name = mp_format("%.*s", (int)strcspn(start, "="), start);
+  const bool uses_next = !equals && takes_value(name);
+  const char *value = equals ? equals + 1 : uses_next ? next : "true";
+  if (!value) {
+    mp_fail(MP_BAD_INPUT, "%s needs a value; see meshpipe --help", argument);
+  } else if (strcmp(name, "set") == 0) {
+    *MP_APPEND(line->overrides, line->override_count) = value;
+  } else {
+    mp_setting *option = mp_setting_find(&line->options, name);
+    option = option ? option : mp_setting_add(&line->options, name, argument);
+    option->kind = MP_SETTING_UNTYPED;
+    free(option->text);
+    option->text = mp_text_copy(value);
+  }
+  return uses_next;
+}
+
+static void parse_command_line(command_line *line, int argc, char **argv) {
+  *line = (command_line){.options.origin = mp_text_copy("the command line")};
+  bool options_ended = false;
+  for (int at = 1; at < argc; at++) {
+    if (options_ended || argv[at][0] != '-' || argv[at][1] == '\0')
+      *MP_APPEND(line->words, line->word_count) = argv[at];
+    else if (strcmp(argv[at], "--") == 0)
+      options_ended = true;
+    else
+      at += parse_option(line, argv[at], argv[at + 1]);
+  }
+}
+
+static void print_help(const char *topic, const mp_setting *where) {
+  if (!topic) {
+    mp_say("%s\n\nStages; `meshpipe help OP` lists the keys of one, or of input, output, run or "
+           "generate:",
+           usage);
+    for (const mp_stage_kind *const *kind = mp_stage_kinds; *kind; kind++)
+      mp_say("  %-12s %s", (*kind)->op, (*kind)->summary);
+    return;
+  }
+  for (int at = 0; at < MP_COUNT_OF(other_topics); at++)
+    if (strcmp(topic, other_topics[at].name) == 0) {
+      mp_keys_print(other_topics[at].keys);
+      return;
+    }
+  const mp_stage_kind *kind = mp_stage_kind_find(topic, where);
+  if (kind) {
+    mp_say("%s: %s", kind->op, kind->summary);
+    mp_keys_print(kind->keys);
+  }
+}
+
+static void generate(command_line *line) {
+  if (line->word_count != 3 || line->override_count > 0) {
+    mp_fail(MP_BAD_INPUT, "write: meshpipe generate SHAPE OUT --vertices N; see meshpipe --help");
+    return;
+  }
+  const char *shape = line->words[1], *path = line->words[2];
+  mp_generate_options options = {0};
+  while (mp_shape_names[options.shape] && strcmp(shape, mp_shape_names[options.shape]) != 0)
+    options.shape++;
+  if (!mp_shape_names[options.shape])
+    mp_refuse_unknown(&line->options, "shape", shape, mp_shape_names);
+  if (!mp_setting_find(&line->options, "vertices"))
+    mp_fail(MP_BAD_INPUT, "generate needs the mesh's size, as in --vertices 100000");
+  mp_keys_bind(mp_generate_keys, &line->options, NULL, NULL, &options);
+  if (mp_rank() == 0)
+    mp_mesh_check_output(path);
+  mp_resources_acquire(&(mp_run_options){.backend = MP_BACKEND_CPU});
+  if (mp_failed())
+    return;
+
+  const double start = mp_seconds();
+  mp_mesh mesh;
+  mp_mesh_generate(&mesh, &options);
+  mp_mesh_save(&mesh, path);
+  json_auto_t *entry = json_object();
+  json_auto_t *measured = json_object();
+  mp_json_set_text(measured, "path", path);
+  mp_step_finish(entry, shape, &mesh, start, measured);
+  mp_mesh_free(&mesh);
+}
+
+static void run_job(command_line *line, double start) {
+  typedef struct {
+    bool quiet;
+  } job_flags;
+  static const mp_key keys[] = {{MP_KEY(job_flags, quiet, MP_KEY_FLAG)}, {0}};
+  job_flags flags = {0};
+  for (int at = 0; at < line->options.child_count; at++)
+    if (strcmp(line->options.children[at].key, "quiet") != 0)
+      mp_fail(MP_BAD_INPUT, "%s: unknown option; a job takes --set KEY=VALUE and --quiet",
+              line->options.children[at].origin);
+  if (line->word_count != 1)
+    mp_fail(MP_BAD_INPUT, "give one job file, as in: meshpipe job.toml; see meshpipe --help");
+  if (!mp_keys_bind(keys, &line->options, NULL, NULL, &flags))
+    return;
+  if (flags.quiet && mp_rank() == 0)
+    mp_set_verbosity(MP_SAY_WARNINGS);
+  mp_job job;
+  if (mp_job_read(&job, line->words[0], line->overrides, line->override_count))
+    mp_job_run(&job, start);
+  mp_job_free(&job);
+}
+
+static void dispatch(command_line *line, double start) {
+  const char *command = line->word_count > 0 ? line->words[0] : "";
+  if (mp_setting_find(&line->options, "help") || mp_setting_find(&line->options, "h"))
+    print_help(NULL, &line->options);
+  else if (mp_setting_find(&line->options, "version"))
+    mp_say("meshpipe %s", MP_VERSION);
+  else if (strcmp(command, "help") == 0)
+    print_help(line->word_count > 1 ? line->words[1] : NULL, &line->options);
+  else if (strcmp(command, "generate") == 0)
+    generate(line);
+  else
+    run_job(line, start);
+}
+
+int main(int argc, char **argv) {
+  const double start = mp_seconds();
+  mp_h5_start();
+  mp_comm_start();
+  mp_drafts_handle_signals();
+  mp_set_verbosity(mp_rank() == 0 ? MP_SAY_ALL : MP_SAY_NOTHING);
+
+  command_line line;
+  parse_command_line(&line, argc, argv);
+  if (mp_agree())
+    dispatch(&line, start);
+  mp_setting_free(&line.options);
+  free(line.words);
+  free(line.overrides);
+
+  if (!mp_agree() && mp_rank() == 0)
+    fprintf(stderr, "meshpipe: error: %s\n", mp_first_failure.message);
+  mp_comm_stop();
+  return (int)mp_first_failure.status;
+}

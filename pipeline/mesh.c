@@ -1,0 +1,134 @@
+#include "pipeline/mesh.h"
+
+#include "kernels/bodies/edit.h"
+#include "kernels/bodies/ids.h"
+#include "kernels/compact.h"
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+#include "pipeline/partition.h"
+
+#include <stdlib.h>
+
+void mp_mesh_free(mp_mesh *mesh) {
+  mp_partition_discard(mesh);
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    mp_free(mesh->field_values[at]);
+  free(mesh->field_values);
+  mp_schema_free(&mesh->schema);
+  mp_cells_free(&mesh->cells);
+  mp_blocks_free(&mesh->own_cells);
+  mp_free(mesh->points);
+  mp_verts_free(&mesh->verts);
+  *mesh = (mp_mesh){0};
+}
+
+void mp_mesh_topology_changed(mp_mesh *mesh) {
+  mp_partition_discard(mesh);
+  mesh->types = mp_comm_reduce(
+      MP_ANY_BITS, MP_LAUNCH(mp_collect_types, mesh->own_cells.count, mesh->cells.types));
+}
+
+mp_box mp_mesh_box(const mp_mesh *mesh) {
+  uint64_t bounds[6];
+  mp_bounds_measure(mesh->points, mesh->verts.own.count, bounds);
+  mp_comm_reduce_each(MP_LEAST, bounds, MP_COUNT_OF(bounds));
+  return mp_box_from_bounds(bounds);
+}
+
+static bool changes_any_row(const int32_t *counts, mp_lid rows) {
+  return mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_changes, rows, counts)) > 0;
+}
+
+// Moves `own_array` and every field of that center through the map, in one pass.
+static void move_attributes(mp_mesh *mesh, const mp_row_map *map, mp_center center,
+                            mp_attribute own_array) {
+  MP_HOST_SCRATCH mp_attribute *attributes =
+      MP_HOST_NEW(mp_attribute, mesh->schema.field_count + 1);
+  int count = 0;
+  attributes[count++] = own_array;
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (mesh->schema.fields[at].center == center)
+      attributes[count++] =
+          (mp_attribute){&mesh->field_values[at], mp_field_row_bytes(&mesh->schema.fields[at])};
+  mp_row_map_apply(map, attributes, count);
+}
+
+static void renumber(mp_blocks *blocks, mp_lid count) {
+  mp_blocks_free(blocks);
+  *blocks = mp_blocks_from_count(count);
+}
+
+void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
+  mp_cells *cells = &mesh->cells;
+  if (!changes_any_row(counts, cells->layout.rows))
+    return;
+  mp_partition_discard(mesh);
+  mp_row_map map = mp_row_map_create(counts, NULL, cells->layout.rows);
+  move_attributes(mesh, &map, MP_ON_CELLS, (mp_attribute){&cells->types, sizeof *cells->types});
+  mp_ragged old_layout = cells->layout;
+  MP_SCRATCH mp_lid *old_corners = cells->corner_to_vert;
+  cells->corner_to_vert = mp_ragged_gather(&old_layout, old_corners, sizeof(mp_lid), map.new_to_old,
+                                           map.new_rows, &cells->layout);
+  mp_ragged_free(&old_layout);
+  renumber(&mesh->own_cells, map.new_rows);
+  mp_row_map_free(&map);
+  mp_mesh_topology_changed(mesh);
+}
+
+// Extends a map of the own vertices to the old ghosts, and makes ghosts of all their copies.
+// The copies of a vertex have consecutive ids, so they are adjacent among the new ghosts too.
+static mp_lid *map_with_ghosts(const mp_verts *old, mp_verts *new, const mp_row_map *map,
+                               const int32_t *counts, bool has_survivors) {
+  const mp_lid owned = old->own.count;
+  MP_SCRATCH mp_gid *first_copy_ids = MP_NEW(mp_gid, mp_verts_count(old));
+  MP_SCRATCH int32_t *reachable = MP_NEW(int32_t, mp_verts_count(old));
+  mp_lid *old_to_new = MP_NEW(mp_lid, mp_verts_count(old));
+  if (mp_failed())
+    return old_to_new;
+  MP_LAUNCH(mp_rows_to_ids, owned, map->old_to_new, new->own.first, first_copy_ids);
+  MP_LAUNCH(mp_count_reachable, owned, counts, has_survivors, reachable);
+  mp_verts_fill_ghosts(old, first_copy_ids, sizeof *first_copy_ids);
+  mp_verts_fill_ghosts(old, reachable, sizeof *reachable);
+
+  mp_row_map copies = mp_row_map_create(reachable + owned, NULL, old->ghosts);
+  MP_SCRATCH mp_gid *copy_ids = MP_NEW(mp_gid, copies.new_rows);
+  MP_LAUNCH(mp_list_ghost_copies, copies.new_rows, first_copy_ids + owned, copies.old_to_new,
+            copies.new_to_old, copy_ids);
+  MP_SCRATCH mp_lid *copy_to_vert = mp_verts_localize(new, copy_ids, copies.new_rows);
+  mp_copy(old_to_new, map->old_to_new, (size_t)owned * sizeof *old_to_new);
+  MP_LAUNCH(mp_link_ghosts, old->ghosts, reachable + owned, copies.old_to_new, copy_to_vert,
+            old_to_new + owned);
+  mp_row_map_free(&copies);
+  return old_to_new;
+}
+
+void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *vert_to_survivor,
+                           const int32_t *corner_to_copy) {
+  if (!changes_any_row(counts, mesh->verts.own.count))
+    return;
+  mp_partition_discard(mesh);
+  mp_row_map map = mp_row_map_create(counts, vert_to_survivor, mesh->verts.own.count);
+  move_attributes(mesh, &map, MP_ON_POINTS,
+                  (mp_attribute){&mesh->points, 3 * sizeof *mesh->points});
+  mp_verts verts = {.own = mp_blocks_from_count(map.new_rows)};
+  MP_SCRATCH mp_lid *with_ghosts =
+      mp_ranks() > 1 ? map_with_ghosts(&mesh->verts, &verts, &map, counts, vert_to_survivor != NULL)
+                     : NULL;
+  mp_corners_rewrite(mesh->cells.corner_to_vert, mesh->cells.layout.items,
+                     with_ghosts ? with_ghosts : map.old_to_new, corner_to_copy,
+                     mesh->cells.corner_to_vert);
+  mp_row_map_free(&map);
+  mp_verts_free(&mesh->verts);
+  mesh->verts = verts;
+}
+
+void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id) {
+  mp_partition_discard(mesh);
+  const mp_lid count = mp_verts_count(&mesh->verts);
+  MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, count);
+  mp_copy(ids, own_vert_to_id, (size_t)mesh->verts.own.count * sizeof *ids);
+  mp_verts_fill_ghosts(&mesh->verts, ids, sizeof *ids);
+  MP_SCRATCH mp_lid *old_to_new = mp_verts_localize(&mesh->verts, ids, count);
+  mp_corners_rewrite(mesh->cells.corner_to_vert, mesh->cells.layout.items, old_to_new, NULL,
+                     mesh->cells.corner_to_vert);
+}

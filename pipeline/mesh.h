@@ -1,0 +1,48 @@
+// The distributed mesh. It stays on the back end from read to write.
+//
+// Each rank holds one block of the vertex rows and one of the cell rows, in the file's order, so
+// a row's id is its place and new ids come from one scan. Work that needs neighbours runs on a
+// partition (partition.h), which is derived from this and kept until the topology changes.
+//
+// All calls are collective.
+#pragma once
+
+#include "io/schema.h"
+#include "kernels/curve.h"
+#include "pipeline/verts.h"
+
+struct mp_partition;
+
+typedef struct {
+  mp_verts verts;
+  double *points; // Of the own vertices. Float32 points are held widened.
+  mp_blocks own_cells;
+  mp_cells cells;
+  mp_type_set types; // On all ranks together.
+  mp_schema schema;
+  void **field_values; // For each field of the schema, the own rows.
+  struct mp_partition *partition;
+} mp_mesh;
+
+static inline const mp_blocks *mp_mesh_rows(const mp_mesh *mesh, mp_center center) {
+  return center == MP_ON_POINTS ? &mesh->verts.own : &mesh->own_cells;
+}
+
+void mp_mesh_free(mp_mesh *mesh);
+
+// To be called after any change to the cells or to the number of vertices.
+void mp_mesh_topology_changed(mp_mesh *mesh);
+
+mp_box mp_mesh_box(const mp_mesh *mesh);
+
+// Removes, keeps or splits each own cell by its count (kernels/compact.h), with all cell fields.
+void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);
+
+// The same for own vertices, with the points and all point fields. A corner on a removed vertex
+// goes to its survivor on the same rank, and one on a split vertex to the copy that it names.
+// Both of those arrays may be NULL, on all ranks alike.
+void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *vert_to_survivor,
+                           const int32_t *corner_to_copy);
+
+// Moves every corner from its vertex to the one with the id given for it, on any rank.
+void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id);

@@ -1,0 +1,182 @@
+#include "pipeline/partition.h"
+
+#include "kernels/bodies/ids.h"
+#include "kernels/bodies/partition.h"
+#include "kernels/compact.h"
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+
+#include <stdlib.h>
+
+enum { SAMPLES_PER_RANK = 1024 }; // Ranks' shares then differ by some 3%.
+
+static int compare_places(const void *a, const void *b) {
+  const mp_curve_place *first = a, *second = b;
+  return mp_curve_place_precedes(*second, *first) - mp_curve_place_precedes(*first, *second);
+}
+
+// Where each rank but the first begins on the curve, on the back end.
+static mp_curve_place *choose_splitters(const mp_blocks *own, const uint64_t *keys) {
+  const int ranks = mp_ranks();
+  const int64_t stride = own->total / ((int64_t)ranks * SAMPLES_PER_RANK) + 1;
+  const int count = (int)((own->count + stride - 1) / stride);
+  MP_SCRATCH mp_curve_place *samples = MP_NEW(mp_curve_place, count);
+  MP_LAUNCH(mp_sample_curve, count, keys, own->first, own->count, count, samples);
+  MP_HOST_SCRATCH mp_curve_place *host_samples = MP_HOST_NEW(mp_curve_place, count);
+  mp_download(host_samples, samples, (size_t)count * sizeof *samples);
+
+  int total;
+  MP_HOST_SCRATCH mp_curve_place *all =
+      mp_comm_gather_all(host_samples, count, sizeof *all, &total);
+  qsort(all, (size_t)total, sizeof *all, compare_places);
+  MP_HOST_SCRATCH mp_curve_place *splitters = MP_HOST_NEW(mp_curve_place, ranks - 1);
+  for (int rank = 1; rank < ranks; rank++)
+    splitters[rank - 1] = all[(int64_t)total * rank / ranks];
+  return mp_alloc_from_host(splitters, ranks - 1, sizeof *splitters);
+}
+
+static mp_route route_along_curve(const mp_blocks *own, const uint64_t *keys) {
+  MP_SCRATCH mp_curve_place *splitters = choose_splitters(own, keys);
+  uint64_t *vert_to_rank = MP_NEW(uint64_t, own->count);
+  MP_LAUNCH(mp_deal_verts, own->count, keys, own->first, splitters, mp_ranks() - 1, vert_to_rank);
+  return mp_route_create(vert_to_rank, own->count);
+}
+
+static void deal_verts(mp_partition *partition, const mp_mesh *mesh) {
+  const mp_blocks *own = &mesh->verts.own;
+  const mp_box box = mp_mesh_box(mesh);
+  const int levels = mp_curve_levels(own->total);
+  MP_SCRATCH uint64_t *keys = mp_curve_keys(mesh->points, own->count, &box, levels);
+  mp_lid count = own->count;
+  if (mp_ranks() > 1) {
+    partition->from_mesh = route_along_curve(own, keys);
+    MP_SCRATCH uint64_t *mesh_keys = keys;
+    keys = mp_route_send(&partition->from_mesh, mesh_keys, sizeof *keys);
+    count = (mp_lid)partition->from_mesh.arrived;
+  }
+  partition->vert_to_arrival = mp_sort(&keys, count, 3 * levels);
+  partition->arrival_to_vert = mp_invert(partition->vert_to_arrival, count);
+  partition->verts.own = mp_blocks_from_count(count);
+}
+
+// The place on the whole curve of each of the mesh's vertices, own and ghost.
+static mp_gid *find_curve_numbers(const mp_partition *partition, const mp_mesh *mesh) {
+  const mp_blocks *own = &partition->verts.own;
+  MP_SCRATCH mp_gid *answers = MP_NEW(mp_gid, own->count);
+  MP_LAUNCH(mp_rows_to_ids, own->count, partition->arrival_to_vert, own->first, answers);
+  mp_gid *numbers = MP_NEW(mp_gid, mp_verts_count(&mesh->verts));
+  mp_route_answer(&partition->from_mesh, answers, sizeof *answers, numbers);
+  mp_verts_fill_ghosts(&mesh->verts, numbers, sizeof *numbers);
+  return numbers;
+}
+
+static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
+                            const mp_gid *curve_numbers) {
+  const mp_lid verts = mp_verts_count(&mesh->verts), cells = mesh->own_cells.count;
+  MP_SCRATCH mp_gid *starts =
+      mp_alloc_from_host(partition->verts.own.starts, mp_ranks(), sizeof *starts);
+  MP_SCRATCH mp_lid *vert_to_rank = MP_NEW(mp_lid, verts);
+  MP_LAUNCH(mp_find_owners, verts, curve_numbers, starts, mp_ranks(), vert_to_rank);
+
+  MP_SCRATCH int32_t *copy_counts = MP_NEW(int32_t, cells);
+  MP_LAUNCH(mp_deal_cells, cells, mesh->cells, vert_to_rank, copy_counts, NULL, NULL);
+  mp_row_map copies = mp_row_map_create(copy_counts, NULL, cells);
+  uint64_t *copy_to_rank = MP_NEW(uint64_t, copies.new_rows);
+  MP_LAUNCH(mp_deal_cells, cells, mesh->cells, vert_to_rank, NULL, copies.old_to_new, copy_to_rank);
+
+  mp_route route = mp_route_create(copy_to_rank, copies.new_rows);
+  MP_SCRATCH mp_lid *sent_to_copy = route.sent_to_row;
+  route.sent_to_row = mp_gather(copies.new_to_old, sizeof(mp_lid), sent_to_copy, copies.new_rows);
+  mp_row_map_free(&copies);
+  return route;
+}
+
+static void deal_cells(mp_partition *partition, const mp_mesh *mesh) {
+  const mp_cells *from = &mesh->cells;
+  mp_cells *to = &partition->cells;
+  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(partition, mesh);
+  mp_route route = route_cells(partition, mesh, curve_numbers);
+  MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, from->layout.items);
+  MP_LAUNCH(mp_look_up_corners, from->layout.items, from->corner_to_vert, curve_numbers, corners);
+  MP_FREE(curve_numbers);
+  MP_SCRATCH mp_gid *arrived =
+      mp_route_send_ragged(&route, &from->layout, corners, sizeof *corners, &to->layout);
+  MP_FREE(corners);
+  to->types = mp_route_send(&route, from->types, sizeof *from->types);
+  mp_route_free(&route);
+  to->corner_to_vert = mp_verts_localize(&partition->verts, arrived, to->layout.items);
+}
+
+static void renumber_cells_in_place(mp_partition *partition, const mp_mesh *mesh) {
+  const mp_cells *from = &mesh->cells;
+  mp_cells *to = &partition->cells;
+  to->layout = mp_ragged_copy(&from->layout);
+  to->types = MP_NEW(uint8_t, from->layout.rows);
+  mp_copy(to->types, from->types, (size_t)from->layout.rows);
+  to->corner_to_vert = MP_NEW(mp_lid, from->layout.items);
+  mp_corners_rewrite(from->corner_to_vert, from->layout.items, partition->arrival_to_vert, NULL,
+                     to->corner_to_vert);
+}
+
+mp_partition *mp_partition_of(mp_mesh *mesh) {
+  if (mesh->partition)
+    return mesh->partition;
+  mp_partition *partition = mesh->partition = MP_HOST_NEW(mp_partition, 1);
+  partition->types = mesh->types;
+  deal_verts(partition, mesh);
+  if (mp_ranks() > 1)
+    deal_cells(partition, mesh);
+  else
+    renumber_cells_in_place(partition, mesh);
+  MP_SCRATCH mp_gid *mesh_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
+  partition->ids = MP_NEW(mp_gid, mp_verts_count(&partition->verts));
+  mp_partition_fetch(partition, mesh_ids, sizeof *mesh_ids, partition->ids);
+  return partition;
+}
+
+void mp_partition_discard(mp_mesh *mesh) {
+  mp_partition *partition = mesh->partition;
+  if (!partition)
+    return;
+  mp_graph_free(&partition->graph);
+  mp_free(partition->vert_to_arrival);
+  mp_free(partition->arrival_to_vert);
+  mp_route_free(&partition->from_mesh);
+  mp_cells_free(&partition->cells);
+  mp_free(partition->ids);
+  mp_verts_free(&partition->verts);
+  free(partition);
+  mesh->partition = NULL;
+}
+
+const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary) {
+  if (!partition->has_graph || partition->graph_pins_boundary != pins_boundary) {
+    mp_graph_free(&partition->graph);
+    partition->graph =
+        mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
+                                           partition->verts.own.count, pins_boundary});
+    partition->has_graph = true;
+    partition->graph_pins_boundary = pins_boundary;
+  }
+  return &partition->graph;
+}
+
+void mp_partition_fetch(const mp_partition *partition, const void *mesh_rows, size_t row_bytes,
+                        void *rows) {
+  MP_SCRATCH void *arrived =
+      mp_ranks() > 1 ? mp_route_send(&partition->from_mesh, mesh_rows, row_bytes) : NULL;
+  mp_gather_into(rows, arrived ? arrived : mesh_rows, row_bytes, partition->vert_to_arrival,
+                 partition->verts.own.count);
+  mp_verts_fill_ghosts(&partition->verts, rows, row_bytes);
+}
+
+void mp_partition_return(const mp_partition *partition, const void *rows, size_t row_bytes,
+                         void *mesh_rows) {
+  const mp_lid count = partition->verts.own.count;
+  if (mp_ranks() == 1) {
+    mp_gather_into(mesh_rows, rows, row_bytes, partition->arrival_to_vert, count);
+    return;
+  }
+  MP_SCRATCH void *answers = mp_gather(rows, row_bytes, partition->arrival_to_vert, count);
+  mp_route_answer(&partition->from_mesh, answers, row_bytes, mesh_rows);
+}

@@ -1,0 +1,35 @@
+// The mesh's topology, dealt to the ranks along a Hilbert curve.
+//
+// A rank owns one stretch of the curve, in curve order, and holds every cell that touches one of
+// its vertices. Those cells' other vertices are its ghosts. Nothing that depends on this layout
+// may reach a result: orders and ties go by `ids`. All calls are collective.
+#pragma once
+
+#include "kernels/graph.h"
+#include "pipeline/mesh.h"
+
+typedef struct mp_partition {
+  mp_verts verts; // Numbered along the curve.
+  mp_gid *ids;    // The mesh's id of each, own and ghost.
+  mp_cells cells;
+  mp_type_set types;
+
+  mp_route from_mesh; // Of the own vertices. One rank has none: its rows have arrived already.
+  mp_lid *vert_to_arrival, *arrival_to_vert;
+
+  mp_graph graph;
+  bool has_graph, graph_pins_boundary;
+} mp_partition;
+
+// The mesh's partition, built on first use. The mesh owns it.
+mp_partition *mp_partition_of(mp_mesh *mesh);
+void mp_partition_discard(mp_mesh *mesh);
+
+// The own vertices' graph, built on first use. The partition owns it.
+const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary);
+
+// Copies the rows of the mesh's vertices to the partition's, ghosts too; and the own ones back.
+void mp_partition_fetch(const mp_partition *partition, const void *mesh_rows, size_t row_bytes,
+                        void *rows);
+void mp_partition_return(const mp_partition *partition, const void *rows, size_t row_bytes,
+                         void *mesh_rows);

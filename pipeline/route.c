@@ -1,0 +1,139 @@
+#include "pipeline/route.h"
+
+#include "kernels/host.h"
+#include "kernels/primitives.h"
+#include "pipeline/comm.h"
+
+#include <stdlib.h>
+
+mp_route mp_route_from_starts(int64_t *sent_starts) {
+  int64_t *arrived_starts = mp_comm_transpose_starts(sent_starts);
+  return (mp_route){sent_starts[mp_ranks()], arrived_starts[mp_ranks()], sent_starts,
+                    arrived_starts, NULL};
+}
+
+mp_route mp_route_create(uint64_t *row_to_rank, mp_lid rows) {
+  mp_lid *sent_to_row = mp_sort(&row_to_rank, rows, mp_bits_below(mp_ranks()));
+  MP_HOST_SCRATCH int64_t *each_rank = MP_HOST_NEW(int64_t, mp_ranks() + 1);
+  for (int rank = 0; rank <= mp_ranks(); rank++)
+    each_rank[rank] = rank;
+  mp_route route = mp_route_from_starts(
+      mp_count_below((const int64_t *)row_to_rank, rows, each_rank, mp_ranks() + 1));
+  route.sent_to_row = sent_to_row;
+  route.arrived = mp_narrow(route.arrived);
+  mp_free(row_to_rank);
+  return route;
+}
+
+void mp_route_free(mp_route *route) {
+  free(route->sent_starts);
+  free(route->arrived_starts);
+  mp_free(route->sent_to_row);
+  *route = (mp_route){0};
+}
+
+// Where a rank's own rows lie among the parcels, and where all end, in bytes.
+typedef struct {
+  size_t own_begin, own_end, end;
+} byte_layout;
+
+static byte_layout measure(mp_parcels parcels, size_t row_bytes) {
+  return (byte_layout){(size_t)parcels.starts[mp_rank()] * row_bytes,
+                       (size_t)parcels.starts[mp_rank() + 1] * row_bytes,
+                       (size_t)parcels.starts[mp_ranks()] * row_bytes};
+}
+
+static void exchange_on_host(mp_parcels out, mp_parcels in, size_t row_bytes) {
+  if (!mp_agree())
+    return;
+  mp_comm_begin_exchange(out, in, row_bytes);
+  mp_comm_end_exchange();
+}
+
+static void exchange_through_host(mp_parcels out, mp_parcels in, size_t row_bytes) {
+  const byte_layout from = measure(out, row_bytes), to = measure(in, row_bytes);
+  MP_HOST_SCRATCH char *host_out = malloc(from.end + 1);
+  MP_HOST_SCRATCH char *host_in = malloc(to.end + 1);
+  if (!host_out || !host_in) {
+    mp_fail(MP_RUN_FAILED, "out of host memory for %zu MiB of messages; use more nodes",
+            (from.end + to.end) >> 20);
+    return;
+  }
+  mp_download(host_out, out.rows, from.own_begin);
+  mp_download(host_out + from.own_end, (char *)out.rows + from.own_end, from.end - from.own_end);
+  exchange_on_host((mp_parcels){host_out, out.starts}, (mp_parcels){host_in, in.starts}, row_bytes);
+  mp_upload(in.rows, host_in, to.own_begin);
+  mp_upload((char *)in.rows + to.own_end, host_in + to.own_end, to.end - to.own_end);
+}
+
+static void exchange(mp_parcels out, mp_parcels in, size_t row_bytes) {
+  if (mp_failed())
+    return;
+  const byte_layout from = measure(out, row_bytes), to = measure(in, row_bytes);
+  mp_copy((char *)in.rows + to.own_begin, (char *)out.rows + from.own_begin,
+          from.own_end - from.own_begin);
+  if (mp_backend.is_host)
+    exchange_on_host(out, in, row_bytes);
+  else
+    exchange_through_host(out, in, row_bytes);
+}
+
+static void *send_packed(const mp_route *route, const void *packed, size_t row_bytes) {
+  void *arrived = mp_alloc(route->arrived, row_bytes);
+  exchange((mp_parcels){(void *)packed, route->sent_starts},
+           (mp_parcels){arrived, route->arrived_starts}, row_bytes);
+  return arrived;
+}
+
+void *mp_route_send(const mp_route *route, const void *rows, size_t row_bytes) {
+  if (!route->sent_to_row)
+    return send_packed(route, rows, row_bytes);
+  MP_SCRATCH void *packed = mp_gather(rows, row_bytes, route->sent_to_row, (mp_lid)route->sent);
+  return send_packed(route, packed, row_bytes);
+}
+
+// The route of the items of rows that `route` sends.
+static mp_route route_of_items(const mp_route *route, const mp_ragged *packed) {
+  int64_t *item_starts = MP_HOST_NEW(int64_t, mp_ranks() + 1);
+  MP_HOST_SCRATCH mp_lid *host_rows = MP_HOST_NEW(mp_lid, mp_ranks() + 1);
+  for (int rank = 0; rank <= mp_ranks(); rank++)
+    host_rows[rank] = (mp_lid)route->sent_starts[rank];
+  MP_SCRATCH mp_lid *rows = mp_alloc_from_host(host_rows, mp_ranks() + 1, sizeof *rows);
+  MP_SCRATCH mp_off *offsets = mp_gather(packed->offsets, sizeof(mp_off), rows, mp_ranks() + 1);
+  mp_download(item_starts, offsets, ((size_t)mp_ranks() + 1) * sizeof(mp_off));
+  return mp_route_from_starts(item_starts);
+}
+
+void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const void *items,
+                           size_t item_bytes, mp_ragged *arrived_layout) {
+  if (layout->width) {
+    *arrived_layout = mp_ragged_uniform((mp_lid)route->arrived, layout->width);
+    return mp_route_send(route, items, (size_t)layout->width * item_bytes);
+  }
+  mp_ragged packed = *layout;
+  MP_SCRATCH void *packed_items =
+      route->sent_to_row ? mp_ragged_gather(layout, items, item_bytes, route->sent_to_row,
+                                            (mp_lid)route->sent, &packed)
+                         : NULL;
+  MP_SCRATCH int32_t *lengths = mp_ragged_lengths(&packed);
+  MP_SCRATCH int32_t *arrived_lengths = send_packed(route, lengths, sizeof *lengths);
+  *arrived_layout = mp_ragged_from_lengths(arrived_lengths, (mp_lid)route->arrived);
+  mp_route item_route = route_of_items(route, &packed);
+  void *arrived = send_packed(&item_route, route->sent_to_row ? packed_items : items, item_bytes);
+  mp_route_free(&item_route);
+  if (route->sent_to_row)
+    mp_ragged_free(&packed);
+  return arrived;
+}
+
+void mp_route_answer(const mp_route *route, const void *answers, size_t row_bytes, void *rows) {
+  const mp_parcels out = {(void *)answers, route->arrived_starts};
+  if (!route->sent_to_row) {
+    exchange(out, (mp_parcels){rows, route->sent_starts}, row_bytes);
+    return;
+  }
+  MP_SCRATCH void *packed = mp_alloc(route->sent, row_bytes);
+  exchange(out, (mp_parcels){packed, route->sent_starts}, row_bytes);
+  MP_SCRATCH mp_lid *row_to_sent = mp_invert(route->sent_to_row, (mp_lid)route->sent);
+  mp_gather_into(rows, packed, row_bytes, row_to_sent, (mp_lid)route->sent);
+}

@@ -1,0 +1,81 @@
+#include "pipeline/runner.h"
+
+#include "kernels/host.h"
+#include "kernels/memory.h"
+#include "pipeline/checksum.h"
+#include "pipeline/comm.h"
+#include "pipeline/load.h"
+#include "pipeline/save.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+static void describe_run(json_t *report, const mp_resources *resources) {
+  MP_HOST_SCRATCH char *detail =
+      resources->why_no_gpu ? mp_format(" (no GPU: %s)", resources->why_no_gpu)
+      : mp_backend.is_host  ? mp_text_copy("")
+                            : mp_format(" (%s)", mp_backend_device_name());
+  mp_say("meshpipe %s: ranks %d, threads %d, backend %s%s", MP_VERSION, mp_ranks(),
+         resources->threads, mp_backend.name, detail);
+  mp_json_set_text(report, "version", MP_VERSION);
+  mp_json_set_text(report, "backend", mp_backend.name);
+  mp_json_set_text(report, "device", mp_backend_device_name());
+  mp_json_set_count(report, "ranks", mp_ranks());
+  mp_json_set_count(report, "threads", resources->threads);
+  json_object_set_new(report, "resumed_from", json_null());
+}
+
+static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
+  const double start = mp_seconds();
+  mp_mesh_load(mesh, job->input.path);
+  json_auto_t *measured = json_object();
+  mp_json_set_text(measured, "path", job->input.path);
+  json_t *entry = json_object();
+  mp_step_finish(entry, "read", mesh, start, measured);
+  json_object_set_new(report, "input", entry);
+}
+
+static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report) {
+  const double start = mp_seconds();
+  MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(mesh));
+  mp_mesh_save(mesh, job->output.path);
+  json_auto_t *measured = json_object();
+  mp_json_set_text(measured, "path", job->output.path);
+  mp_json_set_text(measured, "checksum", checksum);
+  json_t *entry = json_object();
+  mp_step_finish(entry, "write", mesh, start, measured);
+  json_object_set_new(report, "output", entry);
+}
+
+static void describe_memory(json_t *report) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  uint64_t peaks[2] = {(uint64_t)usage.ru_maxrss * 1024, mp_backend.is_host ? 0 : mp_peak_bytes()};
+  mp_comm_reduce_each(MP_GREATEST, peaks, 2);
+  mp_json_set_count(report, "peak_host_bytes", (int64_t)peaks[0]);
+  mp_json_set_count(report, "peak_device_bytes", (int64_t)peaks[1]);
+}
+
+void mp_job_run(const mp_job *job, double start) {
+  const mp_resources resources = mp_resources_acquire(&job->run);
+  if (mp_failed())
+    return;
+  json_auto_t *report = json_object();
+  describe_run(report, &resources);
+
+  mp_mesh mesh;
+  read_input(job, &mesh, report);
+  json_t *entries = json_array();
+  mp_stages_run(&job->stages, &mesh, 0, entries);
+  json_object_set_new(report, "stages", entries);
+  if (mp_agree())
+    write_output(job, &mesh, report);
+  mp_mesh_free(&mesh);
+
+  describe_memory(report);
+  const double seconds = mp_seconds() - start;
+  mp_json_set_real(report, "seconds", seconds);
+  if (mp_rank() == 0 && !mp_failed())
+    mp_report_write(report, job->report_path);
+  mp_say("done in %.3f s; report in %s", seconds, job->report_path);
+}

@@ -1,0 +1,40 @@
+#include "pipeline/stages/stage.h"
+
+#include "pipeline/comm.h"
+
+typedef struct {
+  int64_t times;
+  mp_setting *stages;
+} repeat_options;
+
+static const mp_key keys[] = {
+    {MP_KEY(repeat_options, times, MP_KEY_INTEGER), .is_required = true, .most = 100000,
+     .help = "how many rounds to run"},
+    {MP_KEY(repeat_options, stages, MP_KEY_TABLES), .is_required = true,
+     .help = "the stages of one round"},
+    {0},
+};
+
+static void check(const mp_stage *stage) {
+  const repeat_options *options = stage->options;
+  if (options->stages->child_count == 0)
+    mp_setting_refuse(options->stages, "the list is empty; add a stage, or remove the repeat");
+}
+
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+  const repeat_options *options = stage->options;
+  json_t *entries = json_array();
+  for (int64_t round = 1; round <= options->times && mp_agree(); round++)
+    mp_stages_run(&stage->inner, mesh, round, entries);
+  mp_json_set_count(measured, "times", options->times);
+  json_object_set_new(measured, "stages", entries);
+}
+
+const mp_stage_kind mp_repeat_stage = {
+    .op = "repeat",
+    .summary = "runs its stages in turn, again and again",
+    .keys = keys,
+    .options_bytes = sizeof(repeat_options),
+    .check = check,
+    .run = run,
+};

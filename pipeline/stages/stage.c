@@ -1,0 +1,106 @@
+#include "pipeline/stages/stage.h"
+
+#include "kernels/backend.h"
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#define LIST_KIND(op) &mp_##op##_stage,
+#define LIST_NAME(op) #op,
+
+const mp_stage_kind *const mp_stage_kinds[] = {MP_STAGE_KINDS(LIST_KIND) NULL};
+
+const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where) {
+  static const char *const names[] = {MP_STAGE_KINDS(LIST_NAME) NULL};
+  for (const mp_stage_kind *const *kind = mp_stage_kinds; *kind; kind++)
+    if (strcasecmp(op, (*kind)->op) == 0)
+      return *kind;
+  mp_refuse_unknown(where, "op", op, names);
+  return NULL;
+}
+
+static void parse_stage(mp_stage *stage, mp_setting *table, const char *job_path) {
+  const mp_setting *op = mp_setting_find(table, "op");
+  if (!op || !op->text) {
+    mp_setting_refuse(op ? op : table, "a stage needs its name in quotes, as in op = \"smooth\"");
+    return;
+  }
+  stage->setting = table;
+  stage->kind = mp_stage_kind_find(op->text, op);
+  if (!stage->kind)
+    return;
+  stage->options = mp_host_alloc(1, MP_MAX(stage->kind->options_bytes, 1));
+  if (!mp_keys_bind(stage->kind->keys, table, "op", job_path, stage->options))
+    return;
+  stage->inner = mp_stages_parse(mp_setting_find(table, "stages"), job_path);
+  if (stage->kind->check)
+    stage->kind->check(stage);
+}
+
+mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path) {
+  mp_stage_list stages = {0};
+  for (int at = 0; list && at < list->child_count && !mp_failed(); at++)
+    parse_stage(MP_APPEND(stages.items, stages.count), &list->children[at], job_path);
+  return stages;
+}
+
+void mp_stages_free(mp_stage_list *stages) {
+  for (int at = 0; at < stages->count; at++) {
+    mp_stages_free(&stages->items[at].inner);
+    free(stages->items[at].options);
+  }
+  free(stages->items);
+  *stages = (mp_stage_list){0};
+}
+
+// "name value" for each number or word.
+static char *describe(json_t *measured) {
+  char *list = NULL;
+  const char *key;
+  json_t *value;
+  json_object_foreach(measured, key, value) {
+    MP_HOST_SCRATCH char *item =
+        json_is_integer(value)  ? mp_format("%s %lld", key, json_integer_value(value))
+        : json_is_real(value)   ? mp_format("%s %.3g", key, json_real_value(value))
+        : json_is_string(value) ? mp_format("%s %s", key, json_string_value(value))
+                                : NULL;
+    if (item)
+      mp_text_list_add(&list, item);
+  }
+  return list;
+}
+
+void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, double start,
+                    json_t *measured) {
+  mp_backend_wait();
+  mp_agree();
+  const double seconds = mp_seconds() - start;
+  mp_json_set_real(entry, "seconds", seconds);
+  mp_json_set_count(entry, "points", mesh->verts.own.total);
+  mp_json_set_count(entry, "cells", mesh->own_cells.total);
+  MP_HOST_SCRATCH char *details = describe(measured);
+  mp_say("%-12s %11" PRId64 " points %11" PRId64 " cells %8.3f s%s%s", label, mesh->verts.own.total,
+         mesh->own_cells.total, seconds, details ? "  " : "", details ? details : "");
+  json_object_update(entry, measured);
+}
+
+void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, int64_t round, json_t *entries) {
+  for (int at = 0; at < stages->count && mp_agree(); at++) {
+    const mp_stage *stage = &stages->items[at];
+    const double start = mp_seconds();
+    json_auto_t *measured = json_object();
+    stage->kind->run(stage, mesh, measured);
+
+    json_t *entry = json_object();
+    mp_json_set_text(entry, "op", stage->kind->op);
+    if (round > 0)
+      mp_json_set_count(entry, "round", round);
+    MP_HOST_SCRATCH char *label = round > 0 ? mp_format(" %" PRId64 ": %s", round, stage->kind->op)
+                                            : mp_text_copy(stage->kind->op);
+    mp_step_finish(entry, label, mesh, start, measured);
+    json_array_append_new(entries, entry);
+  }
+}

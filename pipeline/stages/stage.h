@@ -1,0 +1,54 @@
+// What a stage is. A new one needs a file in this folder and a line in MP_STAGE_KINDS.
+#pragma once
+
+#include "io/keys.h"
+#include "io/report.h"
+#include "pipeline/mesh.h"
+
+#define MP_STAGE_KINDS(X) X(smooth) X(compact) X(weld) X(repeat)
+
+typedef struct mp_stage mp_stage;
+
+typedef struct {
+  mp_stage *items;
+  int count;
+} mp_stage_list;
+
+typedef struct {
+  const char *op, *summary;
+  const mp_key *keys;
+  size_t options_bytes;
+
+  // Optional. Refuses what the keys' table cannot, before the mesh is read.
+  void (*check)(const mp_stage *stage);
+
+  // Collective. Adds what it measured to its entry in the report.
+  void (*run)(const mp_stage *stage, mp_mesh *mesh, json_t *measured);
+} mp_stage_kind;
+
+struct mp_stage {
+  const mp_stage_kind *kind;
+  const mp_setting *setting; // Its table in the job, for messages.
+  void *options;             // Filled from the kind's keys.
+  mp_stage_list inner;       // From its `stages` key, if the kind has one.
+};
+
+#define MP_DECLARE_STAGE_KIND(op) extern const mp_stage_kind mp_##op##_stage;
+MP_STAGE_KINDS(MP_DECLARE_STAGE_KIND)
+
+extern const mp_stage_kind *const mp_stage_kinds[]; // Ends with NULL.
+
+// The kind with this name, in any letter case; or a refusal at `where`, and NULL.
+const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where);
+
+// Checks a list of tables, which may be NULL. The stages point into it.
+mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path);
+void mp_stages_free(mp_stage_list *stages);
+
+// Collective. Logs a line for each stage, and adds its entry to the JSON array `entries`.
+// `round` is that of the innermost repeat, or 0.
+void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, int64_t round, json_t *entries);
+
+// Completes a report entry with the mesh's counts and the time since `start`, and logs it.
+void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, double start,
+                    json_t *measured);

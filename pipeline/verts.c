@@ -1,0 +1,82 @@
+#include "pipeline/verts.h"
+
+#include "kernels/bodies/ghosts.h"
+#include "kernels/bodies/ids.h"
+#include "kernels/primitives.h"
+#include "pipeline/comm.h"
+
+static void drop_ghosts(mp_verts *verts) {
+  MP_FREE(verts->ghost_ids);
+  MP_FREE(verts->request_to_vert);
+  mp_route_free(&verts->to_owners);
+  verts->ghosts = 0;
+}
+
+void mp_verts_free(mp_verts *verts) {
+  drop_ghosts(verts);
+  mp_blocks_free(&verts->own);
+}
+
+// Returns the ids of other ranks, with their places in the list.
+static uint64_t *list_remote_ids(mp_id_list list, mp_lid *count, mp_off **remote_to_place) {
+  const mp_lid batches = mp_narrow((list.count + MP_ID_BATCH - 1) / MP_ID_BATCH);
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, batches);
+  MP_LAUNCH(mp_count_remote_ids, batches, list, counts);
+  MP_SCRATCH mp_lid *batch_starts = mp_scan_rows(counts, batches, count);
+  uint64_t *remote_ids = MP_NEW(uint64_t, *count);
+  *remote_to_place = MP_NEW(mp_off, *count);
+  MP_LAUNCH(mp_list_remote_ids, batches, list, batch_starts, remote_ids, *remote_to_place);
+  return remote_ids;
+}
+
+static void number_ghosts(mp_verts *verts, mp_id_list list, mp_lid *local) {
+  mp_lid count;
+  MP_SCRATCH mp_off *remote_to_place = NULL;
+  MP_SCRATCH uint64_t *ids = list_remote_ids(list, &count, &remote_to_place);
+  MP_SCRATCH mp_lid *sorted_to_remote = mp_sort(&ids, count, mp_bits_below(verts->own.total));
+  MP_SCRATCH int32_t *is_first = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_flag_first_ids, count, ids, is_first);
+  MP_SCRATCH mp_lid *firsts_before = mp_scan_rows(is_first, count, &verts->ghosts);
+  if (mp_narrow((int64_t)verts->own.count + verts->ghosts) == 0)
+    verts->ghosts = 0;
+  verts->ghost_ids = MP_NEW(mp_gid, verts->ghosts);
+  MP_LAUNCH(mp_number_ghosts, count, ids, firsts_before, sorted_to_remote, remote_to_place,
+            verts->own.count, verts->ghost_ids, local);
+}
+
+static void tell_owners(mp_verts *verts) {
+  verts->to_owners = mp_route_from_starts(
+      mp_count_below(verts->ghost_ids, verts->ghosts, verts->own.starts, mp_ranks() + 1));
+  const mp_lid requests = mp_narrow(verts->to_owners.arrived);
+  MP_SCRATCH mp_gid *requested = mp_route_send(&verts->to_owners, verts->ghost_ids, sizeof(mp_gid));
+  verts->request_to_vert = MP_NEW(mp_lid, requests);
+  MP_LAUNCH(mp_ids_to_rows, requests, requested, verts->own.first, verts->request_to_vert);
+}
+
+mp_lid *mp_verts_localize(mp_verts *verts, const mp_gid *ids, mp_off count) {
+  drop_ghosts(verts);
+  mp_lid *local = MP_NEW(mp_lid, count);
+  MP_LAUNCH(mp_ids_to_rows, count, ids, verts->own.first, local);
+  if (mp_ranks() > 1) {
+    number_ghosts(verts, (mp_id_list){ids, count, verts->own.first, verts->own.count}, local);
+    tell_owners(verts);
+  }
+  return local;
+}
+
+void mp_verts_fill_ghosts(const mp_verts *verts, void *rows, size_t row_bytes) {
+  if (mp_ranks() == 1 || mp_failed())
+    return;
+  MP_SCRATCH void *answers =
+      mp_gather(rows, row_bytes, verts->request_to_vert, (mp_lid)verts->to_owners.arrived);
+  mp_route_answer(&verts->to_owners, answers, row_bytes,
+                  (char *)rows + (size_t)verts->own.count * row_bytes);
+}
+
+void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags) {
+  if (mp_ranks() == 1 || mp_failed())
+    return;
+  MP_SCRATCH int32_t *arrived =
+      mp_route_send(&verts->to_owners, flags + verts->own.count, sizeof *flags);
+  MP_LAUNCH(mp_raise_flags, verts->to_owners.arrived, verts->request_to_vert, arrived, flags);
+}

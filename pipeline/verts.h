@@ -1,0 +1,33 @@
+// A rank's vertices: a block of its own, then ghosts of those that its cells use on other ranks.
+// Calls that take or fill arrays are collective, and the arrays are on the back end.
+#pragma once
+
+#include "kernels/cells.h"
+#include "pipeline/blocks.h"
+#include "pipeline/route.h"
+
+typedef struct {
+  mp_blocks own;
+  mp_lid ghosts;
+  mp_gid *ghost_ids;       // Ascending, and so grouped by owner.
+  mp_route to_owners;      // Of the ghosts.
+  mp_lid *request_to_vert; // The own vertex behind each ghost that arrives by that route.
+} mp_verts;
+
+static inline mp_lid mp_verts_count(const mp_verts *verts) {
+  return verts->own.count + verts->ghosts;
+}
+
+static inline mp_vert_ids mp_verts_ids(const mp_verts *verts) {
+  return (mp_vert_ids){verts->own.first, verts->own.count, verts->ghost_ids};
+}
+
+void mp_verts_free(mp_verts *verts);
+
+// Returns the local index of each id, and replaces the ghosts by those that the ids need.
+mp_lid *mp_verts_localize(mp_verts *verts, const mp_gid *ids, mp_off count);
+
+// These take a row for each vertex, own and ghost. The first copies own rows to their ghosts; the
+// second raises an own vertex's flag if any of its ghosts' is raised.
+void mp_verts_fill_ghosts(const mp_verts *verts, void *rows, size_t row_bytes);
+void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags);
