@@ -9,6 +9,7 @@ bool mp_backend_is_checking;
 static void adopt(mp_backend_table table, bool checking) {
   if (checking) {
     table.gather = NULL;
+    table.map_rows = NULL;
     table.rewrite_corners = NULL;
     table.sweep = NULL;
   }

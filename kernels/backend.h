@@ -8,10 +8,12 @@
 MP_BEGIN_C
 
 struct mp_move;
+struct mp_row_map;
 struct mp_sweep_args;
 struct mp_rewrite_corners_args;
 
-enum { MP_MARKS = 3 };
+// The streams of memory.h use marks 0 and 1.
+enum { MP_MARK_HALO = 2, MP_MARK_ROW_TOTAL, MP_MARKS };
 
 // What a back end supplies. Callers use the wrappers in memory.h and primitives.h instead.
 typedef struct {
@@ -40,6 +42,7 @@ typedef struct {
   // Tuned kernels, which give the bits of the plain bodies they replace. Any may be NULL.
   void (*gather)(const struct mp_move *moves, int move_count, const mp_lid *new_to_old,
                  mp_lid rows);
+  void (*map_rows)(const int32_t *counts, const mp_lid *row_to_survivor, struct mp_row_map *map);
   void (*rewrite_corners)(mp_off corners, const struct mp_rewrite_corners_args *args);
   void (*sweep)(mp_lid slices, const struct mp_sweep_args *args);
 } mp_backend_table;

@@ -36,17 +36,22 @@ MP_INLINE bool mp_list_holds(const mp_lid *list, int count, mp_lid value) {
   return false;
 }
 
-// Lists a corner for each distinct vertex of a solid's face. Returns how many there are.
+// Lists a corner for each distinct vertex of a solid's face. Returns how many there are, or 0
+// if repeated vertices leave the face no area.
 MP_INLINE int mp_face_corners(const mp_solid *solid, int face, const mp_lid *cell_verts,
                               int corners[4]) {
+  const int8_t *ring = solid->face_to_corners[face];
+  if (ring[3] >= 0 &&
+      (cell_verts[ring[0]] == cell_verts[ring[2]] || cell_verts[ring[1]] == cell_verts[ring[3]]))
+    return 0;
   int distinct = 0;
   for (int at = 0; at < mp_solid_face_size(solid, face); at++) {
-    const int corner = (uint8_t)solid->face_to_corners[face][at];
+    const int corner = (uint8_t)ring[at];
     bool is_new = true;
     for (int earlier = 0; earlier < distinct; earlier++)
       is_new &= cell_verts[corners[earlier]] != cell_verts[corner];
     if (is_new)
       corners[distinct++] = corner;
   }
-  return distinct;
+  return distinct < 3 ? 0 : distinct;
 }

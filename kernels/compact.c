@@ -5,6 +5,10 @@
 
 mp_row_map mp_row_map_create(const int32_t *counts, const mp_lid *row_to_survivor, mp_lid rows) {
   mp_row_map map = {.old_rows = rows};
+  if (mp_backend.map_rows && rows > 0 && !mp_failed()) {
+    mp_backend.map_rows(counts, row_to_survivor, &map);
+    return map;
+  }
   map.old_to_new = mp_scan_rows(counts, rows, &map.new_rows);
   map.new_to_old = MP_NEW(mp_lid, map.new_rows);
   MP_LAUNCH(mp_link_rows, rows, counts, row_to_survivor, map.old_to_new, map.new_to_old);

@@ -6,7 +6,7 @@
 
 MP_BEGIN_C
 
-typedef struct {
+typedef struct mp_row_map {
   mp_lid old_rows, new_rows;
   mp_lid *old_to_new; // A row's first copy; for a removed row, its survivor's.
   mp_lid *new_to_old;

@@ -39,7 +39,4 @@ void mp_stream_in(void *array, int64_t rows, size_t row_bytes, mp_window_callbac
 void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_callback *use,
                    void *context);
 
-// The streams use the marks below this one.
-enum { MP_MARK_HALO = 2 };
-
 MP_END_C

@@ -2,6 +2,7 @@
 
 #include "kernels/bodies/generate.h"
 #include "kernels/memory.h"
+#include "pipeline/load.h"
 
 const char *const mp_shape_names[] = {
     [MP_TERRAIN] = "terrain", [MP_TORUS] = "torus", [MP_TETS] = "tets", [MP_HEXES] = "hexes", NULL};
@@ -86,6 +87,5 @@ void mp_mesh_generate(mp_mesh *mesh, const mp_generate_options *options) {
   mp_fill(cells->types, (int)type, (size_t)cells->layout.rows);
   MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, cells->layout.items);
   MP_LAUNCH(mp_generate_corners, cells->layout.items, grid, mesh->own_cells.first, ids);
-  cells->corner_to_vert = mp_verts_localize(&mesh->verts, ids, cells->layout.items);
-  mp_mesh_topology_changed(mesh);
+  mp_mesh_connect_cells(mesh, ids);
 }

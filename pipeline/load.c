@@ -26,45 +26,49 @@ static void *load_rows(const mp_column *column, int64_t first, int64_t rows) {
   return values;
 }
 
-static void settle_types(const mp_source *source, const mp_blocks *own, uint8_t *types,
-                         const int32_t *lengths) {
-  const uint64_t misfit = MP_LAUNCH(mp_settle_types, own->count, types, lengths);
-  if (misfit == MP_NOTHING)
-    return;
+uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths) {
+  const mp_lid cells = mesh->own_cells.count;
+  uint64_t extremes[2] = {MP_LAUNCH(mp_extreme_length, cells, lengths, false),
+                          MP_LAUNCH(mp_extreme_length, cells, lengths, true)};
+  mp_comm_reduce_each(MP_LEAST, extremes, 2);
+  const bool is_uniform = extremes[0] == ~extremes[1] && extremes[0] > 0;
+  mesh->cells.layout = is_uniform ? mp_ragged_uniform(cells, (int32_t)extremes[0])
+                                  : mp_ragged_from_lengths(lengths, cells);
+  return MP_LAUNCH(mp_settle_types, cells, mesh->cells.types, lengths);
+}
+
+void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id) {
+  mesh->cells.corner_to_vert =
+      mp_verts_localize(&mesh->verts, corner_to_id, mesh->cells.layout.items);
+  mp_mesh_topology_changed(mesh);
+}
+
+static void refuse_misfit(const mp_mesh *mesh, const mp_source *source, const int32_t *lengths,
+                          mp_lid cell) {
   uint8_t type;
   int32_t corners;
-  mp_download(&type, types + misfit, sizeof type);
-  mp_download(&corners, lengths + misfit, sizeof corners);
-  MP_HOST_SCRATCH char *where = mp_column_locate(&source->types, own->first + (int64_t)misfit);
+  mp_download(&type, mesh->cells.types + cell, sizeof type);
+  mp_download(&corners, lengths + cell, sizeof corners);
+  MP_HOST_SCRATCH char *where = mp_column_locate(&source->types, mesh->own_cells.first + cell);
   const int wanted = mp_type_corners(type);
   mp_fail(MP_BAD_INPUT, "%s: a cell of type %d needs %s%d vertices, but its offsets give it %d",
           where, type, wanted == MP_ANY_CORNERS ? "at least " : "",
           wanted == MP_ANY_CORNERS ? 3 : wanted, corners);
 }
 
-static mp_ragged lay_out(const int32_t *lengths, mp_lid cells) {
-  uint64_t extremes[2] = {MP_LAUNCH(mp_extreme_length, cells, lengths, false),
-                          MP_LAUNCH(mp_extreme_length, cells, lengths, true)};
-  mp_comm_reduce_each(MP_LEAST, extremes, 2);
-  const bool is_uniform = extremes[0] == ~extremes[1];
-  return is_uniform ? mp_ragged_uniform(cells, (int32_t)extremes[0])
-                    : mp_ragged_from_lengths(lengths, cells);
-}
-
 static void load_cells(mp_mesh *mesh, const mp_source *source) {
   const mp_blocks *own = &mesh->own_cells;
-  mp_cells *cells = &mesh->cells;
-  cells->types = load_rows(&source->types, own->first, own->count);
+  mesh->cells.types = load_rows(&source->types, own->first, own->count);
   MP_SCRATCH int32_t *lengths = load_rows(&source->lengths, own->first, own->count);
-  settle_types(source, own, cells->types, lengths);
-  cells->layout = lay_out(lengths, own->count);
+  const uint64_t misfit = mp_mesh_lay_out_cells(mesh, lengths);
+  if (misfit != MP_NOTHING)
+    refuse_misfit(mesh, source, lengths, (mp_lid)misfit);
   MP_FREE(lengths);
 
-  MP_HOST_SCRATCH int64_t *corner_starts = mp_comm_starts(cells->layout.items);
-  MP_SCRATCH mp_gid *ids =
-      load_rows(&source->corners, corner_starts[mp_rank()], cells->layout.items);
-  cells->corner_to_vert = mp_verts_localize(&mesh->verts, ids, cells->layout.items);
-  mp_mesh_topology_changed(mesh);
+  const mp_off corners = mesh->cells.layout.items;
+  MP_HOST_SCRATCH int64_t *corner_starts = mp_comm_starts(corners);
+  MP_SCRATCH mp_gid *ids = load_rows(&source->corners, corner_starts[mp_rank()], corners);
+  mp_mesh_connect_cells(mesh, ids);
 }
 
 static void load_fields(mp_mesh *mesh, mp_source *source) {

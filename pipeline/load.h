@@ -5,3 +5,9 @@
 // Collective. Each rank reads and checks an equal block of rows, straight onto the back end.
 // Free the mesh whether or not this succeeds.
 bool mp_mesh_load(mp_mesh *mesh, const char *path);
+
+// Collective. The two steps that turn a file's cell rows, once on the back end, into the mesh's
+// cells. The first needs their types in place, and returns the first own cell whose number of
+// corners does not suit its type, or MP_NOTHING.
+uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths);
+void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id);

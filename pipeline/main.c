@@ -2,11 +2,13 @@
 #include "io/files.h"
 #include "io/h5.h"
 #include "kernels/host.h"
+#include "kernels/memory.h"
 #include "pipeline/comm.h"
 #include "pipeline/generate.h"
 #include "pipeline/runner.h"
 #include "pipeline/save.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -181,6 +183,7 @@ int main(int argc, char **argv) {
   mp_setting_free(&line.options);
   free(line.words);
   free(line.overrides);
+  assert(mp_live_bytes() == 0);
 
   if (!mp_agree() && mp_rank() == 0)
     fprintf(stderr, "meshpipe: error: %s\n", mp_first_failure.message);

@@ -42,7 +42,7 @@ MP_INLINE bool mp_solid_has_volume(const mp_solid *solid, const mp_lid *verts,
     uint64_t sum = 0;
     for (int at = 0; at < face_size; at++)
       sum += mp_hash((uint64_t)mp_vert_id(ids, verts[corners[at]]));
-    unpaired ^= face_size < 3 ? 0 : mp_hash(sum);
+    unpaired ^= face_size > 0 ? mp_hash(sum) : 0;
   }
   return unpaired != 0;
 }

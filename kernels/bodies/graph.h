@@ -72,7 +72,7 @@ MP_KERNEL(mp_pair_faces, cell) {
   for (int face = 0; face < solid->faces; face++) {
     int corners[4];
     const int distinct = mp_face_corners(solid, face, verts, corners);
-    if (distinct < 3) // Collapsed, as when a hex stands for a wedge.
+    if (distinct == 0) // As when a hex stands for a wedge.
       continue;
     uint64_t sum = 0;
     for (int at = 0; at < distinct; at++)

@@ -3,14 +3,19 @@
 #include "kernels/launch.h"
 #include "kernels/sweep.h"
 
-MP_INLINE void mp_sweep_store(const mp_sweep_args *a, int64_t at, double own, double sum,
-                              int degree) {
-  double value = a->own_weight * own;
-  if (degree > 0)
-    value += a->step_weight * (sum / degree);
-  if (a->drive)
-    value += a->drive_weight * a->drive[at] - a->to[at];
-  a->to[at] = value;
+MP_INLINE void mp_sweep_store(const mp_sweep_args *a, bool has_drive, int64_t vert,
+                              const double own[3], const double sum[3], int degree) {
+  const double weight = a->step_weight / MP_MAX(degree, 1);
+  double value[3];
+  for (int axis = 0; axis < 3; axis++) {
+    value[axis] = a->own_weight * own[axis];
+    if (degree > 0) // Adding a zero would turn a pinned -0 into 0.
+      value[axis] += weight * sum[axis];
+    if (has_drive)
+      value[axis] += a->drive_weight * a->drive[3 * vert + axis] - a->to[3 * vert + axis];
+  }
+  for (int axis = 0; axis < 3; axis++)
+    a->to[3 * vert + axis] = value[axis];
 }
 
 // An index for each lane of each slice.
@@ -29,8 +34,7 @@ MP_KERNEL(mp_sweep, index) {
     for (int axis = 0; axis < 3; axis++)
       sum[axis] += a->from[3 * neighbour + axis] - own[axis];
   }
-  for (int axis = 0; axis < 3; axis++)
-    mp_sweep_store(a, 3 * vert + axis, own[axis], sum[axis], degree);
+  mp_sweep_store(a, a->drive != NULL, vert, own, sum, degree);
 }
 
 typedef struct {

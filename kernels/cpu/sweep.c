@@ -18,7 +18,7 @@ ALWAYS_INLINE void finish_vertex(const mp_sweep_args *a, int64_t vert, const poi
   double *to = a->to + 3 * vert;
   point value = a->own_weight * *own;
   if (degree > 0)
-    value += a->step_weight * (*sum / (double)degree);
+    value += a->step_weight / degree * *sum;
   if (a->drive)
     value += a->drive_weight * POINT_AT(a->drive, vert) - (point){to[0], to[1], to[2], 0};
   to[0] = value[0];

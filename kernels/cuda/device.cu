@@ -122,6 +122,7 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
   table->scan_rows = mp_cuda_scan_rows;
   table->sort_pairs = mp_cuda_sort_pairs;
   table->gather = mp_cuda_gather;
+  table->map_rows = mp_cuda_map_rows;
   table->rewrite_corners = mp_cuda_rewrite_corners;
   table->sweep = mp_cuda_sweep;
   return true;

@@ -1,0 +1,128 @@
+// One Laplacian sweep.
+#include "tests/bench/bench.h"
+
+#include "kernels/host.h"
+#include "kernels/sweep.h"
+#include "pipeline/generate.h"
+#include "pipeline/partition.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const double lambda = 0.5;
+
+// A graph and its points on the host, with the sweep and the means that they should give.
+typedef struct {
+  int32_t verts, *starts, *neighbours;
+  double *points, *swept, *means;
+} host_graph;
+
+// The graph's rows in the order row_to_vert, whose inverse is vert_to_row.
+static host_graph unpack(const mp_graph *graph, const double *points, const mp_lid *row_to_vert,
+                         const mp_lid *vert_to_row) {
+  const size_t verts = (size_t)graph->verts;
+  MP_HOST_SCRATCH mp_off *starts =
+      bench_fetch(graph->slice_starts, ((size_t)graph->slices + 1) * sizeof *starts);
+  MP_HOST_SCRATCH mp_lid *slots =
+      bench_fetch(graph->neighbours, (size_t)starts[graph->slices] * sizeof *slots);
+  host_graph host = {graph->verts,
+                     MP_HOST_NEW(int32_t, verts + 1),
+                     MP_HOST_NEW(int32_t, starts[graph->slices]),
+                     bench_fetch(points, 3 * verts * sizeof *points),
+                     MP_HOST_NEW(double, 3 * verts),
+                     MP_HOST_NEW(double, 3 * verts)};
+  int32_t entries = 0;
+  for (size_t row = 0; row < verts; row++) {
+    const mp_lid vert = row_to_vert ? row_to_vert[row] : (mp_lid)row;
+    for (mp_off at = starts[vert / MP_SLICE] + vert % MP_SLICE; at < starts[vert / MP_SLICE + 1];
+         at += MP_SLICE)
+      if (slots[at] != vert)
+        host.neighbours[entries++] = vert_to_row ? vert_to_row[slots[at]] : slots[at];
+    host.starts[row + 1] = entries;
+    for (size_t value = 3 * row; value < 3 * row + 3; value++) {
+      double sum = 0;
+      for (int32_t at = host.starts[row]; at < entries; at++)
+        sum += host.points[3 * (size_t)host.neighbours[at] + value % 3] - host.points[value];
+      const int32_t degree = entries - host.starts[row];
+      host.means[value] = host.points[value] + sum / degree;
+      host.swept[value] = host.points[value] + lambda / degree * sum;
+    }
+  }
+  return host;
+}
+
+static bench_csr upload(const host_graph *host) {
+  const int32_t entries = host->starts[host->verts];
+  return (bench_csr){host->verts,
+                     entries,
+                     mp_alloc_from_host(host->starts, host->verts + 1, sizeof(int32_t)),
+                     mp_alloc_from_host(host->neighbours, entries, sizeof(int32_t)),
+                     mp_alloc_from_host(host->points, host->verts, 3 * sizeof(double)),
+                     MP_NEW_ZEROED(double, 3 * (int64_t)host->verts),
+                     lambda};
+}
+
+static void release(host_graph *host, bench_csr *csr) {
+  void *host_arrays[] = {host->starts, host->neighbours, host->points, host->swept, host->means};
+  void *arrays[] = {csr->starts, csr->neighbours, csr->from, csr->to};
+  for (int at = 0; at < MP_COUNT_OF(host_arrays); at++)
+    free(host_arrays[at]);
+  for (int at = 0; at < MP_COUNT_OF(arrays); at++)
+    mp_free(arrays[at]);
+}
+
+static double time_checked(void (*sweep)(const void *), const void *context, double *to,
+                           const host_graph *host) {
+  const size_t bytes = 3 * (size_t)host->verts * sizeof *to;
+  mp_fill(to, 0xff, bytes);
+  const double ms = bench_time(sweep, context);
+  MP_HOST_SCRATCH double *result = bench_fetch(to, bytes);
+  bench_require(memcmp(result, host->swept, bytes) == 0, "a sweep gives the host's bits");
+  return ms;
+}
+
+static void our_sweep(const void *context) {
+  const mp_sweep_args *args = context;
+  mp_sweep_run(args->graph.slices, args);
+}
+
+static double time_textbook_on_shuffled_rows(const mp_mesh *mesh, const mp_graph *graph) {
+  const size_t bytes = (size_t)graph->verts * sizeof(mp_lid);
+  MP_HOST_SCRATCH mp_lid *row_to_vert = bench_fetch(mesh->partition->arrival_to_vert, bytes);
+  MP_HOST_SCRATCH mp_lid *vert_to_row = bench_fetch(mesh->partition->vert_to_arrival, bytes);
+  host_graph host = unpack(graph, mesh->points, row_to_vert, vert_to_row);
+  bench_csr csr = upload(&host);
+  const double ms = time_checked(bench_textbook_sweep, &csr, csr.to, &host);
+  release(&host, &csr);
+  return ms;
+}
+
+void bench_run_sweep(int shape, int64_t verts, double bytes_per_ms) {
+  mp_mesh mesh;
+  mp_mesh_generate(&mesh, &(mp_generate_options){shape, verts, .noise = 0.2, .shuffle = true});
+  const mp_graph *graph = mp_partition_graph(mp_partition_of(&mesh), false);
+  MP_SCRATCH double *from = mp_sweep_alloc(graph->verts);
+  MP_SCRATCH double *to = mp_sweep_alloc(graph->verts);
+  mp_partition_fetch(mesh.partition, mesh.points, 3 * sizeof *from, from);
+  host_graph host = unpack(graph, from, NULL, NULL);
+  bench_csr csr = upload(&host);
+
+  const mp_sweep_args args = {*graph, .from = from, .to = to, .own_weight = 1,
+                              .step_weight = lambda};
+  const double ours = time_checked(our_sweep, &args, to, &host);
+  const double textbook = time_checked(bench_textbook_sweep, &csr, csr.to, &host);
+  const char *way = "";
+  const double cusparse = bench_cusparse_best(&csr, host.means, &way);
+  // Positions read and written, an offset for each vertex and an index for each neighbour.
+  const double floor_ms = ((48.0 + 4) * csr.verts + 4.0 * csr.entries) / bytes_per_ms;
+  release(&host, &csr);
+  const double shuffled = time_textbook_on_shuffled_rows(&mesh, graph);
+
+  printf("sweep, %s, %d vertices: %.3f\n", mp_shape_names[shape], graph->verts, ours);
+  printf("  floor                    %.3f  (%.0f%% of its speed)\n", floor_ms,
+         100 * floor_ms / ours);
+  printf("  cuSPARSE, curve order    %.3f  (%.2fx; %s)\n", cusparse, cusparse / ours, way);
+  printf("  textbook, shuffled rows  %.3f  (%.2fx)\n", shuffled, shuffled / ours);
+  printf("  textbook, curve order    %.3f  (%.2fx)\n", textbook, textbook / ours);
+  mp_mesh_free(&mesh);
+}

@@ -1,0 +1,69 @@
+// meshpipe_split_driver IN OUT BACKEND: compacts a mesh by the counts in its own fields, so that
+// tests can remove and split rows on any number of ranks. `vert_count` and `cell_count` are int32
+// fields. A corner takes copy (cell row + corner) % count of its vertex.
+#include "io/h5.h"
+#include "kernels/host.h"
+#include "kernels/memory.h"
+#include "pipeline/comm.h"
+#include "pipeline/load.h"
+#include "pipeline/resources.h"
+#include "pipeline/save.h"
+
+#include <stdio.h>
+
+static const int32_t *field_named(const mp_mesh *mesh, const char *name) {
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (strcmp(mesh->schema.fields[at].name, name) == 0)
+      return mesh->field_values[at];
+  mp_fail(MP_BAD_INPUT, "no field %s", name);
+  return NULL;
+}
+
+static void *fetch(const void *array, int64_t count, size_t item_bytes) {
+  void *host = mp_host_alloc((size_t)count, item_bytes);
+  mp_download(host, array, (size_t)count * item_bytes);
+  return host;
+}
+
+static int32_t *choose_copies(const mp_mesh *mesh, const int32_t *counts) {
+  const mp_ragged *layout = &mesh->cells.layout;
+  MP_SCRATCH int32_t *lengths = mp_ragged_lengths(layout);
+  MP_HOST_SCRATCH int32_t *host_lengths = fetch(lengths, layout->rows, sizeof *lengths);
+  MP_HOST_SCRATCH int32_t *host_counts =
+      fetch(counts, mp_verts_count(&mesh->verts), sizeof *counts);
+  MP_HOST_SCRATCH mp_lid *vert_then_copy =
+      fetch(mesh->cells.corner_to_vert, layout->items, sizeof(mp_lid));
+  mp_lid *slot = vert_then_copy;
+  for (mp_lid cell = 0; cell < layout->rows; cell++)
+    for (int corner = 0; corner < host_lengths[cell]; corner++, slot++)
+      *slot = (int32_t)((mesh->own_cells.first + cell + corner) % host_counts[*slot]);
+  return mp_alloc_from_host(vert_then_copy, layout->items, sizeof(int32_t));
+}
+
+static void split(mp_mesh *mesh) {
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, mp_verts_count(&mesh->verts));
+  mp_copy(counts, field_named(mesh, "vert_count"), (size_t)mesh->verts.own.count * sizeof *counts);
+  mp_verts_fill_ghosts(&mesh->verts, counts, sizeof *counts);
+  MP_SCRATCH int32_t *corner_to_copy = choose_copies(mesh, counts);
+  mp_mesh_compact_verts(mesh, counts, NULL, corner_to_copy);
+  mp_mesh_compact_cells(mesh, field_named(mesh, "cell_count"));
+}
+
+int main(int argc, char **argv) {
+  if (argc != 4)
+    return MP_BAD_INPUT;
+  mp_h5_start();
+  mp_comm_start();
+  mp_resources_acquire(&(mp_run_options){.backend = strcmp(argv[3], "cuda") == 0 ? MP_BACKEND_CUDA
+                                                                                 : MP_BACKEND_CPU});
+  mp_mesh mesh;
+  if (mp_mesh_load(&mesh, argv[1])) {
+    split(&mesh);
+    mp_mesh_save(&mesh, argv[2]);
+  }
+  mp_mesh_free(&mesh);
+  if (!mp_agree())
+    fprintf(stderr, "%s\n", mp_first_failure.message);
+  mp_comm_stop();
+  return (int)mp_first_failure.status;
+}

@@ -1,0 +1,113 @@
+#include "tests/support/commands.h"
+#include "tests/support/oracle.h"
+
+static const double rounding = 1e-11; // The meshes are some 30 units across.
+
+static test_mesh write_input(test_mesh ordered, mesh_form form) {
+  test_mesh mesh = mesh_shuffled(&ordered);
+  mesh_add_random_fields(&mesh);
+  mesh_write(&mesh, "in.hdf", form);
+  return mesh;
+}
+
+static void require_pinned_bits(const test_mesh *result) {
+  const test_mesh input = mesh_read("in.hdf");
+  const oracle_graph graph = oracle_graph_of(&input);
+  for (int64_t at = 0; at < 3 * (int64_t)input.verts; at++)
+    if (graph.on_boundary[at / 3] || graph.starts[at / 3] == graph.starts[at / 3 + 1])
+      REQUIRE(mp_bits_of(result->points[at]) == mp_bits_of(input.points[at]),
+              "pinned vertex %ld moved", at / 3);
+}
+
+JOB_TEST(smooth, a_surface_gets_sinc_by_default) {
+  test_mesh mesh = write_input(mesh_ragged_surface(50), AS_GRID);
+  write_job("{op = 'smooth'}");
+  const test_mesh result = run_job_everywhere(backend);
+  oracle_smooth(&mesh, (oracle_smoothing){"sinc", 20, .pass_band = 0.1});
+  mesh_require_equal(&result, &mesh, rounding);
+  require_pinned_bits(&result);
+}
+
+JOB_TEST(smooth, a_volume_gets_laplace_by_default) {
+  test_mesh mesh = write_input(mesh_mixed_solid(12), AS_GRID);
+  write_job("{op = 'smooth'}");
+  const test_mesh result = run_job_everywhere(backend);
+  oracle_smooth(&mesh, (oracle_smoothing){"laplace", 20, .lambda = 0.5});
+  mesh_require_equal(&result, &mesh, rounding);
+  require_pinned_bits(&result);
+}
+
+JOB_TEST(smooth, a_planar_mesh_gets_laplace_and_stays_in_its_plane) {
+  test_mesh sheet = mesh_ragged_surface(20);
+  for (int64_t vert = 0; vert < sheet.verts; vert++)
+    sheet.points[3 * vert + 2] = 0.1;
+  test_mesh mesh = write_input(sheet, AS_POLYDATA);
+  write_job("{op = 'smooth'}, {op = 'smooth', method = 'sinc'}");
+  const test_mesh result = run_job_everywhere(backend);
+  oracle_smooth(&mesh, (oracle_smoothing){"laplace", 20, .lambda = 0.5});
+  oracle_smooth(&mesh, (oracle_smoothing){"sinc", 20, .pass_band = 0.1});
+  mesh_require_equal(&result, &mesh, rounding);
+  for (int64_t vert = 0; vert < result.verts; vert++)
+    REQUIRE(result.points[3 * vert + 2] == 0.1, "vertex %ld left the plane", vert);
+}
+
+JOB_TEST(smooth, repeat_runs_every_method_and_boundary_in_turn) {
+  test_mesh mesh = write_input(mesh_ragged_surface(30), AS_POLYDATA);
+  write_job("{op = 'repeat', times = 2, stages = ["
+            "{op = 'smooth', method = 'taubin', iterations = 3, lambda = 0.6, mu = -0.65, boundary "
+            "= 'free'},"
+            "{op = 'smooth', method = 'laplace', iterations = 0},"
+            "{op = 'repeat', times = 2, stages = [{op = 'smooth', iterations = 1, pass_band = 1}]},"
+            "{op = 'smooth', iterations = 31, pass_band = 0.3, boundary = 'free'}]}");
+  const test_mesh result = run_job_everywhere(backend);
+  for (int round = 0; round < 2; round++) {
+    oracle_smooth(&mesh,
+                  (oracle_smoothing){"taubin", 3, .lambda = 0.6, .mu = -0.65, .is_free = true});
+    oracle_smooth(&mesh, (oracle_smoothing){"sinc", 1, .pass_band = 1});
+    oracle_smooth(&mesh, (oracle_smoothing){"sinc", 1, .pass_band = 1});
+    oracle_smooth(&mesh, (oracle_smoothing){"sinc", 31, .pass_band = 0.3, .is_free = true});
+  }
+  mesh_require_equal(&result, &mesh, rounding);
+  cr_assert_eq(json_integer_value(report_value("stages.0.stages.7.round")), 2);
+}
+
+JOB_TEST(smooth, a_tolerance_stops_at_the_first_small_iteration) {
+  test_mesh mesh = write_input(mesh_mixed_solid(8), AS_GRID);
+  write_job("{op = 'smooth', method = 'taubin', iterations = 500, tolerance = 5e-3},"
+            "{op = 'smooth', iterations = 500, tolerance = 1e-4}");
+  const test_mesh result = run_job_everywhere(backend);
+  const int taubin =
+      oracle_smooth(&mesh, (oracle_smoothing){"taubin", 500, 0.5, -0.53, .tolerance = 5e-3});
+  const int laplace =
+      oracle_smooth(&mesh, (oracle_smoothing){"laplace", 500, 0.5, .tolerance = 1e-4});
+  cr_assert(taubin > 1 && taubin < 500 && laplace > 1 && laplace < 500);
+  cr_assert_eq(json_integer_value(report_value("stages.0.iterations")), taubin);
+  cr_assert_eq(json_integer_value(report_value("stages.1.iterations")), laplace);
+  mesh_require_equal(&result, &mesh, rounding);
+}
+
+JOB_TEST(smooth, float32_points_are_rounded_after_each_stage) {
+  test_mesh sheet = mesh_ragged_surface(25);
+  mesh_round_to_float32(&sheet);
+  test_mesh mesh = write_input(sheet, AS_GRID);
+  write_job("{op = 'smooth'}");
+  const test_mesh once = run_job_everywhere(backend);
+  oracle_smooth(&mesh, (oracle_smoothing){"sinc", 20, .pass_band = 0.1});
+  mesh_require_equal(&once, &mesh, 2e-6); // One float32 step at this size.
+  require_pinned_bits(&once);
+
+  run_ok(0, "meshpipe job.toml --set input.path=out.hdf --set output.path=two_jobs.hdf");
+  run_ok(3, test_format("meshpipe job.toml --set stage.2.op=smooth --set run.backend=%s", backend));
+  cr_assert(files_are_equal("out.hdf", "two_jobs.hdf"));
+}
+
+JOB_TEST(smooth, coincident_vertices_and_far_coordinates_are_no_trouble) {
+  test_mesh sheet = mesh_ragged_surface(20);
+  for (int64_t at = 0; at < 3 * (int64_t)sheet.verts; at++)
+    sheet.points[at] = at < 900 ? 1e7 : sheet.points[at] + 1e7;
+  test_mesh mesh = write_input(sheet, AS_GRID);
+  write_job("{op = 'smooth', method = 'taubin'}");
+  const test_mesh result = run_job_everywhere(backend);
+  oracle_smooth(&mesh, (oracle_smoothing){"taubin", 20, .lambda = 0.5, .mu = -0.53});
+  mesh_require_equal(&result, &mesh, 1e-6); // The oracle loses these digits.
+}

@@ -1,0 +1,73 @@
+"""Running meshpipe, VTK and ParaView, and comparing what they see."""
+
+import os
+import pickle
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from describe import describe
+from vtkmodules.util.numpy_support import numpy_to_vtk
+from vtkmodules.vtkIOHDF import vtkHDFReader, vtkHDFWriter
+
+
+def meshpipe(*arguments, ranks=1, exit_code=0):
+    launcher = ["mpirun", "-q", "--oversubscribe", "-np", str(ranks)] if ranks > 1 else []
+    command = [*launcher, "meshpipe", *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert result.returncode == exit_code, result.stderr
+    return result
+
+
+def run_job(source, target="out.hdf", stages="", ranks=3, exit_code=0, **settings):
+    """Keyword `input_step=2` means `--set input.step=2`."""
+    Path("job.toml").write_text(f"stage = [{stages}]\n")
+    settings = {"input_path": source, "output_path": target, **settings}
+    options = [f"--set={key.replace('_', '.', 1)}={value}" for key, value in settings.items()]
+    return meshpipe("job.toml", *options, ranks=ranks, exit_code=exit_code)
+
+
+def vtk_write(data, path, **options):
+    writer = vtkHDFWriter(file_name=str(path), **options)
+    writer.SetInputData(data)
+    assert writer.Write()
+
+
+def vtk_read(path):
+    complaints = []
+    reader = vtkHDFReader(file_name=str(path))
+    for event in ("ErrorEvent", "WarningEvent"):
+        reader.AddObserver(event, lambda *_, event=event: complaints.append(event))
+    reader.Update()
+    assert not complaints
+    return reader.GetOutput()
+
+
+def add_array(attributes, name, values):
+    array = numpy_to_vtk(np.ascontiguousarray(values), deep=True)
+    array.SetName(name)
+    attributes.AddArray(array)
+
+
+def run_paraview(script, *arguments, launcher=("pvpython",)):
+    """Runs a script of this folder, which must print nothing, and returns what it pickled."""
+    if not shutil.which(launcher[-1]):
+        pytest.skip("ParaView is not installed")
+    # ParaView takes the first python3 on the PATH for its own.
+    path = f"{Path(shutil.which(launcher[-1])).parent}:{os.environ['PATH']}"
+    command = [*launcher, Path(__file__).with_name(script), "seen.pickle", *arguments]
+    result = subprocess.run(
+        command, capture_output=True, text=True, timeout=300, env={**os.environ, "PATH": path}
+    )
+    assert (result.returncode, result.stdout + result.stderr) == (0, "")
+    return pickle.loads(Path("seen.pickle").read_bytes())
+
+
+def assert_same(actual, expected):
+    """Takes VTK data sets, or their descriptions."""
+    actual, expected = (x if isinstance(x, dict) else describe(x) for x in (actual, expected))
+    assert actual.keys() == expected.keys()
+    for key, value in expected.items():
+        assert actual[key] == value, key

@@ -1,0 +1,43 @@
+#include "tests/support/support.h"
+
+#include "kernels/curve.h"
+#include "kernels/memory.h"
+
+#include <math.h>
+
+KERNEL_TEST(curve, visits_every_cell_once_in_single_steps) {
+  enum { LEVELS = 4, SIDE = 1 << LEVELS, CELLS = SIDE * SIDE * SIDE };
+  double *points = TEST_NEW(double, 3 * CELLS);
+  for (int at = 0; at < 3 * CELLS; at++)
+    points[at] = (at / 3 >> LEVELS * (at % 3)) % SIDE + 0.5;
+  const mp_box box = {{0, 0, 0}, {SIDE, SIDE, SIDE}};
+  MP_SCRATCH uint64_t *keys =
+      mp_curve_keys(test_upload(points, CELLS, 3 * sizeof *points), CELLS, &box, LEVELS);
+  const uint64_t *key = test_download(keys, CELLS, sizeof *key);
+  const double **visited = TEST_NEW(const double *, CELLS);
+  for (int64_t cell = 0; cell < CELLS; cell++) {
+    REQUIRE(key[cell] < CELLS && !visited[key[cell]], "cell %ld has key %lu", cell, key[cell]);
+    visited[key[cell]] = points + 3 * cell;
+  }
+  for (int at = 1; at < CELLS; at++) {
+    const double *a = visited[at - 1], *b = visited[at];
+    REQUIRE(fabs(a[0] - b[0]) + fabs(a[1] - b[1]) + fabs(a[2] - b[2]) == 1, "step %d jumps", at);
+  }
+}
+
+KERNEL_TEST(curve, bounds_are_the_extremes) {
+  enum { POINTS = 5000 };
+  double *points = TEST_NEW(double, 3 * POINTS);
+  mp_box expected = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+  for (int at = 0; at < 3 * POINTS; at++) {
+    const int axis = at % 3;
+    points[at] = test_random_real() + 5 * (axis - 1);
+    expected.low[axis] = fmin(expected.low[axis], points[at]);
+    expected.high[axis] = fmax(expected.high[axis], points[at]);
+  }
+  uint64_t bounds[6];
+  mp_bounds_measure(test_upload(points, POINTS, 3 * sizeof *points), POINTS, bounds);
+  const mp_box box = mp_box_from_bounds(bounds);
+  for (int axis = 0; axis < 3; axis++)
+    cr_assert(box.low[axis] == expected.low[axis] && box.high[axis] == expected.high[axis]);
+}
