@@ -7,9 +7,8 @@ enum { STATES = 24, MOST_LEVELS = 21 };
 
 void mp_bounds_measure(const double *points, mp_lid count, uint64_t bounds[6]) {
   for (int axis = 0; axis < 3; axis++) {
-    const double *coordinates = points ? points + axis : NULL;
-    bounds[axis] = MP_LAUNCH(mp_least_coordinate, count, coordinates, 0);
-    bounds[3 + axis] = MP_LAUNCH(mp_least_coordinate, count, coordinates, UINT64_MAX);
+    bounds[axis] = MP_LAUNCH(mp_least_coordinate, count, points, axis, 0);
+    bounds[3 + axis] = MP_LAUNCH(mp_least_coordinate, count, points, axis, UINT64_MAX);
   }
 }
 

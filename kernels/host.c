@@ -16,6 +16,14 @@ void *mp_host_alloc(size_t count, size_t item_bytes) {
   return or_exit(calloc(MP_MAX(count, 1), item_bytes));
 }
 
+void *mp_host_alloc_large(size_t bytes) {
+  void *memory = mp_failed() ? NULL : malloc(MP_MAX(bytes, 1));
+  if (!memory)
+    mp_fail(MP_RUN_FAILED, "out of host memory: a rank needs %zu MiB more; use more nodes",
+            bytes >> 20);
+  return memory;
+}
+
 void *mp_host_append(void *items, int *count, size_t item_bytes) {
   char *grown;
   memcpy(&grown, items, sizeof grown);

@@ -28,6 +28,9 @@ void mp_text_list_add(char **list, const char *item);
 #define MP_HOST_SCRATCH __attribute__((cleanup(mp_host_free_variable)))
 void mp_host_free_variable(void *variable);
 
+// For buffers as large as a share of the mesh. Unlike the rest, it fails and returns NULL.
+void *mp_host_alloc_large(size_t bytes);
+
 // Seconds on a monotonic clock.
 double mp_seconds(void);
 

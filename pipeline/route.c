@@ -52,13 +52,10 @@ static void exchange_on_host(mp_parcels out, mp_parcels in, size_t row_bytes) {
 
 static void exchange_through_host(mp_parcels out, mp_parcels in, size_t row_bytes) {
   const byte_layout from = measure(out, row_bytes), to = measure(in, row_bytes);
-  MP_HOST_SCRATCH char *host_out = malloc(from.end + 1);
-  MP_HOST_SCRATCH char *host_in = malloc(to.end + 1);
-  if (!host_out || !host_in) {
-    mp_fail(MP_RUN_FAILED, "out of host memory for %zu MiB of messages; use more nodes",
-            (from.end + to.end) >> 20);
+  MP_HOST_SCRATCH char *host_out = mp_host_alloc_large(from.end);
+  MP_HOST_SCRATCH char *host_in = mp_host_alloc_large(to.end);
+  if (mp_failed())
     return;
-  }
   mp_download(host_out, out.rows, from.own_begin);
   mp_download(host_out + from.own_end, (char *)out.rows + from.own_end, from.end - from.own_end);
   exchange_on_host((mp_parcels){host_out, out.starts}, (mp_parcels){host_in, in.starts}, row_bytes);

@@ -3,12 +3,13 @@
 #include "kernels/launch.h"
 
 typedef struct {
-  const double *coordinates; // Every third one.
-  uint64_t flip;             // All ones finds the greatest.
+  const double *points;
+  int axis;
+  uint64_t flip; // All ones finds the greatest.
 } mp_least_coordinate_args;
 
 MP_REDUCER(mp_least_coordinate, MP_LEAST, vert) {
-  return mp_ordered_bits_of(a->coordinates[3 * vert]) ^ a->flip;
+  return mp_ordered_bits_of(a->points[3 * vert + a->axis]) ^ a->flip;
 }
 
 typedef struct {

@@ -65,7 +65,7 @@ MP_KERNEL(mp_find_owners, at) {
 typedef struct {
   mp_cells cells;
   const mp_lid *vert_to_rank;
-  int32_t *copy_counts; // Written if the next two are NULL.
+  int32_t *copy_counts; // Either this, or the next two.
   const mp_lid *first_copies;
   uint64_t *copy_to_rank;
 } mp_deal_cells_args;
@@ -86,6 +86,6 @@ MP_KERNEL(mp_deal_cells, cell) {
     if (a->copy_to_rank)
       a->copy_to_rank[a->first_copies[cell] + copies] = (uint64_t)next;
   }
-  if (!a->copy_to_rank)
+  if (a->copy_counts)
     a->copy_counts[cell] = copies;
 }

@@ -49,7 +49,7 @@ static void keep_spare(void *memory, size_t bytes) {
 }
 
 static void trim_spares(size_t allowed_bytes) {
-  while (spare_bytes > allowed_bytes) {
+  while (spare_count > 0 && spare_bytes > allowed_bytes) {
     const mapping spare = take_nearest_spare(spare_bytes - allowed_bytes);
     munmap(spare.memory, spare.bytes);
   }

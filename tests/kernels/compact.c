@@ -107,8 +107,8 @@ KERNEL_TEST(compaction, maps_millions_of_rows) {
   const mp_lid *new_to_old = test_download(map.new_to_old, map.new_rows, sizeof *new_to_old);
   mp_lid total = 0;
   for (mp_lid row = 0; row < ROWS; row++)
-    for (int32_t copy = 0; copy < counts[row]; copy++)
-      REQUIRE(total < map.new_rows && new_to_old[total++] == row, "row %d", row);
+    for (int32_t copy = 0; copy < counts[row]; copy++, total++)
+      REQUIRE(total < map.new_rows && new_to_old[total] == row, "row %d", row);
   cr_assert_eq(map.new_rows, total);
   mp_row_map_free(&map);
 }

@@ -36,9 +36,11 @@ static void check_graph(const test_mesh *mesh, bool pins_boundary) {
     int64_t end = pins_boundary && expected.on_boundary[vert] ? begin : expected.starts[vert + 1];
     still += end == begin;
     for (mp_off at = starts[vert / MP_SLICE] + vert % MP_SLICE; at < starts[vert / MP_SLICE + 1];
-         at += MP_SLICE)
-      REQUIRE(neighbours[at] == (end > begin ? expected.neighbours[--end] : vert), "vertex %d",
+         at += MP_SLICE) {
+      REQUIRE(neighbours[at] == (end > begin ? expected.neighbours[end - 1] : vert), "vertex %d",
               vert);
+      end -= end > begin;
+    }
     REQUIRE(end == begin, "vertex %d lacks neighbours", vert);
   }
   cr_assert(graph.still_verts == still && still < graph.verts && (still > 0 || !pins_boundary));

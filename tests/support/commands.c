@@ -57,8 +57,8 @@ char *read_file(const char *path, int64_t *bytes) {
   REQUIRE(file && fseek(file, 0, SEEK_END) == 0, "cannot open %s", path);
   const int64_t size = ftell(file);
   char *text = TEST_NEW(char, size + 1);
-  rewind(file);
-  REQUIRE(fread(text, 1, (size_t)size, file) == (size_t)size, "cannot read %s", path);
+  REQUIRE(fseek(file, 0, SEEK_SET) == 0 && fread(text, 1, (size_t)size, file) == (size_t)size,
+          "cannot read %s", path);
   fclose(file);
   if (bytes)
     *bytes = size;
