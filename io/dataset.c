@@ -1,5 +1,6 @@
 #include "io/dataset.h"
 
+#include "io/files.h"
 #include "kernels/host.h"
 
 #include <inttypes.h>
@@ -64,26 +65,89 @@ static void fit_chunk_cache(mp_dataset *dataset, hid_t group, const char *name) 
   dataset->handle = H5Dopen2(group, name, access);
 }
 
+// Where HDF5 looks for a virtual dataset's source: as named, then beside the file that names it.
+static hid_t open_virtual_source(const char *holder, const char *name) {
+  MP_H5_SCRATCH const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  H5Pset_file_locking(access, false, true);
+  if (strcmp(name, ".") == 0)
+    return H5Fopen(holder, H5F_ACC_RDONLY, access);
+  const char *relative = name[0] == '/' ? strrchr(name, '/') + 1 : name;
+  MP_HOST_SCRATCH char *beside = mp_path_beside(holder, relative);
+  const char *const places[] = {name[0] == '/' ? name : beside, beside, relative};
+  hid_t file = H5I_INVALID_HID;
+  for (int at = 0; at < MP_COUNT_OF(places) && file < 0; at++)
+    file = H5Fopen(places[at], H5F_ACC_RDONLY, access);
+  return file;
+}
+
+// HDF5 reads zeros, with no error, in place of a source that it cannot open.
+static void check_virtual_sources(const char *label, hid_t dataset, int depth) {
+  enum { MOST_DEPTH = 8 };
+  MP_H5_SCRATCH const hid_t creation = H5Dget_create_plist(dataset);
+  size_t count = 0;
+  if (H5Pget_layout(creation) != H5D_VIRTUAL || H5Pget_virtual_count(creation, &count) < 0)
+    return;
+  if (depth == MOST_DEPTH)
+    mp_fail(MP_BAD_INPUT, "%s: virtual datasets refer to each other in a loop", label);
+  char holder[PATH_MAX] = "", file_name[PATH_MAX] = "", name[PATH_MAX] = "";
+  H5Fget_name(dataset, holder, sizeof holder);
+  for (size_t at = 0; at < count && !mp_failed(); at++) {
+    H5Pget_virtual_filename(creation, at, file_name, sizeof file_name);
+    H5Pget_virtual_dsetname(creation, at, name, sizeof name);
+    MP_H5_SCRATCH const hid_t file = open_virtual_source(holder, file_name);
+    MP_H5_SCRATCH const hid_t part = H5Dopen2(file, name, H5P_DEFAULT);
+    if (part < 0)
+      mp_fail(MP_BAD_INPUT, "%s is virtual, and its part %s in %s is missing; copy that file too",
+              label, name, file_name);
+    else
+      check_virtual_sources(label, part, depth + 1);
+  }
+}
+
+static void check_filters(const mp_dataset *dataset) {
+  MP_H5_SCRATCH const hid_t creation = H5Dget_create_plist(dataset->handle);
+  for (int at = 0; at < H5Pget_nfilters(creation); at++) {
+    char name[64] = "";
+    const H5Z_filter_t filter =
+        H5Pget_filter2(creation, (unsigned)at, NULL, NULL, NULL, sizeof name, name, NULL);
+    if (H5Zfilter_avail(filter) <= 0)
+      mp_fail(MP_BAD_INPUT,
+              "%s is compressed with filter %d (%s), which this HDF5 lacks; write it with gzip",
+              dataset->label, filter, name);
+  }
+}
+
+static void explain_failed_open(hid_t group, const char *name, const char *label) {
+  MP_HOST_SCRATCH char *reason = mp_text_copy(mp_h5_reason());
+  if (!mp_h5_has(group, name))
+    mp_fail(MP_BAD_INPUT, "%s is missing; the mesh needs that dataset", label);
+  else if (mp_h5_is_group(group, name))
+    mp_fail(MP_BAD_INPUT, "%s is a group, and must be a dataset", label);
+  else if (H5Oexists_by_name(group, name, H5P_DEFAULT) <= 0)
+    mp_fail(MP_BAD_INPUT, "%s is a link to something missing; copy the files that it links to",
+            label);
+  else
+    mp_fail(MP_BAD_INPUT,
+            "%s cannot be opened (%s); if a newer HDF5 wrote it, write it again without "
+            "libver=\"latest\"",
+            label, reason);
+}
+
 mp_dataset *mp_dataset_open(hid_t group, const char *name) {
   if (mp_failed())
     return NULL;
   mp_dataset *dataset = MP_HOST_NEW(mp_dataset, 1);
   dataset->label = mp_h5_label(group, name);
-  const bool exists = mp_h5_has(group, name);
-  dataset->handle = exists ? H5Dopen2(group, name, H5P_DEFAULT) : H5I_INVALID_HID;
+  dataset->handle = H5Dopen2(group, name, H5P_DEFAULT);
   if (dataset->handle < 0) {
-    if (exists)
-      mp_fail(MP_BAD_INPUT,
-              "%s cannot be opened as a dataset (%s); if a newer HDF5 wrote it, write it again "
-              "without libver=\"latest\"",
-              dataset->label, mp_h5_reason());
-    else
-      mp_fail(MP_BAD_INPUT, "%s is missing; the mesh needs that dataset", dataset->label);
+    explain_failed_open(group, name, dataset->label);
     mp_dataset_close(dataset);
     return NULL;
   }
   MP_H5_SCRATCH const hid_t stored = H5Dget_type(dataset->handle);
   dataset->is_numeric = classify(stored, &dataset->type);
+  check_virtual_sources(dataset->label, dataset->handle, 0);
+  check_filters(dataset);
   measure(dataset);
   fit_chunk_cache(dataset, group, name);
   return dataset;
@@ -110,8 +174,7 @@ bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_
        H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) < 0) ||
       H5Dread(dataset->handle, mp_h5_native_type(as), in_memory, in_file, H5P_DEFAULT, out) < 0)
     return mp_fail(MP_BAD_INPUT,
-                   "%s: rows %" PRId64 " to %" PRId64 " cannot be read (%s); the file is damaged, "
-                   "or uses a compression other than deflate",
+                   "%s: rows %" PRId64 " to %" PRId64 " cannot be read (%s); the file is damaged",
                    dataset->label, first, first + rows - 1, mp_h5_reason());
   return true;
 }

@@ -110,7 +110,8 @@ static void remove_drafts_and_end(int signal_number) {
 }
 
 void mp_drafts_handle_signals(void) {
-  static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+  static const int endings[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+                                SIGUSR1, SIGUSR2, SIGXCPU, SIGPIPE};
   for (int at = 0; at < MP_COUNT_OF(endings); at++)
     if (signal(endings[at], remove_drafts_and_end) == SIG_IGN) // As under nohup.
       signal(endings[at], SIG_IGN);
@@ -126,7 +127,8 @@ static bool fail_to_write(const char *label, int error) {
 bool mp_draft_create(mp_draft *draft, const char *final_path) {
   *draft = (mp_draft){.final_path = follow_links(final_path)};
   for (unsigned attempt = 0; !mp_failed(); attempt++) {
-    MP_HOST_SCRATCH char *name = mp_format(".meshpipe-%d-%u.tmp", (int)getpid(), attempt);
+    MP_HOST_SCRATCH char *name =
+        mp_format(".meshpipe-%d-%u-%.100s.tmp", (int)getpid(), attempt, base_name(final_path));
     char *path = mp_path_beside(draft->final_path, name);
     const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor >= 0) {

@@ -30,7 +30,7 @@ bool mp_draft_reserve(const mp_draft *draft);
 // Renames the draft into place, or removes it if anything has failed. Frees it either way.
 bool mp_draft_finish(mp_draft *draft);
 
-// Makes SIGINT, SIGTERM and SIGHUP remove the drafts, and a file size limit an ordinary error.
+// Makes the signals that end a job remove its drafts, and a file size limit an ordinary error.
 void mp_drafts_handle_signals(void);
 
 // One process's access to a draft, its own or another rank's.

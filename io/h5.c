@@ -75,6 +75,11 @@ bool mp_h5_has(hid_t group, const char *name) {
   return H5Lexists(group, name, H5P_DEFAULT) > 0;
 }
 
+bool mp_h5_is_group(hid_t group, const char *name) {
+  MP_H5_SCRATCH const hid_t member = H5Gopen2(group, name, H5P_DEFAULT);
+  return member >= 0;
+}
+
 static herr_t add_name(hid_t group, const char *name, const H5L_info_t *info, void *list) {
   (void)group, (void)info;
   mp_h5_names *names = list;
@@ -91,6 +96,18 @@ mp_h5_names mp_h5_list(hid_t group) {
     H5Iget_name(group, path, sizeof path);
     mp_fail(MP_BAD_INPUT, "%s: cannot list %s (%s); the file is damaged", file, path, reason);
   }
+  return names;
+}
+
+static herr_t add_attribute_name(hid_t object, const char *name, const H5A_info_t *info,
+                                 void *list) {
+  (void)info;
+  return add_name(object, name, NULL, list);
+}
+
+mp_h5_names mp_h5_list_attributes(hid_t object) {
+  mp_h5_names names = {0};
+  H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, add_attribute_name, &names);
   return names;
 }
 

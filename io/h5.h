@@ -22,6 +22,7 @@ hid_t mp_h5_native_type(mp_number_type type);
 hid_t mp_h5_open(const char *path);
 
 bool mp_h5_has(hid_t group, const char *name);
+bool mp_h5_is_group(hid_t group, const char *name);
 
 // The names of a group's members in alphabetical order.
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
 } mp_h5_names;
 
 mp_h5_names mp_h5_list(hid_t group);
+mp_h5_names mp_h5_list_attributes(hid_t object);
 void mp_h5_names_free(mp_h5_names *names);
 
 // A string attribute of any of HDF5's kinds, for free(); NULL if there is none.

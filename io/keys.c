@@ -187,7 +187,10 @@ static bool refuse_unknown_keys(const mp_key *keys, const mp_setting *table,
     for (const char **name = names; *name; name++)
       is_known |= strcmp(child->key, *name) == 0;
     if (!is_known)
-      return mp_refuse_unknown(child, "key", child->key, names);
+      return mp_refuse_unknown(
+          child,
+          strncmp(child->origin, "--set", 5) != 0 && child->origin[0] == '-' ? "option" : "key",
+          child->key, names);
   }
   return true;
 }

@@ -3,6 +3,9 @@
 
 #include "io/source.h"
 
+// The uses that VTK knows for a field. Ends with NULL.
+extern const char *const mp_vtkhdf_roles[];
+
 // Fills a source from the file's /VTKHDF group.
 bool mp_vtkhdf_describe(mp_source *source, hid_t file, const char *path, bool wants_tables);
 

@@ -5,8 +5,12 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <strings.h>
 
 enum { MOST_TABLE_BYTES = 1 << 30 };
+
+const char *const mp_vtkhdf_roles[] = {"Scalars", "Vectors",   "Normals",     "TCoords",
+                                       "Tensors", "GlobalIds", "PedigreeIds", NULL};
 
 static hid_t open_group(hid_t parent, const char *name) {
   const hid_t group = mp_failed() ? H5I_INVALID_HID : H5Gopen2(parent, name, H5P_DEFAULT);
@@ -102,8 +106,41 @@ static void describe_polygons(mp_source *source, hid_t root, const char *path) {
   describe_cells(source, polygons, false);
 }
 
+// A role is named on the dataset, or by an attribute of its group that names the dataset.
+static char *read_role(hid_t group, const char *name, const mp_dataset *dataset) {
+  char *role = mp_h5_read_text(dataset->handle, "Attribute");
+  for (const char *const *known = mp_vtkhdf_roles; *known; known++) {
+    MP_HOST_SCRATCH char *holder = mp_h5_read_text(group, *known);
+    if (role ? strcasecmp(role, *known) == 0 : holder && strcmp(holder, name) == 0) {
+      free(role);
+      return mp_text_copy(*known);
+    }
+  }
+  return role;
+}
+
+static void warn_of_attributes(const mp_dataset *dataset) {
+  MP_HOST_SCRATCH char *list = NULL;
+  mp_h5_names attributes = mp_h5_list_attributes(dataset->handle);
+  for (int at = 0; at < attributes.count; at++)
+    if (strcmp(attributes.names[at], "Attribute") != 0)
+      mp_text_list_add(&list, attributes.names[at]);
+  mp_h5_names_free(&attributes);
+  if (list)
+    mp_warn("%s is carried without its HDF5 attributes: %s", dataset->label, list);
+}
+
+// NULL for a subgroup, which is what a name with a slash in it leaves.
+static const mp_dataset *open_member(mp_source *source, hid_t group, const char *name) {
+  if (!mp_h5_is_group(group, name))
+    return mp_source_open_dataset(source, group, name);
+  MP_HOST_SCRATCH char *label = mp_h5_label(group, name);
+  mp_warn("%s is left out: it is a group; an array's name may not have a slash", label);
+  return NULL;
+}
+
 static void describe_field(mp_source *source, hid_t group, const char *name, mp_center center) {
-  const mp_dataset *dataset = mp_source_open_dataset(source, group, name);
+  const mp_dataset *dataset = open_member(source, group, name);
   const int64_t rows = center == MP_ON_POINTS ? source->points.rows : source->types.rows;
   if (!dataset ||
       !check_rows(dataset, rows, center == MP_ON_POINTS ? "NumberOfPoints" : "NumberOfCells"))
@@ -113,8 +150,11 @@ static void describe_field(mp_source *source, hid_t group, const char *name, mp_
             dataset->label, MP_MOST_COMPONENTS);
     return;
   }
-  const mp_field field = {mp_text_copy(name), mp_h5_read_text(dataset->handle, "Attribute"), center,
-                          dataset->type, (int)dataset->components};
+  warn_of_attributes(dataset);
+  // VTK honours ghost flags only as uint8.
+  const mp_number_type type = strcmp(name, "vtkGhostType") == 0 ? MP_UINT8 : dataset->type;
+  const mp_field field = {mp_text_copy(name), read_role(group, name, dataset), center, type,
+                          (int)dataset->components};
   mp_column_append(mp_source_add_field(source, field),
                    (mp_segment){.read = mp_read_values, .rows = rows, .dataset = dataset});
 }
@@ -131,7 +171,7 @@ static void describe_fields(mp_source *source, hid_t root, const char *group_nam
 }
 
 static void read_table(mp_source *source, hid_t group, const char *name) {
-  const mp_dataset *dataset = mp_source_open_dataset(source, group, name);
+  const mp_dataset *dataset = open_member(source, group, name);
   if (!dataset)
     return;
   MP_H5_SCRATCH const hid_t stored = H5Dget_type(dataset->handle);

@@ -73,6 +73,14 @@ static bool write_tables(hid_t root, const mp_schema *schema) {
   return ok;
 }
 
+// Readers before VTK 9.7 look for a role on the group, not on the dataset.
+static bool announce_role(hid_t group, const mp_field *field) {
+  for (const char *const *role = mp_vtkhdf_roles; field->role && *role; role++)
+    if (strcmp(field->role, *role) == 0 && H5Aexists(group, *role) == 0)
+      return mp_h5_write_text(group, *role, field->name);
+  return true;
+}
+
 static bool reserve_fields(hid_t root, const mp_vtkhdf_header *header, int64_t *addresses) {
   MP_H5_SCRATCH const hid_t point_data = create_group(root, "PointData");
   MP_H5_SCRATCH const hid_t cell_data = create_group(root, "CellData");
@@ -82,7 +90,8 @@ static bool reserve_fields(hid_t root, const mp_vtkhdf_header *header, int64_t *
     const bool on_points = field->center == MP_ON_POINTS;
     const array_shape shape = {field->name, field->type, on_points ? header->points : header->cells,
                                field->components};
-    ok = reserve_large(on_points ? point_data : cell_data, shape, field->role, &addresses[at]);
+    const hid_t group = on_points ? point_data : cell_data;
+    ok = reserve_large(group, shape, field->role, &addresses[at]) && announce_role(group, field);
   }
   return ok;
 }

@@ -56,6 +56,8 @@ static int parse_option(command_line *line, const char *argument, const char *ne
   const char *value = equals ? equals + 1 : uses_next ? next : "true";
   if (!value) {
     mp_fail(MP_BAD_INPUT, "%s needs a value; see meshpipe --help", argument);
+  } else if (strcmp(argument, "--quiet") == 0) {
+    mp_set_verbosity(mp_rank() == 0 ? MP_SAY_WARNINGS : MP_SAY_NOTHING);
   } else if (strcmp(name, "set") == 0) {
     *MP_APPEND(line->overrides, line->override_count) = value;
   } else {
@@ -134,21 +136,16 @@ static void generate(command_line *line) {
 }
 
 static void run_job(command_line *line, double start) {
-  typedef struct {
-    bool quiet;
-  } job_flags;
-  static const mp_key keys[] = {{MP_KEY(job_flags, quiet, MP_KEY_FLAG)}, {0}};
-  job_flags flags = {0};
   for (int at = 0; at < line->options.child_count; at++)
-    if (strcmp(line->options.children[at].key, "quiet") != 0)
-      mp_fail(MP_BAD_INPUT, "%s: unknown option; a job takes --set KEY=VALUE and --quiet",
-              line->options.children[at].origin);
+    mp_fail(MP_BAD_INPUT, "%s: unknown option; a job takes --set KEY=VALUE and --quiet",
+            line->options.children[at].origin);
+  if (line->word_count > 1)
+    mp_fail(MP_BAD_INPUT, "\"%s\" is not a command; give one job file, or see meshpipe --help",
+            line->words[0]);
   if (line->word_count != 1)
     mp_fail(MP_BAD_INPUT, "give one job file, as in: meshpipe job.toml; see meshpipe --help");
-  if (!mp_keys_bind(keys, &line->options, NULL, NULL, &flags))
+  if (mp_failed())
     return;
-  if (flags.quiet && mp_rank() == 0)
-    mp_set_verbosity(MP_SAY_WARNINGS);
   mp_job job;
   if (mp_job_read(&job, line->words[0], line->overrides, line->override_count))
     mp_job_run(&job, start);

@@ -175,8 +175,9 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     filter_sinc(&partition->verts, graph, (int)iterations, options->pass_band, points);
   const double move = adopt_points(mesh, partition, points);
   if (isinf(move))
-    mp_setting_refuse(stage->setting,
-                      "the coordinates overflow; use fewer iterations, or a mu nearer -lambda");
+    mp_setting_refuse(
+        stage->setting,
+        "the coordinates overflow; scale the mesh down, or give taubin a mu nearer -lambda");
 
   mp_json_set_text(measured, "method", method_names[method]);
   mp_json_set_count(measured, "iterations", iterations);

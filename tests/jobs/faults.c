@@ -65,7 +65,7 @@ COMMAND_TEST(bad_file, wrong_shapes_are_named) {
   require_refused_after_move("Offsets", "CellData/long", "/VTKHDF/CellData/long has|NumberOfCells");
   require_refused_after_move("Points", "Connectivity",
                              "Connectivity must be one column of integers");
-  require_refused_after_move("CellData", "Points", "/VTKHDF/Points cannot be opened");
+  require_refused_after_move("CellData", "Points", "/VTKHDF/Points is a group");
 }
 
 COMMAND_TEST(bad_file, other_things_are_not_meshes) {
