@@ -9,36 +9,55 @@
 
 void mp_read_values(const mp_column *column, const mp_segment *segment, int64_t first, int64_t rows,
                     void *out) {
-  mp_dataset_read(segment->dataset, segment->dataset_row + first, rows, column->type, out);
+  mp_dataset_read_values(segment->dataset, (segment->dataset_row + first) * column->components,
+                         rows * column->components, column->type, out);
+}
+
+// Reads `width` coordinates a point into the axes from `first_axis` on.
+static void read_axes(const mp_dataset *dataset, int64_t first, int64_t rows, int width,
+                      int first_axis, double *points) {
+  MP_HOST_SCRATCH double *apart = width < 3 ? MP_HOST_NEW(double, rows *width) : NULL;
+  double *values = apart ? apart : points;
+  mp_dataset_read_values(dataset, first * width, rows * width, MP_FLOAT64, values);
+  for (int64_t at = 0; at < rows * width && !mp_failed(); at++)
+    if (!isfinite(values[at]))
+      mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": a coordinate is %g; points must be finite",
+              dataset->label, first + at / width, values[at]);
+  for (int64_t at = 0; apart && at < rows * width; at++)
+    points[at / width * 3 + first_axis + at % width] = apart[at];
 }
 
 void mp_read_coordinates(const mp_column *column, const mp_segment *segment, int64_t first,
                          int64_t rows, void *out) {
-  mp_read_values(column, segment, first, rows, out);
-  const double *coordinates = out;
-  for (int64_t at = 0; at < 3 * rows && !mp_failed(); at++)
-    if (!isfinite(coordinates[at]))
-      mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": a coordinate is %g; points must be finite",
-              segment->dataset->label, segment->dataset_row + first + at / 3, coordinates[at]);
+  if (segment->limit < 3)
+    memset(out, 0, (size_t)rows * mp_column_row_bytes(column));
+  read_axes(segment->dataset, segment->dataset_row + first, rows, (int)segment->limit, 0, out);
+  for (int axis = 1; axis < 3 && segment->more[axis - 1]; axis++)
+    read_axes(segment->more[axis - 1], segment->dataset_row + first, rows, 1, axis, out);
+}
+
+void mp_adopt_vertex_ids(const mp_segment *segment, int64_t first, int64_t count, int64_t *ids) {
+  const uint64_t base = (uint64_t)segment->base, limit = (uint64_t)segment->limit;
+  const int64_t shift = segment->shift;
+  for (int64_t at = 0; at < count; at++) {
+    const uint64_t id = (uint64_t)ids[at] - base;
+    if (id >= limit) {
+      mp_fail(MP_BAD_INPUT,
+              "%s, row %" PRId64 ": vertex id %" PRId64 " is out of range; there are %" PRId64
+              " points, counted from %" PRId64,
+              segment->dataset->label, (first + at) / segment->dataset->components, ids[at],
+              segment->limit, segment->base);
+      return;
+    }
+    ids[at] = (int64_t)id + shift;
+  }
 }
 
 void mp_read_vertex_ids(const mp_column *column, const mp_segment *segment, int64_t first,
                         int64_t rows, void *out) {
   mp_read_values(column, segment, first, rows, out);
-  if (mp_failed())
-    return;
-  int64_t *ids = out;
-  const int64_t limit = segment->limit, shift = segment->shift;
-  for (int64_t at = 0; at < rows; at++) {
-    if ((uint64_t)ids[at] >= (uint64_t)limit) {
-      mp_fail(MP_BAD_INPUT,
-              "%s, row %" PRId64 ": vertex id %" PRId64 " is out of range; there are %" PRId64
-              " points, counted from 0",
-              segment->dataset->label, segment->dataset_row + first + at, ids[at], limit);
-      return;
-    }
-    ids[at] += shift;
-  }
+  if (!mp_failed())
+    mp_adopt_vertex_ids(segment, segment->dataset_row + first, rows, out);
 }
 
 static bool refuse_offset(const mp_segment *segment, int64_t row, int64_t offset) {
@@ -69,12 +88,19 @@ void mp_read_lengths(const mp_column *column, const mp_segment *segment, int64_t
     refuse_offset(segment, segment->rows, offsets[rows]);
 }
 
-static void check_cell_type(const mp_segment *segment, int64_t row, int64_t type) {
-  if (type < 0 || type > UINT8_MAX || mp_type_corners((int)type) == MP_UNKNOWN_TYPE)
-    mp_fail(MP_BAD_INPUT,
-            "%s, row %" PRId64 ": cell type %" PRId64 " is not one that meshpipe reads; it takes "
-            "triangles, quads, polygons, tets, hexes, wedges and pyramids",
-            segment->dataset->label, segment->dataset_row + row, type);
+bool mp_check_cell_type(const mp_dataset *dataset, int64_t row, int64_t type) {
+  if (type == MP_POLYHEDRON)
+    return mp_fail(
+        MP_BAD_INPUT,
+        "%s, row %" PRId64
+        ": polyhedra are not read; split them into tets with: pvpython -c \"from paraview.simple "
+        "import *; SaveData('OUT.xmf', Tetrahedralize(OpenDataFile('IN')))\"",
+        dataset->label, row);
+  return mp_shape_of(type).linear ||
+         mp_fail(MP_BAD_INPUT,
+                 "%s, row %" PRId64 ": cell type %" PRId64
+                 " is not one that meshpipe reads; triangulate the mesh",
+                 dataset->label, row, type);
 }
 
 void mp_read_cell_types(const mp_column *column, const mp_segment *segment, int64_t first,
@@ -84,27 +110,43 @@ void mp_read_cell_types(const mp_column *column, const mp_segment *segment, int6
     mp_read_values(column, segment, first, rows, types);
     for (int64_t at = 0; at < rows && !mp_failed(); at++)
       if (at == 0 || types[at] != types[at - 1])
-        check_cell_type(segment, first + at, types[at]);
+        mp_check_cell_type(segment->dataset, segment->dataset_row + first + at, types[at]);
     return;
   }
   // HDF5 clamps when it narrows, which would hide the stored value.
   MP_HOST_SCRATCH int64_t *wide = MP_HOST_NEW(int64_t, rows);
   mp_dataset_read(segment->dataset, segment->dataset_row + first, rows, MP_INT64, wide);
   for (int64_t at = 0; at < rows && !mp_failed(); at++) {
-    check_cell_type(segment, first + at, wide[at]);
+    mp_check_cell_type(segment->dataset, segment->dataset_row + first + at, wide[at]);
     types[at] = (uint8_t)wide[at];
   }
 }
 
-void mp_read_one_cell_type(const mp_column *column, const mp_segment *segment, int64_t first,
-                           int64_t rows, void *out) {
-  (void)column, (void)first;
-  memset(out, (int)segment->shift, (size_t)rows);
+void mp_read_constant(const mp_column *column, const mp_segment *segment, int64_t first,
+                      int64_t rows, void *out) {
+  (void)first;
+  if (column->type == MP_UINT8) {
+    memset(out, (int)segment->shift, (size_t)rows * mp_column_row_bytes(column));
+    return;
+  }
+  for (int64_t at = 0; at < rows * column->components; at++)
+    ((int32_t *)out)[at] = (int32_t)segment->shift;
+}
+
+void mp_read_fill(const mp_column *column, const mp_segment *segment, int64_t first, int64_t rows,
+                  void *out) {
+  (void)segment, (void)first;
+  memset(out, 0xff, (size_t)rows * mp_column_row_bytes(column));
 }
 
 void mp_column_append(mp_column *column, mp_segment segment) {
   if (segment.rows == 0)
     return;
+  if (segment.rows > ((int64_t)1 << 56) - column->rows) {
+    mp_fail(MP_BAD_INPUT, "%s: %" PRId64 " rows are more than any mesh has",
+            segment.dataset ? segment.dataset->label : "the input", segment.rows);
+    return;
+  }
   segment.column_row = column->rows;
   *MP_APPEND(column->segments, column->segment_count) = segment;
   column->rows += segment.rows;

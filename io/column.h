@@ -15,10 +15,10 @@ struct mp_segment {
   mp_segment_reader *read;
   int64_t rows;
   const mp_dataset *dataset;
-  int64_t dataset_row; // Where the segment starts in it.
-  int64_t limit;       // Each reader says what it makes of these two.
-  int64_t shift;
-  int64_t column_row; // Set by mp_column_append.
+  int64_t dataset_row;        // Where the segment starts in it.
+  int64_t base, limit, shift; // Each reader says what it makes of these,
+  const void *more[2];        // and of these.
+  int64_t column_row;         // Set by mp_column_append.
 };
 
 struct mp_column {
@@ -31,16 +31,25 @@ struct mp_column {
 
 // The dataset's values as they are.
 mp_segment_reader mp_read_values;
-// Coordinates, which must be finite.
+// Finite coordinates, `limit` a point; or one each here and in the datasets `more`. z may be
+// absent.
 mp_segment_reader mp_read_coordinates;
-// Vertex ids, which must be below `limit`, plus `shift`.
+// Ids of `limit` vertices that are counted from `base` there, and from `shift` in the column.
 mp_segment_reader mp_read_vertex_ids;
 // Differences of rows + 1 offsets, which must rise from 0 to `limit`.
 mp_segment_reader mp_read_lengths;
 // Cell types, which must be known ones.
 mp_segment_reader mp_read_cell_types;
-// The cell type `shift` for every row; the dataset serves only in messages.
-mp_segment_reader mp_read_one_cell_type;
+// `shift` for every value of a uint8 or int32 column. A dataset serves only in messages.
+mp_segment_reader mp_read_constant;
+// The fill value, which has all bits set: NaN, -1, or an unsigned type's largest.
+mp_segment_reader mp_read_fill;
+
+// Fails unless `type` is a cell type that can be read.
+bool mp_check_cell_type(const mp_dataset *dataset, int64_t row, int64_t type);
+
+// Checks `count` ids and renumbers them, as mp_read_vertex_ids does. `first` is for the message.
+void mp_adopt_vertex_ids(const mp_segment *segment, int64_t first, int64_t count, int64_t *ids);
 
 void mp_column_append(mp_column *column, mp_segment segment);
 void mp_column_free(mp_column *column);

@@ -36,16 +36,47 @@ static bool classify(hid_t stored, mp_number_type *type) {
   return true;
 }
 
-static void measure(mp_dataset *dataset) {
-  MP_H5_SCRATCH const hid_t space = H5Dget_space(dataset->handle);
-  dataset->rank = H5Sget_simple_extent_dims(space, dataset->extents, NULL);
+static void count_rows(mp_dataset *dataset) {
   const hsize_t absurd = (hsize_t)1 << 56; // Counts below this can be multiplied by a row's bytes.
-  dataset->rows = dataset->rank > 0 ? (int64_t)MP_MIN(dataset->extents[0], absurd)
-                                    : H5Sget_simple_extent_npoints(space);
+  dataset->rows = (int64_t)MP_MIN(dataset->extents[dataset->row_axis], absurd);
   dataset->components = 1;
-  for (int axis = 1; axis < dataset->rank; axis++)
+  for (int axis = dataset->row_axis + 1; axis < dataset->rank; axis++)
     if (__builtin_mul_overflow(dataset->components, dataset->extents[axis], &dataset->components))
       dataset->components = INT64_MAX;
+}
+
+static void measure(mp_dataset *dataset) {
+  MP_H5_SCRATCH const hid_t space = H5Dget_space(dataset->handle);
+  dataset->extents[0] = (hsize_t)H5Sget_simple_extent_npoints(space); // Stands if it has no axes.
+  dataset->rank = H5Sget_simple_extent_dims(space, dataset->extents, NULL);
+  for (int axis = 0; axis < H5S_MAX_RANK; axis++)
+    dataset->strides[axis] = 1;
+  count_rows(dataset);
+}
+
+int64_t mp_dataset_size(const mp_dataset *dataset) {
+  int64_t size;
+  return __builtin_mul_overflow(dataset->rows, dataset->components, &size) ? INT64_MAX : size;
+}
+
+bool mp_dataset_narrow(mp_dataset *dataset, const int64_t *slab) {
+  const int rank = dataset->rank;
+  for (int axis = 0; axis < rank; axis++) {
+    const int64_t start = slab[axis], stride = slab[rank + axis], count = slab[2 * rank + axis];
+    const int64_t extent = (int64_t)dataset->extents[axis];
+    if (start < 0 || stride < 1 || count < 0 ||
+        (count > 0 && (start >= extent || count - 1 > (extent - 1 - start) / stride)))
+      return mp_fail(MP_BAD_INPUT,
+                     "%s: the slab does not fit axis %d, which has %" PRId64 " entries",
+                     dataset->label, axis, extent);
+    dataset->starts[axis] += (hsize_t)start * dataset->strides[axis];
+    dataset->strides[axis] *= (hsize_t)stride;
+    dataset->extents[axis] = (hsize_t)count;
+  }
+  while (dataset->row_axis + 1 < rank && dataset->extents[dataset->row_axis] == 1)
+    dataset->row_axis++;
+  count_rows(dataset);
+  return true;
 }
 
 // Rows are read in windows. The cache must hold every chunk that one row crosses, or each window
@@ -165,16 +196,34 @@ bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_
                      void *out) {
   if (rows == 0 || dataset->components == 0 || mp_failed())
     return !mp_failed();
-  hsize_t start[H5S_MAX_RANK] = {(hsize_t)first}, count[H5S_MAX_RANK];
+  hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK];
+  memcpy(start, dataset->starts, sizeof start);
   memcpy(count, dataset->extents, sizeof count);
-  count[0] = (hsize_t)rows;
+  start[dataset->row_axis] += (hsize_t)first * dataset->strides[dataset->row_axis];
+  count[dataset->row_axis] = (hsize_t)rows;
   MP_H5_SCRATCH const hid_t in_file = H5Dget_space(dataset->handle);
   MP_H5_SCRATCH const hid_t in_memory = H5Screate_simple(dataset->rank, count, NULL);
   if ((dataset->rank > 0 &&
-       H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) < 0) ||
+       H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, dataset->strides, count, NULL) < 0) ||
       H5Dread(dataset->handle, mp_h5_native_type(as), in_memory, in_file, H5P_DEFAULT, out) < 0)
     return mp_fail(MP_BAD_INPUT,
                    "%s: rows %" PRId64 " to %" PRId64 " cannot be read (%s); the file is damaged",
                    dataset->label, first, first + rows - 1, mp_h5_reason());
+  return true;
+}
+
+bool mp_dataset_read_values(const mp_dataset *dataset, int64_t first, int64_t count,
+                            mp_number_type as, void *out) {
+  const int64_t width = dataset->components;
+  if (count == 0 || mp_failed())
+    return !mp_failed();
+  if (first % width == 0 && count % width == 0)
+    return mp_dataset_read(dataset, first / width, count / width, as, out);
+  const int64_t rows = (first + count - 1) / width + 1 - first / width;
+  const size_t bytes = mp_number_bytes(as);
+  MP_HOST_SCRATCH char *whole_rows = mp_host_alloc_large((size_t)(rows * width) * bytes);
+  if (!whole_rows || !mp_dataset_read(dataset, first / width, rows, as, whole_rows))
+    return false;
+  memcpy(out, whole_rows + (size_t)(first % width) * bytes, (size_t)count * bytes);
   return true;
 }

@@ -68,6 +68,17 @@ bool mp_path_check_writable(const char *path, const char *what) {
   return true;
 }
 
+size_t mp_file_read_head(const char *path, char head[MP_HEAD_BYTES]) {
+  memset(head, 0, MP_HEAD_BYTES);
+  struct stat status;
+  FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
+  if (!file)
+    return 0;
+  const size_t bytes = fread(head, 1, MP_HEAD_BYTES - 1, file);
+  fclose(file);
+  return bytes;
+}
+
 char *mp_file_read_small(const char *path, const char *what, size_t most_bytes, size_t *bytes) {
   char *text = MP_HOST_NEW(char, most_bytes + 1);
   FILE *file = fopen(path, "rb");

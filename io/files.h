@@ -14,6 +14,10 @@ bool mp_paths_coincide(const char *first, const char *second);
 // Fails, as bad input, unless a file can be written at `path`. `what` names it in the message.
 bool mp_path_check_writable(const char *path, const char *what);
 
+// The start of a regular file, with NULs after it. Returns its length: 0 if it cannot be read.
+enum { MP_HEAD_BYTES = 8192 };
+size_t mp_file_read_head(const char *path, char head[MP_HEAD_BYTES]);
+
 // A whole small file with a NUL after it, for free(); NULL on failure.
 char *mp_file_read_small(const char *path, const char *what, size_t most_bytes, size_t *bytes);
 

@@ -67,7 +67,7 @@ hid_t mp_h5_open(const char *path) {
     mp_fail(MP_BAD_INPUT, "%s: the HDF5 file is damaged or incomplete (%s); copy or write it again",
             path, reason);
   else
-    mp_fail(MP_BAD_INPUT, "%s: not an HDF5 file; save the mesh as VTKHDF", path);
+    mp_fail(MP_BAD_INPUT, "%s: not an HDF5 file, nor XDMF; save the mesh as VTKHDF or XDMF", path);
   return H5I_INVALID_HID;
 }
 
@@ -97,6 +97,14 @@ mp_h5_names mp_h5_list(hid_t group) {
     mp_fail(MP_BAD_INPUT, "%s: cannot list %s (%s); the file is damaged", file, path, reason);
   }
   return names;
+}
+
+mp_h5_names mp_h5_list_as_created(hid_t group) {
+  mp_h5_names names = {0};
+  if (H5Literate(group, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, add_name, &names) >= 0)
+    return names;
+  mp_h5_names_free(&names);
+  return mp_h5_list(group);
 }
 
 static herr_t add_attribute_name(hid_t object, const char *name, const H5A_info_t *info,

@@ -31,6 +31,7 @@ typedef struct {
 } mp_h5_names;
 
 mp_h5_names mp_h5_list(hid_t group);
+mp_h5_names mp_h5_list_as_created(hid_t group); // Where the file records that order.
 mp_h5_names mp_h5_list_attributes(hid_t object);
 void mp_h5_names_free(mp_h5_names *names);
 

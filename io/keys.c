@@ -87,7 +87,9 @@ static bool bind_number(const mp_key *key, const mp_setting *setting, void *valu
   if (setting->kind == MP_SETTING_TEXT)
     return mp_setting_refuse(setting, "must be %s, written without quotes", wanted);
   if (setting->kind != MP_SETTING_INTEGER && setting->kind != MP_SETTING_REAL)
-    return mp_setting_refuse(setting, "must be %s", wanted);
+    return mp_setting_refuse(
+        setting, "must be %s%s", wanted,
+        setting->text && strchr(setting->text, ',') ? ", with a decimal point and no comma" : "");
   const double number = setting->kind == MP_SETTING_REAL ? setting->real : (double)setting->integer;
   if (!isfinite(number) || (key->type == MP_KEY_INTEGER && number != floor(number)))
     return mp_setting_refuse(setting, "must be %s, not %.15g", wanted, number);
@@ -141,6 +143,21 @@ static bool bind_tables(const mp_key *key, mp_setting *setting, void *value) {
   return true;
 }
 
+static bool bind_texts(mp_setting *setting, void *value) {
+  if (setting->kind == MP_SETTING_UNTYPED) {
+    setting->kind = MP_SETTING_LIST;
+    for (char *rest = setting->text[0] ? setting->text : NULL; rest;) {
+      MP_HOST_SCRATCH char *place = mp_format("%d", setting->child_count + 1);
+      mp_setting_add(setting, place, setting->origin)->text = mp_text_copy(strsep(&rest, ","));
+    }
+  }
+  bool is_list = setting->kind == MP_SETTING_LIST;
+  for (int at = 0; at < setting->child_count; at++)
+    is_list &= setting->children[at].text != NULL;
+  *(mp_setting **)value = setting;
+  return is_list || mp_setting_refuse(setting, "must be a list of names, as in [\"a\", \"b\"]");
+}
+
 static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_path, void *value) {
   if (setting->kind == MP_SETTING_UNTYPED)
     give_kind(setting, key->type);
@@ -152,6 +169,8 @@ static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_p
     *(bool *)value = setting->integer != 0;
     return setting->kind == MP_SETTING_BOOLEAN ||
            mp_setting_refuse(setting, "must be true or false, without quotes");
+  case MP_KEY_TEXTS:
+    return bind_texts(setting, value);
   case MP_KEY_TABLE:
   case MP_KEY_TABLES:
     return bind_tables(key, setting, value);

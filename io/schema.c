@@ -20,7 +20,7 @@ const char *mp_number_name(mp_number_type type) {
   return number_types[type].name;
 }
 
-static void free_table(mp_table *table) {
+void mp_table_free(mp_table *table) {
   for (int64_t row = 0; table->texts && row < table->rows; row++)
     free(table->texts[row]);
   free(table->texts);
@@ -34,8 +34,15 @@ void mp_schema_free(mp_schema *schema) {
     free(schema->fields[at].role);
   }
   for (int at = 0; at < schema->table_count; at++)
-    free_table(&schema->tables[at]);
+    mp_table_free(&schema->tables[at]);
   free(schema->fields);
   free(schema->tables);
   *schema = (mp_schema){0};
+}
+
+int mp_schema_find(const mp_schema *schema, mp_center center, const char *name) {
+  for (int at = 0; at < schema->field_count; at++)
+    if (schema->fields[at].center == center && strcmp(schema->fields[at].name, name) == 0)
+      return at;
+  return -1;
 }

@@ -33,6 +33,7 @@ typedef struct {
   mp_center center;
   mp_number_type type;
   int components;
+  bool is_scaffold; // Read only to assemble the mesh.
 } mp_field;
 
 static inline size_t mp_field_row_bytes(const mp_field *field) {
@@ -57,4 +58,8 @@ typedef struct {
   int table_count;
 } mp_schema;
 
+// The field's place, or -1.
+int mp_schema_find(const mp_schema *schema, mp_center center, const char *name);
+
+void mp_table_free(mp_table *table);
 void mp_schema_free(mp_schema *schema);

@@ -1,6 +1,7 @@
 // The one file that sees toml++.
 #include "io/settings.h"
 
+#include "io/job_text.h"
 #include "kernels/host.h"
 
 #define TOML_HEADER_ONLY 1
@@ -67,8 +68,9 @@ bool mp_settings_parse(mp_setting *root, const char *text, size_t bytes, const c
   const toml::parse_result result = toml::parse(std::string_view(text, bytes));
   if (!result) {
     const toml::source_position at = result.error().source().begin;
-    return mp_fail(MP_BAD_INPUT, "%s:%u:%u: not valid TOML: %s", path, at.line, at.column,
-                   std::string(result.error().description()).c_str());
+    return mp_fail(MP_BAD_INPUT, "%s:%u:%u: not valid TOML: %s%s", path, at.line, at.column,
+                   std::string(result.error().description()).c_str(),
+                   mp_job_text_hint(text, at.line));
   }
   convert(result.table(), root, path, 0);
   return !mp_failed();

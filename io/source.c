@@ -1,45 +1,267 @@
 #include "io/source.h"
 
+#include "io/foreign.h"
+#include "io/plain.h"
 #include "io/vtkhdf.h"
+#include "io/xdmf.h"
 #include "kernels/host.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-bool mp_source_open(mp_source *source, const char *path, bool wants_tables) {
+const mp_key mp_input_keys[] = {
+    {MP_KEY(mp_input_options, path, MP_KEY_PATH), .is_required = true,
+     .help = "the mesh to read: VTKHDF, XDMF or other HDF5"},
+    {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .most = 1e9,
+     .help = "the time step, from 0; by default the last"},
+    {MP_KEY(mp_input_options, grid, MP_KEY_TEXT),
+     .help = "one XDMF grid or VTKHDF block, by name; by default all"},
+    {MP_KEY(mp_input_options, fields, MP_KEY_TEXTS),
+     .help = "the names of the fields to carry; by default all"},
+    {MP_KEY(mp_input_options, points, MP_KEY_TEXT),
+     .help = "other HDF5: the dataset of 2 or 3 coordinates a point"},
+    {MP_KEY(mp_input_options, cells, MP_KEY_TEXT),
+     .help = "other HDF5: the dataset of each cell's vertex ids"},
+    {MP_KEY(mp_input_options, cell_type, MP_KEY_CHOICE), .choices = mp_plain_type_names,
+     .help = "other HDF5: the type of those cells"},
+    {MP_KEY(mp_input_options, index_base, MP_KEY_INTEGER), .most = 1e15,
+     .help = "other HDF5: the id of the first point; by default 0"},
+    {MP_KEY(mp_input_options, point_fields, MP_KEY_TABLE),
+     .help = "other HDF5: { name = \"/dataset\" }"},
+    {MP_KEY(mp_input_options, cell_fields, MP_KEY_TABLE),
+     .help = "other HDF5: { name = \"/dataset\" }"},
+    {0},
+};
+
+mp_dataset *mp_source_open_dataset(mp_source *source, hid_t group, const char *name) {
+  mp_dataset *dataset = mp_dataset_open(group, name);
+  if (dataset)
+    *MP_APPEND(source->datasets, source->dataset_count) = dataset;
+  return mp_failed() ? NULL : dataset;
+}
+
+void *mp_source_keep(mp_source *source, void *allocation) {
+  return *MP_APPEND(source->allocations, source->allocation_count) = allocation;
+}
+
+bool mp_source_choose_step(mp_source *source, int64_t steps) {
+  source->steps = MP_MAX(source->steps, steps);
+  source->step = source->options->step < 0 ? MP_MAX(steps - 1, 0) : source->options->step;
+  return source->step < steps || mp_fail(MP_BAD_INPUT,
+                                         "%s: there is no step %" PRId64 "; the file has %" PRId64
+                                         ", and input.step counts from 0",
+                                         source->options->path, source->step, steps);
+}
+
+bool mp_source_offer_grid(mp_source *source, const char *name) {
+  bool is_new = true;
+  for (int at = 0; at < source->grid_count; at++)
+    is_new &= strcmp(source->grids[at], name) != 0;
+  if (is_new)
+    *MP_APPEND(source->grids, source->grid_count) = mp_source_keep(source, mp_text_copy(name));
+  return !source->options->grid || strcmp(source->options->grid, name) == 0;
+}
+
+static mp_segment constant(int64_t rows, int64_t value, const mp_dataset *dataset) {
+  return (mp_segment){.read = mp_read_constant, .rows = rows, .dataset = dataset, .shift = value};
+}
+
+void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, int partition) {
+  const mp_dataset *axes[] = {coordinates.dataset, coordinates.more[0], coordinates.more[1]};
+  for (int at = 0; at < MP_COUNT_OF(axes) && axes[at]; at++) {
+    if (!axes[at]->is_numeric)
+      mp_fail(MP_BAD_INPUT, "%s must hold coordinates, as float32 or float64", axes[at]->label);
+    if (axes[at]->type != MP_FLOAT32)
+      source->schema.point_type = MP_FLOAT64;
+  }
+  coordinates.read = mp_read_coordinates;
+  mp_column_append(&source->points, coordinates);
+  mp_column_append(&source->point_blocks, constant(coordinates.rows, block, NULL));
+  mp_column_append(&source->point_partitions, constant(coordinates.rows, partition, NULL));
+  source->has_partitions |= partition >= 0;
+}
+
+void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_segment ids) {
+  ids.read = mp_read_vertex_ids;
+  ids.rows = mp_dataset_size(ids.dataset);
+  if (!ids.dataset->is_numeric || width < 1 || width > INT32_MAX || ids.rows % width != 0) {
+    mp_fail(MP_BAD_INPUT, "%s must hold %" PRId64 " vertex ids for each cell", ids.dataset->label,
+            width);
+    return;
+  }
+  mp_column_append(&source->types, constant(ids.rows / width, type, ids.dataset));
+  mp_column_append(&source->lengths, constant(ids.rows / width, width, ids.dataset));
+  mp_column_append(&source->corners, ids);
+}
+
+static void fill_up_to(mp_column *column, const mp_field *field, int64_t rows) {
+  const bool is_flags = strcmp(field->name, MP_GHOST_FIELD) == 0; // A fill would hide the rows.
+  mp_column_append(column, (mp_segment){.read = is_flags ? mp_read_constant : mp_read_fill,
+                                        .rows = rows - column->rows});
+}
+
+// A type that holds both exactly. Returns false if there is none.
+static bool widen(mp_number_type *type, mp_number_type other) {
+  if (*type == other)
+    return true;
+  const mp_number_type low = MP_MIN(*type, other), high = MP_MAX(*type, other);
+  *type = mp_number_is_real(low) ? MP_FLOAT64 : MP_INT64;
+  return mp_number_is_real(low) || high <= MP_INT64;
+}
+
+bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values) {
+  if (values.dataset && (!values.dataset->is_numeric || field.components < 1 ||
+                         field.components > MP_MOST_COMPONENTS)) {
+    mp_warn("%s is left out: a field must have 1 to %d numbers a row, of at most 64 bits",
+            values.dataset->label, MP_MOST_COMPONENTS);
+    return false;
+  }
+  if (strcmp(field.name, MP_GHOST_FIELD) == 0)
+    field.type = MP_UINT8; // VTK honours no other.
+  int at = mp_schema_find(&source->schema, field.center, field.name);
+  if (at < 0) {
+    at = source->schema.field_count;
+    field.name = mp_text_copy(field.name);
+    field.role = mp_text_copy(field.role);
+    *MP_APPEND(source->schema.fields, source->schema.field_count) = field;
+    MP_APPEND(source->field_columns, source->column_count)->components = field.components;
+  }
+  mp_field *known = &source->schema.fields[at];
+  mp_column *column = &source->field_columns[at];
+  mp_number_type type = known->type;
+  if (known->components != field.components || !widen(&type, field.type) ||
+      column->rows > first_row) {
+    // An array of another shape, or for the same rows, is a field of its own.
+    MP_HOST_SCRATCH char *other_name = mp_format("%s_", field.name);
+    if (mp_schema_find(&source->schema, field.center, other_name) < 0)
+      mp_warn("two different arrays are named \"%s\"; the later one becomes \"%s\"", field.name,
+              other_name);
+    field.name = other_name;
+    return mp_source_add_field(source, field, first_row, values);
+  }
+  known->type = column->type = type;
+  fill_up_to(column, known, first_row);
+  mp_column_append(column, values);
+  return true;
+}
+
+int mp_schema_find_global_ids(const mp_schema *schema) {
+  static const char *const names[] = {"GlobalIds", "GlobalPointIds", "vtkGlobalPointIds",
+                                      "GlobalNodeId"};
+  int named = -1;
+  for (int at = 0; at < schema->field_count; at++) {
+    const mp_field *field = &schema->fields[at];
+    if (field->center != MP_ON_POINTS || field->components != 1 || mp_number_is_real(field->type))
+      continue;
+    if (field->role && strcmp(field->role, "GlobalIds") == 0)
+      return at;
+    for (int name = 0; name < MP_COUNT_OF(names); name++)
+      named = named < 0 && strcmp(field->name, names[name]) == 0 ? at : named;
+  }
+  return named;
+}
+
+// A name means the point field, unless only a cell field has it or it is written "cell:NAME".
+static void keep_named_field(mp_schema *schema, const mp_setting *name) {
+  int at = mp_schema_find(schema, MP_ON_POINTS, name->text);
+  if (at < 0)
+    at = mp_schema_find(schema, MP_ON_CELLS, name->text);
+  if (at < 0 && strncmp(name->text, "cell:", 5) == 0)
+    at = mp_schema_find(schema, MP_ON_CELLS, name->text + 5);
+  if (at >= 0) {
+    schema->fields[at].is_scaffold = false;
+    return;
+  }
+  MP_HOST_SCRATCH const char **known = MP_HOST_NEW(const char *, schema->field_count + 1);
+  for (at = 0; at < schema->field_count; at++)
+    known[at] = schema->fields[at].name;
+  mp_refuse_unknown(name, "field", name->text, known);
+}
+
+static void finish_fields(mp_source *source) {
+  const mp_setting *wanted = source->options->fields;
+  for (int at = 0; at < source->schema.field_count; at++) {
+    mp_field *field = &source->schema.fields[at];
+    fill_up_to(&source->field_columns[at], field,
+               field->center == MP_ON_POINTS ? source->points.rows : source->types.rows);
+    field->is_scaffold = wanted != NULL;
+  }
+  for (int at = 0; wanted && at < wanted->child_count; at++)
+    keep_named_field(&source->schema, &wanted->children[at]);
+}
+
+static void check_choices(mp_source *source) {
+  const mp_input_options *options = source->options;
+  if (options->step > 0 && source->steps == 0)
+    mp_fail(MP_BAD_INPUT, "%s has no time steps; remove input.step", options->path);
+  MP_HOST_SCRATCH char *names = NULL;
+  bool is_found = !options->grid;
+  for (int at = 0; at < source->grid_count; at++) {
+    mp_text_list_add(&names, source->grids[at]);
+    is_found = is_found || strcmp(source->grids[at], options->grid) == 0;
+  }
+  if (!is_found)
+    mp_fail(MP_BAD_INPUT, "%s has no grid or block \"%s\"; %s%s", options->path, options->grid,
+            names ? "set input.grid to one of: " : "remove input.grid", names ? names : "");
+}
+
+static void describe(mp_source *source) {
+  const char *path = source->options->path;
+  if (!mp_plain_is_asked_for(source->options) && mp_xdmf_recognise(path)) {
+    mp_xdmf_describe(source);
+    return;
+  }
+  if (H5Fis_hdf5(path) <= 0 && mp_refuse_foreign_file(path))
+    return;
+  MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
+  if (file < 0)
+    return;
+  if (mp_plain_is_asked_for(source->options))
+    mp_plain_describe(source, file);
+  else if (mp_h5_has(file, "VTKHDF"))
+    mp_vtkhdf_describe(source, file);
+  else if (!mp_refuse_foreign_hdf5(path, file))
+    mp_plain_refuse_with_hints(path, file);
+}
+
+bool mp_source_open(mp_source *source, const mp_input_options *options, bool wants_tables) {
+  const mp_column numbers = {.type = MP_INT32, .components = 1};
   *source = (mp_source){
+      .options = options,
+      .wants_tables = wants_tables,
+      .schema.point_type = MP_FLOAT32, // Until a wider block comes.
       .points = {.type = MP_FLOAT64, .components = 3},
       .types = {.type = MP_UINT8, .components = 1},
-      .lengths = {.type = MP_INT32, .components = 1},
+      .lengths = numbers,
       .corners = {.type = MP_INT64, .components = 1},
+      .point_blocks = numbers,
+      .point_partitions = numbers,
+      .cell_grids = numbers,
   };
-  MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
-  return file >= 0 && mp_vtkhdf_describe(source, file, path, wants_tables);
+  describe(source);
+  if (!mp_failed())
+    check_choices(source);
+  if (!mp_failed())
+    finish_fields(source);
+  return !mp_failed();
 }
 
 void mp_source_close(mp_source *source) {
-  mp_column_free(&source->points);
-  mp_column_free(&source->types);
-  mp_column_free(&source->lengths);
-  mp_column_free(&source->corners);
+  mp_column *const columns[] = {&source->points,       &source->types,
+                                &source->lengths,      &source->corners,
+                                &source->point_blocks, &source->point_partitions,
+                                &source->cell_grids};
+  for (int at = 0; at < MP_COUNT_OF(columns); at++)
+    mp_column_free(columns[at]);
   for (int at = 0; at < source->column_count; at++)
     mp_column_free(&source->field_columns[at]);
   for (int at = 0; at < source->dataset_count; at++)
     mp_dataset_close(source->datasets[at]);
+  for (int at = 0; at < source->allocation_count; at++)
+    free(source->allocations[at]);
   free(source->field_columns);
   free(source->datasets);
+  free(source->allocations);
+  free(source->grids);
   mp_schema_free(&source->schema);
-}
-
-const mp_dataset *mp_source_open_dataset(mp_source *source, hid_t group, const char *name) {
-  mp_dataset *dataset = mp_dataset_open(group, name);
-  if (dataset)
-    *MP_APPEND(source->datasets, source->dataset_count) = dataset;
-  return dataset;
-}
-
-mp_column *mp_source_add_field(mp_source *source, mp_field field) {
-  *MP_APPEND(source->schema.fields, source->schema.field_count) = field;
-  mp_column *column = MP_APPEND(source->field_columns, source->column_count);
-  *column = (mp_column){.type = field.type, .components = field.components};
-  return column;
 }

@@ -1,9 +1,38 @@
-// An open mesh file, as columns from which each rank reads its own rows.
+// An open mesh file, as columns from which each rank reads its own rows. The file's partitions,
+// blocks and grids lie end to end in them; pipeline/assemble.h then makes one mesh of those.
 #pragma once
 
 #include "io/column.h"
+#include "io/keys.h"
+
+// A job's [input] table.
+typedef struct {
+  const char *path;
+  int64_t step; // -1 for the last
+  const char *grid;
+  mp_setting *fields;
+  const char *points, *cells;
+  int cell_type;
+  int64_t index_base;
+  mp_setting *point_fields, *cell_fields;
+} mp_input_options;
+
+extern const mp_key mp_input_keys[];
+
+static inline mp_input_options mp_input_defaults(const char *path) {
+  return (mp_input_options){.path = path, .step = -1, .cell_type = -1, .index_base = -1};
+}
+
+#define MP_GHOST_FIELD "vtkGhostType"
 
 typedef struct {
+  const mp_input_options *options;
+  bool wants_tables;
+  const char *format;
+  int64_t steps, step; // The file has no time if there are no steps.
+  char **grids;        // The names that input.grid could choose.
+  int grid_count;
+
   mp_schema schema;
   mp_column points;         // three doubles a point
   mp_column types;          // a uint8 a cell
@@ -11,14 +40,45 @@ typedef struct {
   mp_column corners;        // an int64 a corner: its vertex's row
   mp_column *field_columns; // One for each of the schema's fields.
   int column_count;
+
+  // Copies of a point in two partitions of one block are one point. These give an int32 for each
+  // point: its block, and its partition, which is -1 if the block has no other.
+  bool has_partitions;
+  mp_column point_blocks, point_partitions;
+
+  // Copies of a cell in two grids over the same points are one cell. An int32 for each cell.
+  bool has_shared_points;
+  mp_column cell_grids;
+
   mp_dataset **datasets; // Everything that the columns refer to.
-  int dataset_count;
+  void **allocations;
+  int dataset_count, allocation_count;
 } mp_source;
 
-// Reads and checks the file's header. Close the source whether or not this succeeds.
-bool mp_source_open(mp_source *source, const char *path, bool wants_tables);
+// Knows the format by the file's content, and reads and checks its header. Close the source
+// whether or not this succeeds.
+bool mp_source_open(mp_source *source, const mp_input_options *options, bool wants_tables);
 void mp_source_close(mp_source *source);
 
-// For the format readers. The source owns what these return.
-const mp_dataset *mp_source_open_dataset(mp_source *source, hid_t group, const char *name);
-mp_column *mp_source_add_field(mp_source *source, mp_field field);
+// The place of the point field that holds global ids, or -1.
+int mp_schema_find_global_ids(const mp_schema *schema);
+
+// The rest is for the format readers. The source owns what they return or are given.
+mp_dataset *mp_source_open_dataset(mp_source *source, hid_t group, const char *name);
+void *mp_source_keep(mp_source *source, void *allocation);
+
+// Settles which of so many steps is read, or fails.
+bool mp_source_choose_step(mp_source *source, int64_t steps);
+
+// Notes a grid's name. Returns whether the job wants that grid.
+bool mp_source_offer_grid(mp_source *source, const char *name);
+
+void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, int partition);
+
+// Cells of one type, with `width` ids each in the dataset of `ids`, which is set up as
+// mp_read_vertex_ids needs.
+void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_segment ids);
+
+// Gives a field its rows from `first_row` on; rows that it never gets are filled. Returns false,
+// with a warning, if they cannot be carried.
+bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values);

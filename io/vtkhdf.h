@@ -7,7 +7,7 @@
 extern const char *const mp_vtkhdf_roles[];
 
 // Fills a source from the file's /VTKHDF group.
-bool mp_vtkhdf_describe(mp_source *source, hid_t file, const char *path, bool wants_tables);
+bool mp_vtkhdf_describe(mp_source *source, hid_t file);
 
 // The output's large arrays. The schema's fields follow these, in its order.
 enum { MP_ARRAY_POINTS, MP_ARRAY_TYPES, MP_ARRAY_OFFSETS, MP_ARRAY_CONNECTIVITY, MP_ARRAY_FIELDS };

@@ -1,31 +1,64 @@
-#include "io/vtkhdf.h"
+// VTKHDF's blocks, time steps, partitions and cells.
+#include "io/vtkhdf_block.h"
 
 #include "kernels/cell_types.h"
 #include "kernels/host.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
-enum { MOST_TABLE_BYTES = 1 << 30 };
+enum { MOST_PARTITIONS = 1 << 24, MOST_ASSEMBLY_DEPTH = 32 };
+static const int64_t absurd_count = (int64_t)1 << 56;
 
-const char *const mp_vtkhdf_roles[] = {"Scalars", "Vectors",   "Normals",     "TCoords",
-                                       "Tensors", "GlobalIds", "PedigreeIds", NULL};
+// An UnstructuredGrid's cells, or one of a PolyData's four groups.
+typedef struct {
+  const mp_dataset *offsets, *ids, *types;
+  int type;                             // Where there is no dataset of them.
+  const int64_t *cells, *corners;       // For each partition of the step.
+  int64_t cell_row, offset_row, id_row; // Where the next partition starts.
+} cell_group;
 
-static hid_t open_group(hid_t parent, const char *name) {
+typedef struct {
+  int64_t first, count; // The step's partitions, among the rows of the NumberOf datasets.
+} partitions;
+
+hid_t mp_vtkhdf_open_group(hid_t parent, const char *name) {
   const hid_t group = mp_failed() ? H5I_INVALID_HID : H5Gopen2(parent, name, H5P_DEFAULT);
   if (group < 0) {
     MP_HOST_SCRATCH char *label = mp_h5_label(parent, name);
-    mp_fail(MP_BAD_INPUT, "%s is missing, or is not a group; save the mesh as VTKHDF", label);
+    mp_fail(MP_BAD_INPUT,
+            "%s is missing, or is not a group; if it links to another file, copy that too", label);
   }
   return group;
 }
 
-static bool check_rows(const mp_dataset *dataset, int64_t rows, const char *why) {
-  if (dataset->rows == rows)
+bool mp_vtkhdf_check_rows(const mp_vtkhdf_block *block, const mp_dataset *dataset, int64_t first,
+                          int64_t rows, const char *why) {
+  if (block->steps >= 0 ? dataset->rows >= first + rows : dataset->rows == first + rows)
     return true;
   return mp_fail(MP_BAD_INPUT, "%s has %" PRId64 " rows, but needs %" PRId64 " to agree with %s",
-                 dataset->label, dataset->rows, rows, why);
+                 dataset->label, dataset->rows, first + rows, why);
+}
+
+static bool check_count(const mp_dataset *dataset, int64_t row, int64_t count, int64_t sum_before) {
+  return (count >= 0 && count < absurd_count - sum_before) ||
+         mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": %" PRId64 " is not a possible count",
+                 dataset->label, row, count);
+}
+
+int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int column,
+                             int64_t fallback) {
+  if (block->steps < 0 || !mp_h5_has(block->steps, name))
+    return fallback;
+  const mp_dataset *dataset = mp_source_open_dataset(block->source, block->steps, name);
+  const int64_t step = block->source->step;
+  int64_t value = 0;
+  if (!dataset || !mp_vtkhdf_check_rows(block, dataset, step, 1, "NSteps"))
+    return 0;
+  if (column >= dataset->components)
+    return fallback;
+  mp_dataset_read_values(dataset, step * dataset->components + column, 1, MP_INT64, &value);
+  return check_count(dataset, step, value, 0) ? value : 0;
 }
 
 static const mp_dataset *open_integers(mp_source *source, hid_t group, const char *name) {
@@ -36,199 +69,239 @@ static const mp_dataset *open_integers(mp_source *source, hid_t group, const cha
   return mp_failed() ? NULL : dataset;
 }
 
-static int64_t read_count(mp_source *source, hid_t group, const char *name) {
-  const mp_dataset *dataset = open_integers(source, group, name);
-  int64_t count = 0;
-  if (!dataset)
-    return 0;
-  if (dataset->rows != 1)
-    mp_fail(MP_BAD_INPUT, "%s lists %" PRId64 " partitions; save the mesh as one", dataset->label,
-            dataset->rows);
-  else if (mp_dataset_read(dataset, 0, 1, MP_INT64, &count) && (count < 0 || count == INT64_MAX))
-    mp_fail(MP_BAD_INPUT, "%s, row 0: %" PRId64 " is not a count", dataset->label, count);
-  return mp_failed() ? 0 : count;
-}
-
-static void describe_points(mp_source *source, hid_t root) {
-  const int64_t count = read_count(source, root, "NumberOfPoints");
-  const mp_dataset *points = mp_source_open_dataset(source, root, "Points");
-  if (!points || !check_rows(points, count, "NumberOfPoints"))
-    return;
-  if (count > 0 &&
-      (!points->is_numeric || !mp_number_is_real(points->type) || points->components != 3))
-    mp_fail(MP_BAD_INPUT, "%s must have three columns of float32 or float64", points->label);
-  source->schema.point_type = points->type == MP_FLOAT32 ? MP_FLOAT32 : MP_FLOAT64;
-  mp_column_append(&source->points,
-                   (mp_segment){.read = mp_read_coordinates, .rows = count, .dataset = points});
-}
-
-// `group` is an UnstructuredGrid, which has Types, or a PolyData's Polygons.
-static void describe_cells(mp_source *source, hid_t group, bool has_types) {
-  const int64_t cells = read_count(source, group, "NumberOfCells");
-  const int64_t corners = read_count(source, group, "NumberOfConnectivityIds");
-  const mp_dataset *offsets = open_integers(source, group, "Offsets");
-  const mp_dataset *ids = open_integers(source, group, "Connectivity");
-  const mp_dataset *types = has_types ? open_integers(source, group, "Types") : offsets;
-  if (!offsets || !ids || !types || !check_rows(ids, corners, "NumberOfConnectivityIds") ||
-      (has_types && !check_rows(types, cells, "NumberOfCells")))
-    return;
-  if (cells == 0) {
-    check_rows(ids, 0, "NumberOfCells");
-    return;
+// The counts of the step's partitions, with those of the earlier steps' before them.
+static const int64_t *read_counts(const mp_vtkhdf_block *block, hid_t group, const char *name,
+                                  partitions parts, int64_t *step_total) {
+  const int64_t rows = parts.first + parts.count;
+  int64_t *counts = mp_source_keep(block->source, MP_HOST_NEW(int64_t, rows)), sum = 0;
+  const mp_dataset *dataset = open_integers(block->source, group, name);
+  *step_total = 0;
+  if (dataset && mp_vtkhdf_check_rows(block, dataset, 0, rows, "the number of partitions"))
+    mp_dataset_read(dataset, 0, rows, MP_INT64, counts);
+  for (int64_t row = 0;
+       dataset && row < rows && !mp_failed() && check_count(dataset, row, counts[row], sum);
+       row++) {
+    sum += counts[row];
+    *step_total += row >= parts.first ? counts[row] : 0;
   }
-  check_rows(offsets, cells + 1, "NumberOfCells");
+  return counts + parts.first;
+}
+
+// Offsets has one extra entry for each stored partition. A step may reuse an earlier step's cells,
+// so the partitions stored before its own are counted by their cells.
+static int64_t partitions_stored_before(const int64_t *step_cells, partitions parts,
+                                        int64_t first_cell) {
+  const int64_t *cells = step_cells - parts.first;
+  int64_t leading_empty = 0;
+  while (leading_empty < parts.count && step_cells[leading_empty] == 0)
+    leading_empty++;
+  int64_t row = 0, sum = 0;
+  for (; row < parts.first + leading_empty && sum + cells[row] <= first_cell; row++)
+    sum += cells[row];
+  return sum == first_cell ? MP_MAX(row - leading_empty, 0) : parts.first;
+}
+
+static cell_group open_cell_group(mp_vtkhdf_block *block, hid_t group, partitions parts, int column,
+                                  int type) {
+  int64_t cells, corners;
+  cell_group opened = {.type = type};
+  opened.cells = read_counts(block, group, "NumberOfCells", parts, &cells);
+  opened.corners = read_counts(block, group, "NumberOfConnectivityIds", parts, &corners);
+  opened.offsets = open_integers(block->source, group, "Offsets");
+  opened.ids = open_integers(block->source, group, "Connectivity");
+  opened.types = type ? NULL : open_integers(block->source, group, "Types");
+  opened.cell_row = mp_vtkhdf_step_value(block, "CellOffsets", column, 0);
+  opened.id_row = mp_vtkhdf_step_value(block, "ConnectivityIdOffsets", column, 0);
+  if (!opened.offsets || !opened.ids || mp_failed())
+    return opened;
+  opened.offset_row =
+      opened.cell_row + partitions_stored_before(opened.cells, parts, opened.cell_row);
+  mp_vtkhdf_check_rows(block, opened.ids, opened.id_row, corners, "NumberOfConnectivityIds");
+  if (opened.types)
+    mp_vtkhdf_check_rows(block, opened.types, opened.cell_row, cells, "NumberOfCells");
+  if (cells > 0)
+    mp_vtkhdf_check_rows(block, opened.offsets, opened.offset_row, cells + parts.count,
+                         "NumberOfCells");
+  block->rows[MP_ON_CELLS] += cells;
+  block->first_stored[MP_ON_CELLS] += opened.cell_row;
+  return opened;
+}
+
+static void add_partition_cells(mp_source *source, cell_group *group, int64_t part,
+                                int64_t first_point, int64_t points) {
+  const int64_t cells = group->cells[part], corners = group->corners[part];
+  if (cells == 0 && corners > 0)
+    mp_fail(MP_BAD_INPUT,
+            "%s has ids for partition %" PRId64 ", which NumberOfCells gives no cells",
+            group->ids->label, part);
   mp_column_append(&source->types,
-                   (mp_segment){.read = has_types ? mp_read_cell_types : mp_read_one_cell_type,
+                   (mp_segment){.read = group->types ? mp_read_cell_types : mp_read_constant,
                                 .rows = cells,
-                                .dataset = types,
-                                .shift = MP_POLYGON_OF_ANY_KIND});
-  mp_column_append(
-      &source->lengths,
-      (mp_segment){.read = mp_read_lengths, .rows = cells, .dataset = offsets, .limit = corners});
+                                .dataset = group->types ? group->types : group->offsets,
+                                .dataset_row = group->types ? group->cell_row : group->offset_row,
+                                .shift = group->type});
+  mp_column_append(&source->lengths, (mp_segment){.read = mp_read_lengths,
+                                                  .rows = cells,
+                                                  .dataset = group->offsets,
+                                                  .dataset_row = group->offset_row,
+                                                  .limit = corners});
   mp_column_append(&source->corners, (mp_segment){.read = mp_read_vertex_ids,
                                                   .rows = corners,
-                                                  .dataset = ids,
-                                                  .limit = source->points.rows});
+                                                  .dataset = group->ids,
+                                                  .dataset_row = group->id_row,
+                                                  .limit = points,
+                                                  .shift = first_point});
+  group->cell_row += cells;
+  group->offset_row += cells + 1;
+  group->id_row += corners;
 }
 
-static void describe_polygons(mp_source *source, hid_t root, const char *path) {
-  static const char *const other_groups[] = {"Vertices", "Lines", "Strips"};
-  for (int at = 0; at < MP_COUNT_OF(other_groups); at++) {
-    if (!mp_h5_has(root, other_groups[at]))
+static partitions choose_partitions(mp_vtkhdf_block *block) {
+  const mp_dataset *counts = open_integers(block->source, block->root, "NumberOfPoints");
+  if (!counts)
+    return (partitions){0};
+  partitions parts = {0, counts->rows};
+  if (block->steps >= 0) {
+    int64_t steps = 0;
+    MP_H5_SCRATCH const hid_t attribute = H5Aopen(block->steps, "NSteps", H5P_DEFAULT);
+    MP_H5_SCRATCH const hid_t space = H5Aget_space(attribute);
+    if (H5Sget_simple_extent_npoints(space) != 1 ||
+        H5Aread(attribute, H5T_NATIVE_INT64, &steps) < 0 || steps < 1) {
+      mp_fail(MP_BAD_INPUT, "%s: Steps needs an attribute NSteps of at least 1",
+              block->source->options->path);
+      return (partitions){0};
+    }
+    mp_source_choose_step(block->source, steps);
+    parts.count = mp_vtkhdf_step_value(block, "NumberOfParts", 0, MP_MAX(counts->rows / steps, 1));
+    parts.first = mp_vtkhdf_step_value(block, "PartOffsets", 0, 0);
+  }
+  if (parts.first + parts.count > MOST_PARTITIONS)
+    mp_fail(MP_BAD_INPUT, "%s lists more than %d partitions", counts->label, MOST_PARTITIONS);
+  return mp_failed() ? (partitions){0} : parts;
+}
+
+static int open_cell_groups(mp_vtkhdf_block *block, bool is_polydata, partitions parts,
+                            cell_group groups[4]) {
+  static const struct {
+    const char *name;
+    int type;
+  } kinds[4] = {{"Vertices", MP_VERTICES_OF_ANY_KIND},
+                {"Lines", MP_LINE_OF_ANY_KIND},
+                {"Polygons", MP_POLYGON_OF_ANY_KIND},
+                {"Strips", MP_STRIP}};
+  int count = 0;
+  if (!is_polydata)
+    groups[count++] = open_cell_group(block, block->root, parts, 0, 0);
+  for (int kind = 0; is_polydata && kind < MP_COUNT_OF(kinds); kind++)
+    if (mp_h5_has(block->root, kinds[kind].name)) {
+      MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->root, kinds[kind].name);
+      groups[count++] = open_cell_group(block, group, parts, kind, kinds[kind].type);
+    }
+  return count;
+}
+
+static void describe_block(mp_source *source, hid_t root, const char *type, int number) {
+  const bool is_polydata = type && strcmp(type, "PolyData") == 0;
+  if (type && !is_polydata && strcmp(type, "UnstructuredGrid") != 0) {
+    mp_fail(MP_BAD_INPUT,
+            "%s: VTKHDF of Type %s is not read; save it as an UnstructuredGrid or PolyData",
+            source->options->path, type);
+    return;
+  }
+  MP_H5_SCRATCH const hid_t steps =
+      mp_h5_has(root, "Steps") ? mp_vtkhdf_open_group(root, "Steps") : H5I_INVALID_HID;
+  mp_vtkhdf_block block = {source, root, steps,
+                           .first_in_source = {source->points.rows, source->types.rows}};
+  const partitions parts = choose_partitions(&block);
+  const int64_t *point_counts =
+      read_counts(&block, root, "NumberOfPoints", parts, &block.rows[MP_ON_POINTS]);
+  int64_t point_row = block.first_stored[MP_ON_POINTS] =
+      mp_vtkhdf_step_value(&block, "PointOffsets", 0, 0);
+  const mp_dataset *points = mp_source_open_dataset(source, root, "Points");
+  if (!points ||
+      !mp_vtkhdf_check_rows(&block, points, point_row, block.rows[MP_ON_POINTS], "NumberOfPoints"))
+    return;
+  if (points->rows > 0 && (!mp_number_is_real(points->type) || points->components != 3))
+    mp_fail(MP_BAD_INPUT, "%s must have three columns of float32 or float64", points->label);
+
+  cell_group groups[4];
+  const int group_count = open_cell_groups(&block, is_polydata, parts, groups);
+  for (int part = 0; part < parts.count && !mp_failed(); point_row += point_counts[part++]) {
+    for (int at = 0; at < group_count; at++)
+      add_partition_cells(source, &groups[at], part, source->points.rows, point_counts[part]);
+    mp_source_add_points(
+        source,
+        (mp_segment){
+            .rows = point_counts[part], .dataset = points, .dataset_row = point_row, .limit = 3},
+        number, parts.count > 1 ? part : -1);
+  }
+  mp_vtkhdf_describe_arrays(&block);
+}
+
+// Offers each name in the Assembly that leads to the block. Returns whether one is wanted.
+static bool offer_assembly_names(mp_source *source, hid_t node, const char *block_name, int depth,
+                                 bool *leads_there) {
+  mp_h5_names members = mp_h5_list(node);
+  bool is_wanted = false;
+  for (int at = 0; at < members.count && depth < MOST_ASSEMBLY_DEPTH; at++) {
+    char target[4096] = "";
+    bool member_leads_there = false;
+    if (H5Lget_val(node, members.names[at], target, sizeof target - 1, H5P_DEFAULT) >= 0) {
+      member_leads_there =
+          strncmp(target, "/VTKHDF/", 8) == 0 && strcmp(target + 8, block_name) == 0;
+    } else {
+      MP_H5_SCRATCH const hid_t member = mp_vtkhdf_open_group(node, members.names[at]);
+      is_wanted |= member >= 0 &&
+                   offer_assembly_names(source, member, block_name, depth + 1, &member_leads_there);
+    }
+    is_wanted |= member_leads_there && mp_source_offer_grid(source, members.names[at]);
+    *leads_there |= member_leads_there;
+  }
+  mp_h5_names_free(&members);
+  return is_wanted;
+}
+
+static void describe_composite(mp_source *source, hid_t root) {
+  MP_H5_SCRATCH const hid_t assembly = H5Gopen2(root, "Assembly", H5P_DEFAULT);
+  mp_h5_names members = mp_h5_list_as_created(root);
+  for (int at = 0, number = -1; at < members.count && !mp_failed(); at++) {
+    const char *name = members.names[at];
+    if (strcmp(name, "Assembly") == 0)
       continue;
-    MP_H5_SCRATCH const hid_t group = open_group(root, other_groups[at]);
-    if (read_count(source, group, "NumberOfCells") > 0)
-      mp_fail(MP_BAD_INPUT,
-              "%s: /VTKHDF/%s holds cells, and only Polygons are read; triangulate the mesh", path,
-              other_groups[at]);
+    number++;
+    bool is_named = false;
+    bool is_wanted = assembly >= 0 && offer_assembly_names(source, assembly, name, 0, &is_named);
+    if (!is_named || (source->options->grid && strcmp(source->options->grid, name) == 0))
+      is_wanted |= mp_source_offer_grid(source, name);
+    if (!is_wanted)
+      continue;
+    MP_H5_SCRATCH const hid_t block = mp_vtkhdf_open_group(root, name);
+    MP_HOST_SCRATCH char *type = mp_h5_read_text(block, "Type");
+    if (!type && !mp_h5_has(block, "Points")) // An empty block.
+      continue;
+    const int64_t first_cell = source->types.rows;
+    describe_block(source, block, type, number);
+    if (!source->options->grid)
+      mp_source_add_field(
+          source,
+          (mp_field){.name = "block", .center = MP_ON_CELLS, .type = MP_INT32, .components = 1},
+          first_cell,
+          (mp_segment){
+              .read = mp_read_constant, .rows = source->types.rows - first_cell, .shift = number});
   }
-  MP_H5_SCRATCH const hid_t polygons = open_group(root, "Polygons");
-  describe_cells(source, polygons, false);
-}
-
-// A role is named on the dataset, or by an attribute of its group that names the dataset.
-static char *read_role(hid_t group, const char *name, const mp_dataset *dataset) {
-  char *role = mp_h5_read_text(dataset->handle, "Attribute");
-  for (const char *const *known = mp_vtkhdf_roles; *known; known++) {
-    MP_HOST_SCRATCH char *holder = mp_h5_read_text(group, *known);
-    if (role ? strcasecmp(role, *known) == 0 : holder && strcmp(holder, name) == 0) {
-      free(role);
-      return mp_text_copy(*known);
-    }
-  }
-  return role;
-}
-
-static void warn_of_attributes(const mp_dataset *dataset) {
-  MP_HOST_SCRATCH char *list = NULL;
-  mp_h5_names attributes = mp_h5_list_attributes(dataset->handle);
-  for (int at = 0; at < attributes.count; at++)
-    if (strcmp(attributes.names[at], "Attribute") != 0)
-      mp_text_list_add(&list, attributes.names[at]);
-  mp_h5_names_free(&attributes);
-  if (list)
-    mp_warn("%s is carried without its HDF5 attributes: %s", dataset->label, list);
-}
-
-// NULL for a subgroup, which is what a name with a slash in it leaves.
-static const mp_dataset *open_member(mp_source *source, hid_t group, const char *name) {
-  if (!mp_h5_is_group(group, name))
-    return mp_source_open_dataset(source, group, name);
-  MP_HOST_SCRATCH char *label = mp_h5_label(group, name);
-  mp_warn("%s is left out: it is a group; an array's name may not have a slash", label);
-  return NULL;
-}
-
-static void describe_field(mp_source *source, hid_t group, const char *name, mp_center center) {
-  const mp_dataset *dataset = open_member(source, group, name);
-  const int64_t rows = center == MP_ON_POINTS ? source->points.rows : source->types.rows;
-  if (!dataset ||
-      !check_rows(dataset, rows, center == MP_ON_POINTS ? "NumberOfPoints" : "NumberOfCells"))
-    return;
-  if (!dataset->is_numeric || dataset->components < 1 || dataset->components > MP_MOST_COMPONENTS) {
-    mp_warn("%s is left out: a field must have 1 to %d numbers a row, of at most 64 bits",
-            dataset->label, MP_MOST_COMPONENTS);
-    return;
-  }
-  warn_of_attributes(dataset);
-  // VTK honours ghost flags only as uint8.
-  const mp_number_type type = strcmp(name, "vtkGhostType") == 0 ? MP_UINT8 : dataset->type;
-  const mp_field field = {mp_text_copy(name), read_role(group, name, dataset), center, type,
-                          (int)dataset->components};
-  mp_column_append(mp_source_add_field(source, field),
-                   (mp_segment){.read = mp_read_values, .rows = rows, .dataset = dataset});
-}
-
-static void describe_fields(mp_source *source, hid_t root, const char *group_name,
-                            mp_center center) {
-  if (mp_failed() || !mp_h5_has(root, group_name))
-    return;
-  MP_H5_SCRATCH const hid_t group = open_group(root, group_name);
-  mp_h5_names members = mp_h5_list(group);
-  for (int at = 0; at < members.count; at++)
-    describe_field(source, group, members.names[at], center);
   mp_h5_names_free(&members);
 }
 
-static void read_table(mp_source *source, hid_t group, const char *name) {
-  const mp_dataset *dataset = open_member(source, group, name);
-  if (!dataset)
-    return;
-  MP_H5_SCRATCH const hid_t stored = H5Dget_type(dataset->handle);
-  const double values = (double)dataset->rows * (double)dataset->components;
-  if (values * (double)H5Tget_size(stored) > MOST_TABLE_BYTES || dataset->components > INT32_MAX) {
-    mp_warn("%s is left out: FieldData arrays above 1 GiB are not carried", dataset->label);
-    return;
-  }
-  mp_table table = {
-      .type = dataset->type, .rows = dataset->rows, .components = (int)dataset->components};
-  if (dataset->is_numeric) {
-    table.numbers = mp_host_alloc((size_t)values, mp_number_bytes(table.type));
-    mp_dataset_read(dataset, 0, table.rows, table.type, table.numbers);
-  } else {
-    table.rows = (int64_t)values;
-    table.components = 1;
-    table.texts = mp_h5_read_texts(dataset->handle, table.rows);
-    if (!table.texts) {
-      mp_warn("%s is left out: it holds neither numbers nor text", dataset->label);
-      return;
-    }
-  }
-  table.name = mp_text_copy(name);
-  *MP_APPEND(source->schema.tables, source->schema.table_count) = table;
-}
-
-static void read_tables(mp_source *source, hid_t root) {
-  if (mp_failed() || !mp_h5_has(root, "FieldData"))
-    return;
-  MP_H5_SCRATCH const hid_t group = open_group(root, "FieldData");
-  mp_h5_names members = mp_h5_list(group);
-  for (int at = 0; at < members.count; at++)
-    read_table(source, group, members.names[at]);
-  mp_h5_names_free(&members);
-}
-
-bool mp_vtkhdf_describe(mp_source *source, hid_t file, const char *path, bool wants_tables) {
-  MP_H5_SCRATCH const hid_t root = open_group(file, "VTKHDF");
+bool mp_vtkhdf_describe(mp_source *source, hid_t file) {
+  source->format = "VTKHDF";
+  MP_H5_SCRATCH const hid_t root = mp_vtkhdf_open_group(file, "VTKHDF");
   if (root < 0)
     return false;
   MP_HOST_SCRATCH char *type = mp_h5_read_text(root, "Type");
-  const bool is_grid = !type || strcmp(type, "UnstructuredGrid") == 0;
-  if (!is_grid && strcmp(type, "PolyData") != 0)
-    return mp_fail(MP_BAD_INPUT,
-                   "%s: /VTKHDF has Type %s; save it as an UnstructuredGrid or PolyData", path,
-                   type);
-  if (mp_h5_has(root, "Steps"))
-    return mp_fail(MP_BAD_INPUT, "%s: /VTKHDF/Steps holds time steps; save one step alone", path);
-
-  describe_points(source, root);
-  if (is_grid)
-    describe_cells(source, root, true);
+  if (type &&
+      (strcmp(type, "MultiBlockDataSet") == 0 || strcmp(type, "PartitionedDataSetCollection") == 0))
+    describe_composite(source, root);
   else
-    describe_polygons(source, root, path);
-  describe_fields(source, root, "PointData", MP_ON_POINTS);
-  describe_fields(source, root, "CellData", MP_ON_CELLS);
-  if (wants_tables)
-    read_tables(source, root);
+    describe_block(source, root, type, 0);
   return !mp_failed();
 }

@@ -7,3 +7,21 @@ void mp_cells_free(mp_cells *cells) {
   MP_FREE(cells->types);
   MP_FREE(cells->corner_to_vert);
 }
+
+const char *mp_type_name(int type) {
+  static const char *const linear[] = {NULL,       "vertex", "polyvertex", "line",  "polyline",
+                                       "triangle", NULL,     "polygon",    NULL,    "quad",
+                                       "tet",      NULL,     "hex",        "wedge", "pyramid"};
+  static const char *const quadratic[] = {"line3",   "triangle6", "quad8", "tet10",     "hex20",
+                                          "wedge15", "pyramid13", "quad9", "hex27",     "quad6",
+                                          "wedge12", "wedge18",   "hex24", "triangle7", "line4",
+                                          NULL,      "pyramid19"};
+  static const char *const lagrange[] = {"Lagrange line",   "Lagrange triangle", "Lagrange quad",
+                                         "Lagrange tet",    "Lagrange hex",      "Lagrange wedge",
+                                         "Lagrange pyramid"};
+  if (!mp_shape_of(type).linear)
+    return NULL;
+  if (type >= MP_FIRST_LAGRANGE)
+    return lagrange[type - MP_FIRST_LAGRANGE];
+  return type >= MP_FIRST_QUADRATIC ? quadratic[type - MP_FIRST_QUADRATIC] : linear[type];
+}

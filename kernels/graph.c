@@ -46,9 +46,14 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
   MP_SCRATCH mp_edge_end *ends = collect_edge_ends(&source->cells, verts, &end_starts);
   MP_SCRATCH uint64_t *unpaired_faces =
       has_solids && source->pins_boundary ? find_unpaired_faces(source) : NULL;
+  const bool pins_lines = source->pins_boundary && (source->types & MP_VERTEX_AND_LINE_TYPES);
+  MP_SCRATCH int32_t *is_marked = pins_lines ? MP_NEW_ZEROED(int32_t, verts) : NULL;
+  if (pins_lines)
+    MP_LAUNCH(mp_mark_lines, source->cells.layout.rows, source->cells, verts, is_marked);
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, verts);
-  graph.still_verts = (mp_lid)MP_LAUNCH(mp_list_neighbours, verts, end_starts, ends, source->ids,
-                                        unpaired_faces, has_solids, source->pins_boundary, degrees);
+  graph.still_verts =
+      (mp_lid)MP_LAUNCH(mp_list_neighbours, verts, end_starts, ends, source->ids, unpaired_faces,
+                        is_marked, has_solids, source->pins_boundary, degrees);
   allocate_slices(&graph, degrees);
   MP_LAUNCH(mp_fill_slices, verts, graph, end_starts, ends, degrees);
   return graph;

@@ -22,7 +22,7 @@ typedef struct {
   mp_type_set types; // At least the types among them.
   const mp_gid *ids; // Of every vertex that they use.
   mp_lid verts;
-  bool pins_boundary; // Rims and non-manifold edges of surfaces, and outer faces of solids.
+  bool pins_boundary; // Rims, non-manifold edges, outer faces, and vertex and line cells.
 } mp_graph_source;
 
 mp_graph mp_graph_create(const mp_graph_source *source);

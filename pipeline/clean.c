@@ -31,7 +31,7 @@ mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh) {
   return keep_cells(mesh, has_extent);
 }
 
-static mp_gid *find_first_cells(const mp_mesh *mesh) {
+mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, cells);
   MP_LAUNCH(mp_measure_cell_keys, cells, mesh->cells, lengths);
@@ -45,7 +45,7 @@ static mp_gid *find_first_cells(const mp_mesh *mesh) {
 }
 
 mp_gid mp_mesh_remove_duplicate_cells(mp_mesh *mesh) {
-  MP_SCRATCH mp_gid *lowest_ids = find_first_cells(mesh);
+  MP_SCRATCH mp_gid *lowest_ids = mp_mesh_find_first_cells(mesh);
   MP_SCRATCH int32_t *is_lowest = flag_lowest(lowest_ids, &mesh->own_cells);
   return keep_cells(mesh, is_lowest);
 }
@@ -69,16 +69,20 @@ static mp_gid merge_within_ranks(mp_mesh *mesh) {
   return keep_verts(mesh, is_lowest, vert_to_lowest);
 }
 
-static mp_gid merge_between_ranks(mp_mesh *mesh) {
-  const mp_keys positions = positions_of(mesh);
+mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *lowest_ids) {
   const mp_blocks *own = &mesh->verts.own;
-  MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(&positions, own->first);
   if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_redirected, own->count, lowest_ids, own->first)) ==
       0)
     return 0;
   mp_mesh_redirect_corners(mesh, lowest_ids);
   MP_SCRATCH int32_t *is_lowest = flag_lowest(lowest_ids, own);
   return keep_verts(mesh, is_lowest, NULL);
+}
+
+static mp_gid merge_between_ranks(mp_mesh *mesh) {
+  const mp_keys positions = positions_of(mesh);
+  MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(&positions, mesh->verts.own.first);
+  return mp_mesh_merge_verts(mesh, lowest_ids);
 }
 
 // Most copies in a soup are on one rank, so merging there first leaves few to send.

@@ -13,3 +13,9 @@ mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh);
 
 // Vertices at exactly the position of an earlier one, which takes over their cells.
 mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh);
+
+// Vertices for which `lowest_ids` names another, on any rank, which takes over their cells.
+mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *lowest_ids);
+
+// Removes nothing: gives each own cell the lowest id of a cell with its type and set of vertices.
+mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh);

@@ -58,7 +58,7 @@ static mp_grid plan_grid(const mp_generate_options *options, mp_cell_type *type)
                   .cells_per_box = shape == MP_TETS    ? 6
                                    : shape == MP_HEXES ? 1
                                                        : 2,
-                  .corners = mp_type_corners((int)*type),
+                  .corners = mp_shape_of(*type).corners,
                   .noise = options->noise,
                   .seed = (uint64_t)options->seed,
                   .is_shuffled = options->shuffle,

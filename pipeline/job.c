@@ -1,6 +1,7 @@
 #include "pipeline/job.h"
 
 #include "io/files.h"
+#include "io/job_text.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
 #include "pipeline/save.h"
@@ -23,14 +24,11 @@ static const mp_key table_keys[] = {
     {0},
 };
 
-const mp_key mp_input_keys[] = {
-    {MP_KEY(mp_input_options, path, MP_KEY_PATH), .is_required = true, .help = "the mesh to read"},
-    {0},
-};
-
 const mp_key mp_output_keys[] = {
     {MP_KEY(mp_output_options, path, MP_KEY_PATH), .is_required = true,
      .help = "the mesh to write, ending in .hdf or .vtkhdf"},
+    {MP_KEY(mp_output_options, original_ids, MP_KEY_FLAG), .fallback = "false",
+     .help = "adds original_point_id and original_cell_id: the input row of each"},
     {MP_KEY(mp_output_options, report, MP_KEY_PATH),
      .help = "the run's JSON report; by default path + .json"},
     {0},
@@ -45,7 +43,8 @@ static bool parse_file(mp_setting *settings, const char *path) {
   if (strncmp(text, "\x89HDF", 4) == 0)
     mp_fail(MP_BAD_INPUT,
             "%s: this is a mesh; give meshpipe a TOML job file that names it as input.path", path);
-  return !mp_failed() && mp_settings_parse(settings, text, bytes, path);
+  MP_HOST_SCRATCH char *utf8 = mp_job_text_decode(text, &bytes, path);
+  return utf8 && mp_settings_parse(settings, utf8, bytes, path);
 }
 
 static void check_paths(const mp_job *job, const char *job_path) {

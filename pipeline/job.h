@@ -1,18 +1,16 @@
 // A job file, checked.
 #pragma once
 
+#include "io/source.h"
 #include "pipeline/resources.h"
 #include "pipeline/stages/stage.h"
 
 typedef struct {
-  const char *path;
-} mp_input_options;
-
-typedef struct {
   const char *path, *report;
+  bool original_ids;
 } mp_output_options;
 
-extern const mp_key mp_input_keys[], mp_output_keys[];
+extern const mp_key mp_output_keys[];
 
 typedef struct {
   mp_setting settings; // Everything below points into these.

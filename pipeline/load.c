@@ -3,7 +3,8 @@
 #include "io/source.h"
 #include "kernels/bodies/rows.h"
 #include "kernels/host.h"
-#include "kernels/memory.h"
+#include "kernels/primitives.h"
+#include "pipeline/assemble.h"
 #include "pipeline/comm.h"
 
 typedef struct {
@@ -50,10 +51,9 @@ static void refuse_misfit(const mp_mesh *mesh, const mp_source *source, const in
   mp_download(&type, mesh->cells.types + cell, sizeof type);
   mp_download(&corners, lengths + cell, sizeof corners);
   MP_HOST_SCRATCH char *where = mp_column_locate(&source->types, mesh->own_cells.first + cell);
-  const int wanted = mp_type_corners(type);
-  mp_fail(MP_BAD_INPUT, "%s: a cell of type %d needs %s%d vertices, but its offsets give it %d",
-          where, type, wanted == MP_ANY_CORNERS ? "at least " : "",
-          wanted == MP_ANY_CORNERS ? 3 : wanted, corners);
+  const mp_type_shape shape = mp_shape_of(type);
+  mp_fail(MP_BAD_INPUT, "%s: a cell of type %d needs %s%d vertices, but has %d", where, type,
+          shape.or_more ? "at least " : "", shape.corners, corners);
 }
 
 static void load_cells(mp_mesh *mesh, const mp_source *source) {
@@ -71,27 +71,72 @@ static void load_cells(mp_mesh *mesh, const mp_source *source) {
   mp_mesh_connect_cells(mesh, ids);
 }
 
-static void load_fields(mp_mesh *mesh, mp_source *source) {
-  mesh->schema = source->schema;
-  source->schema = (mp_schema){0};
-  mesh->field_values = MP_HOST_NEW(void *, mesh->schema.field_count);
-  for (int at = 0; at < mesh->schema.field_count; at++) {
-    const mp_blocks *own = mp_mesh_rows(mesh, mesh->schema.fields[at].center);
-    mesh->field_values[at] = load_rows(&source->field_columns[at], own->first, own->count);
+static void load_fields(mp_mesh *mesh, const mp_source *source) {
+  const int id_field = mp_schema_find_global_ids(&source->schema);
+  for (int at = 0; at < source->schema.field_count; at++) {
+    const mp_field *field = &source->schema.fields[at];
+    const bool joins =
+        source->has_partitions && (at == id_field || strcmp(field->name, MP_GHOST_FIELD) == 0);
+    const mp_blocks *own = mp_mesh_rows(mesh, field->center);
+    if (!field->is_scaffold || joins)
+      mp_mesh_add_field(mesh, *field,
+                        load_rows(&source->field_columns[at], own->first, own->count));
   }
 }
 
-bool mp_mesh_load(mp_mesh *mesh, const char *path) {
+static void add_original_ids(mp_mesh *mesh, mp_center center) {
+  const mp_blocks *own = mp_mesh_rows(mesh, center);
+  const mp_field field = {.name = center == MP_ON_POINTS ? "original_point_id" : "original_cell_id",
+                          .center = center,
+                          .type = MP_INT64,
+                          .components = 1};
+  mp_mesh_add_field(mesh, field, mp_sequence(own->first, own->count));
+}
+
+static void assemble(mp_mesh *mesh, const mp_source *source) {
+  if (source->has_shared_points) {
+    MP_SCRATCH int32_t *grids =
+        load_rows(&source->cell_grids, mesh->own_cells.first, mesh->own_cells.count);
+    mp_mesh_join_grids(mesh, grids);
+  }
+  if (source->has_partitions) {
+    const mp_blocks *own = &mesh->verts.own;
+    MP_SCRATCH int32_t *blocks = load_rows(&source->point_blocks, own->first, own->count);
+    MP_SCRATCH int32_t *partitions = load_rows(&source->point_partitions, own->first, own->count);
+    mp_mesh_join_partitions(mesh, blocks, partitions);
+  }
+  mp_mesh_regularize_cells(mesh);
+  for (int at = mesh->schema.field_count - 1; at >= 0; at--)
+    if (mesh->schema.fields[at].is_scaffold)
+      mp_mesh_remove_field(mesh, at);
+}
+
+bool mp_mesh_load_source(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
+  *mesh = (mp_mesh){.verts.own = mp_blocks_even(source->points.rows),
+                    .own_cells = mp_blocks_even(source->types.rows),
+                    .schema = {.point_type = source->schema.point_type,
+                               .tables = source->schema.tables,
+                               .table_count = source->schema.table_count}};
+  source->schema.tables = NULL;
+  source->schema.table_count = 0;
+  mesh->points = load_rows(&source->points, mesh->verts.own.first, mesh->verts.own.count);
+  load_cells(mesh, source);
+  load_fields(mesh, source);
+  if (adds_original_ids) {
+    add_original_ids(mesh, MP_ON_POINTS);
+    add_original_ids(mesh, MP_ON_CELLS);
+  }
+  if (mp_agree())
+    assemble(mesh, source);
+  return mp_agree();
+}
+
+bool mp_mesh_load(mp_mesh *mesh, const mp_input_options *input, bool adds_original_ids) {
   *mesh = (mp_mesh){0};
   mp_source source;
-  mp_source_open(&source, path, mp_rank() == 0);
-  if (mp_agree()) {
-    mesh->verts.own = mp_blocks_even(source.points.rows);
-    mesh->own_cells = mp_blocks_even(source.types.rows);
-    mesh->points = load_rows(&source.points, mesh->verts.own.first, mesh->verts.own.count);
-    load_cells(mesh, &source);
-    load_fields(mesh, &source);
-  }
+  mp_source_open(&source, input, mp_rank() == 0);
+  if (mp_agree())
+    mp_mesh_load_source(mesh, &source, adds_original_ids);
   mp_source_close(&source);
-  return mp_agree();
+  return !mp_failed();
 }

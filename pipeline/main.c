@@ -5,6 +5,7 @@
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
 #include "pipeline/generate.h"
+#include "pipeline/inspect.h"
 #include "pipeline/runner.h"
 #include "pipeline/save.h"
 
@@ -16,6 +17,8 @@ static const char usage[] =
     "usage: [mpirun -np N] meshpipe JOB.toml [--set KEY=VALUE]... [--quiet]\n"
     "       [mpirun -np N] meshpipe generate SHAPE OUT --vertices N\n"
     "                      [--noise X] [--seed S] [--shuffle] [--soup]\n"
+    "       meshpipe check JOB.toml [--set KEY=VALUE]... [--ranks N]\n"
+    "       meshpipe info MESH [--set input.KEY=VALUE]...\n"
     "       meshpipe help [OP] | --help | --version\n"
     "\n"
     "Reads a mesh, runs the job's stages on it and writes the result, with the same bits on any\n"
@@ -45,7 +48,7 @@ static bool takes_value(const char *option) {
   for (const mp_key *key = mp_generate_keys; key->name; key++)
     if (strcmp(option, key->name) == 0)
       return key->type != MP_KEY_FLAG;
-  return strcmp(option, "set") == 0;
+  return strcmp(option, "set") == 0 || strcmp(option, "ranks") == 0;
 }
 
 // Reads "--name", "--name=value" or "--name value". Returns how many more arguments it used.
@@ -152,6 +155,42 @@ static void run_job(command_line *line, double start) {
   mp_job_free(&job);
 }
 
+static void check(command_line *line) {
+  typedef struct {
+    int64_t ranks;
+  } check_options;
+  static const mp_key keys[] = {
+      {MP_KEY(check_options, ranks, MP_KEY_INTEGER), .least = 1, .most = 1e7}, {0}};
+  check_options options = {0};
+  if (line->word_count != 2)
+    mp_fail(MP_BAD_INPUT, "write: meshpipe check JOB.toml [--ranks N]");
+  if (!mp_keys_bind(keys, &line->options, NULL, NULL, &options))
+    return;
+  mp_job job;
+  if (mp_job_read(&job, line->words[1], line->overrides, line->override_count))
+    mp_print_plan(&job, options.ranks > 0 ? options.ranks : mp_ranks());
+  mp_job_free(&job);
+}
+
+static void info(command_line *line) {
+  if (line->word_count != 2 || line->options.child_count > 0) {
+    mp_fail(MP_BAD_INPUT, "write: meshpipe info MESH [--set input.KEY=VALUE]...");
+    return;
+  }
+  mp_setting settings = {.origin = mp_text_copy("the command line")};
+  MP_HOST_SCRATCH char *path = mp_format("input.path=%s", line->words[1]);
+  mp_settings_override(&settings, path);
+  for (int at = 0; at < line->override_count && !mp_failed(); at++)
+    mp_settings_override(&settings, line->overrides[at]);
+  mp_input_options input = {0};
+  static const mp_key no_keys[] = {{0}};
+  if (mp_keys_bind(no_keys, &settings, "input", NULL, NULL) &&
+      mp_keys_bind(mp_input_keys, mp_setting_find(&settings, "input"), NULL, NULL, &input) &&
+      input.path)
+    mp_print_info(&input);
+  mp_setting_free(&settings);
+}
+
 static void dispatch(command_line *line, double start) {
   const char *command = line->word_count > 0 ? line->words[0] : "";
   if (mp_setting_find(&line->options, "help") || mp_setting_find(&line->options, "h"))
@@ -160,6 +199,10 @@ static void dispatch(command_line *line, double start) {
     mp_say("meshpipe %s", MP_VERSION);
   else if (strcmp(command, "help") == 0)
     print_help(line->word_count > 1 ? line->words[1] : NULL, &line->options);
+  else if (strcmp(command, "check") == 0)
+    check(line);
+  else if (strcmp(command, "info") == 0)
+    info(line);
   else if (strcmp(command, "generate") == 0)
     generate(line);
   else

@@ -28,6 +28,27 @@ void mp_mesh_topology_changed(mp_mesh *mesh) {
       MP_ANY_BITS, MP_LAUNCH(mp_collect_types, mesh->own_cells.count, mesh->cells.types));
 }
 
+void mp_mesh_add_field(mp_mesh *mesh, mp_field field, void *values) {
+  const int old = mp_schema_find(&mesh->schema, field.center, field.name);
+  if (old >= 0)
+    mp_mesh_remove_field(mesh, old);
+  field.name = mp_text_copy(field.name);
+  field.role = mp_text_copy(field.role);
+  int count = mesh->schema.field_count;
+  *MP_APPEND(mesh->field_values, count) = values;
+  *MP_APPEND(mesh->schema.fields, mesh->schema.field_count) = field;
+}
+
+void mp_mesh_remove_field(mp_mesh *mesh, int at) {
+  mp_schema *schema = &mesh->schema;
+  mp_free(mesh->field_values[at]);
+  free(schema->fields[at].name);
+  free(schema->fields[at].role);
+  const size_t later = (size_t)(--schema->field_count - at);
+  memmove(&schema->fields[at], &schema->fields[at + 1], later * sizeof *schema->fields);
+  memmove(&mesh->field_values[at], &mesh->field_values[at + 1], later * sizeof *mesh->field_values);
+}
+
 mp_box mp_mesh_box(const mp_mesh *mesh) {
   uint64_t bounds[6];
   mp_bounds_measure(mesh->points, mesh->verts.own.count, bounds);
@@ -39,13 +60,14 @@ static bool changes_any_row(const int32_t *counts, mp_lid rows) {
   return mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_changes, rows, counts)) > 0;
 }
 
-// Moves `own_array` and every field of that center through the map, in one pass.
+// Moves `own_array`, if any, and every field of that center through the map, in one pass.
 static void move_attributes(mp_mesh *mesh, const mp_row_map *map, mp_center center,
                             mp_attribute own_array) {
   MP_HOST_SCRATCH mp_attribute *attributes =
       MP_HOST_NEW(mp_attribute, mesh->schema.field_count + 1);
   int count = 0;
-  attributes[count++] = own_array;
+  if (own_array.variable)
+    attributes[count++] = own_array;
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (mesh->schema.fields[at].center == center)
       attributes[count++] =
@@ -58,21 +80,26 @@ static void renumber(mp_blocks *blocks, mp_lid count) {
   *blocks = mp_blocks_from_count(count);
 }
 
+void mp_mesh_replace_cells(mp_mesh *mesh, const mp_row_map *map, mp_cells cells) {
+  mp_cells_free(&mesh->cells);
+  mesh->cells = cells;
+  move_attributes(mesh, map, MP_ON_CELLS, (mp_attribute){0});
+  renumber(&mesh->own_cells, map->new_rows);
+  mp_mesh_topology_changed(mesh);
+}
+
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
-  mp_cells *cells = &mesh->cells;
-  if (!changes_any_row(counts, cells->layout.rows))
+  const mp_cells *old = &mesh->cells;
+  if (!changes_any_row(counts, old->layout.rows))
     return;
   mp_partition_discard(mesh);
-  mp_row_map map = mp_row_map_create(counts, NULL, cells->layout.rows);
-  move_attributes(mesh, &map, MP_ON_CELLS, (mp_attribute){&cells->types, sizeof *cells->types});
-  mp_ragged old_layout = cells->layout;
-  MP_SCRATCH mp_lid *old_corners = cells->corner_to_vert;
-  cells->corner_to_vert = mp_ragged_gather(&old_layout, old_corners, sizeof(mp_lid), map.new_to_old,
-                                           map.new_rows, &cells->layout);
-  mp_ragged_free(&old_layout);
-  renumber(&mesh->own_cells, map.new_rows);
+  mp_row_map map = mp_row_map_create(counts, NULL, old->layout.rows);
+  mp_cells cells = {.types =
+                        mp_gather(old->types, sizeof *old->types, map.new_to_old, map.new_rows)};
+  cells.corner_to_vert = mp_ragged_gather(&old->layout, old->corner_to_vert, sizeof(mp_lid),
+                                          map.new_to_old, map.new_rows, &cells.layout);
+  mp_mesh_replace_cells(mesh, &map, cells);
   mp_row_map_free(&map);
-  mp_mesh_topology_changed(mesh);
 }
 
 // Extends a map of the own vertices to the old ghosts, and makes ghosts of all their copies.

@@ -12,6 +12,7 @@
 #include "pipeline/verts.h"
 
 struct mp_partition;
+struct mp_row_map;
 
 typedef struct {
   mp_verts verts;
@@ -33,14 +34,21 @@ void mp_mesh_free(mp_mesh *mesh);
 // To be called after any change to the cells or to the number of vertices.
 void mp_mesh_topology_changed(mp_mesh *mesh);
 
+// Takes the values, and replaces any field of that name and center.
+void mp_mesh_add_field(mp_mesh *mesh, mp_field field, void *values);
+void mp_mesh_remove_field(mp_mesh *mesh, int at);
+
 mp_box mp_mesh_box(const mp_mesh *mesh);
 
 // Removes, keeps or splits each own cell by its count (kernels/compact.h), with all cell fields.
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);
 
-// The same for own vertices, with the points and all point fields. A corner on a removed vertex
-// goes to its survivor on the same rank, and one on a split vertex to the copy that it names.
-// Both of those arrays may be NULL, on all ranks alike.
+// Takes `cells` in place of the own ones, whose fields they inherit through the map.
+void mp_mesh_replace_cells(mp_mesh *mesh, const struct mp_row_map *map, mp_cells cells);
+
+// As mp_mesh_compact_cells for own vertices, with the points and all point fields. A corner on a
+// removed vertex goes to its survivor on the same rank, and one on a split vertex to the copy that
+// it names. Both of those arrays may be NULL, on all ranks alike.
 void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *vert_to_survivor,
                            const int32_t *corner_to_copy);
 

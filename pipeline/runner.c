@@ -1,5 +1,6 @@
 #include "pipeline/runner.h"
 
+#include "io/files.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "pipeline/checksum.h"
@@ -27,7 +28,7 @@ static void describe_run(json_t *report, const mp_resources *resources) {
 
 static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   const double start = mp_seconds();
-  mp_mesh_load(mesh, job->input.path);
+  mp_mesh_load(mesh, &job->input, job->output.original_ids);
   json_auto_t *measured = json_object();
   mp_json_set_text(measured, "path", job->input.path);
   json_t *entry = json_object();
@@ -45,6 +46,8 @@ static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report)
   json_t *entry = json_object();
   mp_step_finish(entry, "write", mesh, start, measured);
   json_object_set_new(report, "output", entry);
+  if (mp_path_has_suffix(job->output.path, ".vtkhdf"))
+    mp_say("hint: ParaView 5.11 opens this file only under a name that ends in .hdf");
 }
 
 static void describe_memory(json_t *report) {

@@ -55,11 +55,19 @@ typedef struct {
 
 MP_KERNEL(mp_flag_extent, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  const int type = a->cells.types[cell];
-  a->has_extent[cell] =
-      mp_type_is_solid(type)
-          ? mp_solid_has_volume(mp_solid_of(type), verts, &a->ids)
-          : mp_polygon_has_area(verts, mp_ragged_length(&a->cells.layout, cell), &a->ids);
+  const int type = mp_shape_of(a->cells.types[cell]).linear; // A curved cell goes by its corners.
+  const int length = mp_ragged_length(&a->cells.layout, cell);
+  bool has_extent = type == MP_VERTEX;
+  if (type == MP_LINE) {
+    for (int corner = 1; corner < length; corner++)
+      has_extent |= verts[corner] != verts[0];
+  } else if (mp_type_is_solid(type)) {
+    has_extent = mp_solid_has_volume(mp_solid_of(type), verts, &a->ids);
+  } else if (type != MP_VERTEX) {
+    has_extent = mp_polygon_has_area(verts, type == MP_POLYGON ? length : mp_shape_of(type).corners,
+                                     &a->ids);
+  }
+  a->has_extent[cell] = has_extent;
 }
 
 // A cell's key is its type, then its distinct vertex ids in ascending order.

@@ -39,7 +39,7 @@ MP_KERNEL(mp_drop_edge_ends, cell) {
   const mp_off start = mp_ragged_start(&a->cells.layout, cell);
   const int corners = mp_ragged_length(&a->cells.layout, cell), type = a->cells.types[cell];
   const mp_lid *verts = a->cells.corner_to_vert + start;
-  const mp_edge_end on_surface = !mp_type_is_solid(type);
+  const mp_edge_end on_surface = type >= MP_TRIANGLE && type <= MP_QUAD;
   for (int corner = 0; corner < corners; corner++) {
     if (verts[corner] >= a->verts)
       continue;
@@ -85,6 +85,21 @@ MP_KERNEL(mp_pair_faces, cell) {
       mp_atomic_xor(&a->unpaired_faces[verts[corner]], faces_at[corner]);
 }
 
+typedef struct {
+  mp_cells cells;
+  mp_lid verts;
+  int32_t *is_marked;
+} mp_mark_lines_args;
+
+MP_KERNEL(mp_mark_lines, cell) {
+  if (a->cells.types[cell] >= MP_TRIANGLE)
+    return;
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+    if (verts[corner] < a->verts)
+      mp_atomic_raise(&a->is_marked[verts[corner]]);
+}
+
 MP_INLINE int64_t mp_edge_end_id(mp_edge_end end, const mp_gid *ids) {
   return ids[end / 2];
 }
@@ -113,6 +128,7 @@ typedef struct {
   mp_edge_end *ends; // Each list is left starting with its neighbours.
   const mp_gid *ids;
   const uint64_t *unpaired_faces; // NULL unless outer faces are pinned
+  const int32_t *is_marked;       // NULL unless vertex and line cells pin their vertices
   bool has_solids, pins_boundary;
   int32_t *degrees;
 } mp_list_neighbours_args;
@@ -125,7 +141,8 @@ MP_REDUCER(mp_list_neighbours, MP_SUM, vert) {
     count = mp_thin_solid_ends(ends, count);
   mp_sort_edge_ends(ends, count, a->ids);
 
-  bool on_boundary = a->unpaired_faces && a->unpaired_faces[vert] != 0;
+  bool on_boundary =
+      (a->unpaired_faces && a->unpaired_faces[vert] != 0) || (a->is_marked && a->is_marked[vert]);
   int32_t degree = 0;
   for (int64_t at = 0; at < count;) {
     const mp_edge_end neighbour = ends[at] / 2;

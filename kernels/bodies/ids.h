@@ -44,3 +44,13 @@ MP_KERNEL(mp_raise_flags, at) {
   if (!a->flags || a->flags[at])
     mp_atomic_raise(&a->raised[a->places[at]]);
 }
+
+typedef struct {
+  const mp_gid *ids, *block_starts;
+  int ranks;
+  uint64_t *owners;
+} mp_deal_ids_args;
+
+MP_KERNEL(mp_deal_ids, at) {
+  a->owners[at] = (uint64_t)mp_upper_bound(a->block_starts, a->ranks, a->ids[at]) - 1;
+}

@@ -12,10 +12,17 @@ typedef struct {
 // Gives each cell its final type. Finds the first whose corners do not suit it.
 MP_REDUCER(mp_settle_types, MP_LEAST, cell) {
   const int32_t corners = a->lengths[cell];
-  if (a->types[cell] == MP_POLYGON_OF_ANY_KIND)
-    a->types[cell] = corners == 3 ? MP_TRIANGLE : corners == 4 ? MP_QUAD : MP_POLYGON;
-  const int wanted = mp_type_corners(a->types[cell]);
-  const bool suits = wanted == MP_ANY_CORNERS ? corners >= 3 : corners == wanted;
+  int type = a->types[cell];
+  if (type == MP_VERTICES_OF_ANY_KIND)
+    type = corners == 1 ? MP_VERTEX : MP_POLYVERTEX;
+  else if (type == MP_LINE_OF_ANY_KIND)
+    type = corners == 2 ? MP_LINE : MP_POLYLINE;
+  else if (type == MP_POLYGON_OF_ANY_KIND)
+    type = corners == 3 ? MP_TRIANGLE : corners == 4 ? MP_QUAD : MP_POLYGON;
+  const mp_type_shape shape = mp_shape_of(type);
+  const bool is_linear_lagrange = type >= MP_FIRST_LAGRANGE && corners == shape.corners;
+  a->types[cell] = is_linear_lagrange ? shape.linear : (uint8_t)type;
+  const bool suits = shape.or_more ? corners >= shape.corners : corners == shape.corners;
   return suits ? MP_NOTHING : (uint64_t)cell;
 }
 

@@ -160,6 +160,12 @@ static double adopt_points(mp_mesh *mesh, const mp_partition *partition, const d
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
   const int method = options->method >= 0 ? options->method : default_method(mesh);
+  for (int type = MP_FIRST_QUADRATIC; type <= MP_LAST_LAGRANGE; type++)
+    if (mp_type_name(type) && (mesh->types & MP_TYPE_BIT(type)))
+      mp_setting_refuse(
+          stage->setting,
+          "the mesh has higher-order %s cells, which cannot be smoothed; make it linear first",
+          mp_type_name(type));
   check_keys_suit(stage, method);
   if (!mp_agree())
     return;

@@ -57,7 +57,8 @@ int main(int argc, char **argv) {
   mp_resources_acquire(&(mp_run_options){.backend = strcmp(argv[3], "cuda") == 0 ? MP_BACKEND_CUDA
                                                                                  : MP_BACKEND_CPU});
   mp_mesh mesh;
-  if (mp_mesh_load(&mesh, argv[1])) {
+  const mp_input_options input = mp_input_defaults(argv[1]);
+  if (mp_mesh_load(&mesh, &input, false)) {
     split(&mesh);
     mp_mesh_save(&mesh, argv[2]);
   }

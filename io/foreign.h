@@ -1,0 +1,8 @@
+// Mesh formats that are not read. These return true if they know the file, and then have failed
+// with a command that converts it.
+#pragma once
+
+#include "io/h5.h"
+
+bool mp_refuse_foreign_file(const char *path);
+bool mp_refuse_foreign_hdf5(const char *path, hid_t file);

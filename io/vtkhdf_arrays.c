@@ -1,0 +1,144 @@
+// A VTKHDF block's PointData, CellData and FieldData.
+#include "io/vtkhdf_block.h"
+
+#include "kernels/host.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+enum { MOST_TABLE_BYTES = 1 << 30 };
+
+const char *const mp_vtkhdf_roles[] = {"Scalars", "Vectors",   "Normals",     "TCoords",
+                                       "Tensors", "GlobalIds", "PedigreeIds", NULL};
+
+// A role is named on the dataset, or by an attribute of its group that names the dataset.
+static char *read_role(hid_t group, const char *name, const mp_dataset *dataset) {
+  char *role = mp_h5_read_text(dataset->handle, "Attribute");
+  for (const char *const *known = mp_vtkhdf_roles; *known; known++) {
+    MP_HOST_SCRATCH char *holder = mp_h5_read_text(group, *known);
+    if (role ? strcasecmp(role, *known) == 0 : holder && strcmp(holder, name) == 0) {
+      free(role);
+      return mp_text_copy(*known);
+    }
+  }
+  return role;
+}
+
+static void warn_of_attributes(const mp_dataset *dataset) {
+  MP_HOST_SCRATCH char *list = NULL;
+  mp_h5_names attributes = mp_h5_list_attributes(dataset->handle);
+  for (int at = 0; at < attributes.count; at++)
+    if (strcmp(attributes.names[at], "Attribute") != 0)
+      mp_text_list_add(&list, attributes.names[at]);
+  mp_h5_names_free(&attributes);
+  if (list)
+    mp_warn("%s is carried without its HDF5 attributes: %s", dataset->label, list);
+}
+
+// NULL for a subgroup, which is what a name with a slash in it leaves.
+static const mp_dataset *open_member(mp_source *source, hid_t group, const char *name) {
+  if (!mp_h5_is_group(group, name))
+    return mp_source_open_dataset(source, group, name);
+  MP_HOST_SCRATCH char *label = mp_h5_label(group, name);
+  mp_warn("%s is left out: it is a group; an array's name may not have a slash", label);
+  return NULL;
+}
+
+static int64_t step_offset(const mp_vtkhdf_block *block, const char *group, const char *name,
+                           int column, int64_t fallback) {
+  MP_HOST_SCRATCH char *path = mp_format("%s/%s", group, name);
+  return block->steps >= 0 && mp_h5_has(block->steps, group)
+             ? mp_vtkhdf_step_value(block, path, column, fallback)
+             : fallback;
+}
+
+static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char *name,
+                           mp_center center) {
+  const bool on_points = center == MP_ON_POINTS;
+  const mp_dataset *dataset = open_member(block->source, group, name);
+  const int64_t first = step_offset(block, on_points ? "PointDataOffsets" : "CellDataOffsets", name,
+                                    0, block->first_stored[center]);
+  if (!dataset || !mp_vtkhdf_check_rows(block, dataset, first, block->rows[center],
+                                        on_points ? "NumberOfPoints" : "NumberOfCells"))
+    return;
+  MP_HOST_SCRATCH char *role = read_role(group, name, dataset);
+  const mp_field field = {
+      (char *)name, role, center, dataset->type, (int)MP_MIN(dataset->components, INT32_MAX),
+      false};
+  const mp_segment values = {.read = mp_read_values,
+                             .rows = block->rows[center],
+                             .dataset = dataset,
+                             .dataset_row = first};
+  if (mp_source_add_field(block->source, field, block->first_in_source[center], values))
+    warn_of_attributes(dataset);
+}
+
+// Keeps the texts of this step.
+static char **read_texts(const mp_dataset *dataset, int64_t first, int64_t count) {
+  const int64_t size = mp_dataset_size(dataset);
+  char **texts = mp_h5_read_texts(dataset->handle, size);
+  for (int64_t at = 0; texts && at < size; at++)
+    if (at < first || at >= first + count)
+      free(texts[at]);
+  return texts ? memmove(texts, texts + first, (size_t)count * sizeof *texts) : NULL;
+}
+
+static void add_table(mp_schema *schema, mp_table table, const char *label) {
+  for (int at = 0; at < schema->table_count; at++)
+    if (strcmp(schema->tables[at].name, table.name) == 0) {
+      mp_warn("%s is left out: an earlier block has FieldData of that name", label);
+      mp_table_free(&table);
+      return;
+    }
+  *MP_APPEND(schema->tables, schema->table_count) = table;
+}
+
+static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *name) {
+  const mp_dataset *dataset = open_member(block->source, group, name);
+  if (!dataset)
+    return;
+  const int64_t first = step_offset(block, "FieldDataOffsets", name, 0, -1);
+  const int64_t rows = first < 0 ? dataset->rows : step_offset(block, "FieldDataSizes", name, 1, 1);
+  if (first >= 0 && !mp_vtkhdf_check_rows(block, dataset, first, rows, "Steps/FieldDataOffsets"))
+    return;
+  MP_H5_SCRATCH const hid_t stored = H5Dget_type(dataset->handle);
+  const double held_rows = (double)(dataset->is_numeric ? rows : dataset->rows);
+  if (held_rows * (double)dataset->components * (double)H5Tget_size(stored) > MOST_TABLE_BYTES ||
+      dataset->components > INT32_MAX) {
+    mp_warn("%s is left out: FieldData arrays above 1 GiB are not carried", dataset->label);
+    return;
+  }
+  mp_table table = {.type = dataset->type, .rows = rows, .components = (int)dataset->components};
+  if (dataset->is_numeric) {
+    table.numbers = mp_host_alloc((size_t)(rows * table.components), mp_number_bytes(table.type));
+    mp_dataset_read(dataset, MP_MAX(first, 0), rows, table.type, table.numbers);
+  } else {
+    table.rows *= table.components;
+    table.texts = read_texts(dataset, MP_MAX(first, 0) * table.components, table.rows);
+    table.components = 1;
+    if (!table.texts) {
+      mp_warn("%s is left out: it holds neither numbers nor text", dataset->label);
+      return;
+    }
+  }
+  table.name = mp_text_copy(name);
+  add_table(&block->source->schema, table, dataset->label);
+}
+
+void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {
+  enum { ON_MESH = MP_ON_CELLS + 1 };
+  static const char *const groups[] = {
+      [MP_ON_POINTS] = "PointData", [MP_ON_CELLS] = "CellData", [ON_MESH] = "FieldData"};
+  for (int on = 0; on < MP_COUNT_OF(groups) && !mp_failed(); on++) {
+    if (!mp_h5_has(block->root, groups[on]) || (on == ON_MESH && !block->source->wants_tables))
+      continue;
+    MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->root, groups[on]);
+    mp_h5_names members = mp_h5_list(group);
+    for (int at = 0; at < members.count; at++)
+      if (on == ON_MESH)
+        read_table(block, group, members.names[at]);
+      else
+        describe_field(block, group, members.names[at], (mp_center)on);
+    mp_h5_names_free(&members);
+  }
+}

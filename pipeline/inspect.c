@@ -1,0 +1,94 @@
+#include "pipeline/inspect.h"
+
+#include "kernels/bodies/assemble.h"
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+#include "pipeline/load.h"
+
+#include <inttypes.h>
+
+static void print_choices(const mp_source *source) {
+  if (source->steps > 0)
+    mp_say("steps: %" PRId64 "; this is step %" PRId64, source->steps, source->step);
+  MP_HOST_SCRATCH char *grids = NULL;
+  for (int at = 0; at < source->grid_count; at++)
+    mp_text_list_add(&grids, source->grids[at]);
+  if (grids)
+    mp_say("grids: %s", grids);
+}
+
+static void print_fields(const mp_schema *schema) {
+  for (int at = 0; at < schema->field_count; at++) {
+    const mp_field *field = &schema->fields[at];
+    if (!field->is_scaffold)
+      mp_say("%s field: %s (%s x %d%s%s)", field->center == MP_ON_POINTS ? "point" : "cell",
+             field->name, mp_number_name(field->type), field->components, field->role ? ", " : "",
+             field->role ? field->role : "");
+  }
+  for (int at = 0; at < schema->table_count; at++)
+    mp_say("field data: %s", schema->tables[at].name);
+}
+
+void mp_print_info(const mp_input_options *input) {
+  mp_resources_acquire(&(mp_run_options){.backend = MP_BACKEND_CPU});
+  mp_source source;
+  mp_mesh mesh = {0};
+  mp_source_open(&source, input, mp_rank() == 0);
+  if (mp_agree() && mp_mesh_load_source(&mesh, &source, false)) {
+    mp_say("%s: %s", input->path, source.format);
+    mp_say("points: %" PRId64 " (%s)", mesh.verts.own.total,
+           mp_number_name(mesh.schema.point_type));
+    mp_say("cells: %" PRId64, mesh.own_cells.total);
+    for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
+      if (mp_type_name(type) && (mesh.types & MP_TYPE_BIT(type)))
+        mp_say("  %s: %" PRIu64, mp_type_name(type),
+               mp_comm_reduce(
+                   MP_SUM, MP_LAUNCH(mp_count_type, mesh.own_cells.count, mesh.cells.types, type)));
+    const mp_box box = mp_mesh_box(&mesh);
+    mp_say("bounds: x %g to %g, y %g to %g, z %g to %g", box.low[0], box.high[0], box.low[1],
+           box.high[1], box.low[2], box.high[2]);
+    print_fields(&mesh.schema);
+    print_choices(&source);
+  }
+  mp_mesh_free(&mesh);
+  mp_source_close(&source);
+}
+
+static void print_stages(const mp_stage_list *stages) {
+  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
+    mp_say("%s: %s", stage->setting->name, stage->kind->op);
+    print_stages(&stage->inner);
+  }
+}
+
+// The arrays that are alive at the fullest moment of a smooth or a weld, whichever is more.
+static double estimate_bytes(const mp_source *source, bool has_stages, int64_t ranks) {
+  const double points = (double)source->points.rows, cells = (double)source->types.rows,
+               corners = (double)source->corners.rows;
+  double fields = 0;
+  for (int at = 0; at < source->schema.field_count; at++)
+    fields += (double)source->field_columns[at].rows *
+              (double)mp_field_row_bytes(&source->schema.fields[at]);
+  const double mesh = 24 * points + 9 * cells + 4 * corners + fields;
+  const double work =
+      has_stages ? MP_MAX(140 * points + 8 * corners, 40 * points + 20 * corners + 24 * cells)
+                 : 8 * corners;
+  const double routing = ranks > 1 ? 24 * corners : 0;
+  return (mesh + work + routing) / (double)ranks;
+}
+
+void mp_print_plan(const mp_job *job, int64_t ranks) {
+  mp_source source;
+  mp_source_open(&source, &job->input, mp_rank() == 0);
+  if (mp_agree()) {
+    mp_say("input: %s (%s), with %" PRId64 " points and %" PRId64 " cells as stored",
+           job->input.path, source.format, source.points.rows, source.types.rows);
+    print_choices(&source);
+    print_fields(&source.schema);
+    print_stages(&job->stages);
+    mp_say("output: %s; report: %s", job->output.path, job->report_path);
+    mp_say("memory: roughly %.1f MiB of arrays for each of %" PRId64 " ranks",
+           estimate_bytes(&source, job->stages.count > 0, ranks) / (1 << 20), ranks);
+  }
+  mp_source_close(&source);
+}

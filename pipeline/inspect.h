@@ -1,0 +1,10 @@
+// The commands that change nothing. Both are collective.
+#pragma once
+
+#include "pipeline/job.h"
+
+// Reads a mesh, and prints what it holds.
+void mp_print_info(const mp_input_options *input);
+
+// Checks the input's header against the job, and prints the plan for so many ranks.
+void mp_print_plan(const mp_job *job, int64_t ranks);
