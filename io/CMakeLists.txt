@@ -3,4 +3,4 @@ add_library(meshpipe_io STATIC ${sources})
 target_include_directories(meshpipe_io SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 # A parallel HDF5's header includes MPI's.
 target_link_libraries(meshpipe_io PUBLIC meshpipe_kernels HDF5::HDF5 MPI::MPI_C PkgConfig::JANSSON
-                                         LibXml2::LibXml2)
+                                         LibXml2::LibXml2 ZLIB::ZLIB)

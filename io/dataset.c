@@ -96,18 +96,27 @@ static void fit_chunk_cache(mp_dataset *dataset, hid_t group, const char *name) 
   dataset->handle = H5Dopen2(group, name, access);
 }
 
+// HDF5 refuses to open a file again with other locking, and may have it open already as a source.
+static hid_t open_with_any_locking(const char *path) {
+  MP_H5_SCRATCH const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+  hid_t file = H5I_INVALID_HID;
+  for (int choice = 0; choice < 4 && file < 0; choice++) {
+    H5Pset_file_locking(access, choice >= 2, choice % 2 == 0);
+    file = H5Fopen(path, H5F_ACC_RDONLY, access);
+  }
+  return file;
+}
+
 // Where HDF5 looks for a virtual dataset's source: as named, then beside the file that names it.
 static hid_t open_virtual_source(const char *holder, const char *name) {
-  MP_H5_SCRATCH const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-  H5Pset_file_locking(access, false, true);
   if (strcmp(name, ".") == 0)
-    return H5Fopen(holder, H5F_ACC_RDONLY, access);
+    return open_with_any_locking(holder);
   const char *relative = name[0] == '/' ? strrchr(name, '/') + 1 : name;
   MP_HOST_SCRATCH char *beside = mp_path_beside(holder, relative);
   const char *const places[] = {name[0] == '/' ? name : beside, beside, relative};
   hid_t file = H5I_INVALID_HID;
   for (int at = 0; at < MP_COUNT_OF(places) && file < 0; at++)
-    file = H5Fopen(places[at], H5F_ACC_RDONLY, access);
+    file = open_with_any_locking(places[at]);
   return file;
 }
 

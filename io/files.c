@@ -24,7 +24,7 @@ bool mp_path_has_suffix(const char *path, const char *suffix) {
   return length >= suffix_length && strcasecmp(path + length - suffix_length, suffix) == 0;
 }
 
-static const char *base_name(const char *path) {
+const char *mp_path_base_name(const char *path) {
   const char *slash = strrchr(path, '/');
   return slash ? slash + 1 : path;
 }
@@ -38,8 +38,9 @@ static bool are_one_file(const char *first, const char *second) {
 bool mp_paths_coincide(const char *first, const char *second) {
   MP_HOST_SCRATCH char *first_folder = mp_path_beside(first, ".");
   MP_HOST_SCRATCH char *second_folder = mp_path_beside(second, ".");
-  return are_one_file(first, second) || (strcmp(base_name(first), base_name(second)) == 0 &&
-                                         are_one_file(first_folder, second_folder));
+  return are_one_file(first, second) ||
+         (strcmp(mp_path_base_name(first), mp_path_base_name(second)) == 0 &&
+          are_one_file(first_folder, second_folder));
 }
 
 // Writing through a symbolic link replaces its target, not the link.
@@ -138,8 +139,8 @@ static bool fail_to_write(const char *label, int error) {
 bool mp_draft_create(mp_draft *draft, const char *final_path) {
   *draft = (mp_draft){.final_path = follow_links(final_path)};
   for (unsigned attempt = 0; !mp_failed(); attempt++) {
-    MP_HOST_SCRATCH char *name =
-        mp_format(".meshpipe-%d-%u-%.100s.tmp", (int)getpid(), attempt, base_name(final_path));
+    MP_HOST_SCRATCH char *name = mp_format(".meshpipe-%d-%u-%.100s.tmp", (int)getpid(), attempt,
+                                           mp_path_base_name(final_path));
     char *path = mp_path_beside(draft->final_path, name);
     const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (descriptor >= 0) {
@@ -169,20 +170,40 @@ bool mp_draft_reserve(const mp_draft *draft) {
   return !mp_failed();
 }
 
-bool mp_draft_finish(mp_draft *draft) {
-  if (draft->path) {
-    struct stat earlier;
-    if (stat(draft->final_path, &earlier) == 0)
-      chmod(draft->path, earlier.st_mode & ACCESSPERMS);
-    if (!mp_failed() && rename(draft->path, draft->final_path) != 0)
-      fail_to_write(draft->final_path, errno);
-    if (mp_failed())
-      unlink(draft->path);
-    swap_open_draft(draft->path, NULL);
-  }
+bool mp_draft_create_text(mp_draft *draft, const char *final_path, const char *text) {
+  if (!mp_draft_create(draft, final_path))
+    return false;
+  mp_writer writer = mp_writer_open(draft->path, final_path);
+  mp_writer_put(&writer, 0, text, strlen(text));
+  mp_writer_close(&writer);
+  return !mp_failed();
+}
+
+static void forget(mp_draft *draft) {
+  swap_open_draft(draft->path, NULL);
   free(draft->path);
   free(draft->final_path);
   *draft = (mp_draft){0};
+}
+
+void mp_draft_discard(mp_draft *draft) {
+  if (draft->path)
+    unlink(draft->path);
+  forget(draft);
+}
+
+bool mp_draft_finish(mp_draft *draft) {
+  if (draft->path && !mp_failed()) {
+    struct stat earlier;
+    if (stat(draft->final_path, &earlier) == 0)
+      chmod(draft->path, earlier.st_mode & ACCESSPERMS);
+    if (rename(draft->path, draft->final_path) != 0)
+      fail_to_write(draft->final_path, errno);
+  }
+  if (mp_failed())
+    mp_draft_discard(draft);
+  else
+    forget(draft);
   return !mp_failed();
 }
 

@@ -6,6 +6,7 @@
 // `path` as seen from the folder that holds `anchor`. For free().
 char *mp_path_beside(const char *anchor, const char *path);
 
+const char *mp_path_base_name(const char *path);
 bool mp_path_has_suffix(const char *path, const char *suffix);
 
 // Whether two names lead to one file, now or once it is written.
@@ -28,11 +29,15 @@ typedef struct {
 
 bool mp_draft_create(mp_draft *draft, const char *final_path);
 
+// The same, filled with text and synced.
+bool mp_draft_create_text(mp_draft *draft, const char *final_path, const char *text);
+
 // Takes disk space for the draft's whole present length, so that later writes cannot run out.
 bool mp_draft_reserve(const mp_draft *draft);
 
 // Renames the draft into place, or removes it if anything has failed. Frees it either way.
 bool mp_draft_finish(mp_draft *draft);
+void mp_draft_discard(mp_draft *draft);
 
 // Makes the signals that end a job remove its drafts, and a file size limit an ordinary error.
 void mp_drafts_handle_signals(void);

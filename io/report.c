@@ -32,12 +32,8 @@ bool mp_report_write(const json_t *report, const char *path) {
   MP_HOST_SCRATCH char *text = json_dumps(report, JSON_INDENT(2));
   if (!text)
     return mp_fail(MP_RUN_FAILED, "%s: out of host memory for the report", path);
+  MP_HOST_SCRATCH char *with_newline = mp_format("%s\n", text);
   mp_draft draft;
-  if (mp_draft_create(&draft, path)) {
-    mp_writer writer = mp_writer_open(draft.path, path);
-    mp_writer_put(&writer, 0, text, strlen(text));
-    mp_writer_put(&writer, (int64_t)strlen(text), "\n", 1);
-    mp_writer_close(&writer);
-  }
+  mp_draft_create_text(&draft, path, with_newline);
   return mp_draft_finish(&draft);
 }

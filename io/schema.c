@@ -35,6 +35,7 @@ void mp_schema_free(mp_schema *schema) {
   }
   for (int at = 0; at < schema->table_count; at++)
     mp_table_free(&schema->tables[at]);
+  free(schema->name);
   free(schema->fields);
   free(schema->tables);
   *schema = (mp_schema){0};

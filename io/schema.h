@@ -52,6 +52,9 @@ typedef struct {
 
 typedef struct {
   mp_number_type point_type;
+  // How the input held it, for an XDMF output to do likewise. The name may be NULL.
+  char *name;
+  bool has_two_coordinates, has_tag_grids;
   mp_field *fields;
   int field_count;
   mp_table *tables; // Only on the rank that creates the output.

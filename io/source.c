@@ -74,6 +74,7 @@ void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, 
     if (axes[at]->type != MP_FLOAT32)
       source->schema.point_type = MP_FLOAT64;
   }
+  source->schema.has_two_coordinates |= coordinates.limit < 3 && !coordinates.more[1];
   coordinates.read = mp_read_coordinates;
   mp_column_append(&source->points, coordinates);
   mp_column_append(&source->point_blocks, constant(coordinates.rows, block, NULL));

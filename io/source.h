@@ -44,10 +44,10 @@ typedef struct {
   // Copies of a point in two partitions of one block are one point. These give an int32 for each
   // point: its block, and its partition, which is -1 if the block has no other.
   bool has_partitions;
+  bool has_row_ids; // See MP_ROW_IDS_MARK.
   mp_column point_blocks, point_partitions;
 
-  // Copies of a cell in two grids over the same points are one cell. An int32 for each cell.
-  bool has_shared_points;
+  // With schema.has_tag_grids, copies of a cell in two grids are one cell. An int32 for each cell.
   mp_column cell_grids;
 
   mp_dataset **datasets; // Everything that the columns refer to.

@@ -9,19 +9,20 @@ extern const char *const mp_vtkhdf_roles[];
 // Fills a source from the file's /VTKHDF group.
 bool mp_vtkhdf_describe(mp_source *source, hid_t file);
 
-// The output's large arrays. The schema's fields follow these, in its order.
-enum { MP_ARRAY_POINTS, MP_ARRAY_TYPES, MP_ARRAY_OFFSETS, MP_ARRAY_CONNECTIVITY, MP_ARRAY_FIELDS };
+// Partitioned output has these fields, which give each row's place in the whole mesh. An attribute
+// of the file's root says so, and the reader then restores that order and drops them.
+#define MP_POINT_IDS_FIELD "vtkGlobalPointIds"
+#define MP_CELL_IDS_FIELD "vtkGlobalCellIds"
+#define MP_ROW_IDS_MARK "meshpipe_row_ids"
 
 typedef struct {
   const mp_schema *schema;
-  int64_t points, cells, corners;
+  int partitions;
+  const int64_t *points, *cells, *corners; // For each partition.
+  bool has_row_ids;
 } mp_vtkhdf_header;
 
-// The type of Offsets and Connectivity: int32 wherever it will do, which halves them.
-mp_number_type mp_vtkhdf_index_type(const mp_vtkhdf_header *header);
-
-// Writes a whole one-partition UnstructuredGrid but for the values of its large arrays, and gives
-// the byte address of each. They are contiguous, so any process can then write any of their rows.
-// Messages call the file `label`.
-bool mp_vtkhdf_create(const char *path, const char *label, const mp_vtkhdf_header *header,
-                      int64_t *addresses);
+// Each serves as an mp_file_spec's write_rest: an UnstructuredGrid but for its large arrays, and
+// just its FieldData group.
+bool mp_vtkhdf_write_header(hid_t file, const void *vtkhdf_header);
+bool mp_vtkhdf_write_tables(hid_t parent, const void *schema_with_tables);

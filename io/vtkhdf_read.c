@@ -294,6 +294,7 @@ static void describe_composite(mp_source *source, hid_t root) {
 
 bool mp_vtkhdf_describe(mp_source *source, hid_t file) {
   source->format = "VTKHDF";
+  source->has_partitions = source->has_row_ids = H5Aexists(file, MP_ROW_IDS_MARK) > 0;
   MP_H5_SCRATCH const hid_t root = mp_vtkhdf_open_group(file, "VTKHDF");
   if (root < 0)
     return false;

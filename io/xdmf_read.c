@@ -203,7 +203,7 @@ static void describe_topology(reader *r, grid *g) {
       (mp_segment){.dataset = ids, .base = base, .limit = points.rows, .shift = points.first});
   cells->rows = source->types.rows - cells->first;
   for (int at = 0; at < r->known_count[MP_ON_CELLS]; at++)
-    source->has_shared_points |= r->known[MP_ON_CELLS][at].first_point == points.first;
+    source->schema.has_tag_grids |= r->known[MP_ON_CELLS][at].first_point == points.first;
   mp_column_append(&source->cell_grids, (mp_segment){.read = mp_read_constant,
                                                      .rows = cells->rows,
                                                      .shift = r->known_count[MP_ON_CELLS]});
@@ -280,6 +280,8 @@ static void describe_attribute(reader *r, const grid *g, xmlNode *node) {
 }
 
 static void describe_grid(reader *r, grid *g) {
+  if (!r->document.source->schema.name && g->name[0])
+    r->document.source->schema.name = mp_text_copy(g->name);
   describe_geometry(r, g);
   describe_topology(r, g);
   const mp_xdmf_nodes attributes = mp_xdmf_children(&r->document, g->node, "Attribute");

@@ -1,6 +1,13 @@
 #include "kernels/cells.h"
 
-#include "kernels/memory.h"
+#include "kernels/primitives.h"
+
+mp_cells mp_cells_gather(const mp_cells *cells, const mp_lid *new_to_old, mp_lid count) {
+  mp_cells gathered = {.types = mp_gather(cells->types, sizeof *cells->types, new_to_old, count)};
+  gathered.corner_to_vert = mp_ragged_gather(&cells->layout, cells->corner_to_vert, sizeof(mp_lid),
+                                             new_to_old, count, &gathered.layout);
+  return gathered;
+}
 
 void mp_cells_free(mp_cells *cells) {
   mp_ragged_free(&cells->layout);

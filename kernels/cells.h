@@ -11,6 +11,7 @@ typedef struct {
 } mp_cells;
 
 MP_BEGIN_C
+mp_cells mp_cells_gather(const mp_cells *cells, const mp_lid *new_to_old, mp_lid count);
 void mp_cells_free(mp_cells *cells);
 MP_END_C
 

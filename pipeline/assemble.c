@@ -1,8 +1,10 @@
 #include "pipeline/assemble.h"
 
-#include "io/source.h"
+#include "io/vtkhdf.h"
 #include "kernels/bodies/assemble.h"
+#include "kernels/bodies/edit.h"
 #include "kernels/bodies/ids.h"
+#include "kernels/bodies/output.h"
 #include "kernels/compact.h"
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
@@ -78,9 +80,9 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
     mp_mesh_compact_cells(mesh, is_own);
 }
 
-// A route that takes each own cell to the owner of the cell that it names, and where each lands.
-static mp_route route_to_cells(const mp_blocks *own, const mp_gid *targets,
-                               mp_lid **arrival_to_cell) {
+// A route that takes each own row to the owner of the row that it names, and where each lands.
+static mp_route route_to_rows(const mp_blocks *own, const mp_gid *targets,
+                              mp_lid **arrival_to_cell) {
   MP_SCRATCH mp_gid *starts = mp_alloc_from_host(own->starts, mp_ranks(), sizeof *starts);
   uint64_t *cell_to_rank = MP_NEW(uint64_t, own->count);
   MP_LAUNCH(mp_deal_ids, own->count, targets, starts, mp_ranks(), cell_to_rank);
@@ -93,7 +95,7 @@ static mp_route route_to_cells(const mp_blocks *own, const mp_gid *targets,
 
 static int32_t *look_up_grids(const mp_blocks *own, const int32_t *cell_grids, const mp_gid *ids) {
   MP_SCRATCH mp_lid *arrival_to_cell = NULL;
-  mp_route route = route_to_cells(own, ids, &arrival_to_cell);
+  mp_route route = route_to_rows(own, ids, &arrival_to_cell);
   MP_SCRATCH int32_t *answers =
       mp_gather(cell_grids, sizeof *answers, arrival_to_cell, (mp_lid)route.arrived);
   int32_t *grids = MP_NEW(int32_t, own->count);
@@ -106,7 +108,7 @@ static void pool_cell_fields(mp_mesh *mesh, const mp_gid *targets) {
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH mp_lid *arrival_to_cell = NULL;
   MP_SCRATCH mp_lid *cell_to_arrival = MP_NEW(mp_lid, cells);
-  mp_route route = route_to_cells(&mesh->own_cells, targets, &arrival_to_cell);
+  mp_route route = route_to_rows(&mesh->own_cells, targets, &arrival_to_cell);
   for (int at = 0; at < mesh->schema.field_count; at++) {
     if (mesh->schema.fields[at].center != MP_ON_CELLS)
       continue;
@@ -131,4 +133,75 @@ void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids) {
             own->first, targets, stays);
   pool_cell_fields(mesh, targets);
   mp_mesh_compact_cells(mesh, stays);
+}
+
+// A permutation of one center's rows: each goes to the row that its id names.
+typedef struct {
+  mp_route route;
+  mp_lid *row_to_arrival; // NULL if the ids are no permutation.
+} reordering;
+
+static reordering plan_reordering(const mp_blocks *own, const mp_gid *ids) {
+  reordering plan = {0};
+  if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_strays, own->count, ids, own->total)) > 0)
+    return plan;
+  MP_SCRATCH mp_lid *arrival_to_row = NULL;
+  plan.route = route_to_rows(own, ids, &arrival_to_row);
+  MP_SCRATCH int32_t *is_reached = MP_NEW_ZEROED(int32_t, own->count);
+  MP_LAUNCH(mp_raise_flags, plan.route.arrived, arrival_to_row, NULL, is_reached);
+  if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_changes, own->count, is_reached)) == 0)
+    plan.row_to_arrival = mp_invert(arrival_to_row, own->count);
+  return plan;
+}
+
+static void reorder(const reordering *plan, void *values, size_t row_bytes) {
+  MP_SCRATCH void *arrived = mp_route_send(&plan->route, values, row_bytes);
+  mp_gather_into(values, arrived, row_bytes, plan->row_to_arrival, (mp_lid)plan->route.arrived);
+}
+
+static void reorder_cells(mp_mesh *mesh, const reordering *plan, const mp_gid *own_vert_ids) {
+  mp_cells *cells = &mesh->cells;
+  MP_SCRATCH mp_gid *vert_ids = MP_NEW(mp_gid, mp_verts_count(&mesh->verts));
+  mp_copy(vert_ids, own_vert_ids, (size_t)mesh->verts.own.count * sizeof *vert_ids);
+  mp_verts_fill_ghosts(&mesh->verts, vert_ids, sizeof *vert_ids);
+  MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, cells->layout.items);
+  MP_LAUNCH(mp_look_up_corners, cells->layout.items, cells->corner_to_vert, vert_ids, corners);
+  mp_ragged layout = {0};
+  MP_SCRATCH mp_gid *arrived =
+      mp_route_send_ragged(&plan->route, &cells->layout, corners, sizeof *corners, &layout);
+  MP_FREE(corners);
+  MP_FREE(cells->corner_to_vert);
+  mp_ragged_free(&cells->layout);
+  corners = mp_ragged_gather(&layout, arrived, sizeof *arrived, plan->row_to_arrival,
+                             mesh->own_cells.count, &cells->layout);
+  mp_ragged_free(&layout);
+  cells->corner_to_vert = mp_verts_localize(&mesh->verts, corners, cells->layout.items);
+  reorder(plan, cells->types, sizeof *cells->types);
+}
+
+void mp_mesh_restore_order(mp_mesh *mesh) {
+  static const char *const names[] = {[MP_ON_POINTS] = MP_POINT_IDS_FIELD,
+                                      [MP_ON_CELLS] = MP_CELL_IDS_FIELD};
+  reordering plans[2] = {0};
+  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++) {
+    const int at = mp_schema_find(&mesh->schema, center, names[center]);
+    if (at >= 0 && mesh->schema.fields[at].type == MP_INT64 &&
+        mesh->schema.fields[at].components == 1)
+      plans[center] = plan_reordering(mp_mesh_rows(mesh, center), mesh->field_values[at]);
+  }
+  if (mp_agree() && plans[MP_ON_POINTS].row_to_arrival && plans[MP_ON_CELLS].row_to_arrival) {
+    reorder_cells(
+        mesh, &plans[MP_ON_CELLS],
+        mesh->field_values[mp_schema_find(&mesh->schema, MP_ON_POINTS, MP_POINT_IDS_FIELD)]);
+    reorder(&plans[MP_ON_POINTS], mesh->points, 3 * sizeof *mesh->points);
+    mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, MP_ON_POINTS, MP_POINT_IDS_FIELD));
+    mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, MP_ON_CELLS, MP_CELL_IDS_FIELD));
+    for (int at = 0; at < mesh->schema.field_count; at++)
+      reorder(&plans[mesh->schema.fields[at].center], mesh->field_values[at],
+              mp_field_row_bytes(&mesh->schema.fields[at]));
+  }
+  for (int at = 0; at < MP_COUNT_OF(plans); at++) {
+    mp_route_free(&plans[at].route);
+    mp_free(plans[at].row_to_arrival);
+  }
 }

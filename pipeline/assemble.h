@@ -14,3 +14,7 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
 
 // Merges each cell into its first copy in an earlier grid, which takes the fields that it lacks.
 void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids);
+
+// Sorts the rows of a partitioned output by its id fields, and drops those. It does nothing if
+// they are missing, or no longer number the rows from 0.
+void mp_mesh_restore_order(mp_mesh *mesh);

@@ -34,7 +34,7 @@ void mp_print_info(const mp_input_options *input) {
   mp_source source;
   mp_mesh mesh = {0};
   mp_source_open(&source, input, mp_rank() == 0);
-  if (mp_agree() && mp_mesh_load_source(&mesh, &source, false)) {
+  if (mp_agree() && mp_mesh_load(&mesh, &source, false)) {
     mp_say("%s: %s", input->path, source.format);
     mp_say("points: %" PRId64 " (%s)", mesh.verts.own.total,
            mp_number_name(mesh.schema.point_type));
@@ -79,8 +79,7 @@ static double estimate_bytes(const mp_source *source, bool has_stages, int64_t r
 
 void mp_print_plan(const mp_job *job, int64_t ranks) {
   mp_source source;
-  mp_source_open(&source, &job->input, mp_rank() == 0);
-  if (mp_agree()) {
+  if (mp_job_open_input(job, &source)) {
     mp_say("input: %s (%s), with %" PRId64 " points and %" PRId64 " cells as stored",
            job->input.path, source.format, source.points.rows, source.types.rows);
     print_choices(&source);

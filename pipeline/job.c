@@ -4,8 +4,8 @@
 #include "io/job_text.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
-#include "pipeline/save.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 enum { MOST_JOB_BYTES = 1 << 20 };
@@ -24,16 +24,6 @@ static const mp_key table_keys[] = {
     {0},
 };
 
-const mp_key mp_output_keys[] = {
-    {MP_KEY(mp_output_options, path, MP_KEY_PATH), .is_required = true,
-     .help = "the mesh to write, ending in .hdf or .vtkhdf"},
-    {MP_KEY(mp_output_options, original_ids, MP_KEY_FLAG), .fallback = "false",
-     .help = "adds original_point_id and original_cell_id: the input row of each"},
-    {MP_KEY(mp_output_options, report, MP_KEY_PATH),
-     .help = "the run's JSON report; by default path + .json"},
-    {0},
-};
-
 // Rank 0 reads, so that a thousand ranks do not, and all are sure to see one job.
 static bool parse_file(mp_setting *settings, const char *path) {
   size_t bytes = 0;
@@ -47,20 +37,37 @@ static bool parse_file(mp_setting *settings, const char *path) {
   return utf8 && mp_settings_parse(settings, utf8, bytes, path);
 }
 
+static void refuse_to_overwrite(const char *written, const char *what, const char *path,
+                                const char *victim) {
+  if (written && mp_paths_coincide(written, path))
+    mp_fail(MP_BAD_INPUT, "%s: the %s would overwrite the %s; give it another name", written, what,
+            victim);
+}
+
+static void protect_file(const mp_job *job, const char *path, const char *what) {
+  MP_HOST_SCRATCH char *companion = mp_output_companion(job->output.path);
+  refuse_to_overwrite(job->output.path, "output", path, what);
+  refuse_to_overwrite(companion, "output's data", path, what);
+  refuse_to_overwrite(job->report_path, "report", path, what);
+}
+
+bool mp_job_open_input(const mp_job *job, mp_source *source) {
+  mp_source_open(source, &job->input, mp_rank() == 0);
+  for (int at = 0; mp_rank() == 0 && at < source->dataset_count; at++) {
+    char path[PATH_MAX] = "";
+    if (H5Fget_name(source->datasets[at]->handle, path, sizeof path) > 0)
+      protect_file(job, path, "input's data");
+  }
+  return mp_agree();
+}
+
 static void check_paths(const mp_job *job, const char *job_path) {
-  const struct {
-    const char *path, *what;
-  } files[] = {{job_path, "job file"},
-               {job->input.path, "input"},
-               {job->output.path, "output"},
-               {job->report_path, "report"}};
-  const int first_written = 2;
-  for (int written = first_written; written < MP_COUNT_OF(files); written++)
-    for (int other = 0; other < written; other++)
-      if (mp_paths_coincide(files[written].path, files[other].path))
-        mp_fail(MP_BAD_INPUT, "%s: the %s would overwrite the %s; give it another name",
-                files[written].path, files[written].what, files[other].what);
-  mp_mesh_check_output(job->output.path);
+  MP_HOST_SCRATCH char *companion = mp_output_companion(job->output.path);
+  protect_file(job, job_path, "job file");
+  protect_file(job, job->input.path, "input");
+  refuse_to_overwrite(job->report_path, "report", job->output.path, "output");
+  refuse_to_overwrite(companion, "output's data", job->report_path, "report");
+  mp_output_check(&job->output);
   mp_path_check_writable(job->report_path, "report");
 }
 

@@ -3,14 +3,8 @@
 
 #include "io/source.h"
 #include "pipeline/resources.h"
+#include "pipeline/save.h"
 #include "pipeline/stages/stage.h"
-
-typedef struct {
-  const char *path, *report;
-  bool original_ids;
-} mp_output_options;
-
-extern const mp_key mp_output_keys[];
 
 typedef struct {
   mp_setting settings; // Everything below points into these.
@@ -25,3 +19,7 @@ typedef struct {
 // Free the job whether or not this succeeds.
 bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count);
 void mp_job_free(mp_job *job);
+
+// Collective. Opens the input, and refuses outputs that would overwrite a file that it draws on.
+// Close the source whether or not this succeeds.
+bool mp_job_open_input(const mp_job *job, mp_source *source);

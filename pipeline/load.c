@@ -1,6 +1,6 @@
 #include "pipeline/load.h"
 
-#include "io/source.h"
+#include "io/vtkhdf.h"
 #include "kernels/bodies/rows.h"
 #include "kernels/host.h"
 #include "kernels/primitives.h"
@@ -29,12 +29,9 @@ static void *load_rows(const mp_column *column, int64_t first, int64_t rows) {
 
 uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths) {
   const mp_lid cells = mesh->own_cells.count;
-  uint64_t extremes[2] = {MP_LAUNCH(mp_extreme_length, cells, lengths, false),
-                          MP_LAUNCH(mp_extreme_length, cells, lengths, true)};
-  mp_comm_reduce_each(MP_LEAST, extremes, 2);
-  const bool is_uniform = extremes[0] == ~extremes[1] && extremes[0] > 0;
-  mesh->cells.layout = is_uniform ? mp_ragged_uniform(cells, (int32_t)extremes[0])
-                                  : mp_ragged_from_lengths(lengths, cells);
+  const int32_t width = mp_common_length(lengths, cells);
+  mesh->cells.layout =
+      width ? mp_ragged_uniform(cells, width) : mp_ragged_from_lengths(lengths, cells);
   return MP_LAUNCH(mp_settle_types, cells, mesh->cells.types, lengths);
 }
 
@@ -76,7 +73,8 @@ static void load_fields(mp_mesh *mesh, const mp_source *source) {
   for (int at = 0; at < source->schema.field_count; at++) {
     const mp_field *field = &source->schema.fields[at];
     const bool joins =
-        source->has_partitions && (at == id_field || strcmp(field->name, MP_GHOST_FIELD) == 0);
+        source->has_partitions && (at == id_field || strcmp(field->name, MP_GHOST_FIELD) == 0 ||
+                                   strcmp(field->name, MP_CELL_IDS_FIELD) == 0);
     const mp_blocks *own = mp_mesh_rows(mesh, field->center);
     if (!field->is_scaffold || joins)
       mp_mesh_add_field(mesh, *field,
@@ -94,7 +92,7 @@ static void add_original_ids(mp_mesh *mesh, mp_center center) {
 }
 
 static void assemble(mp_mesh *mesh, const mp_source *source) {
-  if (source->has_shared_points) {
+  if (source->schema.has_tag_grids) {
     MP_SCRATCH int32_t *grids =
         load_rows(&source->cell_grids, mesh->own_cells.first, mesh->own_cells.count);
     mp_mesh_join_grids(mesh, grids);
@@ -105,16 +103,21 @@ static void assemble(mp_mesh *mesh, const mp_source *source) {
     MP_SCRATCH int32_t *partitions = load_rows(&source->point_partitions, own->first, own->count);
     mp_mesh_join_partitions(mesh, blocks, partitions);
   }
+  if (source->has_row_ids)
+    mp_mesh_restore_order(mesh);
   mp_mesh_regularize_cells(mesh);
   for (int at = mesh->schema.field_count - 1; at >= 0; at--)
     if (mesh->schema.fields[at].is_scaffold)
       mp_mesh_remove_field(mesh, at);
 }
 
-bool mp_mesh_load_source(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
+bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   *mesh = (mp_mesh){.verts.own = mp_blocks_even(source->points.rows),
                     .own_cells = mp_blocks_even(source->types.rows),
                     .schema = {.point_type = source->schema.point_type,
+                               .name = mp_text_copy(source->schema.name),
+                               .has_two_coordinates = source->schema.has_two_coordinates,
+                               .has_tag_grids = source->schema.has_tag_grids,
                                .tables = source->schema.tables,
                                .table_count = source->schema.table_count}};
   source->schema.tables = NULL;
@@ -129,14 +132,4 @@ bool mp_mesh_load_source(mp_mesh *mesh, mp_source *source, bool adds_original_id
   if (mp_agree())
     assemble(mesh, source);
   return mp_agree();
-}
-
-bool mp_mesh_load(mp_mesh *mesh, const mp_input_options *input, bool adds_original_ids) {
-  *mesh = (mp_mesh){0};
-  mp_source source;
-  mp_source_open(&source, input, mp_rank() == 0);
-  if (mp_agree())
-    mp_mesh_load_source(mesh, &source, adds_original_ids);
-  mp_source_close(&source);
-  return !mp_failed();
 }

@@ -6,8 +6,7 @@
 // Collective. Each rank reads and checks an equal block of rows, straight onto the back end.
 // Free the mesh whether or not this succeeds.
 // `adds_original_ids` notes each row's place in the file, in fields of its own.
-bool mp_mesh_load(mp_mesh *mesh, const mp_input_options *input, bool adds_original_ids);
-bool mp_mesh_load_source(mp_mesh *mesh, mp_source *source, bool adds_original_ids);
+bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids);
 
 // Collective. The two steps that turn a file's cell rows, once on the back end, into the mesh's
 // cells. The first needs their types in place, and returns the first own cell whose number of

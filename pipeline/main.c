@@ -121,8 +121,9 @@ static void generate(command_line *line) {
   if (!mp_setting_find(&line->options, "vertices"))
     mp_fail(MP_BAD_INPUT, "generate needs the mesh's size, as in --vertices 100000");
   mp_keys_bind(mp_generate_keys, &line->options, NULL, NULL, &options);
+  const mp_output_options output = {.path = path};
   if (mp_rank() == 0)
-    mp_mesh_check_output(path);
+    mp_output_check(&output);
   mp_resources_acquire(&(mp_run_options){.backend = MP_BACKEND_CPU});
   if (mp_failed())
     return;
@@ -130,7 +131,7 @@ static void generate(command_line *line) {
   const double start = mp_seconds();
   mp_mesh mesh;
   mp_mesh_generate(&mesh, &options);
-  mp_mesh_save(&mesh, path);
+  mp_mesh_save(&mesh, &output);
   json_auto_t *entry = json_object();
   json_auto_t *measured = json_object();
   mp_json_set_text(measured, "path", path);

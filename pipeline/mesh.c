@@ -2,6 +2,7 @@
 
 #include "kernels/bodies/edit.h"
 #include "kernels/bodies/ids.h"
+#include "kernels/bodies/rows.h"
 #include "kernels/compact.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
@@ -49,6 +50,13 @@ void mp_mesh_remove_field(mp_mesh *mesh, int at) {
   memmove(&mesh->field_values[at], &mesh->field_values[at + 1], later * sizeof *mesh->field_values);
 }
 
+int32_t mp_common_length(const int32_t *lengths, mp_lid rows) {
+  uint64_t extremes[2] = {MP_LAUNCH(mp_extreme_length, rows, lengths, false),
+                          MP_LAUNCH(mp_extreme_length, rows, lengths, true)};
+  mp_comm_reduce_each(MP_LEAST, extremes, 2);
+  return extremes[0] == ~extremes[1] ? (int32_t)extremes[0] : 0;
+}
+
 mp_box mp_mesh_box(const mp_mesh *mesh) {
   uint64_t bounds[6];
   mp_bounds_measure(mesh->points, mesh->verts.own.count, bounds);
@@ -94,11 +102,7 @@ void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
     return;
   mp_partition_discard(mesh);
   mp_row_map map = mp_row_map_create(counts, NULL, old->layout.rows);
-  mp_cells cells = {.types =
-                        mp_gather(old->types, sizeof *old->types, map.new_to_old, map.new_rows)};
-  cells.corner_to_vert = mp_ragged_gather(&old->layout, old->corner_to_vert, sizeof(mp_lid),
-                                          map.new_to_old, map.new_rows, &cells.layout);
-  mp_mesh_replace_cells(mesh, &map, cells);
+  mp_mesh_replace_cells(mesh, &map, mp_cells_gather(old, map.new_to_old, map.new_rows));
   mp_row_map_free(&map);
 }
 

@@ -38,6 +38,9 @@ void mp_mesh_topology_changed(mp_mesh *mesh);
 void mp_mesh_add_field(mp_mesh *mesh, mp_field field, void *values);
 void mp_mesh_remove_field(mp_mesh *mesh, int at);
 
+// The length that all ranks' rows have, or 0 if there is no such one.
+int32_t mp_common_length(const int32_t *lengths, mp_lid rows);
+
 mp_box mp_mesh_box(const mp_mesh *mesh);
 
 // Removes, keeps or splits each own cell by its count (kernels/compact.h), with all cell fields.

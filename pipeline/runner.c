@@ -28,7 +28,11 @@ static void describe_run(json_t *report, const mp_resources *resources) {
 
 static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   const double start = mp_seconds();
-  mp_mesh_load(mesh, &job->input, job->output.original_ids);
+  mp_source source;
+  *mesh = (mp_mesh){0};
+  if (mp_job_open_input(job, &source))
+    mp_mesh_load(mesh, &source, job->output.original_ids);
+  mp_source_close(&source);
   json_auto_t *measured = json_object();
   mp_json_set_text(measured, "path", job->input.path);
   json_t *entry = json_object();
@@ -39,7 +43,7 @@ static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
 static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report) {
   const double start = mp_seconds();
   MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(mesh));
-  mp_mesh_save(mesh, job->output.path);
+  mp_mesh_save(mesh, &job->output);
   json_auto_t *measured = json_object();
   mp_json_set_text(measured, "path", job->output.path);
   mp_json_set_text(measured, "checksum", checksum);

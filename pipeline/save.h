@@ -1,9 +1,39 @@
+// Writing the mesh. Each rank writes its own rows, and a file appears under its name only when
+// whole.
 #pragma once
 
+#include "io/keys.h"
+#include "pipeline/array_file.h"
 #include "pipeline/mesh.h"
 
-// Fails, as bad input, unless `path` has a known extension and can be written.
-bool mp_mesh_check_output(const char *path);
+// A job's [output] table.
+typedef struct {
+  const char *path, *report;
+  int64_t partitions, compression;
+  bool original_ids;
+} mp_output_options;
 
-// Collective. Each rank writes its own rows. The file appears under its name only when whole.
-bool mp_mesh_save(const mp_mesh *mesh, const char *path);
+extern const mp_key mp_output_keys[];
+
+// The HDF5 file that goes with an XDMF output, for free(); NULL for VTKHDF.
+char *mp_output_companion(const char *path);
+
+// Fails, as bad input, unless the options suit the format and the files can be written.
+bool mp_output_check(const mp_output_options *output);
+
+// Collective.
+bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output);
+
+// The two formats, and what they share.
+void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output);
+void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output);
+
+// Int32 wherever it will do, which halves the indices.
+mp_number_type mp_index_type_for(int64_t largest);
+void mp_append_points(mp_array_file *file, int array, const mp_blocks *own, const double *points,
+                      bool may_borrow);
+void mp_append_corners(mp_array_file *file, int array, const mp_cells *cells, mp_vert_ids ids);
+
+// Appends `values`; or, if there is a map, a copy of the rows that it lists.
+void mp_append_rows(mp_array_file *file, int array, const mp_blocks *own, const void *values,
+                    const mp_lid *new_to_old);

@@ -35,15 +35,6 @@ MP_REDUCER(mp_extreme_length, MP_LEAST, cell) {
   return a->longest ? ~(uint64_t)a->lengths[cell] : (uint64_t)a->lengths[cell];
 }
 
-typedef struct {
-  const double *from;
-  float *to;
-} mp_narrow_reals_args;
-
-MP_KERNEL(mp_narrow_reals, at) {
-  a->to[at] = (float)a->from[at];
-}
-
 // Indices as a file stores them, in 4 or 8 bytes.
 typedef struct {
   void *values;

@@ -56,12 +56,14 @@ int main(int argc, char **argv) {
   mp_comm_start();
   mp_resources_acquire(&(mp_run_options){.backend = strcmp(argv[3], "cuda") == 0 ? MP_BACKEND_CUDA
                                                                                  : MP_BACKEND_CPU});
-  mp_mesh mesh;
+  mp_mesh mesh = {0};
+  mp_source source;
   const mp_input_options input = mp_input_defaults(argv[1]);
-  if (mp_mesh_load(&mesh, &input, false)) {
+  if (mp_source_open(&source, &input, true) && mp_mesh_load(&mesh, &source, false)) {
     split(&mesh);
-    mp_mesh_save(&mesh, argv[2]);
+    mp_mesh_save(&mesh, &(mp_output_options){.path = argv[2]});
   }
+  mp_source_close(&source);
   mp_mesh_free(&mesh);
   if (!mp_agree())
     fprintf(stderr, "%s\n", mp_first_failure.message);

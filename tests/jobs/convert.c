@@ -75,3 +75,52 @@ COMMAND_TEST(convert, the_checksum_sees_points_cells_and_fields) {
   for (int at = 1; at < MP_COUNT_OF(sums); at++)
     cr_assert_str_neq(sums[at], sums[at - 1]);
 }
+
+JOB_TEST(convert, partitions_and_xdmf_read_back_as_the_same_mesh) {
+  const test_mesh sheet = mesh_ragged_surface(20);
+  test_mesh mesh = mesh_shuffled(&sheet);
+  mesh_add_random_fields(&mesh);
+  mesh_write(&mesh, "in.hdf", AS_GRID);
+  write_job("");
+  const char *command = test_format("meshpipe job.toml --set run.backend=%s", backend);
+  run_ok(1, test_format("%s --set output.path=parts.hdf --set output.partitions=5", command));
+  run_ok(4, test_format("%s --set output.path=parts4.hdf --set output.partitions=5", command));
+  cr_assert(files_are_equal("parts.hdf", "parts4.hdf"));
+  run_ok(
+      3,
+      test_format(
+          "%s --set input.path=parts.hdf --set output.path=mixed.xdmf --set output.compression=3",
+          command));
+  run_ok(2, test_format("%s --set input.path=mixed.xdmf", command));
+  const test_mesh result = mesh_read("out.hdf");
+  mesh_require_equal(&result, &mesh, 0);
+}
+
+JOB_TEST(convert, xdmf_grids_strips_and_voxels_are_assembled) {
+  write_text("in.xmf",
+             "<Xdmf><Domain><Grid><Geometry><DataItem>0 0 0 1 0 0 0 1 0 0 0 1</DataItem></Geometry>"
+             "<Topology Type='Mixed'><DataItem DataType='Int'>6 0 1 2 3 4 0 1 "
+             "2</DataItem></Topology></Grid>"
+             "<Grid><include xpointer='element(/1/1/1/1)'/>"
+             "<Topology Type='Triangle'><DataItem DataType='Int'>1 2 3 2 1 0</DataItem></Topology>"
+             "<Attribute Name='tag' Center='Cell'><DataItem DataType='Int'>7 "
+             "8</DataItem></Attribute></Grid></Domain></Xdmf>");
+  write_job("");
+  run_ok(3, test_format("meshpipe job.toml --set input.path=in.xmf --set run.backend=%s", backend));
+  const test_mesh tagged = mesh_read("out.hdf");
+  cr_assert_eq(tagged.cells, 3);
+  cr_assert_arr_eq(tagged.fields[0].values, ((int64_t[]){-1, 8, 7}), 3 * sizeof(int64_t));
+
+  enum { STRIP = 6, VOXEL = 11 };
+  test_mesh mesh = mesh_with_room(8, 2, 13);
+  for (int vert = 0; vert < 8; vert++)
+    mesh_add_vert(&mesh, vert & 1, vert & 2, vert & 4);
+  MESH_ADD_CELL(&mesh, STRIP, 0, 1, 2, 3, 4);
+  MESH_ADD_CELL(&mesh, VOXEL, 0, 1, 2, 3, 4, 5, 6, 7);
+  mesh_write(&mesh, "in.hdf", AS_GRID);
+  run_ok(3, test_format("meshpipe job.toml --set run.backend=%s", backend));
+  const test_mesh regular = mesh_read("out.hdf");
+  static const int64_t corners[] = {0, 1, 2, 2, 1, 3, 2, 3, 4, 0, 1, 3, 2, 4, 5, 7, 6};
+  cr_assert(regular.cells == 4 && regular.types[2] == TRIANGLE && regular.types[3] == HEX);
+  cr_assert_arr_eq(regular.corners, corners, sizeof corners);
+}

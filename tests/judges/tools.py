@@ -1,11 +1,13 @@
 """Running meshpipe, VTK and ParaView, and comparing what they see."""
 
+import json
 import os
 import pickle
 import shutil
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from describe import describe
@@ -71,3 +73,30 @@ def assert_same(actual, expected):
     assert actual.keys() == expected.keys()
     for key, value in expected.items():
         assert actual[key] == value, key
+
+
+def convert(source, target="out.hdf", stages="", **settings):
+    """Runs on 1 and 3 ranks, which must write the same bytes. Returns the checksum."""
+    written = []
+    for ranks in (1, 3):
+        run_job(source, target, stages, ranks=ranks, **settings)
+        data = Path(target).with_suffix(".h5") if "mf" in Path(target).suffix else Path(target)
+        written.append((Path(target).read_bytes(), data.read_bytes()))
+    assert written[0] == written[1]
+    return json.loads(Path(f"{target}.json").read_text())["output"]["checksum"]
+
+
+def refusal(source, **settings):
+    message = run_job(source, ranks=1, exit_code=2, **settings).stderr
+    assert message.count("\n") == 1
+    return message
+
+
+def load(path="out.hdf"):
+    """A one-partition output as points, a list of (type, ids), point fields and cell fields."""
+    with h5py.File(path) as file:
+        root = file["VTKHDF"]
+        ids = np.split(root["Connectivity"][:], root["Offsets"][1:-1])
+        cells = [(int(t), v.tolist()) for t, v in zip(root["Types"][:], ids, strict=True)]
+        fields = [{k: v[:] for k, v in root[group].items()} for group in ("PointData", "CellData")]
+        return root["Points"][:], cells, *fields

@@ -1,0 +1,86 @@
+#include "pipeline/array_file.h"
+
+#include "kernels/host.h"
+#include "kernels/memory.h"
+#include "pipeline/comm.h"
+
+#include <stdlib.h>
+
+int mp_array_file_declare(mp_array_file *file, mp_array_spec spec) {
+  *MP_APPEND(file->arrays, file->array_count) = spec;
+  return file->array_count - 1;
+}
+
+void mp_array_file_append(mp_array_file *file, int64_t total, mp_array_run run) {
+  run.first += file->arrays[run.array].rows;
+  file->arrays[run.array].rows += total;
+  *MP_APPEND(file->runs, file->run_count) = run;
+}
+
+void mp_array_file_free(mp_array_file *file) {
+  for (int at = file->run_count - 1; at >= 0; at--)
+    if (file->runs[at].is_owned)
+      mp_free(file->runs[at].values);
+  for (int at = 0; at < file->array_count; at++)
+    free(file->arrays[at].name);
+  free(file->arrays);
+  free(file->runs);
+}
+
+typedef struct {
+  const mp_writer *writer;
+  int64_t address;
+  size_t row_bytes;
+} destination;
+
+static void write_window(void *context, int64_t first, int64_t rows, void *window) {
+  const destination *to = context;
+  mp_writer_put(to->writer, to->address + first * (int64_t)to->row_bytes, window,
+                (size_t)rows * to->row_bytes);
+}
+
+static void write_runs(const mp_array_file *file, const char *path, const char *label,
+                       const int64_t *addresses) {
+  mp_writer writer = mp_writer_open(path, label);
+  for (const mp_array_run *run = file->runs; run < file->runs + file->run_count; run++) {
+    const mp_array_spec *array = &file->arrays[run->array];
+    const size_t row_bytes = (size_t)array->components * mp_number_bytes(array->type);
+    destination to = {&writer, addresses[run->array] + run->first * (int64_t)row_bytes, row_bytes};
+    mp_stream_out(run->values, run->rows, row_bytes, write_window, &to);
+  }
+  mp_writer_close(&writer);
+}
+
+// Replaces the draft by a deflated one.
+static void deflate(const mp_file_spec *spec, const char *plain_path, const int64_t *addresses,
+                    int level, mp_draft *draft) {
+  const int64_t chunks = mp_h5_count_chunks(spec);
+  MP_HOST_SCRATCH uint64_t *sizes = MP_HOST_NEW(uint64_t, chunks);
+  mp_h5_deflate_chunks(plain_path, spec, addresses, level, mp_rank(), mp_ranks(), sizes);
+  mp_comm_reduce_each(MP_SUM, sizes, (int)chunks);
+  if (mp_rank() != 0)
+    return;
+  mp_draft plain = *draft;
+  if (mp_draft_create(draft, spec->label) &&
+      mp_h5_create_deflated(draft->path, spec, plain_path, addresses, level, sizes)) {
+    mp_writer writer = mp_writer_open(draft->path, spec->label);
+    mp_writer_close(&writer);
+  }
+  mp_draft_discard(&plain);
+}
+
+void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level, mp_draft *draft) {
+  spec.arrays = file->arrays;
+  spec.array_count = file->array_count;
+  MP_HOST_SCRATCH int64_t *addresses = MP_HOST_NEW(int64_t, file->array_count);
+  *draft = (mp_draft){0};
+  if (mp_agree() && mp_rank() == 0 && mp_draft_create(draft, spec.label) &&
+      mp_h5_create_empty(draft->path, &spec, addresses))
+    mp_draft_reserve(draft);
+  size_t path_bytes = draft->path ? strlen(draft->path) : 0;
+  MP_HOST_SCRATCH char *path = mp_comm_broadcast_text(draft->path, &path_bytes);
+  mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
+  write_runs(file, path, spec.label, addresses);
+  if (mp_agree() && level > 0)
+    deflate(&spec, path, addresses, level, draft);
+}

@@ -1,0 +1,60 @@
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from samples import cells_of_types, with_fields
+from tools import (
+    assert_same,
+    convert,
+    meshpipe,
+    refusal,
+    run_job,
+    run_paraview,
+    vtk_read,
+    vtk_write,
+)
+from vtkmodules import vtkCommonDataModel as model
+
+
+@pytest.mark.parametrize("partitions", [2, 5])
+def test_partitions_read_back_as_the_same_mesh(partitions):
+    vtk_write(with_fields(cells_of_types(model.VTK_TETRA, model.VTK_QUAD)), "in.vtkhdf")
+    convert("in.vtkhdf", "whole.hdf")
+    convert("in.vtkhdf", "parts.hdf", output_partitions=partitions, output_compression=1)
+    with h5py.File("parts.hdf") as file, h5py.File("whole.hdf") as whole:
+        assert len(file["VTKHDF/NumberOfCells"]) == partitions
+        for group, ids, array in (("Point", "Point", "Points"), ("Cell", "Cell", "Types")):
+            rows = file[f"VTKHDF/{group}Data/vtkGlobal{ids}Ids"][:]
+            is_own = file[f"VTKHDF/{group}Data/vtkGhostType"][:] == 0
+            assert sorted(rows[is_own]) == list(range(len(whole["VTKHDF"][array])))
+            np.testing.assert_array_equal(file["VTKHDF"][array], whole["VTKHDF"][array][:][rows])
+    convert("parts.hdf")
+    assert Path("out.hdf").read_bytes() == Path("whole.hdf").read_bytes()
+    assert "for VTKHDF" in refusal("in.vtkhdf", target="out.xdmf", output_partitions=2)
+
+
+def test_a_parallel_paraview_shows_no_inner_faces():
+    meshpipe("generate", "tets", "in.hdf", "--vertices", 1000, "--shuffle")
+    run_job("in.hdf", output_partitions=4)
+    launcher = ("mpirun", "--oversubscribe", "-np", "2", "pvbatch")
+    assert run_paraview("paraview_skin.py", "out.hdf", launcher=launcher) == (2, 6 * 2 * 9 * 9)
+
+
+def test_compression_keeps_every_value():
+    meshpipe("generate", "terrain", "in.hdf", "--vertices", 50000)
+    with h5py.File("in.hdf", "r+") as file:  # Chunks that do not shrink.
+        rows = len(file["VTKHDF/Points"])
+        file["VTKHDF/PointData/noise"] = np.random.default_rng(4).integers(
+            256, size=(rows, 30), dtype="u1"
+        )
+    assert convert("in.hdf", output_compression=6) == convert("out.hdf", "again.hdf")
+    assert Path("out.hdf").stat().st_size < 0.8 * Path("in.hdf").stat().st_size
+    assert_same(vtk_read("out.hdf"), vtk_read("in.hdf"))
+    assert not list(Path().glob(".meshpipe*"))
+
+
+def test_a_vtkhdf_name_gets_a_hint():
+    meshpipe("generate", "terrain", "in.hdf", "--vertices", 9)
+    assert "ParaView 5.11" in run_job("in.hdf", "out.vtkhdf").stdout
+    assert "ParaView" not in run_job("in.hdf").stdout
