@@ -1,9 +1,11 @@
 #include "io/column.h"
 
+#include "io/foreign.h"
 #include "kernels/cell_types.h"
 #include "kernels/host.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -88,14 +90,13 @@ void mp_read_lengths(const mp_column *column, const mp_segment *segment, int64_t
     refuse_offset(segment, segment->rows, offsets[rows]);
 }
 
-bool mp_check_cell_type(const mp_dataset *dataset, int64_t row, int64_t type) {
-  if (type == MP_POLYHEDRON)
-    return mp_fail(
-        MP_BAD_INPUT,
-        "%s, row %" PRId64
-        ": polyhedra are not read; split them into tets with: pvpython -c \"from paraview.simple "
-        "import *; SaveData('OUT.xmf', Tetrahedralize(OpenDataFile('IN')))\"",
-        dataset->label, row);
+static bool check_cell_type(const mp_dataset *dataset, int64_t row, int64_t type) {
+  if (type == MP_POLYHEDRON) {
+    char path[PATH_MAX] = "";
+    H5Fget_name(dataset->handle, path, sizeof path);
+    MP_HOST_SCRATCH char *where = mp_format("%s, row %" PRId64, dataset->label, row);
+    return !mp_refuse_polyhedra(path, where, false);
+  }
   return mp_shape_of(type).linear ||
          mp_fail(MP_BAD_INPUT,
                  "%s, row %" PRId64 ": cell type %" PRId64
@@ -110,14 +111,14 @@ void mp_read_cell_types(const mp_column *column, const mp_segment *segment, int6
     mp_read_values(column, segment, first, rows, types);
     for (int64_t at = 0; at < rows && !mp_failed(); at++)
       if (at == 0 || types[at] != types[at - 1])
-        mp_check_cell_type(segment->dataset, segment->dataset_row + first + at, types[at]);
+        check_cell_type(segment->dataset, segment->dataset_row + first + at, types[at]);
     return;
   }
   // HDF5 clamps when it narrows, which would hide the stored value.
   MP_HOST_SCRATCH int64_t *wide = MP_HOST_NEW(int64_t, rows);
   mp_dataset_read(segment->dataset, segment->dataset_row + first, rows, MP_INT64, wide);
   for (int64_t at = 0; at < rows && !mp_failed(); at++) {
-    mp_check_cell_type(segment->dataset, segment->dataset_row + first + at, wide[at]);
+    check_cell_type(segment->dataset, segment->dataset_row + first + at, wide[at]);
     types[at] = (uint8_t)wide[at];
   }
 }

@@ -45,9 +45,6 @@ mp_segment_reader mp_read_constant;
 // The fill value, which has all bits set: NaN, -1, or an unsigned type's largest.
 mp_segment_reader mp_read_fill;
 
-// Fails unless `type` is a cell type that can be read.
-bool mp_check_cell_type(const mp_dataset *dataset, int64_t row, int64_t type);
-
 // Checks `count` ids and renumbers them, as mp_read_vertex_ids does. `first` is for the message.
 void mp_adopt_vertex_ids(const mp_segment *segment, int64_t first, int64_t count, int64_t *ids);
 

@@ -73,8 +73,10 @@ bool mp_dataset_narrow(mp_dataset *dataset, const int64_t *slab) {
     dataset->strides[axis] *= (hsize_t)stride;
     dataset->extents[axis] = (hsize_t)count;
   }
-  while (dataset->row_axis + 1 < rank && dataset->extents[dataset->row_axis] == 1)
-    dataset->row_axis++;
+  int row_axis = 0;
+  while (row_axis + 1 < MP_MIN(rank, H5S_MAX_RANK) && dataset->extents[row_axis] == 1)
+    row_axis++;
+  dataset->row_axis = row_axis;
   count_rows(dataset);
   return true;
 }

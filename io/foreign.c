@@ -32,6 +32,20 @@ static bool refuse(const char *path, const char *format, const char *meshio_form
   return true;
 }
 
+// ParaView 5.11 crashes on VTKHDF polyhedra, and VTK's own Python has no XDMF reader.
+bool mp_refuse_polyhedra(const char *path, const char *where, bool is_xdmf) {
+  MP_HOST_SCRATCH char *word = shell_word(path);
+  const char *command =
+      is_xdmf ? "pvpython -c \"import sys; from paraview.simple import *; SaveData('mesh.xmf', "
+                "Tetrahedralize(Xdmf3ReaderS(FileName=[sys.argv[-1]])))\""
+              : "python3 -c \"import sys, vtk; (vtk.vtkHDFReader(file_name=sys.argv[1]) >> "
+                "vtk.vtkDataSetTriangleFilter() >> "
+                "vtk.vtkHDFWriter(file_name='mesh.vtkhdf')).update()\"";
+  mp_fail(MP_BAD_INPUT, "%s: polyhedra are not read; %sconvert it with: %s %s", where,
+          is_xdmf ? "" : "after pip install vtk, ", command, word);
+  return true;
+}
+
 static bool is_binary_stl(const char *path, const char *head) {
   enum { HEADER_BYTES = 80, TRIANGLE_BYTES = 50 };
   uint32_t triangles;
@@ -47,7 +61,7 @@ bool mp_refuse_foreign_file(const char *path) {
     bool anywhere;
     const char *format, *meshio_format;
   } marks[] = {
-      {"ADF Database", true, "CGNS", NULL},  {"CDF", false, "Exodus", "exodus"},
+      {"ADF Database", true, "CGNS", NULL},  {"CDF", false, "Exodus", NULL},
       {"solid", false, "STL", "stl"},        {"ply", false, "PLY", "ply"},
       {"$MeshFormat", true, "gmsh", "gmsh"}, {"<UnstructuredGrid", true, "VTU", "vtu"},
       {"<VTKFile", true, "VTK XML", NULL},   {"# vtk DataFile", false, "legacy VTK", "vtk"},
@@ -72,5 +86,5 @@ bool mp_refuse_foreign_hdf5(const char *path, hid_t file) {
     return refuse(path, "MED", "med");
   if (mp_h5_has(file, "tstt"))
     return refuse(path, "MOAB", "h5m");
-  return mp_h5_has(file, "connect1") && refuse(path, "Exodus", "exodus");
+  return mp_h5_has(file, "connect1") && refuse(path, "Exodus", NULL);
 }

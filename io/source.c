@@ -135,8 +135,9 @@ bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, m
     // An array of another shape, or for the same rows, is a field of its own.
     MP_HOST_SCRATCH char *other_name = mp_format("%s_", field.name);
     if (mp_schema_find(&source->schema, field.center, other_name) < 0)
-      mp_warn("two different arrays are named \"%s\"; the later one becomes \"%s\"", field.name,
-              other_name);
+      mp_warn("%s becomes the field \"%s\": an earlier array named \"%s\" has the same rows, or "
+              "another kind or width",
+              values.dataset ? values.dataset->label : field.name, other_name, field.name);
     field.name = other_name;
     return mp_source_add_field(source, field, first_row, values);
   }
@@ -170,7 +171,12 @@ static void keep_named_field(mp_schema *schema, const mp_setting *name) {
   if (at < 0 && strncmp(name->text, "cell:", 5) == 0)
     at = mp_schema_find(schema, MP_ON_CELLS, name->text + 5);
   if (at >= 0) {
-    schema->fields[at].is_scaffold = false;
+    // Arrays of that name which had to become fields of their own count too.
+    for (const mp_center center = schema->fields[at].center; at >= 0;) {
+      schema->fields[at].is_scaffold = false;
+      MP_HOST_SCRATCH char *renamed = mp_format("%s_", schema->fields[at].name);
+      at = mp_schema_find(schema, center, renamed);
+    }
     return;
   }
   MP_HOST_SCRATCH const char **known = MP_HOST_NEW(const char *, schema->field_count + 1);

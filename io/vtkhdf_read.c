@@ -261,7 +261,22 @@ static bool offer_assembly_names(mp_source *source, hid_t node, const char *bloc
   return is_wanted;
 }
 
+static void add_block_field(mp_source *source, const mp_column *numbers) {
+  MP_HOST_SCRATCH char *name = mp_text_copy("block");
+  while (mp_schema_find(&source->schema, MP_ON_CELLS, name) >= 0) {
+    MP_HOST_SCRATCH char *taken = name;
+    name = mp_format("%s_", taken);
+  }
+  if (strcmp(name, "block") != 0)
+    mp_warn("%s has a cell field named block, so its blocks are numbered in %s",
+            source->options->path, name);
+  const mp_field field = {.name = name, .center = MP_ON_CELLS, .type = MP_INT32, .components = 1};
+  for (int at = 0; at < numbers->segment_count; at++)
+    mp_source_add_field(source, field, numbers->segments[at].column_row, numbers->segments[at]);
+}
+
 static void describe_composite(mp_source *source, hid_t root) {
+  mp_column numbers = {0};
   MP_H5_SCRATCH const hid_t assembly = H5Gopen2(root, "Assembly", H5P_DEFAULT);
   mp_h5_names members = mp_h5_list_as_created(root);
   for (int at = 0, number = -1; at < members.count && !mp_failed(); at++) {
@@ -281,14 +296,13 @@ static void describe_composite(mp_source *source, hid_t root) {
       continue;
     const int64_t first_cell = source->types.rows;
     describe_block(source, block, type, number);
-    if (!source->options->grid)
-      mp_source_add_field(
-          source,
-          (mp_field){.name = "block", .center = MP_ON_CELLS, .type = MP_INT32, .components = 1},
-          first_cell,
-          (mp_segment){
-              .read = mp_read_constant, .rows = source->types.rows - first_cell, .shift = number});
+    mp_column_append(&numbers, (mp_segment){.read = mp_read_constant,
+                                            .rows = source->types.rows - first_cell,
+                                            .shift = number});
   }
+  if (!source->options->grid)
+    add_block_field(source, &numbers);
+  mp_column_free(&numbers);
   mp_h5_names_free(&members);
 }
 

@@ -3,6 +3,7 @@
 // and reads decode from the nearest such mark.
 #include "io/xdmf_document.h"
 
+#include "io/foreign.h"
 #include "kernels/cell_types.h"
 #include "kernels/host.h"
 
@@ -16,7 +17,8 @@ typedef struct {
 
 typedef struct {
   const mp_dataset *stream;
-  mark at; // The next cell.
+  const char *xml_path; // Set on the first pass, which finds any fault.
+  mark at;              // The next cell.
   int64_t buffer_start, buffer_end, buffer[BUFFERED_VALUES];
 } decoder;
 
@@ -45,8 +47,8 @@ static mixed_cell next_cell(decoder *d) {
   const mp_xdmf_cell_kind *kind = mp_xdmf_cell_kinds;
   while (kind->name && kind->mixed_id != id)
     kind++;
-  if (id == MIXED_POLYHEDRON)
-    mp_check_cell_type(d->stream, place, MP_POLYHEDRON);
+  if (id == MIXED_POLYHEDRON && d->xml_path)
+    mp_refuse_polyhedra(d->xml_path, d->stream->label, true);
   if (!kind->name || id == 0)
     mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": %" PRId64 " is not a cell type of a Mixed stream",
             d->stream->label, place, id);
@@ -106,6 +108,7 @@ static void read_corners(const mp_column *column, const mp_segment *segment, int
 
 void mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids) {
   MP_HOST_SCRATCH decoder *d = start_at(ids.dataset, (mark){0});
+  d->xml_path = source->options->path;
   mark *marks = NULL;
   int mark_count = 0;
   while (d->at.place < mp_dataset_size(ids.dataset) && !mp_failed()) {
@@ -113,8 +116,9 @@ void mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids) {
       *MP_APPEND(marks, mark_count) = d->at;
     next_cell(d);
   }
-  if (!mp_source_keep(source, marks))
+  if (!marks)
     return;
+  mp_source_keep(source, marks);
   const mp_segment shapes = {
       .read = read_shapes, .rows = d->at.cell, .dataset = ids.dataset, .more = {marks}};
   mp_column_append(&source->types, shapes);

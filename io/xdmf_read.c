@@ -2,6 +2,7 @@
 // same topology share its cells.
 #include "io/xdmf_document.h"
 
+#include "io/foreign.h"
 #include "kernels/cell_types.h"
 #include "kernels/host.h"
 
@@ -63,6 +64,15 @@ static bool is(const char *text, const char *word) {
   return word && strcasecmp(text, word) == 0;
 }
 
+static bool check_collection(mp_xdmf_document *document, const xmlNode *node, const char *kind,
+                             int depth) {
+  if (is(kind, "Subset"))
+    return mp_xdmf_refuse(document, node,
+                          "Subset grids are not read; choose another with input.grid");
+  return (depth < MOST_GRID_DEPTH && document->includes_left-- > 0) ||
+         mp_xdmf_refuse(document, node, "grids include each other, or nest too deep");
+}
+
 // Lists the uniform grids under `node` that the job wants. `partition` is -1 outside a Spatial
 // collection.
 static void collect_grids(reader *r, xmlNode *node, bool is_wanted, int partition, int depth) {
@@ -73,18 +83,14 @@ static void collect_grids(reader *r, xmlNode *node, bool is_wanted, int partitio
   const mp_xdmf_nodes children = mp_xdmf_children(document, node, "Grid");
   const char *kind = mp_xdmf_attribute(document, node, "GridType", NULL,
                                        children.count > 0 ? "Collection" : "Uniform");
-  if (is(kind, "Uniform")) {
+  if (is(kind, "Uniform") || (is(kind, "Subset") && !is_wanted)) {
     if (is_wanted)
       *MP_APPEND(r->grids, r->grid_count) =
           (grid){.node = node, .name = name ? name : "", .partition = partition};
     return;
   }
-  if (depth == MOST_GRID_DEPTH || is(kind, "Subset") || document->includes_left-- <= 0) {
-    mp_xdmf_refuse(document, node,
-                   is(kind, "Subset") ? "Subset grids are not read"
-                                      : "grids include each other, or nest too deep");
+  if (!check_collection(document, node, kind, depth))
     return;
-  }
   const char *collection = mp_xdmf_attribute(document, node, "CollectionType", NULL, "");
   if (is(collection, "Temporal") && children.count > 0) {
     // A series of one step, such as a static mesh, goes with every step of the others.
@@ -136,9 +142,11 @@ static void describe_geometry(reader *r, grid *g) {
     return;
   }
   const mp_dataset *axes[3] = {0};
-  for (int at = 0; at < items.count; at++)
-    if (!(axes[at] = mp_xdmf_item_values(document, items.nodes[at])))
+  for (int at = 0; at < items.count; at++) {
+    axes[at] = mp_xdmf_item_values(document, items.nodes[at]);
+    if (!axes[at])
       return;
+  }
   for (int at = 0; at < items.count; at++)
     if (mp_dataset_size(axes[at]) != mp_dataset_size(axes[0]) ||
         mp_dataset_size(axes[at]) % width != 0 ||
@@ -166,7 +174,7 @@ static void add_cells(mp_xdmf_document *document, xmlNode *node, const char *nam
   while (kind->name && !is(name, kind->name) && !is(name, kind->alias))
     kind++;
   if (is(name, "Polyhedron"))
-    mp_check_cell_type(ids.dataset, 0, MP_POLYHEDRON);
+    mp_refuse_polyhedra(document->source->options->path, ids.dataset->label, true);
   if (!kind->name) {
     mp_xdmf_refuse(document, node, "cells of type \"%s\" are not read", name);
     return;

@@ -26,9 +26,9 @@ const char *mp_type_name(int type) {
   static const char *const lagrange[] = {"Lagrange line",   "Lagrange triangle", "Lagrange quad",
                                          "Lagrange tet",    "Lagrange hex",      "Lagrange wedge",
                                          "Lagrange pyramid"};
-  if (!mp_shape_of(type).linear)
-    return NULL;
-  if (type >= MP_FIRST_LAGRANGE)
+  if (type >= MP_FIRST_LAGRANGE && type <= MP_LAST_LAGRANGE)
     return lagrange[type - MP_FIRST_LAGRANGE];
-  return type >= MP_FIRST_QUADRATIC ? quadratic[type - MP_FIRST_QUADRATIC] : linear[type];
+  if (type >= MP_FIRST_QUADRATIC && type <= MP_LAST_QUADRATIC)
+    return quadratic[type - MP_FIRST_QUADRATIC];
+  return type >= 0 && type <= MP_PYRAMID ? linear[type] : NULL;
 }

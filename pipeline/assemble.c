@@ -19,10 +19,10 @@ static void cut_strips(mp_mesh *mesh) {
   mp_row_map map = mp_row_map_create(counts, NULL, mesh->own_cells.count);
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map.new_rows);
   mp_cells cut = {.types = MP_NEW(uint8_t, map.new_rows)};
-  MP_LAUNCH(mp_cut_strips, map.new_rows, mesh->cells, map.old_to_new, map.new_to_old, lengths, cut);
+  MP_LAUNCH(mp_measure_cut_cells, map.new_rows, mesh->cells, map.new_to_old, lengths);
   cut.layout = mp_ragged_from_lengths(lengths, map.new_rows);
   cut.corner_to_vert = MP_NEW(mp_lid, cut.layout.items);
-  MP_LAUNCH(mp_cut_strips, map.new_rows, mesh->cells, map.old_to_new, map.new_to_old, NULL, cut);
+  MP_LAUNCH(mp_cut_strips, map.new_rows, mesh->cells, map.old_to_new, map.new_to_old, cut);
   mp_mesh_replace_cells(mesh, &map, cut);
   mp_row_map_free(&map);
 }

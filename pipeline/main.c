@@ -163,8 +163,10 @@ static void check(command_line *line) {
   static const mp_key keys[] = {
       {MP_KEY(check_options, ranks, MP_KEY_INTEGER), .least = 1, .most = 1e7}, {0}};
   check_options options = {0};
-  if (line->word_count != 2)
+  if (line->word_count != 2) {
     mp_fail(MP_BAD_INPUT, "write: meshpipe check JOB.toml [--ranks N]");
+    return;
+  }
   if (!mp_keys_bind(keys, &line->options, NULL, NULL, &options))
     return;
   mp_job job;

@@ -24,7 +24,13 @@ static bool is_xdmf(const char *path) {
 }
 
 char *mp_output_companion(const char *path) {
-  return is_xdmf(path) ? mp_format("%.*s.h5", (int)(strrchr(path, '.') - path), path) : NULL;
+  if (!is_xdmf(path))
+    return NULL;
+  char *companion = mp_format("%.*s.h5", (int)(strrchr(path, '.') - path), path);
+  // XDMF's readers split "file:/dataset|slab" at these.
+  for (char *at = companion + (mp_path_base_name(path) - path); (at = strpbrk(at, ":|"));)
+    *at = '_';
+  return companion;
 }
 
 bool mp_output_check(const mp_output_options *output) {

@@ -137,6 +137,8 @@ static void set_field(grid_writer *w, mp_field field, const void *values) {
         strcmp(w->schema.fields[at].role, field.role) == 0)
       w->schema.fields[at].role = NULL;
   int at = mp_schema_find(&w->schema, field.center, field.name);
+  if (at >= 0 && field.role)
+    mp_warn("the field %s is replaced: partitioned output numbers its ids afresh", field.name);
   at = at < 0 ? w->schema.field_count++ : at;
   w->schema.fields[at] = field;
   w->values[at] = values;

@@ -31,11 +31,14 @@ static int declare(xdmf_writer *w, const char *kind, mp_number_type type, int co
 
 static void append_mixed(xdmf_writer *w, int array, const mp_cells *cells, mp_type_set types) {
   uint8_t host_ids[MP_LAST_LAGRANGE + 1] = {0};
-  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
-    if (mp_type_name(type) && (types & MP_TYPE_BIT(type)) &&
-        !(host_ids[type] = (uint8_t)mp_xdmf_mixed_id(type)))
+  for (int type = 0; type <= MP_LAST_LAGRANGE; type++) {
+    if (!mp_type_name(type) || !(types & MP_TYPE_BIT(type)))
+      continue;
+    host_ids[type] = (uint8_t)mp_xdmf_mixed_id(type);
+    if (!host_ids[type])
       mp_fail(MP_BAD_INPUT, "XDMF cannot hold these %s cells; name the output .hdf",
               mp_type_name(type));
+  }
   MP_SCRATCH uint8_t *type_to_id = mp_alloc_from_host(host_ids, sizeof host_ids, 1);
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, cells->layout.rows);
   MP_LAUNCH(mp_store_mixed, cells->layout.rows, *cells, type_to_id, .lengths = lengths);
@@ -171,6 +174,11 @@ void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output) {
     mp_draft_create_text(&xml_draft, output->path, xml);
   mp_draft_finish(&h5_draft); // Both are whole before either is renamed.
   mp_draft_finish(&xml_draft);
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (mesh->schema.fields[at].type == MP_UINT64)
+      mp_warn("the field %s is uint64, which ParaView's XDMF readers clamp to 32 bits; .hdf has no "
+              "such limit",
+              mesh->schema.fields[at].name);
   if (mesh->schema.table_count > 0)
     mp_warn("XDMF has no place for FieldData, so it is only in %s, under /FieldData", h5_path);
 

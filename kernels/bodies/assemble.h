@@ -34,19 +34,26 @@ MP_KERNEL(mp_count_strip_triangles, cell) {
 
 typedef struct {
   mp_cells old;
+  const mp_lid *new_to_old;
+  int32_t *lengths;
+} mp_measure_cut_cells_args;
+
+MP_KERNEL(mp_measure_cut_cells, cell) {
+  const mp_lid parent = a->new_to_old[cell];
+  a->lengths[cell] =
+      a->old.types[parent] == MP_STRIP ? 3 : mp_ragged_length(&a->old.layout, parent);
+}
+
+typedef struct {
+  mp_cells old;
   const mp_lid *old_to_new, *new_to_old;
-  int32_t *lengths; // Either this, or the next.
   mp_cells cut;
 } mp_cut_strips_args;
 
 MP_KERNEL(mp_cut_strips, cell) {
   const mp_lid parent = a->new_to_old[cell];
   const bool is_strip = a->old.types[parent] == MP_STRIP;
-  const int length = is_strip ? 3 : mp_ragged_length(&a->old.layout, parent);
-  if (a->lengths) {
-    a->lengths[cell] = length;
-    return;
-  }
+  const int length = mp_ragged_length(&a->cut.layout, cell);
   const int64_t child = cell - a->old_to_new[parent];
   const mp_lid *from = mp_cell_verts(&a->old, parent) + child;
   mp_lid *to = a->cut.corner_to_vert + mp_ragged_start(&a->cut.layout, cell);

@@ -1,15 +1,13 @@
 """Plain HDF5, formats that are refused, and job files as people type them."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import h5py
 import meshio
 import numpy as np
 import pytest
-from tools import convert, load, meshpipe, refusal
+from tools import convert, load, meshpipe, refusal, run_suggested_command
 
 POINTS = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0.5]])
 TRIANGLES = np.array([[0, 1, 2], [0, 2, 3]])
@@ -51,8 +49,7 @@ def test_a_foreign_file_is_refused_with_a_command_that_works(name, file_format, 
     mesh.write("it's $x.dat", file_format=file_format, **options)
     message = refusal("it's $x.dat")
     assert f"{name} files are not read" in message
-    command = message.split("convert it with: ")[1]
-    subprocess.run(command, shell=True, check=True, env={"PATH": str(Path(sys.executable).parent)})
+    run_suggested_command(message)
     convert("mesh.xdmf")
     points, cells, _, _ = load()
     assert [points[ids].tolist() for _, ids in cells] == POINTS[TRIANGLES].tolist()

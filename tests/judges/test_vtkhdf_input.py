@@ -5,7 +5,18 @@ import numpy as np
 import pytest
 from describe import describe_cells
 from samples import cells_of_types, sphere, with_fields
-from tools import add_array, assert_same, convert, load, meshpipe, refusal, vtk_read, vtk_write
+from tools import (
+    add_array,
+    assert_same,
+    convert,
+    load,
+    meshpipe,
+    refusal,
+    run_job,
+    run_suggested_command,
+    vtk_read,
+    vtk_write,
+)
 from vtkmodules import vtkCommonDataModel as model
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersCore import (
@@ -179,3 +190,27 @@ def test_info_and_check():
     for mistake, word in (("input.fields=Normls", "Normals"), ("output.path=no/o.hdf", "folder")):
         assert word in meshpipe("check", "job.toml", "--set", mistake, exit_code=2).stderr
     assert sorted(path.name for path in Path().iterdir()) == ["in.vtkhdf", "job.toml"]
+
+
+def test_clashing_names_lose_nothing():
+    first, second = sphere(4), sphere(4)
+    cells = first.GetNumberOfCells()
+    add_array(first.GetCellData(), "T", np.full(cells, 1, "i4"))
+    add_array(second.GetCellData(), "T", np.full(cells, 2.5))
+    add_array(second.GetCellData(), "block", np.full(cells, 77, "i4"))
+    blocks = model.vtkMultiBlockDataSet()
+    blocks.SetBlock(0, first)
+    blocks.SetBlock(1, second)
+    vtk_write(blocks, "in.vtkhdf")
+    assert run_job("in.vtkhdf", input_fields="T,block").stderr.count("warning") == 2
+    np.testing.assert_equal(
+        {name: values[::cells] for name, values in load()[3].items()},
+        {"T": [1, -1], "T_": [np.nan, 2.5], "block": [-1, 77], "block_": [0, 1]},
+    )
+
+
+def test_polyhedra_are_refused_with_a_command_that_works():
+    vtk_write(cells_of_types(model.VTK_POLYHEDRON), "in.vtkhdf")
+    run_suggested_command(refusal("in.vtkhdf"))
+    convert("mesh.vtkhdf")
+    assert {cell_type for cell_type, _ in load()[1]} == {10}

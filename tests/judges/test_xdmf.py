@@ -5,7 +5,16 @@ import meshio
 import numpy as np
 import pytest
 from samples import cells_of_types
-from tools import convert, load, meshpipe, refusal, run_job, run_paraview, vtk_write
+from tools import (
+    convert,
+    load,
+    meshpipe,
+    refusal,
+    run_job,
+    run_paraview,
+    run_suggested_command,
+    vtk_write,
+)
 from vtkmodules import vtkCommonDataModel as model
 
 RANDOM = np.random.default_rng(3)
@@ -183,17 +192,18 @@ def test_faults_are_named(prologue, domain, words):
 
 def test_the_output_may_not_replace_the_input_s_data():
     write_xdmf(f"<Grid>{topology()}{GEOMETRY}</Grid>")
-    assert "overwrite the input's data" in refusal("in.xmf", target="d:1.xdmf")
+    Path("out.h5").symlink_to("d:1.h5")
+    assert "overwrite the input's data" in refusal("in.xmf", target="out.xdmf")
 
 
 @pytest.mark.parametrize("kinds", [["tetra"], ["vertex", "line", "triangle", "quad", "hexahedron"]])
 def test_meshio_and_paraview_open_the_output(kinds):
     mesh = random_mesh(kinds, rows=50)
     mesh.write("in.xdmf")
-    checksum = convert("in.xdmf", "a & b.xdmf", output_compression=4)
-    assert ("Mixed" in Path("a & b.xdmf").read_text()) == (len(kinds) > 1)
-    assert convert("a & b.xdmf") == checksum
-    for seen in run_paraview("paraview_xdmf.py", "read", "a & b.xdmf"):
+    checksum = convert("in.xdmf", "a & b:c.xdmf", output_compression=4)
+    assert ("Mixed" in Path("a & b:c.xdmf").read_text()) == (len(kinds) > 1)
+    assert convert("a & b:c.xdmf") == checksum
+    for seen in run_paraview("paraview_xdmf.py", "read", "a & b:c.xdmf"):
         assert [ids for _, ids in seen["cells"]] == [ids for _, ids in cells_of(mesh)]
         assert seen["points"][2] == mesh.points.tobytes()
         for name, values in mesh.point_data.items():
@@ -201,6 +211,17 @@ def test_meshio_and_paraview_open_the_output(kinds):
         assert seen["cell", "gmsh:tag"][2] == np.concatenate(mesh.cell_data["gmsh:tag"]).tobytes()
     if "vertex" in kinds:  # meshio cannot read those back from a Mixed stream, even its own.
         random_mesh(kinds[1:], rows=50).write("in.xdmf")
-        run_job("in.xdmf", "a & b.xdmf")
+        run_job("in.xdmf", "a & b:c.xdmf")
         run_job("in.xdmf")
-    assert_output_is(meshio.read("a & b.xdmf"))
+    assert_output_is(meshio.read("a & b:c.xdmf"))
+
+
+def test_polyhedra_are_refused_with_a_command_that_works():
+    faces = " ".join(f"3 {face}" for face in ("0 2 1", "0 1 3", "1 2 3", "2 0 3"))
+    stream = f'<DataItem Format="XML" DataType="Int" Dimensions="18">16 4 {faces}</DataItem>'
+    points = '<DataItem Format="XML" Dimensions="4 3">0 0 0 1 0 0 0 1 0 0 0 1</DataItem>'
+    cells = topology(stream, "Mixed", 'Dimensions="1"')
+    write_xdmf(f'<Grid>{cells}<Geometry Type="XYZ">{points}</Geometry></Grid>')
+    run_suggested_command(refusal("in.xmf"), "/usr/bin")
+    convert("mesh.xmf")
+    assert {cell_type for cell_type, _ in load()[1]} == {10}

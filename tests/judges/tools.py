@@ -5,6 +5,7 @@ import os
 import pickle
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import h5py
@@ -80,7 +81,8 @@ def convert(source, target="out.hdf", stages="", **settings):
     written = []
     for ranks in (1, 3):
         run_job(source, target, stages, ranks=ranks, **settings)
-        data = Path(target).with_suffix(".h5") if "mf" in Path(target).suffix else Path(target)
+        is_xdmf = Path(target).suffix == ".xdmf"
+        data = Path(target.replace(":", "_")).with_suffix(".h5") if is_xdmf else Path(target)
         written.append((Path(target).read_bytes(), data.read_bytes()))
     assert written[0] == written[1]
     return json.loads(Path(f"{target}.json").read_text())["output"]["checksum"]
@@ -100,3 +102,10 @@ def load(path="out.hdf"):
         cells = [(int(t), v.tolist()) for t, v in zip(root["Types"][:], ids, strict=True)]
         fields = [{k: v[:] for k, v in root[group].items()} for group in ("PointData", "CellData")]
         return root["Points"][:], cells, *fields
+
+
+def run_suggested_command(message, folder=None):
+    """Runs a refusal's command with the programs of one folder, by default this Python's."""
+    path = str(folder or Path(sys.executable).parent)
+    command = message.split("convert it with: ")[1]
+    subprocess.run(command, shell=True, check=True, timeout=120, env={**os.environ, "PATH": path})
