@@ -148,7 +148,7 @@ static void run_job(command_line *line, double start) {
             line->words[0]);
   if (line->word_count != 1)
     mp_fail(MP_BAD_INPUT, "give one job file, as in: meshpipe job.toml; see meshpipe --help");
-  if (mp_failed())
+  if (mp_failed() || !line->words)
     return;
   mp_job job;
   if (mp_job_read(&job, line->words[0], line->overrides, line->override_count))
