@@ -72,6 +72,8 @@ static void give_kind(mp_setting *setting, mp_key_type type) {
 }
 
 static char *describe_range(const mp_key *key) {
+  if (isinf(key->least))
+    return mp_text_copy("any number");
   if (key->least == key->most)
     return mp_format("%.15g", key->least);
   MP_HOST_SCRATCH char *from =

@@ -23,6 +23,10 @@ static inline bool mp_number_is_real(mp_number_type type) {
   return type >= MP_FLOAT32;
 }
 
+static inline bool mp_number_is_signed(mp_number_type type) {
+  return mp_number_is_real(type) || type % 2 == 0;
+}
+
 typedef enum { MP_ON_POINTS, MP_ON_CELLS } mp_center;
 
 enum { MP_MOST_COMPONENTS = 1 << 16 };

@@ -163,26 +163,28 @@ int mp_schema_find_global_ids(const mp_schema *schema) {
   return named;
 }
 
-// A name means the point field, unless only a cell field has it or it is written "cell:NAME".
-static void keep_named_field(mp_schema *schema, const mp_setting *name) {
+int mp_schema_resolve(const mp_schema *schema, const mp_setting *name) {
   int at = mp_schema_find(schema, MP_ON_POINTS, name->text);
   if (at < 0)
     at = mp_schema_find(schema, MP_ON_CELLS, name->text);
   if (at < 0 && strncmp(name->text, "cell:", 5) == 0)
     at = mp_schema_find(schema, MP_ON_CELLS, name->text + 5);
-  if (at >= 0) {
-    // Arrays of that name which had to become fields of their own count too.
-    for (const mp_center center = schema->fields[at].center; at >= 0;) {
-      schema->fields[at].is_scaffold = false;
-      MP_HOST_SCRATCH char *renamed = mp_format("%s_", schema->fields[at].name);
-      at = mp_schema_find(schema, center, renamed);
-    }
-    return;
-  }
+  if (at >= 0)
+    return at;
   MP_HOST_SCRATCH const char **known = MP_HOST_NEW(const char *, schema->field_count + 1);
   for (at = 0; at < schema->field_count; at++)
     known[at] = schema->fields[at].name;
   mp_refuse_unknown(name, "field", name->text, known);
+  return -1;
+}
+
+// Arrays of that name which had to become fields of their own count too.
+static void keep_named_field(mp_schema *schema, const mp_setting *name) {
+  for (int at = mp_schema_resolve(schema, name); at >= 0;) {
+    schema->fields[at].is_scaffold = false;
+    MP_HOST_SCRATCH char *renamed = mp_format("%s_", schema->fields[at].name);
+    at = mp_schema_find(schema, schema->fields[at].center, renamed);
+  }
 }
 
 static void finish_fields(mp_source *source) {

@@ -60,6 +60,10 @@ typedef struct {
 bool mp_source_open(mp_source *source, const mp_input_options *options, bool wants_tables);
 void mp_source_close(mp_source *source);
 
+// The place of the field that a job names, or a refusal and -1. A name means the point field,
+// unless only a cell field has it or it is written "cell:NAME".
+int mp_schema_resolve(const mp_schema *schema, const mp_setting *name);
+
 // The place of the point field that holds global ids, or -1.
 int mp_schema_find_global_ids(const mp_schema *schema);
 

@@ -51,7 +51,7 @@ static void add_item(xmlNode *parent, const char *h5_name, const mp_array_spec *
   MP_HOST_SCRATCH char *shape = array->components == 1
                                     ? mp_format("%" PRId64, array->rows)
                                     : mp_format("%" PRId64 " %d", array->rows, array->components);
-  const bool is_unsigned = mp_number_name(array->type)[0] == 'u';
+  const bool is_unsigned = !mp_number_is_signed(array->type);
   const size_t bytes = mp_number_bytes(array->type);
   xmlNode *item = add(parent, "DataItem", place);
   set(item, "Format", "HDF");

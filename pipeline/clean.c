@@ -6,7 +6,7 @@
 #include "pipeline/comm.h"
 #include "pipeline/first_copies.h"
 
-static mp_gid keep_cells(mp_mesh *mesh, const int32_t *is_kept) {
+mp_gid mp_mesh_keep_cells(mp_mesh *mesh, const int32_t *is_kept) {
   const mp_gid before = mesh->own_cells.total;
   mp_mesh_compact_cells(mesh, is_kept);
   return before - mesh->own_cells.total;
@@ -28,7 +28,7 @@ mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh) {
   MP_SCRATCH int32_t *has_extent = MP_NEW(int32_t, mesh->own_cells.count);
   MP_LAUNCH(mp_flag_extent, mesh->own_cells.count, mesh->cells, mp_verts_ids(&mesh->verts),
             has_extent);
-  return keep_cells(mesh, has_extent);
+  return mp_mesh_keep_cells(mesh, has_extent);
 }
 
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
@@ -47,7 +47,7 @@ mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
 mp_gid mp_mesh_remove_duplicate_cells(mp_mesh *mesh) {
   MP_SCRATCH mp_gid *lowest_ids = mp_mesh_find_first_cells(mesh);
   MP_SCRATCH int32_t *is_lowest = flag_lowest(lowest_ids, &mesh->own_cells);
-  return keep_cells(mesh, is_lowest);
+  return mp_mesh_keep_cells(mesh, is_lowest);
 }
 
 mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh) {

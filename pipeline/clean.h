@@ -3,6 +3,9 @@
 
 #include "pipeline/mesh.h"
 
+// Own cells whose flag is 0.
+mp_gid mp_mesh_keep_cells(mp_mesh *mesh, const int32_t *is_kept);
+
 // Cells that repeat a vertex and have no area or volume left.
 mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh);
 

@@ -53,6 +53,7 @@ static void protect_file(const mp_job *job, const char *path, const char *what) 
 
 bool mp_job_open_input(const mp_job *job, mp_source *source) {
   mp_source_open(source, &job->input, mp_rank() == 0);
+  mp_stages_check_fields(&job->stages, &source->schema);
   for (int at = 0; mp_rank() == 0 && at < source->dataset_count; at++) {
     char path[PATH_MAX] = "";
     if (H5Fget_name(source->datasets[at]->handle, path, sizeof path) > 0)

@@ -83,3 +83,19 @@ MP_INLINE void mp_atomic_xor(uint64_t *slot, uint64_t value) {
 MP_INLINE void mp_atomic_raise(int32_t *flag) {
   __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
 }
+
+MP_INLINE int32_t mp_atomic_load(const int32_t *slot) {
+  return __atomic_load_n(slot, __ATOMIC_RELAXED);
+}
+
+MP_INLINE void mp_atomic_add_wide(int64_t *slot, int64_t value) {
+  __atomic_fetch_add(slot, value, __ATOMIC_RELAXED);
+}
+
+// Returns whether the slot fell.
+MP_INLINE bool mp_atomic_lower(int64_t *slot, int64_t value) {
+  for (int64_t seen = __atomic_load_n(slot, __ATOMIC_RELAXED); value < seen;)
+    if (__atomic_compare_exchange_n(slot, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+      return true;
+  return false;
+}

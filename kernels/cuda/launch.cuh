@@ -91,3 +91,16 @@ MP_INLINE void mp_atomic_xor(uint64_t *slot, uint64_t value) {
 MP_INLINE void mp_atomic_raise(int32_t *flag) {
   *static_cast<volatile int32_t *>(flag) = 1;
 }
+
+MP_INLINE int32_t mp_atomic_load(const int32_t *slot) {
+  return *static_cast<const volatile int32_t *>(slot);
+}
+
+MP_INLINE void mp_atomic_add_wide(int64_t *slot, int64_t value) {
+  atomicAdd(reinterpret_cast<unsigned long long *>(slot), static_cast<unsigned long long>(value));
+}
+
+MP_INLINE bool mp_atomic_lower(int64_t *slot, int64_t value) {
+  return value < *static_cast<volatile int64_t *>(slot) &&
+         value < atomicMin(reinterpret_cast<long long *>(slot), value);
+}

@@ -47,6 +47,15 @@ mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path) {
   return stages;
 }
 
+void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema) {
+  for (int at = 0; at < stages->count && !mp_failed(); at++) {
+    const mp_stage *stage = &stages->items[at];
+    if (stage->kind->check_fields)
+      stage->kind->check_fields(stage, schema);
+    mp_stages_check_fields(&stage->inner, schema);
+  }
+}
+
 void mp_stages_free(mp_stage_list *stages) {
   for (int at = 0; at < stages->count; at++) {
     mp_stages_free(&stages->items[at].inner);

@@ -5,7 +5,7 @@
 #include "io/report.h"
 #include "pipeline/mesh.h"
 
-#define MP_STAGE_KINDS(X) X(smooth) X(compact) X(weld) X(repeat)
+#define MP_STAGE_KINDS(X) X(smooth) X(compact) X(weld) X(threshold) X(islands) X(repeat)
 
 typedef struct mp_stage mp_stage;
 
@@ -21,6 +21,9 @@ typedef struct {
 
   // Optional. Refuses what the keys' table cannot, before the mesh is read.
   void (*check)(const mp_stage *stage);
+
+  // Optional. The same for the fields that it names, once the input's header is read.
+  void (*check_fields)(const mp_stage *stage, const mp_schema *schema);
 
   // Collective. Adds what it measured to its entry in the report.
   void (*run)(const mp_stage *stage, mp_mesh *mesh, json_t *measured);
@@ -43,6 +46,7 @@ const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where)
 
 // Checks a list of tables, which may be NULL. The stages point into it.
 mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path);
+void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
 void mp_stages_free(mp_stage_list *stages);
 
 // Collective. Logs a line for each stage, and adds its entry to the JSON array `entries`.

@@ -1,0 +1,55 @@
+// Choosing cells by a field's values.
+#pragma once
+
+#include "kernels/cells.h"
+#include "kernels/launch.h"
+
+// A closed range over stored numbers. Integers are compared as integers, with signed ones shifted
+// by 2^63 so that one unsigned comparison serves both kinds.
+typedef struct {
+  int bytes;
+  bool is_real, is_signed;
+  double real_low, real_high;
+  uint64_t low, high;
+} mp_range;
+
+MP_INLINE uint64_t mp_shifted_integer(const void *values, int64_t row, int bytes, bool is_signed) {
+  const uint64_t raw = bytes == 8   ? ((const uint64_t *)values)[row]
+                       : bytes == 4 ? ((const uint32_t *)values)[row]
+                       : bytes == 2 ? ((const uint16_t *)values)[row]
+                                    : ((const uint8_t *)values)[row];
+  const uint64_t sign = (uint64_t)1 << (8 * bytes - 1);
+  return is_signed ? (raw ^ sign) - sign + ((uint64_t)1 << 63) : raw;
+}
+
+typedef struct {
+  const void *values;
+  mp_range range;
+  int32_t *is_inside;
+} mp_flag_in_range_args;
+
+MP_KERNEL(mp_flag_in_range, row) {
+  const mp_range *range = &a->range;
+  if (range->is_real) {
+    const double value =
+        range->bytes == 4 ? ((const float *)a->values)[row] : ((const double *)a->values)[row];
+    a->is_inside[row] = value >= range->real_low && value <= range->real_high;
+  } else {
+    const uint64_t value = mp_shifted_integer(a->values, row, range->bytes, range->is_signed);
+    a->is_inside[row] = value >= range->low && value <= range->high;
+  }
+}
+
+typedef struct {
+  mp_cells cells;
+  const int32_t *vert_flags;
+  int32_t *cell_flags;
+} mp_flag_cells_by_all_verts_args;
+
+MP_KERNEL(mp_flag_cells_by_all_verts, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  int32_t all = 1;
+  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+    all &= a->vert_flags[verts[corner]];
+  a->cell_flags[cell] = all;
+}
