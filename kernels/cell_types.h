@@ -36,7 +36,6 @@ typedef uint64_t mp_type_set;
 #define MP_SOLID_TYPES                                                                             \
   (MP_TYPE_BIT(MP_TET) | MP_TYPE_BIT(MP_HEX) | MP_TYPE_BIT(MP_WEDGE) | MP_TYPE_BIT(MP_PYRAMID))
 #define MP_VERTEX_AND_LINE_TYPES (MP_TYPE_BIT(MP_TRIANGLE) - 1)
-#define MP_HIGHER_ORDER_TYPES (~(MP_TYPE_BIT(MP_FIRST_QUADRATIC) - 1))
 
 // In these lists -1 fills the unused places.
 typedef struct {
@@ -113,6 +112,8 @@ MP_INLINE int mp_type_dimension(int type) {
 MP_BEGIN_C
 // NULL for a number that is no type of a loaded mesh.
 const char *mp_type_name(int type);
+// False for such a number, which may share a bit with a real type.
+bool mp_type_set_holds(mp_type_set set, int type);
 MP_END_C
 
 // The number of a cell's edges that meet at one of its corners.

@@ -32,3 +32,7 @@ const char *mp_type_name(int type) {
     return quadratic[type - MP_FIRST_QUADRATIC];
   return type >= 0 && type <= MP_PYRAMID ? linear[type] : NULL;
 }
+
+bool mp_type_set_holds(mp_type_set set, int type) {
+  return mp_type_name(type) && (set & MP_TYPE_BIT(type));
+}

@@ -4,7 +4,6 @@
 #include "kernels/bodies/assemble.h"
 #include "kernels/bodies/edit.h"
 #include "kernels/bodies/ids.h"
-#include "kernels/bodies/output.h"
 #include "kernels/compact.h"
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
@@ -83,10 +82,8 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
 // A route that takes each own row to the owner of the row that it names, and where each lands.
 static mp_route route_to_rows(const mp_blocks *own, const mp_gid *targets,
                               mp_lid **arrival_to_cell) {
-  MP_SCRATCH mp_gid *starts = mp_alloc_from_host(own->starts, mp_ranks(), sizeof *starts);
-  uint64_t *cell_to_rank = MP_NEW(uint64_t, own->count);
-  MP_LAUNCH(mp_deal_ids, own->count, targets, starts, mp_ranks(), cell_to_rank);
-  const mp_route route = mp_route_create(cell_to_rank, own->count);
+  const mp_route route =
+      mp_route_create(mp_blocks_find_owners(own, targets, own->count), own->count);
   MP_SCRATCH mp_gid *arrived = mp_route_send(&route, targets, sizeof *targets);
   *arrival_to_cell = MP_NEW(mp_lid, route.arrived);
   MP_LAUNCH(mp_ids_to_rows, route.arrived, arrived, own->first, *arrival_to_cell);
@@ -161,9 +158,7 @@ static void reorder(const reordering *plan, void *values, size_t row_bytes) {
 
 static void reorder_cells(mp_mesh *mesh, const reordering *plan, const mp_gid *own_vert_ids) {
   mp_cells *cells = &mesh->cells;
-  MP_SCRATCH mp_gid *vert_ids = MP_NEW(mp_gid, mp_verts_count(&mesh->verts));
-  mp_copy(vert_ids, own_vert_ids, (size_t)mesh->verts.own.count * sizeof *vert_ids);
-  mp_verts_fill_ghosts(&mesh->verts, vert_ids, sizeof *vert_ids);
+  MP_SCRATCH mp_gid *vert_ids = mp_verts_with_ghosts(&mesh->verts, own_vert_ids, sizeof *vert_ids);
   MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, cells->layout.items);
   MP_LAUNCH(mp_look_up_corners, cells->layout.items, cells->corner_to_vert, vert_ids, corners);
   mp_ragged layout = {0};

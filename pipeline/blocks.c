@@ -1,6 +1,8 @@
 #include "pipeline/blocks.h"
 
+#include "kernels/bodies/ids.h"
 #include "kernels/host.h"
+#include "kernels/memory.h"
 #include "pipeline/comm.h"
 
 #include <stdlib.h>
@@ -20,6 +22,13 @@ mp_blocks mp_blocks_even(mp_gid total) {
 
 mp_blocks mp_blocks_from_count(mp_lid count) {
   return from_starts(mp_comm_starts(count));
+}
+
+uint64_t *mp_blocks_find_owners(const mp_blocks *blocks, const mp_gid *ids, mp_lid count) {
+  MP_SCRATCH mp_gid *starts = mp_alloc_from_host(blocks->starts, mp_ranks(), sizeof *starts);
+  uint64_t *owners = MP_NEW(uint64_t, count);
+  MP_LAUNCH(mp_find_owners, count, ids, starts, mp_ranks(), owners);
+  return owners;
 }
 
 void mp_blocks_free(mp_blocks *blocks) {

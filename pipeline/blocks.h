@@ -14,4 +14,7 @@ mp_blocks mp_blocks_even(mp_gid total);
 // Collective.
 mp_blocks mp_blocks_from_count(mp_lid count);
 
+// The rank that holds each id. Both arrays are on the back end.
+uint64_t *mp_blocks_find_owners(const mp_blocks *blocks, const mp_gid *ids, mp_lid count);
+
 void mp_blocks_free(mp_blocks *blocks);

@@ -40,7 +40,7 @@ void mp_print_info(const mp_input_options *input) {
            mp_number_name(mesh.schema.point_type));
     mp_say("cells: %" PRId64, mesh.own_cells.total);
     for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
-      if (mp_type_name(type) && (mesh.types & MP_TYPE_BIT(type)))
+      if (mp_type_set_holds(mesh.types, type))
         mp_say("  %s: %" PRIu64, mp_type_name(type),
                mp_comm_reduce(
                    MP_SUM, MP_LAUNCH(mp_count_type, mesh.own_cells.count, mesh.cells.types, type)));

@@ -156,9 +156,7 @@ void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *v
 void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id) {
   mp_partition_discard(mesh);
   const mp_lid count = mp_verts_count(&mesh->verts);
-  MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, count);
-  mp_copy(ids, own_vert_to_id, (size_t)mesh->verts.own.count * sizeof *ids);
-  mp_verts_fill_ghosts(&mesh->verts, ids, sizeof *ids);
+  MP_SCRATCH mp_gid *ids = mp_verts_with_ghosts(&mesh->verts, own_vert_to_id, sizeof *ids);
   MP_SCRATCH mp_lid *old_to_new = mp_verts_localize(&mesh->verts, ids, count);
   mp_corners_rewrite(mesh->cells.corner_to_vert, mesh->cells.layout.items, old_to_new, NULL,
                      mesh->cells.corner_to_vert);

@@ -73,10 +73,8 @@ static mp_gid *find_curve_numbers(const mp_partition *partition, const mp_mesh *
 static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
                             const mp_gid *curve_numbers) {
   const mp_lid verts = mp_verts_count(&mesh->verts), cells = mesh->own_cells.count;
-  MP_SCRATCH mp_gid *starts =
-      mp_alloc_from_host(partition->verts.own.starts, mp_ranks(), sizeof *starts);
-  MP_SCRATCH mp_lid *vert_to_rank = MP_NEW(mp_lid, verts);
-  MP_LAUNCH(mp_find_owners, verts, curve_numbers, starts, mp_ranks(), vert_to_rank);
+  MP_SCRATCH uint64_t *vert_to_rank =
+      mp_blocks_find_owners(&partition->verts.own, curve_numbers, verts);
 
   MP_SCRATCH int32_t *copy_counts = MP_NEW(int32_t, cells);
   MP_LAUNCH(mp_deal_cells, cells, mesh->cells, vert_to_rank, copy_counts, NULL, NULL);

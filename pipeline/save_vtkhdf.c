@@ -79,9 +79,8 @@ static int32_t *cut_into_pieces(const mp_mesh *mesh, int *pieces) {
   const mp_box box = mp_mesh_box(mesh);
   MP_SCRATCH uint64_t *own_bins =
       mp_curve_keys(mesh->points, mesh->verts.own.count, &box, PIECE_LEVELS);
-  MP_SCRATCH uint64_t *vert_to_bin = MP_NEW(uint64_t, mp_verts_count(&mesh->verts));
-  mp_copy(vert_to_bin, own_bins, (size_t)mesh->verts.own.count * sizeof *own_bins);
-  mp_verts_fill_ghosts(&mesh->verts, vert_to_bin, sizeof *vert_to_bin);
+  MP_SCRATCH uint64_t *vert_to_bin =
+      mp_verts_with_ghosts(&mesh->verts, own_bins, sizeof *vert_to_bin);
   MP_SCRATCH mp_lid *cell_to_bin = MP_NEW(mp_lid, mesh->own_cells.count);
   MP_SCRATCH int32_t *table = MP_NEW_ZEROED(int32_t, PIECE_BINS);
   MP_LAUNCH(mp_bin_cells, mesh->own_cells.count, mesh->cells, vert_to_bin, cell_to_bin, table);

@@ -32,7 +32,7 @@ static int declare(xdmf_writer *w, const char *kind, mp_number_type type, int co
 static void append_mixed(xdmf_writer *w, int array, const mp_cells *cells, mp_type_set types) {
   uint8_t host_ids[MP_LAST_LAGRANGE + 1] = {0};
   for (int type = 0; type <= MP_LAST_LAGRANGE; type++) {
-    if (!mp_type_name(type) || !(types & MP_TYPE_BIT(type)))
+    if (!mp_type_set_holds(types, type))
       continue;
     host_ids[type] = (uint8_t)mp_xdmf_mixed_id(type);
     if (!host_ids[type])
@@ -144,7 +144,7 @@ static void add_grids(xdmf_writer *w) {
   }
   int top = 0;
   for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
-    if (mp_type_name(type) && (w->mesh->types & MP_TYPE_BIT(type)))
+    if (mp_type_set_holds(w->mesh->types, type))
       top = MP_MAX(top, mp_type_dimension(type));
   for (int dimension = top; dimension >= 0; dimension--) {
     add_whole_grid(w, dimension, dimension == top);

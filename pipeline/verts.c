@@ -73,6 +73,13 @@ void mp_verts_fill_ghosts(const mp_verts *verts, void *rows, size_t row_bytes) {
                   (char *)rows + (size_t)verts->own.count * row_bytes);
 }
 
+void *mp_verts_with_ghosts(const mp_verts *verts, const void *own_rows, size_t row_bytes) {
+  void *rows = mp_alloc(mp_verts_count(verts), row_bytes);
+  mp_copy(rows, own_rows, (size_t)verts->own.count * row_bytes);
+  mp_verts_fill_ghosts(verts, rows, row_bytes);
+  return rows;
+}
+
 void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags) {
   if (mp_ranks() == 1 || mp_failed())
     return;

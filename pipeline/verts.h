@@ -27,6 +27,9 @@ void mp_verts_free(mp_verts *verts);
 // Returns the local index of each id, and replaces the ghosts by those that the ids need.
 mp_lid *mp_verts_localize(mp_verts *verts, const mp_gid *ids, mp_off count);
 
+// A new array with these rows of the own vertices, then those of the ghosts.
+void *mp_verts_with_ghosts(const mp_verts *verts, const void *own_rows, size_t row_bytes);
+
 // These take a row for each vertex, own and ghost. The first copies own rows to their ghosts; the
 // second raises an own vertex's flag if any of its ghosts' is raised.
 void mp_verts_fill_ghosts(const mp_verts *verts, void *rows, size_t row_bytes);

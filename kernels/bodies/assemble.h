@@ -3,6 +3,7 @@
 
 #include "kernels/cells.h"
 #include "kernels/launch.h"
+#include "kernels/stored.h"
 
 typedef struct {
   mp_cells cells;
@@ -152,9 +153,7 @@ typedef struct {
 // A cell takes the first value that is not the fill. Failing that it takes the first fill, which
 // is told apart by the top bit: the slots start at INT32_MAX, and real values count as negative.
 MP_KERNEL(mp_offer_values, arrival) {
-  bool is_fill = true;
-  for (size_t byte = 0; byte < a->row_bytes; byte++)
-    is_fill &= a->arrived[(size_t)arrival * a->row_bytes + byte] == 0xff;
+  const bool is_fill = mp_row_is_fill(a->arrived, arrival, a->row_bytes);
   mp_atomic_min(&a->cell_to_arrival[a->arrival_to_cell[arrival]],
                 (mp_lid)arrival + (is_fill ? 0 : INT32_MIN));
 }
@@ -177,4 +176,13 @@ typedef struct {
 
 MP_REDUCER(mp_count_type, MP_SUM, cell) {
   return a->types[cell] == a->type;
+}
+
+typedef struct {
+  const mp_gid *ids;
+  mp_gid total;
+} mp_count_strays_args;
+
+MP_REDUCER(mp_count_strays, MP_SUM, row) {
+  return a->ids[row] < 0 || a->ids[row] >= a->total;
 }

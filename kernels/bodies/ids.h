@@ -49,8 +49,8 @@ typedef struct {
   const mp_gid *ids, *block_starts;
   int ranks;
   uint64_t *owners;
-} mp_deal_ids_args;
+} mp_find_owners_args;
 
-MP_KERNEL(mp_deal_ids, at) {
+MP_KERNEL(mp_find_owners, at) {
   a->owners[at] = (uint64_t)mp_upper_bound(a->block_starts, a->ranks, a->ids[at]) - 1;
 }

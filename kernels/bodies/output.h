@@ -12,9 +12,7 @@ typedef struct {
 } mp_choose_cells_args;
 
 MP_REDUCER(mp_choose_cells, MP_SUM, cell) {
-  bool has_value = !a->values;
-  for (size_t byte = 0; a->values && byte < a->row_bytes; byte++)
-    has_value |= a->values[(size_t)cell * a->row_bytes + byte] != 0xff;
+  const bool has_value = !a->values || !mp_row_is_fill(a->values, cell, a->row_bytes);
   a->is_chosen[cell] =
       has_value && (a->dimension < 0 || mp_type_dimension(a->types[cell]) == a->dimension);
   return (uint64_t)a->is_chosen[cell];
@@ -126,13 +124,4 @@ typedef struct {
 
 MP_KERNEL(mp_keep_hidden_flags, row) {
   a->flags[row] |= a->earlier[row] & (uint8_t)~1U;
-}
-
-typedef struct {
-  const mp_gid *ids;
-  mp_gid total;
-} mp_count_strays_args;
-
-MP_REDUCER(mp_count_strays, MP_SUM, row) {
-  return a->ids[row] < 0 || a->ids[row] >= a->total;
 }

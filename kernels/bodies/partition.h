@@ -53,18 +53,8 @@ MP_KERNEL(mp_deal_verts, vert) {
 }
 
 typedef struct {
-  const mp_gid *ids, *block_starts;
-  int ranks;
-  mp_lid *owners;
-} mp_find_owners_args;
-
-MP_KERNEL(mp_find_owners, at) {
-  a->owners[at] = (mp_lid)mp_upper_bound(a->block_starts, a->ranks, a->ids[at]) - 1;
-}
-
-typedef struct {
   mp_cells cells;
-  const mp_lid *vert_to_rank;
+  const uint64_t *vert_to_rank;
   int32_t *copy_counts; // Either this, or the next two.
   const mp_lid *first_copies;
   uint64_t *copy_to_rank;
@@ -78,7 +68,7 @@ MP_KERNEL(mp_deal_cells, cell) {
   for (mp_lid last = -1, highest = 0; last < highest; copies++) {
     mp_lid next = INT32_MAX;
     for (int corner = 0; corner < corners; corner++) {
-      const mp_lid rank = a->vert_to_rank[verts[corner]];
+      const mp_lid rank = (mp_lid)a->vert_to_rank[verts[corner]];
       highest = MP_MAX(highest, rank);
       next = rank > last ? MP_MIN(next, rank) : next;
     }

@@ -3,6 +3,7 @@
 
 #include "kernels/cells.h"
 #include "kernels/launch.h"
+#include "kernels/stored.h"
 
 typedef struct {
   uint8_t *types;
@@ -81,15 +82,7 @@ typedef struct {
 } mp_checksum_values_args;
 
 MP_REDUCER(mp_checksum_values, MP_SUM, at) {
-  uint64_t value;
-  if (a->value_bytes == 8)
-    value = ((const uint64_t *)a->values)[at];
-  else if (a->value_bytes == 4)
-    value = ((const uint32_t *)a->values)[at];
-  else if (a->value_bytes == 2)
-    value = ((const uint16_t *)a->values)[at];
-  else
-    value = ((const uint8_t *)a->values)[at];
+  const uint64_t value = mp_stored_bits(a->values, at, a->value_bytes);
   return mp_checksum_term(a->salt, a->first + at, value);
 }
 

@@ -3,6 +3,7 @@
 
 #include "kernels/cells.h"
 #include "kernels/launch.h"
+#include "kernels/stored.h"
 
 // A closed range over stored numbers. Integers are compared as integers, with signed ones shifted
 // by 2^63 so that one unsigned comparison serves both kinds.
@@ -14,10 +15,7 @@ typedef struct {
 } mp_range;
 
 MP_INLINE uint64_t mp_shifted_integer(const void *values, int64_t row, int bytes, bool is_signed) {
-  const uint64_t raw = bytes == 8   ? ((const uint64_t *)values)[row]
-                       : bytes == 4 ? ((const uint32_t *)values)[row]
-                       : bytes == 2 ? ((const uint16_t *)values)[row]
-                                    : ((const uint8_t *)values)[row];
+  const uint64_t raw = mp_stored_bits(values, row, bytes);
   const uint64_t sign = (uint64_t)1 << (8 * bytes - 1);
   return is_signed ? (raw ^ sign) - sign + ((uint64_t)1 << 63) : raw;
 }

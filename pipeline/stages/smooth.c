@@ -161,7 +161,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
   const int method = options->method >= 0 ? options->method : default_method(mesh);
   for (int type = MP_FIRST_QUADRATIC; type <= MP_LAST_LAGRANGE; type++)
-    if (mp_type_name(type) && (mesh->types & MP_TYPE_BIT(type)))
+    if (mp_type_set_holds(mesh->types, type))
       mp_setting_refuse(
           stage->setting,
           "the mesh has higher-order %s cells, which cannot be smoothed; make it linear first",

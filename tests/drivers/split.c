@@ -41,9 +41,8 @@ static int32_t *choose_copies(const mp_mesh *mesh, const int32_t *counts) {
 }
 
 static void split(mp_mesh *mesh) {
-  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, mp_verts_count(&mesh->verts));
-  mp_copy(counts, field_named(mesh, "vert_count"), (size_t)mesh->verts.own.count * sizeof *counts);
-  mp_verts_fill_ghosts(&mesh->verts, counts, sizeof *counts);
+  MP_SCRATCH int32_t *counts =
+      mp_verts_with_ghosts(&mesh->verts, field_named(mesh, "vert_count"), sizeof *counts);
   MP_SCRATCH int32_t *corner_to_copy = choose_copies(mesh, counts);
   mp_mesh_compact_verts(mesh, counts, NULL, corner_to_copy);
   mp_mesh_compact_cells(mesh, field_named(mesh, "cell_count"));

@@ -1,0 +1,19 @@
+// A field's values as kernels see them: bytes of some width, whatever their type.
+#pragma once
+
+#include "kernels/base.h"
+
+MP_INLINE uint64_t mp_stored_bits(const void *values, int64_t at, int bytes) {
+  return bytes == 8   ? ((const uint64_t *)values)[at]
+         : bytes == 4 ? ((const uint32_t *)values)[at]
+         : bytes == 2 ? ((const uint16_t *)values)[at]
+                      : ((const uint8_t *)values)[at];
+}
+
+// The fill value, for a row that a field does not cover, has all bits set.
+MP_INLINE bool mp_row_is_fill(const uint8_t *rows, int64_t row, size_t row_bytes) {
+  for (size_t byte = 0; byte < row_bytes; byte++)
+    if (rows[(size_t)row * row_bytes + byte] != 0xff)
+      return false;
+  return true;
+}
