@@ -1,5 +1,7 @@
 #include "io/schema.h"
 
+#include "kernels/host.h"
+
 #include <stdlib.h>
 
 static const struct {
@@ -43,7 +45,30 @@ void mp_schema_free(mp_schema *schema) {
 
 int mp_schema_find(const mp_schema *schema, mp_center center, const char *name) {
   for (int at = 0; at < schema->field_count; at++)
-    if (schema->fields[at].center == center && strcmp(schema->fields[at].name, name) == 0)
+    if (schema->fields[at].center == center && !schema->fields[at].holds_origins &&
+        strcmp(schema->fields[at].name, name) == 0)
       return at;
   return -1;
+}
+
+int mp_schema_put(mp_schema *schema, mp_field field) {
+  int at = field.holds_origins ? -1 : mp_schema_find(schema, field.center, field.name);
+  field.name = mp_text_copy(field.name);
+  field.role = mp_text_copy(field.role);
+  if (at < 0) {
+    at = schema->field_count;
+    (void)MP_APPEND(schema->fields, schema->field_count);
+  }
+  free(schema->fields[at].name);
+  free(schema->fields[at].role);
+  schema->fields[at] = field;
+  return at;
+}
+
+void mp_schema_vacate_role(mp_schema *schema, const mp_field *field) {
+  for (mp_field *other = schema->fields; other < schema->fields + schema->field_count; other++)
+    if (other->center == field->center && other->role && strcmp(other->role, field->role) == 0) {
+      free(other->role);
+      other->role = NULL;
+    }
 }

@@ -37,7 +37,8 @@ typedef struct {
   mp_center center;
   mp_number_type type;
   int components;
-  bool is_scaffold; // Read only to assemble the mesh.
+  bool is_scaffold;   // Read only to assemble the mesh.
+  bool holds_origins; // Each row's place in the input. Only an output that asks for it sees it.
 } mp_field;
 
 static inline size_t mp_field_row_bytes(const mp_field *field) {
@@ -67,6 +68,12 @@ typedef struct {
 
 // The field's place, or -1.
 int mp_schema_find(const mp_schema *schema, mp_center center, const char *name);
+
+// Adds a copy of the field, in place of any with its name and center. Returns its place.
+int mp_schema_put(mp_schema *schema, mp_field field);
+
+// Takes the field's role from whichever field of its center has it.
+void mp_schema_vacate_role(mp_schema *schema, const mp_field *field);
 
 void mp_table_free(mp_table *table);
 void mp_schema_free(mp_schema *schema);

@@ -62,9 +62,11 @@ static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char
                                         on_points ? "NumberOfPoints" : "NumberOfCells"))
     return;
   MP_HOST_SCRATCH char *role = read_role(group, name, dataset);
-  const mp_field field = {
-      (char *)name, role, center, dataset->type, (int)MP_MIN(dataset->components, INT32_MAX),
-      false};
+  const mp_field field = {.name = (char *)name,
+                          .role = role,
+                          .center = center,
+                          .type = dataset->type,
+                          .components = (int)MP_MIN(dataset->components, INT32_MAX)};
   const mp_segment values = {.read = mp_read_values,
                              .rows = block->rows[center],
                              .dataset = dataset,

@@ -281,8 +281,11 @@ static void describe_attribute(reader *r, const grid *g, xmlNode *node) {
                    center == MP_ON_CELLS ? "cells" : "points");
   const bool holds_ids =
       is(mp_xdmf_attribute(document, node, "AttributeType", "Type", ""), "GlobalId");
-  const mp_field field = {name,         holds_ids ? "GlobalIds" : NULL,           center,
-                          values->type, (int)MP_MIN(size / rows.rows, INT32_MAX), false};
+  const mp_field field = {.name = name,
+                          .role = holds_ids ? "GlobalIds" : NULL,
+                          .center = center,
+                          .type = values->type,
+                          .components = (int)MP_MIN(size / rows.rows, INT32_MAX)};
   mp_source_add_field(document->source, field, rows.first,
                       (mp_segment){.read = mp_read_values, .rows = rows.rows, .dataset = values});
 }

@@ -18,7 +18,8 @@ enum { MP_MARK_HALO = 2, MP_MARK_ROW_TOTAL, MP_MARKS };
 // What a back end supplies. Callers use the wrappers in memory.h and primitives.h instead.
 typedef struct {
   const char *name;
-  bool is_host; // The host may read and write its arrays in place.
+  bool is_host;        // The host may read and write its arrays in place.
+  size_t device_bytes; // Otherwise, the size of its memory.
 
   void *(*alloc)(size_t bytes); // NULL if there is no room
   void (*release)(void *memory, size_t bytes);

@@ -35,6 +35,8 @@ typedef uint64_t mp_type_set;
 #define MP_TYPE_BIT(type) ((mp_type_set)1 << ((type) < 64 ? (type) : (type) - 20) % 64)
 #define MP_SOLID_TYPES                                                                             \
   (MP_TYPE_BIT(MP_TET) | MP_TYPE_BIT(MP_HEX) | MP_TYPE_BIT(MP_WEDGE) | MP_TYPE_BIT(MP_PYRAMID))
+#define MP_POLYGON_TYPES (MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_POLYGON) | MP_TYPE_BIT(MP_QUAD))
+#define MP_LINEAR_TYPES (MP_TYPE_BIT(MP_PYRAMID + 1) - 1)
 #define MP_VERTEX_AND_LINE_TYPES (MP_TYPE_BIT(MP_TRIANGLE) - 1)
 
 // In these lists -1 fills the unused places.
@@ -57,6 +59,10 @@ MP_TABLE mp_solid mp_solids[] = {
          {{0, 3, 2, 1}, {0, 1, 4, -1}, {1, 2, 4, -1}, {2, 3, 4, -1}, {3, 0, 4, -1}}},
 };
 // clang-format on
+
+MP_INLINE bool mp_type_is_polygon(int type) {
+  return type >= MP_TRIANGLE && type <= MP_QUAD;
+}
 
 MP_INLINE bool mp_type_is_solid(int type) {
   return type == MP_TET || (type >= MP_HEX && type <= MP_PYRAMID);

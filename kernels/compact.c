@@ -20,14 +20,25 @@ void mp_row_map_free(mp_row_map *map) {
   MP_FREE(map->new_to_old);
 }
 
+void *mp_attribute_rows(const mp_attribute *attribute) {
+  void *rows;
+  memcpy(&rows, attribute->variable, sizeof rows);
+  return rows;
+}
+
 void mp_row_map_apply(const mp_row_map *map, const mp_attribute *attributes, int attribute_count) {
+  mp_attributes_gather(attributes, attribute_count, map->new_to_old, map->new_rows, map->new_rows);
+}
+
+void mp_attributes_gather(const mp_attribute *attributes, int attribute_count,
+                          const mp_lid *new_to_old, mp_lid rows, mp_lid capacity) {
   MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, attribute_count);
   for (int at = 0; at < attribute_count; at++) {
     const size_t row_bytes = attributes[at].row_bytes;
-    moves[at] = (mp_move){.to = mp_alloc(map->new_rows, row_bytes), .row_bytes = row_bytes};
-    memcpy(&moves[at].from, attributes[at].variable, sizeof(void *));
+    moves[at] =
+        (mp_move){mp_attribute_rows(&attributes[at]), mp_alloc(capacity, row_bytes), row_bytes};
   }
-  mp_gather_all(moves, attribute_count, map->new_to_old, map->new_rows);
+  mp_gather_all(moves, attribute_count, new_to_old, rows);
   for (int at = 0; at < attribute_count; at++) {
     mp_free(moves[at].from);
     memcpy(attributes[at].variable, &moves[at].to, sizeof(void *));

@@ -24,6 +24,11 @@ typedef struct {
   size_t row_bytes;
 } mp_attribute;
 
+void *mp_attribute_rows(const mp_attribute *attribute);
+
+// Replaces each by the rows that the list names, in an array with room for `capacity`.
+void mp_attributes_gather(const mp_attribute *attributes, int attribute_count,
+                          const mp_lid *new_to_old, mp_lid rows, mp_lid capacity);
 void mp_row_map_apply(const mp_row_map *map, const mp_attribute *attributes, int attribute_count);
 
 // to[corner] = old_to_new[from[corner]] + corner_to_copy[corner]. With no corner_to_copy, a corner

@@ -84,3 +84,17 @@ void mp_copy(void *to, const void *from, size_t bytes) {
   if (bytes > 0 && !mp_failed())
     mp_backend.copy(to, from, bytes);
 }
+
+void *mp_duplicate(const void *array, int64_t count, size_t item_bytes) {
+  return mp_join(array, count, NULL, 0, item_bytes);
+}
+
+void *mp_join(const void *head, int64_t head_count, const void *tail, int64_t tail_count,
+              size_t item_bytes) {
+  char *joined = mp_alloc(head_count + tail_count, item_bytes);
+  if (joined) {
+    mp_copy(joined, head, (size_t)head_count * item_bytes);
+    mp_copy(joined + (size_t)head_count * item_bytes, tail, (size_t)tail_count * item_bytes);
+  }
+  return joined;
+}

@@ -30,6 +30,11 @@ void mp_upload(void *array, const void *host, size_t bytes);
 void mp_download(void *host, const void *array, size_t bytes);
 void *mp_alloc_from_host(const void *host, int64_t count, size_t item_bytes);
 
+// New arrays: a copy, and two end to end.
+void *mp_duplicate(const void *array, int64_t count, size_t item_bytes);
+void *mp_join(const void *head, int64_t head_count, const void *tail, int64_t tail_count,
+              size_t item_bytes);
+
 // Streams pass an array through small host windows, so that the host never holds a copy of it
 // and file access overlaps the transfer. The callback fills or uses rows [first, first + rows).
 enum { MP_STREAM_WINDOW_BYTES = 4 << 20 }; // No row may be longer.

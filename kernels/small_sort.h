@@ -3,6 +3,11 @@
 
 #include "kernels/base.h"
 
+MP_INLINE int64_t mp_id_itself(mp_gid id, const void *context) {
+  (void)context;
+  return id;
+}
+
 // Defines name(items, count, context), which sorts in place by key(item, context). Long lists take
 // a heap sort, so that a vertex with a huge valence does not take quadratic time.
 #define MP_DEFINE_SMALL_SORT(name, item_type, context_type, key)                                   \

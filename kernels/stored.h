@@ -10,6 +10,17 @@ MP_INLINE uint64_t mp_stored_bits(const void *values, int64_t at, int bytes) {
                       : ((const uint8_t *)values)[at];
 }
 
+MP_INLINE double mp_stored_real(const void *values, int64_t at, int bytes) {
+  return bytes == 4 ? ((const float *)values)[at] : ((const double *)values)[at];
+}
+
+MP_INLINE void mp_store_real(void *values, int64_t at, int bytes, double value) {
+  if (bytes == 4)
+    ((float *)values)[at] = (float)value;
+  else
+    ((double *)values)[at] = value;
+}
+
 // The fill value, for a row that a field does not cover, has all bits set.
 MP_INLINE bool mp_row_is_fill(const uint8_t *rows, int64_t row, size_t row_bytes) {
   for (size_t byte = 0; byte < row_bytes; byte++)

@@ -90,17 +90,6 @@ static mp_route route_to_rows(const mp_blocks *own, const mp_gid *targets,
   return route;
 }
 
-static int32_t *look_up_grids(const mp_blocks *own, const int32_t *cell_grids, const mp_gid *ids) {
-  MP_SCRATCH mp_lid *arrival_to_cell = NULL;
-  mp_route route = route_to_rows(own, ids, &arrival_to_cell);
-  MP_SCRATCH int32_t *answers =
-      mp_gather(cell_grids, sizeof *answers, arrival_to_cell, (mp_lid)route.arrived);
-  int32_t *grids = MP_NEW(int32_t, own->count);
-  mp_route_answer(&route, answers, sizeof *answers, grids);
-  mp_route_free(&route);
-  return grids;
-}
-
 static void pool_cell_fields(mp_mesh *mesh, const mp_gid *targets) {
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH mp_lid *arrival_to_cell = NULL;
@@ -123,7 +112,8 @@ static void pool_cell_fields(mp_mesh *mesh, const mp_gid *targets) {
 void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids) {
   const mp_blocks *own = &mesh->own_cells;
   MP_SCRATCH mp_gid *lowest_ids = mp_mesh_find_first_cells(mesh);
-  MP_SCRATCH int32_t *first_copy_grids = look_up_grids(own, cell_grids, lowest_ids);
+  MP_SCRATCH int32_t *first_copy_grids =
+      mp_look_up(own->count, cell_grids, sizeof *cell_grids, lowest_ids, own->count);
   MP_SCRATCH mp_gid *targets = MP_NEW(mp_gid, own->count);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, own->count);
   MP_LAUNCH(mp_choose_cell_targets, own->count, cell_grids, first_copy_grids, lowest_ids,

@@ -1,6 +1,5 @@
 #include "pipeline/inspect.h"
 
-#include "kernels/bodies/assemble.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
 #include "pipeline/load.h"
@@ -41,9 +40,7 @@ void mp_print_info(const mp_input_options *input) {
     mp_say("cells: %" PRId64, mesh.own_cells.total);
     for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
       if (mp_type_set_holds(mesh.types, type))
-        mp_say("  %s: %" PRIu64, mp_type_name(type),
-               mp_comm_reduce(
-                   MP_SUM, MP_LAUNCH(mp_count_type, mesh.own_cells.count, mesh.cells.types, type)));
+        mp_say("  %s: %" PRId64, mp_type_name(type), mp_mesh_count_cells(&mesh, MP_TYPE_BIT(type)));
     const mp_box box = mp_mesh_box(&mesh);
     mp_say("bounds: x %g to %g, y %g to %g, z %g to %g", box.low[0], box.high[0], box.low[1],
            box.high[1], box.low[2], box.high[2]);

@@ -37,39 +37,24 @@ static bool parse_file(mp_setting *settings, const char *path) {
   return utf8 && mp_settings_parse(settings, utf8, bytes, path);
 }
 
-static void refuse_to_overwrite(const char *written, const char *what, const char *path,
-                                const char *victim) {
-  if (written && mp_paths_coincide(written, path))
-    mp_fail(MP_BAD_INPUT, "%s: the %s would overwrite the %s; give it another name", written, what,
-            victim);
-}
-
-static void protect_file(const mp_job *job, const char *path, const char *what) {
-  MP_HOST_SCRATCH char *companion = mp_output_companion(job->output.path);
-  refuse_to_overwrite(job->output.path, "output", path, what);
-  refuse_to_overwrite(companion, "output's data", path, what);
-  refuse_to_overwrite(job->report_path, "report", path, what);
-}
-
 bool mp_job_open_input(const mp_job *job, mp_source *source) {
   mp_source_open(source, &job->input, mp_rank() == 0);
   mp_stages_check_fields(&job->stages, &source->schema);
   for (int at = 0; mp_rank() == 0 && at < source->dataset_count; at++) {
     char path[PATH_MAX] = "";
     if (H5Fget_name(source->datasets[at]->handle, path, sizeof path) > 0)
-      protect_file(job, path, "input's data");
+      mp_job_files_protect(&job->files, path, "input's data");
   }
   return mp_agree();
 }
 
-static void check_paths(const mp_job *job, const char *job_path) {
-  MP_HOST_SCRATCH char *companion = mp_output_companion(job->output.path);
-  protect_file(job, job_path, "job file");
-  protect_file(job, job->input.path, "input");
-  refuse_to_overwrite(job->report_path, "report", job->output.path, "output");
-  refuse_to_overwrite(companion, "output's data", job->report_path, "report");
-  mp_output_check(&job->output);
-  mp_path_check_writable(job->report_path, "report");
+static void list_files(mp_job *job, const char *job_path) {
+  mp_output_options output = job->output;
+  output.report = job->report_path;
+  mp_job_files_add_output(&job->files, &output, NULL);
+  mp_stages_list_files(&job->stages, 0, &job->files);
+  mp_job_files_protect(&job->files, job_path, "job file");
+  mp_job_files_protect(&job->files, job->input.path, "input");
 }
 
 bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count) {
@@ -87,8 +72,7 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
   if (!mp_failed()) {
     job->report_path = job->output.report ? mp_text_copy(job->output.report)
                                           : mp_format("%s.json", job->output.path);
-    if (mp_rank() == 0)
-      check_paths(job, path);
+    list_files(job, path);
   }
   return mp_agree();
 }
@@ -97,4 +81,5 @@ void mp_job_free(mp_job *job) {
   mp_stages_free(&job->stages);
   mp_setting_free(&job->settings);
   free(job->report_path);
+  mp_job_files_free(&job->files);
 }

@@ -13,6 +13,7 @@ typedef struct {
   mp_run_options run;
   mp_stage_list stages;
   char *report_path;
+  mp_job_files files;
 } mp_job;
 
 // Collective. Reads the file, applies the KEY=VALUE overrides, and checks all that needs no mesh.

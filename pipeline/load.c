@@ -29,9 +29,7 @@ static void *load_rows(const mp_column *column, int64_t first, int64_t rows) {
 
 uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths) {
   const mp_lid cells = mesh->own_cells.count;
-  const int32_t width = mp_common_length(lengths, cells);
-  mesh->cells.layout =
-      width ? mp_ragged_uniform(cells, width) : mp_ragged_from_lengths(lengths, cells);
+  mesh->cells.layout = mp_common_layout(lengths, cells);
   return MP_LAUNCH(mp_settle_types, cells, mesh->cells.types, lengths);
 }
 
@@ -87,7 +85,8 @@ static void add_original_ids(mp_mesh *mesh, mp_center center) {
   const mp_field field = {.name = center == MP_ON_POINTS ? "original_point_id" : "original_cell_id",
                           .center = center,
                           .type = MP_INT64,
-                          .components = 1};
+                          .components = 1,
+                          .holds_origins = true};
   mp_mesh_add_field(mesh, field, mp_sequence(own->first, own->count));
 }
 

@@ -131,7 +131,7 @@ static void generate(command_line *line) {
   const double start = mp_seconds();
   mp_mesh mesh;
   mp_mesh_generate(&mesh, &options);
-  mp_mesh_save(&mesh, &output);
+  mp_mesh_save(&mesh, &output, NULL);
   json_auto_t *entry = json_object();
   json_auto_t *measured = json_object();
   mp_json_set_text(measured, "path", path);

@@ -30,14 +30,12 @@ void mp_mesh_topology_changed(mp_mesh *mesh) {
 }
 
 void mp_mesh_add_field(mp_mesh *mesh, mp_field field, void *values) {
-  const int old = mp_schema_find(&mesh->schema, field.center, field.name);
-  if (old >= 0)
-    mp_mesh_remove_field(mesh, old);
-  field.name = mp_text_copy(field.name);
-  field.role = mp_text_copy(field.role);
   int count = mesh->schema.field_count;
-  *MP_APPEND(mesh->field_values, count) = values;
-  *MP_APPEND(mesh->schema.fields, mesh->schema.field_count) = field;
+  const int at = mp_schema_put(&mesh->schema, field);
+  if (at == count)
+    (void)MP_APPEND(mesh->field_values, count);
+  mp_free(mesh->field_values[at]);
+  mesh->field_values[at] = values;
 }
 
 void mp_mesh_remove_field(mp_mesh *mesh, int at) {
@@ -57,11 +55,29 @@ int32_t mp_common_length(const int32_t *lengths, mp_lid rows) {
   return extremes[0] == ~extremes[1] ? (int32_t)extremes[0] : 0;
 }
 
+mp_ragged mp_common_layout(const int32_t *lengths, mp_lid rows) {
+  const int32_t width = mp_common_length(lengths, rows);
+  return width ? mp_ragged_uniform(rows, width) : mp_ragged_from_lengths(lengths, rows);
+}
+
+mp_gid mp_mesh_count_cells(const mp_mesh *mesh, mp_type_set types) {
+  return mp_comm_sum(
+      (int64_t)MP_LAUNCH(mp_count_types, mesh->own_cells.count, mesh->cells.types, types));
+}
+
 mp_box mp_mesh_box(const mp_mesh *mesh) {
   uint64_t bounds[6];
   mp_bounds_measure(mesh->points, mesh->verts.own.count, bounds);
   mp_comm_reduce_each(MP_LEAST, bounds, MP_COUNT_OF(bounds));
   return mp_box_from_bounds(bounds);
+}
+
+int mp_mesh_flat_axis(const mp_mesh *mesh) {
+  const mp_box box = mp_mesh_box(mesh);
+  int axis = 2;
+  while (axis >= 0 && box.low[axis] != box.high[axis])
+    axis--;
+  return axis;
 }
 
 static bool changes_any_row(const int32_t *counts, mp_lid rows) {

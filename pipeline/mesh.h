@@ -41,7 +41,15 @@ void mp_mesh_remove_field(mp_mesh *mesh, int at);
 // The length that all ranks' rows have, or 0 if there is no such one.
 int32_t mp_common_length(const int32_t *lengths, mp_lid rows);
 
+// Uniform if all ranks' rows have one length.
+mp_ragged mp_common_layout(const int32_t *lengths, mp_lid rows);
+
+mp_gid mp_mesh_count_cells(const mp_mesh *mesh, mp_type_set types);
+
 mp_box mp_mesh_box(const mp_mesh *mesh);
+
+// The last axis along which all vertices have exactly one coordinate, or -1.
+int mp_mesh_flat_axis(const mp_mesh *mesh);
 
 // Removes, keeps or splits each own cell by its count (kernels/compact.h), with all cell fields.
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);

@@ -93,7 +93,7 @@ static void deal_cells(mp_partition *partition, const mp_mesh *mesh) {
   const mp_cells *from = &mesh->cells;
   mp_cells *to = &partition->cells;
   MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(partition, mesh);
-  mp_route route = route_cells(partition, mesh, curve_numbers);
+  const mp_route route = partition->cells_from_mesh = route_cells(partition, mesh, curve_numbers);
   MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, from->layout.items);
   MP_LAUNCH(mp_look_up_corners, from->layout.items, from->corner_to_vert, curve_numbers, corners);
   MP_FREE(curve_numbers);
@@ -101,7 +101,6 @@ static void deal_cells(mp_partition *partition, const mp_mesh *mesh) {
       mp_route_send_ragged(&route, &from->layout, corners, sizeof *corners, &to->layout);
   MP_FREE(corners);
   to->types = mp_route_send(&route, from->types, sizeof *from->types);
-  mp_route_free(&route);
   to->corner_to_vert = mp_verts_localize(&partition->verts, arrived, to->layout.items);
 }
 
@@ -140,6 +139,7 @@ void mp_partition_discard(mp_mesh *mesh) {
   mp_free(partition->vert_to_arrival);
   mp_free(partition->arrival_to_vert);
   mp_route_free(&partition->from_mesh);
+  mp_route_free(&partition->cells_from_mesh);
   mp_cells_free(&partition->cells);
   mp_free(partition->ids);
   mp_verts_free(&partition->verts);
@@ -177,4 +177,20 @@ void mp_partition_return(const mp_partition *partition, const void *rows, size_t
   }
   MP_SCRATCH void *answers = mp_gather(rows, row_bytes, partition->arrival_to_vert, count);
   mp_route_answer(&partition->from_mesh, answers, row_bytes, mesh_rows);
+}
+
+void *mp_partition_fetched(const mp_partition *partition, const void *mesh_rows, size_t row_bytes) {
+  if (!mesh_rows)
+    return NULL;
+  void *rows = mp_alloc(mp_verts_count(&partition->verts), row_bytes);
+  mp_partition_fetch(partition, mesh_rows, row_bytes, rows);
+  return rows;
+}
+
+void *mp_partition_fetch_cells(const mp_partition *partition, const void *mesh_rows,
+                               size_t row_bytes) {
+  if (!mesh_rows)
+    return NULL;
+  return mp_ranks() > 1 ? mp_route_send(&partition->cells_from_mesh, mesh_rows, row_bytes)
+                        : mp_duplicate(mesh_rows, partition->cells.layout.rows, row_bytes);
 }

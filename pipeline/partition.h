@@ -11,10 +11,11 @@
 typedef struct mp_partition {
   mp_verts verts; // Numbered along the curve.
   mp_gid *ids;    // The mesh's id of each, own and ghost.
-  mp_cells cells;
+  mp_cells cells; // In the order of their ids.
   mp_type_set types;
 
   mp_route from_mesh; // Of the own vertices. One rank has none: its rows have arrived already.
+  mp_route cells_from_mesh;
   mp_lid *vert_to_arrival, *arrival_to_vert;
 
   mp_graph graph;
@@ -33,3 +34,8 @@ void mp_partition_fetch(const mp_partition *partition, const void *mesh_rows, si
                         void *rows);
 void mp_partition_return(const mp_partition *partition, const void *rows, size_t row_bytes,
                          void *mesh_rows);
+
+// As new arrays, for the vertices and for the cells. Both give NULL for NULL.
+void *mp_partition_fetched(const mp_partition *partition, const void *mesh_rows, size_t row_bytes);
+void *mp_partition_fetch_cells(const mp_partition *partition, const void *mesh_rows,
+                               size_t row_bytes);

@@ -9,6 +9,8 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 static const char *const backend_names[] = {
     [MP_BACKEND_AUTO] = "auto", [MP_BACKEND_CUDA] = "cuda", [MP_BACKEND_CPU] = "cpu", NULL};
@@ -21,17 +23,37 @@ const mp_key mp_run_keys[] = {
     {0},
 };
 
+static int ranks_on_node = 1, ranks_on_gpu = 1;
+
+// Reads a container's limit, which is one number or two. Those that it lacks stay 0.
+static void read_limit(const char *path, double numbers[2]) {
+  char line[64] = "";
+  FILE *file = fopen(path, "r");
+  if (!file)
+    return;
+  char *rest = fgets(line, sizeof line, file);
+  fclose(file);
+  for (int at = 0; rest && at < 2; at++)
+    numbers[at] = strtod(rest, &rest);
+}
+
 // A container may see every core and be allowed the time of a few.
 static double cores_of_quota(void) {
-  char line[64] = "";
-  FILE *file = fopen("/sys/fs/cgroup/cpu.max", "r");
-  if (!file)
-    return INFINITY;
-  const bool is_read = fgets(line, sizeof line, file) != NULL;
-  fclose(file);
-  char *rest;
-  const double quota = strtod(line, &rest), period = strtod(rest, NULL);
-  return is_read && quota > 0 && period > 0 ? ceil(quota / period) : INFINITY;
+  double quota[2] = {0};
+  read_limit("/sys/fs/cgroup/cpu.max", quota);
+  return quota[0] > 0 && quota[1] > 0 ? ceil(quota[0] / quota[1]) : INFINITY;
+}
+
+double mp_memory_for_a_rank(void) {
+  if (!mp_backend.is_host)
+    return (double)mp_backend.device_bytes / ranks_on_gpu;
+  double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), quota[2] = {0};
+  read_limit("/sys/fs/cgroup/memory.max", quota);
+  if (quota[0] > 0)
+    bytes = fmin(bytes, quota[0]);
+  struct rlimit limit;
+  getrlimit(RLIMIT_AS, &limit);
+  return fmin(bytes / ranks_on_node, (double)limit.rlim_cur);
 }
 
 // A core that several ranks may run on counts in part for each.
@@ -62,6 +84,7 @@ static const char *select_backend(mp_backend_choice choice, int node_rank) {
             mp_rank(), why_none);
   if (mp_comm_sum(gpus == 0) > 0 || gpus == 0)
     return gpus == 0 ? why_none : "another rank has none";
+  ranks_on_gpu = (ranks_on_node - node_rank % gpus + gpus - 1) / gpus;
   if (!mp_failed())
     mp_backend_use_gpu(node_rank % gpus, checking);
   return NULL;
@@ -74,6 +97,7 @@ mp_resources mp_resources_acquire(const mp_run_options *options) {
   int node_rank, node_ranks;
   MP_HOST_SCRATCH cpu_set_t *node_masks =
       mp_comm_gather_node(&mask, sizeof mask, &node_rank, &node_ranks);
+  ranks_on_node = MP_MAX(node_ranks, 1);
   if (options->threads > 0)
     omp_set_num_threads((int)options->threads);
   else if (!getenv("OMP_NUM_THREADS"))

@@ -19,3 +19,6 @@ typedef struct {
 
 // Collective. Selects the back end.
 mp_resources mp_resources_acquire(const mp_run_options *options);
+
+// The most bytes that this rank's arrays could take: its share of the node's or the GPU's memory.
+double mp_memory_for_a_rank(void);

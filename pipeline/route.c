@@ -89,6 +89,11 @@ void *mp_route_send(const mp_route *route, const void *rows, size_t row_bytes) {
   return send_packed(route, packed, row_bytes);
 }
 
+void *mp_route_move(const mp_route *route, void *rows, size_t row_bytes) {
+  MP_SCRATCH void *old = rows;
+  return mp_route_send(route, old, row_bytes);
+}
+
 // The route of the items of rows that `route` sends.
 static mp_route route_of_items(const mp_route *route, const mp_ragged *packed) {
   int64_t *item_starts = MP_HOST_NEW(int64_t, mp_ranks() + 1);

@@ -22,6 +22,7 @@ mp_route mp_route_from_starts(int64_t *sent_starts);
 void mp_route_free(mp_route *route);
 
 void *mp_route_send(const mp_route *route, const void *rows, size_t row_bytes);
+void *mp_route_move(const mp_route *route, void *rows, size_t row_bytes); // Frees `rows`.
 void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const void *items,
                            size_t item_bytes, mp_ragged *arrived_layout);
 

@@ -3,12 +3,12 @@
 #include "io/files.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
-#include "pipeline/checksum.h"
+
+#include "pipeline/balance.h"
 #include "pipeline/comm.h"
 #include "pipeline/load.h"
 #include "pipeline/save.h"
 
-#include <inttypes.h>
 #include <sys/resource.h>
 
 static void describe_run(json_t *report, const mp_resources *resources) {
@@ -31,8 +31,9 @@ static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   mp_source source;
   *mesh = (mp_mesh){0};
   if (mp_job_open_input(job, &source))
-    mp_mesh_load(mesh, &source, job->output.original_ids);
+    mp_mesh_load(mesh, &source, job->files.has_original_ids);
   mp_source_close(&source);
+  mp_mesh_rebalance(mesh);
   json_auto_t *measured = json_object();
   mp_json_set_text(measured, "path", job->input.path);
   json_t *entry = json_object();
@@ -42,11 +43,8 @@ static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
 
 static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report) {
   const double start = mp_seconds();
-  MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(mesh));
-  mp_mesh_save(mesh, &job->output);
   json_auto_t *measured = json_object();
-  mp_json_set_text(measured, "path", job->output.path);
-  mp_json_set_text(measured, "checksum", checksum);
+  mp_mesh_save(mesh, &job->output, measured);
   json_t *entry = json_object();
   mp_step_finish(entry, "write", mesh, start, measured);
   json_object_set_new(report, "output", entry);

@@ -3,7 +3,11 @@
 #include "kernels/bodies/output.h"
 #include "kernels/host.h"
 #include "kernels/primitives.h"
+#include "pipeline/checksum.h"
 #include "pipeline/comm.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 
 const mp_key mp_output_keys[] = {
     {MP_KEY(mp_output_options, path, MP_KEY_PATH), .is_required = true,
@@ -15,7 +19,7 @@ const mp_key mp_output_keys[] = {
     {MP_KEY(mp_output_options, original_ids, MP_KEY_FLAG), .fallback = "false",
      .help = "adds original_point_id and original_cell_id: the input row of each"},
     {MP_KEY(mp_output_options, report, MP_KEY_PATH),
-     .help = "the run's JSON report; by default path + .json"},
+     .help = "a JSON report; for [output] the run's, by default at path + .json"},
     {0},
 };
 
@@ -45,13 +49,47 @@ bool mp_output_check(const mp_output_options *output) {
          (!companion || mp_path_check_writable(companion, "output's data"));
 }
 
-bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output) {
+static bool is_saved(const mp_schema *schema, const mp_field *field, bool with_origins) {
+  if (field->holds_origins)
+    return with_origins;
+  for (const mp_field *other = schema->fields; other < schema->fields + schema->field_count;
+       other++)
+    if (with_origins && other->holds_origins && other->center == field->center &&
+        strcmp(other->name, field->name) == 0)
+      return false;
+  return true;
+}
+
+// The mesh with only the fields that go into this output. Free its two lists, and nothing else.
+static mp_mesh view_for(const mp_mesh *mesh, const mp_output_options *output) {
+  mp_mesh view = *mesh;
+  view.schema.fields = MP_HOST_NEW(mp_field, mesh->schema.field_count);
+  view.field_values = MP_HOST_NEW(void *, mesh->schema.field_count);
+  view.schema.field_count = 0;
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (is_saved(&mesh->schema, &mesh->schema.fields[at], output->original_ids)) {
+      view.field_values[view.schema.field_count] = mesh->field_values[at];
+      view.schema.fields[view.schema.field_count] = mesh->schema.fields[at];
+      view.schema.fields[view.schema.field_count++].holds_origins = false;
+    }
+  return view;
+}
+
+bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *measured) {
   if (!mp_agree())
     return false;
+  const mp_mesh view = view_for(mesh, output);
+  if (measured) {
+    MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(&view));
+    mp_json_set_text(measured, "path", output->path);
+    mp_json_set_text(measured, "checksum", checksum);
+  }
   if (is_xdmf(output->path))
-    mp_mesh_save_xdmf(mesh, output);
+    mp_mesh_save_xdmf(&view, output);
   else
-    mp_mesh_save_vtkhdf(mesh, output);
+    mp_mesh_save_vtkhdf(&view, output);
+  free(view.schema.fields);
+  free(view.field_values);
   return mp_agree();
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/keys.h"
+#include "io/report.h"
 #include "pipeline/array_file.h"
 #include "pipeline/mesh.h"
 
@@ -21,8 +22,8 @@ char *mp_output_companion(const char *path);
 // Fails, as bad input, unless the options suit the format and the files can be written.
 bool mp_output_check(const mp_output_options *output);
 
-// Collective.
-bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output);
+// Collective. Adds the path and the checksum to `measured`, unless that is NULL.
+bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *measured);
 
 // The two formats, and what they share.
 void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output);

@@ -156,12 +156,34 @@ static void declare_and_append_pieces(grid_writer *w, const mp_mesh *mesh, int w
   MP_SCRATCH mp_gid *cell_ids = mp_sequence(mesh->own_cells.first, cells);
   MP_SCRATCH uint8_t *vert_flags = MP_NEW(uint8_t, verts);
   MP_SCRATCH uint8_t *cell_flags = MP_NEW(uint8_t, cells);
-  set_field(w, (mp_field){MP_POINT_IDS_FIELD, "GlobalIds", MP_ON_POINTS, MP_INT64, 1, false},
+  set_field(w,
+            (mp_field){.name = MP_POINT_IDS_FIELD,
+                       .role = "GlobalIds",
+                       .center = MP_ON_POINTS,
+                       .type = MP_INT64,
+                       .components = 1},
             vert_ids);
-  set_field(w, (mp_field){MP_CELL_IDS_FIELD, "GlobalIds", MP_ON_CELLS, MP_INT64, 1, false},
+  set_field(w,
+            (mp_field){.name = MP_CELL_IDS_FIELD,
+                       .role = "GlobalIds",
+                       .center = MP_ON_CELLS,
+                       .type = MP_INT64,
+                       .components = 1},
             cell_ids);
-  set_field(w, (mp_field){MP_GHOST_FIELD, NULL, MP_ON_POINTS, MP_UINT8, 1, false}, vert_flags);
-  set_field(w, (mp_field){MP_GHOST_FIELD, NULL, MP_ON_CELLS, MP_UINT8, 1, false}, cell_flags);
+  set_field(w,
+            (mp_field){.name = MP_GHOST_FIELD,
+                       .role = NULL,
+                       .center = MP_ON_POINTS,
+                       .type = MP_UINT8,
+                       .components = 1},
+            vert_flags);
+  set_field(w,
+            (mp_field){.name = MP_GHOST_FIELD,
+                       .role = NULL,
+                       .center = MP_ON_CELLS,
+                       .type = MP_UINT8,
+                       .components = 1},
+            cell_flags);
   declare_arrays(w, mesh);
 
   int pieces = wanted;

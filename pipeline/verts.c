@@ -87,3 +87,33 @@ void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags) {
       mp_route_send(&verts->to_owners, flags + verts->own.count, sizeof *flags);
   MP_LAUNCH(mp_raise_flags, verts->to_owners.arrived, verts->request_to_vert, arrived, flags);
 }
+
+void mp_verts_collect(const mp_verts *verts, int64_t *rows, int width, mp_pooling pooling) {
+  if (mp_ranks() == 1 || mp_failed())
+    return;
+  MP_SCRATCH int64_t *arrived = mp_route_send(
+      &verts->to_owners, rows + (int64_t)verts->own.count * width, (size_t)width * sizeof *rows);
+  MP_LAUNCH(mp_pool_values, verts->to_owners.arrived, arrived, verts->request_to_vert, width,
+            pooling, rows);
+}
+
+void mp_verts_pool(const mp_verts *verts, int64_t *rows, int width, mp_pooling pooling) {
+  mp_verts_collect(verts, rows, width, pooling);
+  mp_verts_fill_ghosts(verts, rows, (size_t)width * sizeof *rows);
+}
+
+mp_gid *mp_verts_name(const mp_verts *verts, const mp_lid *list, mp_off count) {
+  mp_gid *ids = MP_NEW(mp_gid, count);
+  MP_LAUNCH(mp_name_verts, count, list, mp_verts_ids(verts), ids);
+  return ids;
+}
+
+void *mp_look_up(mp_lid own_count, const void *own_rows, size_t row_bytes, const mp_gid *ids,
+                 mp_lid count) {
+  mp_verts rows = {.own = mp_blocks_from_count(own_count)};
+  MP_SCRATCH mp_lid *places = mp_verts_localize(&rows, ids, count);
+  MP_SCRATCH void *with_ghosts =
+      mp_ranks() > 1 ? mp_verts_with_ghosts(&rows, own_rows, row_bytes) : NULL;
+  mp_verts_free(&rows);
+  return mp_gather(with_ghosts ? with_ghosts : own_rows, row_bytes, places, count);
+}

@@ -2,6 +2,7 @@
 // Calls that take or fill arrays are collective, and the arrays are on the back end.
 #pragma once
 
+#include "kernels/bodies/groups.h"
 #include "kernels/cells.h"
 #include "pipeline/blocks.h"
 #include "pipeline/route.h"
@@ -27,6 +28,9 @@ void mp_verts_free(mp_verts *verts);
 // Returns the local index of each id, and replaces the ghosts by those that the ids need.
 mp_lid *mp_verts_localize(mp_verts *verts, const mp_gid *ids, mp_off count);
 
+// The reverse: the id of each local index. Not collective.
+mp_gid *mp_verts_name(const mp_verts *verts, const mp_lid *list, mp_off count);
+
 // A new array with these rows of the own vertices, then those of the ghosts.
 void *mp_verts_with_ghosts(const mp_verts *verts, const void *own_rows, size_t row_bytes);
 
@@ -34,3 +38,12 @@ void *mp_verts_with_ghosts(const mp_verts *verts, const void *own_rows, size_t r
 // second raises an own vertex's flag if any of its ghosts' is raised.
 void mp_verts_fill_ghosts(const mp_verts *verts, void *rows, size_t row_bytes);
 void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags);
+
+// Pools each vertex's rows of `width` integers from all its copies. The first leaves the result
+// with the owner, and the second with the ghosts too.
+void mp_verts_collect(const mp_verts *verts, int64_t *rows, int width, mp_pooling pooling);
+void mp_verts_pool(const mp_verts *verts, int64_t *rows, int width, mp_pooling pooling);
+
+// The rows with these ids, of an array of which each rank holds a block.
+void *mp_look_up(mp_lid own_count, const void *own_rows, size_t row_bytes, const mp_gid *ids,
+                 mp_lid count);

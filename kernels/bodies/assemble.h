@@ -170,15 +170,6 @@ MP_KERNEL(mp_reset_offers, cell) {
 }
 
 typedef struct {
-  const uint8_t *types;
-  int type;
-} mp_count_type_args;
-
-MP_REDUCER(mp_count_type, MP_SUM, cell) {
-  return a->types[cell] == a->type;
-}
-
-typedef struct {
   const mp_gid *ids;
   mp_gid total;
 } mp_count_strays_args;

@@ -81,11 +81,6 @@ MP_KERNEL(mp_measure_cell_keys, cell) {
                                            mp_ragged_length(&a->cells.layout, cell));
 }
 
-MP_INLINE int64_t mp_id_itself(mp_gid id, const void *context) {
-  (void)context;
-  return id;
-}
-
 MP_DEFINE_SMALL_SORT(mp_sort_ids, mp_gid, const void *, mp_id_itself)
 
 typedef struct {

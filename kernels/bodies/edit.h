@@ -21,6 +21,15 @@ MP_REDUCER(mp_collect_types, MP_ANY_BITS, cell) {
 }
 
 typedef struct {
+  const uint8_t *types;
+  mp_type_set wanted;
+} mp_count_types_args;
+
+MP_REDUCER(mp_count_types, MP_SUM, cell) {
+  return (a->wanted & MP_TYPE_BIT(a->types[cell])) != 0;
+}
+
+typedef struct {
   const int32_t *counts;
   bool has_survivors;
   int32_t *reachable;

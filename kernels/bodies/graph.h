@@ -39,7 +39,7 @@ MP_KERNEL(mp_drop_edge_ends, cell) {
   const mp_off start = mp_ragged_start(&a->cells.layout, cell);
   const int corners = mp_ragged_length(&a->cells.layout, cell), type = a->cells.types[cell];
   const mp_lid *verts = a->cells.corner_to_vert + start;
-  const mp_edge_end on_surface = type >= MP_TRIANGLE && type <= MP_QUAD;
+  const mp_edge_end on_surface = mp_type_is_polygon(type);
   for (int corner = 0; corner < corners; corner++) {
     if (verts[corner] >= a->verts)
       continue;

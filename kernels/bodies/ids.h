@@ -35,6 +35,16 @@ MP_KERNEL(mp_look_up_corners, corner) {
 }
 
 typedef struct {
+  const mp_lid *list;
+  mp_vert_ids ids;
+  mp_gid *names;
+} mp_name_verts_args;
+
+MP_KERNEL(mp_name_verts, at) {
+  a->names[at] = mp_vert_id(&a->ids, a->list[at]);
+}
+
+typedef struct {
   const mp_lid *places;
   const int32_t *flags; // One for each place; NULL raises them all.
   int32_t *raised;

@@ -29,8 +29,7 @@ typedef struct {
 MP_KERNEL(mp_flag_in_range, row) {
   const mp_range *range = &a->range;
   if (range->is_real) {
-    const double value =
-        range->bytes == 4 ? ((const float *)a->values)[row] : ((const double *)a->values)[row];
+    const double value = mp_stored_real(a->values, row, range->bytes);
     a->is_inside[row] = value >= range->real_low && value <= range->real_high;
   } else {
     const uint64_t value = mp_shifted_integer(a->values, row, range->bytes, range->is_signed);

@@ -13,9 +13,12 @@ enum {
 #define MP_CALL_CUDA(call) __builtin_unreachable()
 #endif
 
+// With all that it calls inlined, as on the GPU, a body drops the results that it does not use.
+#define MP_BODY static inline __attribute__((flatten))
+
 // clang-format off
 #define MP_KERNEL(name, index)                                                                     \
-  MP_INLINE void name##_body(const name##_args *a, int64_t index);                                 \
+  MP_BODY void name##_body(const name##_args *a, int64_t index);                                   \
   void name##_cuda(int64_t count, const name##_args *args);                                        \
   static inline void name(int64_t count, name##_args args) {                                       \
     if (count <= 0 || mp_failed())                                                                 \
@@ -34,7 +37,7 @@ enum {
   MP_INLINE void name##_body(const name##_args *a, int64_t index)
 
 #define MP_REDUCER(name, op, index)                                                                \
-  MP_INLINE uint64_t name##_body(const name##_args *a, int64_t index);                             \
+  MP_BODY uint64_t name##_body(const name##_args *a, int64_t index);                               \
   uint64_t name##_cuda(int64_t count, const name##_args *args);                                    \
   static inline uint64_t name(int64_t count, name##_args args) {                                   \
     uint64_t result = MP_IDENTITY(op);                                                             \
@@ -84,6 +87,10 @@ MP_INLINE void mp_atomic_raise(int32_t *flag) {
   __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
 }
 
+MP_INLINE void mp_atomic_clear(int64_t *slot) {
+  __atomic_store_n(slot, 0, __ATOMIC_RELAXED);
+}
+
 MP_INLINE int32_t mp_atomic_load(const int32_t *slot) {
   return __atomic_load_n(slot, __ATOMIC_RELAXED);
 }
@@ -92,10 +99,9 @@ MP_INLINE void mp_atomic_add_wide(int64_t *slot, int64_t value) {
   __atomic_fetch_add(slot, value, __ATOMIC_RELAXED);
 }
 
-// Returns whether the slot fell.
-MP_INLINE bool mp_atomic_lower(int64_t *slot, int64_t value) {
-  for (int64_t seen = __atomic_load_n(slot, __ATOMIC_RELAXED); value < seen;)
-    if (__atomic_compare_exchange_n(slot, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-      return true;
-  return false;
+MP_INLINE void mp_atomic_lower(int64_t *slot, int64_t value) {
+  int64_t seen = __atomic_load_n(slot, __ATOMIC_RELAXED);
+  while (value < seen &&
+         !__atomic_compare_exchange_n(slot, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    ;
 }

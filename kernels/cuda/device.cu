@@ -109,6 +109,7 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
 
   *table = {};
   table->name = "cuda";
+  table->device_bytes = properties.totalGlobalMem;
   table->alloc = alloc;
   table->release = release;
   table->fill = fill;

@@ -92,6 +92,10 @@ MP_INLINE void mp_atomic_raise(int32_t *flag) {
   *static_cast<volatile int32_t *>(flag) = 1;
 }
 
+MP_INLINE void mp_atomic_clear(int64_t *slot) {
+  *static_cast<volatile int64_t *>(slot) = 0;
+}
+
 MP_INLINE int32_t mp_atomic_load(const int32_t *slot) {
   return *static_cast<const volatile int32_t *>(slot);
 }
@@ -100,7 +104,7 @@ MP_INLINE void mp_atomic_add_wide(int64_t *slot, int64_t value) {
   atomicAdd(reinterpret_cast<unsigned long long *>(slot), static_cast<unsigned long long>(value));
 }
 
-MP_INLINE bool mp_atomic_lower(int64_t *slot, int64_t value) {
-  return value < *static_cast<volatile int64_t *>(slot) &&
-         value < atomicMin(reinterpret_cast<long long *>(slot), value);
+MP_INLINE void mp_atomic_lower(int64_t *slot, int64_t value) {
+  if (value < *static_cast<volatile int64_t *>(slot))
+    atomicMin(reinterpret_cast<long long *>(slot), value);
 }

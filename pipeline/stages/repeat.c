@@ -21,6 +21,12 @@ static void check(const mp_stage *stage) {
     mp_setting_refuse(options->stages, "the list is empty; add a stage, or remove the repeat");
 }
 
+static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *files) {
+  (void)rounds;
+  const repeat_options *options = stage->options;
+  mp_stages_list_files(&stage->inner, MP_MAX(options->times, 1), files);
+}
+
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const repeat_options *options = stage->options;
   json_t *entries = json_array();
@@ -36,5 +42,6 @@ const mp_stage_kind mp_repeat_stage = {
     .keys = keys,
     .options_bytes = sizeof(repeat_options),
     .check = check,
+    .list_files = list_files,
     .run = run,
 };

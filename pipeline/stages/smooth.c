@@ -5,6 +5,7 @@
 #include "kernels/memory.h"
 #include "kernels/sinc.h"
 #include "pipeline/comm.h"
+#include "pipeline/moves.h"
 #include "pipeline/partition.h"
 #include "pipeline/sweeper.h"
 
@@ -68,18 +69,7 @@ static void check(const mp_stage *stage) {
 }
 
 static int default_method(const mp_mesh *mesh) {
-  if (mesh->types & MP_SOLID_TYPES)
-    return LAPLACE;
-  const mp_box box = mp_mesh_box(mesh);
-  for (int axis = 0; axis < 3; axis++)
-    if (box.low[axis] == box.high[axis])
-      return LAPLACE;
-  return SINC;
-}
-
-static double longest_move(const double *before, const double *after, mp_lid verts) {
-  return sqrt(
-      mp_real_of(mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_longest_move, verts, before, after))));
+  return mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0 ? LAPLACE : SINC;
 }
 
 static void swap(double **a, double **b) {
@@ -112,7 +102,7 @@ static int64_t relax(const mp_verts *verts, const mp_graph *graph, const smooth_
       swap(points, free_array);
     }
     if (has_tolerance)
-      goes_on = longest_move(before, *points, verts->own.count) > options->tolerance;
+      goes_on = mp_longest_move_of(before, *points, verts->own.count) > options->tolerance;
   }
   mp_sweeper_free(&sweeper);
   return done;
@@ -146,26 +136,10 @@ static void filter_sinc(const mp_verts *verts, const mp_graph *graph, int passes
   MP_LAUNCH(mp_displace, 3 * (int64_t)verts->own.count, newer, points);
 }
 
-// Gives the mesh the partition's points, in its own precision. Returns the longest move.
-static double adopt_points(mp_mesh *mesh, const mp_partition *partition, const double *points) {
-  const mp_lid verts = mesh->verts.own.count;
-  MP_SCRATCH double *before = mesh->points;
-  mesh->points = MP_NEW(double, 3 * (int64_t)verts);
-  mp_partition_return(partition, points, 3 * sizeof *points, mesh->points);
-  if (mesh->schema.point_type == MP_FLOAT32)
-    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)verts, mesh->points);
-  return longest_move(before, mesh->points, verts);
-}
-
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
   const int method = options->method >= 0 ? options->method : default_method(mesh);
-  for (int type = MP_FIRST_QUADRATIC; type <= MP_LAST_LAGRANGE; type++)
-    if (mp_type_set_holds(mesh->types, type))
-      mp_setting_refuse(
-          stage->setting,
-          "the mesh has higher-order %s cells, which cannot be smoothed; make it linear first",
-          mp_type_name(type));
+  mp_stage_require_linear(stage, mesh);
   check_keys_suit(stage, method);
   if (!mp_agree())
     return;
@@ -179,7 +153,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     iterations = relax(&partition->verts, graph, options, method == TAUBIN, &points);
   else if (iterations > 0)
     filter_sinc(&partition->verts, graph, (int)iterations, options->pass_band, points);
-  const double move = adopt_points(mesh, partition, points);
+  const double move = mp_mesh_adopt_points(mesh, points);
   if (isinf(move))
     mp_setting_refuse(
         stage->setting,

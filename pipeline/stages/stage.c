@@ -2,6 +2,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/host.h"
+#include "pipeline/balance.h"
 #include "pipeline/comm.h"
 
 #include <inttypes.h>
@@ -47,13 +48,40 @@ mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path) {
   return stages;
 }
 
-void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema) {
+static void check_fields(const mp_stage_list *stages, mp_schema *schema) {
   for (int at = 0; at < stages->count && !mp_failed(); at++) {
     const mp_stage *stage = &stages->items[at];
     if (stage->kind->check_fields)
       stage->kind->check_fields(stage, schema);
-    mp_stages_check_fields(&stage->inner, schema);
+    check_fields(&stage->inner, schema);
   }
+}
+
+void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema) {
+  mp_schema growing = {.point_type = schema->point_type};
+  for (int at = 0; at < schema->field_count; at++)
+    mp_schema_put(&growing, schema->fields[at]);
+  check_fields(stages, &growing);
+  mp_schema_free(&growing);
+}
+
+void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files) {
+  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++)
+    if (stage->kind->list_files)
+      stage->kind->list_files(stage, rounds, files);
+}
+
+void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_set allowed,
+                            const char *advice) {
+  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
+    if (mp_type_set_holds(mesh->types & ~allowed, type))
+      mp_setting_refuse(stage->setting, "%s cannot take the mesh's %s cells; %s", stage->kind->op,
+                        mp_type_name(type), advice);
+}
+
+void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh) {
+  mp_stage_require_types(stage, mesh, MP_LINEAR_TYPES,
+                         "they are higher-order, so make the mesh linear first");
 }
 
 void mp_stages_free(mp_stage_list *stages) {
@@ -98,10 +126,14 @@ void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, doubl
 
 void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, int64_t round, json_t *entries) {
   for (int at = 0; at < stages->count && mp_agree(); at++) {
-    const mp_stage *stage = &stages->items[at];
+    mp_stage running = stages->items[at];
+    running.round = round;
+    const mp_stage *stage = &running;
     const double start = mp_seconds();
     json_auto_t *measured = json_object();
     stage->kind->run(stage, mesh, measured);
+    if (mp_mesh_rebalance(mesh))
+      json_object_set_new(measured, "rebalanced", json_true());
 
     json_t *entry = json_object();
     mp_json_set_text(entry, "op", stage->kind->op);

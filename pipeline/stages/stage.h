@@ -3,9 +3,13 @@
 
 #include "io/keys.h"
 #include "io/report.h"
+#include "pipeline/job_files.h"
 #include "pipeline/mesh.h"
 
-#define MP_STAGE_KINDS(X) X(smooth) X(compact) X(weld) X(threshold) X(islands) X(repeat)
+#define MP_STAGE_KINDS(X)                                                                          \
+  X(smooth)                                                                                        \
+  X(compact) X(weld) X(threshold) X(islands) X(surface) X(decimate) X(refine) X(normals) X(write)  \
+      X(repeat)
 
 typedef struct mp_stage mp_stage;
 
@@ -22,8 +26,12 @@ typedef struct {
   // Optional. Refuses what the keys' table cannot, before the mesh is read.
   void (*check)(const mp_stage *stage);
 
-  // Optional. The same for the fields that it names, once the input's header is read.
-  void (*check_fields)(const mp_stage *stage, const mp_schema *schema);
+  // Optional. The same for the fields that it names, once the input's header is read. It adds the
+  // fields that it will make.
+  void (*check_fields)(const mp_stage *stage, mp_schema *schema);
+
+  // Optional. Lists the files that it writes in so many rounds, or 0 outside a repeat.
+  void (*list_files)(const mp_stage *stage, int64_t rounds, mp_job_files *files);
 
   // Collective. Adds what it measured to its entry in the report.
   void (*run)(const mp_stage *stage, mp_mesh *mesh, json_t *measured);
@@ -34,6 +42,7 @@ struct mp_stage {
   const mp_setting *setting; // Its table in the job, for messages.
   void *options;             // Filled from the kind's keys.
   mp_stage_list inner;       // From its `stages` key, if the kind has one.
+  int64_t round;             // While it runs: that of the innermost repeat, or 0.
 };
 
 #define MP_DECLARE_STAGE_KIND(op) extern const mp_stage_kind mp_##op##_stage;
@@ -47,11 +56,17 @@ const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where)
 // Checks a list of tables, which may be NULL. The stages point into it.
 mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path);
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
+void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files);
 void mp_stages_free(mp_stage_list *stages);
 
 // Collective. Logs a line for each stage, and adds its entry to the JSON array `entries`.
 // `round` is that of the innermost repeat, or 0.
 void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, int64_t round, json_t *entries);
+
+// Refuses a mesh that has any other type of cell. `advice` ends the message.
+void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_set allowed,
+                            const char *advice);
+void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh);
 
 // Completes a report entry with the mesh's counts and the time since `start`, and logs it.
 void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, double start,

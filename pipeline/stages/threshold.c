@@ -1,9 +1,9 @@
 #include "pipeline/stages/stage.h"
 
-#include "io/source.h"
 #include "kernels/bodies/threshold.h"
 #include "kernels/memory.h"
 #include "pipeline/clean.h"
+#include "pipeline/stages/fields.h"
 
 #include <math.h>
 
@@ -32,17 +32,10 @@ static void check(const mp_stage *stage) {
 }
 
 static int find_field(const mp_stage *stage, const mp_schema *schema) {
-  const mp_setting *name = mp_setting_find(stage->setting, "field");
-  const int at = mp_schema_resolve(schema, name);
-  if (at >= 0 && schema->fields[at].is_scaffold)
-    mp_setting_refuse(name, "input.fields leaves that field out; add it there");
-  if (at >= 0 && schema->fields[at].components != 1)
-    mp_setting_refuse(name, "that field has %d components; name one that has 1",
-                      schema->fields[at].components);
-  return mp_failed() ? -1 : at;
+  return mp_stage_find_field(stage, "field", schema, MP_WANT_SCALAR);
 }
 
-static void check_fields(const mp_stage *stage, const mp_schema *schema) {
+static void check_fields(const mp_stage *stage, mp_schema *schema) {
   find_field(stage, schema);
 }
 

@@ -1,6 +1,8 @@
 #include "tests/support/commands.h"
 #include "tests/support/oracle.h"
 
+#include <math.h>
+
 static test_mesh write_soup(test_mesh clean) {
   const test_mesh soup = mesh_dirty_soup(&clean);
   test_mesh mesh = mesh_shuffled(&soup);
@@ -134,4 +136,54 @@ JOB_TEST(compact, vertices_and_cells_split_across_ranks) {
     const test_mesh result = mesh_read("out.hdf");
     mesh_require_equal(&result, &expected, 0);
   }
+}
+
+static double distance_between(const test_mesh *mesh, int32_t one, int32_t other) {
+  const double *a = mesh->points + 3 * one, *b = mesh->points + 3 * other;
+  return hypot(a[0] - b[0], hypot(a[1] - b[1], a[2] - b[2]));
+}
+
+// Moves each vertex to the first one that a chain of near vertices leads to, by testing all pairs.
+static double snap_naively(test_mesh *mesh, double tolerance) {
+  int32_t *firsts = TEST_NEW(int32_t, mesh->verts), *queue = TEST_NEW(int32_t, mesh->verts);
+  memset(firsts, 0xff, (size_t)mesh->verts * sizeof *firsts);
+  for (int32_t seed = 0; seed < mesh->verts; seed++) {
+    int32_t queued = 0;
+    if (firsts[seed] < 0)
+      queue[queued++] = firsts[seed] = seed;
+    for (int32_t at = 0; at < queued; at++)
+      for (int32_t vert = seed; vert < mesh->verts; vert++)
+        if (firsts[vert] < 0 && distance_between(mesh, vert, queue[at]) <= tolerance) {
+          firsts[vert] = seed;
+          queue[queued++] = vert;
+        }
+  }
+  double longest = 0;
+  for (int32_t vert = 0; vert < mesh->verts; vert++) {
+    longest = fmax(longest, distance_between(mesh, vert, firsts[vert]));
+    memmove(mesh->points + 3 * vert, mesh->points + 3 * firsts[vert], 3 * sizeof(double));
+  }
+  return longest;
+}
+
+JOB_TEST(weld, chains_of_near_vertices_merge_across_bins_and_ranks) {
+  const test_mesh sheet = mesh_ragged_surface(20), soup = mesh_dirty_soup(&sheet);
+  test_mesh mesh = mesh_shuffled(&soup);
+  for (int32_t at = 0; at < 3 * mesh.verts; at++)
+    mesh.points[at] += 1e7 + 0.06 * test_random_real();
+  mesh_add_random_fields(&mesh);
+  mesh_write(&mesh, "in.hdf", AS_GRID);
+  write_job("{op = 'weld', tolerance = 0.125}");
+  const test_mesh result = run_job_everywhere(backend);
+  const double longest = snap_naively(&mesh, 0.125);
+  const test_mesh expected = oracle_weld(&mesh);
+  mesh_require_equal(&result, &expected, 0);
+  cr_assert_gt(longest, 2 * 0.125, "no chain formed");
+  cr_assert_float_eq(json_real_value(report_value("stages.0.largest_move")), longest, 1e-12);
+}
+
+COMMAND_TEST(weld, a_tolerance_that_swallows_the_mesh_is_refused) {
+  run_ok(0, "meshpipe generate torus in.hdf --vertices 20000");
+  write_job("{op = 'weld', tolerance = 5}");
+  require_refusal(3, "meshpipe job.toml", 2, "tolerance|2048");
 }

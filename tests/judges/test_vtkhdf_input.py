@@ -168,7 +168,7 @@ def test_higher_order_cells_are_welded_but_not_smoothed():
     before = vtk_to_numpy(grid.GetPoints().GetData())
     assert len(points) < len(before)
     assert corner_positions(points, cells) == corner_positions(before, describe_cells(grid))
-    assert "higher-order line3" in refusal("in.vtkhdf", stages="{op = 'smooth'}")
+    assert "line3 cells; they are higher-order" in refusal("in.vtkhdf", stages="{op = 'smooth'}")
 
 
 def test_fields_are_chosen_by_name():

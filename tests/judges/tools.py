@@ -100,7 +100,8 @@ def load(path="out.hdf"):
         root = file["VTKHDF"]
         ids = np.split(root["Connectivity"][:], root["Offsets"][1:-1])
         cells = [(int(t), v.tolist()) for t, v in zip(root["Types"][:], ids, strict=True)]
-        fields = [{k: v[:] for k, v in root[group].items()} for group in ("PointData", "CellData")]
+        groups = [root.get(name, {}) for name in ("PointData", "CellData")]
+        fields = [{k: v[:] for k, v in group.items()} for group in groups]
         return root["Points"][:], cells, *fields
 
 

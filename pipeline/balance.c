@@ -1,0 +1,58 @@
+#include "pipeline/balance.h"
+
+#include "kernels/host.h"
+#include "kernels/memory.h"
+#include "pipeline/comm.h"
+#include "pipeline/partition.h"
+
+mp_route mp_route_between(const mp_blocks *from, mp_gid offset, const mp_blocks *to) {
+  int64_t *starts = MP_HOST_NEW(int64_t, mp_ranks() + 1);
+  for (int rank = 0; rank <= mp_ranks(); rank++)
+    starts[rank] = MP_MAX(0, MP_MIN(to->starts[rank] - offset - from->first, from->count));
+  return mp_route_from_starts(starts);
+}
+
+static bool is_uneven(const mp_blocks *blocks) {
+  const mp_gid share = blocks->total / mp_ranks(), slack = 16;
+  for (int rank = 0; rank < mp_ranks(); rank++)
+    if (blocks->starts[rank + 1] - blocks->starts[rank] > share + share / 5 + slack)
+      return true;
+  return false;
+}
+
+// Moves that center's fields to even blocks, and returns the route that they took.
+static mp_route even_out(mp_mesh *mesh, mp_center center, mp_blocks *own) {
+  const mp_blocks even = mp_blocks_even(own->total);
+  const mp_route route = mp_route_between(own, 0, &even);
+  mp_blocks_free(own);
+  *own = even;
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (mesh->schema.fields[at].center == center)
+      mesh->field_values[at] = mp_route_move(&route, mesh->field_values[at],
+                                             mp_field_row_bytes(&mesh->schema.fields[at]));
+  return route;
+}
+
+bool mp_mesh_rebalance(mp_mesh *mesh) {
+  if (!mp_agree() || (!is_uneven(&mesh->verts.own) && !is_uneven(&mesh->own_cells)))
+    return false;
+  mp_partition_discard(mesh);
+  mp_cells *cells = &mesh->cells;
+  MP_SCRATCH mp_gid *corners =
+      mp_verts_name(&mesh->verts, cells->corner_to_vert, cells->layout.items);
+  MP_FREE(cells->corner_to_vert);
+
+  mp_route route = even_out(mesh, MP_ON_POINTS, &mesh->verts.own);
+  mesh->points = mp_route_move(&route, mesh->points, 3 * sizeof *mesh->points);
+  mp_route_free(&route);
+
+  route = even_out(mesh, MP_ON_CELLS, &mesh->own_cells);
+  cells->types = mp_route_move(&route, cells->types, sizeof *cells->types);
+  mp_ragged old_layout = cells->layout;
+  MP_SCRATCH mp_gid *arrived =
+      mp_route_send_ragged(&route, &old_layout, corners, sizeof *corners, &cells->layout);
+  mp_ragged_free(&old_layout);
+  mp_route_free(&route);
+  cells->corner_to_vert = mp_verts_localize(&mesh->verts, arrived, cells->layout.items);
+  return true;
+}

@@ -1,0 +1,162 @@
+#include "pipeline/collapse.h"
+
+#include "kernels/bodies/collapse.h"
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+
+enum { SAMPLES = 8192 }; // At least so many vertices tell how the costs are spread.
+
+// Scores the edges that have changed, and returns a sample's histogram of each vertex's best.
+static uint64_t *score(const mp_fan_mesh *m, const mp_collapse_limits *limits, uint64_t pass,
+                       uint64_t stride, mp_level *best_levels) {
+  MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_LEVELS);
+  MP_LAUNCH(mp_score_edges, m->verts.own.count, m->fans, *limits, m->levels, best_levels,
+            stride - 1, pass, histogram);
+  MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, MP_LEVELS);
+  mp_download(own, histogram, MP_LEVELS * sizeof *own);
+  uint64_t *all = MP_HOST_NEW(uint64_t, MP_LEVELS);
+  for (int level = 0; level < MP_LEVELS; level++)
+    all[level] = (uint64_t)own[level];
+  mp_comm_reduce_each(MP_SUM, all, MP_LEVELS);
+  return all;
+}
+
+// A larger share takes fewer passes, and strays further from the order of cost. Near the end,
+// fewer are admitted, so that none goes which a serial decimator would have left.
+static mp_admission admit(const mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid excess,
+                          uint64_t pass, mp_level *best_levels) {
+  const double verts = (double)m->verts.own.total;
+  const uint64_t stride = (uint64_t)1 << (mp_bits_below(m->verts.own.total / SAMPLES + 1) - 1);
+  MP_HOST_SCRATCH uint64_t *histogram = score(m, limits, pass, stride, best_levels);
+  const double wanted = fmax(fmin(0.25 * verts, 0.5 * (double)excess), 0.01 * verts + 1);
+  double left = wanted / (double)stride;
+  for (int level = 0; level < MP_LEVELS; level++) {
+    const double count = (double)histogram[level];
+    if (count >= left)
+      return (mp_admission){(mp_level)level, (uint32_t)ceil(0x1p16 * left / count), pass};
+    left -= count;
+  }
+  return (mp_admission){MP_LEVELS, 0, pass};
+}
+
+static mp_proposal *propose(const mp_fan_mesh *m, const mp_collapse_limits *limits,
+                            mp_admission admission, const mp_level *best_levels, mp_lid *count) {
+  const mp_lid owned = m->verts.own.count;
+  MP_SCRATCH int32_t *is_admitted = MP_NEW(int32_t, owned);
+  MP_LAUNCH(mp_admit_verts, owned, best_levels, m->fans.ids, admission, is_admitted);
+  mp_row_map admitted = mp_row_map_create(is_admitted, NULL, owned);
+  *count = admitted.new_rows;
+  mp_proposal *proposals = MP_NEW(mp_proposal, *count);
+  MP_LAUNCH(mp_propose, *count, m->fans, *limits, admission, admitted.new_to_old, m->levels,
+            proposals);
+  mp_row_map_free(&admitted);
+  return proposals;
+}
+
+static int64_t *highest_for_each(const mp_verts *verts) {
+  int64_t *values = MP_NEW(int64_t, mp_verts_count(verts));
+  mp_fill(values, MP_HIGHEST_BYTE, (size_t)mp_verts_count(verts) * sizeof *values);
+  return values;
+}
+
+static void choose(const mp_fan_mesh *m, mp_proposal *proposals, mp_lid count) {
+  MP_SCRATCH int64_t *claims = highest_for_each(&m->verts);
+  for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
+    const mp_contest contest = {m->fans, proposals, claims, round};
+    MP_LAUNCH(mp_claim_ends, count, contest);
+    mp_verts_pool(&m->verts, claims, 1, MP_LOWER);
+    MP_LAUNCH(mp_choose_leaders, count, contest);
+    if (round == MP_CHOOSING_ROUNDS - 1)
+      break;
+    MP_LAUNCH(mp_lock_neighbours, count, contest);
+    mp_verts_pool(&m->verts, claims, 1, MP_LOWER);
+  }
+}
+
+static mp_gid count_doomed(const mp_proposal *proposals, mp_lid count, int64_t last_key) {
+  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_doomed_triangles, count, proposals, last_key));
+}
+
+// The lowest key up to which the chosen collapses remove `excess` triangles.
+static int64_t find_last_key(const mp_proposal *proposals, mp_lid count, mp_gid excess) {
+  int64_t low = 0, high = (int64_t)1 << MP_KEY_BITS;
+  while (low < high) {
+    const int64_t middle = low + (high - low) / 2;
+    const mp_gid doomed = count_doomed(proposals, count, middle);
+    if (doomed == excess)
+      return middle;
+    if (doomed > excess)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return high;
+}
+
+static void absorb_victims(const mp_fan_mesh *m, const mp_collapse_limits *limits,
+                           const int32_t *absorbs, const mp_lid *partners) {
+  mp_row_map survivors = mp_row_map_create(absorbs, NULL, m->verts.own.count);
+  const mp_lid count = survivors.new_rows;
+  MP_SCRATCH mp_edge_point *sources = MP_NEW(mp_edge_point, count);
+  MP_LAUNCH(mp_absorb_victims, count, m->fans, *limits, survivors.new_to_old, partners, sources);
+  mp_row_map_free(&survivors);
+  for (int at = 0; at < m->schema->field_count; at++) {
+    const mp_field *field = &m->schema->fields[at];
+    if (m->field_values[at])
+      MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, sources, m->field_values[at],
+                (int)mp_number_bytes(field->type), field->components, m->field_values[at]);
+  }
+}
+
+static void collapse_chosen(mp_fan_mesh *m, const mp_collapse_limits *limits,
+                            const mp_proposal *proposals, mp_lid count, int64_t last_key) {
+  const mp_lid verts = mp_verts_count(&m->verts);
+  MP_SCRATCH int64_t *fates = highest_for_each(&m->verts);
+  MP_LAUNCH(mp_seal_fates, count, proposals, last_key, mp_verts_ids(&m->verts), fates);
+  mp_verts_pool(&m->verts, fates, 1, MP_LOWER);
+  MP_SCRATCH mp_lid *partners = MP_NEW(mp_lid, verts);
+  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, verts), *absorbs = MP_NEW(int32_t, verts);
+  MP_LAUNCH(mp_read_fates, verts, fates, mp_verts_ids(&m->verts), m->verts.ghosts, partners, stays,
+            absorbs);
+  MP_FREE(fates);
+  absorb_victims(m, limits, absorbs, partners);
+  mp_fan_mesh_merge(m, stays, partners);
+}
+
+// Returns the triangles removed, and says if every edge was admitted.
+static mp_gid run_pass(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid excess,
+                       uint64_t pass, bool *admitted_all) {
+  MP_SCRATCH mp_level *best_levels = MP_NEW(mp_level, m->verts.own.count);
+  const mp_admission admission = admit(m, limits, excess, pass, best_levels);
+  *admitted_all = admission.level == MP_LEVELS;
+  mp_lid count;
+  MP_SCRATCH mp_proposal *proposals = propose(m, limits, admission, best_levels, &count);
+  choose(m, proposals, count);
+  int64_t last_key = INT64_MAX;
+  mp_gid doomed = count_doomed(proposals, count, last_key);
+  if (doomed > excess) {
+    last_key = find_last_key(proposals, count, excess);
+    doomed = count_doomed(proposals, count, last_key);
+  }
+  if (doomed > 0)
+    collapse_chosen(m, limits, proposals, count, last_key);
+  return doomed;
+}
+
+int64_t mp_collapse_edges(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid target) {
+  int64_t passes = 0;
+  // A blocked edge is tried again when a neighbour of one end changes, but not of the other.
+  for (mp_gid when_unblocked = m->triangles; m->triangles > target && mp_agree();) {
+    bool admitted_all;
+    const mp_gid removed =
+        run_pass(m, limits, m->triangles - target, (uint64_t)passes++, &admitted_all);
+    m->triangles -= removed;
+    if (removed > 0 || !admitted_all)
+      continue;
+    if (m->triangles == when_unblocked)
+      break;
+    when_unblocked = m->triangles;
+    MP_LAUNCH(mp_unblock_edges, m->own_blades, m->levels);
+  }
+  return passes;
+}

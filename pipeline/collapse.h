@@ -1,0 +1,7 @@
+#pragma once
+
+#include "pipeline/fan_mesh.h"
+
+// Collective. Collapses edges, cheap ones first, until no more than `target` triangles are left or
+// none is allowed. Returns the passes made.
+int64_t mp_collapse_edges(mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits, mp_gid target);

@@ -1,0 +1,225 @@
+#include "pipeline/fan_mesh.h"
+
+#include "kernels/bodies/collapse.h"
+#include "kernels/bodies/ids.h"
+#include "kernels/bodies/primitives.h"
+#include "kernels/bodies/triangulate.h"
+#include "kernels/host.h"
+#include "pipeline/clean.h"
+#include "pipeline/comm.h"
+#include "pipeline/components.h"
+#include "pipeline/partition.h"
+
+#include <stdlib.h>
+
+static bool is_blended(const mp_field *field) {
+  return field->center == MP_ON_POINTS && mp_number_is_real(field->type);
+}
+
+// The fans of the ghosts of `near`, as ids.
+static mp_gid *fetch_fans(const mp_fan_mesh *m, const mp_verts *near, mp_ragged *layout) {
+  const mp_route *asked = &near->to_owners;
+  mp_ragged answers = {0};
+  MP_SCRATCH mp_lid *blades =
+      mp_ragged_gather(&m->fans.layout, m->fans.blades, sizeof(mp_blade), near->request_to_vert,
+                       (mp_lid)asked->arrived, &answers);
+  MP_SCRATCH mp_gid *ids = mp_verts_name(&m->verts, blades, 2 * answers.items);
+  const mp_route back = {asked->arrived, asked->sent, asked->arrived_starts, asked->sent_starts,
+                         NULL};
+  mp_gid *fetched = mp_route_send_ragged(&back, &answers, ids, 2 * sizeof *ids, layout);
+  mp_ragged_free(&answers);
+  return fetched;
+}
+
+// `places` lists the near ghosts' new indices, then those that their fans name.
+static void append_fans(mp_fan_mesh *m, const mp_row_map *near, const mp_ragged *fetched,
+                        const mp_lid *places) {
+  const mp_lid owned = m->verts.own.count;
+  MP_SCRATCH mp_lid *old_to_new = MP_NEW(mp_lid, (int64_t)owned + near->old_rows);
+  MP_SCRATCH int32_t *lengths = MP_NEW_ZEROED(int32_t, mp_verts_count(&m->verts));
+  MP_SCRATCH mp_blade *old_blades = m->fans.blades;
+  m->fans.blades = MP_NEW(mp_blade, m->own_blades + fetched->items);
+  if (mp_failed())
+    return;
+  MP_LAUNCH(mp_number_rows, owned, old_to_new);
+  MP_LAUNCH(mp_renumber_ghosts, near->new_rows, near->new_to_old, places, old_to_new + owned);
+  mp_corners_rewrite((mp_lid *)old_blades, 2 * m->own_blades, old_to_new, NULL,
+                     (mp_lid *)m->fans.blades);
+  mp_copy(m->fans.blades + m->own_blades, places + near->new_rows,
+          (size_t)fetched->items * sizeof(mp_blade));
+  MP_LAUNCH(mp_scatter_lengths, owned, m->fans.layout, NULL, lengths);
+  MP_LAUNCH(mp_scatter_lengths, near->new_rows, *fetched, places, lengths);
+  mp_ragged_free(&m->fans.layout);
+  m->fans.layout = mp_ragged_from_lengths(lengths, mp_verts_count(&m->verts));
+}
+
+// From the own fans alone, and ghosts of at least the vertices that they name.
+static void grow_halo(mp_fan_mesh *m) {
+  m->own_blades = m->fans.layout.items;
+  MP_SCRATCH int32_t *is_named =
+      mp_ranks() > 1 ? MP_NEW_ZEROED(int32_t, mp_verts_count(&m->verts)) : NULL;
+  if (!is_named)
+    return;
+  MP_LAUNCH(mp_raise_flags, 2 * m->own_blades, (mp_lid *)m->fans.blades, NULL, is_named);
+  mp_row_map map = mp_row_map_create(is_named + m->verts.own.count, NULL, m->verts.ghosts);
+  MP_SCRATCH mp_gid *near_ids =
+      mp_gather(m->verts.ghost_ids, sizeof(mp_gid), map.new_to_old, map.new_rows);
+  mp_verts near = {.own = mp_blocks_from_count(m->verts.own.count)};
+  mp_free(mp_verts_localize(&near, near_ids, map.new_rows));
+  mp_ragged layout = {0};
+  MP_SCRATCH mp_gid *fetched = fetch_fans(m, &near, &layout);
+  mp_verts_free(&near);
+
+  MP_SCRATCH mp_gid *ids = mp_join(near_ids, map.new_rows, fetched, 2 * layout.items, sizeof *ids);
+  MP_SCRATCH mp_lid *places = mp_verts_localize(&m->verts, ids, map.new_rows + 2 * layout.items);
+  append_fans(m, &map, &layout, places);
+  mp_ragged_free(&layout);
+  mp_row_map_free(&map);
+}
+
+// Moves the own vertices' data into arrays with room for the ghosts, and fills those.
+static void move_data(mp_fan_mesh *m, const mp_lid *new_to_old) {
+  mp_fans *fans = &m->fans;
+  MP_HOST_SCRATCH mp_attribute *arrays = MP_HOST_NEW(mp_attribute, m->schema->field_count + 5);
+  int count = 0;
+  arrays[count++] = (mp_attribute){&fans->points, sizeof(mp_vec)};
+  arrays[count++] = (mp_attribute){&fans->quadrics, sizeof *fans->quadrics};
+  arrays[count++] = (mp_attribute){&fans->ids, sizeof *fans->ids};
+  arrays[count++] = (mp_attribute){&fans->holds, sizeof *fans->holds};
+  if (fans->errors)
+    arrays[count++] = (mp_attribute){&fans->errors, sizeof *fans->errors};
+  for (int at = 0; at < m->schema->field_count; at++)
+    if (m->field_values[at])
+      arrays[count++] =
+          (mp_attribute){&m->field_values[at], mp_field_row_bytes(&m->schema->fields[at])};
+  mp_attributes_gather(arrays, count, new_to_old, m->verts.own.count, mp_verts_count(&m->verts));
+  for (int at = 0; at < count; at++)
+    mp_verts_fill_ghosts(&m->verts, mp_attribute_rows(&arrays[at]), arrays[at].row_bytes);
+}
+
+static void build_fans(mp_fan_mesh *m, const mp_partition *partition,
+                       const mp_fan_options *options) {
+  const mp_lid owned = partition->verts.own.count;
+  MP_SCRATCH uint64_t *regions = mp_partition_fetch_cells(partition, options->regions, 8);
+  mp_fan_source source = {partition->cells, mp_stars_create(&partition->cells, owned), {{0}, 0, 0}};
+  source.lines = mp_lines_find(&(mp_lines_source){
+      partition->cells, source.stars, m->fans.points, partition->ids, regions,
+      mp_cosine_beyond(options->feature_angle), mp_corner_cosine(options->feature_angle), true});
+  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, owned);
+  m->triangles = mp_comm_sum((int64_t)MP_LAUNCH(mp_measure_fans, owned, source, lengths)) / 3;
+  m->fans.layout = mp_ragged_from_lengths(lengths, owned);
+  m->fans.blades = MP_NEW(mp_blade, m->fans.layout.items);
+  m->fans.quadrics = MP_NEW(mp_quadric, owned);
+  m->fans.holds = MP_NEW(uint8_t, owned);
+  MP_SCRATCH double *weights = mp_partition_fetched(partition, options->weights, sizeof *weights);
+  MP_LAUNCH(mp_fill_fans, owned, source, weights, options->pins_lines, m->fans);
+  mp_lines_free(&source.lines);
+  mp_stars_free(&source.stars);
+}
+
+mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options) {
+  mp_partition *partition = mp_partition_of(mesh);
+  const mp_lid owned = partition->verts.own.count;
+  mp_fan_mesh m = {.fans.points = mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
+                   .origins = MP_NEW(mp_lid, owned),
+                   .schema = &mesh->schema,
+                   .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
+  build_fans(&m, partition, options);
+  MP_LAUNCH(mp_number_rows, owned, m.origins);
+  m.fans.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
+  m.origin_to_heir = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
+  m.fans.errors = options->tracks_errors ? MP_NEW_ZEROED(double, owned) : NULL;
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (is_blended(&mesh->schema.fields[at]))
+      m.field_values[at] = mp_partition_fetched(partition, mesh->field_values[at],
+                                                mp_field_row_bytes(&mesh->schema.fields[at]));
+  m.levels = MP_NEW(mp_level, m.fans.layout.items);
+  mp_fill(m.levels, 0xff, (size_t)m.fans.layout.items * sizeof *m.levels);
+
+  m.verts.own = mp_blocks_from_count(owned);
+  mp_free(mp_verts_localize(&m.verts, partition->verts.ghost_ids, partition->verts.ghosts));
+  grow_halo(&m);
+  if (mp_ranks() > 1)
+    move_data(&m, m.origins);
+  return m;
+}
+
+// The new index of every old vertex, own and ghost, among new ghosts that suffice for that.
+static mp_lid *renumber_across_ranks(const mp_verts *old, mp_verts *new, const mp_row_map *map,
+                                     const int32_t *stays, const mp_lid *partners) {
+  MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, mp_verts_count(old));
+  MP_LAUNCH(mp_rows_to_ids, old->own.count, map->old_to_new, new->own.first, ids);
+  mp_verts_fill_ghosts(old, ids, sizeof *ids);
+  MP_LAUNCH(mp_follow_survivors, old->own.count, partners, stays, ids);
+  mp_verts_fill_ghosts(old, ids, sizeof *ids);
+  return mp_verts_localize(new, ids, mp_verts_count(old));
+}
+
+void mp_fan_mesh_merge(mp_fan_mesh *m, const int32_t *stays, const mp_lid *partners) {
+  const bool is_spread = mp_ranks() > 1;
+  MP_LAUNCH(mp_name_heirs, m->verts.own.count, partners, m->origins, stays, m->fans.ids,
+            m->origin_to_heir);
+  mp_row_map map = mp_row_map_create(stays, is_spread ? NULL : partners, m->verts.own.count);
+  mp_verts verts = {.own = mp_blocks_from_count(map.new_rows)};
+  MP_SCRATCH mp_lid *with_ghosts =
+      is_spread ? renumber_across_ranks(&m->verts, &verts, &map, stays, partners) : NULL;
+  mp_verts_free(&m->verts);
+  m->verts = verts;
+
+  mp_fan_change change = {
+      m->fans.layout, m->fans.blades, m->levels, partners, is_spread ? with_ghosts : map.old_to_new,
+      map.new_to_old};
+  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map.new_rows);
+  MP_LAUNCH(mp_measure_merged_fans, map.new_rows, change, lengths);
+  m->fans.layout = mp_ragged_from_lengths(lengths, map.new_rows);
+  m->fans.blades = MP_NEW(mp_blade, m->fans.layout.items);
+  m->levels = MP_NEW(mp_level, m->fans.layout.items);
+  MP_LAUNCH(mp_merge_fans, map.new_rows, change, m->fans.layout.offsets, m->fans.blades, m->levels);
+  mp_ragged_free(&change.layout);
+  mp_free(change.blades);
+  mp_free(change.levels);
+
+  grow_halo(m);
+  move_data(m, map.new_to_old);
+  mp_row_map_apply(&map, &(mp_attribute){&m->origins, sizeof *m->origins}, 1);
+  mp_row_map_free(&map);
+}
+
+// Frees `rows`. The rows of vertices that are gone are left as anything.
+static void return_rows(const mp_fan_mesh *m, const mp_partition *partition, void *rows,
+                        size_t row_bytes, void *mesh_rows) {
+  MP_SCRATCH void *spread = mp_alloc_zeroed(partition->verts.own.count, row_bytes);
+  MP_LAUNCH(mp_scatter_rows, m->verts.own.count, rows, m->origins, row_bytes, spread);
+  mp_free(rows);
+  mp_partition_return(partition, spread, row_bytes, mesh_rows);
+}
+
+static mp_gid *return_all(mp_fan_mesh *m, mp_mesh *mesh) {
+  mp_ragged_free(&m->fans.layout);
+  const void *spent[] = {m->fans.blades, m->fans.quadrics, m->fans.ids,
+                         m->fans.holds,  m->fans.errors,   m->levels};
+  for (int at = 0; at < MP_COUNT_OF(spent); at++)
+    mp_free(spent[at]);
+  return_rows(m, mesh->partition, m->fans.points, sizeof(mp_vec), mesh->points);
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (m->field_values[at])
+      return_rows(m, mesh->partition, m->field_values[at],
+                  mp_field_row_bytes(&mesh->schema.fields[at]), mesh->field_values[at]);
+  mp_gid *heirs = MP_NEW(mp_gid, mesh->verts.own.count);
+  mp_partition_return(mesh->partition, m->origin_to_heir, sizeof *heirs, heirs);
+  mp_free(m->origin_to_heir);
+  mp_free(m->origins);
+  free(m->field_values);
+  mp_verts_free(&m->verts);
+  return heirs;
+}
+
+// The triangles that are left are the mesh's own, with their corners moved to the heirs.
+void mp_fan_mesh_finish(mp_fan_mesh *m, mp_mesh *mesh) {
+  MP_SCRATCH mp_gid *heirs = return_all(m, mesh);
+  mp_follow_chains(heirs, mesh->verts.own.count);
+  mp_mesh_merge_verts(mesh, heirs);
+  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, mesh->own_cells.count);
+  MP_LAUNCH(mp_flag_uncollapsed, mesh->own_cells.count, mesh->cells, stays);
+  mp_mesh_compact_cells(mesh, stays);
+}

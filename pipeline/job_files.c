@@ -1,0 +1,51 @@
+#include "pipeline/job_files.h"
+
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+
+#include <stdlib.h>
+
+static void refuse_to_overwrite(const mp_written_file *file, const char *path, const char *victim) {
+  if (!mp_failed() && mp_paths_coincide(file->path, path))
+    mp_fail(MP_BAD_INPUT, "%s: the %s would overwrite the %s; give it another name", file->path,
+            file->what, victim);
+}
+
+// `first_own` is where the files of the same output begin.
+static void add_file(mp_job_files *files, mp_written_file file, int first_own) {
+  if (!file.path)
+    return;
+  for (int at = 0; at < files->count && files->written[at].writer != file.writer; at++)
+    refuse_to_overwrite(&file, files->written[at].path, files->written[at].what);
+  for (int at = first_own; at < files->count; at++)
+    refuse_to_overwrite(&file, files->written[at].path, files->written[at].what);
+  *MP_APPEND(files->written, files->count) = file;
+}
+
+void mp_job_files_add_output(mp_job_files *files, const mp_output_options *output,
+                             const void *writer) {
+  files->has_original_ids |= output->original_ids;
+  if (mp_rank() != 0 || mp_failed())
+    return;
+  const mp_written_file parts[] = {
+      {mp_text_copy(output->path), writer ? "write stage's output" : "output", writer},
+      {mp_output_companion(output->path), "output's data", writer},
+      {mp_text_copy(output->report), "report", writer}};
+  const int first_own = files->count;
+  for (int at = 0; at < MP_COUNT_OF(parts); at++)
+    add_file(files, parts[at], first_own);
+  mp_output_check(output);
+  if (output->report)
+    mp_path_check_writable(output->report, "report");
+}
+
+void mp_job_files_protect(const mp_job_files *files, const char *path, const char *what) {
+  for (int at = 0; at < files->count; at++)
+    refuse_to_overwrite(&files->written[at], path, what);
+}
+
+void mp_job_files_free(mp_job_files *files) {
+  for (int at = 0; at < files->count; at++)
+    free(files->written[at].path);
+  free(files->written);
+}

@@ -1,0 +1,21 @@
+#include "pipeline/moves.h"
+
+#include "kernels/bodies/smooth.h"
+#include "kernels/memory.h"
+#include "pipeline/comm.h"
+#include "pipeline/partition.h"
+
+double mp_longest_move_of(const double *before, const double *after, mp_lid rows) {
+  return sqrt(
+      mp_real_of(mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_longest_move, rows, before, after))));
+}
+
+double mp_mesh_adopt_points(mp_mesh *mesh, const double *partition_points) {
+  const mp_lid verts = mesh->verts.own.count;
+  MP_SCRATCH double *before = mesh->points;
+  mesh->points = MP_NEW(double, 3 * (int64_t)verts);
+  mp_partition_return(mesh->partition, partition_points, 3 * sizeof *before, mesh->points);
+  if (mesh->schema.point_type == MP_FLOAT32)
+    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)verts, mesh->points);
+  return mp_longest_move_of(before, mesh->points, verts);
+}

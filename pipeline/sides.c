@@ -1,0 +1,80 @@
+#include "pipeline/sides.h"
+
+#include "kernels/bodies/graph.h"
+#include "pipeline/handedness.h"
+
+mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
+  const mp_lid cells = mesh->own_cells.count;
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cells);
+  MP_LAUNCH(mp_choose_sides, cells, mesh->cells, choice, counts, NULL, NULL);
+  mp_sides sides = {.of_cells = mp_row_map_create(counts, NULL, cells)};
+  const mp_lid count = sides.of_cells.new_rows;
+  int32_t *side_to_place = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_choose_sides, cells, mesh->cells, choice, NULL, sides.of_cells.old_to_new,
+            side_to_place);
+  sides.list =
+      (mp_side_list){mesh->cells, choice.are_faces, sides.of_cells.new_to_old, side_to_place};
+
+  const bool has_quads = mesh->types & MP_SOLID_TYPES & ~MP_TYPE_BIT(MP_TET);
+  const mp_ragged layout = mp_ragged_uniform(count, choice.are_faces ? 3 + has_quads : 2);
+  MP_SCRATCH mp_gid *keys = MP_NEW(mp_gid, layout.items);
+  sides.senses = MP_NEW(uint8_t, count);
+  MP_LAUNCH(mp_key_sides, count, sides.list, mp_verts_ids(&mesh->verts), layout.width, keys,
+            sides.senses);
+  sides.copies = mp_groups_of_equal(&(mp_keys){layout, keys, false});
+  return sides;
+}
+
+void mp_sides_free(mp_sides *sides) {
+  mp_row_map_free(&sides->of_cells);
+  MP_FREE(sides->list.side_to_place);
+  MP_FREE(sides->senses);
+  mp_groups_free(&sides->copies);
+}
+
+mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen,
+                           const int32_t *is_mirrored) {
+  mp_row_map chosen = mp_row_map_create(is_chosen, NULL, faces->of_cells.new_rows);
+  const mp_lid count = chosen.new_rows;
+  mp_facets facets = {.cells.types = MP_NEW(uint8_t, count),
+                      .face_to_cell = mp_gather(faces->list.side_to_cell, sizeof(mp_lid),
+                                                chosen.new_to_old, count)};
+  MP_SCRATCH int32_t *places =
+      mp_gather(faces->list.side_to_place, sizeof *places, chosen.new_to_old, count);
+  mp_row_map_free(&chosen);
+  const mp_side_list list = {faces->list.cells, true, facets.face_to_cell, places};
+  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_measure_faces, count, list, lengths, facets.cells.types);
+  facets.cells.layout = mp_common_layout(lengths, count);
+  facets.cells.corner_to_vert = MP_NEW(mp_lid, facets.cells.layout.items);
+  MP_LAUNCH(mp_write_faces, count, list, is_mirrored, facets.cells);
+  return facets;
+}
+
+// Nonzero on outer faces. Only faces between such vertices need to be matched.
+static int64_t *mark_outer_verts(const mp_mesh *mesh) {
+  const mp_lid verts = mp_verts_count(&mesh->verts);
+  MP_SCRATCH mp_gid *own_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
+  MP_SCRATCH mp_gid *ids = mp_verts_with_ghosts(&mesh->verts, own_ids, sizeof *ids);
+  int64_t *marks = MP_NEW_ZEROED(int64_t, verts);
+  MP_LAUNCH(mp_pair_faces, mesh->own_cells.count, mesh->cells, ids, verts, (uint64_t *)marks);
+  mp_verts_pool(&mesh->verts, marks, 1, MP_TOGGLE);
+  return marks;
+}
+
+mp_facets mp_mesh_outer_faces(const mp_mesh *mesh) {
+  MP_SCRATCH int32_t *is_mirrored = mp_mesh_find_mirrored(mesh);
+  MP_SCRATCH int64_t *marks = mark_outer_verts(mesh);
+  mp_sides faces = mp_sides_create(mesh, (mp_side_choice){true, MP_SOLID_TYPES, marks});
+  MP_SCRATCH int64_t *copies = mp_groups_share_sum(&faces.copies, NULL);
+  MP_SCRATCH int32_t *is_alone = MP_NEW(int32_t, faces.copies.rows);
+  MP_LAUNCH(mp_flag_lone_sides, faces.copies.rows, copies, is_alone);
+  const mp_facets facets = mp_facets_choose(&faces, is_alone, is_mirrored);
+  mp_sides_free(&faces);
+  return facets;
+}
+
+void mp_facets_free(mp_facets *facets) {
+  mp_cells_free(&facets->cells);
+  MP_FREE(facets->face_to_cell);
+}

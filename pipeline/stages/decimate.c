@@ -1,0 +1,138 @@
+#include "pipeline/stages/stage.h"
+
+#include "kernels/bodies/collapse.h"
+#include "kernels/bodies/triangulate.h"
+#include "kernels/host.h"
+#include "kernels/trig.h"
+#include "pipeline/collapse.h"
+#include "pipeline/comm.h"
+#include "pipeline/stages/fields.h"
+
+#include <inttypes.h>
+
+enum { SLIDE, FIXED };
+static const char *const boundary_names[] = {"slide", "fixed", NULL};
+
+typedef struct {
+  double keep, max_error, min_edge, min_angle, feature_angle;
+  int64_t cells;
+  int boundary;
+  const char *regions, *weight;
+} decimate_options;
+
+static const mp_key keys[] = {
+    {MP_KEY(decimate_options, keep, MP_KEY_REAL), .excludes_least = true, .most = 1,
+     .help = "stops at this fraction of the triangles"},
+    {MP_KEY(decimate_options, cells, MP_KEY_INTEGER), .least = 1, .most = 1e15,
+     .help = "stops at so many triangles"},
+    {MP_KEY(decimate_options, max_error, MP_KEY_REAL), .most = INFINITY,
+     .help = "stops before the surface strays further than this length"},
+    {MP_KEY(decimate_options, min_edge, MP_KEY_REAL), .most = INFINITY,
+     .help = "collapses only shorter edges, and stops when none can go"},
+    {MP_KEY(decimate_options, min_angle, MP_KEY_REAL), .fallback = "5", .most = 60,
+     .help = "a collapse makes no smaller angle, unless it improves on what was there"},
+    {MP_KEY(decimate_options, boundary, MP_KEY_CHOICE), .choices = boundary_names,
+     .fallback = "slide",
+     .help = "slide lets rims, creases and borders lose vertices; fixed keeps them all"},
+    {MP_KEY(decimate_options, feature_angle, MP_KEY_REAL), .most = 180,
+     .help = "keeps creases, where faces meet at more than this angle"},
+    {MP_KEY(decimate_options, regions, MP_KEY_TEXT),
+     .help = "a cell field; keeps the borders where its value changes"},
+    {MP_KEY(decimate_options, weight, MP_KEY_TEXT),
+     .help = "a point field from 0 to 1; keeps more detail where it is low, and 0 pins a vertex"},
+    {0},
+};
+
+static void check(const mp_stage *stage) {
+  const decimate_options *options = stage->options;
+  if (isnan(options->keep) && options->cells < 0 && isnan(options->max_error) &&
+      isnan(options->min_edge))
+    mp_setting_refuse(stage->setting, "decimate needs keep, cells, max_error or min_edge");
+}
+
+static void triangulate(mp_mesh *mesh, json_t *measured) {
+  const mp_gid polygons = mp_mesh_count_cells(mesh, MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE));
+  mp_say("decimate: first cutting %" PRId64 " quads and polygons into triangles", polygons);
+  mp_json_set_count(measured, "triangulated_cells", polygons);
+  const mp_lid cells = mesh->own_cells.count;
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cells);
+  MP_LAUNCH(mp_count_triangles, cells, mesh->cells, counts);
+  mp_row_map map = mp_row_map_create(counts, NULL, cells);
+  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map.new_rows);
+  mp_cells cut = {.types = MP_NEW(uint8_t, map.new_rows)};
+  MP_LAUNCH(mp_measure_triangulated, map.new_rows, mesh->cells, map.new_to_old, lengths, cut.types);
+  cut.layout = mp_common_layout(lengths, map.new_rows);
+  cut.corner_to_vert = MP_NEW(mp_lid, cut.layout.items);
+  MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+  MP_LAUNCH(mp_triangulate, cells, mesh->cells, points, map.old_to_new, cut);
+  mp_mesh_replace_cells(mesh, &map, cut);
+  mp_row_map_free(&map);
+}
+
+static mp_collapse_limits limits_of(const decimate_options *options, const mp_mesh *mesh) {
+  const double least_degrees = 0.01; // Even with no min_angle, no triangle is to lose its area.
+  const double sine = mp_sin(fmax(options->min_angle, least_degrees) * (MP_PI / 180));
+  return (mp_collapse_limits){sine * sine, fmin(options->min_edge * options->min_edge, INFINITY),
+                              options->max_error, mesh->schema.point_type == MP_FLOAT32};
+}
+
+static mp_fan_mesh open_fans(const mp_stage *stage, mp_mesh *mesh) {
+  const decimate_options *options = stage->options;
+  MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
+  MP_SCRATCH double *weights = mp_stage_weights(stage, mesh);
+  return mp_fan_mesh_create(mesh, &(mp_fan_options){regions, weights, options->feature_angle,
+                                                    options->boundary == FIXED,
+                                                    !isnan(options->max_error)});
+}
+
+static const char *why_stopped(const decimate_options *options, mp_gid left, mp_gid target) {
+  if (left <= target && target > 0)
+    return target == options->cells ? "cells" : "keep";
+  if (!isnan(options->max_error))
+    return isnan(options->min_edge) ? "max_error" : "max_error or min_edge";
+  if (!isnan(options->min_edge))
+    return "min_edge";
+  if (left - target > target / 100)
+    mp_warn("decimate stopped at %" PRId64 " triangles, not %" PRId64
+            ": any further collapse would change the topology, fold a triangle, break min_angle, "
+            "or move a vertex that a rim, crease, border or weight holds",
+            left, target);
+  return "constraints";
+}
+
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+  const decimate_options *options = stage->options;
+  mp_stage_require_linear(stage, mesh);
+  mp_stage_require_types(stage, mesh, ~MP_SOLID_TYPES,
+                         "it takes surfaces, so put a stage with op = \"surface\" before it");
+  if (mesh->types & MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE))
+    triangulate(mesh, measured);
+  mp_gid target = MP_MAX(options->cells, 0);
+  if (!isnan(options->keep)) {
+    const double triangles = (double)mp_mesh_count_cells(mesh, MP_TYPE_BIT(MP_TRIANGLE));
+    target = MP_MAX(target, (mp_gid)fmax(1, round(options->keep * triangles)));
+  }
+  if (!mp_agree())
+    return;
+
+  mp_fan_mesh fans = open_fans(stage, mesh);
+  const mp_collapse_limits limits = limits_of(options, mesh);
+  mp_json_set_count(measured, "passes", mp_collapse_edges(&fans, &limits, target));
+  if (fans.fans.errors)
+    mp_json_set_real(
+        measured, "error",
+        mp_real_of(mp_comm_reduce(
+            MP_GREATEST, MP_LAUNCH(mp_largest_value, fans.verts.own.count, fans.fans.errors))));
+  mp_json_set_text(measured, "stopped_by", why_stopped(options, fans.triangles, target));
+  mp_fan_mesh_finish(&fans, mesh);
+}
+
+const mp_stage_kind mp_decimate_stage = {
+    .op = "decimate",
+    .summary = "collapses a surface's edges, those first that change its shape least",
+    .keys = keys,
+    .options_bytes = sizeof(decimate_options),
+    .check = check,
+    .check_fields = mp_stage_check_regions_and_weight,
+    .run = run,
+};

@@ -1,0 +1,63 @@
+#include "pipeline/stages/stage.h"
+
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const char round_mark[] = "{round}";
+
+static char *with_round(const char *path, int64_t round) {
+  const char *mark = path ? strstr(path, round_mark) : NULL;
+  if (!mark)
+    return mp_text_copy(path);
+  MP_HOST_SCRATCH char *rest = with_round(mark + strlen(round_mark), round);
+  return mp_format("%.*s%" PRId64 "%s", (int)(mark - path), path, round, rest);
+}
+
+static mp_output_options output_in(const mp_stage *stage, int64_t round) {
+  mp_output_options output = *(const mp_output_options *)stage->options;
+  output.path = with_round(output.path, round);
+  output.report = with_round(output.report, round);
+  return output;
+}
+
+static void free_output(const mp_output_options *output) {
+  free((char *)output->path);
+  free((char *)output->report);
+}
+
+static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *files) {
+  const mp_output_options *options = stage->options;
+  const bool counts_rounds =
+      strstr(options->path, round_mark) || (options->report && strstr(options->report, round_mark));
+  if (counts_rounds && rounds == 0)
+    mp_setting_refuse(stage->setting, "{round} has a value only inside a repeat; remove it");
+  for (int64_t round = 1; round <= (counts_rounds ? rounds : 1); round++) {
+    const mp_output_options output = output_in(stage, round);
+    mp_job_files_add_output(files, &output, stage);
+    free_output(&output);
+  }
+}
+
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+  const mp_output_options output = output_in(stage, stage->round);
+  if (mp_mesh_save(mesh, &output, measured) && output.report && mp_rank() == 0) {
+    json_auto_t *entry = json_copy(measured);
+    mp_json_set_count(entry, "points", mesh->verts.own.total);
+    mp_json_set_count(entry, "cells", mesh->own_cells.total);
+    json_auto_t *report = json_pack("{sssO}", "version", MP_VERSION, "output", entry);
+    mp_report_write(report, output.report);
+  }
+  free_output(&output);
+}
+
+const mp_stage_kind mp_write_stage = {
+    .op = "write",
+    .summary = "saves the mesh as it stands; {round} in a path is the innermost repeat's round",
+    .keys = mp_output_keys,
+    .options_bytes = sizeof(mp_output_options),
+    .list_files = list_files,
+    .run = run,
+};

@@ -1,0 +1,1 @@
+../judges/surfaces.py
