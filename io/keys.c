@@ -120,7 +120,8 @@ static bool bind_text(const mp_key *key, mp_setting *setting, const char *job_pa
   }
   if (setting->text[0] == '\0')
     return mp_setting_refuse(setting, "must not be empty");
-  if (key->type == MP_KEY_PATH && setting->kind == MP_SETTING_TEXT) {
+  const bool is_word = key->choices && strcmp(setting->text, key->choices[0]) == 0;
+  if (key->type == MP_KEY_PATH && setting->kind == MP_SETTING_TEXT && !is_word) {
     MP_HOST_SCRATCH char *written = setting->text;
     setting->text = mp_path_beside(job_path, written);
   }
@@ -236,9 +237,9 @@ bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key
 void mp_keys_print(const mp_key *keys) {
   for (const mp_key *key = keys; key->name; key++) {
     const bool is_number = key->type == MP_KEY_INTEGER || key->type == MP_KEY_REAL;
-    MP_HOST_SCRATCH char *facts = is_number      ? describe_range(key)
-                                  : key->choices ? join(key->choices)
-                                                 : NULL;
+    MP_HOST_SCRATCH char *facts = is_number                    ? describe_range(key)
+                                  : key->type == MP_KEY_CHOICE ? join(key->choices)
+                                                               : NULL;
     MP_HOST_SCRATCH char *fallback = key->fallback ? mp_format("default %s", key->fallback) : NULL;
     const char *need = key->is_required ? "required" : fallback;
     mp_say("  %-12s %s", key->name, key->help);

@@ -9,7 +9,7 @@ typedef enum {
   MP_KEY_FLAG,    // bool
   MP_KEY_CHOICE,  // int, the place in `choices`; -1 if it has no value
   MP_KEY_TEXT,    // const char *, owned by the settings; NULL if it has no value
-  MP_KEY_PATH,    // the same, resolved against the job file's folder
+  MP_KEY_PATH,    // the same, resolved against the job file's folder unless it is its one choice
   MP_KEY_TEXTS,   // mp_setting *, a list of texts; --set separates them by commas
   MP_KEY_TABLE,   // mp_setting *
   MP_KEY_TABLES,  // mp_setting *, a list of tables

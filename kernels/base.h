@@ -54,6 +54,16 @@ MP_INLINE double mp_real_of(uint64_t bits) {
   return value;
 }
 
+// GCC 12 drops a conversion to float and back when it vectorises two of them.
+MP_INLINE double mp_nearest_float(double value) {
+#ifdef __CUDACC__
+  const float rounded = (float)value;
+#else
+  const volatile float rounded = (float)value;
+#endif
+  return rounded;
+}
+
 // Maps reals to integers of the same order, so that integer reductions find their extremes.
 MP_INLINE uint64_t mp_ordered_bits_of(double value) {
   const uint64_t bits = mp_bits_of(value);

@@ -26,6 +26,14 @@ MP_INLINE mp_gid mp_vert_id(const mp_vert_ids *ids, mp_lid vert) {
   return vert < ids->owned ? ids->first + vert : ids->ghost_ids[vert - ids->owned];
 }
 
+// INT32_MAX if it is neither an own vertex nor a ghost.
+MP_INLINE mp_lid mp_vert_with_id(const mp_vert_ids *ids, mp_lid ghosts, mp_gid id) {
+  if (id >= ids->first && id < ids->first + ids->owned)
+    return (mp_lid)(id - ids->first);
+  const int64_t after = mp_upper_bound(ids->ghost_ids, ghosts, id);
+  return after > 0 && ids->ghost_ids[after - 1] == id ? ids->owned + (mp_lid)after - 1 : INT32_MAX;
+}
+
 MP_INLINE const mp_lid *mp_cell_verts(const mp_cells *cells, int64_t cell) {
   return cells->corner_to_vert + mp_ragged_start(&cells->layout, cell);
 }

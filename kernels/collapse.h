@@ -20,7 +20,7 @@ typedef struct {
   mp_quadric *quadrics;
   mp_gid *ids;
   uint8_t *holds; // An mp_hold.
-  double *errors; // How far the surface has strayed; NULL if that is not limited.
+  double *errors; // How far the surface has strayed, by estimate.
 } mp_fans;
 
 typedef struct {
@@ -133,6 +133,8 @@ MP_INLINE bool mp_collapse_keeps_topology(const mp_fans *fans, mp_lid vert, mp_l
   return true;
 }
 
+#define MP_FLAT_SINE_SQUARED 1e-12 // Such a triangle's normal is noise.
+
 typedef struct {
   mp_vec normal;
   double normal_square, longer_squares; // Their ratio is the squared sine of the least angle.
@@ -146,59 +148,101 @@ MP_INLINE mp_triangle_shape mp_shape_triangle(mp_vec apex, mp_vec next, mp_vec l
   return shape;
 }
 
-typedef struct {
-  int count;
-  double least_sine_squared;
-} mp_slivers;
-
-MP_INLINE void mp_note_sliver(mp_slivers *slivers, const mp_triangle_shape *shape, double limit) {
+// How far a triangle falls short of the least angle: the limit's sine over its own, less 1.
+MP_INLINE double mp_thinness(const mp_triangle_shape *shape, double limit) {
   if (shape->normal_square > limit * shape->longer_squares)
-    return;
-  const double sine_squared =
-      shape->longer_squares > 0 ? shape->normal_square / shape->longer_squares : 0;
-  slivers->count++;
-  slivers->least_sine_squared = MP_MIN(slivers->least_sine_squared, sine_squared);
+    return 0;
+  return shape->normal_square > MP_FLAT_SINE_SQUARED * shape->longer_squares
+             ? sqrt(limit * shape->longer_squares / shape->normal_square) - 1
+             : sqrt(limit / MP_FLAT_SINE_SQUARED);
 }
 
 // What a collapse does to the triangles round it.
 typedef struct {
-  mp_slivers before, after;
+  double thinness_before, thinness_after;
   mp_vec old_normals;
   double stray_squared; // From the planes of the triangles that it moves.
-  bool folds, moves_a_flat_triangle;
+  uint64_t turned[2];   // For the victim and the survivor, a bit for each blade that turns far.
+  bool flips, moves_a_flat_triangle;
 } mp_collapse_effect;
 
-#define MP_FLAT_SINE_SQUARED 1e-12 // Such a triangle's normal is noise.
-
-MP_INLINE void mp_note_end(mp_collapse_effect *effect, const mp_fans *fans, double sliver_limit,
-                           mp_lid vert, mp_lid other, mp_vec point) {
-  const double least_cosine_squared = 0.15; // A normal turns by at most 67 degrees.
+MP_INLINE uint64_t mp_note_end(mp_collapse_effect *effect, const mp_fans *fans, double sliver_limit,
+                               mp_lid vert, mp_lid other, mp_vec point) {
+  const double far_turn = 0.93, flip = 0.15; // The squared cosines of 15 and 67 degrees.
   const mp_vec apex = mp_vec_at(fans->points, vert);
-  if (mp_vec_equals(apex, point))
-    return;
-  for (const mp_blade *blade = mp_fan_begin(fans, vert); blade < mp_fan_end(fans, vert); blade++) {
-    const mp_vec next = mp_vec_at(fans->points, blade->next),
-                 last = mp_vec_at(fans->points, blade->last);
+  const mp_blade *begin = mp_fan_begin(fans, vert), *end = mp_fan_end(fans, vert);
+  const bool moves = !mp_vec_equals(apex, point);
+  uint64_t turned = 0;
+  for (const mp_blade *blade = begin; moves && blade < end; blade++) {
     if (blade->next == blade->last)
       continue;
+    const mp_vec next = mp_vec_at(fans->points, blade->next),
+                 last = mp_vec_at(fans->points, blade->last);
     const mp_triangle_shape before = mp_shape_triangle(apex, next, last);
     const bool is_flat = !(before.normal_square > MP_FLAT_SINE_SQUARED * before.longer_squares);
-    mp_note_sliver(&effect->before, &before, sliver_limit);
+    const double height = is_flat ? 0 : mp_dot(before.normal, mp_sub(point, apex));
+    effect->thinness_before += mp_thinness(&before, sliver_limit);
     effect->old_normals = mp_add(effect->old_normals, before.normal);
-    if (fans->errors && !is_flat) {
-      const double height = mp_dot(before.normal, mp_sub(point, apex));
-      effect->stray_squared = MP_MAX(effect->stray_squared, height * height / before.normal_square);
-    }
+    if (height * height > effect->stray_squared * before.normal_square)
+      effect->stray_squared = height * height / before.normal_square;
     if (mp_blade_has(*blade, other))
       continue;
     const mp_triangle_shape after = mp_shape_triangle(point, next, last);
     const double along = mp_dot(before.normal, after.normal);
-    mp_note_sliver(&effect->after, &after, sliver_limit);
+    const double straight = before.normal_square * after.normal_square;
+    effect->thinness_after += mp_thinness(&after, sliver_limit);
     effect->moves_a_flat_triangle |= is_flat;
-    effect->folds |=
-        !is_flat &&
-        !(along * fabs(along) > least_cosine_squared * before.normal_square * after.normal_square);
+    effect->flips |= !is_flat && !(along * fabs(along) > flip * straight);
+    turned |= (uint64_t)(is_flat || along * along < far_turn * straight) << (blade - begin);
   }
+  return turned;
+}
+
+// The cosine of the opening between two triangles that share a vertex, each given by its vertex
+// on the shared edge and its third.
+MP_INLINE double mp_opening(mp_vec shared, mp_vec hinge, mp_vec wing, mp_vec other_hinge,
+                            mp_vec other_wing) {
+  return mp_dot(mp_unit(mp_cross(mp_sub(hinge, shared), mp_sub(wing, shared))),
+                mp_unit(mp_cross(mp_sub(other_hinge, shared), mp_sub(other_wing, shared))));
+}
+
+MP_INLINE bool mp_is_an_end(const mp_collapse *collapse, mp_lid vert) {
+  return vert == collapse->victim || vert == collapse->survivor;
+}
+
+// Whether the triangle (end, shared, third) closes on one of its neighbours round `shared`, to
+// under 45 degrees. Small turns add up to folds, which no limit on one turn prevents.
+MP_INLINE bool mp_closes_on_neighbour(const mp_fans *fans, const mp_collapse *collapse, mp_lid end,
+                                      mp_lid shared, mp_lid third) {
+  const mp_vec pivot = mp_vec_at(fans->points, shared);
+  const mp_blade *begin = mp_fan_begin(fans, shared), *last = mp_fan_end(fans, shared);
+  for (const mp_blade *blade = begin; blade < last && last - begin <= MP_MOST_BLADES; blade++) {
+    const bool next_is_hinge = blade->next == third || mp_is_an_end(collapse, blade->next);
+    if (next_is_hinge == (blade->last == third || mp_is_an_end(collapse, blade->last)))
+      continue;
+    const mp_lid hinge = next_is_hinge ? blade->next : blade->last;
+    const mp_vec wing = mp_vec_at(fans->points, next_is_hinge ? blade->last : blade->next);
+    const mp_vec still = mp_vec_at(fans->points, third), old = mp_vec_at(fans->points, end);
+    const double after = hinge == third
+                             ? mp_opening(pivot, still, collapse->point, still, wing)
+                             : mp_opening(pivot, collapse->point, still, collapse->point, wing);
+    if (after > 0.7 &&
+        after > 1e-9 + (hinge == third
+                            ? mp_opening(pivot, still, old, still, wing)
+                            : mp_opening(pivot, old, still, mp_vec_at(fans->points, hinge), wing)))
+      return true;
+  }
+  return false;
+}
+
+MP_INLINE bool mp_end_folds(const mp_fans *fans, const mp_collapse *collapse, mp_lid end,
+                            uint64_t turned) {
+  for (const mp_blade *blade = mp_fan_begin(fans, end); turned; blade++, turned >>= 1)
+    for (int side = 0; turned & 1 && side < 2; side++)
+      if (mp_closes_on_neighbour(fans, collapse, end, side ? blade->next : blade->last,
+                                 side ? blade->last : blade->next))
+        return true;
+  return false;
 }
 
 // A triangle with no area has no normal of its own to keep, so all must face as their sum did.
@@ -228,38 +272,48 @@ MP_INLINE double mp_line_stray_squared(const mp_fans *fans, const mp_collapse *c
 
 MP_INLINE mp_collapse_effect mp_effect_of(const mp_fans *fans, const mp_collapse_limits *limits,
                                           const mp_collapse *collapse) {
-  mp_collapse_effect effect = {{0, 1}, {0, 1}, {0, 0, 0}, 0, false, false};
-  if (fans->errors)
+  mp_collapse_effect effect = {0, 0, {0, 0, 0}, 0, {0, 0}, false, false};
+  if (fans->holds[collapse->victim] == MP_ON_A_LINE)
     effect.stray_squared = mp_line_stray_squared(fans, collapse);
   for (int end = 0; end < 2; end++)
-    mp_note_end(&effect, fans, limits->least_sine_squared,
-                end ? collapse->survivor : collapse->victim,
-                end ? collapse->victim : collapse->survivor, collapse->point);
+    effect.turned[end] = mp_note_end(&effect, fans, limits->least_sine_squared,
+                                     end ? collapse->survivor : collapse->victim,
+                                     end ? collapse->victim : collapse->survivor, collapse->point);
   return effect;
 }
 
-// Each collapse adds its own stray to the larger of its ends'.
-MP_INLINE double mp_error_after(const mp_fans *fans, const mp_collapse *collapse,
-                                const mp_collapse_effect *effect) {
-  return MP_MAX(fans->errors[collapse->victim], fans->errors[collapse->survivor]) +
-         sqrt(effect->stray_squared);
-}
+typedef enum {
+  MP_NO_OBSTACLE,
+  MP_TOO_LONG,
+  MP_TOO_FAR,
+  MP_TOO_THIN,
+  MP_FOLD,
+  MP_TOPOLOGY,
+  MP_OBSTACLES
+} mp_obstacle;
 
-MP_INLINE bool mp_collapse_is_allowed(const mp_fans *fans, const mp_collapse_limits *limits,
-                                      const mp_collapse *collapse) {
+// Sets the error that it would leave: the larger of its ends', plus its own stray.
+MP_INLINE mp_obstacle mp_obstacle_to(const mp_fans *fans, const mp_collapse_limits *limits,
+                                     const mp_collapse *collapse, double *error) {
   const mp_lid victim = collapse->victim, survivor = collapse->survivor;
   if (mp_ragged_length(&fans->layout, victim) + mp_ragged_length(&fans->layout, survivor) >
-      MP_MOST_BLADES)
-    return false;
+          MP_MOST_BLADES ||
+      !mp_collapse_keeps_topology(fans, victim, survivor))
+    return MP_TOPOLOGY;
   const mp_collapse_effect effect = mp_effect_of(fans, limits, collapse);
-  const double rounding = 1 - 1e-9; // Congruent slivers count as equal.
-  if (effect.folds || effect.after.count > effect.before.count ||
-      effect.after.least_sine_squared < rounding * effect.before.least_sine_squared ||
-      (fans->errors && !(mp_error_after(fans, collapse, &effect) <= limits->max_error)))
-    return false;
-  if (effect.moves_a_flat_triangle &&
-      !(mp_end_faces(fans, victim, survivor, collapse->point, effect.old_normals) &&
-        mp_end_faces(fans, survivor, victim, collapse->point, effect.old_normals)))
-    return false;
-  return mp_collapse_keeps_topology(fans, victim, survivor);
+  *error = MP_MAX(fans->errors[victim], fans->errors[survivor]) + sqrt(effect.stray_squared);
+  if (*error > limits->max_error)
+    return MP_TOO_FAR;
+  if (effect.flips)
+    return MP_FOLD;
+  if (effect.thinness_after > effect.thinness_before)
+    return MP_TOO_THIN;
+  for (int end = 0; end < 2; end++) {
+    const mp_lid vert = end ? survivor : victim, other = end ? victim : survivor;
+    if (mp_end_folds(fans, collapse, vert, effect.turned[end]) ||
+        (effect.moves_a_flat_triangle &&
+         !mp_end_faces(fans, vert, other, collapse->point, effect.old_normals)))
+      return MP_FOLD;
+  }
+  return MP_NO_OBSTACLE;
 }

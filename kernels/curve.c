@@ -5,7 +5,7 @@
 
 enum { STATES = 24, MOST_LEVELS = 21 };
 
-void mp_bounds_measure(const double *points, mp_lid count, uint64_t bounds[6]) {
+void mp_bounds_measure(const double *points, int64_t count, uint64_t bounds[6]) {
   for (int axis = 0; axis < 3; axis++) {
     bounds[axis] = MP_LAUNCH(mp_least_coordinate, count, points, axis, 0);
     bounds[3 + axis] = MP_LAUNCH(mp_least_coordinate, count, points, axis, UINT64_MAX);

@@ -11,7 +11,7 @@ typedef struct {
 
 // The bounds of `count` points, as ordered bits (base.h): three lows, then three highs inverted,
 // so that MP_LEAST combines the bounds of several ranks.
-void mp_bounds_measure(const double *points, mp_lid count, uint64_t bounds[6]);
+void mp_bounds_measure(const double *points, int64_t count, uint64_t bounds[6]);
 mp_box mp_box_from_bounds(const uint64_t bounds[6]);
 
 // Enough levels to tell apart the vertices of a surface with so many. Keys have 3 bits a level.

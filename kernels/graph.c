@@ -21,7 +21,7 @@ static mp_edge_end *collect_edge_ends(const mp_cells *cells, mp_lid verts, mp_of
 static uint64_t *find_unpaired_faces(const mp_graph_source *source) {
   uint64_t *unpaired_faces = MP_NEW_ZEROED(uint64_t, source->verts);
   MP_LAUNCH(mp_pair_faces, source->cells.layout.rows, source->cells, source->ids, source->verts,
-            unpaired_faces);
+            NULL, unpaired_faces);
   return unpaired_faces;
 }
 
@@ -44,16 +44,21 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
 
   MP_SCRATCH mp_off *end_starts = NULL;
   MP_SCRATCH mp_edge_end *ends = collect_edge_ends(&source->cells, verts, &end_starts);
+  const bool finds_pins = source->pins_boundary && !source->lines;
   MP_SCRATCH uint64_t *unpaired_faces =
-      has_solids && source->pins_boundary ? find_unpaired_faces(source) : NULL;
-  const bool pins_lines = source->pins_boundary && (source->types & MP_VERTEX_AND_LINE_TYPES);
-  MP_SCRATCH int32_t *is_marked = pins_lines ? MP_NEW_ZEROED(int32_t, verts) : NULL;
-  if (pins_lines)
-    MP_LAUNCH(mp_mark_lines, source->cells.layout.rows, source->cells, verts, is_marked);
+      has_solids && finds_pins ? find_unpaired_faces(source) : NULL;
+  const bool has_lower_cells =
+      source->types & (has_solids ? ~MP_SOLID_TYPES : MP_VERTEX_AND_LINE_TYPES);
+  MP_SCRATCH int32_t *is_marked =
+      finds_pins && has_lower_cells ? MP_NEW_ZEROED(int32_t, verts) : NULL;
+  if (is_marked)
+    MP_LAUNCH(mp_mark_lower_cells, source->cells.layout.rows, source->cells, verts, has_solids,
+              is_marked);
+  const mp_lines no_lines = {.holds = NULL};
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, verts);
-  graph.still_verts =
-      (mp_lid)MP_LAUNCH(mp_list_neighbours, verts, end_starts, ends, source->ids, unpaired_faces,
-                        is_marked, has_solids, source->pins_boundary, degrees);
+  graph.still_verts = (mp_lid)MP_LAUNCH(
+      mp_list_neighbours, verts, end_starts, ends, source->ids, unpaired_faces, is_marked,
+      source->lines ? *source->lines : no_lines, has_solids, source->pins_boundary, degrees);
   allocate_slices(&graph, degrees);
   MP_LAUNCH(mp_fill_slices, verts, graph, end_starts, ends, degrees);
   return graph;

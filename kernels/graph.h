@@ -1,7 +1,7 @@
 // Each vertex's edge neighbours, laid out for sweeps.
 #pragma once
 
-#include "kernels/cells.h"
+#include "kernels/lines.h"
 
 MP_BEGIN_C
 
@@ -22,7 +22,11 @@ typedef struct {
   mp_type_set types; // At least the types among them.
   const mp_gid *ids; // Of every vertex that they use.
   mp_lid verts;
-  bool pins_boundary; // Rims, non-manifold edges, outer faces, and vertex and line cells.
+  bool pins_boundary; // Rims, non-manifold edges, outer faces, and cells of a lower dimension.
+
+  // If given, these say where the boundary is. Unless it is pinned, a vertex on it has only the
+  // neighbours that they list.
+  const mp_lines *lines;
 } mp_graph_source;
 
 mp_graph mp_graph_create(const mp_graph_source *source);

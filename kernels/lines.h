@@ -17,6 +17,7 @@ typedef struct {
   double crease_cosine;    // Below -1 for no creases.
   double corner_cosine;
   bool line_cells_are_corners; // As vertex cells always are.
+  bool lists_plain_edges;      // For the vertices that are off the lines.
 } mp_lines_source;
 
 typedef struct {

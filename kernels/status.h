@@ -12,7 +12,7 @@ MP_BEGIN_C
 #define MP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 // The values are the program's exit codes.
-typedef enum { MP_OK = 0, MP_RUN_FAILED = 1, MP_BAD_INPUT = 2 } mp_status;
+typedef enum { MP_OK = 0, MP_RUN_FAILED = 1, MP_BAD_INPUT = 2, MP_LIMIT_MISSED = 3 } mp_status;
 
 typedef struct {
   mp_status status;

@@ -3,6 +3,12 @@
 
 #include "kernels/base.h"
 
+typedef struct {
+  const void *values;
+  int bytes, components;
+  bool is_real, is_signed;
+} mp_stored_field;
+
 MP_INLINE uint64_t mp_stored_bits(const void *values, int64_t at, int bytes) {
   return bytes == 8   ? ((const uint64_t *)values)[at]
          : bytes == 4 ? ((const uint32_t *)values)[at]

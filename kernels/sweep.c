@@ -13,7 +13,7 @@ double *mp_sweep_alloc(int64_t verts) {
 void mp_sweep_run(mp_lid slices, const mp_sweep_args *args) {
   if (slices == 0 || mp_failed())
     return;
-  if (mp_backend.sweep)
+  if (mp_backend.sweep && !args->vert_weights)
     mp_backend.sweep(slices, args);
   else
     mp_sweep((int64_t)slices * MP_SLICE, *args);

@@ -18,6 +18,7 @@ typedef struct mp_sweep_args {
   double own_weight, step_weight;
   const double *drive; // NULL leaves the bracket out.
   double drive_weight;
+  const double *vert_weights; // Each scales a vertex's step; may be NULL.
 } mp_sweep_args;
 
 // An array that sweeps can read: it has room after its last row for a whole vector load.

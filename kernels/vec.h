@@ -68,7 +68,8 @@ MP_INLINE bool mp_vec_equals(mp_vec a, mp_vec b) {
 
 // As a file will hold it.
 MP_INLINE mp_vec mp_as_stored(mp_vec a, bool is_float32) {
-  return is_float32 ? mp_vec_of((float)a.x, (float)a.y, (float)a.z) : a;
+  return is_float32 ? mp_vec_of(mp_nearest_float(a.x), mp_nearest_float(a.y), mp_nearest_float(a.z))
+                    : a;
 }
 
 // A polygon's normal, as long as twice its area.

@@ -39,16 +39,27 @@ static mp_admission admit(const mp_fan_mesh *m, const mp_collapse_limits *limits
   return (mp_admission){MP_LEVELS, 0, pass};
 }
 
-static mp_proposal *propose(const mp_fan_mesh *m, const mp_collapse_limits *limits,
-                            mp_admission admission, const mp_level *best_levels, mp_lid *count) {
+typedef struct {
+  uint64_t number;
+  bool vets_proposals;
+  // What it found:
+  bool admitted_all;
+  uint64_t refused;
+} pass_state;
+
+static mp_proposal *propose(const mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid excess,
+                            pass_state *pass, mp_lid *count) {
   const mp_lid owned = m->verts.own.count;
+  MP_SCRATCH mp_level *best_levels = MP_NEW(mp_level, owned);
+  const mp_admission admission = admit(m, limits, excess, pass->number, best_levels);
+  pass->admitted_all = admission.level == MP_LEVELS;
   MP_SCRATCH int32_t *is_admitted = MP_NEW(int32_t, owned);
   MP_LAUNCH(mp_admit_verts, owned, best_levels, m->fans.ids, admission, is_admitted);
   mp_row_map admitted = mp_row_map_create(is_admitted, NULL, owned);
   *count = admitted.new_rows;
   mp_proposal *proposals = MP_NEW(mp_proposal, *count);
-  MP_LAUNCH(mp_propose, *count, m->fans, *limits, admission, admitted.new_to_old, m->levels,
-            proposals);
+  pass->refused = MP_LAUNCH(mp_propose, *count, m->fans, *limits, admission, admitted.new_to_old,
+                            pass->vets_proposals, m->levels, proposals);
   mp_row_map_free(&admitted);
   return proposals;
 }
@@ -59,18 +70,22 @@ static int64_t *highest_for_each(const mp_verts *verts) {
   return values;
 }
 
-static void choose(const mp_fan_mesh *m, mp_proposal *proposals, mp_lid count) {
+// Returns how many were refused.
+static uint64_t choose(const mp_fan_mesh *m, const mp_collapse_limits *limits,
+                       mp_proposal *proposals, mp_lid count) {
+  uint64_t refused = 0;
   MP_SCRATCH int64_t *claims = highest_for_each(&m->verts);
   for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
     const mp_contest contest = {m->fans, proposals, claims, round};
     MP_LAUNCH(mp_claim_ends, count, contest);
     mp_verts_pool(&m->verts, claims, 1, MP_LOWER);
-    MP_LAUNCH(mp_choose_leaders, count, contest);
+    refused += MP_LAUNCH(mp_choose_leaders, count, contest, *limits, m->levels);
     if (round == MP_CHOOSING_ROUNDS - 1)
       break;
     MP_LAUNCH(mp_lock_neighbours, count, contest);
     mp_verts_pool(&m->verts, claims, 1, MP_LOWER);
   }
+  return refused;
 }
 
 static mp_gid count_doomed(const mp_proposal *proposals, mp_lid count, int64_t last_key) {
@@ -94,11 +109,13 @@ static int64_t find_last_key(const mp_proposal *proposals, mp_lid count, mp_gid 
 }
 
 static void absorb_victims(const mp_fan_mesh *m, const mp_collapse_limits *limits,
-                           const int32_t *absorbs, const mp_lid *partners) {
+                           const int32_t *absorbs, const mp_lid *partners,
+                           const int64_t *error_bits) {
   mp_row_map survivors = mp_row_map_create(absorbs, NULL, m->verts.own.count);
   const mp_lid count = survivors.new_rows;
   MP_SCRATCH mp_edge_point *sources = MP_NEW(mp_edge_point, count);
-  MP_LAUNCH(mp_absorb_victims, count, m->fans, *limits, survivors.new_to_old, partners, sources);
+  MP_LAUNCH(mp_absorb_victims, count, m->fans, *limits, survivors.new_to_old, partners, error_bits,
+            sources);
   mp_row_map_free(&survivors);
   for (int at = 0; at < m->schema->field_count; at++) {
     const mp_field *field = &m->schema->fields[at];
@@ -111,27 +128,26 @@ static void absorb_victims(const mp_fan_mesh *m, const mp_collapse_limits *limit
 static void collapse_chosen(mp_fan_mesh *m, const mp_collapse_limits *limits,
                             const mp_proposal *proposals, mp_lid count, int64_t last_key) {
   const mp_lid verts = mp_verts_count(&m->verts);
-  MP_SCRATCH int64_t *fates = highest_for_each(&m->verts);
-  MP_LAUNCH(mp_seal_fates, count, proposals, last_key, mp_verts_ids(&m->verts), fates);
+  MP_SCRATCH int64_t *fates = highest_for_each(&m->verts),
+                     *error_bits = highest_for_each(&m->verts);
+  MP_LAUNCH(mp_seal_fates, count, proposals, last_key, mp_verts_ids(&m->verts), fates, error_bits);
+  mp_verts_collect(&m->verts, error_bits, 1, MP_LOWER);
   mp_verts_pool(&m->verts, fates, 1, MP_LOWER);
   MP_SCRATCH mp_lid *partners = MP_NEW(mp_lid, verts);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, verts), *absorbs = MP_NEW(int32_t, verts);
   MP_LAUNCH(mp_read_fates, verts, fates, mp_verts_ids(&m->verts), m->verts.ghosts, partners, stays,
             absorbs);
   MP_FREE(fates);
-  absorb_victims(m, limits, absorbs, partners);
+  absorb_victims(m, limits, absorbs, partners, error_bits);
   mp_fan_mesh_merge(m, stays, partners);
 }
 
-// Returns the triangles removed, and says if every edge was admitted.
+// Returns the triangles removed.
 static mp_gid run_pass(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid excess,
-                       uint64_t pass, bool *admitted_all) {
-  MP_SCRATCH mp_level *best_levels = MP_NEW(mp_level, m->verts.own.count);
-  const mp_admission admission = admit(m, limits, excess, pass, best_levels);
-  *admitted_all = admission.level == MP_LEVELS;
+                       pass_state *pass) {
   mp_lid count;
-  MP_SCRATCH mp_proposal *proposals = propose(m, limits, admission, best_levels, &count);
-  choose(m, proposals, count);
+  MP_SCRATCH mp_proposal *proposals = propose(m, limits, excess, pass, &count);
+  pass->refused = mp_comm_reduce(MP_SUM, pass->refused + choose(m, limits, proposals, count));
   int64_t last_key = INT64_MAX;
   mp_gid doomed = count_doomed(proposals, count, last_key);
   if (doomed > excess) {
@@ -144,19 +160,31 @@ static mp_gid run_pass(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid 
 }
 
 int64_t mp_collapse_edges(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid target) {
-  int64_t passes = 0;
+  pass_state pass = {0};
   // A blocked edge is tried again when a neighbour of one end changes, but not of the other.
-  for (mp_gid when_unblocked = m->triangles; m->triangles > target && mp_agree();) {
-    bool admitted_all;
-    const mp_gid removed =
-        run_pass(m, limits, m->triangles - target, (uint64_t)passes++, &admitted_all);
+  for (mp_gid when_unblocked = m->triangles; m->triangles > target && mp_agree(); pass.number++) {
+    const mp_gid removed = run_pass(m, limits, m->triangles - target, &pass);
+    const bool is_stuck = removed == 0 && pass.admitted_all && pass.vets_proposals;
     m->triangles -= removed;
-    if (removed > 0 || !admitted_all)
+    pass.vets_proposals = 4 * (mp_gid)pass.refused >= removed;
+    if (!is_stuck)
       continue;
     if (m->triangles == when_unblocked)
       break;
     when_unblocked = m->triangles;
     MP_LAUNCH(mp_unblock_edges, m->own_blades, m->levels);
   }
-  return passes;
+  return (int64_t)pass.number;
+}
+
+mp_obstacle mp_commonest_obstacle(const mp_fan_mesh *m, const mp_collapse_limits *limits) {
+  MP_SCRATCH int64_t *own = MP_NEW_ZEROED(int64_t, MP_OBSTACLES);
+  MP_LAUNCH(mp_count_obstacles, m->verts.own.count, m->fans, *limits, own);
+  uint64_t counts[MP_OBSTACLES];
+  mp_download(counts, own, sizeof counts);
+  mp_comm_reduce_each(MP_SUM, counts, MP_OBSTACLES);
+  mp_obstacle commonest = MP_NO_OBSTACLE;
+  for (mp_obstacle obstacle = MP_TOO_LONG; obstacle < MP_OBSTACLES; obstacle++)
+    commonest = counts[obstacle] > counts[commonest] ? obstacle : commonest;
+  return commonest;
 }

@@ -53,14 +53,12 @@ static void append_fans(mp_fan_mesh *m, const mp_row_map *near, const mp_ragged 
   m->fans.layout = mp_ragged_from_lengths(lengths, mp_verts_count(&m->verts));
 }
 
-// From the own fans alone, and ghosts of at least the vertices that they name.
-static void grow_halo(mp_fan_mesh *m) {
-  m->own_blades = m->fans.layout.items;
-  MP_SCRATCH int32_t *is_named =
-      mp_ranks() > 1 ? MP_NEW_ZEROED(int32_t, mp_verts_count(&m->verts)) : NULL;
+// Fetches the fans of all the ghosts that the present fans name.
+static void add_ring(mp_fan_mesh *m) {
+  MP_SCRATCH int32_t *is_named = MP_NEW_ZEROED(int32_t, mp_verts_count(&m->verts));
   if (!is_named)
     return;
-  MP_LAUNCH(mp_raise_flags, 2 * m->own_blades, (mp_lid *)m->fans.blades, NULL, is_named);
+  MP_LAUNCH(mp_raise_flags, 2 * m->fans.layout.items, (mp_lid *)m->fans.blades, NULL, is_named);
   mp_row_map map = mp_row_map_create(is_named + m->verts.own.count, NULL, m->verts.ghosts);
   MP_SCRATCH mp_gid *near_ids =
       mp_gather(m->verts.ghost_ids, sizeof(mp_gid), map.new_to_old, map.new_rows);
@@ -77,6 +75,13 @@ static void grow_halo(mp_fan_mesh *m) {
   mp_row_map_free(&map);
 }
 
+// From the own fans alone, and ghosts of at least the vertices that they name.
+static void grow_halo(mp_fan_mesh *m) {
+  m->own_blades = m->fans.layout.items;
+  for (int ring = 0; ring < 2 && mp_ranks() > 1; ring++)
+    add_ring(m);
+}
+
 // Moves the own vertices' data into arrays with room for the ghosts, and fills those.
 static void move_data(mp_fan_mesh *m, const mp_lid *new_to_old) {
   mp_fans *fans = &m->fans;
@@ -86,8 +91,8 @@ static void move_data(mp_fan_mesh *m, const mp_lid *new_to_old) {
   arrays[count++] = (mp_attribute){&fans->quadrics, sizeof *fans->quadrics};
   arrays[count++] = (mp_attribute){&fans->ids, sizeof *fans->ids};
   arrays[count++] = (mp_attribute){&fans->holds, sizeof *fans->holds};
-  if (fans->errors)
-    arrays[count++] = (mp_attribute){&fans->errors, sizeof *fans->errors};
+
+  arrays[count++] = (mp_attribute){&fans->errors, sizeof *fans->errors};
   for (int at = 0; at < m->schema->field_count; at++)
     if (m->field_values[at])
       arrays[count++] =
@@ -102,9 +107,10 @@ static void build_fans(mp_fan_mesh *m, const mp_partition *partition,
   const mp_lid owned = partition->verts.own.count;
   MP_SCRATCH uint64_t *regions = mp_partition_fetch_cells(partition, options->regions, 8);
   mp_fan_source source = {partition->cells, mp_stars_create(&partition->cells, owned), {{0}, 0, 0}};
-  source.lines = mp_lines_find(&(mp_lines_source){
-      partition->cells, source.stars, m->fans.points, partition->ids, regions,
-      mp_cosine_beyond(options->feature_angle), mp_corner_cosine(options->feature_angle), true});
+  source.lines = mp_lines_find(
+      &(mp_lines_source){partition->cells, source.stars, m->fans.points, partition->ids, regions,
+                         mp_cosine_beyond(options->feature_angle),
+                         mp_corner_cosine(options->feature_angle), true, false});
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, owned);
   m->triangles = mp_comm_sum((int64_t)MP_LAUNCH(mp_measure_fans, owned, source, lengths)) / 3;
   m->fans.layout = mp_ragged_from_lengths(lengths, owned);
@@ -128,7 +134,7 @@ mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options) {
   MP_LAUNCH(mp_number_rows, owned, m.origins);
   m.fans.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
   m.origin_to_heir = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
-  m.fans.errors = options->tracks_errors ? MP_NEW_ZEROED(double, owned) : NULL;
+  m.fans.errors = MP_NEW_ZEROED(double, owned);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (is_blended(&mesh->schema.fields[at]))
       m.field_values[at] = mp_partition_fetched(partition, mesh->field_values[at],

@@ -1,6 +1,6 @@
 // A surface while its edges collapse. It starts from the mesh's partition, and the vertices stay on
-// their ranks. A rank has the fans of its own vertices and of their neighbours, and the data of all
-// that those name: two rings of ghosts, renewed after each pass. All calls are collective.
+// their ranks. A rank has the fans of its own vertices and of two rings of ghosts, and the data of
+// a third, renewed after each pass. All calls are collective.
 #pragma once
 
 #include "kernels/bodies/fans.h"
@@ -24,7 +24,7 @@ typedef struct {
   const uint64_t *regions; // These two have the mesh's own rows, or are NULL.
   const double *weights;
   double feature_angle; // NaN for no creases.
-  bool pins_lines, tracks_errors;
+  bool pins_lines;
 } mp_fan_options;
 
 mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options);

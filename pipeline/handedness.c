@@ -20,19 +20,27 @@ static mp_gid *label_images(const mp_mesh *mesh, bool of_solids) {
   return mp_components_of_pairs(mp_narrow(2 * (int64_t)mesh->own_cells.count), ends, count);
 }
 
-int32_t *mp_mesh_spread_handedness(const mp_mesh *mesh, bool of_solids, int64_t *votes,
-                                   int64_t *one_sided_cells) {
+mp_fitting mp_mesh_fit_cells(const mp_mesh *mesh, bool of_solids) {
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH mp_gid *node_labels = label_images(mesh, of_solids);
   MP_SCRATCH mp_gid *labels = MP_NEW(mp_gid, cells);
-  int32_t *is_turned = MP_NEW(int32_t, cells);
-  *one_sided_cells =
-      mp_comm_sum((int64_t)MP_LAUNCH(mp_read_images, cells, node_labels, labels, is_turned, votes));
-  mp_groups parts = mp_groups_create(cells, labels, cells);
-  MP_SCRATCH int64_t *part_votes = mp_groups_share_sum(&parts, votes);
-  mp_groups_free(&parts);
-  MP_LAUNCH(mp_follow_votes, cells, part_votes, is_turned);
-  return is_turned;
+  mp_fitting fitting = {.turns = MP_NEW(int32_t, cells)};
+  fitting.one_sided_cells =
+      mp_comm_sum((int64_t)MP_LAUNCH(mp_read_images, cells, node_labels, labels, fitting.turns));
+  fitting.parts = mp_groups_create(cells, labels, cells);
+  return fitting;
+}
+
+void mp_fitting_free(mp_fitting *fitting) {
+  mp_groups_free(&fitting->parts);
+  MP_FREE(fitting->turns);
+}
+
+int64_t *mp_fitting_sum(const mp_fitting *fitting, int64_t *values) {
+  MP_LAUNCH(mp_turn_values, fitting->parts.rows, fitting->turns, values);
+  int64_t *sums = mp_groups_share_sum(&fitting->parts, values);
+  MP_LAUNCH(mp_turn_values, fitting->parts.rows, fitting->turns, sums);
+  return sums;
 }
 
 int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh) {
@@ -45,6 +53,16 @@ int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh) {
                        MP_LAUNCH(mp_sign_cells, cells, mesh->cells, points, flat_axis, signs)) &
         MP_SEEN_NEGATIVE))
     return NULL;
-  int64_t one_sided_cells;
-  return mp_mesh_spread_handedness(mesh, has_solids, signs, &one_sided_cells);
+  mp_fitting fitting = mp_mesh_fit_cells(mesh, has_solids);
+  MP_SCRATCH int64_t *votes = mp_fitting_sum(&fitting, signs);
+  int32_t *is_mirrored = MP_NEW(int32_t, cells);
+  MP_LAUNCH(mp_follow_votes, cells, votes, fitting.turns, is_mirrored);
+  mp_fitting_free(&fitting);
+  return is_mirrored;
+}
+
+mp_judge mp_mesh_judge(const mp_mesh *mesh) {
+  const bool is_volume = mesh->types & MP_SOLID_TYPES;
+  const int flat_axis = is_volume ? -1 : mp_mesh_flat_axis(mesh);
+  return (mp_judge){mesh->cells, mp_mesh_find_mirrored(mesh), is_volume, flat_axis};
 }

@@ -3,13 +3,27 @@
 // handedness through each connected part. All calls are collective.
 #pragma once
 
+#include "kernels/jacobian.h"
+#include "pipeline/groups.h"
 #include "pipeline/mesh.h"
 
 // A flag for each own solid, or for each polygon of a planar mesh; NULL if none is negative.
 // A part has the handedness of most of its cells.
 int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh);
 
-// The same for solids or for polygons, by the sum of `votes` over each part. It spoils the votes.
-// Counts the cells of one-sided parts, which have no handedness, and leaves their flags down.
-int32_t *mp_mesh_spread_handedness(const mp_mesh *mesh, bool of_solids, int64_t *votes,
-                                   int64_t *one_sided_cells);
+// For the mesh's own cells. Free its flags.
+mp_judge mp_mesh_judge(const mp_mesh *mesh);
+
+// Solids or polygons, in parts that are connected through sides which just two cells share.
+typedef struct {
+  mp_groups parts;
+  int32_t *turns; // 1 if a cell fits its part's first as it is, -1 if mirrored, 0 if both ways.
+  mp_gid one_sided_cells;
+} mp_fitting;
+
+mp_fitting mp_mesh_fit_cells(const mp_mesh *mesh, bool of_solids);
+void mp_fitting_free(mp_fitting *fitting);
+
+// For each cell, the sum over its part of values that change sign with a cell's handedness, as if
+// all the others fitted this one. It spoils the values.
+int64_t *mp_fitting_sum(const mp_fitting *fitting, int64_t *values);

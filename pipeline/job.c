@@ -66,7 +66,7 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
   job_tables tables = {0};
   mp_keys_bind(table_keys, &job->settings, NULL, path, &tables);
   mp_keys_bind(mp_input_keys, tables.input, NULL, path, &job->input);
-  job->stages = mp_stages_parse(tables.stage, path);
+  job->stages = mp_stages_parse(tables.stage, path, &job->input);
   mp_keys_bind(mp_output_keys, tables.output, NULL, path, &job->output);
   mp_keys_bind(mp_run_keys, tables.run, NULL, path, &job->run);
   if (!mp_failed()) {

@@ -4,6 +4,7 @@
 #include "pipeline/comm.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static void refuse_to_overwrite(const mp_written_file *file, const char *path, const char *victim) {
   if (!mp_failed() && mp_paths_coincide(file->path, path))
@@ -29,7 +30,7 @@ void mp_job_files_add_output(mp_job_files *files, const mp_output_options *outpu
     return;
   const mp_written_file parts[] = {
       {mp_text_copy(output->path), writer ? "write stage's output" : "output", writer},
-      {mp_output_companion(output->path), "output's data", writer},
+      {mp_output_companion(output->path), writer ? "write stage's data" : "output's data", writer},
       {mp_text_copy(output->report), "report", writer}};
   const int first_own = files->count;
   for (int at = 0; at < MP_COUNT_OF(parts); at++)
@@ -37,6 +38,19 @@ void mp_job_files_add_output(mp_job_files *files, const mp_output_options *outpu
   mp_output_check(output);
   if (output->report)
     mp_path_check_writable(output->report, "report");
+}
+
+void mp_job_files_add_reference(const mp_job_files *files, const char *path,
+                                const mp_setting *where) {
+  bool is_there = mp_rank() != 0 || access(path, R_OK) == 0;
+  for (int at = 0; at < files->count; at++) {
+    if (files->written[at].writer)
+      is_there |= mp_paths_coincide(files->written[at].path, path);
+    else
+      refuse_to_overwrite(&files->written[at], path, "mesh that a stage compares with");
+  }
+  if (!is_there)
+    mp_setting_refuse(where, "cannot read %s; name a mesh file, or \"input\"", path);
 }
 
 void mp_job_files_protect(const mp_job_files *files, const char *path, const char *what) {

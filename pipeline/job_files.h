@@ -19,6 +19,10 @@ typedef struct {
 void mp_job_files_add_output(mp_job_files *files, const mp_output_options *output,
                              const void *writer);
 
+// Refuses a file that a stage reads unless it is there or an earlier stage writes it.
+void mp_job_files_add_reference(const mp_job_files *files, const char *path,
+                                const mp_setting *where);
+
 // Refuses the job if it would overwrite this file.
 void mp_job_files_protect(const mp_job_files *files, const char *path, const char *what);
 

@@ -1,6 +1,7 @@
 #include "pipeline/mesh.h"
 
 #include "kernels/bodies/edit.h"
+#include "kernels/bodies/fields.h"
 #include "kernels/bodies/ids.h"
 #include "kernels/bodies/rows.h"
 #include "kernels/compact.h"
@@ -48,6 +49,20 @@ void mp_mesh_remove_field(mp_mesh *mesh, int at) {
   memmove(&mesh->field_values[at], &mesh->field_values[at + 1], later * sizeof *mesh->field_values);
 }
 
+mp_stored_field mp_mesh_stored_field(const mp_mesh *mesh, int at) {
+  const mp_field *field = &mesh->schema.fields[at];
+  return (mp_stored_field){mesh->field_values[at], (int)mp_number_bytes(field->type),
+                           field->components, mp_number_is_real(field->type),
+                           mp_number_is_signed(field->type)};
+}
+
+uint64_t *mp_mesh_label_rows(const mp_mesh *mesh, int at) {
+  const mp_lid rows = mp_mesh_rows(mesh, mesh->schema.fields[at].center)->count;
+  uint64_t *labels = MP_NEW(uint64_t, rows);
+  MP_LAUNCH(mp_label_rows, rows, mp_mesh_stored_field(mesh, at), labels);
+  return labels;
+}
+
 int32_t mp_common_length(const int32_t *lengths, mp_lid rows) {
   uint64_t extremes[2] = {MP_LAUNCH(mp_extreme_length, rows, lengths, false),
                           MP_LAUNCH(mp_extreme_length, rows, lengths, true)};
@@ -66,8 +81,12 @@ mp_gid mp_mesh_count_cells(const mp_mesh *mesh, mp_type_set types) {
 }
 
 mp_box mp_mesh_box(const mp_mesh *mesh) {
+  return mp_box_of(mesh->points, mesh->verts.own.count);
+}
+
+mp_box mp_box_of(const double *points, int64_t count) {
   uint64_t bounds[6];
-  mp_bounds_measure(mesh->points, mesh->verts.own.count, bounds);
+  mp_bounds_measure(points, count, bounds);
   mp_comm_reduce_each(MP_LEAST, bounds, MP_COUNT_OF(bounds));
   return mp_box_from_bounds(bounds);
 }
@@ -99,17 +118,17 @@ static void move_attributes(mp_mesh *mesh, const mp_row_map *map, mp_center cent
   mp_row_map_apply(map, attributes, count);
 }
 
-static void renumber(mp_blocks *blocks, mp_lid count) {
-  mp_blocks_free(blocks);
-  *blocks = mp_blocks_from_count(count);
+void mp_mesh_set_cells(mp_mesh *mesh, mp_cells cells) {
+  mp_cells_free(&mesh->cells);
+  mesh->cells = cells;
+  mp_blocks_free(&mesh->own_cells);
+  mesh->own_cells = mp_blocks_from_count(cells.layout.rows);
+  mp_mesh_topology_changed(mesh);
 }
 
 void mp_mesh_replace_cells(mp_mesh *mesh, const mp_row_map *map, mp_cells cells) {
-  mp_cells_free(&mesh->cells);
-  mesh->cells = cells;
+  mp_mesh_set_cells(mesh, cells);
   move_attributes(mesh, map, MP_ON_CELLS, (mp_attribute){0});
-  renumber(&mesh->own_cells, map->new_rows);
-  mp_mesh_topology_changed(mesh);
 }
 
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {

@@ -9,6 +9,7 @@
 
 #include "io/schema.h"
 #include "kernels/curve.h"
+#include "kernels/stored.h"
 #include "pipeline/verts.h"
 
 struct mp_partition;
@@ -38,6 +39,10 @@ void mp_mesh_topology_changed(mp_mesh *mesh);
 void mp_mesh_add_field(mp_mesh *mesh, mp_field field, void *values);
 void mp_mesh_remove_field(mp_mesh *mesh, int at);
 
+// A field as kernels see it, and a number for each own row that is equal where the field is.
+mp_stored_field mp_mesh_stored_field(const mp_mesh *mesh, int at);
+uint64_t *mp_mesh_label_rows(const mp_mesh *mesh, int at);
+
 // The length that all ranks' rows have, or 0 if there is no such one.
 int32_t mp_common_length(const int32_t *lengths, mp_lid rows);
 
@@ -47,6 +52,7 @@ mp_ragged mp_common_layout(const int32_t *lengths, mp_lid rows);
 mp_gid mp_mesh_count_cells(const mp_mesh *mesh, mp_type_set types);
 
 mp_box mp_mesh_box(const mp_mesh *mesh);
+mp_box mp_box_of(const double *points, int64_t count);
 
 // The last axis along which all vertices have exactly one coordinate, or -1.
 int mp_mesh_flat_axis(const mp_mesh *mesh);
@@ -56,6 +62,9 @@ void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);
 
 // Takes `cells` in place of the own ones, whose fields they inherit through the map.
 void mp_mesh_replace_cells(mp_mesh *mesh, const struct mp_row_map *map, mp_cells cells);
+
+// The same where the cell fields have their new rows already.
+void mp_mesh_set_cells(mp_mesh *mesh, mp_cells cells);
 
 // As mp_mesh_compact_cells for own vertices, with the points and all point fields. A corner on a
 // removed vertex goes to its survivor on the same rank, and one on a split vertex to the copy that

@@ -10,12 +10,17 @@ double mp_longest_move_of(const double *before, const double *after, mp_lid rows
       mp_real_of(mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_longest_move, rows, before, after))));
 }
 
-double mp_mesh_adopt_points(mp_mesh *mesh, const double *partition_points) {
+double mp_mesh_replace_points(mp_mesh *mesh, double *points) {
   const mp_lid verts = mesh->verts.own.count;
   MP_SCRATCH double *before = mesh->points;
-  mesh->points = MP_NEW(double, 3 * (int64_t)verts);
-  mp_partition_return(mesh->partition, partition_points, 3 * sizeof *before, mesh->points);
+  mesh->points = points;
   if (mesh->schema.point_type == MP_FLOAT32)
-    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)verts, mesh->points);
-  return mp_longest_move_of(before, mesh->points, verts);
+    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)verts, points);
+  return mp_longest_move_of(before, points, verts);
+}
+
+double mp_mesh_adopt_points(mp_mesh *mesh, const double *partition_points) {
+  double *points = MP_NEW(double, 3 * (int64_t)mesh->verts.own.count);
+  mp_partition_return(mesh->partition, partition_points, sizeof(mp_vec), points);
+  return mp_mesh_replace_points(mesh, points);
 }

@@ -6,5 +6,7 @@
 // The longest distance between two rows of one index, on any rank. NaN counts as infinite.
 double mp_longest_move_of(const double *before, const double *after, mp_lid rows);
 
-// Gives the mesh the points of its partition, in its own precision. Returns the longest move.
+// These give the mesh new points, in its own precision, and return the longest move. The first
+// takes an array of its own rows, and the second reads one of its partition's.
+double mp_mesh_replace_points(mp_mesh *mesh, double *points);
 double mp_mesh_adopt_points(mp_mesh *mesh, const double *partition_points);

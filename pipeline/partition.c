@@ -35,7 +35,7 @@ static mp_curve_place *choose_splitters(const mp_blocks *own, const uint64_t *ke
   return mp_alloc_from_host(splitters, ranks - 1, sizeof *splitters);
 }
 
-static mp_route route_along_curve(const mp_blocks *own, const uint64_t *keys) {
+mp_route mp_route_along_curve(const mp_blocks *own, const uint64_t *keys) {
   MP_SCRATCH mp_curve_place *splitters = choose_splitters(own, keys);
   uint64_t *vert_to_rank = MP_NEW(uint64_t, own->count);
   MP_LAUNCH(mp_deal_verts, own->count, keys, own->first, splitters, mp_ranks() - 1, vert_to_rank);
@@ -49,7 +49,7 @@ static void deal_verts(mp_partition *partition, const mp_mesh *mesh) {
   MP_SCRATCH uint64_t *keys = mp_curve_keys(mesh->points, own->count, &box, levels);
   mp_lid count = own->count;
   if (mp_ranks() > 1) {
-    partition->from_mesh = route_along_curve(own, keys);
+    partition->from_mesh = mp_route_along_curve(own, keys);
     MP_SCRATCH uint64_t *mesh_keys = keys;
     keys = mp_route_send(&partition->from_mesh, mesh_keys, sizeof *keys);
     count = (mp_lid)partition->from_mesh.arrived;
@@ -71,16 +71,16 @@ static mp_gid *find_curve_numbers(const mp_partition *partition, const mp_mesh *
 }
 
 static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
-                            const mp_gid *curve_numbers) {
-  const mp_lid verts = mp_verts_count(&mesh->verts), cells = mesh->own_cells.count;
+                            const mp_cells *from, const mp_gid *curve_numbers) {
+  const mp_lid verts = mp_verts_count(&mesh->verts), cells = from->layout.rows;
   MP_SCRATCH uint64_t *vert_to_rank =
       mp_blocks_find_owners(&partition->verts.own, curve_numbers, verts);
 
   MP_SCRATCH int32_t *copy_counts = MP_NEW(int32_t, cells);
-  MP_LAUNCH(mp_deal_cells, cells, mesh->cells, vert_to_rank, copy_counts, NULL, NULL);
+  MP_LAUNCH(mp_deal_cells, cells, *from, vert_to_rank, copy_counts, NULL, NULL);
   mp_row_map copies = mp_row_map_create(copy_counts, NULL, cells);
   uint64_t *copy_to_rank = MP_NEW(uint64_t, copies.new_rows);
-  MP_LAUNCH(mp_deal_cells, cells, mesh->cells, vert_to_rank, NULL, copies.old_to_new, copy_to_rank);
+  MP_LAUNCH(mp_deal_cells, cells, *from, vert_to_rank, NULL, copies.old_to_new, copy_to_rank);
 
   mp_route route = mp_route_create(copy_to_rank, copies.new_rows);
   MP_SCRATCH mp_lid *sent_to_copy = route.sent_to_row;
@@ -89,30 +89,43 @@ static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
   return route;
 }
 
-static void deal_cells(mp_partition *partition, const mp_mesh *mesh) {
-  const mp_cells *from = &mesh->cells;
-  mp_cells *to = &partition->cells;
-  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(partition, mesh);
-  const mp_route route = partition->cells_from_mesh = route_cells(partition, mesh, curve_numbers);
+// Fills all of `to` but its corners, which it returns as places on the curve.
+static mp_gid *send_cells(const mp_mesh *mesh, const mp_cells *from, mp_cells *to,
+                          mp_route *route) {
+  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(mesh->partition, mesh);
+  *route = route_cells(mesh->partition, mesh, from, curve_numbers);
   MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, from->layout.items);
   MP_LAUNCH(mp_look_up_corners, from->layout.items, from->corner_to_vert, curve_numbers, corners);
   MP_FREE(curve_numbers);
-  MP_SCRATCH mp_gid *arrived =
-      mp_route_send_ragged(&route, &from->layout, corners, sizeof *corners, &to->layout);
-  MP_FREE(corners);
-  to->types = mp_route_send(&route, from->types, sizeof *from->types);
-  to->corner_to_vert = mp_verts_localize(&partition->verts, arrived, to->layout.items);
+  to->types = mp_route_send(route, from->types, sizeof *from->types);
+  return mp_route_send_ragged(route, &from->layout, corners, sizeof *corners, &to->layout);
 }
 
-static void renumber_cells_in_place(mp_partition *partition, const mp_mesh *mesh) {
-  const mp_cells *from = &mesh->cells;
-  mp_cells *to = &partition->cells;
-  to->layout = mp_ragged_copy(&from->layout);
-  to->types = MP_NEW(uint8_t, from->layout.rows);
-  mp_copy(to->types, from->types, (size_t)from->layout.rows);
-  to->corner_to_vert = MP_NEW(mp_lid, from->layout.items);
+static mp_cells renumbered(const mp_partition *partition, const mp_cells *from) {
+  const mp_cells to = {mp_ragged_copy(&from->layout),
+                       mp_duplicate(from->types, from->layout.rows, 1),
+                       MP_NEW(mp_lid, from->layout.items)};
   mp_corners_rewrite(from->corner_to_vert, from->layout.items, partition->arrival_to_vert, NULL,
-                     to->corner_to_vert);
+                     to.corner_to_vert);
+  return to;
+}
+
+mp_cells mp_partition_deal(const mp_mesh *mesh, const mp_cells *sides, const uint64_t *labels,
+                           uint64_t **dealt_labels) {
+  if (mp_ranks() == 1) {
+    *dealt_labels = mp_duplicate(labels, sides->layout.rows, sizeof *labels);
+    return renumbered(mesh->partition, sides);
+  }
+  const mp_verts *verts = &mesh->partition->verts;
+  mp_cells dealt = {0};
+  mp_route route;
+  MP_SCRATCH mp_gid *corners = send_cells(mesh, sides, &dealt, &route);
+  *dealt_labels = mp_route_send(&route, labels, sizeof *labels);
+  mp_route_free(&route);
+  dealt.corner_to_vert = MP_NEW(mp_lid, dealt.layout.items);
+  MP_LAUNCH(mp_find_verts, dealt.layout.items, corners, mp_verts_ids(verts), verts->ghosts,
+            dealt.corner_to_vert);
+  return dealt;
 }
 
 mp_partition *mp_partition_of(mp_mesh *mesh) {
@@ -121,10 +134,13 @@ mp_partition *mp_partition_of(mp_mesh *mesh) {
   mp_partition *partition = mesh->partition = MP_HOST_NEW(mp_partition, 1);
   partition->types = mesh->types;
   deal_verts(partition, mesh);
-  if (mp_ranks() > 1)
-    deal_cells(partition, mesh);
-  else
-    renumber_cells_in_place(partition, mesh);
+  if (mp_ranks() > 1) {
+    mp_cells *cells = &partition->cells;
+    MP_SCRATCH mp_gid *corners = send_cells(mesh, &mesh->cells, cells, &partition->cells_from_mesh);
+    cells->corner_to_vert = mp_verts_localize(&partition->verts, corners, cells->layout.items);
+  } else {
+    partition->cells = renumbered(partition, &mesh->cells);
+  }
   MP_SCRATCH mp_gid *mesh_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
   partition->ids = MP_NEW(mp_gid, mp_verts_count(&partition->verts));
   mp_partition_fetch(partition, mesh_ids, sizeof *mesh_ids, partition->ids);
@@ -152,7 +168,7 @@ const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary) 
     mp_graph_free(&partition->graph);
     partition->graph =
         mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
-                                           partition->verts.own.count, pins_boundary});
+                                           partition->verts.own.count, pins_boundary, NULL});
     partition->has_graph = true;
     partition->graph_pins_boundary = pins_boundary;
   }

@@ -39,3 +39,10 @@ void mp_partition_return(const mp_partition *partition, const void *rows, size_t
 void *mp_partition_fetched(const mp_partition *partition, const void *mesh_rows, size_t row_bytes);
 void *mp_partition_fetch_cells(const mp_partition *partition, const void *mesh_rows,
                                size_t row_bytes);
+
+// Deals sides of the mesh's own cells, with a label each, as its cells are dealt.
+mp_cells mp_partition_deal(const mp_mesh *mesh, const mp_cells *sides, const uint64_t *labels,
+                           uint64_t **dealt_labels);
+
+// Sends any rows to the ranks in equal stretches of their keys.
+mp_route mp_route_along_curve(const mp_blocks *own, const uint64_t *keys);

@@ -83,4 +83,5 @@ void mp_job_run(const mp_job *job, double start) {
   if (mp_rank() == 0 && !mp_failed())
     mp_report_write(report, job->report_path);
   mp_say("done in %.3f s; report in %s", seconds, job->report_path);
+  mp_stages_raise_miss();
 }

@@ -15,7 +15,7 @@ mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
   sides.list =
       (mp_side_list){mesh->cells, choice.are_faces, sides.of_cells.new_to_old, side_to_place};
 
-  const bool has_quads = mesh->types & MP_SOLID_TYPES & ~MP_TYPE_BIT(MP_TET);
+  const bool has_quads = mesh->types & ~(MP_TYPE_BIT(MP_TET) | MP_TYPE_BIT(MP_TRIANGLE));
   const mp_ragged layout = mp_ragged_uniform(count, choice.are_faces ? 3 + has_quads : 2);
   MP_SCRATCH mp_gid *keys = MP_NEW(mp_gid, layout.items);
   sides.senses = MP_NEW(uint8_t, count);
@@ -32,11 +32,12 @@ void mp_sides_free(mp_sides *sides) {
   mp_groups_free(&sides->copies);
 }
 
-mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen,
+mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,
                            const int32_t *is_mirrored) {
   mp_row_map chosen = mp_row_map_create(is_chosen, NULL, faces->of_cells.new_rows);
   const mp_lid count = chosen.new_rows;
   mp_facets facets = {.cells.types = MP_NEW(uint8_t, count),
+                      .labels = mp_gather(labels, sizeof(uint64_t), chosen.new_to_old, count),
                       .face_to_cell = mp_gather(faces->list.side_to_cell, sizeof(mp_lid),
                                                 chosen.new_to_old, count)};
   MP_SCRATCH int32_t *places =
@@ -51,25 +52,33 @@ mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen,
   return facets;
 }
 
-// Nonzero on outer faces. Only faces between such vertices need to be matched.
-static int64_t *mark_outer_verts(const mp_mesh *mesh) {
+int64_t *mp_mesh_mark_boundary(const mp_mesh *mesh, const uint64_t *regions) {
   const mp_lid verts = mp_verts_count(&mesh->verts);
   MP_SCRATCH mp_gid *own_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
   MP_SCRATCH mp_gid *ids = mp_verts_with_ghosts(&mesh->verts, own_ids, sizeof *ids);
   int64_t *marks = MP_NEW_ZEROED(int64_t, verts);
-  MP_LAUNCH(mp_pair_faces, mesh->own_cells.count, mesh->cells, ids, verts, (uint64_t *)marks);
-  mp_verts_pool(&mesh->verts, marks, 1, MP_TOGGLE);
+  MP_LAUNCH(mp_pair_faces, mesh->own_cells.count, mesh->cells, ids, verts, regions,
+            (uint64_t *)marks);
+  mp_verts_collect(&mesh->verts, marks, 1, MP_TOGGLE);
+  if (!mp_failed())
+    mp_fill(marks + mesh->verts.own.count, 0, (size_t)mesh->verts.ghosts * sizeof *marks);
+  MP_LAUNCH(mp_mark_lower_corners, mesh->own_cells.count, mesh->cells, marks);
+  mp_verts_pool(&mesh->verts, marks, 1, MP_ADD);
   return marks;
 }
 
 mp_facets mp_mesh_outer_faces(const mp_mesh *mesh) {
   MP_SCRATCH int32_t *is_mirrored = mp_mesh_find_mirrored(mesh);
-  MP_SCRATCH int64_t *marks = mark_outer_verts(mesh);
-  mp_sides faces = mp_sides_create(mesh, (mp_side_choice){true, MP_SOLID_TYPES, marks});
-  MP_SCRATCH int64_t *copies = mp_groups_share_sum(&faces.copies, NULL);
-  MP_SCRATCH int32_t *is_alone = MP_NEW(int32_t, faces.copies.rows);
-  MP_LAUNCH(mp_flag_lone_sides, faces.copies.rows, copies, is_alone);
-  const mp_facets facets = mp_facets_choose(&faces, is_alone, is_mirrored);
+  MP_SCRATCH int64_t *marks = mp_mesh_mark_boundary(mesh, NULL);
+  mp_sides faces =
+      mp_sides_create(mesh, (mp_side_choice){true, MP_SOLID_TYPES | MP_POLYGON_TYPES, marks});
+  const mp_lid count = faces.copies.rows;
+  MP_SCRATCH int64_t *counts = MP_NEW(int64_t, count), *twins = MP_NEW(mp_gid, count);
+  MP_LAUNCH(mp_count_faces, count, faces.list, mesh->own_cells.first, counts);
+  MP_SCRATCH int64_t *sums = mp_groups_share_sum(&faces.copies, counts);
+  MP_SCRATCH int32_t *is_outer = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_flag_outer_faces, count, counts, sums, is_outer, twins);
+  const mp_facets facets = mp_facets_choose(&faces, is_outer, twins, is_mirrored);
   mp_sides_free(&faces);
   return facets;
 }
@@ -77,4 +86,5 @@ mp_facets mp_mesh_outer_faces(const mp_mesh *mesh) {
 void mp_facets_free(mp_facets *facets) {
   mp_cells_free(&facets->cells);
   MP_FREE(facets->face_to_cell);
+  MP_FREE(facets->labels);
 }

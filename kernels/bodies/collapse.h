@@ -48,6 +48,27 @@ MP_KERNEL(mp_unblock_edges, at) {
   a->levels[at] = a->levels[at] == MP_BLOCKED ? (mp_level)MP_STALE : a->levels[at];
 }
 
+typedef struct {
+  mp_fans fans;
+  mp_collapse_limits limits;
+  int64_t *counts;
+} mp_count_obstacles_args;
+
+MP_KERNEL(mp_count_obstacles, vert) {
+  const mp_fans *fans = &a->fans;
+  for (const mp_blade *blade = mp_fan_begin(fans, (mp_lid)vert);
+       blade < mp_fan_end(fans, (mp_lid)vert); blade++) {
+    if (!mp_blade_proposes(fans, (mp_lid)vert, *blade))
+      continue;
+    const mp_collapse collapse = mp_plan_collapse(fans, &a->limits, (mp_lid)vert, blade->next);
+    double error;
+    mp_atomic_add_wide(&a->counts[collapse.cost < (double)INFINITY
+                                      ? mp_obstacle_to(fans, &a->limits, &collapse, &error)
+                                      : MP_TOO_LONG],
+                       1);
+  }
+}
+
 // Admits all levels below one, and a share of that one: a regular mesh may have no other.
 typedef struct {
   mp_level level;
@@ -84,10 +105,11 @@ MP_KERNEL(mp_admit_verts, vert) {
 typedef enum { MP_WITHDRAWN, MP_STANDING, MP_CHOSEN } mp_standing;
 
 typedef struct {
-  int64_t key; // The lower wins. No two are equal.
-  mp_lid victim, survivor;
-  int32_t triangles;
-  int32_t standing;
+  int64_t key;    // The lower wins. No two are equal.
+  mp_lid ends[2]; // The proposer first; once it is vetted, the victim.
+  int16_t blade;
+  int8_t triangles, standing;
+  double error;
 } mp_proposal;
 
 typedef struct {
@@ -95,17 +117,19 @@ typedef struct {
   mp_collapse_limits limits;
   mp_admission admission;
   const mp_lid *proposal_to_vert;
+  bool vets; // Pays only while many are refused. Otherwise just the chosen ones are vetted.
   mp_level *levels;
   mp_proposal *proposals;
 } mp_propose_args;
 
-// The cheapest admitted collapse that is allowed.
-MP_KERNEL(mp_propose, at) {
+// Each proposes its cheapest collapse. Counts those that it refused first.
+MP_REDUCER(mp_propose, MP_SUM, at) {
   const mp_fans *fans = &a->fans;
   const mp_lid vert = a->proposal_to_vert[at];
   const int blades = mp_ragged_length(&fans->layout, vert);
   mp_level *levels = a->levels + fans->layout.offsets[vert];
-  mp_proposal proposal = {0, 0, 0, 0, MP_WITHDRAWN};
+  mp_proposal proposal = {0, {vert, vert}, 0, 0, MP_WITHDRAWN, 0};
+  uint64_t refused = 0;
   for (int blade = 0; blades > MP_MOST_BLADES && blade < blades; blade++)
     levels[blade] = MP_BLOCKED;
   while (proposal.standing == MP_WITHDRAWN) {
@@ -114,22 +138,23 @@ MP_KERNEL(mp_propose, at) {
       best = levels[blade] < levels[best] ? blade : best;
     if (levels[best] > a->admission.level)
       break;
-    const mp_collapse collapse =
-        mp_plan_collapse(fans, &a->limits, vert, mp_fan_begin(fans, vert)[best].next);
-    if (!mp_collapse_is_allowed(fans, &a->limits, &collapse)) {
-      levels[best] = MP_BLOCKED;
-      continue;
+    proposal.ends[1] = mp_fan_begin(fans, vert)[best].next;
+    if (a->vets) {
+      const mp_collapse collapse = mp_plan_collapse(fans, &a->limits, vert, proposal.ends[1]);
+      if (mp_obstacle_to(fans, &a->limits, &collapse, &proposal.error) != MP_NO_OBSTACLE) {
+        levels[best] = MP_BLOCKED;
+        refused++;
+        continue;
+      }
     }
     const int octaves_below = (a->admission.level - levels[best]) / MP_LEVELS_AN_OCTAVE;
-    mp_lid wings[MP_MOST_SHEETS];
     proposal.key = (int64_t)(255 - MP_MIN(octaves_below, 254)) << MP_KEY_ID_BITS |
                    mp_shuffle_id(fans->ids[vert], a->admission.pass);
-    proposal.victim = collapse.victim;
-    proposal.survivor = collapse.survivor;
-    proposal.triangles = mp_find_wings(fans, collapse.victim, collapse.survivor, wings);
+    proposal.blade = (int16_t)best;
     proposal.standing = MP_STANDING;
   }
   a->proposals[at] = proposal;
+  return refused;
 }
 
 // A vertex's claim is the lowest key of the proposals that end at it. Each round's keys are below
@@ -156,12 +181,12 @@ MP_KERNEL(mp_claim_ends, at) {
   int64_t *claims = a->contest.claims;
   if (proposal->standing != MP_STANDING)
     return;
-  if (claims[proposal->victim] == MP_LOCKED || claims[proposal->survivor] == MP_LOCKED) {
+  if (claims[proposal->ends[0]] == MP_LOCKED || claims[proposal->ends[1]] == MP_LOCKED) {
     proposal->standing = MP_WITHDRAWN;
     return;
   }
-  mp_atomic_lower(&claims[proposal->victim], mp_claim_of(&a->contest, proposal));
-  mp_atomic_lower(&claims[proposal->survivor], mp_claim_of(&a->contest, proposal));
+  mp_atomic_lower(&claims[proposal->ends[0]], mp_claim_of(&a->contest, proposal));
+  mp_atomic_lower(&claims[proposal->ends[1]], mp_claim_of(&a->contest, proposal));
 }
 
 MP_INLINE bool mp_leads_round(const mp_contest *contest, mp_lid vert, int64_t claim) {
@@ -176,16 +201,32 @@ MP_INLINE bool mp_leads_round(const mp_contest *contest, mp_lid vert, int64_t cl
 
 typedef struct {
   mp_contest contest;
+  mp_collapse_limits limits;
+  mp_level *levels;
 } mp_choose_leaders_args;
 
-// Each end is among the other's neighbours, so the ends' own claims are compared too.
-MP_KERNEL(mp_choose_leaders, at) {
+// Each end is among the other's neighbours, so the ends' own claims are compared too. Counts the
+// leaders that are refused.
+MP_REDUCER(mp_choose_leaders, MP_SUM, at) {
+  const mp_fans *fans = &a->contest.fans;
   mp_proposal *proposal = &a->contest.proposals[at];
+  const mp_lid vert = proposal->ends[0], other = proposal->ends[1];
   const int64_t claim = mp_claim_of(&a->contest, proposal);
-  if (proposal->standing == MP_STANDING && a->contest.claims[proposal->victim] == claim &&
-      mp_leads_round(&a->contest, proposal->victim, claim) &&
-      mp_leads_round(&a->contest, proposal->survivor, claim))
-    proposal->standing = MP_CHOSEN + a->contest.round;
+  if (proposal->standing != MP_STANDING || a->contest.claims[vert] != claim ||
+      !mp_leads_round(&a->contest, vert, claim) || !mp_leads_round(&a->contest, other, claim))
+    return 0;
+  const mp_collapse collapse = mp_plan_collapse(fans, &a->limits, vert, other);
+  if (mp_obstacle_to(fans, &a->limits, &collapse, &proposal->error) != MP_NO_OBSTACLE) {
+    a->levels[fans->layout.offsets[vert] + proposal->blade] = MP_BLOCKED;
+    proposal->standing = MP_WITHDRAWN;
+    return 1;
+  }
+  mp_lid wings[MP_MOST_SHEETS];
+  proposal->triangles = (int8_t)mp_find_wings(fans, vert, other, wings);
+  proposal->ends[0] = collapse.victim;
+  proposal->ends[1] = collapse.survivor;
+  proposal->standing = (int8_t)(MP_CHOSEN + a->contest.round);
+  return 0;
 }
 
 typedef struct {
@@ -197,7 +238,7 @@ MP_KERNEL(mp_lock_neighbours, at) {
   const mp_fans *fans = &a->contest.fans;
   const mp_proposal *proposal = &a->contest.proposals[at];
   for (int end = 0; end < 2 && proposal->standing == MP_CHOSEN + a->contest.round; end++) {
-    const mp_lid vert = end ? proposal->victim : proposal->survivor;
+    const mp_lid vert = proposal->ends[end];
     for (const mp_blade *blade = mp_fan_begin(fans, vert); blade < mp_fan_end(fans, vert);
          blade++) {
       mp_atomic_clear(&a->contest.claims[blade->next]);
@@ -224,14 +265,16 @@ typedef struct {
   int64_t last_key;
   mp_vert_ids ids;
   int64_t *fates;
+  int64_t *error_bits; // Of the survivors.
 } mp_seal_fates_args;
 
 MP_KERNEL(mp_seal_fates, at) {
   const mp_proposal *proposal = &a->proposals[at];
   if (proposal->standing < MP_CHOSEN || proposal->key > a->last_key)
     return;
-  a->fates[proposal->victim] = 2 * mp_vert_id(&a->ids, proposal->survivor);
-  a->fates[proposal->survivor] = 2 * mp_vert_id(&a->ids, proposal->victim) + 1;
+  a->fates[proposal->ends[0]] = 2 * mp_vert_id(&a->ids, proposal->ends[1]);
+  a->fates[proposal->ends[1]] = 2 * mp_vert_id(&a->ids, proposal->ends[0]) + 1;
+  a->error_bits[proposal->ends[1]] = (int64_t)mp_bits_of(proposal->error);
 }
 
 enum { MP_NO_PARTNER = -1 };
@@ -250,17 +293,7 @@ MP_KERNEL(mp_read_fates, vert) {
   const bool collapses = fate != MP_HIGHEST;
   a->stays[vert] = !collapses || fate % 2;
   a->absorbs[vert] = collapses && fate % 2;
-  a->partners[vert] = MP_NO_PARTNER;
-  if (!collapses)
-    return;
-  const mp_gid id = fate / 2;
-  if (id >= a->ids.first && id < a->ids.first + a->ids.owned) {
-    a->partners[vert] = (mp_lid)(id - a->ids.first);
-    return;
-  }
-  const int64_t after = mp_upper_bound(a->ids.ghost_ids, a->ghosts, id);
-  a->partners[vert] =
-      after > 0 && a->ids.ghost_ids[after - 1] == id ? a->ids.owned + (mp_lid)after - 1 : INT32_MAX;
+  a->partners[vert] = collapses ? mp_vert_with_id(&a->ids, a->ghosts, fate / 2) : MP_NO_PARTNER;
 }
 
 typedef struct {
@@ -279,10 +312,11 @@ typedef struct {
   mp_fans fans;
   mp_collapse_limits limits;
   const mp_lid *collapse_to_survivor, *partners;
+  const int64_t *error_bits;
   mp_edge_point *sources;
 } mp_absorb_victims_args;
 
-// It reads only the ends and their neighbours, which no other collapse changes.
+// The survivor's rank plans the collapse again, as its proposer did.
 MP_KERNEL(mp_absorb_victims, at) {
   const mp_fans *fans = &a->fans;
   const mp_lid survivor = a->collapse_to_survivor[at], victim = a->partners[survivor];
@@ -290,10 +324,7 @@ MP_KERNEL(mp_absorb_victims, at) {
       fans->holds[victim] != MP_OFF_LINES || fans->ids[victim] < fans->ids[survivor];
   const mp_collapse collapse = mp_plan_collapse(fans, &a->limits, victim_spoke ? victim : survivor,
                                                 victim_spoke ? survivor : victim);
-  if (fans->errors) {
-    const mp_collapse_effect effect = mp_effect_of(fans, &a->limits, &collapse);
-    fans->errors[survivor] = mp_error_after(fans, &collapse, &effect);
-  }
+  fans->errors[survivor] = mp_real_of((uint64_t)a->error_bits[survivor]);
   fans->quadrics[survivor] = mp_quadric_merge(
       &fans->quadrics[survivor], mp_sub(collapse.point, mp_vec_at(fans->points, survivor)),
       &fans->quadrics[victim], mp_sub(collapse.point, mp_vec_at(fans->points, victim)));
@@ -312,13 +343,4 @@ typedef struct {
 MP_KERNEL(mp_scatter_rows, row) {
   memcpy(a->origin_rows + (size_t)a->origins[row] * a->row_bytes,
          a->rows + (size_t)row * a->row_bytes, a->row_bytes);
-}
-
-typedef struct {
-  const double *values;
-} mp_largest_value_args;
-
-// The bits of the largest, of values that are not negative.
-MP_REDUCER(mp_largest_value, MP_GREATEST, at) {
-  return mp_bits_of(a->values[at]);
 }

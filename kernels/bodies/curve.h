@@ -25,7 +25,8 @@ MP_KERNEL(mp_key_points, vert) {
   uint32_t cell[3];
   for (int axis = 0; axis < 3; axis++) {
     const double place = (a->points[3 * vert + axis] - a->low[axis]) * a->cells_per_length;
-    cell[axis] = place < last_cell ? (uint32_t)place : last_cell; // NaN from an empty box too
+    cell[axis] =
+        place < last_cell ? (uint32_t)MP_MAX(place, 0) : last_cell; // NaN from an empty box too
   }
   uint64_t key = 0;
   uint32_t step = 0;

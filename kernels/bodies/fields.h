@@ -4,12 +4,6 @@
 #include "kernels/launch.h"
 #include "kernels/stored.h"
 
-typedef struct {
-  const void *values;
-  int bytes, components;
-  bool is_real, is_signed;
-} mp_stored_field;
-
 MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
   if (field->is_real)
     return mp_stored_real(field->values, at, field->bytes);

@@ -54,6 +54,7 @@ typedef struct {
   mp_cells cells;
   const mp_gid *ids;
   mp_lid verts;
+  const uint64_t *regions; // If given, faces cancel only within one.
   uint64_t *unpaired_faces;
 } mp_pair_faces_args;
 
@@ -74,7 +75,7 @@ MP_KERNEL(mp_pair_faces, cell) {
     const int distinct = mp_face_corners(solid, face, verts, corners);
     if (distinct == 0) // As when a hex stands for a wedge.
       continue;
-    uint64_t sum = 0;
+    uint64_t sum = a->regions ? a->regions[cell] : 0;
     for (int at = 0; at < distinct; at++)
       sum += vert_hashes[corners[at]];
     for (int at = 0; at < distinct; at++)
@@ -88,11 +89,12 @@ MP_KERNEL(mp_pair_faces, cell) {
 typedef struct {
   mp_cells cells;
   mp_lid verts;
+  bool has_solids;
   int32_t *is_marked;
-} mp_mark_lines_args;
+} mp_mark_lower_cells_args;
 
-MP_KERNEL(mp_mark_lines, cell) {
-  if (a->cells.types[cell] >= MP_TRIANGLE)
+MP_KERNEL(mp_mark_lower_cells, cell) {
+  if (a->cells.types[cell] >= (a->has_solids ? MP_TET : MP_TRIANGLE))
     return;
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
@@ -128,7 +130,8 @@ typedef struct {
   mp_edge_end *ends; // Each list is left starting with its neighbours.
   const mp_gid *ids;
   const uint64_t *unpaired_faces; // NULL unless outer faces are pinned
-  const int32_t *is_marked;       // NULL unless vertex and line cells pin their vertices
+  const int32_t *is_marked;       // NULL unless cells of a lower dimension pin their vertices
+  mp_lines lines;                 // Their holds are NULL if there are none.
   bool has_solids, pins_boundary;
   int32_t *degrees;
 } mp_list_neighbours_args;
@@ -136,6 +139,13 @@ typedef struct {
 // Counts the vertices left with no neighbours.
 MP_REDUCER(mp_list_neighbours, MP_SUM, vert) {
   mp_edge_end *ends = a->ends + a->end_starts[vert];
+  const int listed = a->lines.holds ? mp_ragged_length(&a->lines.layout, vert) : 0;
+  if (listed > 0 || (a->lines.holds && a->lines.holds[vert] == MP_AT_A_CORNER)) {
+    a->degrees[vert] = a->pins_boundary || a->lines.holds[vert] == MP_AT_A_CORNER ? 0 : listed;
+    for (int at = 0; at < a->degrees[vert]; at++)
+      ends[at] = (mp_edge_end)a->lines.ends[a->lines.layout.offsets[vert] + at];
+    return a->degrees[vert] == 0;
+  }
   int64_t count = a->end_starts[vert + 1] - a->end_starts[vert];
   if (a->has_solids)
     count = mp_thin_solid_ends(ends, count);

@@ -69,8 +69,7 @@ MP_KERNEL(mp_link_images, side) {
 typedef struct {
   const mp_gid *node_labels;
   mp_gid *parts;
-  int32_t *is_turned;
-  int64_t *votes;
+  int32_t *turns;
 } mp_read_images_args;
 
 // Counts the cells that are connected to their own mirror image.
@@ -78,16 +77,26 @@ MP_REDUCER(mp_read_images, MP_SUM, cell) {
   const mp_gid label = a->node_labels[2 * cell];
   const bool is_one_sided = label == a->node_labels[2 * cell + 1];
   a->parts[cell] = label / 2;
-  a->is_turned[cell] = (int32_t)(label % 2);
-  a->votes[cell] *= is_one_sided ? 0 : 1 - 2 * (label % 2);
+  a->turns[cell] = is_one_sided ? 0 : 1 - 2 * (int32_t)(label % 2);
   return is_one_sided;
 }
 
 typedef struct {
-  const int64_t *part_votes;
-  int32_t *is_turned;
+  const int32_t *turns;
+  int64_t *values;
+} mp_turn_values_args;
+
+MP_KERNEL(mp_turn_values, cell) {
+  a->values[cell] *= a->turns[cell];
+}
+
+typedef struct {
+  const int64_t *votes;
+  const int32_t *turns;
+  int32_t *is_mirrored;
 } mp_follow_votes_args;
 
+// In a tie, the part's first cell stays as it is.
 MP_KERNEL(mp_follow_votes, cell) {
-  a->is_turned[cell] ^= a->part_votes[cell] < 0;
+  a->is_mirrored[cell] = (a->votes[cell] ? a->votes[cell] : a->turns[cell]) < 0;
 }

@@ -45,6 +45,17 @@ MP_KERNEL(mp_name_verts, at) {
 }
 
 typedef struct {
+  const mp_gid *names;
+  mp_vert_ids ids;
+  mp_lid ghosts;
+  mp_lid *list;
+} mp_find_verts_args;
+
+MP_KERNEL(mp_find_verts, at) {
+  a->list[at] = mp_vert_with_id(&a->ids, a->ghosts, a->names[at]);
+}
+
+typedef struct {
   const mp_lid *places;
   const int32_t *flags; // One for each place; NULL raises them all.
   int32_t *raised;

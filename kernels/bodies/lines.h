@@ -108,8 +108,11 @@ MP_KERNEL(mp_find_lines, vert) {
     is_corner |= mp_dot(in, out) < source->corner_cosine * mp_length(in) * mp_length(out);
   }
   is_corner |= found != 0 && found != 2;
-  a->counts[vert] = found;
   a->holds[vert] = (uint8_t)(is_corner ? MP_AT_A_CORNER : found ? MP_ON_A_LINE : MP_OFF_LINES);
+  if (found == 0 && source->lists_plain_edges) // Each has two spokes.
+    for (; 2 * found < count; found++)
+      spokes[found] = spokes[2 * found];
+  a->counts[vert] = found;
 }
 
 typedef struct {

@@ -3,10 +3,13 @@
 
 #include "kernels/cells.h"
 #include "kernels/launch.h"
+#include "kernels/stored.h"
 #include "kernels/vec.h"
 
 typedef struct {
-  bool are_faces;       // Of solids. Otherwise edges, of lines, polygons and tets.
+  // Faces of solids, or else edges of lines, polygons and tets. Among faces, a triangle or quad
+  // stands for itself, a vertex cell for its points, and any other cell for its edges.
+  bool are_faces;
   mp_type_set types;    // Of the cells whose sides count.
   const int64_t *marks; // If given, only sides whose vertices all have one.
 } mp_side_choice;
@@ -14,8 +17,10 @@ typedef struct {
 MP_TABLE uint8_t mp_tet_edges[6][2] = {{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3}, {2, 3}};
 
 MP_INLINE int mp_side_count(bool are_faces, int type, int corners) {
-  if (are_faces)
-    return mp_type_is_solid(type) ? mp_solid_of(type)->faces : 0;
+  if (are_faces && mp_type_is_solid(type))
+    return mp_solid_of(type)->faces;
+  if (are_faces && (type < MP_LINE || (mp_type_is_polygon(type) && corners <= 4)))
+    return type < MP_LINE ? corners : 1;
   if (type == MP_LINE || type == MP_POLYLINE)
     return corners - 1;
   return type == MP_TET ? 6 : mp_type_is_polygon(type) ? corners : 0;
@@ -34,9 +39,15 @@ MP_INLINE int mp_side_verts(const mp_cells *cells, int64_t cell, bool are_faces,
                             mp_lid verts[4]) {
   const mp_lid *all = mp_cell_verts(cells, cell);
   const int type = cells->types[cell];
-  if (!are_faces) {
-    mp_edge_ends(cells, cell, side, verts);
-    return 2;
+  if (!are_faces || !mp_type_is_solid(type)) {
+    const int length = type < MP_LINE ? 1 : mp_ragged_length(&cells->layout, cell);
+    if (!are_faces || type == MP_POLYLINE || length > 4) {
+      mp_edge_ends(cells, cell, side, verts);
+      return 2;
+    }
+    for (int at = 0; at < length; at++)
+      verts[at] = all[side + at];
+    return length;
   }
   int corners[4];
   const int count = mp_face_corners(mp_solid_of(type), side, all, corners);
@@ -121,13 +132,28 @@ MP_KERNEL(mp_key_sides, side) {
     a->keys[side * a->width + at] = ids[at];
 }
 
+// A face of a solid counts 1. Any other cell counts 2^8, and adds its id above 2^16.
 typedef struct {
-  const int64_t *copies;
-  int32_t *is_alone;
-} mp_flag_lone_sides_args;
+  mp_side_list list;
+  mp_gid first_cell;
+  int64_t *counts;
+} mp_count_faces_args;
 
-MP_KERNEL(mp_flag_lone_sides, side) {
-  a->is_alone[side] = a->copies[side] == 1;
+MP_KERNEL(mp_count_faces, side) {
+  const mp_lid cell = a->list.side_to_cell[side];
+  a->counts[side] =
+      mp_type_is_solid(a->list.cells.types[cell]) ? 1 : (a->first_cell + cell) << 16 | 1 << 8;
+}
+
+typedef struct {
+  const int64_t *counts, *sums;
+  int32_t *is_outer;
+  mp_gid *twins;
+} mp_flag_outer_faces_args;
+
+MP_KERNEL(mp_flag_outer_faces, side) {
+  a->is_outer[side] = a->counts[side] == 1 && (a->sums[side] & 0xff) == 1;
+  a->twins[side] = (a->sums[side] >> 8 & 0xff) == 1 ? a->sums[side] >> 16 : -1;
 }
 
 typedef struct {
@@ -139,7 +165,7 @@ typedef struct {
 MP_KERNEL(mp_measure_faces, face) {
   mp_lid verts[4];
   a->lengths[face] = mp_listed_side(&a->list, face, verts);
-  a->types[face] = a->lengths[face] == 3 ? MP_TRIANGLE : MP_QUAD;
+  a->types[face] = (uint8_t)(a->lengths[face] == 4 ? MP_QUAD : 2 * a->lengths[face] - 1); // 1, 3, 5
 }
 
 typedef struct {
@@ -155,4 +181,32 @@ MP_KERNEL(mp_write_faces, face) {
   for (int at = 0; at < count; at++)
     a->faces.corner_to_vert[mp_ragged_start(&a->faces.layout, face) + at] =
         verts[turns ? (count - at) % count : at];
+}
+
+typedef struct {
+  mp_cells cells;
+  int64_t *marks;
+} mp_mark_lower_corners_args;
+
+MP_KERNEL(mp_mark_lower_corners, cell) {
+  if (!mp_type_is_solid(a->cells.types[cell]))
+    for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+      mp_atomic_add_wide(&a->marks[mp_cell_verts(&a->cells, cell)[corner]], 1);
+}
+
+typedef struct {
+  const uint8_t *values;
+  size_t row_bytes;
+  mp_gid first_cell;
+  const mp_lid *face_to_cell;
+  const mp_gid *twins;
+  mp_gid *sources;
+} mp_choose_sources_args;
+
+// A face takes a field from its solid, or where that has none, from its tagged facet.
+MP_KERNEL(mp_choose_sources, face) {
+  const mp_lid cell = a->face_to_cell[face];
+  a->sources[face] = a->twins[face] >= 0 && mp_row_is_fill(a->values, cell, a->row_bytes)
+                         ? a->twins[face]
+                         : a->first_cell + cell;
 }

@@ -1,9 +1,10 @@
 // The steps of smoothing besides the sweep.
 #pragma once
 
+#include "kernels/graph.h"
 #include "kernels/launch.h"
-
-#include <math.h>
+#include "kernels/stored.h"
+#include "kernels/vec.h"
 
 typedef struct {
   const double *from;
@@ -31,7 +32,7 @@ typedef struct {
 } mp_round_to_float_args;
 
 MP_KERNEL(mp_round_to_float, at) {
-  a->values[at] = (double)(float)a->values[at];
+  a->values[at] = mp_nearest_float(a->values[at]);
 }
 
 typedef struct {
@@ -44,4 +45,58 @@ MP_REDUCER(mp_longest_move, MP_GREATEST, vert) {
   for (int64_t at = 3 * vert; at < 3 * vert + 3; at++)
     squared += (a->after[at] - a->before[at]) * (a->after[at] - a->before[at]);
   return mp_bits_of(squared >= 0 ? squared : (double)INFINITY);
+}
+
+typedef struct {
+  const double *start;
+  double max_move;
+  double rounding; // The relative step between stored coordinates, which is kept in reserve.
+  double *points;
+} mp_limit_moves_args;
+
+MP_KERNEL(mp_limit_moves, vert) {
+  const mp_vec start = mp_vec_at(a->start, vert), move = mp_sub(mp_vec_at(a->points, vert), start);
+  const double length = mp_length(move);
+  const double limit = a->max_move - a->rounding * (mp_length(start) + 4 * a->max_move);
+  if (length > limit)
+    mp_vec_put(a->points, vert, limit > 0 ? mp_add(start, mp_scale(limit / length, move)) : start);
+}
+
+typedef struct {
+  mp_graph graph;
+  int components;
+  double lambda;
+  const double *from;
+  double *to;
+} mp_average_values_args;
+
+// A sweep for rows of any width. What is not finite stays, and is left out of the means.
+MP_KERNEL(mp_average_values, at) {
+  const int64_t vert = at / a->components, component = at % a->components;
+  const mp_off *slice = a->graph.slice_starts + vert / MP_SLICE;
+  const double own = a->from[at];
+  double sum = 0;
+  int degree = 0;
+  for (mp_off place = slice[0] + vert % MP_SLICE; place < slice[1]; place += MP_SLICE) {
+    const int64_t neighbour = a->graph.neighbours[place];
+    const double step = a->from[neighbour * a->components + component] - own;
+    if (neighbour != vert && fabs(step) < (double)INFINITY) {
+      sum += step;
+      degree++;
+    }
+  }
+  const double value = degree > 0 ? own + a->lambda / degree * sum : own;
+  a->to[at] = fabs(value) < (double)INFINITY ? value : own;
+}
+
+typedef struct {
+  const double *values;
+  int bytes;
+  void *stored;
+} mp_store_changes_args;
+
+// A NaN keeps the bits that it is stored with.
+MP_KERNEL(mp_store_changes, at) {
+  if (a->values[at] == a->values[at])
+    mp_store_real(a->stored, at, a->bytes, a->values[at]);
 }

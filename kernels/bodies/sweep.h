@@ -4,8 +4,8 @@
 #include "kernels/sweep.h"
 
 MP_INLINE void mp_sweep_store(const mp_sweep_args *a, bool has_drive, int64_t vert,
-                              const double own[3], const double sum[3], int degree) {
-  const double weight = a->step_weight / MP_MAX(degree, 1);
+                              const double own[3], const double sum[3], int degree, double scale) {
+  const double weight = a->step_weight / MP_MAX(degree, 1) * scale;
   double value[3];
   for (int axis = 0; axis < 3; axis++) {
     value[axis] = a->own_weight * own[axis];
@@ -34,7 +34,8 @@ MP_KERNEL(mp_sweep, index) {
     for (int axis = 0; axis < 3; axis++)
       sum[axis] += a->from[3 * neighbour + axis] - own[axis];
   }
-  mp_sweep_store(a, a->drive != NULL, vert, own, sum, degree);
+  const double scale = a->vert_weights ? a->vert_weights[vert] : 1;
+  mp_sweep_store(a, a->drive != NULL, vert, own, sum, scale > 0 ? degree : 0, scale);
 }
 
 typedef struct {

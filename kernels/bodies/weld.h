@@ -12,14 +12,15 @@ typedef struct {
   double reach, per_length;
 } mp_bins;
 
-// The bins of a box: the lowest, and a bit for each axis along which it enters the next.
-MP_INLINE int mp_bins_touched(const mp_bins *bins, const double *point, int64_t lowest[3]) {
+// Along each axis, the bins that a box begins and ends in. They stay doubles, as a far vertex's
+// need not fit an integer. Returns a bit for each axis along which they differ.
+MP_INLINE int mp_bins_touched(const mp_bins *bins, const double *point, double places[3][2]) {
   const double off_grid = 0.381966; // Meshes have many vertices at round coordinates.
   int crossings = 0;
   for (int axis = 0; axis < 3; axis++) {
-    lowest[axis] = (int64_t)floor(point[axis] * bins->per_length + off_grid);
-    const double highest = floor((point[axis] + bins->reach) * bins->per_length + off_grid);
-    crossings |= (highest > (double)lowest[axis]) << axis;
+    places[axis][0] = floor(point[axis] * bins->per_length + off_grid);
+    places[axis][1] = floor((point[axis] + bins->reach) * bins->per_length + off_grid);
+    crossings |= (places[axis][1] > places[axis][0]) << axis;
   }
   return crossings;
 }
@@ -31,8 +32,8 @@ typedef struct {
 } mp_count_bins_args;
 
 MP_KERNEL(mp_count_bins, vert) {
-  int64_t lowest[3];
-  const int crossings = mp_bins_touched(&a->bins, a->points + 3 * vert, lowest);
+  double places[3][2];
+  const int crossings = mp_bins_touched(&a->bins, a->points + 3 * vert, places);
   a->counts[vert] = 1 << ((crossings & 1) + (crossings >> 1 & 1) + (crossings >> 2));
 }
 
@@ -44,15 +45,15 @@ typedef struct {
 } mp_key_bins_args;
 
 MP_KERNEL(mp_key_bins, vert) {
-  int64_t lowest[3];
-  const int crossings = mp_bins_touched(&a->bins, a->points + 3 * vert, lowest);
+  double places[3][2];
+  const int crossings = mp_bins_touched(&a->bins, a->points + 3 * vert, places);
   uint64_t *key = a->keys + a->first_copies[vert];
   for (int steps = 0; steps < 8; steps++) {
     if (steps & ~crossings)
       continue;
     uint64_t hash = 0;
     for (int axis = 0; axis < 3; axis++)
-      hash = mp_hash(hash + (uint64_t)(lowest[axis] + (steps >> axis & 1)));
+      hash = mp_hash(hash + mp_bits_of(places[axis][steps >> axis & 1]));
     *key++ = hash >> (64 - MP_BIN_KEY_BITS);
   }
 }

@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(MP_BLOCK) sweep_kernel(mp_lid slices, mp_sweep
           sum[axis] += __ldg(a.from + 3 * int64_t{neighbour} + axis) - own[axis];
       }
   }
-  mp_sweep_store(&a, has_drive, vert, own, sum, degree);
+  mp_sweep_store(&a, has_drive, vert, own, sum, degree, 1);
 }
 
 } // namespace

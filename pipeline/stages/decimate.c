@@ -1,12 +1,12 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/collapse.h"
-#include "kernels/bodies/triangulate.h"
 #include "kernels/host.h"
 #include "kernels/trig.h"
 #include "pipeline/collapse.h"
 #include "pipeline/comm.h"
 #include "pipeline/stages/fields.h"
+#include "pipeline/statistics.h"
+#include "pipeline/triangulate.h"
 
 #include <inttypes.h>
 
@@ -54,17 +54,9 @@ static void triangulate(mp_mesh *mesh, json_t *measured) {
   const mp_gid polygons = mp_mesh_count_cells(mesh, MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE));
   mp_say("decimate: first cutting %" PRId64 " quads and polygons into triangles", polygons);
   mp_json_set_count(measured, "triangulated_cells", polygons);
-  const mp_lid cells = mesh->own_cells.count;
-  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cells);
-  MP_LAUNCH(mp_count_triangles, cells, mesh->cells, counts);
-  mp_row_map map = mp_row_map_create(counts, NULL, cells);
-  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map.new_rows);
-  mp_cells cut = {.types = MP_NEW(uint8_t, map.new_rows)};
-  MP_LAUNCH(mp_measure_triangulated, map.new_rows, mesh->cells, map.new_to_old, lengths, cut.types);
-  cut.layout = mp_common_layout(lengths, map.new_rows);
-  cut.corner_to_vert = MP_NEW(mp_lid, cut.layout.items);
   MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
-  MP_LAUNCH(mp_triangulate, cells, mesh->cells, points, map.old_to_new, cut);
+  mp_row_map map;
+  const mp_cells cut = mp_cells_triangulate(&mesh->cells, points, &map);
   mp_mesh_replace_cells(mesh, &map, cut);
   mp_row_map_free(&map);
 }
@@ -81,23 +73,27 @@ static mp_fan_mesh open_fans(const mp_stage *stage, mp_mesh *mesh) {
   MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
   MP_SCRATCH double *weights = mp_stage_weights(stage, mesh);
   return mp_fan_mesh_create(mesh, &(mp_fan_options){regions, weights, options->feature_angle,
-                                                    options->boundary == FIXED,
-                                                    !isnan(options->max_error)});
+                                                    options->boundary == FIXED});
 }
 
-static const char *why_stopped(const decimate_options *options, mp_gid left, mp_gid target) {
-  if (left <= target && target > 0)
+static const char *why_stopped(const decimate_options *options, const mp_fan_mesh *fans,
+                               const mp_collapse_limits *limits, mp_gid target) {
+  static const char *const obstacles[MP_OBSTACLES][2] = {
+      [MP_NO_OBSTACLE] = {"boundary", "rims, creases, borders or weights hold every vertex that is "
+                                      "left; if the mesh is a soup, weld it first"},
+      [MP_TOO_LONG] = {"min_edge"},
+      [MP_TOO_FAR] = {"max_error"},
+      [MP_TOO_THIN] = {"min_angle", "most collapses would now break min_angle; lower it to go on"},
+      [MP_FOLD] = {"folds", "most collapses would now fold the surface"},
+      [MP_TOPOLOGY] = {"topology", "most collapses would now close a hole or pinch the surface"},
+  };
+  if (fans->triangles <= target && target > 0)
     return target == options->cells ? "cells" : "keep";
-  if (!isnan(options->max_error))
-    return isnan(options->min_edge) ? "max_error" : "max_error or min_edge";
-  if (!isnan(options->min_edge))
-    return "min_edge";
-  if (left - target > target / 100)
-    mp_warn("decimate stopped at %" PRId64 " triangles, not %" PRId64
-            ": any further collapse would change the topology, fold a triangle, break min_angle, "
-            "or move a vertex that a rim, crease, border or weight holds",
-            left, target);
-  return "constraints";
+  const char *const *why = obstacles[mp_commonest_obstacle(fans, limits)];
+  if (why[1] && target > 0 && fans->triangles - target > target / 100 && mp_agree())
+    mp_warn("decimate stopped at %" PRId64 " triangles, not %" PRId64 ": %s", fans->triangles,
+            target, why[1]);
+  return why[0];
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
@@ -118,12 +114,10 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_fan_mesh fans = open_fans(stage, mesh);
   const mp_collapse_limits limits = limits_of(options, mesh);
   mp_json_set_count(measured, "passes", mp_collapse_edges(&fans, &limits, target));
-  if (fans.fans.errors)
-    mp_json_set_real(
-        measured, "error",
-        mp_real_of(mp_comm_reduce(
-            MP_GREATEST, MP_LAUNCH(mp_largest_value, fans.verts.own.count, fans.fans.errors))));
-  mp_json_set_text(measured, "stopped_by", why_stopped(options, fans.triangles, target));
+
+  mp_json_set_real(measured, "error",
+                   mp_largest_of((mp_sample){fans.fans.errors, NULL}, fans.verts.own.count));
+  mp_json_set_text(measured, "stopped_by", why_stopped(options, &fans, &limits, target));
   mp_fan_mesh_finish(&fans, mesh);
 }
 

@@ -37,20 +37,9 @@ void mp_stage_check_regions_and_weight(const mp_stage *stage, mp_schema *schema)
   mp_stage_find_field(stage, "weight", schema, MP_WANT_POINTS | MP_WANT_SCALAR);
 }
 
-static mp_stored_field stored(const mp_mesh *mesh, int at) {
-  const mp_field *field = &mesh->schema.fields[at];
-  return (mp_stored_field){mesh->field_values[at], (int)mp_number_bytes(field->type),
-                           field->components, mp_number_is_real(field->type),
-                           mp_number_is_signed(field->type)};
-}
-
 uint64_t *mp_stage_regions(const mp_stage *stage, const mp_mesh *mesh) {
   const int at = mp_stage_find_field(stage, "regions", &mesh->schema, MP_WANT_CELLS);
-  if (at < 0)
-    return NULL;
-  uint64_t *labels = MP_NEW(uint64_t, mesh->own_cells.count);
-  MP_LAUNCH(mp_label_rows, mesh->own_cells.count, stored(mesh, at), labels);
-  return labels;
+  return at < 0 ? NULL : mp_mesh_label_rows(mesh, at);
 }
 
 double *mp_stage_reals(const mp_stage *stage, const char *key, const mp_mesh *mesh,
@@ -60,8 +49,8 @@ double *mp_stage_reals(const mp_stage *stage, const char *key, const mp_mesh *me
     return NULL;
   const mp_blocks *own = &mesh->verts.own;
   double *reals = MP_NEW(double, own->count);
-  const uint64_t stray = MP_LAUNCH(mp_widen_values, own->count, stored(mesh, at), rule.least,
-                                   rule.most, rule.allows_nan, reals);
+  const uint64_t stray = MP_LAUNCH(mp_widen_values, own->count, mp_mesh_stored_field(mesh, at),
+                                   rule.least, rule.most, rule.allows_nan, reals);
   if (stray != MP_NOTHING) {
     double value;
     mp_download(&value, reals + stray, sizeof value);

@@ -5,22 +5,26 @@
 #include "kernels/memory.h"
 #include "kernels/sinc.h"
 #include "pipeline/comm.h"
+#include "pipeline/guard.h"
 #include "pipeline/moves.h"
 #include "pipeline/partition.h"
+#include "pipeline/stages/fields.h"
 #include "pipeline/sweeper.h"
 
 enum { LAPLACE, TAUBIN, SINC };
 static const char *const method_names[] = {"laplace", "taubin", "sinc", NULL};
 
-enum { FIXED, FREE };
-static const char *const boundary_names[] = {"fixed", "free", NULL};
+enum { FIXED, SLIDE, FREE };
+static const char *const boundary_names[] = {"fixed", "slide", "free", NULL};
 
 enum { MOST_SINC_PASSES = 10000 }; // Finding the filter takes up to 500 rounds over all of them.
 
 typedef struct {
   int method, boundary;
   int64_t iterations;
-  double lambda, mu, pass_band, tolerance;
+  double lambda, mu, pass_band, tolerance, feature_angle, max_move;
+  const char *regions, *weight;
+  bool guard;
 } smooth_options;
 
 static const mp_key keys[] = {
@@ -35,9 +39,19 @@ static const mp_key keys[] = {
     {MP_KEY(smooth_options, pass_band, MP_KEY_REAL), .fallback = "0.1", .excludes_least = true,
      .most = 2, .help = "sinc: lower values smooth more, and need more iterations"},
     {MP_KEY(smooth_options, boundary, MP_KEY_CHOICE), .choices = boundary_names,
-     .fallback = "fixed", .help = "fixed pins rims, non-manifold edges and a volume's outer faces"},
+     .fallback = "fixed", .help = "what vertices on rims, outer faces, creases and borders may do"},
     {MP_KEY(smooth_options, tolerance, MP_KEY_REAL), .most = INFINITY,
      .help = "laplace, taubin: stop once no vertex moves further in an iteration"},
+    {MP_KEY(smooth_options, feature_angle, MP_KEY_REAL), .most = 180,
+     .help = "an edge whose faces' normals differ by more is a crease, and a boundary"},
+    {MP_KEY(smooth_options, regions, MP_KEY_TEXT),
+     .help = "a cell field; where its value changes is a boundary"},
+    {MP_KEY(smooth_options, weight, MP_KEY_TEXT),
+     .help = "a point field from 0 to 1 that scales each step; 0 pins a vertex"},
+    {MP_KEY(smooth_options, max_move, MP_KEY_REAL), .most = 1e150,
+     .help = "no vertex ends further from where it was"},
+    {MP_KEY(smooth_options, guard, MP_KEY_FLAG),
+     .help = "inverts no cell and makes none the worst; by default on volumes and planar meshes"},
     {0},
 };
 
@@ -66,10 +80,26 @@ static void check(const mp_stage *stage) {
   const smooth_options *options = stage->options;
   if (options->method >= 0)
     check_keys_suit(stage, options->method);
+  if (options->boundary == FREE && (options->regions || !isnan(options->feature_angle)))
+    mp_setting_refuse(
+        mp_setting_find(stage->setting, options->regions ? "regions" : "feature_angle"),
+        "this makes boundaries, which boundary = \"free\" lets go; remove one of them");
 }
 
-static int default_method(const mp_mesh *mesh) {
-  return mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0 ? LAPLACE : SINC;
+// All is in the partition's order. A pointer is NULL where the job does not need it.
+typedef struct {
+  const smooth_options *options;
+  const mp_verts *verts;
+  const mp_graph *graph;
+  const double *start, *weights;
+  const mp_tracks *tracks;
+  bool is_float32;
+} smoothing;
+
+static void limit_moves(const smoothing *s, double *points) {
+  if (!isnan(s->options->max_move))
+    MP_LAUNCH(mp_limit_moves, mp_verts_count(s->verts), s->start, s->options->max_move,
+              s->is_float32 ? 0x1p-23 : 0x1p-52, points);
 }
 
 static void swap(double **a, double **b) {
@@ -78,31 +108,38 @@ static void swap(double **a, double **b) {
   *b = held;
 }
 
+static void run_pass(const smoothing *s, const mp_sweeper *sweeper, double factor, double **from,
+                     double **to) {
+  mp_sweeper_run(sweeper, (mp_sweep_args){.from = *from,
+                                          .to = *to,
+                                          .own_weight = 1,
+                                          .step_weight = factor,
+                                          .vert_weights = s->weights});
+  limit_moves(s, *to);
+  swap(from, to);
+}
+
 // Laplace or Taubin passes over `*points`, which may be replaced. Returns the iterations made.
-static int64_t relax(const mp_verts *verts, const mp_graph *graph, const smooth_options *options,
-                     bool has_mu, double **points) {
+static int64_t relax(const smoothing *s, bool has_mu, double **points) {
+  const smooth_options *options = s->options;
   const bool has_tolerance = !isnan(options->tolerance);
-  MP_SCRATCH double *other = mp_sweep_alloc(mp_verts_count(verts));
-  MP_SCRATCH double *third = has_mu && has_tolerance ? mp_sweep_alloc(mp_verts_count(verts)) : NULL;
-  mp_sweeper sweeper = mp_sweeper_create(verts, graph);
+  const mp_lid count = mp_verts_count(s->verts);
+  MP_SCRATCH double *other = mp_sweep_alloc(count);
+  MP_SCRATCH double *third = has_mu && has_tolerance ? mp_sweep_alloc(count) : NULL;
+  mp_sweeper sweeper = mp_sweeper_create(s->verts, s->graph);
   int64_t done = 0;
   for (bool goes_on = mp_agree(); goes_on && done < options->iterations; done++) {
     const double *before = *points;
-    mp_sweeper_run(&sweeper, (mp_sweep_args){.from = *points,
-                                             .to = other,
-                                             .own_weight = 1,
-                                             .step_weight = options->lambda});
-    swap(points, &other);
-    if (has_mu) {
-      double **free_array = third ? &third : &other; // A tolerance needs `before` kept.
-      mp_sweeper_run(&sweeper, (mp_sweep_args){.from = *points,
-                                               .to = *free_array,
-                                               .own_weight = 1,
-                                               .step_weight = options->mu});
-      swap(points, free_array);
+    run_pass(s, &sweeper, options->lambda, points, &other);
+    if (has_mu) // A tolerance needs `before` kept.
+      run_pass(s, &sweeper, options->mu, points, third ? &third : &other);
+    if (s->tracks) { // At once, as a curved boundary would shrink far from its own tracks.
+      mp_tracks_return(s->tracks, NULL, *points);
+      mp_verts_fill_ghosts(s->verts, *points, sizeof(mp_vec));
+      goes_on = mp_agree();
     }
     if (has_tolerance)
-      goes_on = mp_longest_move_of(before, *points, verts->own.count) > options->tolerance;
+      goes_on = mp_longest_move_of(before, *points, s->verts->own.count) > options->tolerance;
   }
   mp_sweeper_free(&sweeper);
   return done;
@@ -111,15 +148,18 @@ static int64_t relax(const mp_verts *verts, const mp_graph *graph, const smooth_
 // Sums the filter's displacement (sinc.h) by Clenshaw's recurrence, with d = A(x) - x:
 // b[k] = q[k] d + 2 M b[k + 1] - b[k + 2], where 2 M b = 2 b + (A(b) - b). The last step has M
 // alone.
-static void filter_sinc(const mp_verts *verts, const mp_graph *graph, int passes, double pass_band,
-                        double *points) {
-  MP_HOST_SCRATCH double *q = mp_sinc_displacement_coefficients(passes, pass_band);
+static void filter_sinc(const smoothing *s, double *points) {
+  const mp_verts *verts = s->verts;
+  const int passes = (int)s->options->iterations;
+  MP_HOST_SCRATCH double *q = mp_sinc_displacement_coefficients(passes, s->options->pass_band);
   const int64_t values = 3 * (int64_t)mp_verts_count(verts);
   MP_SCRATCH double *d = mp_sweep_alloc(mp_verts_count(verts));
   MP_SCRATCH double *newer = mp_sweep_alloc(mp_verts_count(verts));
   MP_SCRATCH double *older = mp_sweep_alloc(mp_verts_count(verts));
-  mp_sweeper sweeper = mp_sweeper_create(verts, graph);
-  mp_sweeper_run(&sweeper, (mp_sweep_args){.from = points, .to = d, .step_weight = 1});
+  mp_sweeper sweeper = mp_sweeper_create(verts, s->graph);
+  mp_sweeper_run(
+      &sweeper,
+      (mp_sweep_args){.from = points, .to = d, .step_weight = 1, .vert_weights = s->weights});
   MP_LAUNCH(mp_scale_values, values, d, q[passes - 1], newer);
   mp_fill(older, 0, (size_t)values * sizeof *older);
   for (int k = passes - 2; k >= 0; k--) {
@@ -129,40 +169,88 @@ static void filter_sinc(const mp_verts *verts, const mp_graph *graph, int passes
                                              .own_weight = m,
                                              .step_weight = m / 2,
                                              .drive = d,
-                                             .drive_weight = q[k]});
+                                             .drive_weight = q[k],
+                                             .vert_weights = s->weights});
     swap(&newer, &older);
   }
   mp_sweeper_free(&sweeper);
   MP_LAUNCH(mp_displace, 3 * (int64_t)verts->own.count, newer, points);
+  limit_moves(s, points);
+}
+
+static void move_points(const smoothing *s, int method, const mp_guard *guard, mp_mesh *mesh,
+                        json_t *measured) {
+  const smooth_options *options = s->options;
+  MP_SCRATCH double *points = mp_sweep_alloc(mp_verts_count(s->verts));
+  mp_partition_fetch(mesh->partition, mesh->points, sizeof(mp_vec), points);
+  int64_t iterations = options->iterations;
+  if (method != SINC)
+    iterations = relax(s, method == TAUBIN, &points);
+  else if (iterations > 0)
+    filter_sinc(s, points);
+  mp_json_set_count(measured, "iterations", iterations);
+  mp_json_set_count(measured, "fixed_points", mp_comm_sum(s->graph->still_verts));
+  if (guard)
+    mp_json_set_count(measured, "held_back",
+                      mp_guard_settle(guard, s->tracks, options->max_move, points));
+  mp_json_set_real(measured, "largest_move", mp_mesh_adopt_points(mesh, points));
+}
+
+// For the boundaries that the partition's own graph does not know.
+static void move_points_within_boundary(const mp_stage *stage, smoothing s, int method,
+                                        const mp_guard *guard, mp_mesh *mesh, json_t *measured) {
+  const smooth_options *options = s.options;
+  const mp_partition *partition = mesh->partition;
+  const bool slides = options->boundary == SLIDE;
+  const double corner_cosine = mp_corner_cosine(options->feature_angle);
+  MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
+  mp_boundary boundary = mp_boundary_find(
+      mesh, s.start, regions,
+      mesh->types & MP_SOLID_TYPES ? corner_cosine : mp_cosine_beyond(options->feature_angle),
+      corner_cosine);
+  mp_graph graph =
+      mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
+                                         s.verts->own.count, !slides, &boundary.lines});
+  mp_tracks tracks = slides ? mp_tracks_create(mesh, &boundary, s.start) : (mp_tracks){0};
+  s.graph = &graph;
+  s.tracks = slides ? &tracks : NULL;
+  move_points(&s, method, guard, mesh, measured);
+  mp_tracks_free(&tracks);
+  mp_graph_free(&graph);
+  mp_boundary_free(&boundary);
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
-  const int method = options->method >= 0 ? options->method : default_method(mesh);
+  const bool fills_space = mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0;
+  const int method = options->method >= 0 ? options->method : fills_space ? LAPLACE : SINC;
   mp_stage_require_linear(stage, mesh);
   check_keys_suit(stage, method);
+  MP_SCRATCH double *own_weights = mp_stage_weights(stage, mesh);
   if (!mp_agree())
     return;
+  mp_json_set_text(measured, "method", method_names[method]);
 
+  const bool judges_cells = mp_setting_find(stage->setting, "guard") ? options->guard : fills_space;
+  const bool needs_boundary =
+      options->boundary == SLIDE || options->regions || !isnan(options->feature_angle);
+  const bool settles = judges_cells || needs_boundary || !isnan(options->max_move);
   mp_partition *partition = mp_partition_of(mesh);
-  const mp_graph *graph = mp_partition_graph(partition, options->boundary == FIXED);
-  MP_SCRATCH double *points = mp_sweep_alloc(mp_verts_count(&partition->verts));
-  mp_partition_fetch(partition, mesh->points, 3 * sizeof *points, points);
-  int64_t iterations = options->iterations;
-  if (method != SINC)
-    iterations = relax(&partition->verts, graph, options, method == TAUBIN, &points);
-  else if (iterations > 0)
-    filter_sinc(&partition->verts, graph, (int)iterations, options->pass_band, points);
-  const double move = mp_mesh_adopt_points(mesh, points);
-  if (isinf(move))
+  mp_guard guard = settles ? mp_guard_create(mesh, judges_cells) : (mp_guard){0};
+  MP_SCRATCH double *weights = mp_partition_fetched(partition, own_weights, sizeof *weights);
+  smoothing s = {options, &partition->verts, .start = guard.start, .weights = weights,
+                 .is_float32 = mesh->schema.point_type == MP_FLOAT32};
+  if (needs_boundary) {
+    move_points_within_boundary(stage, s, method, &guard, mesh, measured);
+  } else {
+    s.graph = mp_partition_graph(partition, options->boundary == FIXED);
+    move_points(&s, method, settles ? &guard : NULL, mesh, measured);
+  }
+  mp_guard_free(&guard);
+  if (json_is_null(json_object_get(measured, "largest_move")))
     mp_setting_refuse(
         stage->setting,
         "the coordinates overflow; scale the mesh down, or give taubin a mu nearer -lambda");
-
-  mp_json_set_text(measured, "method", method_names[method]);
-  mp_json_set_count(measured, "iterations", iterations);
-  mp_json_set_count(measured, "fixed_points", mp_comm_sum(graph->still_verts));
-  mp_json_set_real(measured, "largest_move", move);
 }
 
 const mp_stage_kind mp_smooth_stage = {
@@ -171,5 +259,6 @@ const mp_stage_kind mp_smooth_stage = {
     .keys = keys,
     .options_bytes = sizeof(smooth_options),
     .check = check,
+    .check_fields = mp_stage_check_regions_and_weight,
     .run = run,
 };

@@ -6,6 +6,8 @@
 #include "pipeline/comm.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -23,28 +25,31 @@ const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where)
   return NULL;
 }
 
-static void parse_stage(mp_stage *stage, mp_setting *table, const char *job_path) {
+static void parse_stage(mp_stage *stage, mp_setting *table, const char *job_path,
+                        const mp_input_options *input) {
   const mp_setting *op = mp_setting_find(table, "op");
   if (!op || !op->text) {
     mp_setting_refuse(op ? op : table, "a stage needs its name in quotes, as in op = \"smooth\"");
     return;
   }
   stage->setting = table;
+  stage->input = input;
   stage->kind = mp_stage_kind_find(op->text, op);
   if (!stage->kind)
     return;
   stage->options = mp_host_alloc(1, MP_MAX(stage->kind->options_bytes, 1));
   if (!mp_keys_bind(stage->kind->keys, table, "op", job_path, stage->options))
     return;
-  stage->inner = mp_stages_parse(mp_setting_find(table, "stages"), job_path);
+  stage->inner = mp_stages_parse(mp_setting_find(table, "stages"), job_path, input);
   if (stage->kind->check)
     stage->kind->check(stage);
 }
 
-mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path) {
+mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path,
+                              const mp_input_options *input) {
   mp_stage_list stages = {0};
   for (int at = 0; list && at < list->child_count && !mp_failed(); at++)
-    parse_stage(MP_APPEND(stages.items, stages.count), &list->children[at], job_path);
+    parse_stage(MP_APPEND(stages.items, stages.count), &list->children[at], job_path, input);
   return stages;
 }
 
@@ -84,6 +89,25 @@ void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh) {
                          "they are higher-order, so make the mesh linear first");
 }
 
+static char *first_miss;
+
+void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, ...) {
+  if (first_miss)
+    return;
+  char text[256];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  const mp_setting *limit = mp_setting_find(stage->setting, key);
+  first_miss = mp_format("%s: %s: %s", limit->origin, limit->name, text);
+}
+
+void mp_stages_raise_miss(void) {
+  if (mp_agree() && first_miss)
+    mp_fail(MP_LIMIT_MISSED, "%s; the output and the report are written", first_miss);
+}
+
 void mp_stages_free(mp_stage_list *stages) {
   for (int at = 0; at < stages->count; at++) {
     mp_stages_free(&stages->items[at].inner);
@@ -93,16 +117,19 @@ void mp_stages_free(mp_stage_list *stages) {
   *stages = (mp_stage_list){0};
 }
 
-// "name value" for each number or word.
+// "name value" for each number, word or list of numbers.
 static char *describe(json_t *measured) {
   char *list = NULL;
   const char *key;
   json_t *value;
   json_object_foreach(measured, key, value) {
+    const bool is_list = json_is_integer(json_array_get(value, 0));
+    MP_HOST_SCRATCH char *numbers = is_list ? json_dumps(value, JSON_COMPACT) : NULL;
     MP_HOST_SCRATCH char *item =
         json_is_integer(value)  ? mp_format("%s %lld", key, json_integer_value(value))
         : json_is_real(value)   ? mp_format("%s %.3g", key, json_real_value(value))
         : json_is_string(value) ? mp_format("%s %s", key, json_string_value(value))
+        : numbers               ? mp_format("%s %s", key, numbers)
                                 : NULL;
     if (item)
       mp_text_list_add(&list, item);
@@ -131,9 +158,12 @@ void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, int64_t round, js
     const mp_stage *stage = &running;
     const double start = mp_seconds();
     json_auto_t *measured = json_object();
+    const bool had_cells = mesh->own_cells.total > 0;
     stage->kind->run(stage, mesh, measured);
     if (mp_mesh_rebalance(mesh))
       json_object_set_new(measured, "rebalanced", json_true());
+    if (had_cells && mesh->own_cells.total == 0 && mp_agree())
+      mp_warn("%s left no cells", stage->kind->op);
 
     json_t *entry = json_object();
     mp_json_set_text(entry, "op", stage->kind->op);

@@ -3,13 +3,16 @@
 
 #include "io/keys.h"
 #include "io/report.h"
+#include "io/source.h"
 #include "pipeline/job_files.h"
 #include "pipeline/mesh.h"
 
+// clang-format off
 #define MP_STAGE_KINDS(X)                                                                          \
-  X(smooth)                                                                                        \
-  X(compact) X(weld) X(threshold) X(islands) X(surface) X(decimate) X(refine) X(normals) X(write)  \
-      X(repeat)
+  X(smooth) X(optimize) X(smooth_field) X(project)                                                 \
+  X(compact) X(weld) X(threshold) X(islands) X(surface) X(decimate) X(refine)                      \
+  X(quality) X(distance) X(orient) X(normals) X(write) X(repeat)
+// clang-format on
 
 typedef struct mp_stage mp_stage;
 
@@ -39,10 +42,11 @@ typedef struct {
 
 struct mp_stage {
   const mp_stage_kind *kind;
-  const mp_setting *setting; // Its table in the job, for messages.
-  void *options;             // Filled from the kind's keys.
-  mp_stage_list inner;       // From its `stages` key, if the kind has one.
-  int64_t round;             // While it runs: that of the innermost repeat, or 0.
+  const mp_setting *setting;     // Its table in the job, for messages.
+  const mp_input_options *input; // The job's.
+  void *options;                 // Filled from the kind's keys.
+  mp_stage_list inner;           // From its `stages` key, if the kind has one.
+  int64_t round;                 // While it runs: that of the innermost repeat, or 0.
 };
 
 #define MP_DECLARE_STAGE_KIND(op) extern const mp_stage_kind mp_##op##_stage;
@@ -54,7 +58,8 @@ extern const mp_stage_kind *const mp_stage_kinds[]; // Ends with NULL.
 const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where);
 
 // Checks a list of tables, which may be NULL. The stages point into it.
-mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path);
+mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path,
+                              const mp_input_options *input);
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files);
 void mp_stages_free(mp_stage_list *stages);
@@ -67,6 +72,11 @@ void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, int64_t round, js
 void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_set allowed,
                             const char *advice);
 void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh);
+
+// Notes that the limit which `key` sets was missed. The job goes on, and mp_stages_raise_miss
+// fails it with the first such message once all is written.
+void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, ...) MP_PRINTF(3);
+void mp_stages_raise_miss(void);
 
 // Completes a report entry with the mesh's counts and the time since `start`, and logs it.
 void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, double start,

@@ -21,15 +21,6 @@ static const mp_key keys[] = {
     {0},
 };
 
-static mp_bins choose_bins(const mp_mesh *mesh, double tolerance) {
-  const mp_box box = mp_mesh_box(mesh);
-  const double reach = tolerance * (1 + 1e-9);
-  double width = fmax(4 * reach, 1e-150);
-  for (int axis = 0; axis < 3; axis++) // Narrower bins would be lost in rounding.
-    width = fmax(width, 0x1p-44 * fmax(fabs(box.low[axis]), fabs(box.high[axis])));
-  return (mp_bins){reach, 1 / width};
-}
-
 // The copies of vertices in one rank's bins.
 typedef struct {
   mp_lid count;
@@ -73,7 +64,8 @@ static void sort_bins(binned_copies *copies) {
 
 // For each own vertex, the lowest id that a chain of near vertices leads to.
 static mp_gid *find_clusters(const mp_stage *stage, const mp_mesh *mesh, double tolerance) {
-  binned_copies copies = copy_to_bins(mesh, choose_bins(mesh, tolerance));
+  const mp_bins bins = {tolerance * (1 + 1e-9), 1 / fmax(4 * tolerance, 1e-150)};
+  binned_copies copies = copy_to_bins(mesh, bins);
   if (mp_ranks() > 1)
     deal_bins(&copies);
   sort_bins(&copies);

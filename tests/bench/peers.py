@@ -2,16 +2,18 @@
 
 peers.py [--backend cuda|cpu] [--scale X] [--scan MESH]... [ROW]...
 
-Needs meshpipe on the PATH, VTK's Python modules and libmeshoptimizer. Files go to TMPDIR.
+Needs meshpipe on the PATH, VTK's Python modules, libmeshoptimizer and gmsh. Files go to TMPDIR.
 """
 
 import argparse
 import ctypes
 import ctypes.util
+import importlib
 import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -19,6 +21,7 @@ from pathlib import Path
 import numpy as np
 from surfaces import (
     distances,
+    distances_to,
     least_angles,
     read_surface,
     triangles_of,
@@ -45,10 +48,10 @@ def stage_seconds(source, stage, backend, threads=None):
     return statistics.median(report["stages"][0]["seconds"] for report in reports), checksum
 
 
-def generate(shape, vertices, *options):
-    command = ["meshpipe", "generate", shape, "in.hdf", "--vertices", str(int(vertices)), *options]
+def generate(shape, vertices, *options, path="in.hdf"):
+    command = ["meshpipe", "generate", shape, path, "--vertices", str(int(vertices)), *options]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return "in.hdf"
+    return path
 
 
 def timed(work):
@@ -148,7 +151,40 @@ def decimate_quality(options):
         )
 
 
-ROWS = {row.__name__: row for row in (decimate_quality, decimate_speed, weld_speed)}
+def distance_speed(options):
+    """VTK's time is its build and one direction, from every 20th query, less Python's part."""
+    Path(generate("terrain", 6e6 * options.scale)).rename("other.hdf")
+    source = generate("terrain", 6e6 * options.scale, "--seed", "2")
+    queries, surface = triangles_of(read_surface(source))[0][::20], read_surface("other.hdf")
+    speck = read_surface(generate("terrain", 4, path="speck.hdf"))
+    vtkSMPTools().Initialize(1)
+    build = timed(lambda: distances_to(surface, []))
+    search = timed(lambda: distances_to(surface, queries)) - build
+    search -= timed(lambda: distances_to(speck, queries))
+    vtkSMPTools().Initialize(options.threads)
+    seconds, _ = stage_seconds(source, "{op = 'distance', to = 'other.hdf'}", options.backend)
+    show(f"distance, read and both ways, {options.backend}", seconds, VTK=build + 20 * search)
+
+
+def optimize_speed(options):
+    source = generate("tets", 1e6 * options.scale, "--noise", "0.3")
+    seconds, _ = stage_seconds(source, "{op = 'optimize', boundary = 'slide'}", options.backend)
+    show(f"optimize, {options.backend}", seconds)
+
+
+def optimize_beside_gmsh(_):
+    sys.path.append(str(JUDGES))
+    solids = importlib.import_module("solids")  # Only this row needs gmsh.
+    with solids.gmsh_block(solids.TET, 0.075):
+        source = solids.gmsh_mesh(3).store()
+        peer = timed(lambda: [solids.gmsh.model.mesh.optimize("Relocate3D") for _ in range(10)])
+    stage = "{op = 'optimize', boundary = 'slide', regions = 'material'}"
+    show("optimize, cpu, 1 thread", stage_seconds(source, stage, "cpu", 1)[0], Relocate3D=peer)
+
+
+JUDGES = Path(__file__).resolve().parents[1] / "judges"
+SPEEDS = (decimate_speed, weld_speed, distance_speed, optimize_speed, optimize_beside_gmsh)
+ROWS = {row.__name__: row for row in (decimate_quality, *SPEEDS)}
 
 
 def main():

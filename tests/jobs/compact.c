@@ -30,7 +30,7 @@ JOB_TEST(weld, a_surface_soup_matches_the_oracle) {
 JOB_TEST(weld, a_solid_soup_can_be_smoothed_before_and_after) {
   const test_mesh box = mesh_mixed_solid(6);
   const test_mesh mesh = write_soup(box);
-  write_job("{op = 'smooth'}, {op = 'weld'}, {op = 'smooth', boundary = 'free'}");
+  write_job("{op = 'smooth'}, {op = 'weld'}, {op = 'smooth', boundary = 'free', guard = false}");
   const test_mesh result = run_job_everywhere(backend);
   test_mesh expected = oracle_weld(&mesh); // Every vertex of a soup is pinned.
   oracle_smooth(&expected, (oracle_smoothing){"laplace", 20, .lambda = 0.5, .is_free = true});

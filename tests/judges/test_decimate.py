@@ -48,6 +48,15 @@ def outward_from_torus(points, triangles):
     return (normals_of(points, triangles) * (centres - spine)).sum(axis=1)
 
 
+def sharpest_crease(mesh):
+    """In degrees, on a closed surface."""
+    triangles = mesh.of(TRIANGLE)
+    normals = normals_of(mesh.points, triangles) / areas_of(mesh.points, triangles)[:, None]
+    edges = np.sort(np.stack([triangles, np.roll(triangles, 1, axis=1)], axis=2).reshape(-1, 2))
+    pairs = np.lexsort(edges.T).reshape(-1, 2) // 3
+    return np.degrees(np.arccos(normals[pairs].prod(axis=1).sum(axis=1).min()))
+
+
 @pytest.mark.parametrize(("seed", "offset", "kind"), [(1, 0, "f8"), (2, 1e7, "f8"), (3, 0, "f4")])
 def test_a_torus_keeps_its_topology_volume_and_side(seed, offset, kind):
     mesh = generated("torus", 12000, "--seed", seed, "--shuffle")
@@ -189,9 +198,11 @@ def test_concave_polygons_are_cut_within_their_outline():
 def test_it_says_what_stopped_it_and_what_is_wrong():
     source = generated("torus", 500).store()
     log = run_job(source, stages="{op = 'decimate', cells = 4}")
-    assert "stopped at" in log.stderr
+    assert "stopped at" in log.stderr and measured()["stopped_by"] in ("folds", "topology")
     assert topology_of(Mesh(*load()).of(TRIANGLE))[0] == 0
     assert "needs keep" in refusal(source, stages="{op = 'decimate'}")
+    soup = generated("torus", 500, "--soup").store("soup.hdf")
+    assert "weld it first" in run_job(soup, stages="{op = 'decimate', keep = 0.5}").stderr
     mesh = generated("tets", 100)
     assert '"surface"' in refusal(mesh.store(), stages="{op = 'decimate', keep = 0.5}")
     mesh = grid(3)
@@ -209,3 +220,16 @@ def test_the_isosurface_example():
     assert len(result.cells) == pytest.approx(len(source.cells) / 10, abs=2)
     assert topology_of(result.of(TRIANGLE)) == [0, (False, 0), (False, 0), 0]
     assert (outward_from_torus(result.points, result.of(TRIANGLE)) > 0).all()
+
+
+def test_no_fold_builds_up_on_a_rough_surface():
+    mesh = generated("torus", 20000, "--noise", "0.3")
+    result = decimated(mesh, "keep = 0.5, min_angle = 0")
+    assert sharpest_crease(result) < max(sharpest_crease(mesh), 136)
+
+
+def test_slivers_in_the_input_do_not_stall_it():
+    mesh = grid(60)
+    mesh.points[:, 1] *= 0.05
+    assert len(decimated(mesh, "keep = 0.1").cells) in (695, 696)
+    assert least_angles(read_surface("out.hdf")).min() > 5

@@ -55,7 +55,9 @@ def test_free_laplace_agrees_with_vtk(cell_type):
     noisy = points_of(grid) + np.random.default_rng(2).uniform(-0.2, 0.2, points_of(grid).shape)
     grid.GetPoints().SetData(numpy_to_vtk(noisy))
     vtk_write(grid, "in.vtkhdf")
-    run_job("in.vtkhdf", stages="{op = 'smooth', method = 'laplace', boundary = 'free'}")
+    run_job(
+        "in.vtkhdf", stages="{op = 'smooth', method = 'laplace', boundary = 'free', guard = false}"
+    )
     smoother = vtkConstrainedSmoothingFilter(number_of_iterations=20, relaxation_factor=0.5)
     smoother.SetConstraintStrategyToConstraintDistance()
     smoother.SetConstraintDistance(1e9)

@@ -3,14 +3,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from meshes import HEX, QUAD, TET, TRIANGLE, enclosed_volume, generated, is_consistent, measured
+from meshes import (
+    QUAD,
+    TET,
+    TRIANGLE,
+    enclosed_volume,
+    generated,
+    is_consistent,
+    measured,
+    sides_of,
+)
+from solids import MIRRORS
 from surfaces import apply, read_surface
 from tools import load, refusal, run_job, vtk_read
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersCore import vtkPolyDataNormals
 from vtkmodules.vtkFiltersGeometry import vtkDataSetSurfaceFilter
-
-MIRRORS = {TET: [1, 0, 2, 3], HEX: [4, 5, 6, 7, 0, 1, 2, 3]}
 
 
 @pytest.mark.parametrize("shape", ["tets", "hexes"])
@@ -71,3 +79,26 @@ def test_write_makes_a_chain_of_levels_of_detail():
     assert "would overwrite the input" in refusal("lod2.hdf", stages=stages)
     assert "only inside a repeat" in refusal("lod2.hdf", stages=write)
     assert "overwrite the output" in refusal("lod2.hdf", stages="{op = 'write', path = 'out.hdf'}")
+
+
+def test_faces_take_the_tags_that_their_cells_lack():
+    mesh = generated("tets", 64)
+    faces = [face for face, count in sides_of(mesh.of(TET), 3).items() if count == 1][::2]
+    solids = len(mesh.cells)
+    mesh.cells += [(TRIANGLE, face) for face in faces]
+    mesh.on_points["id"] = np.arange(64)
+    mesh.on_cells["tag"] = np.r_[[-1] * solids, range(len(faces))]
+    mesh.on_cells["row"] = np.arange(len(mesh.cells))
+    result = mesh.through("{op = 'surface'}")
+    outer = [tuple(face) for face in np.sort(result.on_points["id"][result.of(TRIANGLE)]).tolist()]
+    assert result.on_cells["tag"].tolist() == [faces.index(f) if f in faces else -1 for f in outer]
+    assert result.on_cells["row"].max() < solids
+
+
+def test_a_far_point_does_not_upset_a_weld():
+    mesh = generated("torus", 1000, "--soup")
+    count = len(np.unique(mesh.points, axis=0))
+    mesh.points = np.vstack(
+        [mesh.points + 1e-6 * np.sin(np.arange(len(mesh.points)))[:, None], [1e30, 0, 0]]
+    )
+    assert len(mesh.through("{op = 'weld', tolerance = 1e-4}").points) == count

@@ -21,7 +21,7 @@ static mp_graph build(const test_mesh *mesh, mp_lid owned, bool pins_boundary) {
       test_upload(mesh->types, mesh->cells, 1),
       test_upload(verts, corners, sizeof *verts)};
   return mp_graph_create(&(mp_graph_source){
-      cells, types, test_upload(ids, mesh->verts, sizeof *ids), owned, pins_boundary});
+      cells, types, test_upload(ids, mesh->verts, sizeof *ids), owned, pins_boundary, NULL});
 }
 
 static void check_graph(const test_mesh *mesh, bool pins_boundary) {
@@ -100,7 +100,8 @@ static void check_sweep(const test_mesh *mesh, bool has_drive, bool has_list) {
                               has_drive ? 2 : 1,
                               0.37,
                               driven,
-                              1.3};
+                              1.3,
+                              NULL};
   mp_sweep_run(slices, &args);
 
   const oracle_graph expected = oracle_graph_of(mesh);

@@ -1,0 +1,272 @@
+// Preparing the vertices for their Newton steps, and taking those.
+#pragma once
+
+#include "kernels/bodies/guard.h"
+#include "kernels/lines.h"
+#include "kernels/newton.h"
+
+// A cell in a layer is stretched, and has its shortest edge square to the others at some corner:
+// at every corner, unless it is a simplex. The squarer it is, the less stretch counts.
+MP_INLINE bool mp_corner_is_layered(const mp_vec *edges, int count, bool is_simplex) {
+  int shortest = 0;
+  for (int at = 1; at < count; at++)
+    shortest = mp_square(edges[at]) < mp_square(edges[shortest]) ? at : shortest;
+  double longest = 0, cosine = 0;
+  for (int at = 0; at < count; at++) {
+    longest = MP_MAX(longest, mp_length(edges[at]));
+    if (at != shortest)
+      cosine = fmax(cosine, fabs(mp_dot(mp_unit(edges[at]), mp_unit(edges[shortest]))));
+  }
+  const double least_stretch = is_simplex ? 3 : cosine < 0.15 ? 1.1 : 2;
+  return cosine < 0.35 && longest > least_stretch * mp_length(edges[shortest]);
+}
+
+typedef struct {
+  mp_judge judge;
+  const double *points;
+  uint8_t *is_layered;
+} mp_find_layers_args;
+
+MP_KERNEL(mp_find_layers, cell) {
+  const mp_cells *cells = &a->judge.cells;
+  const int kind = mp_kind_of(cells, cell), corners = mp_ragged_length(&cells->layout, cell);
+  a->is_layered[cell] = false;
+  if (kind == MP_NO_CORNERS || !mp_is_judged(&a->judge, cell))
+    return;
+  const mp_lid *verts = mp_cell_verts(cells, cell);
+  const bool is_simplex = mp_corner_lists[kind].count == 1;
+  const int dimension = a->judge.is_volume ? 3 : 2;
+  const int tried = is_simplex ? corners : mp_corner_lists[kind].count;
+  for (int at = 0; at < tried; at++) {
+    const int8_t *corner = mp_corner_lists[kind].verts[is_simplex ? 0 : at];
+    const mp_vec apex = mp_vec_at(a->points, verts[is_simplex ? at : corner[0]]);
+    mp_vec edges[3];
+    for (int edge = 0; edge < dimension; edge++)
+      edges[edge] = mp_sub(
+          mp_vec_at(a->points, verts[is_simplex ? (at + edge + 1) % corners : corner[edge + 1]]),
+          apex);
+    a->is_layered[cell] = mp_corner_is_layered(edges, dimension, is_simplex);
+    if (a->is_layered[cell] == is_simplex)
+      break;
+  }
+  const mp_view view = mp_view_of(&a->judge, cell, a->points, true);
+  a->is_layered[cell] =
+      a->is_layered[cell] && mp_scaled_jacobian(kind, verts, a->points, &view) > 0;
+}
+
+MP_INLINE void mp_forbid(mp_freedom *freedom, mp_vec normal, double tolerance) {
+  normal = mp_unit(normal);
+  const mp_vec line = mp_cross(freedom->direction, normal);
+  if (freedom->count == 3 && mp_square(normal) > 0) {
+    freedom->count = 2;
+    freedom->direction = normal;
+  } else if (freedom->count == 2 && mp_length(line) > tolerance) {
+    freedom->count = 1;
+    freedom->direction = mp_unit(line);
+  } else if (freedom->count == 1 && fabs(mp_dot(freedom->direction, normal)) > tolerance) {
+    freedom->count = 0;
+  }
+}
+
+typedef struct {
+  mp_cells cells;
+  mp_stars stars;
+  mp_lines lines;
+  bool slides;
+  double tolerance; // The sine below which two faces lie in one plane.
+} mp_walls;
+
+MP_INLINE mp_freedom mp_freedom_of(const mp_walls *walls, const double *points, int flat_axis,
+                                   int64_t vert) {
+  const mp_lid *ends = walls->lines.ends + walls->lines.layout.offsets[vert];
+  const int hold = walls->lines.holds[vert];
+  mp_freedom freedom = {flat_axis < 0 ? 3 : 2, mp_axis(flat_axis)};
+  if (hold == MP_AT_A_CORNER ||
+      (!walls->slides && mp_ragged_length(&walls->lines.layout, vert) > 0))
+    freedom.count = 0;
+  if (hold == MP_ON_A_LINE && freedom.count > 0) {
+    const mp_vec in = mp_sub(mp_vec_at(points, vert), mp_vec_at(points, ends[0])),
+                 out = mp_sub(mp_vec_at(points, ends[1]), mp_vec_at(points, vert));
+    freedom.direction = mp_unit(mp_add(in, out));
+    freedom.count = mp_length(mp_cross(mp_unit(in), mp_unit(out))) <= walls->tolerance;
+  }
+  const mp_off *star = walls->stars.layout.offsets + vert;
+  for (mp_off at = star[0]; flat_axis < 0 && at < star[1]; at++) {
+    const mp_lid cell = walls->stars.cells[at];
+    const mp_lid *verts = mp_cell_verts(&walls->cells, cell);
+    const int corners = mp_ragged_length(&walls->cells.layout, cell);
+    for (int corner = 0; corners > 2 && corner < (corners > 3 ? corners : 1); corner++) {
+      const mp_lid three[3] = {verts[corner], verts[(corner + 1) % corners],
+                               verts[(corner + 2) % corners]};
+      mp_forbid(&freedom, mp_polygon_normal(points, three, 3), walls->tolerance);
+    }
+  }
+  return freedom;
+}
+
+// Lists a vertex's corners, unless `uses` is NULL. Returns how many, or 0 if a cell has none.
+MP_INLINE int mp_list_uses(const mp_judge *judge, const mp_stars *stars, int64_t vert,
+                           mp_corner_use *uses) {
+  int count = 0;
+  for (mp_off at = stars->layout.offsets[vert]; at < stars->layout.offsets[vert + 1]; at++) {
+    const mp_lid cell = stars->cells[at];
+    const int kind = mp_kind_of(&judge->cells, cell);
+    if (!mp_is_judged(judge, cell))
+      continue;
+    if (kind == MP_NO_CORNERS)
+      return 0;
+    const mp_lid *verts = mp_cell_verts(&judge->cells, cell);
+    for (int place = 0; place < 4 * mp_corner_lists[kind].count; place++) {
+      const int8_t *corner = mp_corner_lists[kind].verts[place / 4];
+      const int slot = place % 4;
+      if (corner[slot] < 0 || verts[corner[slot]] != vert || mp_corner_is_folded(corner, verts))
+        continue;
+      mp_corner_use use = {{0, 0, 0},
+                           (uint8_t)kind,
+                           (uint8_t)slot,
+                           (int8_t)(judge->is_mirrored && judge->is_mirrored[cell] ? -1 : 1)};
+      for (int other = 1; other < 4; other++) // Each of these permutations is even.
+        use.others[other - 1] = corner[slot ^ other] < 0 ? -1 : verts[corner[slot ^ other]];
+      if (uses)
+        uses[count] = use;
+      count++;
+    }
+  }
+  return count;
+}
+
+typedef struct {
+  mp_judge judge;
+  mp_stars stars;
+  mp_walls walls;
+  const double *points, *weights;
+  const uint8_t *is_layered; // NULL unless layers are kept.
+  mp_freedom *freedoms;
+  int32_t *use_counts; // 0 for a vertex that stays.
+} mp_find_freedoms_args;
+
+// Counts the vertices that stay because over two in five of their cells are in a layer.
+MP_REDUCER(mp_find_freedoms, MP_SUM, vert) {
+  int balance = 0;
+  for (mp_off at = a->stars.layout.offsets[vert];
+       a->is_layered && at < a->stars.layout.offsets[vert + 1]; at++)
+    if (mp_is_judged(&a->judge, a->stars.cells[at]))
+      balance += a->is_layered[a->stars.cells[at]] ? 3 : -2;
+  a->freedoms[vert] = mp_freedom_of(&a->walls, a->points, a->judge.flat_axis, vert);
+  const bool is_free = a->freedoms[vert].count > 0 && (!a->weights || a->weights[vert] > 0);
+  a->use_counts[vert] =
+      is_free && balance <= 0 ? mp_list_uses(&a->judge, &a->stars, vert, NULL) : 0;
+  return is_free && balance > 0;
+}
+
+typedef struct {
+  mp_ragged layout;
+  mp_corner_use *uses;
+} mp_corner_uses;
+
+enum { MP_UNCOLOURED = -1, MP_COLOURLESS = INT32_MAX };
+
+typedef struct {
+  mp_judge judge;
+  mp_stars stars;
+  mp_corner_uses corners;
+  int32_t *colours;
+} mp_fill_uses_args;
+
+MP_KERNEL(mp_fill_uses, vert) {
+  const bool moves = mp_ragged_length(&a->corners.layout, vert) > 0;
+  a->colours[vert] = moves ? (int32_t)MP_UNCOLOURED : (int32_t)MP_COLOURLESS;
+  if (moves)
+    mp_list_uses(&a->judge, &a->stars, vert, a->corners.uses + a->corners.layout.offsets[vert]);
+}
+
+typedef struct {
+  mp_corner_uses corners;
+  const mp_gid *ids;
+  int32_t *colours;
+} mp_colour_verts_args;
+
+// A vertex waits for the neighbours with higher hashes, then takes the lowest colour that they
+// leave. The others wait for it, so the result does not depend on timing. Counts those waiting.
+MP_REDUCER(mp_colour_verts, MP_SUM, vert) {
+  if (a->colours[vert] != MP_UNCOLOURED)
+    return 0;
+  const uint64_t hash = mp_hash((uint64_t)a->ids[vert]);
+  const mp_corner_use *uses = a->corners.uses + a->corners.layout.offsets[vert];
+  const int count = mp_ragged_length(&a->corners.layout, vert);
+  for (int32_t lowest = 0;; lowest += 64) {
+    uint64_t taken = 0;
+    for (int at = 0; at < 3 * count; at++) {
+      const mp_lid other = uses[at / 3].others[at % 3];
+      const int32_t colour =
+          other < 0 ? (int32_t)MP_COLOURLESS : mp_atomic_load(&a->colours[other]);
+      if (colour == MP_UNCOLOURED && mp_hash((uint64_t)a->ids[other]) > hash)
+        return 1;
+      if (colour >= lowest && colour - lowest < 64)
+        taken |= (uint64_t)1 << (colour - lowest);
+    }
+    for (int32_t colour = lowest; colour < lowest + 64; colour++)
+      if (!(taken >> (colour - lowest) & 1)) {
+        mp_atomic_swap_if(&a->colours[vert], MP_UNCOLOURED, colour);
+        return 0;
+      }
+  }
+}
+
+typedef struct {
+  const int32_t *colours;
+  uint64_t *keys;
+} mp_key_colours_args;
+
+// Returns the number of colours.
+MP_REDUCER(mp_key_colours, MP_GREATEST, vert) {
+  a->keys[vert] = (uint64_t)a->colours[vert];
+  return a->colours[vert] == MP_COLOURLESS ? 0 : a->keys[vert] + 1;
+}
+
+typedef struct {
+  mp_corner_uses corners;
+  const mp_freedom *freedoms;
+  const double *weights;
+  int flat_axis, doublings;
+  bool keeps_worst, is_float32;
+  const int32_t *is_polished; // If given, only these move.
+  const mp_lid *verts;        // Of one colour, so they share no corner.
+  double *points;
+} mp_improve_verts_args;
+
+MP_KERNEL(mp_improve_verts, at) {
+  const mp_lid vert = a->verts[at];
+  if (a->is_polished && !a->is_polished[vert])
+    return;
+  mp_patch patch;
+  patch.polishes = a->is_polished != NULL;
+  patch.uses = a->corners.uses + a->corners.layout.offsets[vert];
+  patch.count = mp_ragged_length(&a->corners.layout, vert);
+  patch.apexes = 1;
+  for (int use = 0; patch.polishes && use < patch.count; use++)
+    patch.apexes = mp_is_judged_by_simplices(patch.uses[use].kind) ? 4 : patch.apexes;
+  patch.count *= patch.apexes;
+  patch.held = -1;
+  patch.points = a->points;
+  patch.origin = mp_vec_at(a->points, vert);
+  patch.flat_axis = a->flat_axis;
+  patch.doublings = a->doublings;
+  mp_vec_put(a->points, vert,
+             mp_improve_vertex(&patch, &a->freedoms[vert], a->weights ? a->weights[vert] : 1,
+                               a->keeps_worst, a->is_float32));
+}
+
+typedef struct {
+  mp_judge judge;
+  const double *points;
+  double limit;
+  int32_t *flags;
+} mp_flag_poor_corners_args;
+
+MP_KERNEL(mp_flag_poor_corners, cell) {
+  if (mp_is_judged(&a->judge, cell) &&
+      mp_guarded_score(&a->judge, cell, a->points, a->points) < a->limit)
+    for (int corner = 0; corner < mp_ragged_length(&a->judge.cells.layout, cell); corner++)
+      mp_atomic_raise(&a->flags[mp_cell_verts(&a->judge.cells, cell)[corner]]);
+}

@@ -1,0 +1,160 @@
+// The corners of cells, and the scaled Jacobian as VTK defines it.
+#pragma once
+
+#include "kernels/cells.h"
+#include "kernels/vec.h"
+
+#define MP_SQRT_2 1.4142135623730951
+#define MP_TWO_OVER_SQRT_3 1.1547005383792517
+
+// Each corner is its own vertex and its neighbours, in right-handed order. A simplex needs one.
+typedef struct {
+  int8_t count, verts[8][4];
+} mp_corner_list;
+
+enum {
+  MP_TET_CORNERS,
+  MP_HEX_CORNERS,
+  MP_WEDGE_CORNERS,
+  MP_PYRAMID_CORNERS,
+  MP_TRIANGLE_CORNERS,
+  MP_QUAD_CORNERS,
+  MP_NO_CORNERS
+};
+
+// clang-format off
+MP_TABLE mp_corner_list mp_corner_lists[] = {
+  {1, {{0, 1, 2, 3}}},
+  {8, {{0, 1, 3, 4}, {1, 2, 0, 5}, {2, 3, 1, 6}, {3, 0, 2, 7},
+       {4, 7, 5, 0}, {5, 4, 6, 1}, {6, 5, 7, 2}, {7, 6, 4, 3}}},
+  {6, {{0, 1, 2, 3}, {1, 2, 0, 4}, {2, 0, 1, 5}, {3, 5, 4, 0}, {4, 3, 5, 1}, {5, 4, 3, 2}}},
+  {4, {{0, 1, 3, 4}, {1, 2, 0, 4}, {2, 3, 1, 4}, {3, 0, 2, 4}}},
+  {1, {{0, 1, 2, -1}}},
+  {4, {{0, 1, 3, -1}, {1, 2, 0, -1}, {2, 3, 1, -1}, {3, 0, 2, -1}}},
+  {0, {{0}}},
+};
+// clang-format on
+
+MP_INLINE int mp_corner_kind(int type, int corners) {
+  if (mp_type_is_solid(type))
+    return type == MP_TET ? MP_TET_CORNERS : MP_HEX_CORNERS + type - MP_HEX;
+  if (!mp_type_is_polygon(type) || corners > 4)
+    return MP_NO_CORNERS;
+  return corners == 3 ? MP_TRIANGLE_CORNERS : MP_QUAD_CORNERS;
+}
+
+// A corner where the cell repeats a vertex, as a hex does to stand for a wedge.
+MP_INLINE bool mp_corner_is_folded(const int8_t *corner, const mp_lid *verts) {
+  bool repeats = false;
+  for (int at = 1; at < 4 && corner[at] >= 0; at++)
+    for (int earlier = 0; earlier < at; earlier++)
+      repeats |= verts[corner[at]] == verts[corner[earlier]];
+  return repeats;
+}
+
+MP_INLINE double mp_over_root(double value, double square) {
+  return square > 0 && square < (double)INFINITY ? value / sqrt(square) : 0;
+}
+
+MP_INLINE double mp_scaled_volume(mp_vec a, mp_vec b, mp_vec c) {
+  return mp_over_root(mp_dot(mp_cross(a, b), c), mp_square(a) * mp_square(b) * mp_square(c));
+}
+
+MP_INLINE double mp_tet_jacobian(mp_vec a, mp_vec b, mp_vec c) {
+  const double aa = mp_square(a), bb = mp_square(b), cc = mp_square(c);
+  const double ab = mp_square(mp_sub(a, b)), bc = mp_square(mp_sub(b, c)),
+               ca = mp_square(mp_sub(c, a));
+  return mp_over_root(
+      MP_SQRT_2 * mp_dot(mp_cross(a, b), c),
+      MP_MAX(MP_MAX(aa * bb * cc, aa * ab * ca), MP_MAX(bb * ab * bc, cc * bc * ca)));
+}
+
+MP_INLINE double mp_triangle_jacobian(mp_vec a, mp_vec b, mp_vec up) {
+  const double aa = mp_square(a), bb = mp_square(b), ab = mp_square(mp_sub(a, b));
+  const mp_vec normal = mp_cross(a, b);
+  const double value =
+      mp_over_root(MP_TWO_OVER_SQRT_3 * mp_length(normal), MP_MAX(aa * bb, ab * MP_MAX(aa, bb)));
+  return mp_dot(normal, up) > 0 ? value : 0 - value;
+}
+
+// From the three axes that join the centres of opposite faces.
+MP_INLINE double mp_hex_centre_jacobian(const double *points, const mp_lid *verts) {
+  mp_vec axes[3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
+  for (int corner = 1; corner < 8; corner++) {
+    const mp_vec offset = mp_sub(mp_vec_at(points, verts[corner]), mp_vec_at(points, verts[0]));
+    const int is_high[3] = {(corner ^ corner >> 1) & 1, corner >> 1 & 1, corner >> 2};
+    for (int axis = 0; axis < 3; axis++)
+      axes[axis] = is_high[axis] ? mp_add(axes[axis], offset) : mp_sub(axes[axis], offset);
+  }
+  return mp_scaled_volume(axes[0], axes[1], axes[2]);
+}
+
+// How a cell is judged.
+typedef struct {
+  double hand;       // -1 if it is listed mirrored.
+  mp_vec up;         // For a polygon: the unit normal that it should have.
+  bool skips_folded; // Otherwise a folded corner scores 0.
+} mp_view;
+
+MP_INLINE double mp_corner_jacobian(int kind, const int8_t *corner, const mp_lid *verts,
+                                    const double *points, const mp_view *view) {
+  const mp_vec apex = mp_vec_at(points, verts[corner[0]]);
+  const mp_vec a = mp_sub(mp_vec_at(points, verts[corner[1]]), apex),
+               b = mp_sub(mp_vec_at(points, verts[corner[2]]), apex);
+  if (kind == MP_TRIANGLE_CORNERS)
+    return view->hand * mp_triangle_jacobian(a, b, view->up);
+  const mp_vec c = corner[3] < 0 ? view->up : mp_sub(mp_vec_at(points, verts[corner[3]]), apex);
+  if (kind == MP_TET_CORNERS || kind == MP_PYRAMID_CORNERS)
+    return view->hand * mp_tet_jacobian(a, b, c);
+  return view->hand * mp_scaled_volume(a, b, c);
+}
+
+// For a cell that has corners. No inverted or collapsed cell scores above 0.
+MP_INLINE double mp_scaled_jacobian(int kind, const mp_lid *verts, const double *points,
+                                    const mp_view *view) {
+  if (kind == MP_QUAD_CORNERS &&
+      mp_vec_equals(mp_vec_at(points, verts[2]), mp_vec_at(points, verts[3])))
+    kind = MP_TRIANGLE_CORNERS;
+  const mp_corner_list *list = &mp_corner_lists[kind];
+  double least = kind == MP_HEX_CORNERS ? view->hand * mp_hex_centre_jacobian(points, verts) : 2;
+  for (int at = 0; at < list->count; at++) {
+    if (list->count > 1 && view->skips_folded && mp_corner_is_folded(list->verts[at], verts))
+      continue;
+    const double value = mp_corner_jacobian(kind, list->verts[at], verts, points, view);
+    least = MP_MIN(least, value);
+  }
+  if (kind == MP_PYRAMID_CORNERS) {
+    least *= MP_SQRT_2;
+    return least <= 0 ? 0 : least < 1 ? least : 2 - least;
+  }
+  return least == 2 ? 0 : kind == MP_WEDGE_CORNERS ? MP_TWO_OVER_SQRT_3 * least : least;
+}
+
+// What is known of a mesh's cells that says how to judge each.
+typedef struct {
+  mp_cells cells;
+  const int32_t *is_mirrored; // May be NULL.
+  bool is_volume;
+  int flat_axis; // Below 0 for a volume or a curved surface.
+} mp_judge;
+
+// A polygon on a curved surface should face as it does in `points`.
+MP_INLINE mp_view mp_view_of(const mp_judge *judge, int64_t cell, const double *points,
+                             bool skips_folded) {
+  mp_view view = {judge->is_mirrored && judge->is_mirrored[cell] ? -1.0 : 1.0,
+                  mp_axis(judge->flat_axis), skips_folded};
+  if (judge->flat_axis < 0 && mp_type_is_polygon(judge->cells.types[cell]))
+    view.up = mp_unit(mp_polygon_normal(points, mp_cell_verts(&judge->cells, cell),
+                                        mp_ragged_length(&judge->cells.layout, cell)));
+  return view;
+}
+
+MP_INLINE int mp_kind_of(const mp_cells *cells, int64_t cell) {
+  return mp_corner_kind(cells->types[cell], mp_ragged_length(&cells->layout, cell));
+}
+
+// Whether the cell is of the mesh's own dimension, and no tagged facet or line.
+MP_INLINE bool mp_is_judged(const mp_judge *judge, int64_t cell) {
+  const int type = judge->cells.types[cell];
+  return judge->is_volume ? mp_type_is_solid(type) : mp_type_is_polygon(type);
+}

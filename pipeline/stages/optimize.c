@@ -1,0 +1,165 @@
+#include "pipeline/stages/stage.h"
+
+#include "kernels/bodies/optimize.h"
+#include "kernels/host.h"
+#include "kernels/primitives.h"
+#include "pipeline/comm.h"
+#include "pipeline/guard.h"
+#include "pipeline/moves.h"
+#include "pipeline/partition.h"
+#include "pipeline/stages/fields.h"
+
+#include <stdlib.h>
+
+enum { FIXED, SLIDE };
+static const char *const boundary_names[] = {"fixed", "slide", NULL};
+
+typedef struct {
+  int64_t sweeps;
+  int boundary;
+  const char *regions, *weight;
+  bool keep_layers;
+} optimize_options;
+
+static const mp_key keys[] = {
+    {MP_KEY(optimize_options, sweeps, MP_KEY_INTEGER), .fallback = "30", .most = 1e6,
+     .help = "how often each vertex takes a step"},
+    {MP_KEY(optimize_options, boundary, MP_KEY_CHOICE), .choices = boundary_names,
+     .fallback = "fixed", .help = "slide moves boundary vertices where that keeps the exact shape"},
+    {MP_KEY(optimize_options, regions, MP_KEY_TEXT),
+     .help = "a cell field; where its value changes is a boundary"},
+    {MP_KEY(optimize_options, weight, MP_KEY_TEXT),
+     .help = "a point field from 0 to 1 that scales each step; 0 pins a vertex"},
+    {MP_KEY(optimize_options, keep_layers, MP_KEY_FLAG), .fallback = "true",
+     .help = "leaves well-formed layers of stretched cells as they are"},
+    {0},
+};
+
+typedef struct {
+  mp_corner_uses corners;
+  mp_freedom *freedoms;
+  double *weights;
+  int colours;
+  mp_lid *verts_by_colour;
+  int64_t *colour_starts; // On the host.
+} movers;
+
+static void sort_by_colour(movers *m, const mp_partition *partition, int32_t *colours) {
+  const mp_lid owned = partition->verts.own.count;
+  do
+    mp_verts_fill_ghosts(&partition->verts, colours, sizeof *colours);
+  while (mp_comm_reduce(MP_SUM,
+                        MP_LAUNCH(mp_colour_verts, owned, m->corners, partition->ids, colours)));
+  MP_SCRATCH uint64_t *sorted = MP_NEW(uint64_t, owned);
+  m->colours = (int)mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_key_colours, owned, colours, sorted));
+  m->verts_by_colour = mp_sort(&sorted, owned, mp_bits_below(m->colours + 1));
+  MP_HOST_SCRATCH int64_t *each = MP_HOST_NEW(int64_t, m->colours + 1);
+  for (int colour = 0; colour <= m->colours; colour++)
+    each[colour] = colour;
+  m->colour_starts = mp_count_below((int64_t *)sorted, owned, each, m->colours + 1);
+}
+
+static int32_t *find_freedoms(const mp_stage *stage, mp_mesh *mesh, const mp_guard *guard,
+                              const mp_stars *stars, movers *m, json_t *measured) {
+  const optimize_options *options = stage->options;
+  const mp_lid cells = guard->judge.cells.layout.rows, owned = stars->layout.rows;
+  MP_SCRATCH uint8_t *is_layered = options->keep_layers ? MP_NEW(uint8_t, cells) : NULL;
+  MP_LAUNCH(mp_find_layers, is_layered ? cells : 0, guard->judge, guard->start, is_layered);
+  MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
+  mp_boundary boundary = mp_boundary_find(mesh, guard->start, regions, mp_cosine_beyond(NAN), 0);
+  const mp_walls walls = {boundary.cells, boundary.stars, boundary.lines,
+                          options->boundary == SLIDE,
+                          mesh->schema.point_type == MP_FLOAT32 ? 1e-5 : 1e-9};
+  m->freedoms = MP_NEW(mp_freedom, owned);
+  int32_t *use_counts = MP_NEW(int32_t, owned);
+  const uint64_t in_layers =
+      MP_LAUNCH(mp_find_freedoms, owned, guard->judge, *stars, walls, guard->start, m->weights,
+                is_layered, m->freedoms, use_counts);
+  mp_json_set_count(measured, "layer_points", mp_comm_sum((int64_t)in_layers));
+  mp_boundary_free(&boundary);
+  return use_counts;
+}
+
+static movers find_movers(const mp_stage *stage, mp_mesh *mesh, const mp_guard *guard,
+                          json_t *measured) {
+  const mp_partition *partition = mesh->partition;
+  const mp_lid owned = partition->verts.own.count;
+  MP_SCRATCH double *own_weights = mp_stage_weights(stage, mesh);
+  movers m = {.weights = mp_partition_fetched(partition, own_weights, sizeof *own_weights)};
+  mp_stars stars = mp_stars_create(&partition->cells, owned);
+  MP_SCRATCH int32_t *use_counts = find_freedoms(stage, mesh, guard, &stars, &m, measured);
+  m.corners.layout = mp_ragged_from_lengths(use_counts, owned);
+  m.corners.uses = MP_NEW(mp_corner_use, m.corners.layout.items);
+  MP_SCRATCH int32_t *colours = MP_NEW(int32_t, mp_verts_count(&partition->verts));
+  MP_LAUNCH(mp_fill_uses, owned, guard->judge, stars, m.corners, colours);
+  mp_stars_free(&stars);
+  sort_by_colour(&m, partition, colours);
+  mp_json_set_count(measured, "fixed_points", mp_comm_sum(owned - m.colour_starts[m.colours]));
+  return m;
+}
+
+static void free_movers(movers *m) {
+  mp_ragged_free(&m->corners.layout);
+  mp_free(m->corners.uses);
+  mp_free(m->freedoms);
+  mp_free(m->weights);
+  mp_free(m->verts_by_colour);
+  free(m->colour_starts);
+}
+
+static int32_t *flag_poorest(const mp_guard *guard, double least, const double *points) {
+  int32_t *flags = MP_NEW_ZEROED(int32_t, mp_verts_count(&guard->mesh->partition->verts));
+  MP_LAUNCH(mp_flag_poor_corners, guard->judge.cells.layout.rows, guard->judge, points,
+            fmax(least, 0) + 0.1, flags);
+  return flags;
+}
+
+// Low powers untangle and even the mesh out. The second half raises the worst corners and lets
+// none fall, and the last quarter polishes the poorest cells.
+static void sweep(const movers *m, const mp_guard *guard, int64_t sweeps, double *points) {
+  const mp_mesh *mesh = guard->mesh;
+  for (int64_t done = 0; done < sweeps && mp_agree(); done++) {
+    const int sixth = (int)(6 * done / sweeps), doublings = sixth < 3 ? sixth : 4;
+    MP_SCRATCH int32_t *is_polished =
+        4 * done >= 3 * sweeps ? flag_poorest(guard, mp_guard_least_score(guard, points), points)
+                               : NULL;
+    for (int colour = 0; colour < m->colours; colour++) {
+      const int64_t *range = m->colour_starts + colour;
+      MP_LAUNCH(mp_improve_verts, range[1] - range[0], m->corners, m->freedoms, m->weights,
+                guard->judge.flat_axis, doublings + (is_polished != NULL), sixth >= 3,
+                mesh->schema.point_type == MP_FLOAT32, is_polished, m->verts_by_colour + range[0],
+                points);
+      mp_verts_fill_ghosts(&mesh->partition->verts, points, sizeof(mp_vec));
+    }
+  }
+}
+
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+  const optimize_options *options = stage->options;
+  mp_stage_require_linear(stage, mesh);
+  if (!(mesh->types & MP_SOLID_TYPES) && mp_mesh_flat_axis(mesh) < 0)
+    mp_setting_refuse(stage->setting, "optimize takes volumes and planar meshes; for a curved "
+                                      "surface, use smooth and then project");
+  if (!mp_agree())
+    return;
+  mp_guard guard = mp_guard_create(mesh, true);
+  movers m = find_movers(stage, mesh, &guard, measured);
+  const mp_verts *verts = &mesh->partition->verts;
+  MP_SCRATCH double *points = mp_duplicate(guard.start, mp_verts_count(verts), sizeof(mp_vec));
+  sweep(&m, &guard, options->sweeps, points);
+  free_movers(&m);
+  mp_json_set_count(measured, "held_back", mp_guard_settle(&guard, NULL, NAN, points));
+  mp_json_set_real(measured, "least_before", guard.floor);
+  mp_json_set_real(measured, "least", mp_guard_least_score(&guard, points));
+  mp_json_set_real(measured, "largest_move", mp_mesh_adopt_points(mesh, points));
+  mp_guard_free(&guard);
+}
+
+const mp_stage_kind mp_optimize_stage = {
+    .op = "optimize",
+    .summary = "untangles a volume or planar mesh, and raises its worst cells",
+    .keys = keys,
+    .options_bytes = sizeof(optimize_options),
+    .check_fields = mp_stage_check_regions_and_weight,
+    .run = run,
+};

@@ -1,0 +1,70 @@
+#include "pipeline/stages/stage.h"
+
+#include "kernels/bodies/handedness.h"
+#include "kernels/bodies/orient.h"
+#include "kernels/memory.h"
+#include "pipeline/comm.h"
+#include "pipeline/handedness.h"
+#include "pipeline/statistics.h"
+
+#include <inttypes.h>
+
+static const mp_key keys[] = {{0}};
+
+static int64_t *list_terms(const mp_mesh *mesh) {
+  const mp_lid cells = mesh->own_cells.count;
+  MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+  MP_SCRATCH double *areas = MP_NEW(double, cells);
+  MP_LAUNCH(mp_measure_polygons, cells, mesh->cells, points, areas);
+  const double area =
+      mp_mean_of((mp_sample){areas, NULL}, cells, 1) * (double)mesh->own_cells.total;
+  const mp_box box = mp_mesh_box(mesh);
+  const mp_vec low = mp_vec_at(box.low, 0), high = mp_vec_at(box.high, 0);
+  int64_t *terms = MP_NEW(int64_t, (int64_t)MP_POLYGON_TERMS *cells);
+  MP_LAUNCH(mp_list_polygon_terms, cells, mesh->cells, points, mp_scale(0.5, mp_add(low, high)),
+            1 / mp_length(mp_sub(high, low)), 0x1p61 / area, terms);
+  return terms;
+}
+
+static int32_t *find_inward(const mp_mesh *mesh) {
+  const mp_lid cells = mesh->own_cells.count;
+  mp_fitting fitting = mp_mesh_fit_cells(mesh, false);
+  if (fitting.one_sided_cells > 0)
+    mp_warn("%" PRId64
+            " cells are in one-sided parts, which cannot be oriented, and stay as they are",
+            fitting.one_sided_cells);
+  MP_SCRATCH int64_t *terms = list_terms(mesh);
+  for (int term = 0; term < MP_POLYGON_TERMS && !mp_failed(); term++) {
+    int64_t *values = terms + (int64_t)term * cells;
+    const bool changes_sign = term == MP_CONE || (term >= MP_AREA_VECTOR && term < MP_MOMENTS);
+    MP_SCRATCH int64_t *sums = changes_sign ? mp_fitting_sum(&fitting, values)
+                                            : mp_groups_share_sum(&fitting.parts, values);
+    mp_copy(values, sums, (size_t)cells * sizeof *sums);
+  }
+  MP_SCRATCH int64_t *ones = MP_NEW(int64_t, cells);
+  MP_LAUNCH(mp_vote_for_self, cells, ones);
+  MP_SCRATCH int64_t *votes = mp_fitting_sum(&fitting, ones);
+  MP_LAUNCH(mp_vote_outward, cells, terms, cells, votes);
+  int32_t *is_inward = MP_NEW(int32_t, cells);
+  MP_LAUNCH(mp_follow_votes, cells, votes, fitting.turns, is_inward);
+  mp_fitting_free(&fitting);
+  return is_inward;
+}
+
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+  mp_stage_require_linear(stage, mesh);
+  const bool fills_space = mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0;
+  MP_SCRATCH int32_t *is_mirrored = fills_space ? mp_mesh_find_mirrored(mesh) : find_inward(mesh);
+  const mp_gid turned = mp_comm_sum((int64_t)MP_LAUNCH(
+      mp_turn_cells, is_mirrored ? mesh->own_cells.count : 0, mesh->cells, is_mirrored));
+  if (turned > 0)
+    mp_mesh_topology_changed(mesh);
+  mp_json_set_count(measured, "turned_cells", turned);
+}
+
+const mp_stage_kind mp_orient_stage = {
+    .op = "orient",
+    .summary = "turns mirrored volume cells positive, and a surface's consistent and outward",
+    .keys = keys,
+    .run = run,
+};

@@ -1,0 +1,71 @@
+#include "pipeline/stages/reference.h"
+
+#include "kernels/bodies/ids.h"
+#include "kernels/bodies/primitives.h"
+#include "pipeline/balance.h"
+#include "pipeline/comm.h"
+#include "pipeline/load.h"
+#include "pipeline/sides.h"
+
+const char *const mp_reference_words[] = {"input", NULL};
+
+static bool is_input(const char *name) {
+  return strcmp(name, mp_reference_words[0]) == 0;
+}
+
+void mp_reference_list_file(const mp_stage *stage, const char *name, mp_job_files *files) {
+  if (!is_input(name))
+    mp_job_files_add_reference(files, name, stage->setting);
+}
+
+bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *reference) {
+  mp_input_options options = is_input(name) ? *stage->input : mp_input_defaults(name);
+  options.fields = &(mp_setting){.kind = MP_SETTING_LIST};
+  mp_source source;
+  *reference = (mp_mesh){0};
+  mp_source_open(&source, &options, false);
+  if (mp_agree())
+    mp_mesh_load(reference, &source, false);
+  mp_source_close(&source);
+  if (reference->verts.own.total == 0)
+    mp_setting_refuse(stage->setting, "%s has no points to compare with", options.path);
+  mp_stage_require_linear(stage, reference);
+  return mp_agree();
+}
+
+static mp_cells vertex_cells(mp_lid count) {
+  const mp_cells cells = {mp_ragged_uniform(count, 1), MP_NEW(uint8_t, count),
+                          MP_NEW(mp_lid, count)};
+  mp_fill(cells.types, MP_VERTEX, (size_t)count);
+  MP_LAUNCH(mp_number_rows, count, cells.corner_to_vert);
+  return cells;
+}
+
+mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
+  mp_facets made = {0};
+  if (mesh->types & MP_SOLID_TYPES)
+    made = mp_mesh_outer_faces(mesh);
+  else if (mesh->own_cells.total == 0)
+    made.cells = vertex_cells(mesh->verts.own.count);
+  const bool is_made = mesh->types & MP_SOLID_TYPES || mesh->own_cells.total == 0;
+  const mp_cells *cells = is_made ? &made.cells : &mesh->cells;
+  const int dimension =
+      mesh->types & ~MP_VERTEX_AND_LINE_TYPES
+          ? 2
+          : (mesh->types & (MP_TYPE_BIT(MP_LINE) | MP_TYPE_BIT(MP_POLYLINE))) != 0;
+
+  mp_skin skin = {.has_vert = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts))};
+  MP_LAUNCH(mp_flag_verts_of_dimension, cells->layout.rows, *cells, dimension, skin.has_vert);
+  mp_verts_collect_flags(&mesh->verts, skin.has_vert);
+  if (wants_locator) {
+    MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+    skin.locator = mp_locator_of_cells(cells, points, dimension);
+  }
+  mp_facets_free(&made);
+  return skin;
+}
+
+void mp_skin_free(mp_skin *skin) {
+  mp_locator_free(&skin->locator);
+  MP_FREE(skin->has_vert);
+}

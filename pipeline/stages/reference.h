@@ -1,0 +1,23 @@
+// The surface that `distance` and `project` compare with. Calls that take a mesh are collective.
+#pragma once
+
+#include "pipeline/locator.h"
+#include "pipeline/stages/stage.h"
+
+// What a key that names it may hold besides a path.
+extern const char *const mp_reference_words[];
+
+// Refuses a file that is missing, or that the job's output would replace.
+void mp_reference_list_file(const mp_stage *stage, const char *name, mp_job_files *files);
+
+// Reads it, with no fields. Free the mesh whether or not this succeeds.
+bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *reference);
+
+// A mesh's outer faces, or else its cells of the highest dimension, or else its points.
+typedef struct {
+  mp_locator locator;
+  int32_t *has_vert; // For each own vertex.
+} mp_skin;
+
+mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator);
+void mp_skin_free(mp_skin *skin);

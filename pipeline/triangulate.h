@@ -1,0 +1,7 @@
+#pragma once
+
+#include "kernels/cells.h"
+#include "kernels/compact.h"
+
+// Collective. A copy of the cells with quads and polygons cut into triangles, and its map.
+mp_cells mp_cells_triangulate(const mp_cells *cells, const double *points, mp_row_map *map);
