@@ -54,6 +54,12 @@ static void measure(mp_dataset *dataset) {
   count_rows(dataset);
 }
 
+bool mp_dataset_is_unwritten(const mp_dataset *dataset) {
+  MP_H5_SCRATCH const hid_t creation = H5Dget_create_plist(dataset->handle);
+  return H5Pget_layout(creation) != H5D_VIRTUAL && H5Pget_external_count(creation) == 0 &&
+         H5Dget_storage_size(dataset->handle) == 0;
+}
+
 int64_t mp_dataset_size(const mp_dataset *dataset) {
   int64_t size;
   return __builtin_mul_overflow(dataset->rows, dataset->components, &size) ? INT64_MAX : size;

@@ -27,6 +27,8 @@ bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_
 bool mp_dataset_read_values(const mp_dataset *dataset, int64_t first, int64_t count,
                             mp_number_type as, void *out);
 
+bool mp_dataset_is_unwritten(const mp_dataset *dataset);
+
 // The number of values, or INT64_MAX if that is absurd.
 int64_t mp_dataset_size(const mp_dataset *dataset);
 

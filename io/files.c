@@ -2,6 +2,7 @@
 
 #include "kernels/host.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -122,13 +123,32 @@ static void remove_drafts_and_end(int signal_number) {
 }
 
 void mp_drafts_handle_signals(void) {
-  static const int endings[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
-                                SIGUSR1, SIGUSR2, SIGXCPU, SIGPIPE};
+  static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR2, SIGXCPU, SIGPIPE};
   for (int at = 0; at < MP_COUNT_OF(endings); at++)
     if (signal(endings[at], remove_drafts_and_end) == SIG_IGN) // As under nohup.
       signal(endings[at], SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
   atexit(remove_drafts);
+}
+
+void mp_draft_watch(char *path, bool is_watched) {
+  swap_open_draft(is_watched ? NULL : path, is_watched ? path : NULL);
+}
+
+void mp_drafts_remove_stale(const char *final_path) {
+  MP_HOST_SCRATCH char *target = follow_links(final_path);
+  MP_HOST_SCRATCH char *folder = mp_path_beside(target, ".");
+  MP_HOST_SCRATCH char *ending = mp_format("-%s.tmp", mp_path_base_name(final_path));
+  DIR *entries = opendir(folder);
+  if (!entries)
+    return;
+  for (const struct dirent *entry = readdir(entries); entry; entry = readdir(entries)) {
+    int prefix = 0;
+    sscanf(entry->d_name, ".meshpipe-%*[0-9]-%*[0-9]%n", &prefix);
+    if (prefix > 0 && strcmp(entry->d_name + prefix, ending) == 0)
+      unlinkat(dirfd(entries), entry->d_name, 0);
+  }
+  closedir(entries);
 }
 
 static bool fail_to_write(const char *label, int error) {

@@ -39,6 +39,12 @@ bool mp_draft_reserve(const mp_draft *draft);
 bool mp_draft_finish(mp_draft *draft);
 void mp_draft_discard(mp_draft *draft);
 
+// While another rank's draft is watched, this one removes it too if it is told to end.
+void mp_draft_watch(char *path, bool is_watched);
+
+// Removes what a process that was killed left of its drafts for this file.
+void mp_drafts_remove_stale(const char *final_path);
+
 // Makes the signals that end a job remove its drafts, and a file size limit an ordinary error.
 void mp_drafts_handle_signals(void);
 

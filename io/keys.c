@@ -248,3 +248,37 @@ void mp_keys_print(const mp_key *keys) {
              need ? need : "");
   }
 }
+
+static uint64_t hash_value(const mp_key *key, const mp_setting *setting, const void *value) {
+  uint64_t hash = 0;
+  switch (key->type) {
+  case MP_KEY_INTEGER:
+  case MP_KEY_REAL:
+    memcpy(&hash, value, sizeof hash);
+    return hash;
+  case MP_KEY_FLAG:
+    return *(const bool *)value;
+  case MP_KEY_CHOICE:
+    return mp_hash_text(0, key->choices[*(const int *)value]);
+  case MP_KEY_TEXT:
+  case MP_KEY_PATH:
+    return mp_hash_text(0, key->type == MP_KEY_PATH ? mp_path_base_name(setting->text)
+                                                    : setting->text);
+  default:
+    for (int at = 0; at < setting->child_count; at++)
+      if (setting->children[at].text)
+        hash +=
+            mp_hash_text(mp_hash_text(0, setting->children[at].key), setting->children[at].text);
+    return hash;
+  }
+}
+
+uint64_t mp_keys_hash(uint64_t hash, const mp_key *keys, const mp_setting *table,
+                      const void *values) {
+  for (const mp_key *key = keys; key->name; key++) {
+    const mp_setting *setting = mp_setting_find(table, key->name);
+    if (setting) // A sum, so that the order of the keys may change.
+      hash += mp_hash_text(hash_value(key, setting, (const char *)values + key->offset), key->name);
+  }
+  return mp_hash(hash);
+}

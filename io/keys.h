@@ -36,6 +36,11 @@ typedef struct {
 bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key,
                   const char *job_path, void *values);
 
+// Mixes in the values that `table` gives, however they are written. A path counts by its last part,
+// and a list of tables not at all.
+uint64_t mp_keys_hash(uint64_t hash, const mp_key *keys, const mp_setting *table,
+                      const void *values);
+
 // Refuses `word` as an unknown `what`, with the nearest of the NULL-ended `known` or all of them.
 bool mp_refuse_unknown(const mp_setting *at, const char *what, const char *word,
                        const char *const *known);

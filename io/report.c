@@ -16,6 +16,10 @@ json_t *mp_json_text(const char *text) {
   return json_string(ascii);
 }
 
+int64_t mp_json_count(const json_t *object, const char *key) {
+  return json_integer_value(json_object_get(object, key));
+}
+
 void mp_json_set_count(json_t *object, const char *key, int64_t count) {
   json_object_set_new(object, key, json_integer(count));
 }

@@ -8,6 +8,9 @@
 // A JSON string of any bytes. A path need not be UTF-8; then its other bytes become '?'.
 json_t *mp_json_text(const char *text);
 
+// 0 if it has no such key.
+int64_t mp_json_count(const json_t *object, const char *key);
+
 void mp_json_set_count(json_t *object, const char *key, int64_t count);
 void mp_json_set_real(json_t *object, const char *key, double value);
 void mp_json_set_text(json_t *object, const char *key, const char *text);

@@ -39,3 +39,7 @@ void mp_backend_wait(void) {
   if (!mp_backend.is_host && !mp_failed())
     mp_backend.wait();
 }
+
+uint64_t mp_backend_identify_gpu(int device) {
+  return mp_cuda_identify(device);
+}

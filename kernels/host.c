@@ -65,3 +65,9 @@ double mp_seconds(void) {
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+uint64_t mp_hash_text(uint64_t hash, const char *text) {
+  for (; *text; text++)
+    hash = mp_hash_pair(hash, (unsigned char)*text);
+  return hash;
+}

@@ -31,6 +31,9 @@ void mp_host_free_variable(void *variable);
 // For buffers as large as a share of the mesh. Unlike the rest, it fails and returns NULL.
 void *mp_host_alloc_large(size_t bytes);
 
+// Mixes a text into a hash.
+uint64_t mp_hash_text(uint64_t hash, const char *text);
+
 // Seconds on a monotonic clock.
 double mp_seconds(void);
 

@@ -43,13 +43,23 @@ MP_INLINE int mp_corner_kind(int type, int corners) {
   return corners == 3 ? MP_TRIANGLE_CORNERS : MP_QUAD_CORNERS;
 }
 
-// A corner where the cell repeats a vertex, as a hex does to stand for a wedge.
-MP_INLINE bool mp_corner_is_folded(const int8_t *corner, const mp_lid *verts) {
+// Copies a corner. Where a hex repeats a vertex to stand for a wedge, the edge of no length gives
+// way to the one that goes on from there. Returns false if the corner still repeats a vertex.
+MP_INLINE bool mp_unfold_corner(int kind, int at, const mp_lid *verts, int8_t corner[4]) {
+  memcpy(corner, mp_corner_lists[kind].verts[at], 4);
+  for (int edge = 1; kind == MP_HEX_CORNERS && edge < 4; edge++) {
+    const int8_t *twin = mp_corner_lists[kind].verts[corner[edge]];
+    const mp_lid known[3] = {verts[corner[0]], verts[corner[1 + edge % 3]],
+                             verts[corner[1 + (edge + 1) % 3]]};
+    for (int next = 1; verts[corner[edge]] == known[0] && next < 4; next++)
+      if (!mp_list_holds(known, 3, verts[twin[next]]))
+        corner[edge] = twin[next];
+  }
   bool repeats = false;
-  for (int at = 1; at < 4 && corner[at] >= 0; at++)
-    for (int earlier = 0; earlier < at; earlier++)
-      repeats |= verts[corner[at]] == verts[corner[earlier]];
-  return repeats;
+  for (int edge = 1; edge < 4 && corner[edge] >= 0; edge++)
+    for (int earlier = 0; earlier < edge; earlier++)
+      repeats |= verts[corner[edge]] == verts[corner[earlier]];
+  return !repeats;
 }
 
 MP_INLINE double mp_over_root(double value, double square) {
@@ -91,9 +101,9 @@ MP_INLINE double mp_hex_centre_jacobian(const double *points, const mp_lid *vert
 
 // How a cell is judged.
 typedef struct {
-  double hand;       // -1 if it is listed mirrored.
-  mp_vec up;         // For a polygon: the unit normal that it should have.
-  bool skips_folded; // Otherwise a folded corner scores 0.
+  double hand;  // -1 if it is listed mirrored.
+  mp_vec up;    // For a polygon: the unit normal that it should have.
+  bool unfolds; // Otherwise a corner that repeats a vertex scores 0.
 } mp_view;
 
 MP_INLINE double mp_corner_jacobian(int kind, const int8_t *corner, const mp_lid *verts,
@@ -118,9 +128,12 @@ MP_INLINE double mp_scaled_jacobian(int kind, const mp_lid *verts, const double 
   const mp_corner_list *list = &mp_corner_lists[kind];
   double least = kind == MP_HEX_CORNERS ? view->hand * mp_hex_centre_jacobian(points, verts) : 2;
   for (int at = 0; at < list->count; at++) {
-    if (list->count > 1 && view->skips_folded && mp_corner_is_folded(list->verts[at], verts))
+    int8_t unfolded[4];
+    const bool unfolds = list->count > 1 && view->unfolds;
+    if (unfolds && !mp_unfold_corner(kind, at, verts, unfolded))
       continue;
-    const double value = mp_corner_jacobian(kind, list->verts[at], verts, points, view);
+    const double value =
+        mp_corner_jacobian(kind, unfolds ? unfolded : list->verts[at], verts, points, view);
     least = MP_MIN(least, value);
   }
   if (kind == MP_PYRAMID_CORNERS) {
@@ -140,9 +153,9 @@ typedef struct {
 
 // A polygon on a curved surface should face as it does in `points`.
 MP_INLINE mp_view mp_view_of(const mp_judge *judge, int64_t cell, const double *points,
-                             bool skips_folded) {
+                             bool unfolds) {
   mp_view view = {judge->is_mirrored && judge->is_mirrored[cell] ? -1.0 : 1.0,
-                  mp_axis(judge->flat_axis), skips_folded};
+                  mp_axis(judge->flat_axis), unfolds};
   if (judge->flat_axis < 0 && mp_type_is_polygon(judge->cells.types[cell]))
     view.up = mp_unit(mp_polygon_normal(points, mp_cell_verts(&judge->cells, cell),
                                         mp_ragged_length(&judge->cells.layout, cell)));

@@ -3,6 +3,7 @@
 #include "kernels/host.h"
 
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { POISON_BYTE = 0xf7 }; // Negative as an index, and huge as a real.
@@ -17,6 +18,21 @@ static allocation *live;
 static int live_count;
 static size_t live_bytes, peak_bytes;
 
+mp_memory_budget mp_budget = {1, INFINITY, 0};
+
+void mp_fail_for_memory(double needed_bytes) {
+  const double mebibyte = 1 << 20, margin = 1.3,
+               whole = fmax(needed_bytes, mp_budget.expected_bytes);
+  const double room = fmin(mp_budget.bytes_for_a_rank, needed_bytes);
+  mp_fail(
+      MP_RUN_FAILED,
+      "out of %s memory: a rank needs %.0f MiB now and about %.0f MiB at its peak, and has under "
+      "%.0f MiB; about %.0f ranks would do, %s",
+      mp_backend.is_host ? "host" : "GPU", ceil(needed_bytes / mebibyte), ceil(whole / mebibyte),
+      ceil(room / mebibyte), ceil(mp_budget.ranks * margin * whole / room),
+      mp_backend.is_host ? "with as much for each" : "with as much GPU memory for each");
+}
+
 void *mp_alloc(int64_t count, size_t item_bytes) {
   if (mp_failed())
     return NULL;
@@ -27,11 +43,8 @@ void *mp_alloc(int64_t count, size_t item_bytes) {
   bytes = MP_MAX(bytes, 1);
   void *memory = overflows ? NULL : mp_backend.alloc(bytes);
   if (!memory) {
-    const double mebibyte = 1 << 20;
-    mp_fail(MP_RUN_FAILED,
-            "out of %s memory: a rank holds %.0f MiB and needs %.0f MiB more; use more %s",
-            mp_backend.is_host ? "host" : "GPU", (double)live_bytes / mebibyte,
-            (double)count * (double)item_bytes / mebibyte, mp_backend.is_host ? "nodes" : "GPUs");
+
+    mp_fail_for_memory((double)live_bytes + (double)count * (double)item_bytes);
     return NULL;
   }
   *MP_APPEND(live, live_count) = (allocation){memory, bytes};

@@ -32,9 +32,19 @@ void mp_set_verbosity(mp_verbosity verbosity) {
   current_verbosity = verbosity;
 }
 
+void mp_say_live(const char *text) {
+  static bool is_shown;
+  if (current_verbosity < MP_SAY_ALL || (!text && !is_shown))
+    return;
+  printf("\r%s\033[K", text ? text : "");
+  fflush(stdout);
+  is_shown = text != NULL;
+}
+
 void mp_say(const char *format, ...) {
   if (current_verbosity < MP_SAY_ALL || mp_failed())
     return;
+  mp_say_live(NULL);
   va_list arguments;
   va_start(arguments, format);
   vprintf(format, arguments);
@@ -51,5 +61,6 @@ void mp_warn(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
+  mp_say_live(NULL);
   fprintf(stderr, "meshpipe: warning: %s\n", text);
 }

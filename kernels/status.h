@@ -12,7 +12,13 @@ MP_BEGIN_C
 #define MP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 // The values are the program's exit codes.
-typedef enum { MP_OK = 0, MP_RUN_FAILED = 1, MP_BAD_INPUT = 2, MP_LIMIT_MISSED = 3 } mp_status;
+typedef enum {
+  MP_OK = 0,
+  MP_RUN_FAILED = 1,
+  MP_BAD_INPUT = 2,
+  MP_LIMIT_MISSED = 3,
+  MP_STOPPED = 75
+} mp_status;
 
 typedef struct {
   mp_status status;
@@ -36,6 +42,10 @@ typedef enum { MP_SAY_NOTHING, MP_SAY_WARNINGS, MP_SAY_ALL } mp_verbosity;
 // All ranks but one say nothing, so that each line appears once.
 void mp_set_verbosity(mp_verbosity verbosity);
 void mp_say(const char *format, ...) MP_PRINTF(1);
+
+// Shows a line that the next one replaces; NULL only clears it.
+void mp_say_live(const char *text);
+
 void mp_warn(const char *format, ...) MP_PRINTF(1);
 
 MP_END_C

@@ -2,6 +2,7 @@
 
 #include "kernels/host.h"
 #include "kernels/memory.h"
+#include "kernels/progress.h"
 #include "pipeline/comm.h"
 
 #include <stdlib.h>
@@ -37,10 +38,15 @@ static void write_window(void *context, int64_t first, int64_t rows, void *windo
   const destination *to = context;
   mp_writer_put(to->writer, to->address + first * (int64_t)to->row_bytes, window,
                 (size_t)rows * to->row_bytes);
+  mp_progress_add(rows * (int64_t)to->row_bytes * mp_ranks());
 }
 
 static void write_runs(const mp_array_file *file, const char *path, const char *label,
                        const int64_t *addresses) {
+  int64_t bytes = 0;
+  for (const mp_array_spec *array = file->arrays; array < file->arrays + file->array_count; array++)
+    bytes += array->rows * array->components * (int64_t)mp_number_bytes(array->type);
+  mp_progress_expect(bytes);
   mp_writer writer = mp_writer_open(path, label);
   for (const mp_array_run *run = file->runs; run < file->runs + file->run_count; run++) {
     const mp_array_spec *array = &file->arrays[run->array];
@@ -80,7 +86,10 @@ void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level
   size_t path_bytes = draft->path ? strlen(draft->path) : 0;
   MP_HOST_SCRATCH char *path = mp_comm_broadcast_text(draft->path, &path_bytes);
   mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
+  mp_draft_watch(path, true);
   write_runs(file, path, spec.label, addresses);
   if (mp_agree() && level > 0)
     deflate(&spec, path, addresses, level, draft);
+  mp_agree();
+  mp_draft_watch(path, false);
 }

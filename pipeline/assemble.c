@@ -8,6 +8,7 @@
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
 #include "pipeline/first_copies.h"
+#include "pipeline/scatter.h"
 
 // Coincident points of one partition pair up with those of another in order, up to this many.
 enum { MOST_PAIRED_COPIES = 8 };
@@ -79,34 +80,24 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
     mp_mesh_compact_cells(mesh, is_own);
 }
 
-// A route that takes each own row to the owner of the row that it names, and where each lands.
-static mp_route route_to_rows(const mp_blocks *own, const mp_gid *targets,
-                              mp_lid **arrival_to_cell) {
-  const mp_route route =
-      mp_route_create(mp_blocks_find_owners(own, targets, own->count), own->count);
-  MP_SCRATCH mp_gid *arrived = mp_route_send(&route, targets, sizeof *targets);
-  *arrival_to_cell = MP_NEW(mp_lid, route.arrived);
-  MP_LAUNCH(mp_ids_to_rows, route.arrived, arrived, own->first, *arrival_to_cell);
-  return route;
-}
-
 static void pool_cell_fields(mp_mesh *mesh, const mp_gid *targets) {
   const mp_lid cells = mesh->own_cells.count;
-  MP_SCRATCH mp_lid *arrival_to_cell = NULL;
   MP_SCRATCH mp_lid *cell_to_arrival = MP_NEW(mp_lid, cells);
-  mp_route route = route_to_rows(&mesh->own_cells, targets, &arrival_to_cell);
+  mp_scatter scatter = mp_scatter_create(&mesh->own_cells, targets, cells);
+  const mp_route route = scatter.route;
   for (int at = 0; at < mesh->schema.field_count; at++) {
     if (mesh->schema.fields[at].center != MP_ON_CELLS)
       continue;
     const size_t row_bytes = mp_field_row_bytes(&mesh->schema.fields[at]);
     MP_SCRATCH uint8_t *arrived = mp_route_send(&route, mesh->field_values[at], row_bytes);
     MP_LAUNCH(mp_reset_offers, cells, cell_to_arrival, true);
-    MP_LAUNCH(mp_offer_values, route.arrived, arrived, row_bytes, arrival_to_cell, cell_to_arrival);
+    MP_LAUNCH(mp_offer_values, route.arrived, arrived, row_bytes, scatter.arrival_to_row,
+              cell_to_arrival);
     MP_LAUNCH(mp_reset_offers, cells, cell_to_arrival, false);
     if (route.arrived > 0)
       mp_gather_into(mesh->field_values[at], arrived, row_bytes, cell_to_arrival, cells);
   }
-  mp_route_free(&route);
+  mp_scatter_free(&scatter);
 }
 
 void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids) {
@@ -132,8 +123,9 @@ static reordering plan_reordering(const mp_blocks *own, const mp_gid *ids) {
   reordering plan = {0};
   if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_strays, own->count, ids, own->total)) > 0)
     return plan;
-  MP_SCRATCH mp_lid *arrival_to_row = NULL;
-  plan.route = route_to_rows(own, ids, &arrival_to_row);
+  const mp_scatter scatter = mp_scatter_create(own, ids, own->count);
+  MP_SCRATCH mp_lid *arrival_to_row = scatter.arrival_to_row;
+  plan.route = scatter.route;
   MP_SCRATCH int32_t *is_reached = MP_NEW_ZEROED(int32_t, own->count);
   MP_LAUNCH(mp_raise_flags, plan.route.arrived, arrival_to_row, NULL, is_reached);
   if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_changes, own->count, is_reached)) == 0)

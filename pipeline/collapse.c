@@ -2,6 +2,7 @@
 
 #include "kernels/bodies/collapse.h"
 #include "kernels/host.h"
+#include "kernels/progress.h"
 #include "pipeline/comm.h"
 
 enum { SAMPLES = 8192 }; // At least so many vertices tell how the costs are spread.
@@ -40,8 +41,11 @@ static mp_admission admit(const mp_fan_mesh *m, const mp_collapse_limits *limits
 }
 
 typedef struct {
+  const mp_fan_mesh *fan_mesh;
   uint64_t number;
   bool vets_proposals;
+  mp_gid when_unblocked; // The triangles that there were.
+
   // What it found:
   bool admitted_all;
   uint64_t refused;
@@ -108,14 +112,16 @@ static int64_t find_last_key(const mp_proposal *proposals, mp_lid count, mp_gid 
   return high;
 }
 
-static void absorb_victims(const mp_fan_mesh *m, const mp_collapse_limits *limits,
-                           const int32_t *absorbs, const mp_lid *partners,
-                           const int64_t *error_bits) {
+static void absorb_victims(mp_fan_mesh *m, const mp_collapse_limits *limits, const int32_t *absorbs,
+                           const mp_lid *partners, const int64_t *error_bits) {
   mp_row_map survivors = mp_row_map_create(absorbs, NULL, m->verts.own.count);
   const mp_lid count = survivors.new_rows;
   MP_SCRATCH mp_edge_point *sources = MP_NEW(mp_edge_point, count);
+  MP_SCRATCH mp_gid *earlier = m->successions, *successions = MP_NEW(mp_gid, 2 * (int64_t)count);
   MP_LAUNCH(mp_absorb_victims, count, m->fans, *limits, survivors.new_to_old, partners, error_bits,
-            sources);
+            sources, successions);
+  m->successions = mp_join(earlier, m->succession_count, successions, count, 2 * sizeof *earlier);
+  m->succession_count = mp_narrow((int64_t)m->succession_count + count);
   mp_row_map_free(&survivors);
   for (int at = 0; at < m->schema->field_count; at++) {
     const mp_field *field = &m->schema->fields[at];
@@ -159,20 +165,41 @@ static mp_gid run_pass(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid 
   return doomed;
 }
 
-int64_t mp_collapse_edges(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid target) {
-  pass_state pass = {0};
-  // A blocked edge is tried again when a neighbour of one end changes, but not of the other.
-  for (mp_gid when_unblocked = m->triangles; m->triangles > target && mp_agree(); pass.number++) {
+static void list_state(const void *context, mp_carried *carried, json_t *header) {
+  const pass_state *pass = context;
+  mp_fan_mesh_list(pass->fan_mesh, carried);
+  mp_json_set_count(header, "triangles", pass->fan_mesh->triangles);
+  mp_json_set_count(header, "vets_proposals", pass->vets_proposals);
+  mp_json_set_count(header, "when_unblocked", pass->when_unblocked);
+}
+
+int64_t mp_collapse_edges(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid target,
+                          mp_course *course, const mp_mesh *mesh) {
+  pass_state pass = {m, (uint64_t)mp_course_saved_iterations(course),
+                     .when_unblocked = m->triangles};
+  if (pass.number > 0) {
+    m->triangles = mp_json_count(course->saved, "triangles");
+    pass.vets_proposals = mp_json_count(course->saved, "vets_proposals");
+    pass.when_unblocked = mp_json_count(course->saved, "when_unblocked");
+  }
+  const mp_state state = {.list = list_state, .context = &pass};
+  const mp_gid start = m->triangles;
+  mp_progress_begin("decimate", "triangles");
+  for (bool goes_on = mp_agree(); goes_on && m->triangles > target;) {
     const mp_gid removed = run_pass(m, limits, m->triangles - target, &pass);
     const bool is_stuck = removed == 0 && pass.admitted_all && pass.vets_proposals;
     m->triangles -= removed;
+    pass.number++;
     pass.vets_proposals = 4 * (mp_gid)pass.refused >= removed;
-    if (!is_stuck)
-      continue;
-    if (m->triangles == when_unblocked)
+    if (is_stuck && m->triangles == pass.when_unblocked)
       break;
-    when_unblocked = m->triangles;
-    MP_LAUNCH(mp_unblock_edges, m->own_blades, m->levels);
+    // A blocked edge is tried again when a neighbour of one end changes, but not of the other.
+    if (is_stuck) {
+      pass.when_unblocked = m->triangles;
+      MP_LAUNCH(mp_unblock_edges, m->own_blades, m->levels);
+    }
+    mp_progress(start - m->triangles, start - target);
+    goes_on = mp_course_pause(course, mesh, &state, (int64_t)pass.number, 0);
   }
   return (int64_t)pass.number;
 }

@@ -5,7 +5,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-enum { MOST_MESSAGE_BYTES = 1 << 29 }; // MPI counts are ints, and some stacks fail near 2 GiB.
+size_t mp_most_message_bytes = 1 << 29;
 
 static int rank, ranks = 1;
 static bool all_know_of_failure;
@@ -51,6 +51,11 @@ bool mp_agree(void) {
   MPI_Bcast(&mp_first_failure, sizeof mp_first_failure, MPI_BYTE, lowest_failed, MPI_COMM_WORLD);
   all_know_of_failure = true;
   return false;
+}
+
+void mp_comm_forget_failure(void) {
+  all_know_of_failure = false;
+  mp_first_failure.status = MP_OK;
 }
 
 void mp_comm_reduce_each(mp_reduction op, uint64_t *values, int count) {
@@ -161,8 +166,9 @@ int64_t *mp_comm_transpose_starts(const int64_t *sent_starts) {
 // Messages between two ranks arrive in the order sent, so the pieces need no tags.
 static void post(mp_parcels parcels, int peer, size_t row_bytes, bool is_send) {
   const size_t end = (size_t)parcels.starts[peer + 1] * row_bytes;
-  for (size_t at = (size_t)parcels.starts[peer] * row_bytes; at < end; at += MOST_MESSAGE_BYTES) {
-    const int bytes = (int)MP_MIN(end - at, MOST_MESSAGE_BYTES);
+  for (size_t at = (size_t)parcels.starts[peer] * row_bytes; at < end;
+       at += mp_most_message_bytes) {
+    const int bytes = (int)MP_MIN(end - at, mp_most_message_bytes);
     MPI_Request *request = mp_host_append(&requests, &request_count, sizeof(MPI_Request));
     if (is_send)
       MPI_Isend((char *)parcels.rows + at, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request);

@@ -16,6 +16,9 @@ int mp_ranks(void);
 // Collective. False if any rank has failed; all then hold the lowest such rank's failure.
 bool mp_agree(void);
 
+// Only after all ranks have agreed on a failure, and dropped what they were doing.
+void mp_comm_forget_failure(void);
+
 // Collective, on host memory. After a failure a reduction gives its identity.
 uint64_t mp_comm_reduce(mp_reduction op, uint64_t value);
 void mp_comm_reduce_each(mp_reduction op, uint64_t *values, int count);
@@ -36,6 +39,9 @@ void *mp_comm_gather_node(const void *item, size_t item_bytes, int *node_rank, i
 
 // Collective. From where this rank's rows for each rank start, where each rank's for it do.
 int64_t *mp_comm_transpose_starts(const int64_t *sent_starts);
+
+// Longer messages go in pieces: MPI counts are ints, and some stacks fail near 2 GiB.
+extern size_t mp_most_message_bytes;
 
 // Rows in host memory, grouped by rank.
 typedef struct {

@@ -9,6 +9,7 @@
 #include "pipeline/comm.h"
 #include "pipeline/components.h"
 #include "pipeline/partition.h"
+#include "pipeline/scatter.h"
 
 #include <stdlib.h>
 
@@ -82,10 +83,10 @@ static void grow_halo(mp_fan_mesh *m) {
     add_ring(m);
 }
 
-// Moves the own vertices' data into arrays with room for the ghosts, and fills those.
-static void move_data(mp_fan_mesh *m, const mp_lid *new_to_old) {
+// The arrays with a row for each vertex, own and ghost. The list is for free().
+static mp_attribute *list_data(mp_fan_mesh *m, int *array_count) {
   mp_fans *fans = &m->fans;
-  MP_HOST_SCRATCH mp_attribute *arrays = MP_HOST_NEW(mp_attribute, m->schema->field_count + 5);
+  mp_attribute *arrays = MP_HOST_NEW(mp_attribute, m->schema->field_count + 5);
   int count = 0;
   arrays[count++] = (mp_attribute){&fans->points, sizeof(mp_vec)};
   arrays[count++] = (mp_attribute){&fans->quadrics, sizeof *fans->quadrics};
@@ -94,12 +95,29 @@ static void move_data(mp_fan_mesh *m, const mp_lid *new_to_old) {
 
   arrays[count++] = (mp_attribute){&fans->errors, sizeof *fans->errors};
   for (int at = 0; at < m->schema->field_count; at++)
-    if (m->field_values[at])
+    if (is_blended(&m->schema->fields[at]))
       arrays[count++] =
           (mp_attribute){&m->field_values[at], mp_field_row_bytes(&m->schema->fields[at])};
+  *array_count = count;
+  return arrays;
+}
+
+// Moves the own vertices' data into arrays with room for the ghosts, and fills those.
+static void move_data(mp_fan_mesh *m, const mp_lid *new_to_old) {
+  int count;
+  MP_HOST_SCRATCH mp_attribute *arrays = list_data(m, &count);
   mp_attributes_gather(arrays, count, new_to_old, m->verts.own.count, mp_verts_count(&m->verts));
   for (int at = 0; at < count; at++)
     mp_verts_fill_ghosts(&m->verts, mp_attribute_rows(&arrays[at]), arrays[at].row_bytes);
+}
+
+static void add_ghosts(mp_fan_mesh *m) {
+  grow_halo(m);
+  MP_SCRATCH mp_lid *own = mp_ranks() > 1 ? MP_NEW(mp_lid, m->verts.own.count) : NULL;
+  if (!own)
+    return;
+  MP_LAUNCH(mp_number_rows, m->verts.own.count, own);
+  move_data(m, own);
 }
 
 static void build_fans(mp_fan_mesh *m, const mp_partition *partition,
@@ -127,13 +145,13 @@ mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options) {
   mp_partition *partition = mp_partition_of(mesh);
   const mp_lid owned = partition->verts.own.count;
   mp_fan_mesh m = {.fans.points = mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
-                   .origins = MP_NEW(mp_lid, owned),
+
                    .schema = &mesh->schema,
                    .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
   build_fans(&m, partition, options);
-  MP_LAUNCH(mp_number_rows, owned, m.origins);
+
   m.fans.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
-  m.origin_to_heir = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
+
   m.fans.errors = MP_NEW_ZEROED(double, owned);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (is_blended(&mesh->schema.fields[at]))
@@ -144,9 +162,61 @@ mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options) {
 
   m.verts.own = mp_blocks_from_count(owned);
   mp_free(mp_verts_localize(&m.verts, partition->verts.ghost_ids, partition->verts.ghosts));
-  grow_halo(&m);
-  if (mp_ranks() > 1)
-    move_data(&m, m.origins);
+  mp_partition_discard(mesh);
+  add_ghosts(&m);
+  return m;
+}
+
+enum { SUCCESSIONS, LENGTHS, BLADES, LEVELS, FIRST_DATA };
+
+void mp_fan_mesh_list(const mp_fan_mesh *m, mp_carried *carried) {
+  const mp_lid owned = m->verts.own.count;
+  const mp_carried_array arrays[FIRST_DATA] = {
+      {m->succession_count, 2 * sizeof(mp_gid), m->successions, false},
+      {owned, sizeof(int32_t), mp_ragged_lengths(&m->fans.layout), true},
+      {m->own_blades, 2 * sizeof(mp_gid),
+       mp_verts_name(&m->verts, (mp_lid *)m->fans.blades, 2 * m->own_blades), true},
+      {m->own_blades, sizeof *m->levels, m->levels, false}};
+  for (int at = 0; at < FIRST_DATA; at++)
+    *MP_APPEND(carried->arrays, carried->count) = arrays[at];
+  mp_fan_mesh copy = *m;
+  int count;
+  MP_HOST_SCRATCH mp_attribute *data = list_data(&copy, &count);
+  for (int at = 0; at < count; at++)
+    *MP_APPEND(carried->arrays, carried->count) =
+        (mp_carried_array){owned, data[at].row_bytes, mp_attribute_rows(&data[at]), false};
+}
+
+mp_fan_mesh mp_fan_mesh_restore(const mp_mesh *mesh, const mp_course *course) {
+  const char *path = course->checkpoint_path;
+  const json_t *saved = course->saved;
+  mp_blocks share = mp_blocks_even(mp_checkpoint_carried_rows(saved, SUCCESSIONS));
+  mp_fan_mesh m = {.verts.own = mp_blocks_even(mp_checkpoint_carried_rows(saved, LENGTHS)),
+                   .successions = mp_checkpoint_read_carried(
+                       path, saved, SUCCESSIONS, 2 * sizeof(mp_gid), share.first, share.count),
+                   .succession_count = share.count,
+                   .schema = &mesh->schema,
+                   .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
+  mp_blocks_free(&share);
+  const mp_blocks *own = &m.verts.own;
+  MP_SCRATCH int32_t *lengths =
+      mp_checkpoint_read_carried(path, saved, LENGTHS, sizeof *lengths, own->first, own->count);
+  m.fans.layout = mp_ragged_from_lengths(lengths, own->count);
+  const mp_off blades = m.fans.layout.items;
+  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(blades);
+  MP_SCRATCH mp_gid *ids =
+      mp_checkpoint_read_carried(path, saved, BLADES, 2 * sizeof *ids, starts[mp_rank()], blades);
+  m.fans.blades = (mp_blade *)mp_verts_localize(&m.verts, ids, 2 * blades);
+  m.levels =
+      mp_checkpoint_read_carried(path, saved, LEVELS, sizeof *m.levels, starts[mp_rank()], blades);
+  int count;
+  MP_HOST_SCRATCH mp_attribute *data = list_data(&m, &count);
+  for (int at = 0; at < count; at++) {
+    void *rows = mp_checkpoint_read_carried(path, saved, FIRST_DATA + at, data[at].row_bytes,
+                                            own->first, own->count);
+    memcpy(data[at].variable, &rows, sizeof rows);
+  }
+  add_ghosts(&m);
   return m;
 }
 
@@ -163,8 +233,6 @@ static mp_lid *renumber_across_ranks(const mp_verts *old, mp_verts *new, const m
 
 void mp_fan_mesh_merge(mp_fan_mesh *m, const int32_t *stays, const mp_lid *partners) {
   const bool is_spread = mp_ranks() > 1;
-  MP_LAUNCH(mp_name_heirs, m->verts.own.count, partners, m->origins, stays, m->fans.ids,
-            m->origin_to_heir);
   mp_row_map map = mp_row_map_create(stays, is_spread ? NULL : partners, m->verts.own.count);
   mp_verts verts = {.own = mp_blocks_from_count(map.new_rows)};
   MP_SCRATCH mp_lid *with_ghosts =
@@ -187,43 +255,48 @@ void mp_fan_mesh_merge(mp_fan_mesh *m, const int32_t *stays, const mp_lid *partn
 
   grow_halo(m);
   move_data(m, map.new_to_old);
-  mp_row_map_apply(&map, &(mp_attribute){&m->origins, sizeof *m->origins}, 1);
+
   mp_row_map_free(&map);
 }
 
-// Frees `rows`. The rows of vertices that are gone are left as anything.
-static void return_rows(const mp_fan_mesh *m, const mp_partition *partition, void *rows,
-                        size_t row_bytes, void *mesh_rows) {
-  MP_SCRATCH void *spread = mp_alloc_zeroed(partition->verts.own.count, row_bytes);
-  MP_LAUNCH(mp_scatter_rows, m->verts.own.count, rows, m->origins, row_bytes, spread);
-  mp_free(rows);
-  mp_partition_return(partition, spread, row_bytes, mesh_rows);
-}
-
-static mp_gid *return_all(mp_fan_mesh *m, mp_mesh *mesh) {
+static void return_survivors(mp_fan_mesh *m, mp_mesh *mesh) {
   mp_ragged_free(&m->fans.layout);
-  const void *spent[] = {m->fans.blades, m->fans.quadrics, m->fans.ids,
-                         m->fans.holds,  m->fans.errors,   m->levels};
+  const void *spent[] = {m->fans.blades, m->fans.quadrics, m->fans.holds, m->fans.errors,
+                         m->levels};
   for (int at = 0; at < MP_COUNT_OF(spent); at++)
     mp_free(spent[at]);
-  return_rows(m, mesh->partition, m->fans.points, sizeof(mp_vec), mesh->points);
+  mp_scatter scatter = mp_scatter_create(&mesh->verts.own, m->fans.ids, m->verts.own.count);
+  mp_free(m->fans.ids);
+  mp_scatter_rows(&scatter, m->fans.points, sizeof(mp_vec), mesh->points);
+  mp_free(m->fans.points);
   for (int at = 0; at < mesh->schema.field_count; at++)
-    if (m->field_values[at])
-      return_rows(m, mesh->partition, m->field_values[at],
-                  mp_field_row_bytes(&mesh->schema.fields[at]), mesh->field_values[at]);
-  mp_gid *heirs = MP_NEW(mp_gid, mesh->verts.own.count);
-  mp_partition_return(mesh->partition, m->origin_to_heir, sizeof *heirs, heirs);
-  mp_free(m->origin_to_heir);
-  mp_free(m->origins);
+    if (is_blended(&mesh->schema.fields[at])) {
+      mp_scatter_rows(&scatter, m->field_values[at], mp_field_row_bytes(&mesh->schema.fields[at]),
+                      mesh->field_values[at]);
+      mp_free(m->field_values[at]);
+    }
+  mp_scatter_free(&scatter);
   free(m->field_values);
   mp_verts_free(&m->verts);
+}
+
+static mp_gid *find_heirs(mp_fan_mesh *m, const mp_blocks *own) {
+  const mp_lid count = m->succession_count;
+  MP_SCRATCH mp_gid *gone = MP_NEW(mp_gid, count), *takers = MP_NEW(mp_gid, count);
+  MP_LAUNCH(mp_split_successions, count, m->successions, gone, takers);
+  MP_FREE(m->successions);
+  mp_gid *heirs = mp_sequence(own->first, own->count);
+  mp_scatter scatter = mp_scatter_create(own, gone, count);
+  mp_scatter_rows(&scatter, takers, sizeof *takers, heirs);
+  mp_scatter_free(&scatter);
+  mp_follow_chains(heirs, own->count);
   return heirs;
 }
 
 // The triangles that are left are the mesh's own, with their corners moved to the heirs.
 void mp_fan_mesh_finish(mp_fan_mesh *m, mp_mesh *mesh) {
-  MP_SCRATCH mp_gid *heirs = return_all(m, mesh);
-  mp_follow_chains(heirs, mesh->verts.own.count);
+  return_survivors(m, mesh);
+  MP_SCRATCH mp_gid *heirs = find_heirs(m, &mesh->verts.own);
   mp_mesh_merge_verts(mesh, heirs);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, mesh->own_cells.count);
   MP_LAUNCH(mp_flag_uncollapsed, mesh->own_cells.count, mesh->cells, stays);

@@ -5,7 +5,7 @@
 
 #include "kernels/bodies/fans.h"
 #include "kernels/compact.h"
-#include "pipeline/mesh.h"
+#include "pipeline/course.h"
 
 typedef struct {
   mp_verts verts;
@@ -14,8 +14,8 @@ typedef struct {
   mp_off own_blades;
   mp_gid triangles;
 
-  mp_lid *origins;        // Each own vertex's place in the partition.
-  mp_gid *origin_to_heir; // The mesh's id of the vertex that took each one over, or its own.
+  mp_gid *successions; // Pairs of the mesh's ids: a vertex that is gone, and the one that took it.
+  mp_lid succession_count;
   const mp_schema *schema;
   void **field_values; // Of the real point fields; NULL for the others.
 } mp_fan_mesh;
@@ -31,6 +31,10 @@ mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options);
 
 // Merges each vertex that does not stay into its partner, whose data are final already.
 void mp_fan_mesh_merge(mp_fan_mesh *fan_mesh, const int32_t *stays, const mp_lid *partners);
+
+// To and from a checkpoint.
+void mp_fan_mesh_list(const mp_fan_mesh *fan_mesh, mp_carried *carried);
+mp_fan_mesh mp_fan_mesh_restore(const mp_mesh *mesh, const mp_course *course);
 
 // Makes the mesh what the fans have become, and frees them.
 void mp_fan_mesh_finish(mp_fan_mesh *fan_mesh, mp_mesh *mesh);

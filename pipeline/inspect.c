@@ -59,7 +59,8 @@ static void print_stages(const mp_stage_list *stages) {
 }
 
 // The arrays that are alive at the fullest moment of a smooth or a weld, whichever is more.
-static double estimate_bytes(const mp_source *source, bool has_stages, int64_t ranks) {
+double mp_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks) {
+  const bool has_stages = job->stages.count > 0;
   const double points = (double)source->points.rows, cells = (double)source->types.rows,
                corners = (double)source->corners.rows;
   double fields = 0;
@@ -84,7 +85,7 @@ void mp_print_plan(const mp_job *job, int64_t ranks) {
     print_stages(&job->stages);
     mp_say("output: %s; report: %s", job->output.path, job->report_path);
     mp_say("memory: roughly %.1f MiB of arrays for each of %" PRId64 " ranks",
-           estimate_bytes(&source, job->stages.count > 0, ranks) / (1 << 20), ranks);
+           mp_estimate_bytes(job, &source, ranks) / (1 << 20), ranks);
   }
   mp_source_close(&source);
 }

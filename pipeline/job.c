@@ -52,6 +52,7 @@ static void list_files(mp_job *job, const char *job_path) {
   mp_output_options output = job->output;
   output.report = job->report_path;
   mp_job_files_add_output(&job->files, &output, NULL);
+  mp_job_files_add_other(&job->files, job->checkpoint_path, "checkpoint");
   mp_stages_list_files(&job->stages, 0, &job->files);
   mp_job_files_protect(&job->files, job_path, "job file");
   mp_job_files_protect(&job->files, job->input.path, "input");
@@ -72,6 +73,9 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
   if (!mp_failed()) {
     job->report_path = job->output.report ? mp_text_copy(job->output.report)
                                           : mp_format("%s.json", job->output.path);
+    job->checkpoint_path = mp_format("%s.checkpoint", job->output.path);
+    job->hash =
+        mp_keys_hash(mp_stages_hash(0, &job->stages), mp_output_keys, tables.output, &job->output);
     list_files(job, path);
   }
   return mp_agree();
@@ -81,5 +85,6 @@ void mp_job_free(mp_job *job) {
   mp_stages_free(&job->stages);
   mp_setting_free(&job->settings);
   free(job->report_path);
+  free(job->checkpoint_path);
   mp_job_files_free(&job->files);
 }

@@ -40,6 +40,11 @@ void mp_job_files_add_output(mp_job_files *files, const mp_output_options *outpu
     mp_path_check_writable(output->report, "report");
 }
 
+void mp_job_files_add_other(mp_job_files *files, const char *path, const char *what) {
+  if (mp_rank() == 0)
+    add_file(files, (mp_written_file){mp_text_copy(path), what, NULL}, 0);
+}
+
 void mp_job_files_add_reference(const mp_job_files *files, const char *path,
                                 const mp_setting *where) {
   bool is_there = mp_rank() != 0 || access(path, R_OK) == 0;

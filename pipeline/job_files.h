@@ -19,6 +19,8 @@ typedef struct {
 void mp_job_files_add_output(mp_job_files *files, const mp_output_options *output,
                              const void *writer);
 
+void mp_job_files_add_other(mp_job_files *files, const char *path, const char *what);
+
 // Refuses a file that a stage reads unless it is there or an earlier stage writes it.
 void mp_job_files_add_reference(const mp_job_files *files, const char *path,
                                 const mp_setting *where);

@@ -4,8 +4,12 @@
 #include "kernels/bodies/rows.h"
 #include "kernels/host.h"
 #include "kernels/primitives.h"
+#include "kernels/progress.h"
 #include "pipeline/assemble.h"
 #include "pipeline/comm.h"
+
+#include <inttypes.h>
+#include <math.h>
 
 typedef struct {
   const mp_column *column;
@@ -15,11 +19,12 @@ typedef struct {
 static void read_window(void *context, int64_t first, int64_t rows, void *window) {
   const column_share *share = context;
   mp_column_read(share->column, share->first + first, rows, window);
+  mp_progress_add(rows * (int64_t)mp_column_row_bytes(share->column) * mp_ranks());
 }
 
 // Agreeing after each column makes the error the same on any rank count: the lowest bad row of the
 // first bad column.
-static void *load_rows(const mp_column *column, int64_t first, int64_t rows) {
+void *mp_column_load(const mp_column *column, int64_t first, int64_t rows) {
   void *values = mp_alloc(rows, mp_column_row_bytes(column));
   mp_stream_in(values, rows, mp_column_row_bytes(column), read_window,
                &(column_share){column, first});
@@ -53,8 +58,8 @@ static void refuse_misfit(const mp_mesh *mesh, const mp_source *source, const in
 
 static void load_cells(mp_mesh *mesh, const mp_source *source) {
   const mp_blocks *own = &mesh->own_cells;
-  mesh->cells.types = load_rows(&source->types, own->first, own->count);
-  MP_SCRATCH int32_t *lengths = load_rows(&source->lengths, own->first, own->count);
+  mesh->cells.types = mp_column_load(&source->types, own->first, own->count);
+  MP_SCRATCH int32_t *lengths = mp_column_load(&source->lengths, own->first, own->count);
   const uint64_t misfit = mp_mesh_lay_out_cells(mesh, lengths);
   if (misfit != MP_NOTHING)
     refuse_misfit(mesh, source, lengths, (mp_lid)misfit);
@@ -62,7 +67,7 @@ static void load_cells(mp_mesh *mesh, const mp_source *source) {
 
   const mp_off corners = mesh->cells.layout.items;
   MP_HOST_SCRATCH int64_t *corner_starts = mp_comm_starts(corners);
-  MP_SCRATCH mp_gid *ids = load_rows(&source->corners, corner_starts[mp_rank()], corners);
+  MP_SCRATCH mp_gid *ids = mp_column_load(&source->corners, corner_starts[mp_rank()], corners);
   mp_mesh_connect_cells(mesh, ids);
 }
 
@@ -76,7 +81,7 @@ static void load_fields(mp_mesh *mesh, const mp_source *source) {
     const mp_blocks *own = mp_mesh_rows(mesh, field->center);
     if (!field->is_scaffold || joins)
       mp_mesh_add_field(mesh, *field,
-                        load_rows(&source->field_columns[at], own->first, own->count));
+                        mp_column_load(&source->field_columns[at], own->first, own->count));
   }
 }
 
@@ -93,13 +98,14 @@ static void add_original_ids(mp_mesh *mesh, mp_center center) {
 static void assemble(mp_mesh *mesh, const mp_source *source) {
   if (source->schema.has_tag_grids) {
     MP_SCRATCH int32_t *grids =
-        load_rows(&source->cell_grids, mesh->own_cells.first, mesh->own_cells.count);
+        mp_column_load(&source->cell_grids, mesh->own_cells.first, mesh->own_cells.count);
     mp_mesh_join_grids(mesh, grids);
   }
   if (source->has_partitions) {
     const mp_blocks *own = &mesh->verts.own;
-    MP_SCRATCH int32_t *blocks = load_rows(&source->point_blocks, own->first, own->count);
-    MP_SCRATCH int32_t *partitions = load_rows(&source->point_partitions, own->first, own->count);
+    MP_SCRATCH int32_t *blocks = mp_column_load(&source->point_blocks, own->first, own->count);
+    MP_SCRATCH int32_t *partitions =
+        mp_column_load(&source->point_partitions, own->first, own->count);
     mp_mesh_join_partitions(mesh, blocks, partitions);
   }
   if (source->has_row_ids)
@@ -110,7 +116,38 @@ static void assemble(mp_mesh *mesh, const mp_source *source) {
       mp_mesh_remove_field(mesh, at);
 }
 
+static double column_bytes(const mp_column *column) {
+  return (double)column->rows * (double)mp_column_row_bytes(column);
+}
+
+double mp_source_bytes(const mp_source *source) {
+  double bytes = column_bytes(&source->points) + column_bytes(&source->types) +
+                 column_bytes(&source->lengths) + column_bytes(&source->corners);
+  for (int at = 0; at < source->schema.field_count; at++)
+    bytes += source->schema.fields[at].is_scaffold ? 0 : column_bytes(&source->field_columns[at]);
+  return bytes;
+}
+
+// A few bytes of header can declare any size, and HDF5 reads zeros for what was never written.
+static void refuse_if_unwritten(const mp_column *column) {
+  enum { FEW_ROWS = 1 << 20 };
+  for (int at = 0; at < column->segment_count; at++) {
+    const mp_dataset *dataset = column->segments[at].dataset;
+    if (dataset && column->segments[at].rows > FEW_ROWS && mp_dataset_is_unwritten(dataset))
+      mp_fail(MP_BAD_INPUT,
+              "%s declares %" PRId64 " rows, but none was written; write the file again",
+              dataset->label, dataset->rows);
+  }
+}
+
 bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
+  refuse_if_unwritten(&source->points);
+  refuse_if_unwritten(&source->corners);
+  refuse_if_unwritten(&source->types);
+  const double bytes = mp_source_bytes(source);
+  if (bytes / mp_ranks() > mp_budget.bytes_for_a_rank)
+    mp_fail_for_memory(bytes / mp_ranks());
+  mp_progress_expect((int64_t)fmin(bytes, 0x1p62));
   *mesh = (mp_mesh){.verts.own = mp_blocks_even(source->points.rows),
                     .own_cells = mp_blocks_even(source->types.rows),
                     .schema = {.point_type = source->schema.point_type,
@@ -121,7 +158,7 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
                                .table_count = source->schema.table_count}};
   source->schema.tables = NULL;
   source->schema.table_count = 0;
-  mesh->points = load_rows(&source->points, mesh->verts.own.first, mesh->verts.own.count);
+  mesh->points = mp_column_load(&source->points, mesh->verts.own.first, mesh->verts.own.count);
   load_cells(mesh, source);
   load_fields(mesh, source);
   if (adds_original_ids) {

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 static const char usage[] =
-    "usage: [mpirun -np N] meshpipe JOB.toml [--set KEY=VALUE]... [--quiet]\n"
+    "usage: [mpirun -np N] meshpipe JOB.toml [--set KEY=VALUE]... [--resume] [--quiet]\n"
     "       [mpirun -np N] meshpipe generate SHAPE OUT --vertices N\n"
     "                      [--noise X] [--seed S] [--shuffle] [--soup]\n"
     "       meshpipe check JOB.toml [--set KEY=VALUE]... [--ranks N]\n"
@@ -25,10 +25,12 @@ static const char usage[] =
     "number of ranks, on GPUs or CPUs.\n"
     "\n"
     "  --set KEY=VALUE  overrides a job key, as in stage.1.iterations=50; stages count from 1\n"
-    "  --quiet          prints only warnings and errors\n"
+    "  --resume         goes on from the output's checkpoint, if there is one\n"
+    "  --quiet            prints only warnings and errors\n"
     "  SHAPE            terrain, torus, tets or hexes\n"
     "\n"
-    "Exit codes: 0 done, 1 the run failed, 2 the command line, job or input is wrong.";
+    "Exit codes: 0 done, 1 the run failed, 2 the command line, job or input is wrong,\n"
+    "3 a limit that the job set was missed, 75 stopped by SIGUSR1 with a checkpoint.";
 
 static const struct {
   const char *name;
@@ -141,8 +143,9 @@ static void generate(command_line *line) {
 
 static void run_job(command_line *line, double start) {
   for (int at = 0; at < line->options.child_count; at++)
-    mp_fail(MP_BAD_INPUT, "%s: unknown option; a job takes --set KEY=VALUE and --quiet",
-            line->options.children[at].origin);
+    if (strcmp(line->options.children[at].origin, "--resume") != 0)
+      mp_fail(MP_BAD_INPUT, "%s: unknown option; a job takes --set KEY=VALUE, --resume and --quiet",
+              line->options.children[at].origin);
   if (line->word_count > 1)
     mp_fail(MP_BAD_INPUT, "\"%s\" is not a command; give one job file, or see meshpipe --help",
             line->words[0]);
@@ -152,7 +155,7 @@ static void run_job(command_line *line, double start) {
     return;
   mp_job job;
   if (mp_job_read(&job, line->words[0], line->overrides, line->override_count))
-    mp_job_run(&job, start);
+    mp_job_run(&job, line->options.child_count > 0, start);
   mp_job_free(&job);
 }
 
@@ -214,6 +217,7 @@ static void dispatch(command_line *line, double start) {
 
 int main(int argc, char **argv) {
   const double start = mp_seconds();
+  mp_course_listen();
   mp_h5_start();
   mp_comm_start();
   mp_drafts_handle_signals();
@@ -228,8 +232,10 @@ int main(int argc, char **argv) {
   free(line.overrides);
   assert(mp_live_bytes() == 0);
 
+  mp_say_live(NULL);
   if (!mp_agree() && mp_rank() == 0)
-    fprintf(stderr, "meshpipe: error: %s\n", mp_first_failure.message);
+    fprintf(stderr, "meshpipe: %s%s\n",
+            mp_first_failure.status == MP_STOPPED ? "" : "error: ", mp_first_failure.message);
   mp_comm_stop();
   return (int)mp_first_failure.status;
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/host.h"
+#include "kernels/memory.h"
 #include "pipeline/comm.h"
 
 #include <math.h>
@@ -20,10 +21,10 @@ const mp_key mp_run_keys[] = {
      .help = "where the work runs; auto takes GPUs if every rank has one"},
     {MP_KEY(mp_run_options, threads, MP_KEY_INTEGER), .least = 1, .most = 1024,
      .help = "host threads for each rank; by default its share of its cores"},
+    {MP_KEY(mp_run_options, checkpoint_seconds, MP_KEY_REAL), .most = INFINITY,
+     .help = "how often to write a checkpoint, besides on SIGUSR1"},
     {0},
 };
-
-static int ranks_on_node = 1, ranks_on_gpu = 1;
 
 // Reads a container's limit, which is one number or two. Those that it lacks stay 0.
 static void read_limit(const char *path, double numbers[2]) {
@@ -44,9 +45,7 @@ static double cores_of_quota(void) {
   return quota[0] > 0 && quota[1] > 0 ? ceil(quota[0] / quota[1]) : INFINITY;
 }
 
-double mp_memory_for_a_rank(void) {
-  if (!mp_backend.is_host)
-    return (double)mp_backend.device_bytes / ranks_on_gpu;
+static double share_of_host_memory(int ranks_on_node) {
   double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), quota[2] = {0};
   read_limit("/sys/fs/cgroup/memory.max", quota);
   if (quota[0] > 0)
@@ -70,7 +69,37 @@ static int share_of_cores(const cpu_set_t *node_masks, int node_rank, int node_r
   return (int)fmax(1, fmin(share, cores_of_quota() / node_ranks) + rounding_slack);
 }
 
-static const char *select_backend(mp_backend_choice choice, int node_rank) {
+int mp_choose_gpu(const uint64_t *views, int node_rank, int gpus) {
+  int earlier = 0;
+  for (int rank = 0; rank < node_rank; rank++)
+    earlier += views[rank] == views[node_rank];
+  return earlier % gpus;
+}
+
+static void take_gpu(int gpus, bool checking) {
+  uint64_t view = 0;
+  for (int gpu = 0; gpu < gpus; gpu++)
+    view = mp_hash_pair(view, mp_backend_identify_gpu(gpu));
+  int node_rank, node_ranks, sharers = 0;
+  MP_HOST_SCRATCH uint64_t *views =
+      mp_comm_gather_node(&view, sizeof view, &node_rank, &node_ranks);
+  const int gpu = mp_choose_gpu(views, node_rank, gpus);
+  const uint64_t identity = mp_backend_identify_gpu(gpu);
+  MP_HOST_SCRATCH uint64_t *taken =
+      mp_comm_gather_node(&identity, sizeof identity, &node_rank, &node_ranks);
+  for (int rank = 0; rank < node_ranks; rank++)
+    sharers += taken[rank] == identity;
+  const uint64_t most = mp_comm_reduce(MP_GREATEST, (uint64_t)sharers);
+  if (most > 1)
+    mp_warn(
+        "%d ranks share one GPU, which is slower than one rank on it; start a rank for each GPU",
+        (int)most);
+  if (!mp_failed())
+    mp_backend_use_gpu(gpu, checking);
+  mp_budget.bytes_for_a_rank = (double)mp_backend.device_bytes / MP_MAX(sharers, 1);
+}
+
+static const char *select_backend(mp_backend_choice choice) {
   const char *checking_variable = getenv("MESHPIPE_CHECK");
   const bool checking = checking_variable && strcmp(checking_variable, "1") == 0;
   mp_backend_use_cpu(checking);
@@ -84,10 +113,39 @@ static const char *select_backend(mp_backend_choice choice, int node_rank) {
             mp_rank(), why_none);
   if (mp_comm_sum(gpus == 0) > 0 || gpus == 0)
     return gpus == 0 ? why_none : "another rank has none";
-  ranks_on_gpu = (ranks_on_node - node_rank % gpus + gpus - 1) / gpus;
-  if (!mp_failed())
-    mp_backend_use_gpu(node_rank % gpus, checking);
+  take_gpu(gpus, checking);
   return NULL;
+}
+
+static double number_from_environment(const char *name, double fallback) {
+  const char *text = getenv(name);
+  return text ? strtod(text, NULL) : fallback;
+}
+
+// The launcher, which started this rank, still has all the cores that it was given.
+static int count_idle_cores(const cpu_set_t *node_masks, int node_ranks) {
+  cpu_set_t used, given;
+  CPU_ZERO(&used);
+  CPU_ZERO(&given);
+  for (int rank = 0; rank < node_ranks; rank++)
+    CPU_OR(&used, &used, &node_masks[rank]);
+  if (getenv("PMIX_RANK"))
+    sched_getaffinity(getppid(), sizeof given, &given);
+  const double cores = fmin(fmin(CPU_COUNT(&given), cores_of_quota()),
+                            number_from_environment("SLURM_CPUS_ON_NODE", INFINITY));
+  return (int)fmax(0, cores - CPU_COUNT(&used));
+}
+
+void mp_resources_advise(const mp_run_options *options, const mp_resources *resources) {
+  const uint64_t idle = mp_comm_reduce(MP_GREATEST, (uint64_t)resources->idle_cores);
+  if (idle > 0 && options->threads != 1)
+    mp_warn("binding leaves %d of a node's cores idle; give mpirun --bind-to none, or srun "
+            "--cpus-per-task",
+            (int)idle);
+  const double tasks = number_from_environment("SLURM_NTASKS", 1);
+  if (mp_ranks() == 1 && tasks > 1)
+    mp_warn("this is one rank in an allocation for %.0f; start it with srun --mpi=pmix or mpirun",
+            tasks);
 }
 
 mp_resources mp_resources_acquire(const mp_run_options *options) {
@@ -97,13 +155,13 @@ mp_resources mp_resources_acquire(const mp_run_options *options) {
   int node_rank, node_ranks;
   MP_HOST_SCRATCH cpu_set_t *node_masks =
       mp_comm_gather_node(&mask, sizeof mask, &node_rank, &node_ranks);
-  ranks_on_node = MP_MAX(node_ranks, 1);
   if (options->threads > 0)
     omp_set_num_threads((int)options->threads);
   else if (!getenv("OMP_NUM_THREADS"))
     omp_set_num_threads(share_of_cores(node_masks, node_rank, node_ranks));
-  const mp_resources resources = {omp_get_max_threads(),
-                                  select_backend((mp_backend_choice)options->backend, node_rank)};
+  mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(node_ranks), 0};
+  const mp_resources resources = {omp_get_max_threads(), count_idle_cores(node_masks, node_ranks),
+                                  select_backend((mp_backend_choice)options->backend)};
   mp_agree();
   return resources;
 }

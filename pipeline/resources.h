@@ -8,17 +8,21 @@ typedef enum { MP_BACKEND_AUTO, MP_BACKEND_CUDA, MP_BACKEND_CPU } mp_backend_cho
 typedef struct {
   int backend;     // An mp_backend_choice.
   int64_t threads; // Below 1 for the rank's share of its cores.
+  double checkpoint_seconds;
 } mp_run_options;
 
 extern const mp_key mp_run_keys[];
 
 typedef struct {
-  int threads;
+  int threads, idle_cores;
   const char *why_no_gpu; // If one was sought and this rank has none.
 } mp_resources;
 
 // Collective. Selects the back end.
 mp_resources mp_resources_acquire(const mp_run_options *options);
 
-// The most bytes that this rank's arrays could take: its share of the node's or the GPU's memory.
-double mp_memory_for_a_rank(void);
+// Collective. Warns of a launch that wastes what it was given.
+void mp_resources_advise(const mp_run_options *options, const mp_resources *resources);
+
+// `views` tells, for each rank of the node, which GPUs it sees. Ranks with one view take turns.
+int mp_choose_gpu(const uint64_t *views, int node_rank, int gpus);

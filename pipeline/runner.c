@@ -4,8 +4,11 @@
 #include "kernels/host.h"
 #include "kernels/memory.h"
 
+#include "kernels/progress.h"
 #include "pipeline/balance.h"
+#include "pipeline/checksum.h"
 #include "pipeline/comm.h"
+#include "pipeline/inspect.h"
 #include "pipeline/load.h"
 #include "pipeline/save.h"
 
@@ -23,15 +26,17 @@ static void describe_run(json_t *report, const mp_resources *resources) {
   mp_json_set_text(report, "device", mp_backend_device_name());
   mp_json_set_count(report, "ranks", mp_ranks());
   mp_json_set_count(report, "threads", resources->threads);
-  json_object_set_new(report, "resumed_from", json_null());
 }
 
 static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   const double start = mp_seconds();
   mp_source source;
   *mesh = (mp_mesh){0};
-  if (mp_job_open_input(job, &source))
+  mp_progress_begin("read", "bytes");
+  if (mp_job_open_input(job, &source)) {
+    mp_budget.expected_bytes = mp_estimate_bytes(job, &source, mp_ranks());
     mp_mesh_load(mesh, &source, job->files.has_original_ids);
+  }
   mp_source_close(&source);
   mp_mesh_rebalance(mesh);
   json_auto_t *measured = json_object();
@@ -61,18 +66,33 @@ static void describe_memory(json_t *report) {
   mp_json_set_count(report, "peak_device_bytes", (int64_t)peaks[1]);
 }
 
-void mp_job_run(const mp_job *job, double start) {
+static void run_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_course *course,
+                       json_t *report) {
+  if (job->stages.count > 0)
+    course->input_hash = mp_mesh_checksum(mesh);
+  if (resumes && mp_rank() == 0 && !mp_failed())
+    for (int at = 0; at < job->files.count; at++)
+      mp_drafts_remove_stale(job->files.written[at].path);
+  json_object_set_new(report, "resumed_from",
+                      resumes ? mp_course_resume(course, mesh) : json_null());
+  json_t *entries = json_array();
+  mp_stages_run(&job->stages, mesh, course, 0, entries);
+  json_object_set_new(report, "stages", entries);
+}
+
+void mp_job_run(const mp_job *job, bool resumes, double start) {
   const mp_resources resources = mp_resources_acquire(&job->run);
   if (mp_failed())
     return;
   json_auto_t *report = json_object();
   describe_run(report, &resources);
+  mp_resources_advise(&job->run, &resources);
 
   mp_mesh mesh;
   read_input(job, &mesh, report);
-  json_t *entries = json_array();
-  mp_stages_run(&job->stages, &mesh, 0, entries);
-  json_object_set_new(report, "stages", entries);
+  mp_course course = {job->checkpoint_path, job->run.checkpoint_seconds, job->hash,
+                      .last_checkpoint = mp_seconds()};
+  run_stages(job, resumes, &mesh, &course, report);
   if (mp_agree())
     write_output(job, &mesh, report);
   mp_mesh_free(&mesh);
@@ -83,5 +103,8 @@ void mp_job_run(const mp_job *job, double start) {
   if (mp_rank() == 0 && !mp_failed())
     mp_report_write(report, job->report_path);
   mp_say("done in %.3f s; report in %s", seconds, job->report_path);
-  mp_stages_raise_miss();
+  const bool is_done = mp_agree();
+  if (course.first_miss)
+    mp_fail(MP_LIMIT_MISSED, "%s; the output and the report are written", course.first_miss);
+  mp_course_end(&course, is_done);
 }

@@ -6,6 +6,7 @@ pvbatch serves as well. Where there is no display, put `xvfb-run -a` in front.
 """
 
 import argparse
+import math
 from pathlib import Path
 from typing import Any
 
@@ -53,13 +54,14 @@ def main() -> None:
     layout.AssignView(1, first)
     layout.AssignView(2, second)
     layout.SetSize(2 * WIDTH, HEIGHT)
-    first.CameraPosition, first.CameraViewUp = [0.6, -1, 0.9], [0, 0, 1]
-    simple.Render(second)
-    simple.Render(first)
-    first.ResetCamera(False)
-    first.CameraViewAngle /= options.zoom
-    for name in ("CameraPosition", "CameraFocalPoint", "CameraViewUp", "CameraViewAngle"):
-        setattr(second, name, getattr(first, name))
+    bounds = first.Representations[0].Input.GetDataInformation().GetBounds()
+    middle = [(bounds[2 * axis] + bounds[2 * axis + 1]) / 2 for axis in range(3)]
+    size = math.dist(bounds[0::2], bounds[1::2])
+    for view in (first, second):
+        simple.Render(view)  # A view's first picture resets its camera.
+        view.CameraFocalPoint, view.CameraViewUp = middle, [0, 0, 1]
+        view.CameraPosition = [m + size * d for m, d in zip(middle, (0.8, -1.3, 1.2), strict=True)]
+        view.CameraViewAngle = 30 / options.zoom
     simple.SaveScreenshot(str(options.picture), layout, ImageResolution=[2 * WIDTH, HEIGHT])
 
 

@@ -297,23 +297,12 @@ MP_KERNEL(mp_read_fates, vert) {
 }
 
 typedef struct {
-  const mp_lid *partners, *origins;
-  const int32_t *stays;
-  const mp_gid *ids;
-  mp_gid *origin_to_heir;
-} mp_name_heirs_args;
-
-MP_KERNEL(mp_name_heirs, vert) {
-  if (!a->stays[vert])
-    a->origin_to_heir[a->origins[vert]] = a->ids[a->partners[vert]];
-}
-
-typedef struct {
   mp_fans fans;
   mp_collapse_limits limits;
   const mp_lid *collapse_to_survivor, *partners;
   const int64_t *error_bits;
   mp_edge_point *sources;
+  mp_gid *successions;
 } mp_absorb_victims_args;
 
 // The survivor's rank plans the collapse again, as its proposer did.
@@ -331,16 +320,16 @@ MP_KERNEL(mp_absorb_victims, at) {
   mp_vec_put(fans->points, survivor, collapse.point);
   const mp_edge_point source = {survivor, victim, collapse.part};
   a->sources[at] = source;
+  a->successions[2 * at] = fans->ids[victim];
+  a->successions[2 * at + 1] = fans->ids[survivor];
 }
 
 typedef struct {
-  const char *rows;
-  const mp_lid *origins;
-  size_t row_bytes;
-  char *origin_rows;
-} mp_scatter_rows_args;
+  const mp_gid *successions;
+  mp_gid *gone, *takers;
+} mp_split_successions_args;
 
-MP_KERNEL(mp_scatter_rows, row) {
-  memcpy(a->origin_rows + (size_t)a->origins[row] * a->row_bytes,
-         a->rows + (size_t)row * a->row_bytes, a->row_bytes);
+MP_KERNEL(mp_split_successions, at) {
+  a->gone[at] = a->successions[2 * at];
+  a->takers[at] = a->successions[2 * at + 1];
 }

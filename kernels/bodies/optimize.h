@@ -11,61 +11,78 @@ MP_INLINE bool mp_corner_is_layered(const mp_vec *edges, int count, bool is_simp
   int shortest = 0;
   for (int at = 1; at < count; at++)
     shortest = mp_square(edges[at]) < mp_square(edges[shortest]) ? at : shortest;
-  double longest = 0, cosine = 0;
+  const double thickness = mp_square(edges[shortest]);
+  double longest = 0, lean = 0; // Squares: of a length, and of a cosine.
   for (int at = 0; at < count; at++) {
-    longest = MP_MAX(longest, mp_length(edges[at]));
-    if (at != shortest)
-      cosine = fmax(cosine, fabs(mp_dot(mp_unit(edges[at]), mp_unit(edges[shortest]))));
+    const double along = mp_dot(edges[at], edges[shortest]), square = mp_square(edges[at]);
+    longest = MP_MAX(longest, square);
+    if (at != shortest && along * along > lean * square * thickness)
+      lean = along * along / (square * thickness);
   }
-  const double least_stretch = is_simplex ? 3 : cosine < 0.15 ? 1.1 : 2;
-  return cosine < 0.35 && longest > least_stretch * mp_length(edges[shortest]);
+  const double least_stretch = is_simplex ? 3 : lean < 0.15 * 0.15 ? 1.1 : 2;
+  return lean < 0.35 * 0.35 && longest > least_stretch * least_stretch * thickness;
 }
+
+// A damaged cell is inverted, or far flatter than its stretch explains.
+typedef enum { MP_PLAIN, MP_LAYERED, MP_DAMAGED } mp_cell_state;
 
 typedef struct {
   mp_judge judge;
   const double *points;
-  uint8_t *is_layered;
+  uint8_t *states;
 } mp_find_layers_args;
 
 MP_KERNEL(mp_find_layers, cell) {
   const mp_cells *cells = &a->judge.cells;
   const int kind = mp_kind_of(cells, cell), corners = mp_ragged_length(&cells->layout, cell);
-  a->is_layered[cell] = false;
+  a->states[cell] = MP_PLAIN;
   if (kind == MP_NO_CORNERS || !mp_is_judged(&a->judge, cell))
     return;
   const mp_lid *verts = mp_cell_verts(cells, cell);
   const bool is_simplex = mp_corner_lists[kind].count == 1;
   const int dimension = a->judge.is_volume ? 3 : 2;
   const int tried = is_simplex ? corners : mp_corner_lists[kind].count;
+  int layered = 0;
+  double shortest = (double)INFINITY, longest = 0;
   for (int at = 0; at < tried; at++) {
     const int8_t *corner = mp_corner_lists[kind].verts[is_simplex ? 0 : at];
     const mp_vec apex = mp_vec_at(a->points, verts[is_simplex ? at : corner[0]]);
     mp_vec edges[3];
-    for (int edge = 0; edge < dimension; edge++)
-      edges[edge] = mp_sub(
-          mp_vec_at(a->points, verts[is_simplex ? (at + edge + 1) % corners : corner[edge + 1]]),
-          apex);
-    a->is_layered[cell] = mp_corner_is_layered(edges, dimension, is_simplex);
-    if (a->is_layered[cell] == is_simplex)
-      break;
+    for (int edge = 0; edge < dimension; edge++) {
+      const int end = is_simplex ? (at + edge + 1) % corners : corner[edge + 1];
+      edges[edge] = mp_sub(mp_vec_at(a->points, verts[end]), apex);
+      shortest = MP_MIN(shortest, mp_square(edges[edge]));
+      longest = MP_MAX(longest, mp_square(edges[edge]));
+    }
+    layered += mp_corner_is_layered(edges, dimension, is_simplex);
   }
-  const mp_view view = mp_view_of(&a->judge, cell, a->points, true);
-  a->is_layered[cell] =
-      a->is_layered[cell] && mp_scaled_jacobian(kind, verts, a->points, &view) > 0;
+  const double score = mp_guarded_score(&a->judge, cell, a->points, a->points);
+  if (!(score > 0.2 * (is_simplex ? sqrt(shortest / longest) : 1)))
+    a->states[cell] = MP_DAMAGED;
+  else if (layered >= (is_simplex ? 1 : tried))
+    a->states[cell] = MP_LAYERED;
 }
 
-MP_INLINE void mp_forbid(mp_freedom *freedom, mp_vec normal, double tolerance) {
+// `planes` keeps the first two normals that differ. A third that differs from both must be square
+// to their line exactly, as it is on an extruded wall.
+MP_INLINE void mp_forbid(mp_freedom *freedom, mp_vec planes[2], mp_vec normal, double tolerance) {
   normal = mp_unit(normal);
-  const mp_vec line = mp_cross(freedom->direction, normal);
-  if (freedom->count == 3 && mp_square(normal) > 0) {
-    freedom->count = 2;
-    freedom->direction = normal;
-  } else if (freedom->count == 2 && mp_length(line) > tolerance) {
-    freedom->count = 1;
-    freedom->direction = mp_unit(line);
-  } else if (freedom->count == 1 && fabs(mp_dot(freedom->direction, normal)) > tolerance) {
-    freedom->count = 0;
+  if (mp_square(normal) == 0)
+    return;
+  for (int at = 0; at < 2; at++) {
+    if (mp_square(planes[at]) > 0 && mp_length(mp_cross(planes[at], normal)) <= tolerance)
+      return;
+    if (mp_square(planes[at]) > 0)
+      continue;
+    planes[at] = normal;
+    if (freedom->count > 1)
+      freedom->direction = --freedom->count == 2 ? normal : mp_unit(mp_cross(planes[0], normal));
+    else if (fabs(mp_dot(freedom->direction, normal)) > tolerance)
+      freedom->count = 0;
+    return;
   }
+  if (fabs(mp_dot(freedom->direction, normal)) > 1e-10)
+    freedom->count = 0;
 }
 
 typedef struct {
@@ -73,7 +90,7 @@ typedef struct {
   mp_stars stars;
   mp_lines lines;
   bool slides;
-  double tolerance; // The sine below which two faces lie in one plane.
+  double rounding; // The relative step between stored coordinates.
 } mp_walls;
 
 MP_INLINE mp_freedom mp_freedom_of(const mp_walls *walls, const double *points, int flat_axis,
@@ -84,12 +101,20 @@ MP_INLINE mp_freedom mp_freedom_of(const mp_walls *walls, const double *points, 
   if (hold == MP_AT_A_CORNER ||
       (!walls->slides && mp_ragged_length(&walls->lines.layout, vert) > 0))
     freedom.count = 0;
+  // Faces lie in one plane if the coordinates' rounding, or a text file's, explains their angle.
+  double tolerance = 3e-5;
+  for (int at = 0; at < mp_ragged_length(&walls->lines.layout, vert); at++)
+    tolerance = fmax(
+        tolerance,
+        fmin(1e-2, 4 * walls->rounding * mp_length(mp_vec_at(points, vert)) /
+                       mp_length(mp_sub(mp_vec_at(points, ends[at]), mp_vec_at(points, vert)))));
   if (hold == MP_ON_A_LINE && freedom.count > 0) {
     const mp_vec in = mp_sub(mp_vec_at(points, vert), mp_vec_at(points, ends[0])),
                  out = mp_sub(mp_vec_at(points, ends[1]), mp_vec_at(points, vert));
     freedom.direction = mp_unit(mp_add(in, out));
-    freedom.count = mp_length(mp_cross(mp_unit(in), mp_unit(out))) <= walls->tolerance;
+    freedom.count = mp_length(mp_cross(mp_unit(in), mp_unit(out))) <= tolerance;
   }
+  mp_vec planes[2] = {{0, 0, 0}, {0, 0, 0}};
   const mp_off *star = walls->stars.layout.offsets + vert;
   for (mp_off at = star[0]; flat_axis < 0 && at < star[1]; at++) {
     const mp_lid cell = walls->stars.cells[at];
@@ -98,7 +123,7 @@ MP_INLINE mp_freedom mp_freedom_of(const mp_walls *walls, const double *points, 
     for (int corner = 0; corners > 2 && corner < (corners > 3 ? corners : 1); corner++) {
       const mp_lid three[3] = {verts[corner], verts[(corner + 1) % corners],
                                verts[(corner + 2) % corners]};
-      mp_forbid(&freedom, mp_polygon_normal(points, three, 3), walls->tolerance);
+      mp_forbid(&freedom, planes, mp_polygon_normal(points, three, 3), tolerance);
     }
   }
   return freedom;
@@ -116,10 +141,12 @@ MP_INLINE int mp_list_uses(const mp_judge *judge, const mp_stars *stars, int64_t
     if (kind == MP_NO_CORNERS)
       return 0;
     const mp_lid *verts = mp_cell_verts(&judge->cells, cell);
-    for (int place = 0; place < 4 * mp_corner_lists[kind].count; place++) {
-      const int8_t *corner = mp_corner_lists[kind].verts[place / 4];
-      const int slot = place % 4;
-      if (corner[slot] < 0 || verts[corner[slot]] != vert || mp_corner_is_folded(corner, verts))
+    for (int place = 0; place < mp_corner_lists[kind].count; place++) {
+      int8_t corner[4];
+      int slot = mp_unfold_corner(kind, place, verts, corner) ? 3 : -1;
+      while (slot >= 0 && (corner[slot] < 0 || verts[corner[slot]] != vert))
+        slot--;
+      if (slot < 0)
         continue;
       mp_corner_use use = {{0, 0, 0},
                            (uint8_t)kind,
@@ -140,23 +167,25 @@ typedef struct {
   mp_stars stars;
   mp_walls walls;
   const double *points, *weights;
-  const uint8_t *is_layered; // NULL unless layers are kept.
+  const uint8_t *states; // NULL unless layers are kept.
   mp_freedom *freedoms;
   int32_t *use_counts; // 0 for a vertex that stays.
 } mp_find_freedoms_args;
 
-// Counts the vertices that stay because over two in five of their cells are in a layer.
+// Counts the vertices that stay because over two in five of their cells are in a layer, and none is
+// damaged.
 MP_REDUCER(mp_find_freedoms, MP_SUM, vert) {
-  int balance = 0;
+  int counts[3] = {0, 0, 0};
   for (mp_off at = a->stars.layout.offsets[vert];
-       a->is_layered && at < a->stars.layout.offsets[vert + 1]; at++)
-    if (mp_is_judged(&a->judge, a->stars.cells[at]))
-      balance += a->is_layered[a->stars.cells[at]] ? 3 : -2;
+       a->states && at < a->stars.layout.offsets[vert + 1]; at++)
+    counts[a->states[a->stars.cells[at]]] += mp_is_judged(&a->judge, a->stars.cells[at]);
+  const bool is_in_a_layer =
+      counts[MP_DAMAGED] == 0 && 3 * counts[MP_LAYERED] > 2 * counts[MP_PLAIN];
   a->freedoms[vert] = mp_freedom_of(&a->walls, a->points, a->judge.flat_axis, vert);
   const bool is_free = a->freedoms[vert].count > 0 && (!a->weights || a->weights[vert] > 0);
   a->use_counts[vert] =
-      is_free && balance <= 0 ? mp_list_uses(&a->judge, &a->stars, vert, NULL) : 0;
-  return is_free && balance > 0;
+      is_free && !is_in_a_layer ? mp_list_uses(&a->judge, &a->stars, vert, NULL) : 0;
+  return is_free && is_in_a_layer;
 }
 
 typedef struct {

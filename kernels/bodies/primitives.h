@@ -41,6 +41,18 @@ MP_KERNEL(mp_gather_rows, row) {
 }
 
 typedef struct {
+  const char *from;
+  char *to;
+  size_t row_bytes;
+  const mp_lid *old_to_new;
+} mp_place_rows_args;
+
+MP_KERNEL(mp_place_rows, row) {
+  memcpy(a->to + (size_t)a->old_to_new[row] * a->row_bytes, a->from + (size_t)row * a->row_bytes,
+         a->row_bytes);
+}
+
+typedef struct {
   const int64_t *values;
   int64_t count;
   int64_t *limit_then_place;

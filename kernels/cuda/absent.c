@@ -16,3 +16,7 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
 const char *mp_cuda_device_name(void) {
   return reason;
 }
+
+uint64_t mp_cuda_identify(int device) {
+  return (uint64_t)device;
+}

@@ -132,3 +132,11 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
 const char *mp_cuda_device_name(void) {
   return properties.name;
 }
+
+uint64_t mp_cuda_identify(int device) {
+  cudaDeviceProp of_device{};
+  cudaGetDeviceProperties(&of_device, device);
+  uint64_t halves[2];
+  memcpy(halves, &of_device.uuid, sizeof halves);
+  return halves[0] ^ halves[1];
+}

@@ -111,9 +111,12 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   if (!mp_agree())
     return;
 
-  mp_fan_mesh fans = open_fans(stage, mesh);
+  mp_fan_mesh fans = mp_course_saved_iterations(stage->course) > 0
+                         ? mp_fan_mesh_restore(mesh, stage->course)
+                         : open_fans(stage, mesh);
   const mp_collapse_limits limits = limits_of(options, mesh);
-  mp_json_set_count(measured, "passes", mp_collapse_edges(&fans, &limits, target));
+  mp_json_set_count(measured, "passes",
+                    mp_collapse_edges(&fans, &limits, target, stage->course, mesh));
 
   mp_json_set_real(measured, "error",
                    mp_largest_of((mp_sample){fans.fans.errors, NULL}, fans.verts.own.count));

@@ -63,18 +63,17 @@ static int32_t *find_freedoms(const mp_stage *stage, mp_mesh *mesh, const mp_gua
                               const mp_stars *stars, movers *m, json_t *measured) {
   const optimize_options *options = stage->options;
   const mp_lid cells = guard->judge.cells.layout.rows, owned = stars->layout.rows;
-  MP_SCRATCH uint8_t *is_layered = options->keep_layers ? MP_NEW(uint8_t, cells) : NULL;
-  MP_LAUNCH(mp_find_layers, is_layered ? cells : 0, guard->judge, guard->start, is_layered);
+  MP_SCRATCH uint8_t *states = options->keep_layers ? MP_NEW(uint8_t, cells) : NULL;
+  MP_LAUNCH(mp_find_layers, states ? cells : 0, guard->judge, guard->start, states);
   MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
   mp_boundary boundary = mp_boundary_find(mesh, guard->start, regions, mp_cosine_beyond(NAN), 0);
   const mp_walls walls = {boundary.cells, boundary.stars, boundary.lines,
                           options->boundary == SLIDE,
-                          mesh->schema.point_type == MP_FLOAT32 ? 1e-5 : 1e-9};
+                          mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
   m->freedoms = MP_NEW(mp_freedom, owned);
   int32_t *use_counts = MP_NEW(int32_t, owned);
-  const uint64_t in_layers =
-      MP_LAUNCH(mp_find_freedoms, owned, guard->judge, *stars, walls, guard->start, m->weights,
-                is_layered, m->freedoms, use_counts);
+  const uint64_t in_layers = MP_LAUNCH(mp_find_freedoms, owned, guard->judge, *stars, walls,
+                                       guard->start, m->weights, states, m->freedoms, use_counts);
   mp_json_set_count(measured, "layer_points", mp_comm_sum((int64_t)in_layers));
   mp_boundary_free(&boundary);
   return use_counts;
@@ -116,9 +115,14 @@ static int32_t *flag_poorest(const mp_guard *guard, double least, const double *
 
 // Low powers untangle and even the mesh out. The second half raises the worst corners and lets
 // none fall, and the last quarter polishes the poorest cells.
-static void sweep(const movers *m, const mp_guard *guard, int64_t sweeps, double *points) {
+static void sweep(const mp_stage *stage, const movers *m, const mp_guard *guard, double *points) {
   const mp_mesh *mesh = guard->mesh;
-  for (int64_t done = 0; done < sweeps && mp_agree(); done++) {
+  const int64_t sweeps = ((const optimize_options *)stage->options)->sweeps;
+  const mp_state state = {1, 3, .variables = {&points}};
+  const int64_t first = mp_course_restore(stage->course, mesh, &state);
+  for (int64_t done = first; done < sweeps; done++) {
+    if (done > first && !mp_course_pause(stage->course, mesh, &state, done, sweeps))
+      break;
     const int sixth = (int)(6 * done / sweeps), doublings = sixth < 3 ? sixth : 4;
     MP_SCRATCH int32_t *is_polished =
         4 * done >= 3 * sweeps ? flag_poorest(guard, mp_guard_least_score(guard, points), points)
@@ -135,7 +139,6 @@ static void sweep(const movers *m, const mp_guard *guard, int64_t sweeps, double
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
-  const optimize_options *options = stage->options;
   mp_stage_require_linear(stage, mesh);
   if (!(mesh->types & MP_SOLID_TYPES) && mp_mesh_flat_axis(mesh) < 0)
     mp_setting_refuse(stage->setting, "optimize takes volumes and planar meshes; for a curved "
@@ -146,7 +149,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   movers m = find_movers(stage, mesh, &guard, measured);
   const mp_verts *verts = &mesh->partition->verts;
   MP_SCRATCH double *points = mp_duplicate(guard.start, mp_verts_count(verts), sizeof(mp_vec));
-  sweep(&m, &guard, options->sweeps, points);
+  sweep(stage, &m, &guard, points);
   free_movers(&m);
   mp_json_set_count(measured, "held_back", mp_guard_settle(&guard, NULL, NAN, points));
   mp_json_set_real(measured, "least_before", guard.floor);

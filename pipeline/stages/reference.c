@@ -2,7 +2,7 @@
 
 #include "kernels/bodies/ids.h"
 #include "kernels/bodies/primitives.h"
-#include "pipeline/balance.h"
+#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/load.h"
 #include "pipeline/sides.h"
@@ -23,6 +23,7 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
   options.fields = &(mp_setting){.kind = MP_SETTING_LIST};
   mp_source source;
   *reference = (mp_mesh){0};
+  mp_progress_begin(stage->kind->op, "bytes");
   mp_source_open(&source, &options, false);
   if (mp_agree())
     mp_mesh_load(reference, &source, false);

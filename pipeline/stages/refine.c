@@ -5,7 +5,6 @@
 #include "kernels/bodies/split.h"
 #include "pipeline/balance.h"
 #include "pipeline/comm.h"
-#include "pipeline/resources.h"
 #include "pipeline/sides.h"
 #include "pipeline/stages/fields.h"
 
@@ -50,11 +49,11 @@ static double *read_sizes(const mp_stage *stage, const mp_mesh *mesh) {
 static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, uint64_t own_cells) {
   const double cells = 0x1p10 * (double)mp_comm_reduce(MP_SUM, own_cells >> 10);
   const double bytes = cells * (mesh->types & MP_TYPE_BIT(MP_TET) ? 70 : 60) / mp_ranks();
-  if (bytes > mp_memory_for_a_rank() || cells / mp_ranks() > INT32_MAX)
+  if (bytes > mp_budget.bytes_for_a_rank || cells / mp_ranks() > INT32_MAX)
     mp_setting_refuse(stage->setting,
                       "this would make at least %.2g cells, which need over %.2g GiB on each rank "
                       "where there are %.3g; refine less, or use more ranks on more nodes",
-                      cells, bytes / 0x1p30, mp_memory_for_a_rank() / 0x1p30);
+                      cells, bytes / 0x1p30, mp_budget.bytes_for_a_rank / 0x1p30);
 }
 
 static void foresee(const mp_stage *stage, const mp_mesh *mesh) {
@@ -211,9 +210,14 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_types(stage, mesh,
                          MP_VERTEX_AND_LINE_TYPES | MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_TET),
                          "it splits triangles and tets, and the lines on them");
-  const mp_gid points_before = mesh->verts.own.total;
-  int64_t rounds = 0;
+
+  const mp_state only_the_mesh = {0};
+  const int64_t first = mp_course_restore(stage->course, mesh, &only_the_mesh);
+  int64_t rounds = first;
   for (; rounds != options->levels && mp_agree(); rounds++) {
+    if (rounds > first &&
+        !mp_course_pause(stage->course, mesh, &only_the_mesh, rounds, options->levels))
+      break;
     if (rounds == 0 || (options->levels < 0 && options->size)) // A size field shows itself slowly.
       foresee(stage, mesh);
     if (!split_once(stage, mesh))
@@ -221,7 +225,6 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     mp_mesh_rebalance(mesh);
   }
   mp_json_set_count(measured, "rounds", rounds);
-  mp_json_set_count(measured, "new_points", mesh->verts.own.total - points_before);
 }
 
 const mp_stage_kind mp_refine_stage = {

@@ -15,8 +15,21 @@ static const mp_key keys[] = {
     {0},
 };
 
+enum { MOST_DEPTH = 8 };
+
+static int depth_of(const mp_stage *stage) {
+  int below = 0;
+  for (int at = 0; at < stage->inner.count; at++) {
+    const int depth = depth_of(&stage->inner.items[at]);
+    below = MP_MAX(below, depth);
+  }
+  return below + (stage->inner.count > 0);
+}
+
 static void check(const mp_stage *stage) {
   const repeat_options *options = stage->options;
+  if (depth_of(stage) > MOST_DEPTH)
+    mp_setting_refuse(stage->setting, "repeats may be nested at most %d deep", MOST_DEPTH);
   if (options->stages->child_count == 0)
     mp_setting_refuse(options->stages, "the list is empty; add a stage, or remove the repeat");
 }
@@ -30,8 +43,9 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const repeat_options *options = stage->options;
   json_t *entries = json_array();
-  for (int64_t round = 1; round <= options->times && mp_agree(); round++)
-    mp_stages_run(&stage->inner, mesh, round, entries);
+  for (int64_t round = mp_course_first_round(stage->course); round <= options->times && mp_agree();
+       round++)
+    mp_stages_run(&stage->inner, mesh, stage->course, round, entries);
   mp_json_set_count(measured, "times", options->times);
   json_object_set_new(measured, "stages", entries);
 }

@@ -89,6 +89,8 @@ static void check(const mp_stage *stage) {
 // All is in the partition's order. A pointer is NULL where the job does not need it.
 typedef struct {
   const smooth_options *options;
+  mp_course *course;
+  const mp_mesh *mesh;
   const mp_verts *verts;
   const mp_graph *graph;
   const double *start, *weights;
@@ -100,6 +102,12 @@ static void limit_moves(const smoothing *s, double *points) {
   if (!isnan(s->options->max_move))
     MP_LAUNCH(mp_limit_moves, mp_verts_count(s->verts), s->start, s->options->max_move,
               s->is_float32 ? 0x1p-23 : 0x1p-52, points);
+}
+
+// Returns false if the job must stop.
+static bool pause_now_and_then(const smoothing *s, const mp_state *state, int64_t done) {
+  return done % mp_sweeps_between_pauses(s->mesh) != 0 || done == s->options->iterations ||
+         mp_course_pause(s->course, s->mesh, state, done, s->options->iterations);
 }
 
 static void swap(double **a, double **b) {
@@ -127,7 +135,8 @@ static int64_t relax(const smoothing *s, bool has_mu, double **points) {
   MP_SCRATCH double *other = mp_sweep_alloc(count);
   MP_SCRATCH double *third = has_mu && has_tolerance ? mp_sweep_alloc(count) : NULL;
   mp_sweeper sweeper = mp_sweeper_create(s->verts, s->graph);
-  int64_t done = 0;
+  const mp_state state = {1, 3, .variables = {points}};
+  int64_t done = mp_course_restore(s->course, s->mesh, &state);
   for (bool goes_on = mp_agree(); goes_on && done < options->iterations; done++) {
     const double *before = *points;
     run_pass(s, &sweeper, options->lambda, points, &other);
@@ -140,6 +149,7 @@ static int64_t relax(const smoothing *s, bool has_mu, double **points) {
     }
     if (has_tolerance)
       goes_on = mp_longest_move_of(before, *points, s->verts->own.count) > options->tolerance;
+    goes_on = goes_on && pause_now_and_then(s, &state, done + 1);
   }
   mp_sweeper_free(&sweeper);
   return done;
@@ -162,7 +172,10 @@ static void filter_sinc(const smoothing *s, double *points) {
       (mp_sweep_args){.from = points, .to = d, .step_weight = 1, .vert_weights = s->weights});
   MP_LAUNCH(mp_scale_values, values, d, q[passes - 1], newer);
   mp_fill(older, 0, (size_t)values * sizeof *older);
-  for (int k = passes - 2; k >= 0; k--) {
+  const mp_state state = {2, 3, .variables = {&newer, &older}};
+  const int restored = (int)mp_course_restore(s->course, s->mesh, &state);
+  bool goes_on = mp_agree();
+  for (int k = passes - 1 - MP_MAX(restored, 1); goes_on && k >= 0; k--) {
     const double m = k > 0 ? 2 : 1;
     mp_sweeper_run(&sweeper, (mp_sweep_args){.from = newer,
                                              .to = older,
@@ -172,6 +185,7 @@ static void filter_sinc(const smoothing *s, double *points) {
                                              .drive_weight = q[k],
                                              .vert_weights = s->weights});
     swap(&newer, &older);
+    goes_on = pause_now_and_then(s, &state, passes - k);
   }
   mp_sweeper_free(&sweeper);
   MP_LAUNCH(mp_displace, 3 * (int64_t)verts->own.count, newer, points);
@@ -238,7 +252,12 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_partition *partition = mp_partition_of(mesh);
   mp_guard guard = settles ? mp_guard_create(mesh, judges_cells) : (mp_guard){0};
   MP_SCRATCH double *weights = mp_partition_fetched(partition, own_weights, sizeof *weights);
-  smoothing s = {options, &partition->verts, .start = guard.start, .weights = weights,
+  smoothing s = {options,
+                 stage->course,
+                 mesh,
+                 &partition->verts,
+                 .start = guard.start,
+                 .weights = weights,
                  .is_float32 = mesh->schema.point_type == MP_FLOAT32};
   if (needs_boundary) {
     move_points_within_boundary(stage, s, method, &guard, mesh, measured);

@@ -54,14 +54,18 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 }
 
 // Averages the mesh's own rows in place.
-static void average(const smooth_field_options *options, mp_mesh *mesh, int components,
-                    double *rows) {
+static void average(const mp_stage *stage, mp_mesh *mesh, int components, double *rows) {
+  const smooth_field_options *options = stage->options;
   mp_partition *partition = mp_partition_of(mesh);
   const mp_graph *graph = mp_partition_graph(partition, false);
   const size_t row_bytes = (size_t)components * sizeof *rows;
   MP_SCRATCH double *from = mp_partition_fetched(partition, rows, row_bytes);
   MP_SCRATCH double *to = mp_alloc(mp_verts_count(&partition->verts), row_bytes);
-  for (int64_t pass = 0; pass < options->iterations && !mp_failed(); pass++) {
+  const mp_state state = {1, components, .variables = {&from}};
+  const int64_t first = mp_course_restore(stage->course, mesh, &state);
+  for (int64_t pass = first; pass < options->iterations && !mp_failed(); pass++) {
+    if (pass > first && pass % (1 + mp_sweeps_between_pauses(mesh) / components) == 0)
+      mp_course_pause(stage->course, mesh, &state, pass, options->iterations);
     MP_LAUNCH(mp_average_values, (int64_t)graph->verts * components, *graph, components,
               options->lambda, from, to);
     mp_verts_fill_ghosts(&partition->verts, to, row_bytes);
@@ -73,7 +77,6 @@ static void average(const smooth_field_options *options, mp_mesh *mesh, int comp
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
-  const smooth_field_options *options = stage->options;
   mp_stage_require_linear(stage, mesh);
   mp_field result;
   const int at = find_field(stage, &mesh->schema, &result);
@@ -83,7 +86,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const int64_t count = (int64_t)mesh->verts.own.count * field.components;
   MP_SCRATCH double *values = MP_NEW(double, count);
   MP_LAUNCH(mp_widen_values, count, field, -INFINITY, INFINITY, true, values);
-  average(options, mesh, field.components, values);
+  average(stage, mesh, field.components, values);
   void *stored = mp_duplicate(field.values, count, (size_t)field.bytes);
   MP_LAUNCH(mp_store_changes, count, values, field.bytes, stored);
   mp_json_set_text(measured, "field", result.name);

@@ -2,6 +2,7 @@
 
 #include "kernels/backend.h"
 #include "kernels/host.h"
+#include "kernels/progress.h"
 #include "pipeline/balance.h"
 #include "pipeline/comm.h"
 
@@ -89,10 +90,8 @@ void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh) {
                          "they are higher-order, so make the mesh linear first");
 }
 
-static char *first_miss;
-
 void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, ...) {
-  if (first_miss)
+  if (stage->course->first_miss)
     return;
   char text[256];
   va_list arguments;
@@ -100,12 +99,16 @@ void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, .
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
   const mp_setting *limit = mp_setting_find(stage->setting, key);
-  first_miss = mp_format("%s: %s: %s", limit->origin, limit->name, text);
+  stage->course->first_miss = mp_format("%s: %s: %s", limit->origin, limit->name, text);
 }
 
-void mp_stages_raise_miss(void) {
-  if (mp_agree() && first_miss)
-    mp_fail(MP_LIMIT_MISSED, "%s; the output and the report are written", first_miss);
+uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages) {
+  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
+    hash = mp_keys_hash(mp_hash_text(hash, stage->kind->op), stage->kind->keys, stage->setting,
+                        stage->options);
+    hash = mp_stages_hash(hash, &stage->inner);
+  }
+  return mp_hash(hash);
 }
 
 void mp_stages_free(mp_stage_list *stages) {
@@ -151,27 +154,37 @@ void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, doubl
   json_object_update(entry, measured);
 }
 
-void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, int64_t round, json_t *entries) {
-  for (int at = 0; at < stages->count && mp_agree(); at++) {
-    mp_stage running = stages->items[at];
-    running.round = round;
-    const mp_stage *stage = &running;
-    const double start = mp_seconds();
-    json_auto_t *measured = json_object();
-    const bool had_cells = mesh->own_cells.total > 0;
-    stage->kind->run(stage, mesh, measured);
-    if (mp_mesh_rebalance(mesh))
-      json_object_set_new(measured, "rebalanced", json_true());
-    if (had_cells && mesh->own_cells.total == 0 && mp_agree())
-      mp_warn("%s left no cells", stage->kind->op);
+static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
+  const double start = mp_seconds();
+  json_auto_t *measured = json_object();
+  const bool had_cells = mesh->own_cells.total > 0;
+  mp_progress_begin(stage->kind->op, "iterations");
+  stage->kind->run(stage, mesh, measured);
+  if (mp_mesh_rebalance(mesh))
+    json_object_set_new(measured, "rebalanced", json_true());
+  if (had_cells && mesh->own_cells.total == 0 && stage->inner.count == 0)
+    mp_warn("%s left no cells", stage->kind->op);
 
-    json_t *entry = json_object();
-    mp_json_set_text(entry, "op", stage->kind->op);
-    if (round > 0)
-      mp_json_set_count(entry, "round", round);
-    MP_HOST_SCRATCH char *label = round > 0 ? mp_format(" %" PRId64 ": %s", round, stage->kind->op)
-                                            : mp_text_copy(stage->kind->op);
-    mp_step_finish(entry, label, mesh, start, measured);
-    json_array_append_new(entries, entry);
+  json_t *entry = json_object();
+  mp_json_set_text(entry, "op", stage->kind->op);
+  if (stage->round > 0)
+    mp_json_set_count(entry, "round", stage->round);
+  MP_HOST_SCRATCH char *label = stage->round > 0
+                                    ? mp_format(" %" PRId64 ": %s", stage->round, stage->kind->op)
+                                    : mp_text_copy(stage->kind->op);
+  mp_step_finish(entry, label, mesh, start, measured);
+  return entry;
+}
+
+void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_course *course, int64_t round,
+                   json_t *entries) {
+  for (int at = mp_course_enter(course, round, entries); at < stages->count && mp_agree(); at++) {
+    mp_stage stage = stages->items[at];
+    stage.round = round;
+    stage.course = course;
+    mp_course_reach(course, at, stage.setting->name, mesh);
+    if (mp_agree())
+      json_array_append_new(entries, run_stage(&stage, mesh));
   }
+  mp_course_leave(course);
 }

@@ -4,6 +4,7 @@
 #include "io/keys.h"
 #include "io/report.h"
 #include "io/source.h"
+#include "pipeline/course.h"
 #include "pipeline/job_files.h"
 #include "pipeline/mesh.h"
 
@@ -46,7 +47,10 @@ struct mp_stage {
   const mp_input_options *input; // The job's.
   void *options;                 // Filled from the kind's keys.
   mp_stage_list inner;           // From its `stages` key, if the kind has one.
-  int64_t round;                 // While it runs: that of the innermost repeat, or 0.
+
+  // While it runs:
+  int64_t round; // Of the innermost repeat, or 0.
+  mp_course *course;
 };
 
 #define MP_DECLARE_STAGE_KIND(op) extern const mp_stage_kind mp_##op##_stage;
@@ -62,21 +66,21 @@ mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path,
                               const mp_input_options *input);
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files);
+uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages);
 void mp_stages_free(mp_stage_list *stages);
 
 // Collective. Logs a line for each stage, and adds its entry to the JSON array `entries`.
 // `round` is that of the innermost repeat, or 0.
-void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, int64_t round, json_t *entries);
+void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_course *course, int64_t round,
+                   json_t *entries);
 
 // Refuses a mesh that has any other type of cell. `advice` ends the message.
 void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_set allowed,
                             const char *advice);
 void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh);
 
-// Notes that the limit which `key` sets was missed. The job goes on, and mp_stages_raise_miss
-// fails it with the first such message once all is written.
+// Notes that the limit which `key` sets was missed. The job goes on, and fails once all is written.
 void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, ...) MP_PRINTF(3);
-void mp_stages_raise_miss(void);
 
 // Completes a report entry with the mesh's counts and the time since `start`, and logs it.
 void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, double start,

@@ -32,7 +32,7 @@ JOB_TEST(shape, mixed_solids_slide_and_untangle) {
             "{op = 'quality'}");
   const test_mesh result = run_job_everywhere(backend);
   cr_assert_eq(count_at("stages.3.turned_cells"), result.cells);
-  cr_assert_gt(count_at("stages.4.held_back"), 0);
+  cr_assert_gt(count_at("stages.5.held_back"), 0);
   cr_assert_lt(count_at("stages.8.inverted"), count_at("stages.0.inverted"));
 }
 

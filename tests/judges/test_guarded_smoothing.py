@@ -14,6 +14,7 @@ from meshes import (
     measured,
     rim_of,
     sides_of,
+    uniform,
 )
 from solids import block, jacobians, mirrored, noise_for, wall_gaps
 from surfaces import apply, distances_to, read_surface
@@ -152,3 +153,15 @@ def test_weights_scale_steps_and_fields_are_averaged_without_nan():
 def test_a_free_boundary_has_no_use_for_creases():
     stage = "{op = 'smooth', boundary = 'free', feature_angle = 30}"
     assert "remove one" in refusal(grid(3).store(), stages=stage)
+
+
+def test_hexes_that_stand_for_wedges_are_guarded_as_such():
+    mesh = block(WEDGE, 0.11)
+    hexes = uniform(mesh.points, HEX, mesh.of(WEDGE)[:, [0, 1, 2, 2, 3, 4, 5, 5]])
+    hexes.points = mesh.points = mesh.points ** [2, 2, 1] / 2 + mesh.points / 8
+    stage = "{op = 'smooth', iterations = 100"
+    assert (
+        jacobians(mesh, hexes.through(stage + ", guard = false}").points).min()
+        < jacobians(mesh).min()
+    )
+    assert jacobians(mesh, hexes.through(stage + "}").points).min() >= jacobians(mesh).min() - 1e-12

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from meshes import HEX, PYRAMID, QUAD, TET, TRIANGLE, WEDGE, generated, measured
+from meshes import HEX, PYRAMID, QUAD, TET, TRIANGLE, WEDGE, generated, grid, measured
 from solids import block, jacobians, material_volumes, mirrored, noise_for, wall_gaps
 from tools import refusal
 
@@ -75,3 +75,20 @@ def test_weights_pin_and_curved_surfaces_are_refused():
     moved = (mesh.through("{op = 'optimize', weight = 'w'}").points != mesh.points).any(axis=1)
     assert (moved[mesh.on_points["w"] == 0].sum(), moved.sum() > 50) == (0, True)
     assert "curved" in refusal(generated("torus", 99).store(), stages="{op = 'optimize'}")
+
+
+def test_a_vertex_pushed_through_a_layer_comes_back():
+    mesh = grid(5, QUAD)
+    mesh.points[:, 1] *= 0.04
+    mesh.points[12, 1] = 0.035
+    assert jacobians(mesh.through("{op = 'optimize'}")).min() > 0.99
+
+
+@pytest.mark.parametrize(("offset", "decimals"), [(4e6, 15), (0, 7)])
+def test_oblique_walls_slide_despite_rounding(offset, decimals):
+    mesh = generated("tets", 512, "--noise", "0.2")
+    turn = np.linalg.qr(np.random.default_rng(1).normal(size=(3, 3)))[0]
+    mesh.points = (mesh.points @ turn).round(decimals) + offset
+    points = (mesh.through("{op = 'optimize', boundary = 'slide'}").points - offset) @ turn.T
+    assert measured()["fixed_points"] == 8
+    assert np.abs(points - 0.5).max() < 0.5 + 1e-6

@@ -111,7 +111,8 @@ void require_refusal(int ranks, const char *command, int exit_code, const char *
   const outcome result = run_on(ranks, "bash rank.sh");
   cr_assert_eq(count_in(result.out, test_format("rank exit %d\n", exit_code)), MP_MAX(ranks, 1),
                "%s:\n%s%s", command, result.out, result.err);
-  cr_assert(count_in(result.err, "meshpipe: error: ") == 1 && count_in(result.err, "\n") == 1,
+  cr_assert(count_in(result.err, "meshpipe: error: ") == 1 &&
+                count_in(result.err, "\n") == 1 + count_in(result.err, "ranks share one GPU"),
             "%s must print one line, not:\n%s", command, result.err);
   for (char *rest = test_format("%s", words); rest;) {
     const char *word = strsep(&rest, "|");

@@ -1,0 +1,72 @@
+#include "kernels/progress.h"
+
+#include "kernels/host.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static struct {
+  const char *label, *unit;
+  double start, first_time, last_shown;
+  int64_t first_done, done, total;
+  bool is_suspended;
+} step;
+
+// mpirun gives each rank a terminal of its own, so what counts is where mpirun's output goes.
+static bool is_watched(void) {
+  if (!getenv("OMPI_COMM_WORLD_SIZE"))
+    return isatty(STDOUT_FILENO);
+  char link[64], target[64] = "";
+  snprintf(link, sizeof link, "/proc/%d/fd/1", (int)getppid());
+  return !getenv("SLURM_JOB_ID") && readlink(link, target, sizeof target - 1) > 0 &&
+         (strncmp(target, "/dev/pts/", 9) == 0 || strncmp(target, "/dev/tty", 8) == 0);
+}
+
+void mp_progress_begin(const char *label, const char *unit) {
+  step.label = label;
+  step.unit = unit;
+  step.start = step.last_shown = mp_seconds();
+  step.first_done = -1;
+  step.done = step.total = 0;
+}
+
+void mp_progress(int64_t done, int64_t total) {
+  const double now = mp_seconds();
+  if (!step.label || step.is_suspended || total <= 0)
+    return;
+  if (step.first_done < 0) {
+    step.first_done = done;
+    step.first_time = now;
+  }
+  if (done <= step.first_done || now - step.start < 1 || now - step.last_shown < 0.25)
+    return;
+  const bool is_live = is_watched();
+  if (!is_live && now - step.last_shown < MP_MAX(5, MP_MIN((now - step.start) / 2, 60)))
+    return;
+  step.last_shown = now;
+  const double rate = (double)(done - step.first_done) / (now - step.first_time);
+  const bool is_many = rate >= 1e6;
+  char text[128];
+  snprintf(text, sizeof text, "%-12s %3.0f%%, %.*f %s%s/s, %.0f s left", step.label,
+           100 * (double)done / (double)total, rate < 10, is_many ? rate / 1e6 : rate,
+           is_many ? "M " : "", step.unit, (double)(total - done) / rate);
+  if (is_live)
+    mp_say_live(text);
+  else
+    mp_say("%s", text);
+}
+
+void mp_progress_expect(int64_t total) {
+  step.total = total;
+  step.done = 0;
+}
+
+void mp_progress_add(int64_t amount) {
+  step.done = MP_MIN(step.done + amount, step.total);
+  mp_progress(step.done, step.total);
+}
+
+void mp_progress_suspend(bool is_suspended) {
+  step.is_suspended = is_suspended;
+}

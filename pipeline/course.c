@@ -1,0 +1,164 @@
+#include "pipeline/course.h"
+
+#include "io/files.h"
+#include "kernels/host.h"
+#include "kernels/memory.h"
+#include "kernels/progress.h"
+#include "pipeline/comm.h"
+#include "pipeline/partition.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t is_signalled;
+
+static void note_signal(int signal_number) {
+  (void)signal_number;
+  is_signalled = true;
+}
+
+void mp_course_listen(void) {
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+}
+
+json_t *mp_course_resume(mp_course *course, mp_mesh *mesh) {
+  const char *path = course->checkpoint_path;
+  if (!mp_comm_sum(mp_rank() == 0 && access(path, F_OK) == 0))
+    return json_null();
+  json_auto_t *header = mp_checkpoint_read_header(path);
+  const bool is_of_this_job = (uint64_t)mp_json_count(header, "job") == course->job_hash;
+  if (!is_of_this_job || (uint64_t)mp_json_count(header, "input") != course->input_hash)
+    mp_fail(MP_BAD_INPUT,
+            "%s: the checkpoint is of another %s; restore that, or remove the "
+            "checkpoint to start afresh",
+            path, is_of_this_job ? "input" : "job");
+  if (!mp_agree())
+    return json_null();
+  mp_checkpoint_read(path, header, mesh);
+  course->saved = json_incref(header);
+  course->is_returning = true;
+  course->first_miss = mp_text_copy(json_string_value(json_object_get(header, "miss")));
+  const char *name = json_string_value(json_object_get(header, "stage"));
+  mp_say("resuming %s from %s, after %" PRId64 " iterations", name, path,
+         mp_json_count(header, "iteration"));
+  const json_t *frames = json_object_get(header, "frames");
+  const json_t *innermost = json_array_get(frames, json_array_size(frames) - 1);
+  return json_pack("{sIsIsIss}", "stage",
+                   (json_int_t)mp_json_count(json_array_get(frames, 0), "stage"), "iteration",
+                   (json_int_t)mp_json_count(header, "iteration"), "round",
+                   (json_int_t)mp_json_count(innermost, "round"), "name", name);
+}
+
+void mp_course_end(mp_course *course, bool is_done) {
+  if (is_done && mp_rank() == 0)
+    unlink(course->checkpoint_path);
+  json_decref(course->frames);
+  json_decref(course->saved);
+  free(course->first_miss);
+}
+
+static const json_t *next_saved_frame(const mp_course *course) {
+  const json_t *frames = course->is_returning ? json_object_get(course->saved, "frames") : NULL;
+  return json_array_get(frames, json_array_size(course->frames));
+}
+
+int64_t mp_course_first_round(const mp_course *course) {
+  return MP_MAX(mp_json_count(next_saved_frame(course), "round"), 1);
+}
+
+int mp_course_enter(mp_course *course, int64_t round, json_t *entries) {
+  const json_t *saved = next_saved_frame(course);
+  if (saved)
+    json_array_extend(entries, json_object_get(saved, "entries"));
+  if (!course->frames)
+    course->frames = json_array();
+  json_array_append_new(course->frames,
+                        json_pack("{sIsO}", "round", (json_int_t)round, "entries", entries));
+  return saved ? (int)mp_json_count(saved, "stage") - 1 : 0;
+}
+
+void mp_course_reach(mp_course *course, int stage, const char *name, const mp_mesh *mesh) {
+  mp_json_set_count(json_array_get(course->frames, json_array_size(course->frames) - 1), "stage",
+                    stage + 1);
+  course->stage_name = name;
+  if (course->is_returning) {
+    course->is_returning = next_saved_frame(course) != NULL;
+    return;
+  }
+  json_decref(course->saved);
+  course->saved = NULL;
+  mp_course_pause(course, mesh, &(mp_state){0}, 0, 0);
+}
+
+void mp_course_leave(mp_course *course) {
+  json_array_remove(course->frames, json_array_size(course->frames) - 1);
+}
+
+int64_t mp_course_saved_iterations(const mp_course *course) {
+  return mp_json_count(course->saved, "iteration");
+}
+
+int64_t mp_course_restore(mp_course *course, const mp_mesh *mesh, const mp_state *state) {
+  const int64_t done = mp_course_saved_iterations(course);
+  const size_t row_bytes = (size_t)state->components * sizeof(double);
+  for (int at = 0; done > 0 && at < state->count; at++) {
+    MP_SCRATCH double *rows =
+        mp_checkpoint_read_carried(course->checkpoint_path, course->saved, at, row_bytes,
+                                   mesh->verts.own.first, mesh->verts.own.count);
+    mp_partition_fetch(mesh->partition, rows, row_bytes, *state->variables[at]);
+  }
+  return done;
+}
+
+static void save(mp_course *course, const mp_mesh *mesh, const mp_state *state, int64_t done) {
+  mp_progress_suspend(true);
+  mp_carried carried = {0};
+  const size_t row_bytes = (size_t)state->components * sizeof(double);
+  for (int at = 0; at < state->count; at++) {
+    void *rows = mp_alloc(mesh->verts.own.count, row_bytes);
+    mp_partition_return(mesh->partition, *state->variables[at], row_bytes, rows);
+    *MP_APPEND(carried.arrays, carried.count) =
+        (mp_carried_array){mesh->verts.own.count, row_bytes, rows, true};
+  }
+  json_auto_t *header =
+      json_pack("{sssIsIsssIsO}", "version", MP_VERSION, "job", (json_int_t)course->job_hash,
+                "input", (json_int_t)course->input_hash, "stage", course->stage_name, "iteration",
+                (json_int_t)done, "frames", course->frames);
+  if (course->first_miss)
+    mp_json_set_text(header, "miss", course->first_miss);
+  if (state->list)
+    state->list(state->context, &carried, header);
+  if (mp_checkpoint_write(course->checkpoint_path, header, mesh, &carried))
+    mp_say("checkpoint of %s after %" PRId64 " iterations in %s", course->stage_name, done,
+           course->checkpoint_path);
+  for (int at = 0; at < carried.count; at++)
+    if (carried.arrays[at].is_owned)
+      mp_free(carried.arrays[at].values);
+  free(carried.arrays);
+  mp_progress_suspend(false);
+  course->last_checkpoint = mp_seconds();
+}
+
+bool mp_course_pause(mp_course *course, const mp_mesh *mesh, const mp_state *state, int64_t done,
+                     int64_t total) {
+  enum { MUST_STOP = 1, IS_DUE = 2 };
+  mp_backend_wait();
+  mp_progress(done, total);
+  const bool is_due = mp_seconds() - course->last_checkpoint >= course->checkpoint_seconds;
+  const uint64_t asked =
+      mp_comm_reduce(MP_ANY_BITS, (is_signalled ? MUST_STOP : 0) | (is_due ? IS_DUE : 0));
+  if (asked)
+    save(course, mesh, state, done);
+  if (asked & MUST_STOP)
+    mp_fail(MP_STOPPED,
+            "stopped on a signal, with a checkpoint in %s; run the job again with --resume",
+            course->checkpoint_path);
+  return mp_agree();
+}
+
+int64_t mp_sweeps_between_pauses(const mp_mesh *mesh) {
+  const int64_t vertex_sweeps = mp_backend.is_host ? 1 << 24 : 1 << 29;
+  return MP_MIN(1024, 1 + vertex_sweeps / (1 + mesh->verts.own.total / mp_ranks()));
+}

@@ -1,0 +1,60 @@
+// Where a job has got to, and stopping and going on from there. All calls are collective.
+#pragma once
+
+#include "pipeline/checkpoint.h"
+
+typedef struct {
+  const char *checkpoint_path;
+  double checkpoint_seconds; // NaN for none.
+  uint64_t job_hash, input_hash;
+
+  json_t *frames;         // For the job's list of stages and each repeat under way: how far it is.
+  const char *stage_name; // As in "stage.2.stages.1".
+  char *first_miss;       // The message of the first limit that was missed.
+  double last_checkpoint;
+
+  // From the checkpoint that is resumed, until the job has got back there.
+  json_t *saved; // Its header.
+  bool is_returning;
+} mp_course;
+
+// From now on SIGUSR1 asks for a checkpoint. Not collective.
+void mp_course_listen(void);
+
+// Replaces the input by the checkpoint's mesh, if there is a checkpoint. Returns the report's
+// `resumed_from`.
+json_t *mp_course_resume(mp_course *course, mp_mesh *mesh);
+
+// Removes the checkpoint if the job is done.
+void mp_course_end(mp_course *course, bool is_done);
+
+// A list of stages calls these round its run. The first returns the stage to begin with, and gives
+// `entries` the report's entries so far. A repeat first asks which round to begin with.
+int mp_course_enter(mp_course *course, int64_t round, json_t *entries);
+void mp_course_reach(mp_course *course, int stage, const char *name, const mp_mesh *mesh);
+void mp_course_leave(mp_course *course);
+int64_t mp_course_first_round(const mp_course *course);
+
+// What a stage needs to go on, besides the mesh as it then stands.
+typedef struct {
+  // Variables that hold rows of doubles for the vertices of the mesh's partition, own and ghost.
+  int count, components;
+  double **variables[2];
+
+  // Or a function that lists any arrays, and adds any numbers to the header.
+  void (*list)(const void *context, mp_carried *carried, json_t *header);
+  const void *context;
+} mp_state;
+
+// Returns the iterations that a checkpoint has made of this stage, and then fills the variables.
+// A stage with other arrays reads them first, if there are any iterations.
+int64_t mp_course_saved_iterations(const mp_course *course);
+int64_t mp_course_restore(mp_course *course, const mp_mesh *mesh, const mp_state *state);
+
+// Shows progress towards `total` unless that is 0, and writes a checkpoint if one is due. Returns
+// false if the job must stop, as after any failure.
+bool mp_course_pause(mp_course *course, const mp_mesh *mesh, const mp_state *state, int64_t done,
+                     int64_t total);
+
+// How many sweeps over the mesh are worth one pause.
+int64_t mp_sweeps_between_pauses(const mp_mesh *mesh);

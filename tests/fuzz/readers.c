@@ -1,0 +1,49 @@
+// A libFuzzer target for the job reader or, with FUZZ_XDMF defined, the XDMF reader. It works in
+// the current folder.
+#include "io/h5.h"
+#include "kernels/memory.h"
+#include "pipeline/comm.h"
+#include "pipeline/job.h"
+#include "pipeline/load.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#ifdef FUZZ_XDMF
+static const char path[] = "fuzzed.xdmf";
+
+static void read_it(void) {
+  const mp_input_options options = mp_input_defaults(path);
+  mp_source source;
+  mp_mesh mesh = {0};
+  if (mp_source_open(&source, &options, true))
+    mp_mesh_load(&mesh, &source, true);
+  mp_source_close(&source);
+  mp_mesh_free(&mesh);
+}
+#else
+static const char path[] = "fuzzed.toml";
+
+static void read_it(void) {
+  mp_job job;
+  mp_job_read(&job, path, NULL, 0);
+  mp_job_free(&job);
+}
+#endif
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  if (!mp_backend.name) {
+    mp_h5_start();
+    mp_backend_use_cpu(true);
+    mp_set_verbosity(MP_SAY_NOTHING);
+    mp_budget.bytes_for_a_rank = 1 << 24;
+  }
+  FILE *file = fopen(path, "wb");
+  if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
+    abort();
+  read_it();
+  if (mp_live_bytes() > 0 || (mp_failed() && !mp_first_failure.message[0]))
+    abort();
+  mp_comm_forget_failure();
+  return 0;
+}
