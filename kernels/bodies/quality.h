@@ -25,7 +25,7 @@ MP_KERNEL(mp_score_cells, cell) {
     return;
   mp_view view = mp_view_of(&a->judge, cell, a->points, false);
   double score = mp_scaled_jacobian(kind, mp_cell_verts(cells, cell), a->points, &view);
-  int bins = score > 0 ? 1 << MP_MIN((int)(score * MP_QUALITY_BINS), MP_QUALITY_BINS - 1)
+  int bins = score > 0 ? 1 << MP_MIN((int)(score * (double)MP_QUALITY_BINS), MP_QUALITY_BINS - 1)
                        : 1 << MP_INVERTED_BIN;
   if (view.hand < 0 && a->judge.is_volume) {
     view.hand = 1;

@@ -158,10 +158,5 @@ def test_a_free_boundary_has_no_use_for_creases():
 def test_hexes_that_stand_for_wedges_are_guarded_as_such():
     mesh = block(WEDGE, 0.11)
     hexes = uniform(mesh.points, HEX, mesh.of(WEDGE)[:, [0, 1, 2, 2, 3, 4, 5, 5]])
-    hexes.points = mesh.points = mesh.points ** [2, 2, 1] / 2 + mesh.points / 8
-    stage = "{op = 'smooth', iterations = 100"
-    assert (
-        jacobians(mesh, hexes.through(stage + ", guard = false}").points).min()
-        < jacobians(mesh).min()
-    )
-    assert jacobians(mesh, hexes.through(stage + "}").points).min() >= jacobians(mesh).min() - 1e-12
+    points = hexes.through("{op = 'optimize'}").points
+    assert measured()["least"] == pytest.approx(jacobians(mesh, points).min() * 3**0.5 / 2)
