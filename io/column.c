@@ -93,6 +93,7 @@ void mp_read_lengths(const mp_column *column, const mp_segment *segment, int64_t
 static bool check_cell_type(const mp_dataset *dataset, int64_t row, int64_t type) {
   if (type == MP_POLYHEDRON) {
     char path[PATH_MAX] = "";
+#pragma omp critical(hdf5)
     H5Fget_name(dataset->handle, path, sizeof path);
     MP_HOST_SCRATCH char *where = mp_format("%s, row %" PRId64, dataset->label, row);
     return !mp_refuse_polyhedra(path, where, false);
@@ -170,13 +171,30 @@ static const mp_segment *find_segment(const mp_column *column, int64_t row) {
   return &column->segments[low];
 }
 
+static void read_segment(const mp_column *column, const mp_segment *segment, int64_t first,
+                         int64_t rows, char *out) {
+  enum { PIECE_BYTES = 1 << 19 };
+  const size_t row_bytes = mp_column_row_bytes(column);
+  const int64_t step = 1 + (int64_t)(PIECE_BYTES / row_bytes);
+  if (rows > step && segment->dataset && segment->dataset->is_plain && !segment->more[0]) {
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t at = 0; at < rows; at += step)
+      segment->read(column, segment, first + at, MP_MIN(step, rows - at),
+                    out + (size_t)at * row_bytes);
+    if (!mp_failed())
+      return;
+    mp_first_failure.status = MP_OK; // One thread reads it again, to name the first bad row.
+  }
+  segment->read(column, segment, first, rows, out);
+}
+
 void mp_column_read(const mp_column *column, int64_t first, int64_t rows, void *out) {
   for (int64_t done = 0; done < rows && !mp_failed();) {
     const mp_segment *segment = find_segment(column, first + done);
     const int64_t within = first + done - segment->column_row;
     const int64_t count = MP_MIN(rows - done, segment->rows - within);
-    segment->read(column, segment, within, count,
-                  (char *)out + (size_t)done * mp_column_row_bytes(column));
+    read_segment(column, segment, within, count,
+                 (char *)out + (size_t)done * mp_column_row_bytes(column));
     done += count;
   }
 }

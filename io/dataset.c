@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 char *mp_h5_label(hid_t group, const char *name) {
   char file[PATH_MAX] = "", path[PATH_MAX] = "";
@@ -67,6 +68,7 @@ int64_t mp_dataset_size(const mp_dataset *dataset) {
 
 bool mp_dataset_narrow(mp_dataset *dataset, const int64_t *slab) {
   const int rank = dataset->rank;
+  dataset->is_plain = false;
   for (int axis = 0; axis < rank; axis++) {
     const int64_t start = slab[axis], stride = slab[rank + axis], count = slab[2 * rank + axis];
     const int64_t extent = (int64_t)dataset->extents[axis];
@@ -181,6 +183,21 @@ static void explain_failed_open(hid_t group, const char *name, const char *label
             label, reason);
 }
 
+static void find_plain_values(mp_dataset *dataset, hid_t stored) {
+  MP_H5_SCRATCH const hid_t file = H5Iget_file_id(dataset->handle);
+  MP_H5_SCRATCH const hid_t access = H5Fget_access_plist(file);
+  const haddr_t address = H5Dget_offset(dataset->handle); // Only contiguous ones have one.
+  void *descriptor = NULL;
+  dataset->is_plain = address != HADDR_UNDEF && H5Dget_storage_size(dataset->handle) > 0 &&
+                      H5Tequal(stored, mp_h5_native_type(dataset->type)) > 0 &&
+                      H5Pget_driver(access) == H5FD_SEC2 &&
+                      H5Fget_vfd_handle(file, access, &descriptor) >= 0 && descriptor;
+  if (dataset->is_plain) {
+    dataset->descriptor = *(int *)descriptor;
+    dataset->address = (int64_t)address;
+  }
+}
+
 mp_dataset *mp_dataset_open(hid_t group, const char *name) {
   if (mp_failed())
     return NULL;
@@ -197,6 +214,7 @@ mp_dataset *mp_dataset_open(hid_t group, const char *name) {
   check_virtual_sources(dataset->label, dataset->handle, 0);
   check_filters(dataset);
   measure(dataset);
+  find_plain_values(dataset, stored);
   fit_chunk_cache(dataset, group, name);
   return dataset;
 }
@@ -209,10 +227,45 @@ void mp_dataset_close(mp_dataset *dataset) {
   free(dataset);
 }
 
-bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_number_type as,
-                     void *out) {
-  if (rows == 0 || dataset->components == 0 || mp_failed())
-    return !mp_failed();
+static bool read_bytes(const mp_dataset *dataset, int64_t first, int64_t count, char *out) {
+  const int64_t width = (int64_t)mp_number_bytes(dataset->type);
+  for (int64_t done = 0; done < count * width;) {
+    const ssize_t got = pread(dataset->descriptor, out + done, (size_t)(count * width - done),
+                              dataset->address + first * width + done);
+    if (got <= 0)
+      return false;
+    done += got;
+  }
+  return true;
+}
+
+// Returns false to leave the work, or its error, to HDF5.
+static bool read_plainly(const mp_dataset *dataset, int64_t first, int64_t count, mp_number_type as,
+                         void *out) {
+  if (as == dataset->type)
+    return read_bytes(dataset, first, count, out);
+  if (!(dataset->type == MP_INT32 && as == MP_INT64) &&
+      !(dataset->type == MP_FLOAT32 && as == MP_FLOAT64))
+    return false;
+  enum { AT_ONCE = 1 << 16 };
+  union {
+    int32_t integers[AT_ONCE];
+    float reals[AT_ONCE];
+  } narrow;
+  for (int64_t done = 0; done < count; done += AT_ONCE) {
+    const int64_t part = MP_MIN(count - done, AT_ONCE);
+    if (!read_bytes(dataset, first + done, part, (char *)&narrow))
+      return false;
+    for (int64_t at = 0; as == MP_INT64 && at < part; at++)
+      ((int64_t *)out)[done + at] = narrow.integers[at];
+    for (int64_t at = 0; as == MP_FLOAT64 && at < part; at++)
+      ((double *)out)[done + at] = narrow.reals[at];
+  }
+  return true;
+}
+
+static bool read_through_hdf5(const mp_dataset *dataset, int64_t first, int64_t rows,
+                              mp_number_type as, void *out) {
   hsize_t start[H5S_MAX_RANK], count[H5S_MAX_RANK];
   memcpy(start, dataset->starts, sizeof start);
   memcpy(count, dataset->extents, sizeof count);
@@ -227,6 +280,20 @@ bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_
                    "%s: rows %" PRId64 " to %" PRId64 " cannot be read (%s); the file is damaged",
                    dataset->label, first, first + rows - 1, mp_h5_reason());
   return true;
+}
+
+bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_number_type as,
+                     void *out) {
+  if (rows == 0 || dataset->components == 0 || mp_failed())
+    return !mp_failed();
+  bool is_read =
+      dataset->is_plain && first + rows <= dataset->rows &&
+      read_plainly(dataset, first * dataset->components, rows * dataset->components, as, out);
+  if (!is_read) {
+#pragma omp critical(hdf5)
+    is_read = read_through_hdf5(dataset, first, rows, as, out);
+  }
+  return is_read;
 }
 
 bool mp_dataset_read_values(const mp_dataset *dataset, int64_t first, int64_t count,

@@ -14,6 +14,11 @@ typedef struct {
   int row_axis;              // Axes before it have one entry.
   int64_t rows;
   int64_t components; // The later extents, multiplied.
+
+  // Where its values lie plainly in a file, so that any threads can read them without HDF5.
+  bool is_plain;
+  int descriptor;
+  int64_t address;
 } mp_dataset;
 
 // Fails and returns NULL unless `name` is a dataset in `group`.

@@ -52,9 +52,16 @@ void mp_drafts_handle_signals(void);
 typedef struct {
   int descriptor;
   const char *label;
+  char *mapping; // Of the whole file, or NULL.
+  size_t mapped_bytes;
 } mp_writer;
 
 mp_writer mp_writer_open(const char *path, const char *label);
+
+// Lets threads write side by side, which the lock on a file keeps write calls from. It acts only on
+// a file in memory with all its space reserved, where no store to it can fail.
+void mp_writer_map(mp_writer *writer);
+
 void mp_writer_put(const mp_writer *writer, int64_t address, const void *data, size_t bytes);
 
 // Returns once this process's bytes are on the disk.

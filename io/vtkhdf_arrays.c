@@ -105,7 +105,8 @@ static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *na
     return;
   MP_H5_SCRATCH const hid_t stored = H5Dget_type(dataset->handle);
   const double held_rows = (double)(dataset->is_numeric ? rows : dataset->rows);
-  if (held_rows * (double)dataset->components * (double)H5Tget_size(stored) > (double)MOST_TABLE_BYTES ||
+  if (held_rows * (double)dataset->components * (double)H5Tget_size(stored) >
+          (double)MOST_TABLE_BYTES ||
       dataset->components > INT32_MAX) {
     mp_warn("%s is left out: FieldData arrays above 1 GiB are not carried", dataset->label);
     return;

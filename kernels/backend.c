@@ -12,6 +12,7 @@ static void adopt(mp_backend_table table, bool checking) {
     table.map_rows = NULL;
     table.rewrite_corners = NULL;
     table.sweep = NULL;
+    table.make_patches = NULL;
   }
   mp_backend = table;
   mp_backend_is_checking = checking;

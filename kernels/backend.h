@@ -7,7 +7,10 @@
 
 MP_BEGIN_C
 
+struct mp_graph;
 struct mp_move;
+struct mp_patches;
+struct mp_patch_sweeps;
 struct mp_row_map;
 struct mp_sweep_args;
 struct mp_rewrite_corners_args;
@@ -46,6 +49,8 @@ typedef struct {
   void (*map_rows)(const int32_t *counts, const mp_lid *row_to_survivor, struct mp_row_map *map);
   void (*rewrite_corners)(mp_off corners, const struct mp_rewrite_corners_args *args);
   void (*sweep)(mp_lid slices, const struct mp_sweep_args *args);
+  void (*make_patches)(const struct mp_graph *graph, struct mp_patches *patches);
+  void (*sweep_patches)(const struct mp_patches *patches, const struct mp_patch_sweeps *sweeps);
 } mp_backend_table;
 
 extern mp_backend_table mp_backend;

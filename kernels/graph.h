@@ -10,7 +10,7 @@ enum { MP_SLICE = 32 }; // A warp, so that each column of a slice is one contigu
 // Sliced ELLPACK. Neighbour k of vertex v is neighbours[slice_starts[v / 32] + 32 k + v % 32].
 // Neighbours ascend by global id, which fixes the order of every sum over them. A vertex's own
 // index pads it to its slice's width; a vertex that must not move has nothing else.
-typedef struct {
+typedef struct mp_graph {
   mp_lid verts, slices;
   mp_off *slice_starts;
   mp_lid *neighbours;

@@ -48,8 +48,9 @@ void *mp_join(const void *head, int64_t head_count, const void *tail, int64_t ta
 
 // Streams pass an array through small host windows, so that the host never holds a copy of it
 // and file access overlaps the transfer. The callback fills or uses rows [first, first + rows).
-enum { MP_STREAM_WINDOW_BYTES = 4 << 20 }; // No row may be longer.
+enum { MP_STREAM_WINDOW_BYTES = 16 << 20 }; // No row may be longer.
 typedef void mp_window_callback(void *context, int64_t first, int64_t rows, void *window);
+int64_t mp_stream_windows(int64_t rows, size_t row_bytes);
 void mp_stream_in(void *array, int64_t rows, size_t row_bytes, mp_window_callback *fill,
                   void *context);
 void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_callback *use,

@@ -9,13 +9,14 @@ mp_failure mp_first_failure;
 static mp_verbosity current_verbosity = MP_SAY_ALL;
 
 bool mp_fail(mp_status status, const char *format, ...) {
-  if (mp_failed())
-    return false;
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(mp_first_failure.message, sizeof mp_first_failure.message, format, arguments);
-  va_end(arguments);
-  mp_first_failure.status = status;
+#pragma omp critical(failure)
+  if (!mp_failed()) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(mp_first_failure.message, sizeof mp_first_failure.message, format, arguments);
+    va_end(arguments);
+    mp_first_failure.status = status;
+  }
   return false;
 }
 

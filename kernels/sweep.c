@@ -13,8 +13,20 @@ double *mp_sweep_alloc(int64_t verts) {
 void mp_sweep_run(mp_lid slices, const mp_sweep_args *args) {
   if (slices == 0 || mp_failed())
     return;
-  if (mp_backend.sweep && !args->vert_weights)
+  if (mp_backend.sweep && !args->vert_weights && (mp_backend.is_host || !args->is_single))
     mp_backend.sweep(slices, args);
   else
-    mp_sweep((int64_t)slices * MP_SLICE, *args);
+    (args->is_single ? mp_sweep_single : mp_sweep)((int64_t)slices * MP_SLICE, *args);
+}
+
+mp_patches mp_patches_create(const mp_graph *graph) {
+  mp_patches patches = {0};
+  if (mp_backend.make_patches && graph->verts > 0 && !mp_failed())
+    mp_backend.make_patches(graph, &patches);
+  return patches;
+}
+
+void mp_patches_sweep(const mp_patches *patches, const mp_patch_sweeps *sweeps) {
+  if (!mp_failed())
+    mp_backend.sweep_patches(patches, sweeps);
 }

@@ -15,6 +15,10 @@ static int64_t rows_per_window(size_t row_bytes) {
   return (int64_t)(MP_STREAM_WINDOW_BYTES / row_bytes);
 }
 
+int64_t mp_stream_windows(int64_t rows, size_t row_bytes) {
+  return (rows + rows_per_window(row_bytes) - 1) / rows_per_window(row_bytes);
+}
+
 // Walks the array itself, where the host can reach it.
 static void stream_in_place(char *array, int64_t rows, size_t row_bytes, mp_window_callback *visit,
                             void *context) {

@@ -4,6 +4,7 @@
 #include "kernels/memory.h"
 #include "kernels/progress.h"
 #include "pipeline/comm.h"
+#include "pipeline/mpi_io.h"
 
 #include <stdlib.h>
 
@@ -29,32 +30,66 @@ void mp_array_file_free(mp_array_file *file) {
 }
 
 typedef struct {
-  const mp_writer *writer;
-  int64_t address;
+  mp_writer writer;
+  mp_mpi_file *mpi_file; // Or NULL.
+  int64_t address, windows;
   size_t row_bytes;
 } destination;
 
 static void write_window(void *context, int64_t first, int64_t rows, void *window) {
-  const destination *to = context;
-  mp_writer_put(to->writer, to->address + first * (int64_t)to->row_bytes, window,
-                (size_t)rows * to->row_bytes);
+  destination *to = context;
+  const int64_t address = to->address + first * (int64_t)to->row_bytes;
+  if (to->mpi_file)
+    mp_mpi_file_put(to->mpi_file, address, window, (size_t)rows * to->row_bytes);
+  else
+    mp_writer_put(&to->writer, address, window, (size_t)rows * to->row_bytes);
+  to->windows++;
   mp_progress_add(rows * (int64_t)to->row_bytes * mp_ranks());
+}
+
+static size_t row_bytes_of(const mp_array_spec *array) {
+  return (size_t)array->components * mp_number_bytes(array->type);
+}
+
+static bool uses_mpi_io(void) {
+  return mp_io.is_collective || mp_io.hints;
 }
 
 static void write_runs(const mp_array_file *file, const char *path, const char *label,
                        const int64_t *addresses) {
-  int64_t bytes = 0;
-  for (const mp_array_spec *array = file->arrays; array < file->arrays + file->array_count; array++)
-    bytes += array->rows * array->components * (int64_t)mp_number_bytes(array->type);
+  int64_t bytes = 0, windows = 0;
+  for (int at = 0; at < file->array_count; at++)
+    bytes += file->arrays[at].rows * (int64_t)row_bytes_of(&file->arrays[at]);
   mp_progress_expect(bytes);
-  mp_writer writer = mp_writer_open(path, label);
-  for (const mp_array_run *run = file->runs; run < file->runs + file->run_count; run++) {
-    const mp_array_spec *array = &file->arrays[run->array];
-    const size_t row_bytes = (size_t)array->components * mp_number_bytes(array->type);
-    destination to = {&writer, addresses[run->array] + run->first * (int64_t)row_bytes, row_bytes};
-    mp_stream_out(run->values, run->rows, row_bytes, write_window, &to);
+  for (int at = 0; at < file->run_count; at++)
+    windows +=
+        mp_stream_windows(file->runs[at].rows, row_bytes_of(&file->arrays[file->runs[at].array]));
+  windows = (int64_t)mp_comm_reduce(MP_GREATEST, (uint64_t)windows);
+
+  destination to = {.writer.descriptor = -1};
+  if (uses_mpi_io()) {
+    to.mpi_file = mp_mpi_file_open(path, label);
+  } else {
+    to.writer = mp_writer_open(path, label);
+    mp_writer_map(&to.writer);
   }
-  mp_writer_close(&writer);
+  for (const mp_array_run *run = file->runs; run < file->runs + file->run_count; run++) {
+    to.row_bytes = row_bytes_of(&file->arrays[run->array]);
+    to.address = addresses[run->array] + run->first * (int64_t)to.row_bytes;
+    mp_stream_out(run->values, run->rows, to.row_bytes, write_window, &to);
+  }
+  while (to.mpi_file && to.windows < windows)
+    write_window(&to, 0, 0, &to);
+  if (to.mpi_file)
+    mp_mpi_file_close(to.mpi_file);
+  mp_writer_close(&to.writer);
+}
+
+static void lay_out(const mp_file_spec *spec, mp_draft *draft, int64_t *addresses) {
+  if (mp_draft_create(draft, spec->label) && mp_io.hints)
+    mp_mpi_file_recreate(draft->path, spec->label);
+  if (!mp_failed() && mp_h5_create_empty(draft->path, spec, addresses))
+    mp_draft_reserve(draft);
 }
 
 // Replaces the draft by a deflated one.
@@ -80,9 +115,8 @@ void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level
   spec.array_count = file->array_count;
   MP_HOST_SCRATCH int64_t *addresses = MP_HOST_NEW(int64_t, file->array_count);
   *draft = (mp_draft){0};
-  if (mp_agree() && mp_rank() == 0 && mp_draft_create(draft, spec.label) &&
-      mp_h5_create_empty(draft->path, &spec, addresses))
-    mp_draft_reserve(draft);
+  if (mp_agree() && mp_rank() == 0)
+    lay_out(&spec, draft, addresses);
   size_t path_bytes = draft->path ? strlen(draft->path) : 0;
   MP_HOST_SCRATCH char *path = mp_comm_broadcast_text(draft->path, &path_bytes);
   mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);

@@ -31,15 +31,25 @@ mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh) {
   return mp_mesh_keep_cells(mesh, has_extent);
 }
 
+// Equal cells meet at the owner of one of their vertices, which in most files is where they are.
+static uint64_t *find_meeting_ranks(const mp_mesh *mesh, const mp_keys *keys) {
+  MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, keys->layout.rows);
+  MP_LAUNCH(mp_pick_key_verts, keys->layout.rows, keys->layout, keys->words, ids);
+  return mp_blocks_find_owners(&mesh->verts.own, ids, keys->layout.rows);
+}
+
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, cells);
   MP_LAUNCH(mp_measure_cell_keys, cells, mesh->cells, lengths);
-  mp_ragged layout = mp_ragged_from_lengths(lengths, cells);
+  mp_ragged layout = mp_common_layout(lengths, cells);
   MP_FREE(lengths);
   MP_SCRATCH mp_gid *words = MP_NEW(mp_gid, layout.items);
   MP_LAUNCH(mp_write_cell_keys, cells, mesh->cells, mp_verts_ids(&mesh->verts), layout, words);
-  mp_gid *lowest_ids = mp_first_copies(&(mp_keys){layout, words, false}, mesh->own_cells.first);
+  const mp_keys keys = {layout, words, false};
+  mp_gid *lowest_ids = mp_ranks() > 1 ? mp_first_copies_at(&keys, mesh->own_cells.first,
+                                                           find_meeting_ranks(mesh, &keys))
+                                      : mp_first_copies(&keys, mesh->own_cells.first);
   mp_ragged_free(&layout);
   return lowest_ids;
 }

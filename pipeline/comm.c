@@ -12,12 +12,15 @@ static bool all_know_of_failure;
 static MPI_Request *requests;
 static int request_count;
 
-// Started alone, Open MPI would fork a daemon and probe every network for no peer.
+// Open MPI would probe every network even if all ranks are on this node, and started alone, it
+// would fork a daemon.
 static void skip_needless_start_up(void) {
-  if (getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK"))
-    return;
-  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  setenv("OMPI_MCA_pml", "ob1", 0);
+  const char *all = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+  const bool is_alone = !all && !getenv("PMIX_RANK") && !getenv("PMI_RANK");
+  if (is_alone)
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  if (is_alone || (all && here && strcmp(all, here) == 0))
+    setenv("OMPI_MCA_pml", "ob1", 0);
 }
 
 void mp_comm_start(void) {

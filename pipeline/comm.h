@@ -1,4 +1,4 @@
-// The ranks, and all traffic between them. This is the only part that calls MPI.
+// The ranks, and all traffic between them. Only this and mpi_io.h call MPI.
 //
 // Every collective call starts by agreeing on whether any rank has failed, and if one has, does
 // nothing and gives zeros. So a rank that fails may skip ahead to its next collective call,

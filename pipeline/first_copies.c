@@ -5,9 +5,9 @@
 #include "pipeline/comm.h"
 #include "pipeline/route.h"
 
-// Equal keys hash to one rank and arrive in id order, so the first arrival is the lowest id.
-static void match_by_hash(const mp_keys *keys, mp_gid first, mp_gid *lowest_ids) {
-  mp_route route = mp_route_create(mp_keys_bucket(keys, mp_ranks()), keys->layout.rows);
+// Equal keys arrive in id order, so the first arrival is the lowest id.
+mp_gid *mp_first_copies_at(const mp_keys *keys, mp_gid first, uint64_t *row_to_rank) {
+  mp_route route = mp_route_create(row_to_rank, keys->layout.rows);
   mp_keys arrived = {.are_reals = keys->are_reals};
   arrived.words =
       mp_route_send_ragged(&route, &keys->layout, keys->words, sizeof(uint64_t), &arrived.layout);
@@ -15,21 +15,22 @@ static void match_by_hash(const mp_keys *keys, mp_gid first, mp_gid *lowest_ids)
   mp_free(arrived.words);
   mp_ragged_free(&arrived.layout);
 
-  MP_SCRATCH mp_gid *ids = mp_sequence(first, keys->layout.rows);
-  MP_SCRATCH mp_gid *arrived_ids = mp_route_send(&route, ids, sizeof *ids);
+  MP_SCRATCH mp_gid *arrived_ids =
+      mp_route_move(&route, mp_sequence(first, keys->layout.rows), sizeof(mp_gid));
   MP_SCRATCH mp_gid *answers =
-      mp_gather(arrived_ids, sizeof *ids, arrival_to_lowest, (mp_lid)route.arrived);
+      mp_gather(arrived_ids, sizeof *answers, arrival_to_lowest, (mp_lid)route.arrived);
+  MP_FREE(arrived_ids);
+  mp_gid *lowest_ids = MP_NEW(mp_gid, keys->layout.rows);
   mp_route_answer(&route, answers, sizeof *answers, lowest_ids);
   mp_route_free(&route);
+  return lowest_ids;
 }
 
 mp_gid *mp_first_copies(const mp_keys *keys, mp_gid first) {
+  if (mp_ranks() > 1)
+    return mp_first_copies_at(keys, first, mp_keys_bucket(keys, mp_ranks()));
+  MP_SCRATCH mp_lid *row_to_lowest = mp_keys_match(keys);
   mp_gid *lowest_ids = MP_NEW(mp_gid, keys->layout.rows);
-  if (mp_ranks() > 1) {
-    match_by_hash(keys, first, lowest_ids);
-  } else {
-    MP_SCRATCH mp_lid *row_to_lowest = mp_keys_match(keys);
-    MP_LAUNCH(mp_rows_to_ids, keys->layout.rows, row_to_lowest, first, lowest_ids);
-  }
+  MP_LAUNCH(mp_rows_to_ids, keys->layout.rows, row_to_lowest, first, lowest_ids);
   return lowest_ids;
 }

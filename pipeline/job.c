@@ -70,6 +70,7 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
   job->stages = mp_stages_parse(tables.stage, path, &job->input);
   mp_keys_bind(mp_output_keys, tables.output, NULL, path, &job->output);
   mp_keys_bind(mp_run_keys, tables.run, NULL, path, &job->run);
+  mp_run_options_check(&job->run);
   if (!mp_failed()) {
     job->report_path = job->output.report ? mp_text_copy(job->output.report)
                                           : mp_format("%s.json", job->output.path);

@@ -42,13 +42,21 @@ mp_route mp_route_along_curve(const mp_blocks *own, const uint64_t *keys) {
   return mp_route_create(vert_to_rank, own->count);
 }
 
+// Many files are in an order that makes good blocks already. Then the vertices stay on their ranks,
+// and are only sorted there.
+static bool blocks_are_compact(const mp_mesh *mesh) {
+  enum { VERTS_A_GHOST = 50 };
+  return mp_comm_sum(mesh->verts.ghosts) < mesh->verts.own.total / VERTS_A_GHOST;
+}
+
 static void deal_verts(mp_partition *partition, const mp_mesh *mesh) {
   const mp_blocks *own = &mesh->verts.own;
   const mp_box box = mp_mesh_box(mesh);
   const int levels = mp_curve_levels(own->total);
   MP_SCRATCH uint64_t *keys = mp_curve_keys(mesh->points, own->count, &box, levels);
   mp_lid count = own->count;
-  if (mp_ranks() > 1) {
+  partition->moves_verts = mp_ranks() > 1 && !blocks_are_compact(mesh);
+  if (partition->moves_verts) {
     partition->from_mesh = mp_route_along_curve(own, keys);
     MP_SCRATCH uint64_t *mesh_keys = keys;
     keys = mp_route_send(&partition->from_mesh, mesh_keys, sizeof *keys);
@@ -62,10 +70,9 @@ static void deal_verts(mp_partition *partition, const mp_mesh *mesh) {
 // The place on the whole curve of each of the mesh's vertices, own and ghost.
 static mp_gid *find_curve_numbers(const mp_partition *partition, const mp_mesh *mesh) {
   const mp_blocks *own = &partition->verts.own;
-  MP_SCRATCH mp_gid *answers = MP_NEW(mp_gid, own->count);
-  MP_LAUNCH(mp_rows_to_ids, own->count, partition->arrival_to_vert, own->first, answers);
+  MP_SCRATCH mp_gid *in_order = mp_sequence(own->first, own->count);
   mp_gid *numbers = MP_NEW(mp_gid, mp_verts_count(&mesh->verts));
-  mp_route_answer(&partition->from_mesh, answers, sizeof *answers, numbers);
+  mp_partition_return(partition, in_order, sizeof *in_order, numbers);
   mp_verts_fill_ghosts(&mesh->verts, numbers, sizeof *numbers);
   return numbers;
 }
@@ -94,11 +101,18 @@ static mp_gid *send_cells(const mp_mesh *mesh, const mp_cells *from, mp_cells *t
                           mp_route *route) {
   MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(mesh->partition, mesh);
   *route = route_cells(mesh->partition, mesh, from, curve_numbers);
-  MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, from->layout.items);
-  MP_LAUNCH(mp_look_up_corners, from->layout.items, from->corner_to_vert, curve_numbers, corners);
+  mp_cells packed = mp_cells_gather(from, route->sent_to_row, (mp_lid)route->sent);
+  MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, packed.layout.items);
+  MP_LAUNCH(mp_look_up_corners, packed.layout.items, packed.corner_to_vert, curve_numbers, corners);
   MP_FREE(curve_numbers);
-  to->types = mp_route_send(route, from->types, sizeof *from->types);
-  return mp_route_send_ragged(route, &from->layout, corners, sizeof *corners, &to->layout);
+  MP_FREE(packed.corner_to_vert);
+  mp_route in_order = *route;
+  in_order.sent_to_row = NULL;
+  to->types = mp_route_send(&in_order, packed.types, sizeof *packed.types);
+  mp_gid *arrived =
+      mp_route_send_ragged(&in_order, &packed.layout, corners, sizeof *corners, &to->layout);
+  mp_cells_free(&packed);
+  return arrived;
 }
 
 static mp_cells renumbered(const mp_partition *partition, const mp_cells *from) {
@@ -178,7 +192,7 @@ const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary) 
 void mp_partition_fetch(const mp_partition *partition, const void *mesh_rows, size_t row_bytes,
                         void *rows) {
   MP_SCRATCH void *arrived =
-      mp_ranks() > 1 ? mp_route_send(&partition->from_mesh, mesh_rows, row_bytes) : NULL;
+      partition->moves_verts ? mp_route_send(&partition->from_mesh, mesh_rows, row_bytes) : NULL;
   mp_gather_into(rows, arrived ? arrived : mesh_rows, row_bytes, partition->vert_to_arrival,
                  partition->verts.own.count);
   mp_verts_fill_ghosts(&partition->verts, rows, row_bytes);
@@ -187,7 +201,7 @@ void mp_partition_fetch(const mp_partition *partition, const void *mesh_rows, si
 void mp_partition_return(const mp_partition *partition, const void *rows, size_t row_bytes,
                          void *mesh_rows) {
   const mp_lid count = partition->verts.own.count;
-  if (mp_ranks() == 1) {
+  if (!partition->moves_verts) {
     mp_gather_into(mesh_rows, rows, row_bytes, partition->arrival_to_vert, count);
     return;
   }

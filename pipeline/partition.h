@@ -14,7 +14,8 @@ typedef struct mp_partition {
   mp_cells cells; // In the order of their ids.
   mp_type_set types;
 
-  mp_route from_mesh; // Of the own vertices. One rank has none: its rows have arrived already.
+  bool moves_verts; // Otherwise each rank keeps its own, which count as having arrived.
+  mp_route from_mesh;
   mp_route cells_from_mesh;
   mp_lid *vert_to_arrival, *arrival_to_vert;
 

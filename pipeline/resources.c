@@ -4,6 +4,7 @@
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
+#include "pipeline/mpi_io.h"
 
 #include <math.h>
 #include <omp.h>
@@ -16,6 +17,8 @@
 static const char *const backend_names[] = {
     [MP_BACKEND_AUTO] = "auto", [MP_BACKEND_CUDA] = "cuda", [MP_BACKEND_CPU] = "cpu", NULL};
 
+static const char *const io_names[] = {"independent", "collective", NULL};
+
 const mp_key mp_run_keys[] = {
     {MP_KEY(mp_run_options, backend, MP_KEY_CHOICE), .choices = backend_names, .fallback = "auto",
      .help = "where the work runs; auto takes GPUs if every rank has one"},
@@ -23,8 +26,23 @@ const mp_key mp_run_keys[] = {
      .help = "host threads for each rank; by default its share of its cores"},
     {MP_KEY(mp_run_options, checkpoint_seconds, MP_KEY_REAL), .most = INFINITY,
      .help = "how often to write a checkpoint, besides on SIGUSR1"},
+    {MP_KEY(mp_run_options, io, MP_KEY_CHOICE), .choices = io_names, .fallback = "independent",
+     .help = "how the ranks write: each by itself, or together through MPI-IO"},
+    {MP_KEY(mp_run_options, io_hints, MP_KEY_TABLE),
+     .help = "MPI-IO hints for the output, as in { striping_factor = \"16\" }"},
     {0},
 };
+
+void mp_run_options_check(const mp_run_options *options) {
+  enum { LONGEST_NAME = 32, LONGEST_VALUE = 250 }; // MPI aborts beyond its own limits.
+  for (int at = 0; options->io_hints && at < options->io_hints->child_count; at++) {
+    const mp_setting *hint = &options->io_hints->children[at];
+    if (!hint->text || !hint->text[0] || !hint->key[0] || strlen(hint->key) > LONGEST_NAME ||
+        strlen(hint->text) > LONGEST_VALUE)
+      mp_setting_refuse(hint, "a hint is a name of 1 to %d letters and a text in quotes of 1 to %d",
+                        LONGEST_NAME, LONGEST_VALUE);
+  }
+}
 
 // Reads a container's limit, which is one number or two. Those that it lacks stay 0.
 static void read_limit(const char *path, double numbers[2]) {
@@ -159,6 +177,7 @@ mp_resources mp_resources_acquire(const mp_run_options *options) {
     omp_set_num_threads((int)options->threads);
   else if (!getenv("OMP_NUM_THREADS"))
     omp_set_num_threads(share_of_cores(node_masks, node_rank, node_ranks));
+  mp_io = (mp_io_choice){options->io == MP_IO_COLLECTIVE, options->io_hints};
   mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(node_ranks), 0};
   const mp_resources resources = {omp_get_max_threads(), count_idle_cores(node_masks, node_ranks),
                                   select_backend((mp_backend_choice)options->backend)};

@@ -5,13 +5,19 @@
 
 typedef enum { MP_BACKEND_AUTO, MP_BACKEND_CUDA, MP_BACKEND_CPU } mp_backend_choice;
 
+enum { MP_IO_INDEPENDENT, MP_IO_COLLECTIVE };
+
 typedef struct {
   int backend;     // An mp_backend_choice.
   int64_t threads; // Below 1 for the rank's share of its cores.
   double checkpoint_seconds;
+  int io;
+  mp_setting *io_hints;
 } mp_run_options;
 
 extern const mp_key mp_run_keys[];
+
+void mp_run_options_check(const mp_run_options *options);
 
 typedef struct {
   int threads, idle_cores;

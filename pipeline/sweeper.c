@@ -16,11 +16,26 @@ static void order_slices(mp_sweeper *sweeper) {
   MP_LAUNCH(mp_order_slices, slices, sent_before, sweeper->sent_slices, sweeper->slice_order);
 }
 
-mp_sweeper mp_sweeper_create(const mp_verts *verts, const mp_graph *graph) {
+static void plan_batches(mp_sweeper *sweeper, mp_batching batching) {
+  if (batching == MP_ONE_BY_ONE || mp_backend_is_checking)
+    return;
+  if (mp_backend.is_host) {
+    sweeper->schedule =
+        mp_schedule_create(&sweeper->graph, sweeper->slice_order, sweeper->sent_slices);
+    sweeper->batch = MP_SCHEDULED_SWEEPS;
+  } else if (batching == MP_BATCHES_OF_PLAIN_PASSES && mp_ranks() == 1) {
+    sweeper->patches = mp_patches_create(&sweeper->graph);
+    sweeper->batch = sweeper->patches.data ? MP_PATCH_SWEEPS : 0;
+  }
+}
+
+mp_sweeper mp_sweeper_create(const mp_verts *verts, const mp_graph *graph, mp_batching batching) {
   mp_sweeper sweeper = {.verts = verts, .graph = *graph};
+  if (mp_ranks() > 1)
+    order_slices(&sweeper);
+  plan_batches(&sweeper, batching);
   if (mp_ranks() == 1)
     return sweeper;
-  order_slices(&sweeper);
   sweeper.packed = MP_NEW(double, 3 * verts->to_owners.arrived);
   if (!mp_backend.is_host && !mp_failed()) {
     sweeper.pinned_out = mp_backend.alloc_pinned((size_t)verts->to_owners.arrived * row_bytes);
@@ -36,6 +51,8 @@ void mp_sweeper_free(mp_sweeper *sweeper) {
     mp_backend.release_pinned(sweeper->pinned_out);
   if (sweeper->pinned_in)
     mp_backend.release_pinned(sweeper->pinned_in);
+  mp_schedule_free(&sweeper->schedule);
+  mp_free(sweeper->patches.data);
   mp_free(sweeper->packed);
   mp_free(sweeper->slice_order);
   *sweeper = (mp_sweeper){0};
@@ -78,4 +95,31 @@ void mp_sweeper_run(const mp_sweeper *sweeper, mp_sweep_args pass) {
   begin_exchange(sweeper, sweeper->pinned_out, sweeper->pinned_in);
   mp_comm_end_exchange();
   mp_copy(ghosts, sweeper->pinned_in, (size_t)verts->ghosts * row_bytes);
+}
+
+double *mp_sweeper_run_batch(const mp_sweeper *sweeper, mp_sweep_args *passes) {
+  if (sweeper->patches.data) {
+    mp_patches_sweep(&sweeper->patches,
+                     &(mp_patch_sweeps){passes->from,
+                                        passes->to,
+                                        {passes[0].step_weight, passes[1].step_weight},
+                                        passes->is_single});
+    return passes->to;
+  }
+  for (int at = 0; at < sweeper->batch; at++)
+    passes[at].graph = sweeper->graph;
+  if (!mp_failed())
+    mp_schedule_run(&sweeper->schedule, passes);
+  const mp_verts *verts = sweeper->verts;
+  for (int at = 0; at < sweeper->batch; at++) {
+    passes[at].slices = sweeper->schedule.leftovers;
+    mp_sweep_run(sweeper->schedule.leftover_counts[at], &passes[at]);
+    if (!sweeper->exchanges)
+      continue;
+    mp_gather_into(sweeper->packed, passes[at].to, row_bytes, verts->request_to_vert,
+                   (mp_lid)verts->to_owners.arrived);
+    begin_exchange(sweeper, sweeper->packed, passes[at].to + 3 * (int64_t)verts->own.count);
+    mp_comm_end_exchange();
+  }
+  return passes[sweeper->batch - 1].to;
 }

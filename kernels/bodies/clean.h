@@ -104,6 +104,19 @@ MP_KERNEL(mp_write_cell_keys, cell) {
 }
 
 typedef struct {
+  mp_ragged key_layout;
+  const mp_gid *keys;
+  mp_gid *picks;
+} mp_pick_key_verts_args;
+
+// At random, as the lowest would crowd the first ranks.
+MP_KERNEL(mp_pick_key_verts, cell) {
+  const mp_gid *ids = a->keys + mp_ragged_start(&a->key_layout, cell) + 1;
+  a->picks[cell] =
+      ids[mp_hash((uint64_t)ids[0]) % (uint64_t)(mp_ragged_length(&a->key_layout, cell) - 1)];
+}
+
+typedef struct {
   const mp_lid *row_to_lowest;
   int32_t *is_lowest;
 } mp_flag_lowest_rows_args;

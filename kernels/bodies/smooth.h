@@ -18,13 +18,14 @@ MP_KERNEL(mp_scale_values, at) {
 
 typedef struct {
   const double *displacements;
+  double scale;
   double *values;
 } mp_displace_args;
 
 // Adding a zero would turn a pinned -0 into 0.
 MP_KERNEL(mp_displace, at) {
   if (a->displacements[at] != 0)
-    a->values[at] += a->displacements[at];
+    a->values[at] += a->scale * a->displacements[at];
 }
 
 typedef struct {
@@ -99,4 +100,36 @@ typedef struct {
 MP_KERNEL(mp_store_changes, at) {
   if (a->values[at] == a->values[at])
     mp_store_real(a->stored, at, a->bytes, a->values[at]);
+}
+
+// In single precision, positions are held about the middle of the mesh and on a scale near 1.
+typedef struct {
+  double middle[3], scale; // The scale is a power of 2.
+} mp_frame;
+
+MP_INLINE double mp_in_frame(const mp_frame *frame, const double *points, int64_t at) {
+  return mp_nearest_float((points[at] - frame->middle[at % 3]) / frame->scale);
+}
+
+typedef struct {
+  mp_frame frame;
+  const double *points;
+  double *framed;
+} mp_enter_frame_args;
+
+MP_KERNEL(mp_enter_frame, at) {
+  a->framed[at] = mp_in_frame(&a->frame, a->points, at);
+}
+
+typedef struct {
+  mp_frame frame;
+  const double *framed;
+  double *points;
+} mp_leave_frame_args;
+
+// Adds the move to the point, so that one which did not move keeps all its digits.
+MP_KERNEL(mp_leave_frame, at) {
+  const double move = a->framed[at] - mp_in_frame(&a->frame, a->points, at);
+  if (move != 0)
+    a->points[at] += a->frame.scale * move;
 }

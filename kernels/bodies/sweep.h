@@ -38,6 +38,35 @@ MP_KERNEL(mp_sweep, index) {
   mp_sweep_store(a, a->drive != NULL, vert, own, sum, scale > 0 ? degree : 0, scale);
 }
 
+typedef mp_sweep_args mp_sweep_single_args;
+
+MP_KERNEL(mp_sweep_single, index) {
+  const int64_t slice = a->slices ? a->slices[index / MP_SLICE] : index / MP_SLICE;
+  const int64_t lane = index % MP_SLICE, vert = slice * MP_SLICE + lane;
+  if (vert >= a->graph.verts)
+    return;
+  float own[3], sum[3] = {0, 0, 0};
+  for (int axis = 0; axis < 3; axis++)
+    own[axis] = (float)a->from[3 * vert + axis];
+  int degree = 0;
+  for (mp_off at = a->graph.slice_starts[slice] + lane;
+       at < a->graph.slice_starts[slice + 1] && a->graph.neighbours[at] != vert;
+       at += MP_SLICE, degree++)
+    for (int axis = 0; axis < 3; axis++)
+      sum[axis] += (float)a->from[3 * (int64_t)a->graph.neighbours[at] + axis] - own[axis];
+  const double scale = a->vert_weights ? a->vert_weights[vert] : 1;
+  const float weight = (float)(a->step_weight / MP_MAX(degree, 1) * scale);
+  for (int axis = 0; axis < 3; axis++) {
+    float value = (float)a->own_weight * own[axis];
+    if (degree > 0 && scale > 0)
+      value += weight * sum[axis];
+    if (a->drive)
+      value +=
+          (float)a->drive_weight * (float)a->drive[3 * vert + axis] - (float)a->to[3 * vert + axis];
+    a->to[3 * vert + axis] = value;
+  }
+}
+
 typedef struct {
   const mp_lid *sent_verts;
   int32_t *slice_is_sent;

@@ -8,57 +8,65 @@ enum { IN_FLIGHT = 4, PARALLEL_SLICES = 64 };
 
 // The fourth lane holds the next vertex's x. It is computed and never stored.
 typedef double point __attribute__((vector_size(32), aligned(8), may_alias));
+typedef float single_point __attribute__((vector_size(16)));
 typedef mp_lid lanes __attribute__((vector_size(16), aligned(4), may_alias));
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define POINT_AT(values, vert) (*(const point *)((values) + 3 * (int64_t)(vert)))
+#define LOAD(type, values, vert)                                                                   \
+  __builtin_convertvector(*(const point *)((values) + 3 * (int64_t)(vert)), type)
 
-ALWAYS_INLINE void finish_vertex(const mp_sweep_args *a, int64_t vert, const point *own,
-                                 const point *sum, int degree) {
-  double *to = a->to + 3 * vert;
-  point value = a->own_weight * *own;
-  if (degree > 0)
-    value += a->step_weight / degree * *sum;
-  if (a->drive)
-    value += a->drive_weight * POINT_AT(a->drive, vert) - (point){to[0], to[1], to[2], 0};
-  to[0] = value[0];
-  to[1] = value[1];
-  to[2] = value[2];
-}
+// clang-format off
+#define DEFINE_SWEEP_GROUP(name, vector, real)                                                     \
+  ALWAYS_INLINE void name(const mp_sweep_args *a, mp_lid first, const mp_lid *column,              \
+                          const mp_lid *end) {                                                     \
+    const lanes self = first + (lanes){0, 1, 2, 3};                                                \
+    lanes degrees = {0};                                                                           \
+    vector own[IN_FLIGHT], sum[IN_FLIGHT];                                                         \
+    EACH_LANE {                                                                                    \
+      own[lane] = LOAD(vector, a->from, first + lane);                                             \
+      sum[lane] = (vector){0};                                                                     \
+    }                                                                                              \
+    for (; column < end; column += MP_SLICE) {                                                     \
+      degrees -= *(const lanes *)column != self; /* True is -1. */                                 \
+      EACH_LANE sum[lane] += LOAD(vector, a->from, column[lane]) - own[lane];                      \
+    }                                                                                              \
+    EACH_LANE {                                                                                    \
+      double *to = a->to + 3 * (int64_t)(first + lane);                                            \
+      vector value = (real)a->own_weight * own[lane];                                              \
+      if (degrees[lane] > 0)                                                                       \
+        value += (real)(a->step_weight / degrees[lane]) * sum[lane];                               \
+      if (a->drive)                                                                                \
+        value += (real)a->drive_weight * LOAD(vector, a->drive, first + lane) -                    \
+                 (vector){(real)to[0], (real)to[1], (real)to[2], 0};                               \
+      to[0] = value[0];                                                                            \
+      to[1] = value[1];                                                                            \
+      to[2] = value[2];                                                                            \
+    }                                                                                              \
+  }
+#define EACH_LANE _Pragma("GCC unroll 4") for (int lane = 0; lane < IN_FLIGHT; lane++)
+// clang-format on
 
-ALWAYS_INLINE void sweep_group(const mp_sweep_args *a, mp_lid first, const mp_lid *column,
-                               const mp_lid *end) {
-  const lanes self = first + (lanes){0, 1, 2, 3};
-  lanes degrees = {0};
-  point own[IN_FLIGHT], sum[IN_FLIGHT];
-#pragma GCC unroll 4
-  for (int lane = 0; lane < IN_FLIGHT; lane++) {
-    own[lane] = POINT_AT(a->from, first + lane);
-    sum[lane] = (point){0};
-  }
-  for (; column < end; column += MP_SLICE) {
-    degrees -= *(const lanes *)column != self; // True is -1.
-#pragma GCC unroll 4
-    for (int lane = 0; lane < IN_FLIGHT; lane++)
-      sum[lane] += POINT_AT(a->from, column[lane]) - own[lane];
-  }
-#pragma GCC unroll 4
-  for (int lane = 0; lane < IN_FLIGHT; lane++)
-    finish_vertex(a, first + lane, &own[lane], &sum[lane], degrees[lane]);
-}
+DEFINE_SWEEP_GROUP(sweep_group, point, double)
+DEFINE_SWEEP_GROUP(sweep_group_single, single_point, float)
 
 ALWAYS_INLINE void sweep_span(mp_sweep_args a, mp_span span) {
   for (int64_t at = span.begin; at < span.end; at++) {
     const mp_lid slice = a.slices ? a.slices[at] : (mp_lid)at;
     if ((int64_t)(slice + 1) * MP_SLICE > a.graph.verts) {
       for (int lane = 0; lane < MP_SLICE; lane++)
-        mp_sweep_body(&a, at * MP_SLICE + lane);
+        if (a.is_single)
+          mp_sweep_single_body(&a, at * MP_SLICE + lane);
+        else
+          mp_sweep_body(&a, at * MP_SLICE + lane);
       continue;
     }
     const mp_lid *begin = a.graph.neighbours + a.graph.slice_starts[slice];
     const mp_lid *end = a.graph.neighbours + a.graph.slice_starts[slice + 1];
     for (int lane = 0; lane < MP_SLICE; lane += IN_FLIGHT)
-      sweep_group(&a, slice * MP_SLICE + lane, begin + lane, end);
+      if (a.is_single)
+        sweep_group_single(&a, slice * MP_SLICE + lane, begin + lane, end);
+      else
+        sweep_group(&a, slice * MP_SLICE + lane, begin + lane, end);
   }
 }
 
@@ -69,7 +77,7 @@ __attribute__((target("avx2"))) static void sweep_span_avx2(const mp_sweep_args 
 }
 #endif
 
-static void sweep_span_with_best_vectors(const mp_sweep_args *args, mp_span span) {
+void mp_cpu_sweep_span(const mp_sweep_args *args, mp_span span) {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) {
     sweep_span_avx2(args, span);
@@ -81,5 +89,5 @@ static void sweep_span_with_best_vectors(const mp_sweep_args *args, mp_span span
 
 void mp_cpu_sweep(mp_lid slices, const mp_sweep_args *args) {
 #pragma omp parallel if (slices > PARALLEL_SLICES)
-  sweep_span_with_best_vectors(args, mp_cpu_thread_span(slices));
+  mp_cpu_sweep_span(args, mp_cpu_thread_span(slices));
 }

@@ -126,6 +126,8 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
   table->map_rows = mp_cuda_map_rows;
   table->rewrite_corners = mp_cuda_rewrite_corners;
   table->sweep = mp_cuda_sweep;
+  table->make_patches = mp_cuda_make_patches;
+  table->sweep_patches = mp_cuda_sweep_patches;
   return true;
 }
 

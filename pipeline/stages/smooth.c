@@ -1,26 +1,25 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/smooth.h"
-#include "kernels/host.h"
 #include "kernels/memory.h"
-#include "kernels/sinc.h"
 #include "pipeline/comm.h"
+#include "pipeline/filter.h"
 #include "pipeline/guard.h"
 #include "pipeline/moves.h"
 #include "pipeline/partition.h"
 #include "pipeline/stages/fields.h"
-#include "pipeline/sweeper.h"
 
-enum { LAPLACE, TAUBIN, SINC };
 static const char *const method_names[] = {"laplace", "taubin", "sinc", NULL};
 
 enum { FIXED, SLIDE, FREE };
 static const char *const boundary_names[] = {"fixed", "slide", "free", NULL};
 
+enum { DOUBLE, SINGLE };
+static const char *const precision_names[] = {"double", "single", NULL};
+
 enum { MOST_SINC_PASSES = 10000 }; // Finding the filter takes up to 500 rounds over all of them.
 
 typedef struct {
-  int method, boundary;
+  int method, boundary, precision;
   int64_t iterations;
   double lambda, mu, pass_band, tolerance, feature_angle, max_move;
   const char *regions, *weight;
@@ -52,6 +51,9 @@ static const mp_key keys[] = {
      .help = "no vertex ends further from where it was"},
     {MP_KEY(smooth_options, guard, MP_KEY_FLAG),
      .help = "inverts no cell and makes none the worst; by default on volumes and planar meshes"},
+    {MP_KEY(smooth_options, precision, MP_KEY_CHOICE), .choices = precision_names,
+     .fallback = "double",
+     .help = "single makes the sweeps in float32; the points keep their type"},
     {0},
 };
 
@@ -71,7 +73,7 @@ static void check_keys_suit(const mp_stage *stage, int method) {
                         options->method < 0 ? ", the default for this mesh," : "", uses[at].key,
                         uses[at].methods);
   }
-  if (method == SINC && options->iterations > MOST_SINC_PASSES)
+  if (method == MP_SINC && options->iterations > MOST_SINC_PASSES)
     mp_setting_refuse(mp_setting_find(stage->setting, "iterations"), "must be at most %d for sinc",
                       MOST_SINC_PASSES);
 }
@@ -86,134 +88,21 @@ static void check(const mp_stage *stage) {
         "this makes boundaries, which boundary = \"free\" lets go; remove one of them");
 }
 
-// All is in the partition's order. A pointer is NULL where the job does not need it.
-typedef struct {
-  const smooth_options *options;
-  mp_course *course;
-  const mp_mesh *mesh;
-  const mp_verts *verts;
-  const mp_graph *graph;
-  const double *start, *weights;
-  const mp_tracks *tracks;
-  bool is_float32;
-} smoothing;
-
-static void limit_moves(const smoothing *s, double *points) {
-  if (!isnan(s->options->max_move))
-    MP_LAUNCH(mp_limit_moves, mp_verts_count(s->verts), s->start, s->options->max_move,
-              s->is_float32 ? 0x1p-23 : 0x1p-52, points);
-}
-
-// Returns false if the job must stop.
-static bool pause_now_and_then(const smoothing *s, const mp_state *state, int64_t done) {
-  return done % mp_sweeps_between_pauses(s->mesh) != 0 || done == s->options->iterations ||
-         mp_course_pause(s->course, s->mesh, state, done, s->options->iterations);
-}
-
-static void swap(double **a, double **b) {
-  double *held = *a;
-  *a = *b;
-  *b = held;
-}
-
-static void run_pass(const smoothing *s, const mp_sweeper *sweeper, double factor, double **from,
-                     double **to) {
-  mp_sweeper_run(sweeper, (mp_sweep_args){.from = *from,
-                                          .to = *to,
-                                          .own_weight = 1,
-                                          .step_weight = factor,
-                                          .vert_weights = s->weights});
-  limit_moves(s, *to);
-  swap(from, to);
-}
-
-// Laplace or Taubin passes over `*points`, which may be replaced. Returns the iterations made.
-static int64_t relax(const smoothing *s, bool has_mu, double **points) {
-  const smooth_options *options = s->options;
-  const bool has_tolerance = !isnan(options->tolerance);
-  const mp_lid count = mp_verts_count(s->verts);
-  MP_SCRATCH double *other = mp_sweep_alloc(count);
-  MP_SCRATCH double *third = has_mu && has_tolerance ? mp_sweep_alloc(count) : NULL;
-  mp_sweeper sweeper = mp_sweeper_create(s->verts, s->graph);
-  const mp_state state = {1, 3, .variables = {points}};
-  int64_t done = mp_course_restore(s->course, s->mesh, &state);
-  for (bool goes_on = mp_agree(); goes_on && done < options->iterations; done++) {
-    const double *before = *points;
-    run_pass(s, &sweeper, options->lambda, points, &other);
-    if (has_mu) // A tolerance needs `before` kept.
-      run_pass(s, &sweeper, options->mu, points, third ? &third : &other);
-    if (s->tracks) { // At once, as a curved boundary would shrink far from its own tracks.
-      mp_tracks_return(s->tracks, NULL, *points);
-      mp_verts_fill_ghosts(s->verts, *points, sizeof(mp_vec));
-      goes_on = mp_agree();
-    }
-    if (has_tolerance)
-      goes_on = mp_longest_move_of(before, *points, s->verts->own.count) > options->tolerance;
-    goes_on = goes_on && pause_now_and_then(s, &state, done + 1);
-  }
-  mp_sweeper_free(&sweeper);
-  return done;
-}
-
-// Sums the filter's displacement (sinc.h) by Clenshaw's recurrence, with d = A(x) - x:
-// b[k] = q[k] d + 2 M b[k + 1] - b[k + 2], where 2 M b = 2 b + (A(b) - b). The last step has M
-// alone.
-static void filter_sinc(const smoothing *s, double *points) {
-  const mp_verts *verts = s->verts;
-  const int passes = (int)s->options->iterations;
-  MP_HOST_SCRATCH double *q = mp_sinc_displacement_coefficients(passes, s->options->pass_band);
-  const int64_t values = 3 * (int64_t)mp_verts_count(verts);
-  MP_SCRATCH double *d = mp_sweep_alloc(mp_verts_count(verts));
-  MP_SCRATCH double *newer = mp_sweep_alloc(mp_verts_count(verts));
-  MP_SCRATCH double *older = mp_sweep_alloc(mp_verts_count(verts));
-  mp_sweeper sweeper = mp_sweeper_create(verts, s->graph);
-  mp_sweeper_run(
-      &sweeper,
-      (mp_sweep_args){.from = points, .to = d, .step_weight = 1, .vert_weights = s->weights});
-  MP_LAUNCH(mp_scale_values, values, d, q[passes - 1], newer);
-  mp_fill(older, 0, (size_t)values * sizeof *older);
-  const mp_state state = {2, 3, .variables = {&newer, &older}};
-  const int restored = (int)mp_course_restore(s->course, s->mesh, &state);
-  bool goes_on = mp_agree();
-  for (int k = passes - 1 - MP_MAX(restored, 1); goes_on && k >= 0; k--) {
-    const double m = k > 0 ? 2 : 1;
-    mp_sweeper_run(&sweeper, (mp_sweep_args){.from = newer,
-                                             .to = older,
-                                             .own_weight = m,
-                                             .step_weight = m / 2,
-                                             .drive = d,
-                                             .drive_weight = q[k],
-                                             .vert_weights = s->weights});
-    swap(&newer, &older);
-    goes_on = pause_now_and_then(s, &state, passes - k);
-  }
-  mp_sweeper_free(&sweeper);
-  MP_LAUNCH(mp_displace, 3 * (int64_t)verts->own.count, newer, points);
-  limit_moves(s, points);
-}
-
-static void move_points(const smoothing *s, int method, const mp_guard *guard, mp_mesh *mesh,
+static void move_points(const mp_filter *s, const mp_guard *guard, mp_mesh *mesh,
                         json_t *measured) {
-  const smooth_options *options = s->options;
-  MP_SCRATCH double *points = mp_sweep_alloc(mp_verts_count(s->verts));
-  mp_partition_fetch(mesh->partition, mesh->points, sizeof(mp_vec), points);
-  int64_t iterations = options->iterations;
-  if (method != SINC)
-    iterations = relax(s, method == TAUBIN, &points);
-  else if (iterations > 0)
-    filter_sinc(s, points);
-  mp_json_set_count(measured, "iterations", iterations);
+  MP_SCRATCH double *points = NULL;
+  mp_json_set_count(measured, "iterations", mp_filter_run(s, &points));
   mp_json_set_count(measured, "fixed_points", mp_comm_sum(s->graph->still_verts));
   if (guard)
     mp_json_set_count(measured, "held_back",
-                      mp_guard_settle(guard, s->tracks, options->max_move, points));
+                      mp_guard_settle(guard, s->tracks, s->max_move, points));
   mp_json_set_real(measured, "largest_move", mp_mesh_adopt_points(mesh, points));
 }
 
 // For the boundaries that the partition's own graph does not know.
-static void move_points_within_boundary(const mp_stage *stage, smoothing s, int method,
-                                        const mp_guard *guard, mp_mesh *mesh, json_t *measured) {
-  const smooth_options *options = s.options;
+static void move_points_within_boundary(const mp_stage *stage, mp_filter s, const mp_guard *guard,
+                                        mp_mesh *mesh, json_t *measured) {
+  const smooth_options *options = stage->options;
   const mp_partition *partition = mesh->partition;
   const bool slides = options->boundary == SLIDE;
   const double corner_cosine = mp_corner_cosine(options->feature_angle);
@@ -224,11 +113,11 @@ static void move_points_within_boundary(const mp_stage *stage, smoothing s, int 
       corner_cosine);
   mp_graph graph =
       mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
-                                         s.verts->own.count, !slides, &boundary.lines});
+                                         partition->verts.own.count, !slides, &boundary.lines});
   mp_tracks tracks = slides ? mp_tracks_create(mesh, &boundary, s.start) : (mp_tracks){0};
   s.graph = &graph;
   s.tracks = slides ? &tracks : NULL;
-  move_points(&s, method, guard, mesh, measured);
+  move_points(&s, guard, mesh, measured);
   mp_tracks_free(&tracks);
   mp_graph_free(&graph);
   mp_boundary_free(&boundary);
@@ -237,7 +126,7 @@ static void move_points_within_boundary(const mp_stage *stage, smoothing s, int 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
   const bool fills_space = mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0;
-  const int method = options->method >= 0 ? options->method : fills_space ? LAPLACE : SINC;
+  const int method = options->method >= 0 ? options->method : fills_space ? MP_LAPLACE : MP_SINC;
   mp_stage_require_linear(stage, mesh);
   check_keys_suit(stage, method);
   MP_SCRATCH double *own_weights = mp_stage_weights(stage, mesh);
@@ -252,18 +141,23 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_partition *partition = mp_partition_of(mesh);
   mp_guard guard = settles ? mp_guard_create(mesh, judges_cells) : (mp_guard){0};
   MP_SCRATCH double *weights = mp_partition_fetched(partition, own_weights, sizeof *weights);
-  smoothing s = {options,
+  mp_filter s = {(mp_filter_method)method,
+                 options->iterations,
+                 options->lambda,
+                 options->mu,
+                 options->pass_band,
+                 options->tolerance,
+                 options->max_move,
+                 options->precision == SINGLE,
                  stage->course,
                  mesh,
-                 &partition->verts,
                  .start = guard.start,
-                 .weights = weights,
-                 .is_float32 = mesh->schema.point_type == MP_FLOAT32};
+                 .weights = weights};
   if (needs_boundary) {
-    move_points_within_boundary(stage, s, method, &guard, mesh, measured);
+    move_points_within_boundary(stage, s, &guard, mesh, measured);
   } else {
     s.graph = mp_partition_graph(partition, options->boundary == FIXED);
-    move_points(&s, method, settles ? &guard : NULL, mesh, measured);
+    move_points(&s, settles ? &guard : NULL, mesh, measured);
   }
   mp_guard_free(&guard);
   if (json_is_null(json_object_get(measured, "largest_move")))

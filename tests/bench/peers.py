@@ -187,6 +187,13 @@ SPEEDS = (decimate_speed, weld_speed, distance_speed, optimize_speed, optimize_b
 ROWS = {row.__name__: row for row in (decimate_quality, *SPEEDS)}
 
 
+def start_vtk(threads):
+    if vtkSMPTools().GetBackend() == "Sequential":
+        vtkSMPTools().SetBackend("STDThread")
+    vtkSMPTools().Initialize(threads)
+    print(f"VTK {vtkVersion.GetVTKVersion()}, {vtkSMPTools().GetBackend()} x {threads}", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=", ".join(ROWS))
@@ -195,10 +202,7 @@ def main():
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--scan", type=lambda x: Path(x).resolve(), action="append", default=[])
     options = parser.parse_args()
-    if vtkSMPTools().GetBackend() == "Sequential":
-        vtkSMPTools().SetBackend("STDThread")
-    vtkSMPTools().Initialize(options.threads)
-    print(f"VTK {vtkVersion.GetVTKVersion()}, {vtkSMPTools().GetBackend()} x {options.threads}")
+    start_vtk(options.threads)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in options.rows or ROWS:

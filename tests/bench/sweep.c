@@ -86,6 +86,42 @@ static void our_sweep(const void *context) {
   mp_sweep_run(args->graph.slices, args);
 }
 
+typedef struct {
+  mp_patches patches;
+  mp_patch_sweeps sweeps;
+} patch_run;
+
+static void our_patch_sweeps(const void *context) {
+  const patch_run *run = context;
+  mp_patches_sweep(&run->patches, &run->sweeps);
+}
+
+static void print_patch_sweeps(mp_sweep_args one, double floor_ms) {
+  const size_t bytes = 3 * (size_t)one.graph.verts * sizeof(double);
+  const double *start = one.from;
+  const double begin = mp_seconds();
+  patch_run run = {mp_patches_create(&one.graph), {start, one.to, {lambda, lambda}, false}};
+  const double making = mp_seconds() - begin;
+  bench_require(run.patches.data != NULL, "the graph suits patches");
+  MP_SCRATCH double *even = mp_sweep_alloc(one.graph.verts), *odd = mp_sweep_alloc(one.graph.verts);
+  for (int is_single = 0; is_single < 2; is_single++) {
+    one.is_single = run.sweeps.is_single = is_single;
+    const double ms = bench_time(our_patch_sweeps, &run) / (double)MP_PATCH_SWEEPS;
+    for (int sweep = 0; sweep < MP_PATCH_SWEEPS; sweep++) {
+      one.from = sweep ? one.to : start;
+      one.to = sweep % 2 ? odd : even;
+      mp_sweep_run(one.graph.slices, &one);
+    }
+    MP_HOST_SCRATCH void *ours = bench_fetch(run.sweeps.to, bytes),
+                         *plain = bench_fetch(one.to, bytes);
+    bench_require(memcmp(ours, plain, bytes) == 0, "patches give the bits of single sweeps");
+    const double own_floor = floor_ms - is_single * floor_ms * 24 / 76; // At a valence of 6.
+    printf("  in %d patches, %s  %.3f  (%.2fx its floor's speed; %.1f to make)\n",
+           run.patches.count, is_single ? "single" : "double", ms, own_floor / ms, 1e3 * making);
+  }
+  mp_free(run.patches.data);
+}
+
 static double time_textbook_on_shuffled_rows(const mp_mesh *mesh, const mp_graph *graph) {
   const size_t bytes = (size_t)graph->verts * sizeof(mp_lid);
   MP_HOST_SCRATCH mp_lid *row_to_vert = bench_fetch(mesh->partition->arrival_to_vert, bytes);
@@ -124,5 +160,7 @@ void bench_run_sweep(int shape, int64_t verts, double bytes_per_ms) {
   printf("  cuSPARSE, curve order    %.3f  (%.2fx; %s)\n", cusparse, cusparse / ours, way);
   printf("  textbook, shuffled rows  %.3f  (%.2fx)\n", shuffled, shuffled / ours);
   printf("  textbook, curve order    %.3f  (%.2fx)\n", textbook, textbook / ours);
+  if (!(mesh.types & MP_SOLID_TYPES))
+    print_patch_sweeps(args, floor_ms);
   mp_mesh_free(&mesh);
 }

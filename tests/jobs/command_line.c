@@ -130,6 +130,8 @@ COMMAND_TEST(job_file, mistakes_name_their_line_and_key) {
       {"op = 'smooth'\niterations = 99999", "job.toml:7|at most 10000"},
       {"op = 'smooth'\npass_band = nan", "job.toml:7|a number"},
       {"op = 'smooth'\npass_band = 0", "job.toml:7|above 0"},
+      {"op = 'smooth'\nm\u00e9thode = 'sinc'", "job.toml:7|not valid TOML"},
+      {"op = 'smooth'\n\u3001 = 1", "job.toml:7|not valid TOML"},
       {"op = 'smooth'\nboundary = 'loose'", "job.toml:7|fixed, slide, free"},
       {"op = 'smooth'\nmethod = 'laplace'\nmu = -0.5", "job.toml:8|does not use mu"},
       {"op = 'smooth'\ntolerance = 0.1", "job.toml:7|the default for this mesh"},

@@ -111,3 +111,40 @@ JOB_TEST(smooth, coincident_vertices_and_far_coordinates_are_no_trouble) {
   oracle_smooth(&mesh, (oracle_smoothing){"taubin", 20, .lambda = 0.5, .mu = -0.53});
   mesh_require_equal(&result, &mesh, 1e-6); // The oracle loses these digits.
 }
+
+// So many passes that they are made in batches, which the hub and the fins complicate.
+JOB_TEST(smooth, long_runs_and_single_precision) {
+  test_mesh sheet = mesh_ragged_surface(80);
+  for (int32_t at = 0; at < 3 * sheet.verts; at++)
+    sheet.points[at] += 1e7;
+  test_mesh mesh = write_input(sheet, AS_GRID);
+  write_job(
+      "{op = 'smooth', method = 'laplace', iterations = 35, boundary = 'free'}, "
+      "{op = 'smooth', method = 'taubin', iterations = 33, precision = 'single'}, "
+      "{op = 'smooth', iterations = 37, precision = 'single'}, {op = 'smooth', iterations = 33}, "
+      "{op = 'smooth', method = 'laplace', iterations = 2, precision = 'single', max_move = 99}");
+  const test_mesh result = run_job_everywhere(backend);
+  oracle_smooth(&mesh, (oracle_smoothing){"laplace", 35, .lambda = 0.5, .is_free = true});
+  oracle_smooth(&mesh, (oracle_smoothing){"taubin", 33, .lambda = 0.5, .mu = -0.53});
+  oracle_smooth(&mesh, (oracle_smoothing){"sinc", 37, .pass_band = 0.1});
+  oracle_smooth(&mesh, (oracle_smoothing){"sinc", 33, .pass_band = 0.1});
+  oracle_smooth(&mesh, (oracle_smoothing){"laplace", 2, .lambda = 0.5});
+  mesh_require_equal(&result, &mesh, 1e-4);
+  double worst = 0;
+  for (int32_t at = 0; at < 3 * mesh.verts; at++)
+    worst = MP_MAX(worst, result.points[at] - mesh.points[at]);
+  cr_assert_gt(worst, 1e-6, "it was not single precision");
+}
+
+JOB_TEST(smooth, rows_in_a_good_order_stay_on_their_ranks_and_mpi_io_writes_alike) {
+  run_ok(0, "meshpipe generate terrain in.hdf --vertices 90000");
+  write_job("{op = 'smooth', iterations = 40, boundary = 'slide'}, {op = 'decimate', keep = 0.9}");
+  run_job_everywhere(backend);
+  static const char *const ways[] = {
+      "--set run.io=collective", "--set run.io_hints.cb_nodes=2",
+      "--set run.io=collective --set run.io_hints.cb_buffer_size=4096"};
+  for (int at = 0; at < MP_COUNT_OF(ways); at++) {
+    run_ok(4, test_format("meshpipe job.toml --set run.backend=%s %s", backend, ways[at]));
+    cr_assert(files_are_equal("out.hdf", "checked.hdf"), "%s", ways[at]);
+  }
+}

@@ -57,6 +57,14 @@ def voxel_isosurface(radius):
     return apply(contour, image)
 
 
+def soup_of(surface):
+    corners = vtk_to_numpy(surface.GetPolys().GetConnectivityArray())
+    points = vtk_to_numpy(surface.GetPoints().GetData())[corners]
+    surface.GetPoints().SetData(numpy_to_vtk(points, deep=True))
+    corners[:] = np.arange(len(corners))
+    return surface
+
+
 def vtk_decimate(surface, keep):
     decimator = vtkQuadricDecimation()
     decimator.SetTargetReduction(1 - keep)

@@ -101,7 +101,8 @@ static void check_sweep(const test_mesh *mesh, bool has_drive, bool has_list) {
                               0.37,
                               driven,
                               1.3,
-                              NULL};
+                              NULL,
+                              false};
   mp_sweep_run(slices, &args);
 
   const oracle_graph expected = oracle_graph_of(mesh);
