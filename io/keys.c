@@ -234,12 +234,30 @@ bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key
   return !mp_failed();
 }
 
+static char *describe_values(const mp_key *key) {
+  if (key->type == MP_KEY_INTEGER || key->type == MP_KEY_REAL)
+    return describe_range(key);
+  return key->type == MP_KEY_CHOICE ? join(key->choices)
+         : key->type == MP_KEY_FLAG ? mp_text_copy("true, false")
+                                    : NULL;
+}
+
+void mp_keys_print_table(const mp_key *keys) {
+  if (keys->name)
+    mp_say("\n| key | default | values | meaning |\n|---|---|---|---|");
+  for (const mp_key *key = keys; key->name; key++) {
+    MP_HOST_SCRATCH char *values = describe_values(key);
+    mp_say("| `%s` | %s | %s | %s |", key->name,
+           key->is_required ? "required"
+           : key->fallback  ? key->fallback
+                            : "",
+           values ? values : "", key->help);
+  }
+}
+
 void mp_keys_print(const mp_key *keys) {
   for (const mp_key *key = keys; key->name; key++) {
-    const bool is_number = key->type == MP_KEY_INTEGER || key->type == MP_KEY_REAL;
-    MP_HOST_SCRATCH char *facts = is_number                    ? describe_range(key)
-                                  : key->type == MP_KEY_CHOICE ? join(key->choices)
-                                                               : NULL;
+    MP_HOST_SCRATCH char *facts = describe_values(key);
     MP_HOST_SCRATCH char *fallback = key->fallback ? mp_format("default %s", key->fallback) : NULL;
     const char *need = key->is_required ? "required" : fallback;
     mp_say("  %-12s %s", key->name, key->help);

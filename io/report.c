@@ -41,3 +41,25 @@ bool mp_report_write(const json_t *report, const char *path) {
   mp_draft_create_text(&draft, path, with_newline);
   return mp_draft_finish(&draft);
 }
+
+char *mp_report_describe(json_t *entry) {
+  char *list = NULL;
+  const char *key;
+  json_t *value;
+  json_object_foreach(entry, key, value) {
+    MP_HOST_SCRATCH char *marked = mp_format(" %s ", key);
+    if (strstr(" op round seconds points cells cells_by_rank ", marked))
+      continue;
+    const bool is_list = json_is_integer(json_array_get(value, 0));
+    MP_HOST_SCRATCH char *numbers = is_list ? json_dumps(value, JSON_COMPACT) : NULL;
+    const char *text = is_list ? numbers : json_string_value(value);
+    MP_HOST_SCRATCH char *item =
+        json_is_integer(value) ? mp_format("%s %lld", key, json_integer_value(value))
+        : json_is_real(value)  ? mp_format("%s %.3g", key, json_real_value(value))
+        : text                 ? mp_format("%s %s", key, text)
+                               : NULL;
+    if (item)
+      mp_text_list_add(&list, item);
+  }
+  return list;
+}

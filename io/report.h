@@ -15,4 +15,7 @@ void mp_json_set_count(json_t *object, const char *key, int64_t count);
 void mp_json_set_real(json_t *object, const char *key, double value);
 void mp_json_set_text(json_t *object, const char *key, const char *text);
 
+// "name value" for each number, word or list of numbers that a step measured. For free(), or NULL.
+char *mp_report_describe(json_t *entry);
+
 bool mp_report_write(const json_t *report, const char *path);

@@ -5,4 +5,6 @@ target_link_libraries(meshpipe_pipeline PUBLIC meshpipe_io meshpipe_kernels MPI:
 
 add_executable(meshpipe main.c)
 target_link_libraries(meshpipe PRIVATE meshpipe_pipeline)
-set_target_properties(meshpipe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Once installed, it still finds libraries that came from modules.
+set_target_properties(meshpipe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                          INSTALL_RPATH_USE_LINK_PATH ON)

@@ -198,6 +198,7 @@ int64_t mp_collapse_edges(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_g
       pass.when_unblocked = m->triangles;
       MP_LAUNCH(mp_unblock_edges, m->own_blades, m->levels);
     }
+    mp_course_trace(course, "triangles", (int64_t)pass.number, (double)m->triangles);
     mp_progress(start - m->triangles, start - target);
     goes_on = mp_course_pause(course, mesh, &state, (int64_t)pass.number, 0);
   }

@@ -8,6 +8,7 @@
 #include "pipeline/partition.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -156,6 +157,15 @@ bool mp_course_pause(mp_course *course, const mp_mesh *mesh, const mp_state *sta
             "stopped on a signal, with a checkpoint in %s; run the job again with --resume",
             course->checkpoint_path);
   return mp_agree();
+}
+
+void mp_course_trace(mp_course *course, const char *what, int64_t iteration, double value) {
+  if (!course->traces || !isfinite(value))
+    return;
+  if (!course->trace)
+    course->trace = json_pack("{sss[]}", "of", what, "values");
+  json_array_append_new(json_object_get(course->trace, "values"),
+                        json_pack("[If]", (json_int_t)iteration, value));
 }
 
 int64_t mp_sweeps_between_pauses(const mp_mesh *mesh) {

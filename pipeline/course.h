@@ -12,6 +12,8 @@ typedef struct {
   const char *stage_name; // As in "stage.2.stages.1".
   char *first_miss;       // The message of the first limit that was missed.
   double last_checkpoint;
+  bool traces;   // Stages then note how they converge, even if that takes time.
+  json_t *trace; // The present stage's.
 
   // From the checkpoint that is resumed, until the job has got back there.
   json_t *saved; // Its header.
@@ -55,6 +57,9 @@ int64_t mp_course_restore(mp_course *course, const mp_mesh *mesh, const mp_state
 // false if the job must stop, as after any failure.
 bool mp_course_pause(mp_course *course, const mp_mesh *mesh, const mp_state *state, int64_t done,
                      int64_t total);
+
+// Notes one point of the present stage's convergence. Not collective.
+void mp_course_trace(mp_course *course, const char *what, int64_t iteration, double value);
 
 // How many sweeps over the mesh are worth one pause.
 int64_t mp_sweeps_between_pauses(const mp_mesh *mesh);

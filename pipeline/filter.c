@@ -93,9 +93,12 @@ static void run_pass(relaxation *r, double factor) {
 }
 
 // Returns false if the stage must stop.
-static bool run_iteration(relaxation *r) {
+static bool run_iteration(relaxation *r, int64_t done) {
   const mp_filter *f = r->filter;
-  if (r->before)
+  const bool is_traced =
+      f->course->traces && (done % ((int64_t)1 << MP_MAX(mp_bits_below(done) - 4, 0)) == 0);
+  const bool measures = is_traced || !isnan(f->tolerance);
+  if (measures)
     mp_copy(r->before, r->points, (size_t)values_of(f) * sizeof *r->before);
   run_pass(r, f->lambda);
   if (f->method == MP_TAUBIN)
@@ -104,9 +107,13 @@ static bool run_iteration(relaxation *r) {
     mp_tracks_return(f->tracks, NULL, r->points);
     mp_verts_fill_ghosts(verts_of(f), r->points, sizeof(mp_vec));
   }
-  if (r->before)
-    return mp_longest_move_of(r->before, r->points, verts_of(f)->own.count) > f->tolerance;
-  return !f->tracks || mp_agree();
+  if (!measures)
+    return !f->tracks || mp_agree();
+  const double move = mp_longest_move_of(r->before, r->points, verts_of(f)->own.count);
+  if (is_traced)
+    mp_course_trace(f->course, "largest move", done + 1,
+                    f->is_single && !r->reframes ? move * r->frame.scale : move);
+  return !(move <= f->tolerance) && mp_agree();
 }
 
 static void run_batch(relaxation *r) {
@@ -135,7 +142,7 @@ static int64_t iterate(relaxation *r) {
       run_batch(r);
       done += at_once;
     } else {
-      goes_on = run_iteration(r);
+      goes_on = run_iteration(r, done);
       done++;
     }
     goes_on = goes_on && pause_now_and_then(f, &state, before, done);
@@ -148,14 +155,15 @@ static int64_t relax(const mp_filter *f, double **points) {
   const bool is_plain = isnan(f->tolerance) && isnan(f->max_move) && !f->tracks;
   const bool stays_framed = f->is_single && is_plain;
   relaxation r = {f, .reframes = f->is_single && !is_plain, .points = fetch_points(f),
-                  .other = new_rows(f), .before = isnan(f->tolerance) ? NULL : new_rows(f)};
+                  .other = new_rows(f),
+                  .before = isnan(f->tolerance) && !f->course->traces ? NULL : new_rows(f)};
   if (f->is_single)
     r.frame = frame_of(f->mesh);
   if (stays_framed)
     MP_LAUNCH(mp_enter_frame, values_of(f), r.frame, r.points, r.points);
-  r.sweeper =
-      mp_sweeper_create(verts_of(f), f->graph,
-                        is_plain && batches_pay(f) ? MP_BATCHES_OF_PLAIN_PASSES : MP_ONE_BY_ONE);
+  r.sweeper = mp_sweeper_create(verts_of(f), f->graph,
+                                is_plain && !r.before && batches_pay(f) ? MP_BATCHES_OF_PLAIN_PASSES
+                                                                        : MP_ONE_BY_ONE);
   const int64_t done = iterate(&r);
   mp_sweeper_free(&r.sweeper);
   mp_free(r.other);

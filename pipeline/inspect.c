@@ -28,12 +28,17 @@ static void print_fields(const mp_schema *schema) {
     mp_say("field data: %s", schema->tables[at].name);
 }
 
-void mp_print_info(const mp_input_options *input) {
+bool mp_load_for_a_look(const mp_input_options *input, mp_source *source, mp_mesh *mesh) {
   mp_resources_acquire(&(mp_run_options){.backend = MP_BACKEND_CPU});
+  *mesh = (mp_mesh){0};
+  mp_source_open(source, input, mp_rank() == 0);
+  return mp_agree() && mp_mesh_load(mesh, source, false);
+}
+
+void mp_print_info(const mp_input_options *input) {
   mp_source source;
-  mp_mesh mesh = {0};
-  mp_source_open(&source, input, mp_rank() == 0);
-  if (mp_agree() && mp_mesh_load(&mesh, &source, false)) {
+  mp_mesh mesh;
+  if (mp_load_for_a_look(input, &source, &mesh)) {
     mp_say("%s: %s", input->path, source.format);
     mp_say("points: %" PRId64 " (%s)", mesh.verts.own.total,
            mp_number_name(mesh.schema.point_type));

@@ -1,7 +1,10 @@
-// The commands that change nothing. Both are collective.
+// The commands that change nothing. All calls are collective.
 #pragma once
 
 #include "pipeline/job.h"
+
+// Reads a mesh onto the CPU. Free both whether or not this succeeds.
+bool mp_load_for_a_look(const mp_input_options *input, mp_source *source, mp_mesh *mesh);
 
 // Reads a mesh, and prints what it holds.
 void mp_print_info(const mp_input_options *input);

@@ -25,7 +25,7 @@ static const mp_key table_keys[] = {
 };
 
 // Rank 0 reads, so that a thousand ranks do not, and all are sure to see one job.
-static bool parse_file(mp_setting *settings, const char *path) {
+static bool parse_file(mp_job *job, const char *path) {
   size_t bytes = 0;
   MP_HOST_SCRATCH char *read =
       mp_rank() == 0 ? mp_file_read_small(path, "job file", MOST_JOB_BYTES, &bytes) : NULL;
@@ -33,8 +33,8 @@ static bool parse_file(mp_setting *settings, const char *path) {
   if (strncmp(text, "\x89HDF", 4) == 0)
     mp_fail(MP_BAD_INPUT,
             "%s: this is a mesh; give meshpipe a TOML job file that names it as input.path", path);
-  MP_HOST_SCRATCH char *utf8 = mp_job_text_decode(text, &bytes, path);
-  return utf8 && mp_settings_parse(settings, utf8, bytes, path);
+  job->text = mp_job_text_decode(text, &bytes, path);
+  return job->text && mp_settings_parse(&job->settings, job->text, bytes, path);
 }
 
 bool mp_job_open_input(const mp_job *job, mp_source *source) {
@@ -60,9 +60,12 @@ static void list_files(mp_job *job, const char *job_path) {
 
 bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count) {
   *job = (mp_job){0};
-  parse_file(&job->settings, path);
-  for (int at = 0; at < override_count && !mp_failed(); at++)
+  parse_file(job, path);
+  for (int at = 0; at < override_count && !mp_failed(); at++) {
     mp_settings_override(&job->settings, overrides[at]);
+    MP_HOST_SCRATCH char *before = job->text;
+    job->text = mp_format("%s\n# --set %s", before, overrides[at]);
+  }
 
   job_tables tables = {0};
   mp_keys_bind(table_keys, &job->settings, NULL, path, &tables);
@@ -85,6 +88,7 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
 void mp_job_free(mp_job *job) {
   mp_stages_free(&job->stages);
   mp_setting_free(&job->settings);
+  free(job->text);
   free(job->report_path);
   free(job->checkpoint_path);
   mp_job_files_free(&job->files);

@@ -12,6 +12,7 @@ typedef struct {
   mp_output_options output;
   mp_run_options run;
   mp_stage_list stages;
+  char *text; // As it was written, with the overrides as comments.
   char *report_path, *checkpoint_path;
   uint64_t hash; // Of its stages and output. The input counts by what is read of it.
   mp_job_files files;

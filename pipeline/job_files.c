@@ -31,13 +31,16 @@ void mp_job_files_add_output(mp_job_files *files, const mp_output_options *outpu
   const mp_written_file parts[] = {
       {mp_text_copy(output->path), writer ? "write stage's output" : "output", writer},
       {mp_output_companion(output->path), writer ? "write stage's data" : "output's data", writer},
-      {mp_text_copy(output->report), "report", writer}};
+      {mp_text_copy(output->report), "report", writer},
+      {mp_text_copy(output->page), "page", writer}};
   const int first_own = files->count;
   for (int at = 0; at < MP_COUNT_OF(parts); at++)
     add_file(files, parts[at], first_own);
   mp_output_check(output);
   if (output->report)
     mp_path_check_writable(output->report, "report");
+  if (output->page)
+    mp_path_check_writable(output->page, "page");
 }
 
 void mp_job_files_add_other(mp_job_files *files, const char *path, const char *what) {

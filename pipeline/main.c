@@ -5,6 +5,8 @@
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
 #include "pipeline/generate.h"
+#include "pipeline/help.h"
+#include "pipeline/init.h"
 #include "pipeline/inspect.h"
 #include "pipeline/runner.h"
 #include "pipeline/save.h"
@@ -12,33 +14,6 @@
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-static const char usage[] =
-    "usage: [mpirun -np N] meshpipe JOB.toml [--set KEY=VALUE]... [--resume] [--quiet]\n"
-    "       [mpirun -np N] meshpipe generate SHAPE OUT --vertices N\n"
-    "                      [--noise X] [--seed S] [--shuffle] [--soup]\n"
-    "       meshpipe check JOB.toml [--set KEY=VALUE]... [--ranks N]\n"
-    "       meshpipe info MESH [--set input.KEY=VALUE]...\n"
-    "       meshpipe help [OP] | --help | --version\n"
-    "\n"
-    "Reads a mesh, runs the job's stages on it and writes the result, with the same bits on any\n"
-    "number of ranks, on GPUs or CPUs.\n"
-    "\n"
-    "  --set KEY=VALUE  overrides a job key, as in stage.1.iterations=50; stages count from 1\n"
-    "  --resume         goes on from the output's checkpoint, if there is one\n"
-    "  --quiet            prints only warnings and errors\n"
-    "  SHAPE            terrain, torus, tets or hexes\n"
-    "\n"
-    "Exit codes: 0 done, 1 the run failed, 2 the command line, job or input is wrong,\n"
-    "3 a limit that the job set was missed, 75 stopped by SIGUSR1 with a checkpoint.";
-
-static const struct {
-  const char *name;
-  const mp_key *keys;
-} other_topics[] = {{"input", mp_input_keys},
-                    {"output", mp_output_keys},
-                    {"run", mp_run_keys},
-                    {"generate", mp_generate_keys}};
 
 typedef struct {
   const char **words, **overrides;
@@ -85,27 +60,6 @@ static void parse_command_line(command_line *line, int argc, char **argv) {
       options_ended = true;
     else
       at += parse_option(line, argv[at], argv[at + 1]);
-  }
-}
-
-static void print_help(const char *topic, const mp_setting *where) {
-  if (!topic) {
-    mp_say("%s\n\nStages; `meshpipe help OP` lists the keys of one, or of input, output, run or "
-           "generate:",
-           usage);
-    for (const mp_stage_kind *const *kind = mp_stage_kinds; *kind; kind++)
-      mp_say("  %-12s %s", (*kind)->op, (*kind)->summary);
-    return;
-  }
-  for (int at = 0; at < MP_COUNT_OF(other_topics); at++)
-    if (strcmp(topic, other_topics[at].name) == 0) {
-      mp_keys_print(other_topics[at].keys);
-      return;
-    }
-  const mp_stage_kind *kind = mp_stage_kind_find(topic, where);
-  if (kind) {
-    mp_say("%s: %s", kind->op, kind->summary);
-    mp_keys_print(kind->keys);
   }
 }
 
@@ -178,9 +132,9 @@ static void check(command_line *line) {
   mp_job_free(&job);
 }
 
-static void info(command_line *line) {
+static void look_at_mesh(command_line *line, void (*print)(const mp_input_options *)) {
   if (line->word_count != 2 || line->options.child_count > 0) {
-    mp_fail(MP_BAD_INPUT, "write: meshpipe info MESH [--set input.KEY=VALUE]...");
+    mp_fail(MP_BAD_INPUT, "write: meshpipe %s MESH [--set input.KEY=VALUE]...", line->words[0]);
     return;
   }
   mp_setting settings = {.origin = mp_text_copy("the command line")};
@@ -193,22 +147,24 @@ static void info(command_line *line) {
   if (mp_keys_bind(no_keys, &settings, "input", NULL, NULL) &&
       mp_keys_bind(mp_input_keys, mp_setting_find(&settings, "input"), NULL, NULL, &input) &&
       input.path)
-    mp_print_info(&input);
+    print(&input);
   mp_setting_free(&settings);
 }
 
 static void dispatch(command_line *line, double start) {
   const char *command = line->word_count > 0 ? line->words[0] : "";
   if (mp_setting_find(&line->options, "help") || mp_setting_find(&line->options, "h"))
-    print_help(NULL, &line->options);
+    mp_print_help(NULL, &line->options);
   else if (mp_setting_find(&line->options, "version"))
     mp_say("meshpipe %s", MP_VERSION);
   else if (strcmp(command, "help") == 0)
-    print_help(line->word_count > 1 ? line->words[1] : NULL, &line->options);
+    mp_print_help(line->word_count > 1 ? line->words[1] : NULL, &line->options);
   else if (strcmp(command, "check") == 0)
     check(line);
   else if (strcmp(command, "info") == 0)
-    info(line);
+    look_at_mesh(line, mp_print_info);
+  else if (strcmp(command, "init") == 0)
+    look_at_mesh(line, mp_print_first_job);
   else if (strcmp(command, "generate") == 0)
     generate(line);
   else

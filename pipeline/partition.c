@@ -5,6 +5,7 @@
 #include "kernels/compact.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
+#include "pipeline/subset.h"
 
 #include <stdlib.h>
 
@@ -78,16 +79,17 @@ static mp_gid *find_curve_numbers(const mp_partition *partition, const mp_mesh *
 }
 
 static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
-                            const mp_cells *from, const mp_gid *curve_numbers) {
+                            const mp_cells *from, const mp_gid *curve_numbers, int skipped_rank) {
   const mp_lid verts = mp_verts_count(&mesh->verts), cells = from->layout.rows;
   MP_SCRATCH uint64_t *vert_to_rank =
       mp_blocks_find_owners(&partition->verts.own, curve_numbers, verts);
 
   MP_SCRATCH int32_t *copy_counts = MP_NEW(int32_t, cells);
-  MP_LAUNCH(mp_deal_cells, cells, *from, vert_to_rank, copy_counts, NULL, NULL);
+  MP_LAUNCH(mp_deal_cells, cells, *from, vert_to_rank, skipped_rank, copy_counts, NULL, NULL);
   mp_row_map copies = mp_row_map_create(copy_counts, NULL, cells);
   uint64_t *copy_to_rank = MP_NEW(uint64_t, copies.new_rows);
-  MP_LAUNCH(mp_deal_cells, cells, *from, vert_to_rank, NULL, copies.old_to_new, copy_to_rank);
+  MP_LAUNCH(mp_deal_cells, cells, *from, vert_to_rank, skipped_rank, NULL, copies.old_to_new,
+            copy_to_rank);
 
   mp_route route = mp_route_create(copy_to_rank, copies.new_rows);
   MP_SCRATCH mp_lid *sent_to_copy = route.sent_to_row;
@@ -97,14 +99,13 @@ static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
 }
 
 // Fills all of `to` but its corners, which it returns as places on the curve.
-static mp_gid *send_cells(const mp_mesh *mesh, const mp_cells *from, mp_cells *to,
-                          mp_route *route) {
-  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(mesh->partition, mesh);
-  *route = route_cells(mesh->partition, mesh, from, curve_numbers);
+static mp_gid *send_cells(const mp_mesh *mesh, const mp_cells *from, const mp_gid *curve_numbers,
+                          int skipped_rank, mp_cells *to, mp_route *route) {
+  *route = route_cells(mesh->partition, mesh, from, curve_numbers, skipped_rank);
   mp_cells packed = mp_cells_gather(from, route->sent_to_row, (mp_lid)route->sent);
   MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, packed.layout.items);
   MP_LAUNCH(mp_look_up_corners, packed.layout.items, packed.corner_to_vert, curve_numbers, corners);
-  MP_FREE(curve_numbers);
+
   MP_FREE(packed.corner_to_vert);
   mp_route in_order = *route;
   in_order.sent_to_row = NULL;
@@ -133,7 +134,8 @@ mp_cells mp_partition_deal(const mp_mesh *mesh, const mp_cells *sides, const uin
   const mp_verts *verts = &mesh->partition->verts;
   mp_cells dealt = {0};
   mp_route route;
-  MP_SCRATCH mp_gid *corners = send_cells(mesh, sides, &dealt, &route);
+  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(mesh->partition, mesh);
+  MP_SCRATCH mp_gid *corners = send_cells(mesh, sides, curve_numbers, -1, &dealt, &route);
   *dealt_labels = mp_route_send(&route, labels, sizeof *labels);
   mp_route_free(&route);
   dealt.corner_to_vert = MP_NEW(mp_lid, dealt.layout.items);
@@ -142,19 +144,102 @@ mp_cells mp_partition_deal(const mp_mesh *mesh, const mp_cells *sides, const uin
   return dealt;
 }
 
+static void deal_all_cells(mp_partition *partition, const mp_mesh *mesh) {
+  mp_cells *cells = &partition->cells;
+  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(partition, mesh);
+  MP_SCRATCH mp_gid *corners =
+      send_cells(mesh, &mesh->cells, curve_numbers, -1, cells, &partition->cells_from_mesh);
+  cells->corner_to_vert = mp_verts_localize(&partition->verts, corners, cells->layout.items);
+}
+
+// The own rows, between those that have arrived from lower ranks and from higher ones.
+static void *splice(const void *arrived, int64_t lower, int64_t all, const void *own,
+                    int64_t own_rows, size_t row_bytes) {
+  char *rows = mp_alloc(all + own_rows, row_bytes);
+  if (mp_failed())
+    return rows;
+  mp_copy(rows, arrived, (size_t)lower * row_bytes);
+  mp_copy(rows + (size_t)lower * row_bytes, own, (size_t)own_rows * row_bytes);
+  mp_copy(rows + (size_t)(lower + own_rows) * row_bytes,
+          (const char *)arrived + (size_t)lower * row_bytes, (size_t)(all - lower) * row_bytes);
+  return rows;
+}
+
+static void *splice_cell_rows(const mp_route *route, const void *arrived, const void *own,
+                              int64_t own_rows, size_t row_bytes) {
+  return splice(arrived, route->arrived_starts[mp_rank()], route->arrived, own, own_rows,
+                row_bytes);
+}
+
+static mp_cells splice_cells(const mp_route *route, const mp_cells *arrived, const mp_cells *own) {
+  const int64_t lower = route->arrived_starts[mp_rank()];
+  mp_off lower_corners = lower * own->layout.width;
+  mp_cells all = {
+      mp_ragged_uniform(mp_narrow(route->arrived + own->layout.rows), own->layout.width),
+      splice_cell_rows(route, arrived->types, own->types, own->layout.rows, 1), NULL};
+  if (!own->layout.width && !mp_failed()) {
+    MP_SCRATCH int32_t *theirs = mp_ragged_lengths(&arrived->layout),
+                       *ours = mp_ragged_lengths(&own->layout);
+    MP_SCRATCH int32_t *lengths =
+        splice_cell_rows(route, theirs, ours, own->layout.rows, sizeof *lengths);
+    all.layout = mp_ragged_from_lengths(lengths, all.layout.rows);
+    mp_download(&lower_corners, arrived->layout.offsets + lower, sizeof lower_corners);
+  }
+  all.corner_to_vert = splice(arrived->corner_to_vert, lower_corners, arrived->layout.items,
+                              own->corner_to_vert, own->layout.items, sizeof(mp_lid));
+  return all;
+}
+
+// Sends only the cells that have a ghost. Returns those that arrive, but for their corners.
+static mp_gid *lend_cells(mp_partition *partition, const mp_mesh *mesh, const mp_gid *curve_numbers,
+                          mp_cells *arrived) {
+  MP_SCRATCH int32_t *has_ghost = MP_NEW(int32_t, mesh->own_cells.count);
+  MP_LAUNCH(mp_flag_cells_with_ghosts, mesh->own_cells.count, mesh->cells, mesh->verts.own.count,
+            has_ghost);
+  mp_subset lent = mp_subset_of_cells(mesh, has_ghost);
+  mp_route *route = &partition->cells_from_mesh;
+  mp_gid *corners = send_cells(mesh, &lent.cells, curve_numbers, mp_rank(), arrived, route);
+  MP_SCRATCH mp_lid *sent_to_lent = route->sent_to_row;
+  route->sent_to_row =
+      mp_gather(lent.map.new_to_old, sizeof(mp_lid), sent_to_lent, (mp_lid)route->sent);
+  mp_subset_free(&lent);
+  return corners;
+}
+
+// Where the vertices stay, each rank keeps its cells too, and adds those of others that touch it.
+static void borrow_cells(mp_partition *partition, const mp_mesh *mesh) {
+  const mp_lid owned = mesh->verts.own.count, ghosts = mesh->verts.ghosts;
+  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(partition, mesh);
+  mp_cells arrived = {0}, own = mesh->cells;
+  MP_SCRATCH mp_gid *corners = lend_cells(partition, mesh, curve_numbers, &arrived);
+  MP_SCRATCH mp_gid *ids = mp_failed() ? NULL
+                                       : mp_join(curve_numbers + owned, ghosts, corners,
+                                                 arrived.layout.items, sizeof *ids);
+  MP_FREE(curve_numbers);
+  MP_SCRATCH mp_lid *places =
+      mp_verts_localize(&partition->verts, ids, ghosts + arrived.layout.items);
+  MP_SCRATCH mp_lid *old_to_new =
+      mp_join(partition->arrival_to_vert, owned, places, ghosts, sizeof *places);
+  arrived.corner_to_vert =
+      mp_failed() ? NULL : mp_duplicate(places + ghosts, arrived.layout.items, sizeof *places);
+  MP_SCRATCH mp_lid *own_corners = own.corner_to_vert = MP_NEW(mp_lid, own.layout.items);
+  mp_corners_rewrite(mesh->cells.corner_to_vert, own.layout.items, old_to_new, NULL, own_corners);
+  partition->cells = splice_cells(&partition->cells_from_mesh, &arrived, &own);
+  mp_cells_free(&arrived);
+}
+
 mp_partition *mp_partition_of(mp_mesh *mesh) {
   if (mesh->partition)
     return mesh->partition;
   mp_partition *partition = mesh->partition = MP_HOST_NEW(mp_partition, 1);
   partition->types = mesh->types;
   deal_verts(partition, mesh);
-  if (mp_ranks() > 1) {
-    mp_cells *cells = &partition->cells;
-    MP_SCRATCH mp_gid *corners = send_cells(mesh, &mesh->cells, cells, &partition->cells_from_mesh);
-    cells->corner_to_vert = mp_verts_localize(&partition->verts, corners, cells->layout.items);
-  } else {
+  if (mp_ranks() == 1)
     partition->cells = renumbered(partition, &mesh->cells);
-  }
+  else if (partition->moves_verts)
+    deal_all_cells(partition, mesh);
+  else
+    borrow_cells(partition, mesh);
   MP_SCRATCH mp_gid *mesh_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
   partition->ids = MP_NEW(mp_gid, mp_verts_count(&partition->verts));
   mp_partition_fetch(partition, mesh_ids, sizeof *mesh_ids, partition->ids);
@@ -221,6 +306,12 @@ void *mp_partition_fetch_cells(const mp_partition *partition, const void *mesh_r
                                size_t row_bytes) {
   if (!mesh_rows)
     return NULL;
-  return mp_ranks() > 1 ? mp_route_send(&partition->cells_from_mesh, mesh_rows, row_bytes)
-                        : mp_duplicate(mesh_rows, partition->cells.layout.rows, row_bytes);
+  const mp_lid rows = partition->cells.layout.rows;
+  const mp_route *route = &partition->cells_from_mesh;
+  if (mp_ranks() == 1)
+    return mp_duplicate(mesh_rows, rows, row_bytes);
+  if (partition->moves_verts)
+    return mp_route_send(route, mesh_rows, row_bytes);
+  MP_SCRATCH void *arrived = mp_route_send(route, mesh_rows, row_bytes);
+  return splice_cell_rows(route, arrived, mesh_rows, rows - route->arrived, row_bytes);
 }

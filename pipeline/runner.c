@@ -1,6 +1,7 @@
 #include "pipeline/runner.h"
 
 #include "io/files.h"
+#include "io/page.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
 
@@ -11,6 +12,7 @@
 #include "pipeline/inspect.h"
 #include "pipeline/load.h"
 #include "pipeline/save.h"
+#include "pipeline/survey.h"
 
 #include <sys/resource.h>
 
@@ -43,6 +45,8 @@ static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   mp_json_set_text(measured, "path", job->input.path);
   json_t *entry = json_object();
   mp_step_finish(entry, "read", mesh, start, measured);
+  if (job->output.page)
+    mp_mesh_survey(mesh, entry);
   json_object_set_new(report, "input", entry);
 }
 
@@ -91,7 +95,7 @@ void mp_job_run(const mp_job *job, bool resumes, double start) {
   mp_mesh mesh;
   read_input(job, &mesh, report);
   mp_course course = {job->checkpoint_path, job->run.checkpoint_seconds, job->hash,
-                      .last_checkpoint = mp_seconds()};
+                      .traces = job->output.page != NULL, .last_checkpoint = mp_seconds()};
   run_stages(job, resumes, &mesh, &course, report);
   if (mp_agree())
     write_output(job, &mesh, report);
@@ -100,8 +104,13 @@ void mp_job_run(const mp_job *job, bool resumes, double start) {
   describe_memory(report);
   const double seconds = mp_seconds() - start;
   mp_json_set_real(report, "seconds", seconds);
-  if (mp_rank() == 0 && !mp_failed())
-    mp_report_write(report, job->report_path);
+  if (course.first_miss)
+    mp_json_set_text(report, "missed", course.first_miss);
+  if (mp_rank() == 0 && !mp_failed() && mp_report_write(report, job->report_path) &&
+      job->output.page) {
+    mp_json_set_text(report, "job", job->text);
+    mp_page_write(report, job->output.page);
+  }
   mp_say("done in %.3f s; report in %s", seconds, job->report_path);
   const bool is_done = mp_agree();
   if (course.first_miss)

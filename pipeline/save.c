@@ -6,6 +6,7 @@
 #include "kernels/progress.h"
 #include "pipeline/checksum.h"
 #include "pipeline/comm.h"
+#include "pipeline/survey.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,6 +22,8 @@ const mp_key mp_output_keys[] = {
      .help = "adds original_point_id and original_cell_id: the input row of each"},
     {MP_KEY(mp_output_options, report, MP_KEY_PATH),
      .help = "a JSON report; for [output] the run's, by default at path + .json"},
+    {MP_KEY(mp_output_options, page, MP_KEY_PATH),
+     .help = "the same report as an HTML page, with plots"},
     {0},
 };
 
@@ -85,6 +88,8 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
     MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(&view));
     mp_json_set_text(measured, "path", output->path);
     mp_json_set_text(measured, "checksum", checksum);
+    if (output->page)
+      mp_mesh_survey(&view, measured);
   }
   if (is_xdmf(output->path))
     mp_mesh_save_xdmf(&view, output);

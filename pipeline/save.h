@@ -9,7 +9,7 @@
 
 // A job's [output] table.
 typedef struct {
-  const char *path, *report;
+  const char *path, *report, *page;
   int64_t partitions, compression;
   bool original_ids;
 } mp_output_options;

@@ -55,6 +55,7 @@ MP_KERNEL(mp_deal_verts, vert) {
 typedef struct {
   mp_cells cells;
   const uint64_t *vert_to_rank;
+  int skipped_rank;     // Or -1.
   int32_t *copy_counts; // Either this, or the next two.
   const mp_lid *first_copies;
   uint64_t *copy_to_rank;
@@ -65,7 +66,7 @@ MP_KERNEL(mp_deal_cells, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   const int corners = mp_ragged_length(&a->cells.layout, cell);
   int32_t copies = 0;
-  for (mp_lid last = -1, highest = 0; last < highest; copies++) {
+  for (mp_lid last = -1, highest = 0; last < highest;) {
     mp_lid next = INT32_MAX;
     for (int corner = 0; corner < corners; corner++) {
       const mp_lid rank = (mp_lid)a->vert_to_rank[verts[corner]];
@@ -73,9 +74,24 @@ MP_KERNEL(mp_deal_cells, cell) {
       next = rank > last ? MP_MIN(next, rank) : next;
     }
     last = next;
-    if (a->copy_to_rank)
+    if (a->copy_to_rank && next != a->skipped_rank)
       a->copy_to_rank[a->first_copies[cell] + copies] = (uint64_t)next;
+    copies += next != a->skipped_rank;
   }
   if (a->copy_counts)
     a->copy_counts[cell] = copies;
+}
+
+typedef struct {
+  mp_cells cells;
+  mp_lid owned;
+  int32_t *has_ghost;
+} mp_flag_cells_with_ghosts_args;
+
+MP_KERNEL(mp_flag_cells_with_ghosts, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  int32_t has_ghost = 0;
+  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+    has_ghost |= verts[corner] >= a->owned;
+  a->has_ghost[cell] = has_ghost;
 }

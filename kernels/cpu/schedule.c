@@ -122,13 +122,32 @@ void mp_schedule_free(mp_schedule *schedule) {
   MP_FREE(schedule->leftovers);
 }
 
+// A slice's first sweep finds it in memory, in more streams than the processor follows by itself.
+static void prefetch(const mp_sweep_args *sweep, int64_t slice) {
+  enum { LINE = 64 };
+  for (int64_t at = 3 * MP_SLICE * slice; at < 3 * MP_SLICE * (slice + 1);
+       at += LINE / (int)sizeof(double)) {
+    __builtin_prefetch(sweep->from + at);
+    __builtin_prefetch(sweep->to + at);
+    if (sweep->drive)
+      __builtin_prefetch(sweep->drive + at);
+  }
+  const mp_off *starts = sweep->graph.slice_starts + slice;
+  for (mp_off at = starts[0]; at < starts[1]; at += LINE / (int)sizeof(mp_lid))
+    __builtin_prefetch(sweep->graph.neighbours + at);
+}
+
 void mp_schedule_run(const mp_schedule *schedule, const mp_sweep_args sweeps[SWEEPS]) {
 #pragma omp parallel for
   for (int thread = 0; thread < schedule->threads; thread++) {
-    const uint32_t *steps =
-        schedule->steps + SWEEPS * stretch_of(&sweeps->graph, thread, schedule->threads).begin;
+    const mp_span own = stretch_of(&sweeps->graph, thread, schedule->threads);
+    const uint32_t *steps = schedule->steps + SWEEPS * own.begin;
+    int64_t fetched = own.begin, begun = own.begin;
     for (int64_t at = 0; at < schedule->step_counts[thread]; at++) {
       const int64_t slice = steps[at] / SWEEPS;
+      begun += steps[at] % SWEEPS == 0;
+      if (at % 4 == 0 && fetched < MP_MIN(begun + 2 * FRESH_SLICES, own.end - 1))
+        prefetch(sweeps, fetched++);
       mp_cpu_sweep_span(&sweeps[steps[at] % SWEEPS], (mp_span){slice, slice + 1});
     }
   }

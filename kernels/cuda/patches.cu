@@ -196,7 +196,7 @@ __device__ __forceinline__ void sweep_vertex(const Real (&from)[3][ROOM], Real (
 }
 
 template <typename Real>
-__global__ void __launch_bounds__(THREADS, sizeof(Real) == 8 ? 2 : 3)
+__global__ void __launch_bounds__(THREADS, 2)
     sweep_patches(const patch *patches, mp_patch_sweeps a) {
   extern __shared__ double shared[];
   auto &space = *reinterpret_cast<workspace<Real> *>(shared);

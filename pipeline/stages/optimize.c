@@ -135,6 +135,9 @@ static void sweep(const mp_stage *stage, const movers *m, const mp_guard *guard,
                 points);
       mp_verts_fill_ghosts(&mesh->partition->verts, points, sizeof(mp_vec));
     }
+    if (stage->course->traces)
+      mp_course_trace(stage->course, "least scaled Jacobian", done + 1,
+                      mp_guard_least_score(guard, points));
   }
 }
 

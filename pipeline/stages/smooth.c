@@ -88,11 +88,22 @@ static void check(const mp_stage *stage) {
         "this makes boundaries, which boundary = \"free\" lets go; remove one of them");
 }
 
+static void report_halo(const mp_verts *verts, json_t *measured) {
+  uint64_t most[2] = {(uint64_t)verts->ghosts, 0};
+  for (int rank = 0; rank < mp_ranks() && !mp_failed(); rank++)
+    most[1] += verts->to_owners.sent_starts[rank + 1] > verts->to_owners.sent_starts[rank];
+  mp_comm_reduce_each(MP_GREATEST, most, MP_COUNT_OF(most));
+  mp_json_set_count(measured, "halo_points", (int64_t)most[0]);
+  mp_json_set_count(measured, "halo_messages", (int64_t)most[1]);
+}
+
 static void move_points(const mp_filter *s, const mp_guard *guard, mp_mesh *mesh,
                         json_t *measured) {
   MP_SCRATCH double *points = NULL;
   mp_json_set_count(measured, "iterations", mp_filter_run(s, &points));
   mp_json_set_count(measured, "fixed_points", mp_comm_sum(s->graph->still_verts));
+  if (mp_ranks() > 1)
+    report_halo(&mesh->partition->verts, measured);
   if (guard)
     mp_json_set_count(measured, "held_back",
                       mp_guard_settle(guard, s->tracks, s->max_move, points));

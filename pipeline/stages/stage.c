@@ -120,26 +120,6 @@ void mp_stages_free(mp_stage_list *stages) {
   *stages = (mp_stage_list){0};
 }
 
-// "name value" for each number, word or list of numbers.
-static char *describe(json_t *measured) {
-  char *list = NULL;
-  const char *key;
-  json_t *value;
-  json_object_foreach(measured, key, value) {
-    const bool is_list = json_is_integer(json_array_get(value, 0));
-    MP_HOST_SCRATCH char *numbers = is_list ? json_dumps(value, JSON_COMPACT) : NULL;
-    MP_HOST_SCRATCH char *item =
-        json_is_integer(value)  ? mp_format("%s %lld", key, json_integer_value(value))
-        : json_is_real(value)   ? mp_format("%s %.3g", key, json_real_value(value))
-        : json_is_string(value) ? mp_format("%s %s", key, json_string_value(value))
-        : numbers               ? mp_format("%s %s", key, numbers)
-                                : NULL;
-    if (item)
-      mp_text_list_add(&list, item);
-  }
-  return list;
-}
-
 void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, double start,
                     json_t *measured) {
   mp_backend_wait();
@@ -148,7 +128,7 @@ void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, doubl
   mp_json_set_real(entry, "seconds", seconds);
   mp_json_set_count(entry, "points", mesh->verts.own.total);
   mp_json_set_count(entry, "cells", mesh->own_cells.total);
-  MP_HOST_SCRATCH char *details = describe(measured);
+  MP_HOST_SCRATCH char *details = mp_report_describe(measured);
   mp_say("%-12s %11" PRId64 " points %11" PRId64 " cells %8.3f s%s%s", label, mesh->verts.own.total,
          mesh->own_cells.total, seconds, details ? "  " : "", details ? details : "");
   json_object_update(entry, measured);
@@ -160,6 +140,9 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   const bool had_cells = mesh->own_cells.total > 0;
   mp_progress_begin(stage->kind->op, "iterations");
   stage->kind->run(stage, mesh, measured);
+  if (stage->course->trace)
+    json_object_set_new(measured, "convergence", stage->course->trace);
+  stage->course->trace = NULL;
   if (mp_mesh_rebalance(mesh))
     json_object_set_new(measured, "rebalanced", json_true());
   if (had_cells && mesh->own_cells.total == 0 && stage->inner.count == 0)

@@ -1,5 +1,6 @@
 #include "pipeline/stages/stage.h"
 
+#include "io/page.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
 
@@ -20,18 +21,21 @@ static mp_output_options output_in(const mp_stage *stage, int64_t round) {
   mp_output_options output = *(const mp_output_options *)stage->options;
   output.path = with_round(output.path, round);
   output.report = with_round(output.report, round);
+  output.page = with_round(output.page, round);
   return output;
 }
 
 static void free_output(const mp_output_options *output) {
   free((char *)output->path);
   free((char *)output->report);
+  free((char *)output->page);
 }
 
 static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *files) {
   const mp_output_options *options = stage->options;
-  const bool counts_rounds =
-      strstr(options->path, round_mark) || (options->report && strstr(options->report, round_mark));
+  const bool counts_rounds = strstr(options->path, round_mark) ||
+                             (options->report && strstr(options->report, round_mark)) ||
+                             (options->page && strstr(options->page, round_mark));
   if (counts_rounds && rounds == 0)
     mp_setting_refuse(stage->setting, "{round} has a value only inside a repeat; remove it");
   for (int64_t round = 1; round <= (counts_rounds ? rounds : 1); round++) {
@@ -43,13 +47,19 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const mp_output_options output = output_in(stage, stage->round);
-  if (mp_mesh_save(mesh, &output, measured) && output.report && mp_rank() == 0) {
+  if (mp_mesh_save(mesh, &output, measured) && mp_rank() == 0) {
     json_auto_t *entry = json_copy(measured);
     mp_json_set_count(entry, "points", mesh->verts.own.total);
     mp_json_set_count(entry, "cells", mesh->own_cells.total);
     json_auto_t *report = json_pack("{sssO}", "version", MP_VERSION, "output", entry);
-    mp_report_write(report, output.report);
+    if (output.report)
+      mp_report_write(report, output.report);
+    if (output.page)
+      mp_page_write(report, output.page);
   }
+  static const char *const only_for_its_page[] = {"fields", "cells_by_rank", "quality"};
+  for (int at = 0; at < MP_COUNT_OF(only_for_its_page); at++)
+    json_object_del(measured, only_for_its_page[at]);
   free_output(&output);
 }
 

@@ -137,8 +137,23 @@ JOB_TEST(smooth, long_runs_and_single_precision) {
 }
 
 JOB_TEST(smooth, rows_in_a_good_order_stay_on_their_ranks_and_mpi_io_writes_alike) {
-  run_ok(0, "meshpipe generate terrain in.hdf --vertices 90000");
-  write_job("{op = 'smooth', iterations = 40, boundary = 'slide'}, {op = 'decimate', keep = 0.9}");
+  enum { WIDTH = 20, VERTS = 800 * WIDTH };
+  test_mesh strip = mesh_with_room(VERTS, 2 * VERTS, 6 * VERTS);
+  for (int a = 0; a < VERTS; a++) {
+    const int row = a / WIDTH, b = a + 1, c = b + WIDTH, d = a + WIDTH;
+    mesh_add_vert(&strip, a % WIDTH, row, 0.2 * test_random_real());
+    if (b % WIDTH == 0 || d >= VERTS)
+      continue;
+    mesh_add_cell(&strip, a % 3 ? TRIANGLE : QUAD, a % 3 ? 3 : 4, (int64_t[]){a, b, c, d});
+    if (a % 3)
+      MESH_ADD_CELL(&strip, TRIANGLE, a, c, d);
+  }
+  int8_t *regions = mesh_add_field(&strip, "region", true, H5T_NATIVE_INT8, 1);
+  for (int32_t cell = 0; cell < strip.cells; cell++)
+    regions[cell] = (int8_t)(cell / 200 % 2);
+  mesh_write(&strip, "in.hdf", AS_GRID);
+  write_job("{op = 'smooth', iterations = 40, boundary = 'slide', regions = 'region'}, {op = "
+            "'decimate', keep = 0.9, regions = 'region'}");
   run_job_everywhere(backend);
   static const char *const ways[] = {
       "--set run.io=collective", "--set run.io_hints.cb_nodes=2",

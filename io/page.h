@@ -1,0 +1,7 @@
+// The report as one HTML page, which needs no other file and runs no script.
+#pragma once
+
+#include "io/report.h"
+
+// It shows the parts that the report has.
+bool mp_page_write(json_t *report, const char *path);

@@ -1,0 +1,11 @@
+// What the report says of a mesh. All calls are collective.
+#pragma once
+
+#include "io/report.h"
+#include "pipeline/mesh.h"
+
+// Adds the figures of a linear mesh's scaled Jacobians to `figures`, and returns the own cells'.
+double *mp_mesh_measure_quality(const mp_mesh *mesh, json_t *figures);
+
+// Adds what a page shows: the fields, the ranks' shares and the quality.
+void mp_mesh_survey(const mp_mesh *mesh, json_t *entry);

@@ -1,0 +1,154 @@
+"""What a new user meets: the manual's commands, init, the page, progress and the installation."""
+
+import html.parser
+import json
+import os
+import pty
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from meshes import generated, grid
+from tools import load, meshpipe, run_job
+
+ROOT = Path(__file__).parents[2]
+
+
+def shell(script, **environment):
+    environment = {**os.environ, "OMPI_MCA_rmaps_base_oversubscribe": "1", **environment}
+    result = subprocess.run(
+        ["bash", "-ec", script],
+        capture_output=True,
+        text=True,
+        timeout=600,
+        env=environment,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def test_the_reference_is_current():
+    assert meshpipe("help", "reference").stdout == (ROOT / "docs/reference.md").read_text()
+
+
+def test_the_walk_through_runs_every_example():
+    if not (shutil.which("pvpython") and shutil.which("xvfb-run")):
+        pytest.skip("ParaView or Xvfb is not installed")
+    text = (ROOT / "docs/examples.md").read_text()
+    assert all(job.name in text for job in (ROOT / "jobs").glob("*.toml"))
+    shutil.copytree(ROOT / "jobs", "jobs")
+    path = f"{Path(shutil.which('meshpipe')).parent}:/usr/bin:/bin"
+    shell("".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)), PATH=path)
+    assert Path("torus.png").stat().st_size > 50000
+
+
+def test_the_manuals_jobs_are_valid_and_its_links_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+        for job in re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL):
+            Path("job.toml").write_text(job)
+            meshpipe(
+                "job.toml",
+                f"--set=input.path={generated('torus', 900).store()}",
+                "--set=output.path=o.hdf",
+            )
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "ops"),
+    [
+        ("torus", ["--soup"], ["weld", "smooth", "distance"]),
+        ("hexes", [], ["orient", "optimize", "quality"]),
+    ],
+)
+def test_init_suits_the_mesh_whatever_its_names(shape, options, ops):
+    mesh = generated(shape, 500, *options)
+    mesh.on_cells['a"\n[[stage]]'] = np.zeros(len(mesh.cells), "i4")
+    job = meshpipe("init", mesh.store('m "1\\.hdf')).stdout
+    Path("elsewhere").mkdir()
+    Path("elsewhere/job.toml").write_text(re.sub(r"^# (regions)", r"\1", job, flags=re.MULTILINE))
+    meshpipe("elsewhere/job.toml", ranks=2)
+    report = json.loads(Path('elsewhere/m "1\\_out.hdf.json').read_text())
+    assert [stage["op"] for stage in report["stages"]] == ops
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(Path(path).read_text())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        assert not {"src", "href"} & dict(attrs).keys()
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_shows_the_run_keeps_text_as_text_and_changes_no_bit():
+    mesh, name = generated("tets", 500, "--noise", 0.4), "<script>alert('x')<b>&amp;"
+    mesh.on_points[name] = mesh.points
+    stages = "{op = 'smooth', iterations = 70}, {op = 'optimize'}, {op = 'surface'}, "
+    stages += "{op = 'write', path = 'w.hdf', page = 'w.html'}, {op = 'decimate', keep = 0.5}"
+    run_job(mesh.store("<i>.hdf"), "plain.hdf", stages)
+    run_job("<i>.hdf", stages=stages, output_page="run.html")
+    assert Path("plain.hdf").read_bytes() == Path("out.hdf").read_bytes()
+    page = Page("run.html")
+    assert not {"script", "b", "i"} & set(page.tags)
+    assert all(text in page.text for text in (name, "<i>.hdf", "iterations = 70", "before: least"))
+    assert (page.tags.count("polyline"), page.tags.count("figure")) == (3, 3 + 2 + 2)
+    assert name in Page("w.html").text
+    report = json.loads(Path("out.hdf.json").read_text())
+    assert sum(report["output"]["cells_by_rank"]) == len(load()[1])
+    moves = [move for _, move in report["stages"][0]["convergence"]["values"]]
+    assert moves[0] > 100 * moves[-1] > 0
+
+
+@pytest.mark.parametrize("on_terminal", [False, True])
+def test_progress_under_mpirun(on_terminal):
+    stage = "{op = 'smooth', guard = false, iterations = 1000000000}"
+    Path("job.toml").write_text(
+        f"stage = [{stage}]\ninput.path = '{grid(50).store()}'\noutput.path = 'o.hdf'"
+    )
+    reader, writer = pty.openpty() if on_terminal else os.pipe()
+    command = ["mpirun", "--oversubscribe", "-np", "2", "meshpipe", "job.toml"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=writer) as process:
+        os.close(writer)
+        seen = b""
+        while not re.search(rb"s left(\x1b\[K|\n)", seen):
+            seen += os.read(reader, 4096)
+            assert process.poll() is None
+        process.terminate()
+    os.close(reader)
+    assert re.search(rb"smooth +0%, \d+ iterations/s, \d+ s left", seen)
+    assert (b"\rsmooth" in seen) == on_terminal
+
+
+def test_the_package_runs_the_sample_job_elsewhere():
+    build = Path(shutil.which("meshpipe")).parent
+    if not (build / "CPackConfig.cmake").exists() or not shutil.which("dpkg-shlibdeps"):
+        pytest.skip("needs a build folder, and Debian's packaging tools")
+    shell(f"cpack --config '{build}/CPackConfig.cmake' -B . && dpkg-deb -x meshpipe_*.deb root")
+    depends = shell("dpkg-deb -f meshpipe_*.deb Depends")
+    assert all(name in depends for name in ("openmpi-bin", "libhdf5-openmpi", "libjansson"))
+    for path in (
+        "man/man1/meshpipe.1",
+        "doc/meshpipe/docs/jobs.md",
+        "meshpipe/jobs/slurm/meshpipe.sbatch",
+        "meshpipe/jobs/paraview/compare.py",
+    ):
+        assert Path("root/usr/share", path).exists()
+    script = """cp root/usr/share/meshpipe/jobs/sample.toml .
+        meshpipe generate torus sample.hdf --vertices 999 --soup; mpirun -np 4 meshpipe sample.toml
+        . root/usr/share/bash-completion/completions/meshpipe
+        COMP_WORDS=(meshpipe help smooth_); COMP_CWORD=2; _meshpipe meshpipe; echo "${COMPREPLY[@]}"
+    """
+    assert shell(script, PATH=f"{Path.cwd()}/root/usr/bin:/usr/bin:/bin").endswith(
+        "\nsmooth_field\n"
+    )
