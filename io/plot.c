@@ -13,13 +13,14 @@ void mp_html_put_text(FILE *out, const char *text) {
 }
 
 static void begin_plot(FILE *out, const char *title, double low, double high) {
+  const int digits = high >= 1000 && high < 1e9 && low == floor(low) && high == floor(high) ? 9 : 3;
   fputs("<figure><figcaption>", out);
   mp_html_put_text(out, title);
   fprintf(out,
           "</figcaption><svg viewBox='0 0 360 150' role='img'><path class='axis' d='M%g %gV%gH%g'/>"
-          "<text x='%g' y='%g' text-anchor='end'>%.3g</text>"
-          "<text x='%g' y='%g' text-anchor='end'>%.3g</text>",
-          left, top, bottom, right, left - 4, top + 8, high, left - 4, bottom, low);
+          "<text x='%g' y='%g' text-anchor='end'>%.*g</text>"
+          "<text x='%g' y='%g' text-anchor='end'>%.*g</text>",
+          left, top, bottom, right, left - 4, top + 8, digits, high, left - 4, bottom, digits, low);
 }
 
 static void end_plot(FILE *out, const char *first_label, const char *last_label) {
