@@ -84,6 +84,10 @@ static void put_summary(FILE *out, const json_t *report) {
             number_in(report, "peak_device_bytes") / 0x1p20);
   }
   fputs(".</p>\n", out);
+  const json_t *resumed = json_object_get(report, "resumed_from");
+  if (json_is_object(resumed))
+    put_between(out, "<p>This run resumed ", text_in(resumed, "name"),
+                " from a checkpoint. The steps before that are timed as they ran then.</p>\n");
   if (json_object_get(report, "missed"))
     put_between(out, "<p><strong>A limit was missed.</strong> ", text_in(report, "missed"),
                 "</p>\n");

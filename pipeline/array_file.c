@@ -85,8 +85,8 @@ static void write_runs(const mp_array_file *file, const char *path, const char *
   mp_writer_close(&to.writer);
 }
 
-static void lay_out(const mp_file_spec *spec, mp_draft *draft, int64_t *addresses) {
-  if (mp_draft_create(draft, spec->label) && mp_io.hints)
+static void lay_out(const mp_file_spec *spec, const mp_draft *draft, int64_t *addresses) {
+  if (mp_io.hints)
     mp_mpi_file_recreate(draft->path, spec->label);
   if (!mp_failed() && mp_h5_create_empty(draft->path, spec, addresses))
     mp_draft_reserve(draft);
@@ -116,11 +116,14 @@ void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level
   MP_HOST_SCRATCH int64_t *addresses = MP_HOST_NEW(int64_t, file->array_count);
   *draft = (mp_draft){0};
   if (mp_agree() && mp_rank() == 0)
-    lay_out(&spec, draft, addresses);
+    mp_draft_create(draft, spec.label);
   size_t path_bytes = draft->path ? strlen(draft->path) : 0;
   MP_HOST_SCRATCH char *path = mp_comm_broadcast_text(draft->path, &path_bytes);
-  mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
   mp_draft_watch(path, true);
+  if (mp_agree() && mp_rank() == 0)
+    lay_out(&spec, draft, addresses);
+  mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
+
   write_runs(file, path, spec.label, addresses);
   if (mp_agree() && level > 0)
     deflate(&spec, path, addresses, level, draft);

@@ -24,6 +24,13 @@ void mp_course_listen(void) {
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
 }
 
+void mp_course_start_afresh(const mp_course *course) {
+  if (mp_rank() == 0 && access(course->checkpoint_path, F_OK) == 0)
+    mp_warn("%s is a checkpoint, which this run will replace; stop it and add --resume to go on "
+            "from there",
+            course->checkpoint_path);
+}
+
 json_t *mp_course_resume(mp_course *course, mp_mesh *mesh) {
   const char *path = course->checkpoint_path;
   if (!mp_comm_sum(mp_rank() == 0 && access(path, F_OK) == 0))
@@ -40,6 +47,7 @@ json_t *mp_course_resume(mp_course *course, mp_mesh *mesh) {
   mp_checkpoint_read(path, header, mesh);
   course->saved = json_incref(header);
   course->is_returning = true;
+  course->trace = json_incref(json_object_get(header, "trace"));
   course->first_miss = mp_text_copy(json_string_value(json_object_get(header, "miss")));
   const char *name = json_string_value(json_object_get(header, "stage"));
   mp_say("resuming %s from %s, after %" PRId64 " iterations", name, path,
@@ -56,6 +64,7 @@ void mp_course_end(mp_course *course, bool is_done) {
   if (is_done && mp_rank() == 0)
     unlink(course->checkpoint_path);
   json_decref(course->frames);
+  json_decref(course->trace);
   json_decref(course->saved);
   free(course->first_miss);
 }
@@ -129,6 +138,8 @@ static void save(mp_course *course, const mp_mesh *mesh, const mp_state *state, 
                 (json_int_t)done, "frames", course->frames);
   if (course->first_miss)
     mp_json_set_text(header, "miss", course->first_miss);
+  if (course->trace)
+    json_object_set(header, "trace", course->trace);
   if (state->list)
     state->list(state->context, &carried, header);
   if (mp_checkpoint_write(course->checkpoint_path, header, mesh, &carried))

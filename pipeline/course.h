@@ -23,6 +23,9 @@ typedef struct {
 // From now on SIGUSR1 asks for a checkpoint. Not collective.
 void mp_course_listen(void);
 
+// Warns if there is a checkpoint.
+void mp_course_start_afresh(const mp_course *course);
+
 // Replaces the input by the checkpoint's mesh, if there is a checkpoint. Returns the report's
 // `resumed_from`.
 json_t *mp_course_resume(mp_course *course, mp_mesh *mesh);

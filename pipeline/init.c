@@ -1,7 +1,7 @@
 #include "pipeline/init.h"
 
 #include "io/files.h"
-#include "io/report.h"
+#include "io/plain.h"
 #include "kernels/host.h"
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
@@ -68,6 +68,19 @@ static void print_stages(const mp_mesh *mesh, bool is_soup) {
   print_stage("Adds the point field distance: how far the surface has moved.", "distance", "");
 }
 
+// A list of names, or a table of datasets.
+static void print_group(const char *key, const mp_setting *group, bool is_table) {
+  MP_HOST_SCRATCH char *list = NULL;
+  for (int at = 0; group && at < group->child_count; at++) {
+    MP_HOST_SCRATCH char *name = quoted(group->children[at].key),
+                         *value = quoted(group->children[at].text);
+    MP_HOST_SCRATCH char *pair = mp_format("%s = %s", name, value);
+    mp_text_list_add(&list, is_table ? pair : value);
+  }
+  if (group)
+    mp_say(is_table ? "%s = { %s }" : "%s = [%s]", key, list ? list : "");
+}
+
 static void print_input(const mp_input_options *input) {
   MP_HOST_SCRATCH char *whole = realpath(input->path, NULL);
   mp_say("\n[input]");
@@ -76,14 +89,20 @@ static void print_input(const mp_input_options *input) {
     mp_say("step = %" PRId64, input->step);
   if (input->grid)
     print_key("grid", input->grid, "");
+  if (input->points) {
+    print_key("points", input->points, "");
+    print_key("cells", input->cells, "");
+    print_key("cell_type", mp_plain_type_names[input->cell_type], "");
+    mp_say("index_base = %" PRId64, MP_MAX(input->index_base, 0));
+  }
+  print_group("point_fields", input->point_fields, true);
+  print_group("cell_fields", input->cell_fields, true);
+  print_group("fields", input->fields, false);
 }
 
 void mp_print_first_job(const mp_input_options *input) {
   mp_source source;
   mp_mesh mesh;
-  if (input->points || input->fields)
-    mp_fail(MP_BAD_INPUT,
-            "init takes only input.step and input.grid; add other keys to the job that it prints");
   if (mp_load_for_a_look(input, &source, &mesh)) {
     const mp_gid points = mesh.verts.own.total;
     mp_say("# For a mesh of %" PRId64 " points and %" PRId64

@@ -74,6 +74,8 @@ static void run_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_course
                        json_t *report) {
   if (job->stages.count > 0)
     course->input_hash = mp_mesh_checksum(mesh);
+  if (!resumes)
+    mp_course_start_afresh(course);
   if (resumes && mp_rank() == 0 && !mp_failed())
     for (int at = 0; at < job->files.count; at++)
       mp_drafts_remove_stale(job->files.written[at].path);

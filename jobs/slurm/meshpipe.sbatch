@@ -15,6 +15,7 @@ set -uo pipefail
 
 is_warned=false
 launched=
+# shellcheck disable=SC2317 # The trap calls it.
 warn_ranks() {
   is_warned=true
   [[ -z $launched ]] || kill -USR1 "$launched"

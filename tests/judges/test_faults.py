@@ -66,6 +66,8 @@ def test_a_checkpoint_that_is_damaged_or_foreign_is_refused():
     ]:
         path.write_bytes(damaged)
         assert "damaged" in refused()
+    assert "add --resume" in meshpipe("job.toml", "--set=stage.1.iterations=1").stderr
+    assert not path.exists()
 
 
 def test_a_stored_checkpoint_still_resumes():

@@ -9,6 +9,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from meshes import generated, grid
@@ -75,6 +76,24 @@ def test_init_suits_the_mesh_whatever_its_names(shape, options, ops):
     meshpipe("elsewhere/job.toml", ranks=2)
     report = json.loads(Path('elsewhere/m "1\\_out.hdf.json').read_text())
     assert [stage["op"] for stage in report["stages"]] == ops
+
+
+def test_init_takes_the_keys_of_a_plain_file():
+    with h5py.File("plain.h5", "w") as file:
+        file["x"], file["t"], file["m"] = np.eye(4)[:, :3], [[1, 3, 2, 4]], [7]
+    keys = [
+        "points=/x",
+        "cells=/t",
+        "cell_type=tet",
+        "index_base=1",
+        "cell_fields.m=/m",
+        "fields=m",
+    ]
+    Path("job.toml").write_text(
+        meshpipe("init", "plain.h5", *[f"--set=input.{k}" for k in keys]).stdout
+    )
+    meshpipe("job.toml")
+    assert load("plain_out.hdf")[3]["m"] == [7]
 
 
 class Page(html.parser.HTMLParser):

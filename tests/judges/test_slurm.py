@@ -61,11 +61,12 @@ def test_an_array_runs_each_mesh_and_a_bad_one_fails_alone(slurm):
     for name in ("a b.hdf", "c.hdf"):
         meshpipe("generate", "torus", name, "--vertices", 500)
     Path("meshes.txt").write_text("a b.hdf\nmissing.hdf\nc.hdf\n")
-    Path("job.toml").write_text(JOB % 5)
+    Path("job.toml").write_text(JOB % 5 + "output.page = 'shared.html'")
     scripts = (SCRIPTS / "array.sbatch", SCRIPTS / "meshpipe.sbatch")
     job = submit(slurm, "-n", 2, "--array=1-3", *scripts, "job.toml", "meshes.txt")
     wait_until_done(slurm)
     assert Path("a b_out.hdf").read_bytes() == Path("c_out.hdf").read_bytes()
+    assert sorted(map(str, Path().glob("*.html"))) == ["a b_out.html", "c_out.html"]
     assert "ExitCode=2:0" in slurm("scontrol", "show", "job", f"{job}_2")
     assert text_of(f"meshpipe-{job}-2.log").count("meshpipe: error: missing.hdf") == 1
 
