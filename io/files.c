@@ -148,8 +148,10 @@ void mp_drafts_remove_stale(const char *final_path) {
   for (const struct dirent *entry = readdir(entries); entry; entry = readdir(entries)) {
     int prefix = 0;
     sscanf(entry->d_name, ".meshpipe-%*[0-9]-%*[0-9]%n", &prefix);
-    if (prefix > 0 && strcmp(entry->d_name + prefix, ending) == 0)
-      unlinkat(dirfd(entries), entry->d_name, 0);
+    if (prefix > 0 && strcmp(entry->d_name + prefix, ending) == 0) {
+      MP_HOST_SCRATCH char *stale = mp_path_beside(target, entry->d_name);
+      unlink(stale);
+    }
   }
   closedir(entries);
 }

@@ -8,11 +8,11 @@
 enum { SAMPLES = 8192 }; // At least so many vertices tell how the costs are spread.
 
 // Scores the edges that have changed, and returns a sample's histogram of each vertex's best.
-static uint64_t *score(const mp_fan_mesh *m, const mp_collapse_limits *limits, uint64_t pass,
+static uint64_t *score(const mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits, uint64_t pass,
                        uint64_t stride, mp_level *best_levels) {
   MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_LEVELS);
-  MP_LAUNCH(mp_score_edges, m->verts.own.count, m->fans, *limits, m->levels, best_levels,
-            stride - 1, pass, histogram);
+  MP_LAUNCH(mp_score_edges, fan_mesh->verts.own.count, fan_mesh->fans, *limits, fan_mesh->levels,
+            best_levels, stride - 1, pass, histogram);
   MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, MP_LEVELS);
   mp_download(own, histogram, MP_LEVELS * sizeof *own);
   uint64_t *all = MP_HOST_NEW(uint64_t, MP_LEVELS);
@@ -24,11 +24,12 @@ static uint64_t *score(const mp_fan_mesh *m, const mp_collapse_limits *limits, u
 
 // A larger share takes fewer passes, and strays further from the order of cost. Near the end,
 // fewer are admitted, so that none goes which a serial decimator would have left.
-static mp_admission admit(const mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid excess,
-                          uint64_t pass, mp_level *best_levels) {
-  const double verts = (double)m->verts.own.total;
-  const uint64_t stride = (uint64_t)1 << (mp_bits_below(m->verts.own.total / SAMPLES + 1) - 1);
-  MP_HOST_SCRATCH uint64_t *histogram = score(m, limits, pass, stride, best_levels);
+static mp_admission admit(const mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits,
+                          mp_gid excess, uint64_t pass, mp_level *best_levels) {
+  const double verts = (double)fan_mesh->verts.own.total;
+  const uint64_t stride = (uint64_t)1
+                          << (mp_bits_below(fan_mesh->verts.own.total / SAMPLES + 1) - 1);
+  MP_HOST_SCRATCH uint64_t *histogram = score(fan_mesh, limits, pass, stride, best_levels);
   const double wanted = fmax(fmin(0.25 * verts, 0.5 * (double)excess), 0.01 * verts + 1);
   double left = wanted / (double)stride;
   for (int level = 0; level < MP_LEVELS; level++) {
@@ -51,19 +52,19 @@ typedef struct {
   uint64_t refused;
 } pass_state;
 
-static mp_proposal *propose(const mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid excess,
-                            pass_state *pass, mp_lid *count) {
-  const mp_lid owned = m->verts.own.count;
+static mp_proposal *propose(const mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits,
+                            mp_gid excess, pass_state *pass, mp_lid *count) {
+  const mp_lid owned = fan_mesh->verts.own.count;
   MP_SCRATCH mp_level *best_levels = MP_NEW(mp_level, owned);
-  const mp_admission admission = admit(m, limits, excess, pass->number, best_levels);
+  const mp_admission admission = admit(fan_mesh, limits, excess, pass->number, best_levels);
   pass->admitted_all = admission.level == MP_LEVELS;
   MP_SCRATCH int32_t *is_admitted = MP_NEW(int32_t, owned);
-  MP_LAUNCH(mp_admit_verts, owned, best_levels, m->fans.ids, admission, is_admitted);
+  MP_LAUNCH(mp_admit_verts, owned, best_levels, fan_mesh->fans.ids, admission, is_admitted);
   mp_row_map admitted = mp_row_map_create(is_admitted, NULL, owned);
   *count = admitted.new_rows;
   mp_proposal *proposals = MP_NEW(mp_proposal, *count);
-  pass->refused = MP_LAUNCH(mp_propose, *count, m->fans, *limits, admission, admitted.new_to_old,
-                            pass->vets_proposals, m->levels, proposals);
+  pass->refused = MP_LAUNCH(mp_propose, *count, fan_mesh->fans, *limits, admission,
+                            admitted.new_to_old, pass->vets_proposals, fan_mesh->levels, proposals);
   mp_row_map_free(&admitted);
   return proposals;
 }
@@ -75,19 +76,19 @@ static int64_t *highest_for_each(const mp_verts *verts) {
 }
 
 // Returns how many were refused.
-static uint64_t choose(const mp_fan_mesh *m, const mp_collapse_limits *limits,
+static uint64_t choose(const mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits,
                        mp_proposal *proposals, mp_lid count) {
   uint64_t refused = 0;
-  MP_SCRATCH int64_t *claims = highest_for_each(&m->verts);
+  MP_SCRATCH int64_t *claims = highest_for_each(&fan_mesh->verts);
   for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
-    const mp_contest contest = {m->fans, proposals, claims, round};
+    const mp_contest contest = {fan_mesh->fans, proposals, claims, round};
     MP_LAUNCH(mp_claim_ends, count, contest);
-    mp_verts_pool(&m->verts, claims, 1, MP_LOWER);
-    refused += MP_LAUNCH(mp_choose_leaders, count, contest, *limits, m->levels);
+    mp_verts_pool(&fan_mesh->verts, claims, 1, MP_LOWER);
+    refused += MP_LAUNCH(mp_choose_leaders, count, contest, *limits, fan_mesh->levels);
     if (round == MP_CHOOSING_ROUNDS - 1)
       break;
     MP_LAUNCH(mp_lock_neighbours, count, contest);
-    mp_verts_pool(&m->verts, claims, 1, MP_LOWER);
+    mp_verts_pool(&fan_mesh->verts, claims, 1, MP_LOWER);
   }
   return refused;
 }
@@ -112,48 +113,54 @@ static int64_t find_last_key(const mp_proposal *proposals, mp_lid count, mp_gid 
   return high;
 }
 
-static void absorb_victims(mp_fan_mesh *m, const mp_collapse_limits *limits, const int32_t *absorbs,
-                           const mp_lid *partners, const int64_t *error_bits) {
-  mp_row_map survivors = mp_row_map_create(absorbs, NULL, m->verts.own.count);
+static void absorb_victims(mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits,
+                           const int32_t *absorbs, const mp_lid *partners,
+                           const int64_t *error_bits) {
+  mp_row_map survivors = mp_row_map_create(absorbs, NULL, fan_mesh->verts.own.count);
   const mp_lid count = survivors.new_rows;
   MP_SCRATCH mp_edge_point *sources = MP_NEW(mp_edge_point, count);
-  MP_SCRATCH mp_gid *earlier = m->successions, *successions = MP_NEW(mp_gid, 2 * (int64_t)count);
-  MP_LAUNCH(mp_absorb_victims, count, m->fans, *limits, survivors.new_to_old, partners, error_bits,
-            sources, successions);
-  m->successions = mp_join(earlier, m->succession_count, successions, count, 2 * sizeof *earlier);
-  m->succession_count = mp_narrow((int64_t)m->succession_count + count);
+  MP_SCRATCH mp_gid *earlier = fan_mesh->successions,
+                    *successions = MP_NEW(mp_gid, 2 * (int64_t)count);
+  MP_LAUNCH(mp_absorb_victims, count, fan_mesh->fans, *limits, survivors.new_to_old, partners,
+            error_bits, sources, successions);
+  fan_mesh->successions =
+      mp_join(earlier, fan_mesh->succession_count, successions, count, 2 * sizeof *earlier);
+  fan_mesh->succession_count = mp_narrow((int64_t)fan_mesh->succession_count + count);
   mp_row_map_free(&survivors);
-  for (int at = 0; at < m->schema->field_count; at++) {
-    const mp_field *field = &m->schema->fields[at];
-    if (m->field_values[at])
-      MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, sources, m->field_values[at],
-                (int)mp_number_bytes(field->type), field->components, m->field_values[at]);
+  for (int at = 0; at < fan_mesh->schema->field_count; at++) {
+    const mp_field *field = &fan_mesh->schema->fields[at];
+    if (fan_mesh->field_values[at])
+      MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, sources,
+                fan_mesh->field_values[at], (int)mp_number_bytes(field->type), field->components,
+                fan_mesh->field_values[at]);
   }
 }
 
-static void collapse_chosen(mp_fan_mesh *m, const mp_collapse_limits *limits,
+static void collapse_chosen(mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits,
                             const mp_proposal *proposals, mp_lid count, int64_t last_key) {
-  const mp_lid verts = mp_verts_count(&m->verts);
-  MP_SCRATCH int64_t *fates = highest_for_each(&m->verts),
-                     *error_bits = highest_for_each(&m->verts);
-  MP_LAUNCH(mp_seal_fates, count, proposals, last_key, mp_verts_ids(&m->verts), fates, error_bits);
-  mp_verts_collect(&m->verts, error_bits, 1, MP_LOWER);
-  mp_verts_pool(&m->verts, fates, 1, MP_LOWER);
+  const mp_lid verts = mp_verts_count(&fan_mesh->verts);
+  MP_SCRATCH int64_t *fates = highest_for_each(&fan_mesh->verts),
+                     *error_bits = highest_for_each(&fan_mesh->verts);
+  MP_LAUNCH(mp_seal_fates, count, proposals, last_key, mp_verts_ids(&fan_mesh->verts), fates,
+            error_bits);
+  mp_verts_collect(&fan_mesh->verts, error_bits, 1, MP_LOWER);
+  mp_verts_pool(&fan_mesh->verts, fates, 1, MP_LOWER);
   MP_SCRATCH mp_lid *partners = MP_NEW(mp_lid, verts);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, verts), *absorbs = MP_NEW(int32_t, verts);
-  MP_LAUNCH(mp_read_fates, verts, fates, mp_verts_ids(&m->verts), m->verts.ghosts, partners, stays,
-            absorbs);
+  MP_LAUNCH(mp_read_fates, verts, fates, mp_verts_ids(&fan_mesh->verts), fan_mesh->verts.ghosts,
+            partners, stays, absorbs);
   MP_FREE(fates);
-  absorb_victims(m, limits, absorbs, partners, error_bits);
-  mp_fan_mesh_merge(m, stays, partners);
+  absorb_victims(fan_mesh, limits, absorbs, partners, error_bits);
+  mp_fan_mesh_merge(fan_mesh, stays, partners);
 }
 
 // Returns the triangles removed.
-static mp_gid run_pass(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid excess,
+static mp_gid run_pass(mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits, mp_gid excess,
                        pass_state *pass) {
   mp_lid count;
-  MP_SCRATCH mp_proposal *proposals = propose(m, limits, excess, pass, &count);
-  pass->refused = mp_comm_reduce(MP_SUM, pass->refused + choose(m, limits, proposals, count));
+  MP_SCRATCH mp_proposal *proposals = propose(fan_mesh, limits, excess, pass, &count);
+  pass->refused =
+      mp_comm_reduce(MP_SUM, pass->refused + choose(fan_mesh, limits, proposals, count));
   int64_t last_key = INT64_MAX;
   mp_gid doomed = count_doomed(proposals, count, last_key);
   if (doomed > excess) {
@@ -161,7 +168,7 @@ static mp_gid run_pass(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid 
     doomed = count_doomed(proposals, count, last_key);
   }
   if (doomed > 0)
-    collapse_chosen(m, limits, proposals, count, last_key);
+    collapse_chosen(fan_mesh, limits, proposals, count, last_key);
   return doomed;
 }
 
@@ -173,41 +180,41 @@ static void list_state(const void *context, mp_carried *carried, json_t *header)
   mp_json_set_count(header, "when_unblocked", pass->when_unblocked);
 }
 
-int64_t mp_collapse_edges(mp_fan_mesh *m, const mp_collapse_limits *limits, mp_gid target,
+int64_t mp_collapse_edges(mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits, mp_gid target,
                           mp_course *course, const mp_mesh *mesh) {
-  pass_state pass = {m, (uint64_t)mp_course_saved_iterations(course),
-                     .when_unblocked = m->triangles};
+  pass_state pass = {fan_mesh, (uint64_t)mp_course_saved_iterations(course),
+                     .when_unblocked = fan_mesh->triangles};
   if (pass.number > 0) {
-    m->triangles = mp_json_count(course->saved, "triangles");
+    fan_mesh->triangles = mp_json_count(course->saved, "triangles");
     pass.vets_proposals = mp_json_count(course->saved, "vets_proposals");
     pass.when_unblocked = mp_json_count(course->saved, "when_unblocked");
   }
   const mp_state state = {.list = list_state, .context = &pass};
-  const mp_gid start = m->triangles;
+  const mp_gid start = fan_mesh->triangles;
   mp_progress_begin("decimate", "triangles");
-  for (bool goes_on = mp_agree(); goes_on && m->triangles > target;) {
-    const mp_gid removed = run_pass(m, limits, m->triangles - target, &pass);
+  for (bool goes_on = mp_agree(); goes_on && fan_mesh->triangles > target;) {
+    const mp_gid removed = run_pass(fan_mesh, limits, fan_mesh->triangles - target, &pass);
     const bool is_stuck = removed == 0 && pass.admitted_all && pass.vets_proposals;
-    m->triangles -= removed;
+    fan_mesh->triangles -= removed;
     pass.number++;
     pass.vets_proposals = 4 * (mp_gid)pass.refused >= removed;
-    if (is_stuck && m->triangles == pass.when_unblocked)
+    if (is_stuck && fan_mesh->triangles == pass.when_unblocked)
       break;
     // A blocked edge is tried again when a neighbour of one end changes, but not of the other.
     if (is_stuck) {
-      pass.when_unblocked = m->triangles;
-      MP_LAUNCH(mp_unblock_edges, m->own_blades, m->levels);
+      pass.when_unblocked = fan_mesh->triangles;
+      MP_LAUNCH(mp_unblock_edges, fan_mesh->own_blades, fan_mesh->levels);
     }
-    mp_course_trace(course, "triangles", (int64_t)pass.number, (double)m->triangles);
-    mp_progress(start - m->triangles, start - target);
+    mp_course_trace(course, "triangles", (int64_t)pass.number, (double)fan_mesh->triangles);
+    mp_progress(start - fan_mesh->triangles, start - target);
     goes_on = mp_course_pause(course, mesh, &state, (int64_t)pass.number, 0);
   }
   return (int64_t)pass.number;
 }
 
-mp_obstacle mp_commonest_obstacle(const mp_fan_mesh *m, const mp_collapse_limits *limits) {
+mp_obstacle mp_commonest_obstacle(const mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits) {
   MP_SCRATCH int64_t *own = MP_NEW_ZEROED(int64_t, MP_OBSTACLES);
-  MP_LAUNCH(mp_count_obstacles, m->verts.own.count, m->fans, *limits, own);
+  MP_LAUNCH(mp_count_obstacles, fan_mesh->verts.own.count, fan_mesh->fans, *limits, own);
   uint64_t counts[MP_OBSTACLES];
   mp_download(counts, own, sizeof counts);
   mp_comm_reduce_each(MP_SUM, counts, MP_OBSTACLES);

@@ -11,7 +11,7 @@ MP_INLINE double mp_guarded_score(const mp_judge *judge, int64_t cell, const dou
   const mp_view view = mp_view_of(judge, cell, start, true);
   const mp_lid *verts = mp_cell_verts(&judge->cells, cell);
   const int kind = mp_kind_of(&judge->cells, cell);
-  if (kind != MP_NO_CORNERS)
+  if ((unsigned)kind < MP_NO_CORNERS)
     return mp_scaled_jacobian(kind, verts, points, &view);
   const int corners = mp_ragged_length(&judge->cells.layout, cell);
   return view.hand * mp_dot(view.up, mp_polygon_normal(points, verts, corners)) > 0;

@@ -129,6 +129,15 @@ MP_INLINE mp_freedom mp_freedom_of(const mp_walls *walls, const double *points, 
   return freedom;
 }
 
+// Unfolds a cell's corner. Returns where the vertex stands in it, or -1.
+MP_INLINE int mp_slot_in_corner(int kind, int place, const mp_lid *verts, int64_t vert,
+                                int8_t corner[4]) {
+  int slot = mp_unfold_corner(kind, place, verts, corner) ? 3 : -1;
+  while (slot >= 0 && (corner[slot] < 0 || verts[corner[slot]] != vert))
+    slot--;
+  return slot;
+}
+
 // Lists a vertex's corners, unless `uses` is NULL. Returns how many, or 0 if a cell has none.
 MP_INLINE int mp_list_uses(const mp_judge *judge, const mp_stars *stars, int64_t vert,
                            mp_corner_use *uses) {
@@ -141,17 +150,13 @@ MP_INLINE int mp_list_uses(const mp_judge *judge, const mp_stars *stars, int64_t
     if (kind == MP_NO_CORNERS)
       return 0;
     const mp_lid *verts = mp_cell_verts(&judge->cells, cell);
+    const int8_t hand = judge->is_mirrored && judge->is_mirrored[cell] ? -1 : 1;
     for (int place = 0; place < mp_corner_lists[kind].count; place++) {
       int8_t corner[4];
-      int slot = mp_unfold_corner(kind, place, verts, corner) ? 3 : -1;
-      while (slot >= 0 && (corner[slot] < 0 || verts[corner[slot]] != vert))
-        slot--;
+      const int slot = mp_slot_in_corner(kind, place, verts, vert, corner);
       if (slot < 0)
         continue;
-      mp_corner_use use = {{0, 0, 0},
-                           (uint8_t)kind,
-                           (uint8_t)slot,
-                           (int8_t)(judge->is_mirrored && judge->is_mirrored[cell] ? -1 : 1)};
+      mp_corner_use use = {{0, 0, 0}, (uint8_t)kind, (uint8_t)slot, hand};
       for (int other = 1; other < 4; other++) // Each of these permutations is even.
         use.others[other - 1] = corner[slot ^ other] < 0 ? -1 : verts[corner[slot ^ other]];
       if (uses)

@@ -20,4 +20,4 @@ typedef struct {
 } mp_span;
 
 mp_span mp_cpu_thread_span(int64_t count);
-void mp_cpu_sweep_span(const struct mp_sweep_args *args, mp_span slices);
+void mp_cpu_sweep_span(const struct mp_sweep_args *args, mp_span span);

@@ -170,11 +170,22 @@ def huge(options):
     row("smooth stage, a vertex of 200 M", rates[0][1], rates[1][1], "of 20 M", "ns")
 
 
+def halos(options):
+    """The fullest rank's exchange in one sweep. It depends on the mesh, not on the machine."""
+    for shape in ("terrain", "tets"):
+        generate(shape, 1e6 * options.scale)
+        for ranks in (4, 16, 64):
+            report = ours(options, "{op = 'smooth', iterations = 1}", "cpu", ranks, repeats=1)
+            stage, share = report["stages"][0], report["input"]["points"] // ranks
+            ghosts, messages = stage["halo_points"], stage["halo_messages"]
+            print(f"| {shape} | {ranks} | {share} | {ghosts} | {messages} |", flush=True)
+
+
 def sweeps(_):
     subprocess.run(["meshpipe_bench"], check=True)
 
 
-ROWS = {f.__name__: f for f in (small, large, two_cores, isosurface, memory, huge, sweeps)}
+ROWS = {f.__name__: f for f in (small, large, two_cores, isosurface, memory, huge, halos, sweeps)}
 
 
 def main():

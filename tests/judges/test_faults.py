@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from meshes import generated, grid
+from meshes import generated, grid, measured, uniform
 from slurm import require_namespace
 from tools import load, meshpipe, refusal, run_job
 
@@ -211,3 +211,22 @@ def test_mutated_files_are_read_or_refused():
         assert (result.returncode, result.stderr.count(b"error:")) in ((0, 0), (2, 1)), trial
         codes.add(result.returncode)
     assert codes == {0, 2}
+
+
+@pytest.mark.skipif(
+    "MESHPIPE_TEST_HUGE" not in os.environ, reason="needs 16 GB of memory; set MESHPIPE_TEST_HUGE"
+)
+def test_one_message_may_pass_2_gib():
+    """Only the first rank's rows are kept, so it sends half of them to the second."""
+    kept, width = 550_000, 1000
+    assert kept // 2 * width * 8 > 2**31
+    mesh = uniform(np.zeros((2 * kept, 3)), 1, np.arange(2 * kept)[:, None])
+    mesh.on_cells["row"] = np.arange(2 * kept)
+    values = np.arange(kept * width).reshape(kept, width)
+    with h5py.File(mesh.store(), "r+") as file:
+        file.create_dataset("VTKHDF/PointData/wide", (2 * kept, width), np.int64)[:kept] = values
+    del values
+    run_job("in.hdf", stages=f"{{op = 'threshold', field = 'row', max = {kept - 1}}}", ranks=2)
+    assert measured()["rebalanced"]
+    with h5py.File("out.hdf") as file:
+        assert np.array_equal(file["VTKHDF/PointData/wide"][:].ravel(), np.arange(kept * width))
