@@ -47,7 +47,11 @@ set(HDF5_PREFER_PARALLEL ON)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
-if(NOT HDF5_IS_PARALLEL AND NOT MESHPIPE_SERIAL_HDF5)
+# HDF5_IS_PARALLEL is false for a parallel HDF5 2, whose compiler wrapper CMake cannot question.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_INCLUDES ${HDF5_INCLUDE_DIRS})
+check_symbol_exists(H5_HAVE_PARALLEL H5pubconf.h MESHPIPE_HDF5_IS_PARALLEL)
+if(NOT MESHPIPE_HDF5_IS_PARALLEL AND NOT MESHPIPE_SERIAL_HDF5)
   message(FATAL_ERROR "The HDF5 in ${HDF5_INCLUDE_DIRS} is serial, and meshpipe is tested with a "
                       "parallel one. Install libhdf5-openmpi-dev or load such a module, and configure "
                       "a fresh folder with -DHDF5_ROOT=PREFIX; or try -DMESHPIPE_SERIAL_HDF5=ON.")
