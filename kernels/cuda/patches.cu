@@ -79,7 +79,7 @@ __device__ bool grow(draft &d, const mp_graph &graph, mp_lid first, int size) {
   for (int slot = thread; slot < SLOTS; slot += THREADS)
     d.keys[slot] = -1;
   for (int place = thread; place < size; place += THREADS)
-    d.verts[place] = first + place;
+    d.verts[place] = first + place; // NOLINT(clang-analyzer-security.ArrayBound): size <= CORE.
   if (thread == 0) {
     d.first = first;
     d.ends[0] = d.count = size;
@@ -88,6 +88,7 @@ __device__ bool grow(draft &d, const mp_graph &graph, mp_lid first, int size) {
   __syncthreads();
   for (int ring = 0, begin = 0; ring < RINGS; begin = d.ends[ring++]) {
     for (int place = begin + thread; place < d.ends[ring]; place += THREADS)
+      // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a ring past ROOM has ended the loop.
       each_neighbour(graph, d.verts[place], [&](mp_lid neighbour) {
         if (!d.is_in_core(neighbour))
           d.add(neighbour);
