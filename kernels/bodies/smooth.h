@@ -98,7 +98,7 @@ typedef struct {
 
 // A NaN keeps the bits that it is stored with.
 MP_KERNEL(mp_store_changes, at) {
-  if (!isnan(a->values[at]))
+  if (a->values[at] == a->values[at]) // NOLINT(misc-redundant-expression): false for a NaN.
     mp_store_real(a->stored, at, a->bytes, a->values[at]);
 }
 
