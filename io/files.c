@@ -156,9 +156,9 @@ void mp_drafts_remove_stale(const char *final_path) {
   closedir(entries);
 }
 
-static bool fail_to_write(const char *label, int error) {
+bool mp_fail_to_write(const char *label, const char *reason) {
   return mp_fail(MP_RUN_FAILED, "%s: cannot write the file: %s; check the disk's space and limits",
-                 label, strerror(error));
+                 label, reason);
 }
 
 bool mp_draft_create(mp_draft *draft, const char *final_path) {
@@ -174,7 +174,7 @@ bool mp_draft_create(mp_draft *draft, const char *final_path) {
       return true;
     }
     if (errno != EEXIST)
-      fail_to_write(final_path, errno);
+      mp_fail_to_write(final_path, strerror(errno));
     free(path);
   }
   return false;
@@ -190,7 +190,7 @@ bool mp_draft_reserve(const mp_draft *draft) {
   if (fstat(writer.descriptor, &status) != 0 ||
       (fallocate(writer.descriptor, 0, 0, status.st_size) != 0 && errno != EOPNOTSUPP &&
        errno != ENOSYS))
-    fail_to_write(draft->final_path, errno);
+    mp_fail_to_write(draft->final_path, strerror(errno));
   close(writer.descriptor);
   return !mp_failed();
 }
@@ -223,7 +223,7 @@ bool mp_draft_finish(mp_draft *draft) {
     if (stat(draft->final_path, &earlier) == 0)
       chmod(draft->path, earlier.st_mode & ACCESSPERMS);
     if (rename(draft->path, draft->final_path) != 0)
-      fail_to_write(draft->final_path, errno);
+      mp_fail_to_write(draft->final_path, strerror(errno));
   }
   if (mp_failed())
     mp_draft_discard(draft);
@@ -277,7 +277,7 @@ void mp_writer_put(const mp_writer *writer, int64_t address, const void *data, s
     if (written > 0)
       done += (size_t)written;
     else if (written == 0 || errno != EINTR)
-      fail_to_write(writer->label, written == 0 ? ENOSPC : errno);
+      mp_fail_to_write(writer->label, strerror(written == 0 ? ENOSPC : errno));
   }
 }
 
@@ -287,8 +287,8 @@ void mp_writer_close(mp_writer *writer) {
   if (writer->mapping)
     munmap(writer->mapping, writer->mapped_bytes);
   if (!mp_failed() && fdatasync(writer->descriptor) != 0 && errno != EINVAL)
-    fail_to_write(writer->label, errno);
+    mp_fail_to_write(writer->label, strerror(errno));
   if (close(writer->descriptor) != 0)
-    fail_to_write(writer->label, errno);
+    mp_fail_to_write(writer->label, strerror(errno));
   writer->descriptor = -1;
 }

@@ -27,6 +27,9 @@ typedef struct {
   char *final_path, *path;
 } mp_draft;
 
+// Fails the run, and returns false.
+bool mp_fail_to_write(const char *label, const char *reason);
+
 bool mp_draft_create(mp_draft *draft, const char *final_path);
 
 // The same, filled with text and synced.

@@ -1,5 +1,6 @@
 #include "io/h5_create.h"
 
+#include "io/files.h"
 #include "kernels/host.h"
 
 #include <errno.h>
@@ -55,8 +56,7 @@ static hid_t create_file(const char *path) {
 }
 
 static bool fail_to_write(const mp_file_spec *spec, int error) {
-  return mp_fail(MP_RUN_FAILED, "%s: cannot write the file: %s; check the disk's space and limits",
-                 spec->label, error ? strerror(error) : mp_h5_reason());
+  return mp_fail_to_write(spec->label, error ? strerror(error) : mp_h5_reason());
 }
 
 static bool close_file(hid_t file, const mp_file_spec *spec, bool is_written) {

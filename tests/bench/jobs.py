@@ -9,10 +9,9 @@ import json
 import os
 import statistics
 import subprocess
-import tempfile
 from pathlib import Path
 
-from peers import generate, start_vtk, timed
+from peers import generate, run_rows, start_vtk, timed
 from surfaces import apply, read_surface, soup_of, voxel_isosurface, vtk_decimate, write_surface
 from vtkmodules.vtkFiltersCore import (
     vtkPolyDataConnectivityFilter,
@@ -190,18 +189,9 @@ ROWS = {f.__name__: f for f in (small, large, two_cores, isosurface, memory, hug
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help=", ".join(ROWS))
-    parser.add_argument("--backend", default="cuda", help="cpu stands in where there is no GPU")
-    parser.add_argument("--scale", type=float, default=1, help="multiplies the meshes' sizes")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--skip-slow-peers", action="store_true")
-    options = parser.parse_args()
-    start_vtk(options.threads)
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        for name in options.rows or ROWS:
-            ROWS[name](options)
+    run_rows(parser, ROWS)
 
 
 if __name__ == "__main__":

@@ -194,19 +194,24 @@ def start_vtk(threads):
     print(f"VTK {vtkVersion.GetVTKVersion()}, {vtkSMPTools().GetBackend()} x {threads}", flush=True)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", help=", ".join(ROWS))
-    parser.add_argument("--backend", default="cuda")
+def run_rows(parser, rows):
+    """Adds the options that every benchmark has, and runs the chosen rows in a fresh folder."""
+    parser.add_argument("rows", nargs="*", help=", ".join(rows))
+    parser.add_argument("--backend", default="cuda", help="cpu stands in where there is no GPU")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the meshes' sizes")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--scan", type=lambda x: Path(x).resolve(), action="append", default=[])
     options = parser.parse_args()
     start_vtk(options.threads)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for name in options.rows or ROWS:
-            ROWS[name](options)
+        for name in options.rows or rows:
+            rows[name](options)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scan", type=lambda x: Path(x).resolve(), action="append", default=[])
+    run_rows(parser, ROWS)
 
 
 if __name__ == "__main__":
