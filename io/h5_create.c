@@ -1,6 +1,6 @@
 #include "io/h5_create.h"
 
-#include "io/files.h"
+#include "io/draft.h"
 #include "kernels/host.h"
 
 #include <errno.h>
@@ -83,7 +83,7 @@ typedef struct {
 } chunking;
 
 static chunking chunking_of(const mp_array_spec *array) {
-  const size_t row_bytes = (size_t)array->components * mp_number_bytes(array->type);
+  const size_t row_bytes = mp_array_row_bytes(array);
   const int64_t rows = MP_MAX(MP_MIN((int64_t)(CHUNK_BYTES / row_bytes), array->rows), 1);
   return (chunking){rows, (array->rows + rows - 1) / rows, row_bytes};
 }

@@ -11,6 +11,10 @@ typedef struct {
   int components;
 } mp_array_spec;
 
+static inline size_t mp_array_row_bytes(const mp_array_spec *array) {
+  return (size_t)array->components * mp_number_bytes(array->type);
+}
+
 typedef struct {
   const mp_array_spec *arrays;
   int array_count;

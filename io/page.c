@@ -1,6 +1,6 @@
 #include "io/page.h"
 
-#include "io/files.h"
+#include "io/draft.h"
 #include "io/plot.h"
 #include "kernels/host.h"
 

@@ -1,6 +1,6 @@
 #include "io/report.h"
 
-#include "io/files.h"
+#include "io/draft.h"
 #include "kernels/host.h"
 
 #include <math.h>

@@ -31,6 +31,8 @@ typedef enum { MP_ON_POINTS, MP_ON_CELLS } mp_center;
 
 enum { MP_MOST_COMPONENTS = 1 << 16 };
 
+#define MP_GHOST_FIELD "vtkGhostType"
+
 typedef struct {
   char *name;
   char *role; // VTK's name for its use, such as "Normals"; or NULL.

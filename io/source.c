@@ -233,10 +233,12 @@ static void describe(mp_source *source) {
     mp_plain_refuse_with_hints(path, file);
 }
 
-bool mp_source_open(mp_source *source, const mp_input_options *options, bool wants_tables) {
+bool mp_source_open(mp_source *source, const mp_input_options *options, mp_team team,
+                    bool wants_tables) {
   const mp_column numbers = {.type = MP_INT32, .components = 1};
   *source = (mp_source){
       .options = options,
+      .team = team,
       .wants_tables = wants_tables,
       .schema.point_type = MP_FLOAT32, // Until a wider block comes.
       .points = {.type = MP_FLOAT64, .components = 3},

@@ -23,10 +23,16 @@ static inline mp_input_options mp_input_defaults(const char *path) {
   return (mp_input_options){.path = path, .step = -1, .cell_type = -1, .index_base = -1};
 }
 
-#define MP_GHOST_FIELD "vtkGhostType"
+// The ranks that open a file together.
+typedef struct {
+  int rank, ranks;
+  // Every rank's items in rank order, for free(); or none, if any rank has failed.
+  void *(*gather_all)(const void *items, int count, size_t item_bytes, int *total);
+} mp_team;
 
 typedef struct {
   const mp_input_options *options;
+  mp_team team;
   bool wants_tables;
   const char *format;
   int64_t steps, step; // The file has no time if there are no steps.
@@ -55,9 +61,10 @@ typedef struct {
   int dataset_count, allocation_count;
 } mp_source;
 
-// Knows the format by the file's content, and reads and checks its header. Close the source
-// whether or not this succeeds.
-bool mp_source_open(mp_source *source, const mp_input_options *options, bool wants_tables);
+// Collective. Knows the format by the file's content, and reads and checks its header. Close the
+// source whether or not this succeeds.
+bool mp_source_open(mp_source *source, const mp_input_options *options, mp_team team,
+                    bool wants_tables);
 void mp_source_close(mp_source *source);
 
 // The place of the field that a job names, or a refusal and -1. A name means the point field,

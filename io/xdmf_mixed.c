@@ -1,6 +1,9 @@
 // A Mixed topology is one stream of integers: a cell's kind, for some kinds its number of corners,
-// then its ids. It has no index, so one pass over it notes where every few thousandth cell starts,
-// and reads decode from the nearest such mark.
+// then its ids. It has no index, so each rank passes over one share of it and leaves marks, and
+// reads decode from the nearest mark.
+//
+// A rank must guess where its share's first cell starts. The share before it shows whether it was
+// right, and if not, it goes over its share again.
 #include "io/xdmf_document.h"
 
 #include "io/foreign.h"
@@ -8,8 +11,9 @@
 #include "kernels/host.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
-enum { CELLS_PER_MARK = 4096, BUFFERED_VALUES = 1 << 15, MIXED_POLYHEDRON = 16 };
+enum { BUFFERED_VALUES = 1 << 15, MIXED_POLYHEDRON = 16 };
 
 typedef struct {
   int64_t place, cell, corner; // In the stream, and counts of what comes before.
@@ -17,24 +21,21 @@ typedef struct {
 
 typedef struct {
   const mp_dataset *stream;
-  const char *xml_path; // Set on the first pass, which finds any fault.
-  mark at;              // The next cell.
+  mark at; // The next cell.
   int64_t buffer_start, buffer_end, buffer[BUFFERED_VALUES];
 } decoder;
 
 typedef struct {
-  int type;
+  int type;                  // 0 if the kind is unknown.
   int64_t corners, first_id; // The latter is a place in the stream.
 } mixed_cell;
 
+// 0 past the end.
 static int64_t value_at(decoder *d, int64_t place) {
   if (place < d->buffer_start || place >= d->buffer_end) {
     const int64_t left = mp_dataset_size(d->stream) - place;
-    if (left <= 0) {
-      mp_fail(MP_BAD_INPUT, "%s: the Mixed stream ends inside cell %" PRId64, d->stream->label,
-              d->at.cell);
+    if (left <= 0)
       return 0;
-    }
     d->buffer_start = place;
     d->buffer_end = place + MP_MIN(left, BUFFERED_VALUES);
     mp_dataset_read_values(d->stream, place, d->buffer_end - place, MP_INT64, d->buffer);
@@ -42,27 +43,37 @@ static int64_t value_at(decoder *d, int64_t place) {
   return d->buffer[place - d->buffer_start];
 }
 
-static mixed_cell next_cell(decoder *d) {
+// Returns false, and stays, if no cell can start here.
+static bool take_cell(decoder *d, mixed_cell *cell) {
   const int64_t place = d->at.place, id = value_at(d, place);
   const mp_xdmf_cell_kind *kind = mp_xdmf_cell_kinds;
-  while (kind->name && kind->mixed_id != id)
+  while (kind->name && (kind->mixed_id != id || id == 0))
     kind++;
-  if (id == MIXED_POLYHEDRON && d->xml_path)
-    mp_refuse_polyhedra(d->xml_path, d->stream->label, true);
-  if (!kind->name || id == 0)
+  *cell = (mixed_cell){kind->type, kind->corners ? kind->corners : value_at(d, place + 1),
+                       place + (kind->corners ? 1 : 2)};
+  if (!kind->name || cell->corners < 1 || mp_failed() ||
+      cell->corners > MP_MIN(mp_dataset_size(d->stream) - cell->first_id, INT32_MAX))
+    return false;
+  d->at = (mark){cell->first_id + cell->corners, d->at.cell + 1, d->at.corner + cell->corners};
+  return true;
+}
+
+// `xml_path` may be NULL where the stream has been checked before.
+static bool require_cell(decoder *d, const char *xml_path, mixed_cell *cell) {
+  if (take_cell(d, cell))
+    return true;
+  const int64_t place = d->at.place, id = value_at(d, place);
+  if (id == MIXED_POLYHEDRON && xml_path)
+    mp_refuse_polyhedra(xml_path, d->stream->label, true);
+  if (!cell->type)
     mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": %" PRId64 " is not a cell type of a Mixed stream",
             d->stream->label, place, id);
-  const mixed_cell cell = {kind->type, kind->corners ? kind->corners : value_at(d, place + 1),
-                           place + (kind->corners ? 1 : 2)};
-  if (cell.corners < 1 ||
-      cell.corners > MP_MIN(mp_dataset_size(d->stream) - cell.first_id, INT32_MAX))
-    mp_fail(MP_BAD_INPUT,
-            "%s, row %" PRId64 ": a cell of %" PRId64 " vertices does not fit the stream",
-            d->stream->label, place, cell.corners);
-  if (mp_failed())
-    return (mixed_cell){0};
-  d->at = (mark){cell.first_id + cell.corners, d->at.cell + 1, d->at.corner + cell.corners};
-  return cell;
+  if (cell->first_id > mp_dataset_size(d->stream))
+    mp_fail(MP_BAD_INPUT, "%s: the Mixed stream ends inside cell %" PRId64, d->stream->label,
+            d->at.cell);
+  return mp_fail(MP_BAD_INPUT,
+                 "%s, row %" PRId64 ": a cell of %" PRId64 " vertices does not fit the stream",
+                 d->stream->label, place, cell->corners);
 }
 
 static decoder *start_at(const mp_dataset *stream, mark at) {
@@ -72,60 +83,126 @@ static decoder *start_at(const mp_dataset *stream, mark at) {
   return d;
 }
 
-// For the types, or the lengths. more[0] holds the marks.
+// Starts at the last mark at or before a cell, or a corner. more[0] and more[1] bound the marks.
+static decoder *start_near(const mp_segment *segment, int64_t row, bool is_corner) {
+  const mark *low = segment->more[0], *high = segment->more[1];
+  while (high - low > 1) {
+    const mark *middle = low + (high - low) / 2;
+    if ((is_corner ? middle->corner : middle->cell) <= row)
+      low = middle;
+    else
+      high = middle;
+  }
+  return start_at(segment->dataset, *low);
+}
+
+// For the types, or the lengths.
 static void read_shapes(const mp_column *column, const mp_segment *segment, int64_t first,
                         int64_t rows, void *out) {
-  MP_HOST_SCRATCH decoder *d =
-      start_at(segment->dataset, ((const mark *)segment->more[0])[first / CELLS_PER_MARK]);
-  while (d->at.cell < first + rows && !mp_failed()) {
-    const int64_t row = d->at.cell - first;
-    const mixed_cell cell = next_cell(d);
+  MP_HOST_SCRATCH decoder *d = start_near(segment, first, false);
+  mixed_cell cell;
+  for (int64_t row = d->at.cell - first; row < rows && require_cell(d, NULL, &cell); row++)
     if (row >= 0 && column->type == MP_UINT8)
       ((uint8_t *)out)[row] = (uint8_t)cell.type;
     else if (row >= 0)
       ((int32_t *)out)[row] = (int32_t)cell.corners;
-  }
 }
 
-// more[1] is the last mark.
 static void read_corners(const mp_column *column, const mp_segment *segment, int64_t first,
                          int64_t rows, void *out) {
   (void)column;
-  const mark *nearest = segment->more[0];
-  while (nearest != segment->more[1] && nearest[1].corner <= first)
-    nearest++;
-  MP_HOST_SCRATCH decoder *d = start_at(segment->dataset, *nearest);
+  MP_HOST_SCRATCH decoder *d = start_near(segment, first, true);
   int64_t *ids = out;
-  while (d->at.corner < first + rows && !mp_failed()) {
-    const int64_t row = d->at.corner - first;
-    const mixed_cell cell = next_cell(d);
+  mixed_cell cell;
+  for (int64_t row = d->at.corner - first; row < rows && require_cell(d, NULL, &cell);
+       row += cell.corners)
     for (int64_t corner = MP_MAX(0, -row); corner < MP_MIN(cell.corners, rows - row); corner++) {
       ids[row + corner] = value_at(d, cell.first_id + corner);
       mp_adopt_vertex_ids(segment, cell.first_id + corner, 1, &ids[row + corner]);
     }
+}
+
+// A share's marks count from its first cell. The last is where its cells end, which is inside the
+// share only if no cell can start there.
+static int marks_per_share(const mp_team *team, const mp_dataset *stream) {
+  enum { VALUES_PER_MARK = 1 << 14, MOST_MARKS = 1024 };
+  return 2 + (int)MP_MIN(mp_dataset_size(stream) / team->ranks / VALUES_PER_MARK, MOST_MARKS);
+}
+
+static int64_t share_start(const mp_team *team, const mp_dataset *stream, int rank) {
+  const int64_t size = mp_dataset_size(stream), ranks = team->ranks;
+  return size / ranks * rank + MP_MIN(rank, size % ranks);
+}
+
+// Few ids look like kinds, so a place from which many cells follow is nearly always a cell's.
+static int64_t guess_first_cell(decoder *d, int64_t begin) {
+  enum { PLACES_TO_TRY = 256, CELLS_TO_TRY = 32 };
+  for (int64_t place = begin; place < begin + PLACES_TO_TRY; place++) {
+    mixed_cell cell;
+    for (d->at = (mark){.place = place}; d->at.cell < CELLS_TO_TRY && take_cell(d, &cell);)
+      ;
+    if (d->at.cell == CELLS_TO_TRY || d->at.place == mp_dataset_size(d->stream))
+      return place;
+  }
+  return begin;
+}
+
+static void pass_over(decoder *d, int64_t first_cell, int64_t end, mark *marks, int count) {
+  const int64_t step = MP_MAX(end - first_cell, 0) / (count - 1) + 1;
+  mixed_cell cell;
+  d->at = (mark){.place = first_cell};
+  for (int at = 0; at < count; marks[at++] = d->at)
+    while (d->at.place < MP_MIN(first_cell + at * step, end) && take_cell(d, &cell))
+      ;
+}
+
+// Returns all ranks' marks, and how many of them are right: all, or up to a fault in the stream.
+static mark *agree_on_marks(const mp_team *team, decoder *d, int *right) {
+  const int each = marks_per_share(team, d->stream);
+  const int64_t begin = share_start(team, d->stream, team->rank),
+                end = share_start(team, d->stream, team->rank + 1);
+  MP_HOST_SCRATCH mark *own = MP_HOST_NEW(mark, each);
+  pass_over(d, team->rank > 0 ? guess_first_cell(d, begin) : 0, end, own, each);
+  for (;;) {
+    int count;
+    mark *all = team->gather_all(own, each, sizeof *own, &count);
+    *right = MP_MIN(each, count);
+    for (; *right < count; *right += each) {
+      if (all[*right - 1].place < share_start(team, d->stream, *right / each))
+        return all;
+      if (all[*right - 1].place != all[*right].place)
+        break;
+    }
+    if (*right == count)
+      return all;
+    const int64_t first_cell = team->rank > 0 ? all[team->rank * each - 1].place : 0;
+    if (first_cell >= begin && first_cell != own->place)
+      pass_over(d, first_cell, end, own, each);
+    free(all);
   }
 }
 
 void mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids) {
   MP_HOST_SCRATCH decoder *d = start_at(ids.dataset, (mark){0});
-  d->xml_path = source->options->path;
-  mark *marks = NULL;
-  int mark_count = 0;
-  while (d->at.place < mp_dataset_size(ids.dataset) && !mp_failed()) {
-    if (d->at.cell % CELLS_PER_MARK == 0)
-      *MP_APPEND(marks, mark_count) = d->at;
-    next_cell(d);
-  }
-  if (!marks)
+  const int each = marks_per_share(&source->team, ids.dataset);
+  int count;
+  mark *marks = mp_source_keep(source, agree_on_marks(&source->team, d, &count));
+  if (mp_failed())
     return;
-  mp_source_keep(source, marks);
-  const mp_segment shapes = {
-      .read = read_shapes, .rows = d->at.cell, .dataset = ids.dataset, .more = {marks}};
+  for (int at = each; at < count; at++) {
+    marks[at].cell += marks[at / each * each - 1].cell;
+    marks[at].corner += marks[at / each * each - 1].corner;
+  }
+  d->at = marks[count - 1];
+  if (d->at.place < mp_dataset_size(ids.dataset))
+    require_cell(d, source->options->path, &(mixed_cell){0});
+
+  ids.more[0] = marks;
+  ids.more[1] = marks + count;
+  const mp_segment shapes = {read_shapes, d->at.cell, ids.dataset, .more = {marks, marks + count}};
   mp_column_append(&source->types, shapes);
   mp_column_append(&source->lengths, shapes);
   ids.read = read_corners;
   ids.rows = d->at.corner;
-  ids.more[0] = marks;
-  ids.more[1] = marks + mark_count - 1;
   mp_column_append(&source->corners, ids);
 }

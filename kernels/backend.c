@@ -41,6 +41,16 @@ void mp_backend_wait(void) {
     mp_backend.wait();
 }
 
+void mp_backend_begin_range(const char *name) {
+  if (mp_backend.begin_range)
+    mp_backend.begin_range(name);
+}
+
+void mp_backend_end_range(void) {
+  if (mp_backend.end_range)
+    mp_backend.end_range();
+}
+
 uint64_t mp_backend_identify_gpu(int device) {
   return mp_cuda_identify(device);
 }

@@ -30,10 +30,11 @@ typedef struct {
   void (*copy)(void *to, const void *from, size_t bytes); // Either side may be on the host.
   void (*wait)(void);
 
-  // Only where is_host is false: host memory that copies reach without blocking, and marks in the
-  // queue that tell when such a copy is done.
+  // Only where is_host is false: host memory that kernels and copies reach without blocking, device
+  // memory that another process can map, and marks in the queue that tell when work is done.
   void *(*alloc_pinned)(size_t bytes);
-  void (*release_pinned)(void *memory);
+  void *(*alloc_shareable)(size_t bytes);
+  void (*release_outside_pool)(void *memory);
   void (*set_mark)(int mark);
   void (*wait_for_mark)(int mark);
 
@@ -49,8 +50,14 @@ typedef struct {
   void (*map_rows)(const int32_t *counts, const mp_lid *row_to_survivor, struct mp_row_map *map);
   void (*rewrite_corners)(mp_off corners, const struct mp_rewrite_corners_args *args);
   void (*sweep)(mp_lid slices, const struct mp_sweep_args *args);
-  void (*make_patches)(const struct mp_graph *graph, struct mp_patches *patches);
+  void (*make_patches)(const struct mp_graph *graph, mp_lid verts, struct mp_patches *patches);
   void (*sweep_patches)(const struct mp_patches *patches, const struct mp_patch_sweeps *sweeps);
+  int patch_rings;
+  bool patches_take_drive;
+
+  // Names a stretch of the work for a profiler. May be NULL.
+  void (*begin_range)(const char *name);
+  void (*end_range)(void);
 } mp_backend_table;
 
 extern mp_backend_table mp_backend;
@@ -73,5 +80,9 @@ void mp_backend_use_gpu(int device, bool checking);
 const char *mp_backend_device_name(void);
 
 void mp_backend_wait(void);
+
+// Ranges nest. On a GPU they are NVTX's.
+void mp_backend_begin_range(const char *name);
+void mp_backend_end_range(void);
 
 MP_END_C

@@ -25,6 +25,12 @@
 #define MP_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define MP_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MP_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define MP_SWAP(a, b)                                                                              \
+  do {                                                                                             \
+    __typeof__(a) swapped = (a);                                                                   \
+    (a) = (b);                                                                                     \
+    (b) = swapped;                                                                                 \
+  } while (false)
 
 typedef int32_t mp_lid; // A row on this rank.
 typedef int64_t mp_gid; // A row of the whole mesh. It settles every order and tie.
@@ -64,14 +70,16 @@ MP_INLINE double mp_nearest_float(double value) {
   return rounded;
 }
 
+#define MP_SIGN_BIT ((uint64_t)1 << 63)
+
 // Maps reals to integers of the same order, so that integer reductions find their extremes.
 MP_INLINE uint64_t mp_ordered_bits_of(double value) {
   const uint64_t bits = mp_bits_of(value);
-  return bits >> 63 ? ~bits : bits | (uint64_t)1 << 63;
+  return bits ^ (-(bits >> 63) | MP_SIGN_BIT);
 }
 
 MP_INLINE double mp_real_of_ordered(uint64_t bits) {
-  return mp_real_of(bits >> 63 ? bits & ~((uint64_t)1 << 63) : ~bits);
+  return mp_real_of(bits >> 63 ? bits & ~MP_SIGN_BIT : ~bits);
 }
 
 // The number of bits that hold every value below `limit`.

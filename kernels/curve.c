@@ -3,13 +3,16 @@
 #include "kernels/bodies/curve.h"
 #include "kernels/memory.h"
 
-enum { STATES = 24, MOST_LEVELS = 21 };
+enum { STATES = MP_CURVE_STATES, MOST_LEVELS = 21 };
 
 void mp_bounds_measure(const double *points, int64_t count, uint64_t bounds[6]) {
-  for (int axis = 0; axis < 3; axis++) {
-    bounds[axis] = MP_LAUNCH(mp_least_coordinate, count, points, axis, 0);
-    bounds[3 + axis] = MP_LAUNCH(mp_least_coordinate, count, points, axis, UINT64_MAX);
-  }
+  for (int at = 0; at < 6; at++)
+    bounds[at] = INT64_MAX;
+  MP_SCRATCH int64_t *least = mp_alloc_from_host(bounds, 6, sizeof *bounds);
+  MP_LAUNCH(mp_lower_bounds, (count + MP_BOUNDS_BATCH - 1) / MP_BOUNDS_BATCH, points, count, least);
+  mp_download(bounds, least, 6 * sizeof *bounds);
+  for (int at = 0; at < 6; at++)
+    bounds[at] = mp_failed() ? MP_NOTHING : bounds[at] ^ MP_SIGN_BIT;
 }
 
 mp_box mp_box_from_bounds(const uint64_t bounds[6]) {
@@ -49,10 +52,21 @@ static void tabulate_steps(uint8_t steps[STATES * 8]) {
   }
 }
 
+static void pair_steps(mp_curve_steps *steps) {
+  for (unsigned at = 0; at < STATES * 64; at++) {
+    const unsigned upper = (at >> 1 & 1) | (at >> 2 & 2) | (at >> 3 & 4);
+    const unsigned lower = (at & 1) | (at >> 1 & 2) | (at >> 2 & 4);
+    const unsigned first = steps->by_one[at / 64 * 8 + upper];
+    const unsigned second = steps->by_one[first / 8 * 8 + lower];
+    steps->by_two[at] = (uint16_t)(second / 8 * 64 + first % 8 * 8 + second % 8);
+  }
+}
+
 uint64_t *mp_curve_keys(const double *points, mp_lid count, const mp_box *box, int levels) {
-  uint8_t host_steps[STATES * 8];
-  tabulate_steps(host_steps);
-  MP_SCRATCH uint8_t *steps = mp_alloc_from_host(host_steps, sizeof host_steps, 1);
+  mp_curve_steps host_steps;
+  tabulate_steps(host_steps.by_one);
+  pair_steps(&host_steps);
+  MP_SCRATCH mp_curve_steps *steps = mp_alloc_from_host(&host_steps, 1, sizeof host_steps);
   double side = 0;
   for (int axis = 0; axis < 3; axis++)
     side = MP_MAX(side, box->high[axis] - box->low[axis]);

@@ -25,22 +25,23 @@ static uint64_t *find_unpaired_faces(const mp_graph_source *source) {
   return unpaired_faces;
 }
 
-static void allocate_slices(mp_graph *graph, const int32_t *degrees) {
-  MP_SCRATCH int32_t *slice_sizes = MP_NEW(int32_t, graph->slices);
+mp_graph mp_graph_allocate(const int32_t *degrees, mp_lid verts) {
+  mp_graph graph = {.verts = verts, .slices = mp_slices_of(verts)};
+  MP_SCRATCH int32_t *slice_sizes = MP_NEW(int32_t, graph.slices);
   const uint64_t widest =
-      MP_LAUNCH(mp_size_slices, graph->slices, degrees, graph->verts, slice_sizes);
+      MP_LAUNCH(mp_size_slices, graph.slices, degrees, graph.verts, slice_sizes);
   if (widest > INT32_MAX / MP_SLICE)
     mp_fail(MP_BAD_INPUT, "a vertex has %" PRIu64 " neighbours, and smoothing takes at most %d",
             widest, INT32_MAX / MP_SLICE);
   mp_off places;
-  graph->slice_starts = mp_scan_offsets(slice_sizes, graph->slices, &places);
-  graph->neighbours = MP_NEW(mp_lid, places);
+  graph.slice_starts = mp_scan_offsets(slice_sizes, graph.slices, &places);
+  graph.neighbours = MP_NEW(mp_lid, places);
+  return graph;
 }
 
 mp_graph mp_graph_create(const mp_graph_source *source) {
   const mp_lid verts = source->verts;
   const bool has_solids = (source->types & MP_SOLID_TYPES) != 0;
-  mp_graph graph = {.verts = verts, .slices = (mp_lid)(((int64_t)verts + MP_SLICE - 1) / MP_SLICE)};
 
   MP_SCRATCH mp_off *end_starts = NULL;
   MP_SCRATCH mp_edge_end *ends = collect_edge_ends(&source->cells, verts, &end_starts);
@@ -56,10 +57,11 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
               is_marked);
   const mp_lines no_lines = {.holds = NULL};
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, verts);
-  graph.still_verts = (mp_lid)MP_LAUNCH(
+  const mp_lid still_verts = (mp_lid)MP_LAUNCH(
       mp_list_neighbours, verts, end_starts, ends, source->ids, unpaired_faces, is_marked,
       source->lines ? *source->lines : no_lines, has_solids, source->pins_boundary, degrees);
-  allocate_slices(&graph, degrees);
+  mp_graph graph = mp_graph_allocate(degrees, verts);
+  graph.still_verts = still_verts;
   MP_LAUNCH(mp_fill_slices, verts, graph, end_starts, ends, degrees);
   return graph;
 }

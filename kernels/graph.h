@@ -29,6 +29,13 @@ typedef struct {
   const mp_lines *lines;
 } mp_graph_source;
 
+static inline mp_lid mp_slices_of(mp_lid verts) {
+  return (mp_lid)(((int64_t)verts + MP_SLICE - 1) / MP_SLICE);
+}
+
+// Slices that are wide enough for these degrees, with the neighbours still to be filled in.
+mp_graph mp_graph_allocate(const int32_t *degrees, mp_lid verts);
+
 mp_graph mp_graph_create(const mp_graph_source *source);
 void mp_graph_free(mp_graph *graph);
 

@@ -46,6 +46,10 @@ void *mp_duplicate(const void *array, int64_t count, size_t item_bytes);
 void *mp_join(const void *head, int64_t head_count, const void *tail, int64_t tail_count,
               size_t item_bytes);
 
+// Memory that both kernels and MPI reach. With a GPU it is the host's, unless it `stays_on_gpu`.
+void *mp_mailbox_alloc(size_t bytes, bool stays_on_gpu);
+void mp_mailbox_free(void *mailbox);
+
 // Streams pass an array through small host windows, so that the host never holds a copy of it
 // and file access overlaps the transfer. The callback fills or uses rows [first, first + rows).
 enum { MP_STREAM_WINDOW_BYTES = 16 << 20 }; // No row may be longer.

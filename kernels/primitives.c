@@ -37,6 +37,15 @@ mp_lid *mp_sort(uint64_t **keys, mp_lid count, int key_bits) {
   return row_buffers[sorted];
 }
 
+mp_lid *mp_group_rows(uint64_t **keys, mp_lid count, int groups, int64_t **starts) {
+  mp_lid *sorted_to_old = mp_sort(keys, count, mp_bits_below(groups));
+  MP_HOST_SCRATCH int64_t *each_group = MP_HOST_NEW(int64_t, groups + 1);
+  for (int group = 0; group <= groups; group++)
+    each_group[group] = group;
+  *starts = mp_count_below((const int64_t *)*keys, count, each_group, groups + 1);
+  return sorted_to_old;
+}
+
 mp_lid *mp_invert(const mp_lid *permutation, mp_lid count) {
   mp_lid *inverse = MP_NEW(mp_lid, count);
   MP_LAUNCH(mp_invert_rows, count, permutation, inverse);

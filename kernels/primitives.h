@@ -13,6 +13,10 @@ mp_lid *mp_scan_rows(const int32_t *values, mp_lid count, mp_lid *total);
 // Sorts `*keys` by their low bits, stably, and returns sorted_to_old. `*keys` may be replaced.
 mp_lid *mp_sort(uint64_t **keys, mp_lid count, int key_bits);
 
+// The same for keys below `groups`. `*starts` gets where each group starts, and the end, on the
+// host.
+mp_lid *mp_group_rows(uint64_t **keys, mp_lid count, int groups, int64_t **starts);
+
 mp_lid *mp_invert(const mp_lid *permutation, mp_lid count);
 
 // One array's part in a gather.

@@ -1,6 +1,7 @@
 #include "kernels/ragged.h"
 
 #include "kernels/bodies/ragged.h"
+#include "kernels/host.h"
 #include "kernels/primitives.h"
 
 #include <assert.h>
@@ -32,6 +33,21 @@ mp_ragged mp_ragged_copy(const mp_ragged *layout) {
 
 void mp_ragged_free(mp_ragged *layout) {
   MP_FREE(layout->offsets);
+}
+
+int64_t *mp_ragged_item_starts(const mp_ragged *layout, const int64_t *rows, int count) {
+  int64_t *starts = MP_HOST_NEW(int64_t, count);
+  MP_HOST_SCRATCH mp_lid *host_rows = MP_HOST_NEW(mp_lid, count);
+  for (int at = 0; at < count; at++) {
+    host_rows[at] = (mp_lid)rows[at];
+    starts[at] = rows[at] * layout->width;
+  }
+  if (layout->width)
+    return starts;
+  MP_SCRATCH mp_lid *list = mp_alloc_from_host(host_rows, count, sizeof *list);
+  MP_SCRATCH mp_off *offsets = mp_gather(layout->offsets, sizeof *offsets, list, count);
+  mp_download(starts, offsets, (size_t)count * sizeof *starts);
+  return starts;
 }
 
 void *mp_ragged_gather(const mp_ragged *layout, const void *items, size_t item_bytes,

@@ -26,6 +26,9 @@ int32_t *mp_ragged_lengths(const mp_ragged *layout);
 mp_ragged mp_ragged_copy(const mp_ragged *layout);
 void mp_ragged_free(mp_ragged *layout);
 
+// Where each of these rows starts among the items. The rows and the result are on the host.
+int64_t *mp_ragged_item_starts(const mp_ragged *layout, const int64_t *rows, int count);
+
 // Returns the items of the rows that new_to_old lists, and their layout in `gathered`.
 void *mp_ragged_gather(const mp_ragged *layout, const void *items, size_t item_bytes,
                        const mp_lid *new_to_old, mp_lid rows, mp_ragged *gathered);

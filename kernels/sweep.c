@@ -18,15 +18,3 @@ void mp_sweep_run(mp_lid slices, const mp_sweep_args *args) {
   else
     (args->is_single ? mp_sweep_single : mp_sweep)((int64_t)slices * MP_SLICE, *args);
 }
-
-mp_patches mp_patches_create(const mp_graph *graph) {
-  mp_patches patches = {0};
-  if (mp_backend.make_patches && graph->verts > 0 && !mp_failed())
-    mp_backend.make_patches(graph, &patches);
-  return patches;
-}
-
-void mp_patches_sweep(const mp_patches *patches, const mp_patch_sweeps *sweeps) {
-  if (!mp_failed())
-    mp_backend.sweep_patches(patches, sweeps);
-}

@@ -94,3 +94,18 @@ void *mp_alloc_from_host(const void *host, int64_t count, size_t item_bytes) {
   mp_upload(array, host, (size_t)count * item_bytes);
   return array;
 }
+
+void *mp_mailbox_alloc(size_t bytes, bool stays_on_gpu) {
+  if (mp_backend.is_host || mp_failed())
+    return mp_alloc(1, bytes);
+  return stays_on_gpu ? mp_backend.alloc_shareable(bytes) : mp_backend.alloc_pinned(bytes);
+}
+
+void mp_mailbox_free(void *mailbox) {
+  if (mp_backend.is_host || !mailbox) {
+    mp_free(mailbox);
+    return;
+  }
+  mp_backend.wait();
+  mp_backend.release_outside_pool(mailbox);
+}

@@ -47,10 +47,6 @@ static void write_window(void *context, int64_t first, int64_t rows, void *windo
   mp_progress_add(rows * (int64_t)to->row_bytes * mp_ranks());
 }
 
-static size_t row_bytes_of(const mp_array_spec *array) {
-  return (size_t)array->components * mp_number_bytes(array->type);
-}
-
 static bool uses_mpi_io(void) {
   return mp_io.is_collective || mp_io.hints;
 }
@@ -59,11 +55,11 @@ static void write_runs(const mp_array_file *file, const char *path, const char *
                        const int64_t *addresses) {
   int64_t bytes = 0, windows = 0;
   for (int at = 0; at < file->array_count; at++)
-    bytes += file->arrays[at].rows * (int64_t)row_bytes_of(&file->arrays[at]);
+    bytes += file->arrays[at].rows * (int64_t)mp_array_row_bytes(&file->arrays[at]);
   mp_progress_expect(bytes);
   for (int at = 0; at < file->run_count; at++)
-    windows +=
-        mp_stream_windows(file->runs[at].rows, row_bytes_of(&file->arrays[file->runs[at].array]));
+    windows += mp_stream_windows(file->runs[at].rows,
+                                 mp_array_row_bytes(&file->arrays[file->runs[at].array]));
   windows = (int64_t)mp_comm_reduce(MP_GREATEST, (uint64_t)windows);
 
   destination to = {.writer.descriptor = -1};
@@ -74,7 +70,7 @@ static void write_runs(const mp_array_file *file, const char *path, const char *
     mp_writer_map(&to.writer);
   }
   for (const mp_array_run *run = file->runs; run < file->runs + file->run_count; run++) {
-    to.row_bytes = row_bytes_of(&file->arrays[run->array]);
+    to.row_bytes = mp_array_row_bytes(&file->arrays[run->array]);
     to.address = addresses[run->array] + run->first * (int64_t)to.row_bytes;
     mp_stream_out(run->values, run->rows, to.row_bytes, write_window, &to);
   }

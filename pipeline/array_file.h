@@ -5,7 +5,7 @@
 // without an error.
 #pragma once
 
-#include "io/files.h"
+#include "io/draft.h"
 #include "io/h5_create.h"
 #include "pipeline/blocks.h"
 

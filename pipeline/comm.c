@@ -71,7 +71,7 @@ void mp_comm_reduce_each(mp_reduction op, uint64_t *values, int count) {
     return;
   // Extremes travel as signed numbers, so as not to rest on an MPI's unsigned comparisons.
   const bool is_extreme = op == MP_LEAST || op == MP_GREATEST;
-  const uint64_t sign = is_extreme ? (uint64_t)1 << 63 : 0;
+  const uint64_t sign = is_extreme ? MP_SIGN_BIT : 0;
   MPI_Op ops[] = {
       [MP_SUM] = MPI_SUM, [MP_LEAST] = MPI_MIN, [MP_GREATEST] = MPI_MAX, [MP_ANY_BITS] = MPI_BOR};
   for (int at = 0; at < count; at++)
@@ -129,6 +129,8 @@ void *mp_comm_gather_all(const void *items, int count, size_t item_bytes, int *t
   void *all = mp_host_alloc((size_t)*total, item_bytes);
   if (mp_failed())
     return all;
+  if (ranks == 1)
+    return memcpy(all, items, (size_t)count * item_bytes);
   MP_HOST_SCRATCH int *bytes = MP_HOST_NEW(int, ranks);
   MP_HOST_SCRATCH int *places = MP_HOST_NEW(int, ranks);
   for (int at = 0; at < ranks; at++) {
@@ -164,6 +166,15 @@ int64_t *mp_comm_transpose_starts(const int64_t *sent_starts) {
     MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT64_T, starts + 1, 1, MPI_INT64_T, MPI_COMM_WORLD);
   accumulate(starts);
   return starts;
+}
+
+// Weak, as the MPI at run time may have what the one at build time lacked.
+int MPIX_Query_cuda_support(void) __attribute__((weak));
+
+bool mp_comm_reaches_gpu(void) {
+  const char *choice = getenv("MESHPIPE_GPU_MPI");
+  return !(choice && strcmp(choice, "0") == 0) && MPIX_Query_cuda_support &&
+         MPIX_Query_cuda_support() == 1;
 }
 
 // Messages between two ranks arrive in the order sent, so the pieces need no tags.

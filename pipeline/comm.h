@@ -43,7 +43,10 @@ int64_t *mp_comm_transpose_starts(const int64_t *sent_starts);
 // Longer messages go in pieces: MPI counts are ints, and some stacks fail near 2 GiB.
 extern size_t mp_most_message_bytes;
 
-// Rows in host memory, grouped by rank.
+// Whether MPI says that it takes pointers to a GPU's memory, and MESHPIPE_GPU_MPI is not 0.
+bool mp_comm_reaches_gpu(void);
+
+// Rows in memory that MPI reaches, grouped by rank.
 typedef struct {
   void *rows;
   const int64_t *starts;

@@ -1,6 +1,5 @@
 #include "pipeline/course.h"
 
-#include "io/files.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "kernels/progress.h"
@@ -76,6 +75,16 @@ static const json_t *next_saved_frame(const mp_course *course) {
 
 int64_t mp_course_first_round(const mp_course *course) {
   return MP_MAX(mp_json_count(next_saved_frame(course), "round"), 1);
+}
+
+char *mp_course_rounds(const mp_course *course) {
+  char *rounds = NULL;
+  for (size_t at = 1; at < json_array_size(course->frames); at++) {
+    MP_HOST_SCRATCH char *outer = rounds;
+    rounds = mp_format("%s%s%" PRId64, outer ? outer : "", outer ? "." : "",
+                       mp_json_count(json_array_get(course->frames, at), "round"));
+  }
+  return rounds;
 }
 
 int mp_course_enter(mp_course *course, int64_t round, json_t *entries) {

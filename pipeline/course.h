@@ -40,6 +40,9 @@ void mp_course_reach(mp_course *course, int stage, const char *name, const mp_me
 void mp_course_leave(mp_course *course);
 int64_t mp_course_first_round(const mp_course *course);
 
+// The rounds of the repeats under way, outermost first, as in "2.1"; or NULL. For free().
+char *mp_course_rounds(const mp_course *course);
+
 // What a stage needs to go on, besides the mesh as it then stands.
 typedef struct {
   // Variables that hold rows of doubles for the vertices of the mesh's partition, own and ghost.

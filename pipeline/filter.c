@@ -17,25 +17,20 @@ static int64_t values_of(const mp_filter *f) {
   return 3 * (int64_t)mp_verts_count(verts_of(f));
 }
 
-static double *new_rows(const mp_filter *f) {
-  return mp_sweep_alloc(mp_verts_count(verts_of(f)));
+// Rings and patches cost some sweeps to make, and in a volume too little lies far enough from a
+// patch's edge.
+static mp_halo create_halo(const mp_filter *f, bool may_batch) {
+  const int64_t passes = f->iterations * (f->method == MP_TAUBIN ? 2 : 1);
+  const bool batches_pay =
+      passes >= (mp_backend.is_host ? 16 : 32) && !f->weights && !(f->mesh->types & MP_SOLID_TYPES);
+  return mp_halo_create(verts_of(f), f->graph,
+                        may_batch && batches_pay ? mp_backend.patch_rings : 1);
 }
 
-// Planning costs a few sweeps, and in a volume too little lies far enough from a patch's edge.
-static bool batches_pay(const mp_filter *f) {
-  return f->iterations >= 32 && !f->weights && !(f->mesh->types & MP_SOLID_TYPES);
-}
-
-static double *fetch_points(const mp_filter *f) {
-  double *points = new_rows(f);
+static double *fetch_points(const mp_filter *f, mp_lid rows) {
+  double *points = mp_sweep_alloc(rows);
   mp_partition_fetch(f->mesh->partition, f->mesh->points, sizeof(mp_vec), points);
   return points;
-}
-
-static void swap(double **a, double **b) {
-  double *held = *a;
-  *a = *b;
-  *b = held;
 }
 
 static void limit_moves(const mp_filter *f, double *points) {
@@ -44,12 +39,14 @@ static void limit_moves(const mp_filter *f, double *points) {
               f->mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52, points);
 }
 
-// After the iterations from `before` to `done`. Returns false if the job must stop.
-static bool pause_now_and_then(const mp_filter *f, const mp_state *state, int64_t before,
-                               int64_t done) {
-  const int64_t between = mp_sweeps_between_pauses(f->mesh);
-  return before / between == done / between || done == f->iterations ||
-         mp_course_pause(f->course, f->mesh, state, done, f->iterations);
+// In whole batches.
+static int64_t iterations_between_pauses(const mp_filter *f, const mp_halo *halo) {
+  return (mp_sweeps_between_pauses(f->mesh) + halo->rings - 1) / halo->rings * halo->rings;
+}
+
+// Returns false if the job must stop.
+static bool pause_unless_done(const mp_filter *f, const mp_state *state, int64_t done) {
+  return done == f->iterations || mp_course_pause(f->course, f->mesh, state, done, f->iterations);
 }
 
 static mp_frame frame_of(const mp_mesh *mesh) {
@@ -65,31 +62,25 @@ static mp_frame frame_of(const mp_mesh *mesh) {
 
 typedef struct {
   const mp_filter *filter;
+  mp_halo halo;
   mp_sweeper sweeper;
-  bool reframes; // Single-precision passes enter and leave the frame one by one.
+  mp_series series; // Its newer array holds the points.
+  bool is_plain;    // Nothing comes between the passes.
+  bool reframes;    // Single-precision passes enter and leave the frame one by one.
   mp_frame frame;
-  double *points, *other, *before;
+  double *before;
 } relaxation;
 
-static void run_pass(relaxation *r, double factor) {
+static void run_framed_pass(relaxation *r, int pass) {
   const mp_filter *f = r->filter;
-  MP_SCRATCH double *framed = r->reframes ? new_rows(f) : NULL;
-  if (r->reframes) {
-    MP_LAUNCH(mp_enter_frame, values_of(f), r->frame, r->points, framed);
-    if (!mp_agree())
-      return;
-  }
-  mp_sweeper_run(&r->sweeper, (mp_sweep_args){.from = r->reframes ? framed : r->points,
-                                              .to = r->other,
-                                              .own_weight = 1,
-                                              .step_weight = factor,
-                                              .vert_weights = f->weights,
-                                              .is_single = f->is_single});
-  if (r->reframes)
-    MP_LAUNCH(mp_leave_frame, values_of(f), r->frame, r->other, r->points);
-  else
-    swap(&r->points, &r->other);
-  limit_moves(f, r->points);
+  MP_SCRATCH double *framed = mp_sweeper_alloc(&r->halo);
+  MP_LAUNCH(mp_enter_frame, values_of(f), r->frame, r->series.newer, framed);
+  if (!mp_agree())
+    return;
+  mp_series in_frame = r->series;
+  in_frame.newer = framed;
+  mp_sweeper_run(&r->sweeper, &in_frame, pass, pass + 1);
+  MP_LAUNCH(mp_leave_frame, values_of(f), r->frame, in_frame.newer, r->series.newer);
 }
 
 // Returns false if the stage must stop.
@@ -99,134 +90,142 @@ static bool run_iteration(relaxation *r, int64_t done) {
       f->course->traces && (done % ((int64_t)1 << MP_MAX(mp_bits_below(done) - 4, 0)) == 0);
   const bool measures = is_traced || !isnan(f->tolerance);
   if (measures)
-    mp_copy(r->before, r->points, (size_t)values_of(f) * sizeof *r->before);
-  run_pass(r, f->lambda);
-  if (f->method == MP_TAUBIN)
-    run_pass(r, f->mu);
+    mp_copy(r->before, r->series.newer, (size_t)values_of(f) * sizeof *r->before);
+  for (int pass = 0; pass < r->series.weight_count; pass++) {
+    if (r->reframes)
+      run_framed_pass(r, pass);
+    else
+      mp_sweeper_run(&r->sweeper, &r->series, pass, pass + 1);
+    limit_moves(f, r->series.newer);
+  }
   if (f->tracks) { // At once, as a curved boundary would shrink far from its own tracks.
-    mp_tracks_return(f->tracks, NULL, r->points);
-    mp_verts_fill_ghosts(verts_of(f), r->points, sizeof(mp_vec));
+    mp_tracks_return(f->tracks, NULL, r->series.newer);
+    mp_verts_fill_ghosts(verts_of(f), r->series.newer, sizeof(mp_vec));
   }
   if (!measures)
     return !f->tracks || mp_agree();
-  const double move = mp_longest_move_of(r->before, r->points, verts_of(f)->own.count);
+  const double move = mp_longest_move_of(r->before, r->series.newer, verts_of(f)->own.count);
   if (is_traced)
     mp_course_trace(f->course, "largest move", done + 1,
                     f->is_single && !r->reframes ? move * r->frame.scale : move);
   return !(move <= f->tolerance) && mp_agree();
 }
 
-static void run_batch(relaxation *r) {
-  const mp_filter *f = r->filter;
-  double *const arrays[2] = {r->points, r->other};
-  mp_sweep_args passes[MP_SCHEDULED_SWEEPS];
-  for (int at = 0; at < MP_SCHEDULED_SWEEPS; at++)
-    passes[at] =
-        (mp_sweep_args){.from = arrays[at % 2],
-                        .to = arrays[1 - at % 2],
-                        .own_weight = 1,
-                        .step_weight = at % 2 && f->method == MP_TAUBIN ? f->mu : f->lambda,
-                        .is_single = f->is_single};
-  if (mp_sweeper_run_batch(&r->sweeper, passes) == r->other)
-    swap(&r->points, &r->other);
-}
-
 static int64_t iterate(relaxation *r) {
   const mp_filter *f = r->filter;
-  const int at_once = r->sweeper.batch / (f->method == MP_TAUBIN ? 2 : 1);
-  const mp_state state = {1, 3, .variables = {&r->points}};
+  const int64_t between = iterations_between_pauses(f, &r->halo), each = r->series.weight_count;
+  const mp_state state = {1, 3, .variables = {&r->series.newer}};
   int64_t done = mp_course_restore(f->course, f->mesh, &state);
+  mp_halo_enter(&r->halo, r->series.newer);
   for (bool goes_on = mp_agree(); goes_on && done < f->iterations;) {
-    const int64_t before = done;
-    if (at_once > 0 && done + at_once <= f->iterations) {
-      run_batch(r);
-      done += at_once;
-    } else {
-      goes_on = run_iteration(r, done);
-      done++;
+    const int64_t end = MP_MIN(done + between, f->iterations);
+    if (r->is_plain) {
+      mp_sweeper_run(&r->sweeper, &r->series, each * done, each * end);
+      done = end;
     }
-    goes_on = goes_on && pause_now_and_then(f, &state, before, done);
+    while (goes_on && done < end)
+      goes_on = run_iteration(r, done++);
+    goes_on = goes_on && pause_unless_done(f, &state, done);
   }
+  mp_halo_leave(&r->halo, r->series.newer);
   return done;
 }
 
-static int64_t relax(const mp_filter *f, double **points) {
-
-  const bool is_plain = isnan(f->tolerance) && isnan(f->max_move) && !f->tracks;
-  const bool stays_framed = f->is_single && is_plain;
-  relaxation r = {f, .reframes = f->is_single && !is_plain, .points = fetch_points(f),
-                  .other = new_rows(f),
-                  .before = isnan(f->tolerance) && !f->course->traces ? NULL : new_rows(f)};
+static mp_filtered relax(const mp_filter *f) {
+  const bool only_sweeps = isnan(f->tolerance) && isnan(f->max_move) && !f->tracks;
+  const bool stays_framed = f->is_single && only_sweeps;
+  const mp_sweep_weights weights[2] = {{1, f->lambda, 0}, {1, f->mu, 0}};
+  relaxation r = {f, .is_plain = only_sweeps && !f->course->traces,
+                  .reframes = f->is_single && !only_sweeps};
+  r.halo = create_halo(f, r.is_plain);
+  r.series = (mp_series){fetch_points(f, mp_verts_count(&r.halo.verts)),
+                         mp_sweeper_alloc(&r.halo),
+                         .vert_weights = f->weights,
+                         .weights = weights,
+                         .weight_count = f->method == MP_TAUBIN ? 2 : 1,
+                         .is_single = f->is_single};
+  if (!isnan(f->tolerance) || f->course->traces)
+    r.before = mp_sweeper_alloc(&r.halo);
   if (f->is_single)
     r.frame = frame_of(f->mesh);
   if (stays_framed)
-    MP_LAUNCH(mp_enter_frame, values_of(f), r.frame, r.points, r.points);
-  r.sweeper = mp_sweeper_create(verts_of(f), f->graph,
-                                is_plain && !r.before && batches_pay(f) ? MP_BATCHES_OF_PLAIN_PASSES
-                                                                        : MP_ONE_BY_ONE);
-  const int64_t done = iterate(&r);
+    MP_LAUNCH(mp_enter_frame, values_of(f), r.frame, r.series.newer, r.series.newer);
+  r.sweeper = mp_sweeper_create(&r.halo, &r.series);
+  mp_filtered result = {.iterations = iterate(&r)};
+  result.halo = mp_halo_measure(&r.halo);
   mp_sweeper_free(&r.sweeper);
-  mp_free(r.other);
+  mp_halo_free(&r.halo);
+  mp_free(r.series.older);
   mp_free(r.before);
-  *points = stays_framed ? fetch_points(f) : r.points;
+  result.points = stays_framed ? fetch_points(f, mp_verts_count(verts_of(f))) : r.series.newer;
   if (stays_framed) {
-    MP_LAUNCH(mp_leave_frame, values_of(f), r.frame, r.points, *points);
-    mp_free(r.points);
+    MP_LAUNCH(mp_leave_frame, values_of(f), r.frame, r.series.newer, result.points);
+    mp_free(r.series.newer);
   }
-  return done;
+  return result;
 }
 
-// Sums the filter's displacement (sinc.h) by Clenshaw's recurrence, with d = A(x) - x:
+// The filter's displacement (sinc.h) is summed by Clenshaw's recurrence, with d = A(x) - x:
 // b[k] = q[k] d + 2 M b[k + 1] - b[k + 2], where 2 M b = 2 b + (A(b) - b). The last step has M
-// alone. In single precision d is on the frame's scale.
-static double *sinc_displacements(const mp_filter *f, double scale) {
+// alone. These are its passes, in the order that they are made.
+static mp_sweep_weights *sinc_weights(int passes, double pass_band) {
+  MP_HOST_SCRATCH double *q = mp_sinc_displacement_coefficients(passes, pass_band);
+  mp_sweep_weights *weights = MP_HOST_NEW(mp_sweep_weights, passes);
+  for (int k = 0; k < passes; k++)
+    weights[passes - 1 - k] = (mp_sweep_weights){k > 0 ? 2 : 1, k > 0 ? 1 : 0.5, q[k]};
+  return weights;
+}
+
+// In single precision the displacements are on the frame's scale.
+static double *sinc_displacements(const mp_filter *f, double scale, mp_halo_size *size) {
   const int passes = (int)f->iterations;
-  MP_HOST_SCRATCH double *q = mp_sinc_displacement_coefficients(passes, f->pass_band);
-  MP_SCRATCH double *d = new_rows(f), *older = fetch_points(f);
-  double *newer = new_rows(f);
-  mp_sweeper sweeper =
-      mp_sweeper_create(verts_of(f), f->graph, batches_pay(f) ? MP_ANY_BATCHES : MP_ONE_BY_ONE);
-  mp_sweeper_run(&sweeper,
-                 (mp_sweep_args){
-                     .from = older, .to = d, .step_weight = 1 / scale, .vert_weights = f->weights});
-  MP_LAUNCH(mp_scale_values, values_of(f), d, q[passes - 1], newer);
-  mp_fill(older, 0, (size_t)values_of(f) * sizeof *older);
-  const mp_state state = {2, 3, .variables = {&newer, &older}};
-  int done = (int)mp_course_restore(f->course, f->mesh, &state);
+  MP_HOST_SCRATCH mp_sweep_weights *weights = sinc_weights(passes, f->pass_band);
+  mp_halo halo = create_halo(f, true);
+  MP_SCRATCH double *d = mp_sweeper_alloc(&halo);
+  mp_series b = {mp_sweeper_alloc(&halo),
+                 fetch_points(f, mp_verts_count(&halo.verts)),
+                 d,
+                 f->weights,
+                 weights,
+                 passes,
+                 f->is_single};
+  mp_halo_enter(&halo, b.older);
+  mp_sweeper sweeper = mp_sweeper_create(&halo, &b);
+
+  // The first pass finds d, and needs no sweep for b, as the two before it are zero.
+  mp_series first = {b.older, d, NULL, f->weights, &(mp_sweep_weights){0, 1 / scale, 0}, 1, false};
+  mp_sweeper_run(&sweeper, &first, 0, 1);
+  const int64_t values = 3 * (int64_t)mp_verts_count(&halo.verts);
+  MP_LAUNCH(mp_scale_values, values, d, weights[0].drive, b.newer);
+  mp_fill(b.older, 0, (size_t)values * sizeof *b.older);
+
+  const mp_state state = {2, 3, .variables = {&b.newer, &b.older}};
+  int64_t done = mp_course_restore(f->course, f->mesh, &state);
+  for (int at = 0; done > 0 && at < state.count; at++)
+    mp_halo_enter(&halo, *state.variables[at]);
   done = MP_MAX(done, 1);
   for (bool goes_on = mp_agree(); goes_on && done < passes;) {
-    const int count = sweeper.batch > 0 && done + sweeper.batch <= passes ? sweeper.batch : 1;
-    mp_sweep_args steps[MP_SCHEDULED_SWEEPS];
-    for (int at = 0; at < count; at++) {
-      const int k = passes - 1 - done++;
-      const double m = k > 0 ? 2 : 1;
-      steps[at] = (mp_sweep_args){.from = newer,
-                                  .to = older,
-                                  .own_weight = m,
-                                  .step_weight = m / 2,
-                                  .drive = d,
-                                  .drive_weight = q[k],
-                                  .vert_weights = f->weights,
-                                  .is_single = f->is_single};
-      swap(&newer, &older);
-    }
-    if (count > 1)
-      mp_sweeper_run_batch(&sweeper, steps);
-    else
-      mp_sweeper_run(&sweeper, steps[0]);
-    goes_on = pause_now_and_then(f, &state, done - count, done);
+    const int64_t end = MP_MIN(done + iterations_between_pauses(f, &halo), passes);
+    mp_sweeper_run(&sweeper, &b, done, end);
+    done = end;
+    goes_on = pause_unless_done(f, &state, done);
   }
+  mp_halo_leave(&halo, b.newer);
+  *size = mp_halo_measure(&halo);
   mp_sweeper_free(&sweeper);
-  return newer;
+  mp_halo_free(&halo);
+  mp_free(b.older);
+  return b.newer;
 }
 
-int64_t mp_filter_run(const mp_filter *f, double **points) {
+mp_filtered mp_filter_run(const mp_filter *f) {
   if (f->method != MP_SINC || f->iterations == 0)
-    return relax(f, points);
+    return relax(f);
+  mp_filtered result = {.iterations = f->iterations};
   const double scale = f->is_single ? frame_of(f->mesh).scale : 1;
-  MP_SCRATCH double *displacements = sinc_displacements(f, scale);
-  *points = fetch_points(f);
-  MP_LAUNCH(mp_displace, values_of(f), displacements, scale, *points);
-  limit_moves(f, *points);
-  return f->iterations;
+  MP_SCRATCH double *displacements = sinc_displacements(f, scale, &result.halo);
+  result.points = fetch_points(f, mp_verts_count(verts_of(f)));
+  MP_LAUNCH(mp_displace, values_of(f), displacements, scale, result.points);
+  limit_moves(f, result.points);
+  return result;
 }

@@ -1,9 +1,9 @@
 // The smoothing filters, over a mesh's partition.
 #pragma once
 
-#include "kernels/graph.h"
 #include "pipeline/boundary.h"
 #include "pipeline/course.h"
+#include "pipeline/halo.h"
 
 typedef enum { MP_LAPLACE, MP_TAUBIN, MP_SINC } mp_filter_method;
 
@@ -22,5 +22,11 @@ typedef struct {
   const mp_tracks *tracks;
 } mp_filter;
 
-// Collective. Gives a new array of the partition's points, and returns the iterations made.
-int64_t mp_filter_run(const mp_filter *filter, double **points);
+typedef struct {
+  double *points; // A new array, in the partition's order.
+  int64_t iterations;
+  mp_halo_size halo;
+} mp_filtered;
+
+// Collective.
+mp_filtered mp_filter_run(const mp_filter *filter);

@@ -31,8 +31,7 @@ static void print_fields(const mp_schema *schema) {
 bool mp_load_for_a_look(const mp_input_options *input, mp_source *source, mp_mesh *mesh) {
   mp_resources_acquire(&(mp_run_options){.backend = MP_BACKEND_CPU});
   *mesh = (mp_mesh){0};
-  mp_source_open(source, input, mp_rank() == 0);
-  return mp_agree() && mp_mesh_load(mesh, source, false);
+  return mp_input_open(source, input, true) && mp_mesh_load(mesh, source, false);
 }
 
 void mp_print_info(const mp_input_options *input) {

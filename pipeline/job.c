@@ -4,6 +4,7 @@
 #include "io/job_text.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
+#include "pipeline/load.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -38,7 +39,7 @@ static bool parse_file(mp_job *job, const char *path) {
 }
 
 bool mp_job_open_input(const mp_job *job, mp_source *source) {
-  mp_source_open(source, &job->input, mp_rank() == 0);
+  mp_input_open(source, &job->input, true);
   mp_stages_check_fields(&job->stages, &source->schema);
   for (int at = 0; mp_rank() == 0 && at < source->dataset_count; at++) {
     char path[PATH_MAX] = "";

@@ -1,5 +1,6 @@
 #include "pipeline/job_files.h"
 
+#include "io/files.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
 

@@ -11,6 +11,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_tables) {
+  mp_source_open(source, options, (mp_team){mp_rank(), mp_ranks(), mp_comm_gather_all},
+                 wants_tables && mp_rank() == 0);
+  return mp_agree();
+}
+
 typedef struct {
   const mp_column *column;
   int64_t first;

@@ -1,7 +1,11 @@
+// From an open file to the distributed mesh.
 #pragma once
 
 #include "io/source.h"
 #include "pipeline/mesh.h"
+
+// Collective. mp_source_open on all ranks. Only rank 0 gets the tables.
+bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_tables);
 
 // Collective. Each rank reads and checks an equal block of rows, straight onto the back end.
 // Free the mesh whether or not this succeeds.

@@ -1,5 +1,5 @@
 // The command line.
-#include "io/files.h"
+#include "io/draft.h"
 #include "io/h5.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
@@ -10,6 +10,7 @@
 #include "pipeline/inspect.h"
 #include "pipeline/runner.h"
 #include "pipeline/save.h"
+#include "pipeline/step.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -84,14 +85,12 @@ static void generate(command_line *line) {
   if (mp_failed())
     return;
 
-  const double start = mp_seconds();
+  const mp_step step = mp_step_begin(shape, "bytes");
   mp_mesh mesh;
   mp_mesh_generate(&mesh, &options);
   mp_mesh_save(&mesh, &output, NULL);
-  json_auto_t *entry = json_object();
-  json_auto_t *measured = json_object();
-  mp_json_set_text(measured, "path", path);
-  mp_step_finish(entry, shape, &mesh, start, measured);
+  mp_json_set_text(step.measured, "path", path);
+  json_decref(mp_step_finish(step, shape, &mesh, json_object()));
   mp_mesh_free(&mesh);
 }
 

@@ -13,12 +13,9 @@ mp_route mp_route_from_starts(int64_t *sent_starts) {
 }
 
 mp_route mp_route_create(uint64_t *row_to_rank, mp_lid rows) {
-  mp_lid *sent_to_row = mp_sort(&row_to_rank, rows, mp_bits_below(mp_ranks()));
-  MP_HOST_SCRATCH int64_t *each_rank = MP_HOST_NEW(int64_t, mp_ranks() + 1);
-  for (int rank = 0; rank <= mp_ranks(); rank++)
-    each_rank[rank] = rank;
-  mp_route route = mp_route_from_starts(
-      mp_count_below((const int64_t *)row_to_rank, rows, each_rank, mp_ranks() + 1));
+  int64_t *sent_starts;
+  mp_lid *sent_to_row = mp_group_rows(&row_to_rank, rows, mp_ranks(), &sent_starts);
+  mp_route route = mp_route_from_starts(sent_starts);
   route.sent_to_row = sent_to_row;
   route.arrived = mp_narrow(route.arrived);
   mp_free(row_to_rank);
@@ -94,18 +91,6 @@ void *mp_route_move(const mp_route *route, void *rows, size_t row_bytes) {
   return mp_route_send(route, old, row_bytes);
 }
 
-// The route of the items of rows that `route` sends.
-static mp_route route_of_items(const mp_route *route, const mp_ragged *packed) {
-  int64_t *item_starts = MP_HOST_NEW(int64_t, mp_ranks() + 1);
-  MP_HOST_SCRATCH mp_lid *host_rows = MP_HOST_NEW(mp_lid, mp_ranks() + 1);
-  for (int rank = 0; rank <= mp_ranks(); rank++)
-    host_rows[rank] = (mp_lid)route->sent_starts[rank];
-  MP_SCRATCH mp_lid *rows = mp_alloc_from_host(host_rows, mp_ranks() + 1, sizeof *rows);
-  MP_SCRATCH mp_off *offsets = mp_gather(packed->offsets, sizeof(mp_off), rows, mp_ranks() + 1);
-  mp_download(item_starts, offsets, ((size_t)mp_ranks() + 1) * sizeof(mp_off));
-  return mp_route_from_starts(item_starts);
-}
-
 void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const void *items,
                            size_t item_bytes, mp_ragged *arrived_layout) {
   if (layout->width) {
@@ -120,7 +105,8 @@ void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const
   MP_SCRATCH int32_t *lengths = mp_ragged_lengths(&packed);
   MP_SCRATCH int32_t *arrived_lengths = send_packed(route, lengths, sizeof *lengths);
   *arrived_layout = mp_ragged_from_lengths(arrived_lengths, (mp_lid)route->arrived);
-  mp_route item_route = route_of_items(route, &packed);
+  mp_route item_route =
+      mp_route_from_starts(mp_ragged_item_starts(&packed, route->sent_starts, mp_ranks() + 1));
   void *arrived = send_packed(&item_route, route->sent_to_row ? packed_items : items, item_bytes);
   mp_route_free(&item_route);
   if (route->sent_to_row)

@@ -19,6 +19,11 @@ mp_route mp_route_create(uint64_t *row_to_rank, mp_lid rows);
 // For rows that are in rank order. Takes sent_starts.
 mp_route mp_route_from_starts(int64_t *sent_starts);
 
+// The way back, for a route whose rows were in rank order. It borrows that route's arrays.
+static inline mp_route mp_route_reversed(const mp_route *route) {
+  return (mp_route){route->arrived, route->sent, route->arrived_starts, route->sent_starts, NULL};
+}
+
 void mp_route_free(mp_route *route);
 
 void *mp_route_send(const mp_route *route, const void *rows, size_t row_bytes);

@@ -1,17 +1,17 @@
 #include "pipeline/runner.h"
 
+#include "io/draft.h"
 #include "io/files.h"
 #include "io/page.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
-
-#include "kernels/progress.h"
 #include "pipeline/balance.h"
 #include "pipeline/checksum.h"
 #include "pipeline/comm.h"
 #include "pipeline/inspect.h"
 #include "pipeline/load.h"
 #include "pipeline/save.h"
+#include "pipeline/step.h"
 #include "pipeline/survey.h"
 
 #include <sys/resource.h>
@@ -31,32 +31,26 @@ static void describe_run(json_t *report, const mp_resources *resources) {
 }
 
 static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
-  const double start = mp_seconds();
+  const mp_step step = mp_step_begin("read", "bytes");
   mp_source source;
   *mesh = (mp_mesh){0};
-  mp_progress_begin("read", "bytes");
   if (mp_job_open_input(job, &source)) {
     mp_budget.expected_bytes = mp_estimate_bytes(job, &source, mp_ranks());
     mp_mesh_load(mesh, &source, job->files.has_original_ids);
   }
   mp_source_close(&source);
   mp_mesh_rebalance(mesh);
-  json_auto_t *measured = json_object();
-  mp_json_set_text(measured, "path", job->input.path);
-  json_t *entry = json_object();
-  mp_step_finish(entry, "read", mesh, start, measured);
+  mp_json_set_text(step.measured, "path", job->input.path);
+  json_t *entry = mp_step_finish(step, "read", mesh, json_object());
   if (job->output.page)
     mp_mesh_survey(mesh, entry);
   json_object_set_new(report, "input", entry);
 }
 
 static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report) {
-  const double start = mp_seconds();
-  json_auto_t *measured = json_object();
-  mp_mesh_save(mesh, &job->output, measured);
-  json_t *entry = json_object();
-  mp_step_finish(entry, "write", mesh, start, measured);
-  json_object_set_new(report, "output", entry);
+  const mp_step step = mp_step_begin("write", "bytes");
+  mp_mesh_save(mesh, &job->output, step.measured);
+  json_object_set_new(report, "output", mp_step_finish(step, "write", mesh, json_object()));
   if (mp_path_has_suffix(job->output.path, ".vtkhdf"))
     mp_say("hint: ParaView 5.11 opens this file only under a name that ends in .hdf");
 }

@@ -1,8 +1,7 @@
 #include "pipeline/save.h"
 
-#include "kernels/bodies/output.h"
+#include "io/files.h"
 #include "kernels/host.h"
-#include "kernels/primitives.h"
 #include "kernels/progress.h"
 #include "pipeline/checksum.h"
 #include "pipeline/comm.h"
@@ -98,44 +97,4 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
   free(view.schema.fields);
   free(view.field_values);
   return mp_agree();
-}
-
-mp_number_type mp_index_type_for(int64_t largest) {
-  return largest <= INT32_MAX ? MP_INT32 : MP_INT64;
-}
-
-void mp_append_points(mp_array_file *file, int array, const mp_blocks *own, const double *points,
-                      bool may_borrow) {
-  const mp_array_spec *spec = &file->arrays[array];
-  if (may_borrow && spec->type == MP_FLOAT64 && spec->components == 3) {
-    mp_append_rows(file, array, own, points, NULL);
-    return;
-  }
-  const int64_t values = (int64_t)own->count * spec->components;
-  void *stored = mp_alloc(values, mp_number_bytes(spec->type));
-  MP_LAUNCH(mp_store_points, values, points, spec->components, spec->type == MP_FLOAT32, stored);
-  mp_array_file_append(file, own->total,
-                       (mp_array_run){array, own->first, own->count, stored, true});
-}
-
-void mp_append_corners(mp_array_file *file, int array, const mp_cells *cells, mp_vert_ids ids) {
-  const mp_array_spec *spec = &file->arrays[array];
-  const mp_off corners = cells->layout.items, width = spec->components;
-  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(corners / width);
-  const mp_stored_indices stored = {mp_alloc(corners, mp_number_bytes(spec->type)),
-                                    spec->type == MP_INT64};
-  MP_LAUNCH(mp_store_corners, corners, cells->corner_to_vert, ids, stored);
-  mp_array_file_append(
-      file, starts[mp_ranks()],
-      (mp_array_run){array, starts[mp_rank()], corners / width, stored.values, true});
-}
-
-void mp_append_rows(mp_array_file *file, int array, const mp_blocks *own, const void *values,
-                    const mp_lid *new_to_old) {
-  const size_t row_bytes =
-      (size_t)file->arrays[array].components * mp_number_bytes(file->arrays[array].type);
-  if (new_to_old)
-    values = mp_gather(values, row_bytes, new_to_old, own->count);
-  mp_array_file_append(file, own->total,
-                       (mp_array_run){array, own->first, own->count, values, new_to_old != NULL});
 }

@@ -4,7 +4,6 @@
 
 #include "io/keys.h"
 #include "io/report.h"
-#include "pipeline/array_file.h"
 #include "pipeline/mesh.h"
 
 // A job's [output] table.
@@ -25,16 +24,6 @@ bool mp_output_check(const mp_output_options *output);
 // Collective. Adds the path and the checksum to `measured`, unless that is NULL.
 bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *measured);
 
-// The two formats, and what they share.
+// The two formats.
 void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output);
 void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output);
-
-// Int32 wherever it will do, which halves the indices.
-mp_number_type mp_index_type_for(int64_t largest);
-void mp_append_points(mp_array_file *file, int array, const mp_blocks *own, const double *points,
-                      bool may_borrow);
-void mp_append_corners(mp_array_file *file, int array, const mp_cells *cells, mp_vert_ids ids);
-
-// Appends `values`; or, if there is a map, a copy of the rows that it lists.
-void mp_append_rows(mp_array_file *file, int array, const mp_blocks *own, const void *values,
-                    const mp_lid *new_to_old);

@@ -2,21 +2,21 @@
 #include "pipeline/save.h"
 
 #include "io/vtkhdf.h"
-#include "kernels/bodies/ids.h"
-#include "kernels/bodies/output.h"
 #include "kernels/host.h"
+#include "kernels/primitives.h"
+#include "pipeline/array_file.h"
 #include "pipeline/comm.h"
-#include "pipeline/subset.h"
+#include "pipeline/pieces.h"
+#include "pipeline/stored_rows.h"
 
 #include <stdlib.h>
 
 enum { POINTS, TYPES, OFFSETS, CONNECTIVITY, FIRST_FIELD };
-enum { PIECE_LEVELS = 7, PIECE_BINS = 1 << 3 * PIECE_LEVELS };
 
 typedef struct {
   mp_array_file file;
-  mp_schema schema; // Borrows its names and tables from the mesh's.
-  const void **values;
+  mp_schema schema;                  // Borrows its names and tables from the mesh's.
+  const void **values;               // For each field; NULL for the pieces' ghost flags.
   int64_t *points, *cells, *corners; // For each partition.
   int partitions;
 } grid_writer;
@@ -42,92 +42,71 @@ static void declare_arrays(grid_writer *w, const mp_mesh *mesh) {
                         field->role, field->type, 0, field->components});
 }
 
-// Appends a partition's cells and fields. The maps, by mp_center, are NULL for the whole mesh.
-static void append_partition(grid_writer *w, const mp_blocks *const own[2],
-                             const mp_lid *const new_to_old[2], const mp_cells *cells,
-                             mp_vert_ids ids) {
-  const mp_blocks *own_cells = own[MP_ON_CELLS];
-  MP_HOST_SCRATCH int64_t *corner_starts = mp_comm_starts(cells->layout.items);
-  const mp_number_type index_type = w->file.arrays[OFFSETS].type;
-  const int64_t offsets =
-      own_cells->count + (mp_rank() == mp_ranks() - 1); // The last closes the list.
-  const mp_stored_indices stored = {mp_alloc(offsets, mp_number_bytes(index_type)),
-                                    index_type == MP_INT64};
-  MP_LAUNCH(mp_store_offsets, offsets, cells->layout, corner_starts[mp_rank()], stored);
-  mp_array_file_append(&w->file, own_cells->total + 1,
-                       (mp_array_run){OFFSETS, own_cells->first, offsets, stored.values, true});
-  mp_append_corners(&w->file, CONNECTIVITY, cells, ids);
-  for (int at = 0; at < w->schema.field_count; at++) {
-    const mp_center center = w->schema.fields[at].center;
-    mp_append_rows(&w->file, FIRST_FIELD + at, own[center], w->values[at], new_to_old[center]);
+// Appends each piece's run of `values`, which it takes unless they are borrowed.
+static void append_runs(grid_writer *w, int array, const mp_piece_runs *runs, int pieces,
+                        const void *values, bool is_owned) {
+  const size_t row_bytes = mp_array_row_bytes(&w->file.arrays[array]);
+  for (int piece = 0; piece < pieces && values; piece++)
+    mp_array_file_append(
+        &w->file, runs->totals[piece],
+        (mp_array_run){array, runs->firsts[piece], runs->starts[piece + 1] - runs->starts[piece],
+                       (const char *)values + (size_t)runs->starts[piece] * row_bytes,
+                       is_owned && piece == 0});
+}
+
+static void append_field(grid_writer *w, const mp_piece_batch *batch, int at) {
+  const mp_field *field = &w->schema.fields[at];
+  const mp_piece_runs *runs = &batch->runs[field->center];
+  const mp_lid *new_to_old = batch->new_to_old[field->center];
+  const mp_lid rows = (mp_lid)runs->starts[batch->count];
+  const void *values = w->values[at];
+  if (new_to_old)
+    values = values ? mp_gather(values, mp_field_row_bytes(field), new_to_old, rows)
+                    : mp_duplicate(batch->ghost_flags[field->center], rows, 1);
+  append_runs(w, FIRST_FIELD + at, runs, batch->count, values, new_to_old != NULL);
+}
+
+static void append_points(grid_writer *w, const mp_piece_batch *batch, const double *points) {
+  const mp_piece_runs *runs = &batch->runs[MP_ON_POINTS];
+  const mp_lid *new_to_old = batch->new_to_old[MP_ON_POINTS];
+  const mp_lid rows = (mp_lid)runs->starts[batch->count];
+  const double *chosen =
+      new_to_old ? mp_gather(points, 3 * sizeof *points, new_to_old, rows) : points;
+  const void *stored = mp_points_as_stored(&w->file.arrays[POINTS], chosen, rows);
+  if (chosen != points && chosen != stored)
+    mp_free(chosen);
+  append_runs(w, POINTS, runs, batch->count, stored, stored != points);
+}
+
+// Each piece's offsets start at 0, and the last rank closes them.
+static void append_offsets(grid_writer *w, const mp_piece_batch *batch, int piece) {
+  const mp_piece_runs *cells = &batch->runs[MP_ON_CELLS], *corners = &batch->corner_runs;
+  const int64_t first = cells->starts[piece],
+                count = cells->starts[piece + 1] - first + (mp_rank() == mp_ranks() - 1);
+  const mp_stored_indices stored = mp_indices_alloc(w->file.arrays[OFFSETS].type, count);
+  MP_LAUNCH(mp_store_offsets, count, batch->cells.layout, first,
+            corners->firsts[piece] - corners->starts[piece], stored);
+  mp_array_file_append(&w->file, cells->totals[piece] + 1,
+                       (mp_array_run){OFFSETS, cells->firsts[piece], count, stored.values, true});
+}
+
+static void append_batch(grid_writer *w, const mp_mesh *mesh, const mp_piece_batch *batch) {
+  const mp_cells *cells = &batch->cells;
+  const bool is_whole = cells->types == mesh->cells.types;
+  append_points(w, batch, mesh->points);
+  append_runs(w, TYPES, &batch->runs[MP_ON_CELLS], batch->count,
+              is_whole ? cells->types : mp_duplicate(cells->types, cells->layout.rows, 1),
+              !is_whole);
+  append_runs(w, CONNECTIVITY, &batch->corner_runs, batch->count,
+              mp_corners_as_stored(&w->file.arrays[CONNECTIVITY], cells, batch->ids), true);
+  for (int at = 0; at < w->schema.field_count; at++)
+    append_field(w, batch, at);
+  for (int piece = 0; piece < batch->count; piece++) {
+    append_offsets(w, batch, piece);
+    w->points[w->partitions] = batch->runs[MP_ON_POINTS].totals[piece];
+    w->cells[w->partitions] = batch->runs[MP_ON_CELLS].totals[piece];
+    w->corners[w->partitions++] = batch->corner_runs.totals[piece];
   }
-  w->points[w->partitions] = own[MP_ON_POINTS]->total;
-  w->cells[w->partitions] = own_cells->total;
-  w->corners[w->partitions++] = corner_starts[mp_ranks()];
-}
-
-static void append_whole(grid_writer *w, const mp_mesh *mesh) {
-  mp_append_points(&w->file, POINTS, &mesh->verts.own, mesh->points, true);
-  mp_append_rows(&w->file, TYPES, &mesh->own_cells, mesh->cells.types, NULL);
-  append_partition(w, (const mp_blocks *[]){&mesh->verts.own, &mesh->own_cells},
-                   (const mp_lid *[]){NULL, NULL}, &mesh->cells, mp_verts_ids(&mesh->verts));
-}
-
-// Cuts a coarse Hilbert curve into at most `*pieces` stretches of about equally many cells. A
-// histogram is the same on any rank count, which sampled splitters are not.
-static int32_t *cut_into_pieces(const mp_mesh *mesh, int *pieces) {
-  const mp_box box = mp_mesh_box(mesh);
-  MP_SCRATCH uint64_t *own_bins =
-      mp_curve_keys(mesh->points, mesh->verts.own.count, &box, PIECE_LEVELS);
-  MP_SCRATCH uint64_t *vert_to_bin =
-      mp_verts_with_ghosts(&mesh->verts, own_bins, sizeof *vert_to_bin);
-  MP_SCRATCH mp_lid *cell_to_bin = MP_NEW(mp_lid, mesh->own_cells.count);
-  MP_SCRATCH int32_t *table = MP_NEW_ZEROED(int32_t, PIECE_BINS);
-  MP_LAUNCH(mp_bin_cells, mesh->own_cells.count, mesh->cells, vert_to_bin, cell_to_bin, table);
-
-  MP_HOST_SCRATCH int32_t *size_then_piece = MP_HOST_NEW(int32_t, PIECE_BINS);
-  MP_HOST_SCRATCH uint64_t *sizes = MP_HOST_NEW(uint64_t, PIECE_BINS);
-  mp_download(size_then_piece, table, PIECE_BINS * sizeof *table);
-  for (int bin = 0; bin < PIECE_BINS; bin++)
-    sizes[bin] = (uint64_t)size_then_piece[bin];
-  mp_comm_reduce_each(MP_SUM, sizes, PIECE_BINS);
-  int piece = 0;
-  uint64_t before = 0;
-  for (int bin = 0; bin < PIECE_BINS; before += sizes[bin++]) {
-    piece += sizes[bin] > 0 &&
-             before * (uint64_t)*pieces >= (uint64_t)(piece + 1) * (uint64_t)mesh->own_cells.total;
-    size_then_piece[bin] = piece;
-  }
-  *pieces = piece + 1;
-  mp_upload(table, size_then_piece, PIECE_BINS * sizeof *table);
-  return mp_gather(table, sizeof *table, cell_to_bin, mesh->own_cells.count);
-}
-
-// Flags the vertices, own and ghost, of the cells that have this label.
-static int32_t *touch_verts(const mp_mesh *mesh, const int32_t *labels, int32_t label) {
-  int32_t *is_touched = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts));
-  MP_LAUNCH(mp_touch_verts, mesh->own_cells.count, mesh->cells, labels, label, is_touched);
-  mp_verts_collect_flags(&mesh->verts, is_touched);
-  mp_verts_fill_ghosts(&mesh->verts, is_touched, sizeof *is_touched);
-  return is_touched;
-}
-
-static void append_piece(grid_writer *w, const mp_mesh *mesh, const int32_t *holds_vert,
-                         const int32_t *holds_cell) {
-  mp_subset verts = mp_subset_of_verts(mesh, holds_vert),
-            cells = mp_subset_of_cells(mesh, holds_cell);
-  MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, mp_verts_count(&mesh->verts));
-  MP_LAUNCH(mp_rows_to_ids, mesh->verts.own.count, verts.map.old_to_new, verts.own.first, ids);
-  mp_verts_fill_ghosts(&mesh->verts, ids, sizeof *ids);
-  MP_SCRATCH double *points =
-      mp_gather(mesh->points, 3 * sizeof *points, verts.map.new_to_old, verts.own.count);
-  mp_append_points(&w->file, POINTS, &verts.own, points, false);
-  mp_append_rows(&w->file, TYPES, &cells.own, mesh->cells.types, cells.map.new_to_old);
-  append_partition(w, (const mp_blocks *[]){&verts.own, &cells.own},
-                   (const mp_lid *[]){verts.map.new_to_old, cells.map.new_to_old}, &cells.cells,
-                   (mp_vert_ids){.ghost_ids = ids});
-  mp_subset_free(&verts);
-  mp_subset_free(&cells);
 }
 
 static void set_field(grid_writer *w, mp_field field, const void *values) {
@@ -143,67 +122,27 @@ static void set_field(grid_writer *w, mp_field field, const void *values) {
   w->values[at] = values;
 }
 
-static void keep_hidden_flags(const mp_mesh *mesh, mp_center center, uint8_t *flags) {
-  const int at = mp_schema_find(&mesh->schema, center, MP_GHOST_FIELD);
-  if (at >= 0 && mesh->schema.fields[at].components == 1)
-    MP_LAUNCH(mp_keep_hidden_flags, mp_mesh_rows(mesh, center)->count, mesh->field_values[at],
-              flags);
-}
-
 static void declare_and_append_pieces(grid_writer *w, const mp_mesh *mesh, int wanted) {
-  const mp_lid verts = mesh->verts.own.count, cells = mesh->own_cells.count;
-  MP_SCRATCH mp_gid *vert_ids = mp_sequence(mesh->verts.own.first, verts);
-  MP_SCRATCH mp_gid *cell_ids = mp_sequence(mesh->own_cells.first, cells);
-  MP_SCRATCH uint8_t *vert_flags = MP_NEW(uint8_t, verts);
-  MP_SCRATCH uint8_t *cell_flags = MP_NEW(uint8_t, cells);
-  set_field(w,
-            (mp_field){.name = MP_POINT_IDS_FIELD,
-                       .role = "GlobalIds",
-                       .center = MP_ON_POINTS,
-                       .type = MP_INT64,
-                       .components = 1},
+  MP_SCRATCH mp_gid *vert_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
+  MP_SCRATCH mp_gid *cell_ids = mp_sequence(mesh->own_cells.first, mesh->own_cells.count);
+  set_field(w, (mp_field){MP_POINT_IDS_FIELD, "GlobalIds", MP_ON_POINTS, MP_INT64, .components = 1},
             vert_ids);
-  set_field(w,
-            (mp_field){.name = MP_CELL_IDS_FIELD,
-                       .role = "GlobalIds",
-                       .center = MP_ON_CELLS,
-                       .type = MP_INT64,
-                       .components = 1},
+  set_field(w, (mp_field){MP_CELL_IDS_FIELD, "GlobalIds", MP_ON_CELLS, MP_INT64, .components = 1},
             cell_ids);
-  set_field(w,
-            (mp_field){.name = MP_GHOST_FIELD,
-                       .role = NULL,
-                       .center = MP_ON_POINTS,
-                       .type = MP_UINT8,
-                       .components = 1},
-            vert_flags);
-  set_field(w,
-            (mp_field){.name = MP_GHOST_FIELD,
-                       .role = NULL,
-                       .center = MP_ON_CELLS,
-                       .type = MP_UINT8,
-                       .components = 1},
-            cell_flags);
+  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++)
+    set_field(w, (mp_field){MP_GHOST_FIELD, NULL, center, MP_UINT8, .components = 1}, NULL);
   declare_arrays(w, mesh);
 
-  int pieces = wanted;
-  MP_SCRATCH int32_t *cell_to_piece = cut_into_pieces(mesh, &pieces);
-  if (pieces < wanted)
+  mp_pieces pieces = mp_pieces_cut(mesh, wanted);
+  if (pieces.count < wanted)
     mp_warn("the output has %d partitions, not %d: the mesh has too few cells that lie apart",
-            pieces, wanted);
-  MP_SCRATCH int32_t *is_used = touch_verts(mesh, NULL, -1);
-  MP_SCRATCH int32_t *is_claimed = MP_NEW_ZEROED(int32_t, verts);
-  MP_SCRATCH int32_t *holds_cell = MP_NEW(int32_t, cells);
-  for (int piece = 0; piece < pieces && mp_agree(); piece++) {
-    MP_SCRATCH int32_t *is_touched = touch_verts(mesh, cell_to_piece, piece);
-    MP_LAUNCH(mp_hold_cells, cells, mesh->cells, is_touched, cell_to_piece, piece, holds_cell,
-              cell_flags);
-    MP_SCRATCH int32_t *holds_vert = touch_verts(mesh, holds_cell, true);
-    MP_LAUNCH(mp_claim_verts, verts, is_touched, is_used, is_claimed, holds_vert, vert_flags);
-    keep_hidden_flags(mesh, MP_ON_POINTS, vert_flags);
-    keep_hidden_flags(mesh, MP_ON_CELLS, cell_flags);
-    append_piece(w, mesh, holds_vert, holds_cell);
+            pieces.count, wanted);
+  while (w->partitions < pieces.count && mp_agree()) {
+    mp_piece_batch batch = mp_piece_batch_create(mesh, &pieces, w->partitions);
+    append_batch(w, mesh, &batch);
+    mp_piece_batch_free(&batch);
   }
+  mp_pieces_free(&pieces);
 }
 
 void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output) {
@@ -224,7 +163,8 @@ void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output) {
     declare_and_append_pieces(&w, mesh, partitions);
   } else {
     declare_arrays(&w, mesh);
-    append_whole(&w, mesh);
+    const mp_piece_batch whole = mp_piece_batch_of_whole(mesh);
+    append_batch(&w, mesh, &whole);
   }
   const mp_vtkhdf_header header = {&w.schema, w.partitions, w.points,
                                    w.cells,   w.corners,    partitions > 1};

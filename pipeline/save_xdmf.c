@@ -2,12 +2,15 @@
 // gets them back so, as DOLFINx needs: a grid for each tag field and cell dimension.
 #include "pipeline/save.h"
 
+#include "io/files.h"
 #include "io/vtkhdf.h"
 #include "io/xdmf_write.h"
 #include "kernels/bodies/edit.h"
 #include "kernels/bodies/output.h"
 #include "kernels/host.h"
+#include "pipeline/array_file.h"
 #include "pipeline/comm.h"
+#include "pipeline/stored_rows.h"
 #include "pipeline/subset.h"
 
 #include <stdlib.h>
@@ -29,6 +32,13 @@ static int declare(xdmf_writer *w, const char *kind, mp_number_type type, int co
       (mp_array_spec){mp_format("/%s%d", kind, w->file.array_count), NULL, type, 0, components});
 }
 
+// Appends all ranks' rows in rank order.
+static void append(xdmf_writer *w, int array, int64_t rows, const void *values, bool is_owned) {
+  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(rows);
+  mp_array_file_append(&w->file, starts[mp_ranks()],
+                       (mp_array_run){array, starts[mp_rank()], rows, values, is_owned});
+}
+
 static void append_mixed(xdmf_writer *w, int array, const mp_cells *cells, mp_type_set types) {
   uint8_t host_ids[MP_LAST_LAGRANGE + 1] = {0};
   for (int type = 0; type <= MP_LAST_LAGRANGE; type++) {
@@ -44,13 +54,10 @@ static void append_mixed(xdmf_writer *w, int array, const mp_cells *cells, mp_ty
   MP_LAUNCH(mp_store_mixed, cells->layout.rows, *cells, type_to_id, .lengths = lengths);
   mp_off count;
   MP_SCRATCH mp_off *places = mp_scan_offsets(lengths, cells->layout.rows, &count);
-  const mp_stored_indices stream = {mp_alloc(count, mp_number_bytes(w->index_type)),
-                                    w->index_type == MP_INT64};
+  const mp_stored_indices stream = mp_indices_alloc(w->index_type, count);
   MP_LAUNCH(mp_store_mixed, cells->layout.rows, *cells, type_to_id, NULL, places,
             mp_verts_ids(&w->mesh->verts), stream);
-  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(count);
-  mp_array_file_append(&w->file, starts[mp_ranks()],
-                       (mp_array_run){array, starts[mp_rank()], count, stream.values, true});
+  append(w, array, count, stream.values, true);
 }
 
 static mp_xdmf_grid_spec *add_grid(xdmf_writer *w, const char *name, const mp_subset *subset) {
@@ -66,7 +73,10 @@ static mp_xdmf_grid_spec *add_grid(xdmf_writer *w, const char *name, const mp_su
       grid->cell_type = type;
   grid->topology = declare(w, "cells", w->index_type, grid->cell_type ? width : 1);
   if (grid->cell_type)
-    mp_append_corners(&w->file, grid->topology, cells, mp_verts_ids(&w->mesh->verts));
+    append(
+        w, grid->topology, cells->layout.rows,
+        mp_corners_as_stored(&w->file.arrays[grid->topology], cells, mp_verts_ids(&w->mesh->verts)),
+        true);
   else
     append_mixed(w, grid->topology, cells, types);
   return grid;
@@ -76,8 +86,10 @@ static void add_attribute(xdmf_writer *w, mp_xdmf_grid_spec *grid, int at, const
   const mp_field *field = &w->mesh->schema.fields[at];
   const bool on_cells = field->center == MP_ON_CELLS;
   const int array = declare(w, "field", field->type, field->components);
-  mp_append_rows(&w->file, array, on_cells ? &cells->own : &w->mesh->verts.own,
-                 w->mesh->field_values[at], on_cells ? cells->map.new_to_old : NULL);
+  const void *values = w->mesh->field_values[at];
+  if (on_cells)
+    values = mp_gather(values, mp_field_row_bytes(field), cells->map.new_to_old, cells->own.count);
+  append(w, array, on_cells ? cells->own.count : w->mesh->verts.own.count, values, on_cells);
   *MP_APPEND(grid->attributes, grid->attribute_count) = (mp_xdmf_attribute_spec){field, array};
 }
 
@@ -156,8 +168,10 @@ void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output) {
   xdmf_writer w = {mesh, .index_type = mp_index_type_for(mesh->verts.own.total)};
   const mp_box box = mp_mesh_box(mesh);
   const bool is_flat = mesh->schema.has_two_coordinates && box.low[2] == 0 && box.high[2] == 0;
-  mp_append_points(&w.file, declare(&w, "points", mesh->schema.point_type, is_flat ? 2 : 3),
-                   &mesh->verts.own, mesh->points, true);
+  const int array = declare(&w, "points", mesh->schema.point_type, is_flat ? 2 : 3);
+  const void *points =
+      mp_points_as_stored(&w.file.arrays[array], mesh->points, mesh->verts.own.count);
+  append(&w, array, mesh->verts.own.count, points, points != mesh->points);
   add_grids(&w);
 
   MP_HOST_SCRATCH char *h5_path = mp_output_companion(output->path);

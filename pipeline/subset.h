@@ -1,4 +1,4 @@
-// Some of a mesh's own rows, numbered among those that all ranks chose.
+// Some of a mesh's own cells, numbered among those that all ranks chose.
 #pragma once
 
 #include "kernels/compact.h"
@@ -7,10 +7,9 @@
 typedef struct {
   mp_row_map map;
   mp_blocks own;
-  mp_cells cells; // Of a subset of cells. They still use the mesh's vertices.
+  mp_cells cells; // They still use the mesh's vertices.
 } mp_subset;
 
 // Collective.
-mp_subset mp_subset_of_verts(const mp_mesh *mesh, const int32_t *is_chosen);
 mp_subset mp_subset_of_cells(const mp_mesh *mesh, const int32_t *is_chosen);
 void mp_subset_free(mp_subset *subset);

@@ -6,120 +6,140 @@
 
 static const size_t row_bytes = 3 * sizeof(double);
 
+double *mp_sweeper_alloc(const mp_halo *halo) {
+  return mp_sweep_alloc(mp_verts_count(&halo->verts));
+}
+
 static void order_slices(mp_sweeper *sweeper) {
-  const mp_lid slices = sweeper->graph.slices;
+  const mp_verts *verts = &sweeper->halo->verts;
+  const mp_lid slices = sweeper->own_slices = mp_slices_of(verts->own.count);
   MP_SCRATCH int32_t *is_sent = MP_NEW_ZEROED(int32_t, slices);
-  MP_LAUNCH(mp_flag_sent_slices, sweeper->verts->to_owners.arrived, sweeper->verts->request_to_vert,
-            is_sent);
+  MP_LAUNCH(mp_flag_sent_slices, verts->to_owners.arrived, verts->request_to_vert, is_sent);
   MP_SCRATCH mp_lid *sent_before = mp_scan_rows(is_sent, slices, &sweeper->sent_slices);
   sweeper->slice_order = MP_NEW(mp_lid, slices);
   MP_LAUNCH(mp_order_slices, slices, sent_before, sweeper->sent_slices, sweeper->slice_order);
 }
 
-static void plan_batches(mp_sweeper *sweeper, mp_batching batching) {
-  if (batching == MP_ONE_BY_ONE || mp_backend_is_checking)
-    return;
-  if (mp_backend.is_host) {
-    sweeper->schedule =
-        mp_schedule_create(&sweeper->graph, sweeper->slice_order, sweeper->sent_slices);
-    sweeper->batch = MP_SCHEDULED_SWEEPS;
-  } else if (batching == MP_BATCHES_OF_PLAIN_PASSES && mp_ranks() == 1) {
-    sweeper->patches = mp_patches_create(&sweeper->graph);
-    sweeper->batch = sweeper->patches.data ? MP_PATCH_SWEEPS : 0;
-  }
-}
-
-mp_sweeper mp_sweeper_create(const mp_verts *verts, const mp_graph *graph, mp_batching batching) {
-  mp_sweeper sweeper = {.verts = verts, .graph = *graph};
-  if (mp_ranks() > 1)
+mp_sweeper mp_sweeper_create(const mp_halo *halo, const mp_series *series) {
+  const bool has_drive = series->drive != NULL;
+  mp_sweeper sweeper = {.halo = halo};
+  if (halo->rings > 1 && (!has_drive || mp_backend.patches_take_drive))
+    sweeper.patches = mp_patches_create(&halo->graph, halo->verts.own.count, series->is_single);
+  for (int at = 0; at < 2 && has_drive && sweeper.patches.count > 0; at++)
+    sweeper.spares[at] = mp_sweeper_alloc(halo);
+  if (mp_ranks() > 1) {
     order_slices(&sweeper);
-  plan_batches(&sweeper, batching);
-  if (mp_ranks() == 1)
-    return sweeper;
-  sweeper.packed = MP_NEW(double, 3 * verts->to_owners.arrived);
-  if (!mp_backend.is_host && !mp_failed()) {
-    sweeper.pinned_out = mp_backend.alloc_pinned((size_t)verts->to_owners.arrived * row_bytes);
-    sweeper.pinned_in = mp_backend.alloc_pinned((size_t)verts->ghosts * row_bytes);
+    const bool stays_on_gpu = mp_comm_reaches_gpu();
+    sweeper.outbox =
+        mp_mailbox_alloc(2 * (size_t)halo->verts.to_owners.arrived * row_bytes, stays_on_gpu);
+    sweeper.inbox = mp_mailbox_alloc(2 * (size_t)halo->verts.ghosts * row_bytes, stays_on_gpu);
   }
-  sweeper.exchanges = mp_agree();
+  sweeper.is_ready = mp_agree();
   return sweeper;
 }
 
 void mp_sweeper_free(mp_sweeper *sweeper) {
-  mp_backend_wait();
-  if (sweeper->pinned_out)
-    mp_backend.release_pinned(sweeper->pinned_out);
-  if (sweeper->pinned_in)
-    mp_backend.release_pinned(sweeper->pinned_in);
-  mp_schedule_free(&sweeper->schedule);
-  mp_free(sweeper->patches.data);
-  mp_free(sweeper->packed);
+  mp_mailbox_free(sweeper->outbox);
+  mp_mailbox_free(sweeper->inbox);
+  mp_patches_free(&sweeper->patches);
+  mp_free(sweeper->spares[0]);
+  mp_free(sweeper->spares[1]);
   mp_free(sweeper->slice_order);
   *sweeper = (mp_sweeper){0};
 }
 
-static void begin_exchange(const mp_sweeper *sweeper, double *out, double *in) {
-  const mp_route *route = &sweeper->verts->to_owners;
-  mp_comm_begin_exchange((mp_parcels){out, route->arrived_starts},
-                         (mp_parcels){in, route->sent_starts}, row_bytes);
-}
-
-void mp_sweeper_run(const mp_sweeper *sweeper, mp_sweep_args pass) {
-  pass.graph = sweeper->graph;
-  if (mp_ranks() == 1)
-    mp_sweep_run(pass.graph.slices, &pass);
-  if (!sweeper->exchanges)
-    return;
-
-  const mp_verts *verts = sweeper->verts;
-  const mp_lid sent_verts = (mp_lid)verts->to_owners.arrived;
-  const mp_lid interior_slices = pass.graph.slices - sweeper->sent_slices;
-  double *ghosts = pass.to + 3 * (int64_t)verts->own.count;
-  pass.slices = sweeper->slice_order;
-  mp_sweep_run(sweeper->sent_slices, &pass);
-  mp_gather_into(sweeper->packed, pass.to, row_bytes, verts->request_to_vert, sent_verts);
-  pass.slices += sweeper->sent_slices;
-
-  if (mp_backend.is_host) {
-    begin_exchange(sweeper, sweeper->packed, ghosts);
-    mp_sweep_run(interior_slices, &pass);
-    mp_comm_end_exchange();
-    return;
+// Refreshes the ghosts of `newer`, and of `older` too if `arrays` is 2. Meanwhile it makes the
+// `interior` part of a pass, if there is one.
+static void exchange(const mp_sweeper *sweeper, const mp_series *series, int arrays,
+                     const mp_sweep_args *interior) {
+  const mp_verts *verts = &sweeper->halo->verts;
+  const mp_route *route = &verts->to_owners;
+  const mp_lid interior_slices = interior ? sweeper->own_slices - sweeper->sent_slices : 0;
+  const int64_t sent_values = 3 * route->arrived, ghost_values = 3 * (int64_t)verts->ghosts;
+  double *const rows[2] = {series->newer, series->older};
+  for (int at = 0; at < arrays; at++)
+    mp_gather_into(sweeper->outbox + at * sent_values, rows[at], row_bytes, verts->request_to_vert,
+                   (mp_lid)route->arrived);
+  if (!mp_backend.is_host) { // The mark also shows that the last ghosts have left the inbox.
+    mp_backend.set_mark(MP_MARK_HALO);
+    mp_sweep_run(interior_slices, interior);
+    mp_backend.wait_for_mark(MP_MARK_HALO);
   }
-  // The host waits only for the halo's copy, and talks to its peers while the interior runs. The
-  // same mark shows that the last pass's ghosts have left pinned_in.
-  mp_copy(sweeper->pinned_out, sweeper->packed, (size_t)sent_verts * row_bytes);
-  mp_backend.set_mark(MP_MARK_HALO);
-  mp_sweep_run(interior_slices, &pass);
-  mp_backend.wait_for_mark(MP_MARK_HALO);
-  begin_exchange(sweeper, sweeper->pinned_out, sweeper->pinned_in);
+  for (int at = 0; at < arrays; at++)
+    mp_comm_begin_exchange((mp_parcels){sweeper->outbox + at * sent_values, route->arrived_starts},
+                           (mp_parcels){sweeper->inbox + at * ghost_values, route->sent_starts},
+                           row_bytes);
+  if (mp_backend.is_host)
+    mp_sweep_run(interior_slices, interior);
   mp_comm_end_exchange();
-  mp_copy(ghosts, sweeper->pinned_in, (size_t)verts->ghosts * row_bytes);
+  for (int at = 0; at < arrays; at++)
+    mp_copy(rows[at] + 3 * (int64_t)verts->own.count, sweeper->inbox + at * ghost_values,
+            (size_t)verts->ghosts * row_bytes);
 }
 
-double *mp_sweeper_run_batch(const mp_sweeper *sweeper, mp_sweep_args *passes) {
-  if (sweeper->patches.data) {
-    mp_patches_sweep(&sweeper->patches,
-                     &(mp_patch_sweeps){passes->from,
-                                        passes->to,
-                                        {passes[0].step_weight, passes[1].step_weight},
-                                        passes->is_single});
-    return passes->to;
+// Describes a pass, and swaps the series' arrays as if it were made.
+static mp_sweep_args take_pass(const mp_sweeper *sweeper, mp_series *series, int64_t pass) {
+  const mp_sweep_args args = {
+      sweeper->halo->graph,          .from = series->newer,
+      .to = series->older,           .weights = series->weights[pass % series->weight_count],
+      .drive = series->drive,        .vert_weights = series->vert_weights,
+      .is_single = series->is_single};
+  MP_SWAP(series->newer, series->older);
+  return args;
+}
+
+// A pass with a drive also reads what the last but one wrote, whose outer rings go stale.
+static int stale_arrays(const mp_sweeper *sweeper, const mp_series *series) {
+  return series->drive && sweeper->halo->rings > 1 ? 2 : 1;
+}
+
+static void sweep_one_by_one(const mp_sweeper *sweeper, mp_series *series, int64_t first,
+                             int passes) {
+  const bool exchanges = mp_ranks() > 1;
+  for (int at = 0; at < passes - exchanges; at++) {
+    const mp_sweep_args pass = take_pass(sweeper, series, first + at);
+    mp_sweep_run(pass.graph.slices, &pass);
   }
-  for (int at = 0; at < sweeper->batch; at++)
-    passes[at].graph = sweeper->graph;
-  if (!mp_failed())
-    mp_schedule_run(&sweeper->schedule, passes);
-  const mp_verts *verts = sweeper->verts;
-  for (int at = 0; at < sweeper->batch; at++) {
-    passes[at].slices = sweeper->schedule.leftovers;
-    mp_sweep_run(sweeper->schedule.leftover_counts[at], &passes[at]);
-    if (!sweeper->exchanges)
-      continue;
-    mp_gather_into(sweeper->packed, passes[at].to, row_bytes, verts->request_to_vert,
-                   (mp_lid)verts->to_owners.arrived);
-    begin_exchange(sweeper, sweeper->packed, passes[at].to + 3 * (int64_t)verts->own.count);
-    mp_comm_end_exchange();
+  if (!exchanges)
+    return;
+  mp_sweep_args last = take_pass(sweeper, series, first + passes - 1);
+  last.graph.verts = sweeper->halo->verts.own.count;
+  last.slices = sweeper->slice_order;
+  mp_sweep_run(sweeper->sent_slices, &last);
+  last.slices += sweeper->sent_slices;
+  exchange(sweeper, series, stale_arrays(sweeper, series), &last);
+}
+
+static void sweep_patches(mp_sweeper *sweeper, mp_series *series, int64_t first,
+                          mp_patch_sweeps batch) {
+  for (int at = 0; at < batch.count; at++)
+    batch.weights[at] = series->weights[(first + at) % series->weight_count];
+  batch.from = series->newer;
+  if (series->drive) {
+    batch.drive = series->drive;
+    batch.from_older = series->older;
+    MP_SWAP(series->newer, sweeper->spares[0]);
+    MP_SWAP(series->older, sweeper->spares[1]);
+    batch.to_older = series->older;
+  } else {
+    MP_SWAP(series->newer, series->older);
   }
-  return passes[sweeper->batch - 1].to;
+  batch.to = series->newer;
+  mp_patches_sweep(&sweeper->patches, &batch);
+  if (mp_ranks() > 1)
+    exchange(sweeper, series, stale_arrays(sweeper, series), NULL);
+}
+
+void mp_sweeper_run(mp_sweeper *sweeper, mp_series *series, int64_t first, int64_t end) {
+  const int rings = sweeper->halo->rings;
+  const bool is_alone = mp_ranks() == 1;
+  for (int64_t pass = first; pass < end && sweeper->is_ready; pass += rings) {
+    const int passes = (int)MP_MIN(rings, end - pass);
+    if (sweeper->patches.count > 0 && end - first > 1)
+      sweep_patches(sweeper, series, pass,
+                    (mp_patch_sweeps){passes, .resumes = is_alone && pass > first,
+                                      .is_resumed = is_alone && pass + passes < end});
+    else
+      sweep_one_by_one(sweeper, series, pass, passes);
+  }
 }

@@ -1,34 +1,38 @@
-// Sweeps over a partition, with the halo exchange hidden behind the interior's work.
+// Runs sweeps over a partition. The ranks exchange once in as many passes as the halo has rings,
+// and where they make the last of those by itself, behind its interior's work.
 #pragma once
 
-#include "kernels/schedule.h"
-#include "pipeline/verts.h"
+#include "kernels/patches.h"
+#include "pipeline/halo.h"
 
 typedef struct {
-  const mp_verts *verts;
-  mp_graph graph;
-  bool exchanges;      // There are several ranks, and all were ready.
-  mp_lid *slice_order; // Those with a vertex that is a ghost elsewhere come first.
-  mp_lid sent_slices;
-  double *packed;
-  double *pinned_out, *pinned_in; // On a GPU only.
-
-  int batch; // How many passes it can make at once, by one of these; or 0.
-  mp_schedule schedule;
+  const mp_halo *halo;
   mp_patches patches;
+  double *spares[2]; // For patches with a drive to write to.
+
+  bool is_ready;       // On all ranks.
+  mp_lid *slice_order; // The own slices. Those with a vertex that is a ghost elsewhere come first.
+  mp_lid own_slices, sent_slices;
+  double *outbox, *inbox; // Where MPI can reach, with room for two arrays' rows.
 } mp_sweeper;
 
-// A plain pass is one that patches can make (sweep.h).
-typedef enum { MP_ONE_BY_ONE, MP_ANY_BATCHES, MP_BATCHES_OF_PLAIN_PASSES } mp_batching;
+// Passes that each read what the one before wrote, and overwrite what that one read.
+typedef struct {
+  double *newer, *older; // From mp_sweeper_alloc. They are swapped, or traded for spares.
+  const double *drive, *vert_weights;
+  const mp_sweep_weights *weights; // Taken in turn, again and again.
+  int weight_count;
+  bool is_single;
+} mp_series;
 
-// Collective. Allocate the arrays for the passes first, so that a failure to is agreed on here.
-mp_sweeper mp_sweeper_create(const mp_verts *verts, const mp_graph *graph, mp_batching batching);
+// An array with a row for each of the halo's vertices.
+double *mp_sweeper_alloc(const mp_halo *halo);
+
+// Collective. It agrees on any failure to allocate the series' arrays. It can also make single
+// passes of other series.
+mp_sweeper mp_sweeper_create(const mp_halo *halo, const mp_series *series);
 void mp_sweeper_free(mp_sweeper *sweeper);
 
-// Runs one pass, whose `graph` and `slices` it fills in. It needs the ghosts of `from`, and leaves
-// those of `to` current. Every rank must make the same calls, even after a failure of its own.
-void mp_sweeper_run(const mp_sweeper *sweeper, mp_sweep_args pass);
-
-// Runs a batch of passes with no weights, each from the array that the one before wrote and to the
-// one that it read. Returns the array with the result.
-double *mp_sweeper_run_batch(const mp_sweeper *sweeper, mp_sweep_args *passes);
+// Makes passes [first, end). It needs current ghosts in what they read, and leaves them so. Every
+// rank must make the same calls, even after a failure of its own.
+void mp_sweeper_run(mp_sweeper *sweeper, mp_series *series, int64_t first, int64_t end);

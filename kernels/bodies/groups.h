@@ -3,7 +3,7 @@
 
 #include "kernels/launch.h"
 
-typedef enum { MP_ADD, MP_LOWER, MP_TOGGLE } mp_pooling;
+typedef enum { MP_ADD, MP_LOWER, MP_UNITE, MP_TOGGLE } mp_pooling;
 
 // An integer made of this byte is above any id or key, and so is where MP_LOWER starts.
 enum { MP_HIGHEST_BYTE = 0x7f };
@@ -25,6 +25,8 @@ MP_KERNEL(mp_pool_values, row) {
       mp_atomic_add_wide(pool, value);
     else if (a->pooling == MP_LOWER)
       mp_atomic_lower(pool, value);
+    else if (a->pooling == MP_UNITE)
+      mp_atomic_or((uint64_t *)pool, (uint64_t)value);
     else
       mp_atomic_xor((uint64_t *)pool, (uint64_t)value);
   }

@@ -1,4 +1,4 @@
-// Arranging the mesh for XDMF's grids and VTKHDF's partitions.
+// Arranging the mesh's points, and its cells for XDMF's grids.
 #pragma once
 
 #include "kernels/bodies/rows.h"
@@ -56,72 +56,4 @@ MP_KERNEL(mp_store_points, at) {
     ((float *)a->stored)[at] = (float)value;
   else
     ((double *)a->stored)[at] = value;
-}
-
-typedef struct {
-  mp_cells cells;
-  const uint64_t *vert_to_bin;
-  mp_lid *cell_to_bin;
-  int32_t *bin_sizes;
-} mp_bin_cells_args;
-
-MP_KERNEL(mp_bin_cells, cell) {
-  a->cell_to_bin[cell] = (mp_lid)a->vert_to_bin[mp_cell_verts(&a->cells, cell)[0]];
-  mp_atomic_add(&a->bin_sizes[a->cell_to_bin[cell]], 1);
-}
-
-typedef struct {
-  mp_cells cells;
-  const int32_t *labels;
-  int32_t label; // Negative for every cell.
-  int32_t *is_touched;
-} mp_touch_verts_args;
-
-MP_KERNEL(mp_touch_verts, cell) {
-  if (a->label >= 0 && a->labels[cell] != a->label)
-    return;
-  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
-    mp_atomic_raise(&a->is_touched[verts[corner]]);
-}
-
-typedef struct {
-  mp_cells cells;
-  const int32_t *is_touched, *cell_to_piece;
-  int32_t piece;
-  int32_t *is_held;
-  uint8_t *is_copy;
-} mp_hold_cells_args;
-
-MP_KERNEL(mp_hold_cells, cell) {
-  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  int32_t is_held = 0;
-  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
-    is_held |= a->is_touched[verts[corner]];
-  a->is_held[cell] = is_held;
-  a->is_copy[cell] = a->cell_to_piece[cell] != a->piece;
-}
-
-typedef struct {
-  const int32_t *is_touched;
-  const int32_t *is_used;
-  int32_t *is_claimed, *is_held;
-  uint8_t *is_copy;
-} mp_claim_verts_args;
-
-// A vertex belongs to the first piece whose own cells touch it; an unused one, to the first piece.
-MP_KERNEL(mp_claim_verts, vert) {
-  const bool is_own = !a->is_claimed[vert] && (a->is_touched[vert] || !a->is_used[vert]);
-  a->is_claimed[vert] |= is_own;
-  a->is_held[vert] |= is_own;
-  a->is_copy[vert] = !is_own;
-}
-
-typedef struct {
-  const uint8_t *earlier;
-  uint8_t *flags;
-} mp_keep_hidden_flags_args;
-
-MP_KERNEL(mp_keep_hidden_flags, row) {
-  a->flags[row] |= a->earlier[row] & (uint8_t)~1U;
 }

@@ -51,12 +51,13 @@ MP_INLINE void mp_store_index(mp_stored_indices indices, int64_t at, int64_t val
 
 typedef struct {
   mp_ragged layout;
-  mp_off first_corner;
+  int64_t first_cell;
+  mp_off shift;
   mp_stored_indices offsets;
 } mp_store_offsets_args;
 
 MP_KERNEL(mp_store_offsets, cell) {
-  mp_store_index(a->offsets, cell, a->first_corner + mp_ragged_start(&a->layout, cell));
+  mp_store_index(a->offsets, cell, a->shift + mp_ragged_start(&a->layout, a->first_cell + cell));
 }
 
 typedef struct {

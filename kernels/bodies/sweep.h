@@ -5,14 +5,14 @@
 
 MP_INLINE void mp_sweep_store(const mp_sweep_args *a, bool has_drive, int64_t vert,
                               const double own[3], const double sum[3], int degree, double scale) {
-  const double weight = a->step_weight / MP_MAX(degree, 1) * scale;
+  const double weight = a->weights.step / MP_MAX(degree, 1) * scale;
   double value[3];
   for (int axis = 0; axis < 3; axis++) {
-    value[axis] = a->own_weight * own[axis];
+    value[axis] = a->weights.own * own[axis];
     if (degree > 0) // Adding a zero would turn a pinned -0 into 0.
       value[axis] += weight * sum[axis];
     if (has_drive)
-      value[axis] += a->drive_weight * a->drive[3 * vert + axis] - a->to[3 * vert + axis];
+      value[axis] += a->weights.drive * a->drive[3 * vert + axis] - a->to[3 * vert + axis];
   }
   for (int axis = 0; axis < 3; axis++)
     a->to[3 * vert + axis] = value[axis];
@@ -55,14 +55,14 @@ MP_KERNEL(mp_sweep_single, index) {
     for (int axis = 0; axis < 3; axis++)
       sum[axis] += (float)a->from[3 * (int64_t)a->graph.neighbours[at] + axis] - own[axis];
   const double scale = a->vert_weights ? a->vert_weights[vert] : 1;
-  const float weight = (float)(a->step_weight / MP_MAX(degree, 1) * scale);
+  const float weight = (float)(a->weights.step / MP_MAX(degree, 1) * scale);
   for (int axis = 0; axis < 3; axis++) {
-    float value = (float)a->own_weight * own[axis];
+    float value = (float)a->weights.own * own[axis];
     if (degree > 0 && scale > 0)
       value += weight * sum[axis];
     if (a->drive)
-      value +=
-          (float)a->drive_weight * (float)a->drive[3 * vert + axis] - (float)a->to[3 * vert + axis];
+      value += (float)a->weights.drive * (float)a->drive[3 * vert + axis] -
+               (float)a->to[3 * vert + axis];
     a->to[3 * vert + axis] = value;
   }
 }

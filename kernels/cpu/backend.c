@@ -1,8 +1,13 @@
 #include "kernels/cpu/cpu.h"
 
+#include "kernels/cpu/patch.h"
+#include "kernels/launch.h"
+
 #include <omp.h>
 
 enum { PARALLEL_BYTES = 1 << 20 };
+
+bool mp_has_one_thread;
 
 mp_span mp_cpu_thread_span(int64_t count) {
   const int64_t thread = omp_get_thread_num(), threads = omp_get_num_threads();
@@ -27,6 +32,7 @@ static void copy(void *to, const void *from, size_t bytes) {
 }
 
 mp_backend_table mp_cpu_table(void) {
+  mp_has_one_thread = omp_get_max_threads() == 1;
   return (mp_backend_table){
       .name = "cpu",
       .is_host = true,
@@ -39,5 +45,9 @@ mp_backend_table mp_cpu_table(void) {
       .sort_pairs = mp_cpu_sort_pairs,
       .gather = mp_cpu_gather,
       .sweep = mp_cpu_sweep,
+      .make_patches = mp_cpu_make_patches,
+      .sweep_patches = mp_cpu_sweep_patches,
+      .patch_rings = MP_CPU_RINGS,
+      .patches_take_drive = true,
   };
 }

@@ -13,6 +13,8 @@ int mp_cpu_sort_pairs(uint64_t *const keys[2], mp_lid *const values[2], mp_lid c
 void mp_cpu_gather(const struct mp_move *moves, int move_count, const mp_lid *new_to_old,
                    mp_lid rows);
 void mp_cpu_sweep(mp_lid slices, const struct mp_sweep_args *args);
+void mp_cpu_make_patches(const struct mp_graph *graph, mp_lid verts, struct mp_patches *patches);
+void mp_cpu_sweep_patches(const struct mp_patches *patches, const struct mp_patch_sweeps *sweeps);
 
 // The part of [0, count) that the calling OpenMP thread takes.
 typedef struct {
@@ -20,4 +22,3 @@ typedef struct {
 } mp_span;
 
 mp_span mp_cpu_thread_span(int64_t count);
-void mp_cpu_sweep_span(const struct mp_sweep_args *args, mp_span span);

@@ -13,6 +13,9 @@ enum {
 #define MP_CALL_CUDA(call) __builtin_unreachable()
 #endif
 
+// A rank for each core is common, and need not pay for locking the bus.
+extern bool mp_has_one_thread;
+
 // With all that it calls inlined, as on the GPU, a body drops the results that it does not use.
 #define MP_BODY static inline __attribute__((flatten))
 
@@ -61,6 +64,8 @@ enum {
 
 // Each returns the value that was there.
 MP_INLINE int32_t mp_atomic_add(int32_t *slot, int32_t value) {
+  if (mp_has_one_thread)
+    return (*slot += value) - value;
   return __atomic_fetch_add(slot, value, __ATOMIC_RELAXED);
 }
 
@@ -81,6 +86,11 @@ MP_INLINE void mp_atomic_min(int32_t *slot, int32_t value) {
 
 MP_INLINE void mp_atomic_xor(uint64_t *slot, uint64_t value) {
   __atomic_fetch_xor(slot, value, __ATOMIC_RELAXED);
+}
+
+MP_INLINE void mp_atomic_or(uint64_t *slot, uint64_t value) {
+  if (value & ~__atomic_load_n(slot, __ATOMIC_RELAXED))
+    __atomic_fetch_or(slot, value, __ATOMIC_RELAXED);
 }
 
 MP_INLINE void mp_atomic_raise(int32_t *flag) {

@@ -3,40 +3,34 @@
 #include "kernels/cpu/cpu.h"
 
 #include "kernels/bodies/sweep.h"
+#include "kernels/cpu/vectors.h"
 
 enum { IN_FLIGHT = 4, PARALLEL_SLICES = 64 };
 
-// The fourth lane holds the next vertex's x. It is computed and never stored.
-typedef double point __attribute__((vector_size(32), aligned(8), may_alias));
-typedef float single_point __attribute__((vector_size(16)));
 typedef mp_lid lanes __attribute__((vector_size(16), aligned(4), may_alias));
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define LOAD(type, values, vert)                                                                   \
-  __builtin_convertvector(*(const point *)((values) + 3 * (int64_t)(vert)), type)
 
 // clang-format off
 #define DEFINE_SWEEP_GROUP(name, vector, real)                                                     \
-  ALWAYS_INLINE void name(const mp_sweep_args *a, mp_lid first, const mp_lid *column,              \
+  MP_ALWAYS_INLINE void name(const mp_sweep_args *a, mp_lid first, const mp_lid *column,           \
                           const mp_lid *end) {                                                     \
     const lanes self = first + (lanes){0, 1, 2, 3};                                                \
     lanes degrees = {0};                                                                           \
     vector own[IN_FLIGHT], sum[IN_FLIGHT];                                                         \
     EACH_LANE {                                                                                    \
-      own[lane] = LOAD(vector, a->from, first + lane);                                             \
+      own[lane] = MP_LOAD_LANES(vector, a->from, first + lane);                                    \
       sum[lane] = (vector){0};                                                                     \
     }                                                                                              \
     for (; column < end; column += MP_SLICE) {                                                     \
       degrees -= *(const lanes *)column != self; /* True is -1. */                                 \
-      EACH_LANE sum[lane] += LOAD(vector, a->from, column[lane]) - own[lane];                      \
+      EACH_LANE sum[lane] += MP_LOAD_LANES(vector, a->from, column[lane]) - own[lane];             \
     }                                                                                              \
     EACH_LANE {                                                                                    \
       double *to = a->to + 3 * (int64_t)(first + lane);                                            \
-      vector value = (real)a->own_weight * own[lane];                                              \
+      vector value = (real)a->weights.own * own[lane];                                             \
       if (degrees[lane] > 0)                                                                       \
-        value += (real)(a->step_weight / degrees[lane]) * sum[lane];                               \
+        value += (real)(a->weights.step / degrees[lane]) * sum[lane];                              \
       if (a->drive)                                                                                \
-        value += (real)a->drive_weight * LOAD(vector, a->drive, first + lane) -                    \
+        value += (real)a->weights.drive * MP_LOAD_LANES(vector, a->drive, first + lane) -          \
                  (vector){(real)to[0], (real)to[1], (real)to[2], 0};                               \
       to[0] = value[0];                                                                            \
       to[1] = value[1];                                                                            \
@@ -46,10 +40,10 @@ typedef mp_lid lanes __attribute__((vector_size(16), aligned(4), may_alias));
 #define EACH_LANE _Pragma("GCC unroll 4") for (int lane = 0; lane < IN_FLIGHT; lane++)
 // clang-format on
 
-DEFINE_SWEEP_GROUP(sweep_group, point, double)
-DEFINE_SWEEP_GROUP(sweep_group_single, single_point, float)
+DEFINE_SWEEP_GROUP(sweep_group, mp_lanes, double)
+DEFINE_SWEEP_GROUP(sweep_group_single, mp_single_lanes, float)
 
-ALWAYS_INLINE void sweep_span(mp_sweep_args a, mp_span span) {
+MP_ALWAYS_INLINE void sweep_span(mp_sweep_args a, mp_span span) {
   for (int64_t at = span.begin; at < span.end; at++) {
     const mp_lid slice = a.slices ? a.slices[at] : (mp_lid)at;
     if ((int64_t)(slice + 1) * MP_SLICE > a.graph.verts) {
@@ -70,24 +64,14 @@ ALWAYS_INLINE void sweep_span(mp_sweep_args a, mp_span span) {
   }
 }
 
-#ifdef __x86_64__
-__attribute__((target("avx2"))) static void sweep_span_avx2(const mp_sweep_args *args,
-                                                            mp_span span) {
-  sweep_span(*args, span);
-}
-#endif
-
-void mp_cpu_sweep_span(const mp_sweep_args *args, mp_span span) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) {
-    sweep_span_avx2(args, span);
-    return;
-  }
-#endif
+MP_FOR_AVX2 static void sweep_span_avx2(const mp_sweep_args *args, mp_span span) {
   sweep_span(*args, span);
 }
 
 void mp_cpu_sweep(mp_lid slices, const mp_sweep_args *args) {
 #pragma omp parallel if (slices > PARALLEL_SLICES)
-  mp_cpu_sweep_span(args, mp_cpu_thread_span(slices));
+  if (MP_HAS_AVX2)
+    sweep_span_avx2(args, mp_cpu_thread_span(slices));
+  else
+    sweep_span(*args, mp_cpu_thread_span(slices));
 }

@@ -31,5 +31,5 @@ void mp_cuda_gather(const mp_move *moves, int move_count, const mp_lid *new_to_o
 void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_survivor, mp_row_map *map);
 void mp_cuda_rewrite_corners(mp_off corners, const mp_rewrite_corners_args *args);
 void mp_cuda_sweep(mp_lid slices, const mp_sweep_args *args);
-void mp_cuda_make_patches(const mp_graph *graph, mp_patches *patches);
+void mp_cuda_make_patches(const mp_graph *graph, mp_lid verts, mp_patches *patches);
 void mp_cuda_sweep_patches(const mp_patches *patches, const mp_patch_sweeps *sweeps);

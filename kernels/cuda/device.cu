@@ -2,6 +2,9 @@
 #include "kernels/cuda/device.h"
 
 #include "kernels/cuda/cuda.cuh"
+#include "kernels/cuda/patch.cuh"
+
+#include <nvtx3/nvToolsExt.h>
 
 cudaStream_t mp_cuda_stream;
 
@@ -48,8 +51,18 @@ void *alloc_pinned(size_t bytes) {
   return mp_cuda_check(result, "pinning host memory") ? memory : nullptr;
 }
 
-void release_pinned(void *memory) {
-  mp_cuda_check(cudaFreeHost(memory), "unpinning host memory");
+// CUDA's IPC handles, which MPI uses within a node, cannot name memory from a pool.
+void *alloc_shareable(size_t bytes) {
+  void *memory = nullptr;
+  const cudaError_t result = cudaMalloc(&memory, MP_MAX(bytes, 1));
+  return mp_cuda_check(result, "allocating memory for MPI") ? memory : nullptr;
+}
+
+void release_outside_pool(void *memory) {
+  cudaPointerAttributes attributes{};
+  cudaPointerGetAttributes(&attributes, memory);
+  mp_cuda_check(attributes.type == cudaMemoryTypeHost ? cudaFreeHost(memory) : cudaFree(memory),
+                "a release");
 }
 
 void set_mark(int mark) {
@@ -116,7 +129,8 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
   table->copy = copy;
   table->wait = wait_for_queue;
   table->alloc_pinned = alloc_pinned;
-  table->release_pinned = release_pinned;
+  table->alloc_shareable = alloc_shareable;
+  table->release_outside_pool = release_outside_pool;
   table->set_mark = set_mark;
   table->wait_for_mark = wait_for_mark;
   table->scan_offsets = mp_cuda_scan_offsets;
@@ -128,6 +142,9 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
   table->sweep = mp_cuda_sweep;
   table->make_patches = mp_cuda_make_patches;
   table->sweep_patches = mp_cuda_sweep_patches;
+  table->patch_rings = MP_CUDA_RINGS;
+  table->begin_range = [](const char *name) { nvtxRangePushA(name); };
+  table->end_range = [] { nvtxRangePop(); };
   return true;
 }
 

@@ -88,6 +88,10 @@ MP_INLINE void mp_atomic_xor(uint64_t *slot, uint64_t value) {
   atomicXor(reinterpret_cast<unsigned long long *>(slot), value);
 }
 
+MP_INLINE void mp_atomic_or(uint64_t *slot, uint64_t value) {
+  atomicOr(reinterpret_cast<unsigned long long *>(slot), value);
+}
+
 MP_INLINE void mp_atomic_raise(int32_t *flag) {
   *static_cast<volatile int32_t *>(flag) = 1;
 }

@@ -52,11 +52,7 @@ static void sort_by_colour(movers *m, const mp_partition *partition, int32_t *co
                         MP_LAUNCH(mp_colour_verts, owned, m->corners, partition->ids, colours)));
   MP_SCRATCH uint64_t *sorted = MP_NEW(uint64_t, owned);
   m->colours = (int)mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_key_colours, owned, colours, sorted));
-  m->verts_by_colour = mp_sort(&sorted, owned, mp_bits_below(m->colours + 1));
-  MP_HOST_SCRATCH int64_t *each = MP_HOST_NEW(int64_t, m->colours + 1);
-  for (int colour = 0; colour <= m->colours; colour++)
-    each[colour] = colour;
-  m->colour_starts = mp_count_below((int64_t *)sorted, owned, each, m->colours + 1);
+  m->verts_by_colour = mp_group_rows(&sorted, owned, m->colours + 1, &m->colour_starts);
 }
 
 static int32_t *find_freedoms(const mp_stage *stage, mp_mesh *mesh, const mp_guard *guard,

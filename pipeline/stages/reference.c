@@ -24,8 +24,7 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
   mp_source source;
   *reference = (mp_mesh){0};
   mp_progress_begin(stage->kind->op, "bytes");
-  mp_source_open(&source, &options, false);
-  if (mp_agree())
+  if (mp_input_open(&source, &options, false))
     mp_mesh_load(reference, &source, false);
   mp_source_close(&source);
   if (reference->verts.own.total == 0)

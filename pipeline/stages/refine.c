@@ -3,6 +3,7 @@
 #include "kernels/bodies/ids.h"
 #include "kernels/bodies/smooth.h"
 #include "kernels/bodies/split.h"
+#include "kernels/progress.h"
 #include "pipeline/balance.h"
 #include "pipeline/comm.h"
 #include "pipeline/sides.h"
@@ -46,8 +47,7 @@ static double *read_sizes(const mp_stage *stage, const mp_mesh *mesh) {
 }
 
 // The peak is in the last round, which holds the children's corners as ids and as indices.
-static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, uint64_t own_cells) {
-  const double cells = 0x1p10 * (double)mp_comm_reduce(MP_SUM, own_cells >> 10);
+static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, double cells) {
   const double bytes = cells * (mesh->types & MP_TYPE_BIT(MP_TET) ? 70 : 60) / mp_ranks();
   if (bytes > mp_budget.bytes_for_a_rank || cells / mp_ranks() > INT32_MAX)
     mp_setting_refuse(stage->setting,
@@ -56,15 +56,20 @@ static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, uint
                       cells, bytes / 0x1p30, mp_budget.bytes_for_a_rank / 0x1p30);
 }
 
-static void foresee(const mp_stage *stage, const mp_mesh *mesh) {
+// Refuses what cannot fit, and shows progress towards the cells that are sure to come.
+static void foresee(const mp_stage *stage, const mp_mesh *mesh, int64_t rounds) {
   const refine_options *options = stage->options;
   MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
   MP_SCRATCH double *sizes = read_sizes(stage, mesh);
-  const uint64_t cells =
-      MP_LAUNCH(mp_foresee_children, mesh->own_cells.count, mesh->cells, points, sizes,
-                fmin(options->max_edge, INFINITY),
-                options->levels < 0 ? INFINITY : (double)options->levels, is_uniform(options));
-  refuse_if_too_large(stage, mesh, MP_MIN(cells, (uint64_t)1 << 52));
+  const uint64_t own_cells = MP_LAUNCH(
+      mp_foresee_children, mesh->own_cells.count, mesh->cells, points, sizes,
+      fmin(options->max_edge, INFINITY),
+      options->levels < 0 ? INFINITY : (double)(options->levels - rounds), is_uniform(options));
+  const double cells =
+      0x1p10 * (double)mp_comm_reduce(MP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
+  refuse_if_too_large(stage, mesh, cells);
+  if (!mp_failed())
+    mp_progress(mesh->own_cells.total, MP_MAX((int64_t)cells, mesh->own_cells.total));
 }
 
 static void share_marks(const mp_verts *labels, int32_t *is_marked) {
@@ -210,16 +215,14 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_types(stage, mesh,
                          MP_VERTEX_AND_LINE_TYPES | MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_TET),
                          "it splits triangles and tets, and the lines on them");
-
+  mp_progress_begin(stage->kind->op, "cells");
   const mp_state only_the_mesh = {0};
   const int64_t first = mp_course_restore(stage->course, mesh, &only_the_mesh);
   int64_t rounds = first;
   for (; rounds != options->levels && mp_agree(); rounds++) {
-    if (rounds > first &&
-        !mp_course_pause(stage->course, mesh, &only_the_mesh, rounds, options->levels))
+    if (rounds > first && !mp_course_pause(stage->course, mesh, &only_the_mesh, rounds, 0))
       break;
-    if (rounds == 0 || (options->levels < 0 && options->size)) // A size field shows itself slowly.
-      foresee(stage, mesh);
+    foresee(stage, mesh, rounds);
     if (!split_once(stage, mesh))
       break;
     mp_mesh_rebalance(mesh);

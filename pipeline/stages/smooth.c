@@ -88,47 +88,42 @@ static void check(const mp_stage *stage) {
         "this makes boundaries, which boundary = \"free\" lets go; remove one of them");
 }
 
-static void report_halo(const mp_verts *verts, json_t *measured) {
-  uint64_t most[2] = {(uint64_t)verts->ghosts, 0};
-  for (int rank = 0; rank < mp_ranks() && !mp_failed(); rank++)
-    most[1] += verts->to_owners.sent_starts[rank + 1] > verts->to_owners.sent_starts[rank];
-  mp_comm_reduce_each(MP_GREATEST, most, MP_COUNT_OF(most));
-  mp_json_set_count(measured, "halo_points", (int64_t)most[0]);
-  mp_json_set_count(measured, "halo_messages", (int64_t)most[1]);
-}
-
-static void move_points(const mp_filter *s, const mp_guard *guard, mp_mesh *mesh,
+static void move_points(const mp_filter *filter, const mp_guard *guard, mp_mesh *mesh,
                         json_t *measured) {
-  MP_SCRATCH double *points = NULL;
-  mp_json_set_count(measured, "iterations", mp_filter_run(s, &points));
-  mp_json_set_count(measured, "fixed_points", mp_comm_sum(s->graph->still_verts));
-  if (mp_ranks() > 1)
-    report_halo(&mesh->partition->verts, measured);
+  const mp_filtered result = mp_filter_run(filter);
+  MP_SCRATCH double *points = result.points;
+  mp_json_set_count(measured, "iterations", result.iterations);
+  mp_json_set_count(measured, "fixed_points", mp_comm_sum(filter->graph->still_verts));
+  if (mp_ranks() > 1) {
+    mp_json_set_count(measured, "halo_rings", result.halo.rings);
+    mp_json_set_count(measured, "halo_points", result.halo.ghosts);
+    mp_json_set_count(measured, "halo_messages", result.halo.neighbour_ranks);
+  }
   if (guard)
     mp_json_set_count(measured, "held_back",
-                      mp_guard_settle(guard, s->tracks, s->max_move, points));
+                      mp_guard_settle(guard, filter->tracks, filter->max_move, points));
   mp_json_set_real(measured, "largest_move", mp_mesh_adopt_points(mesh, points));
 }
 
 // For the boundaries that the partition's own graph does not know.
-static void move_points_within_boundary(const mp_stage *stage, mp_filter s, const mp_guard *guard,
-                                        mp_mesh *mesh, json_t *measured) {
+static void move_points_within_boundary(const mp_stage *stage, mp_filter filter,
+                                        const mp_guard *guard, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
   const mp_partition *partition = mesh->partition;
   const bool slides = options->boundary == SLIDE;
   const double corner_cosine = mp_corner_cosine(options->feature_angle);
   MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
   mp_boundary boundary = mp_boundary_find(
-      mesh, s.start, regions,
+      mesh, filter.start, regions,
       mesh->types & MP_SOLID_TYPES ? corner_cosine : mp_cosine_beyond(options->feature_angle),
       corner_cosine);
   mp_graph graph =
       mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
                                          partition->verts.own.count, !slides, &boundary.lines});
-  mp_tracks tracks = slides ? mp_tracks_create(mesh, &boundary, s.start) : (mp_tracks){0};
-  s.graph = &graph;
-  s.tracks = slides ? &tracks : NULL;
-  move_points(&s, guard, mesh, measured);
+  mp_tracks tracks = slides ? mp_tracks_create(mesh, &boundary, filter.start) : (mp_tracks){0};
+  filter.graph = &graph;
+  filter.tracks = slides ? &tracks : NULL;
+  move_points(&filter, guard, mesh, measured);
   mp_tracks_free(&tracks);
   mp_graph_free(&graph);
   mp_boundary_free(&boundary);
@@ -152,23 +147,23 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_partition *partition = mp_partition_of(mesh);
   mp_guard guard = settles ? mp_guard_create(mesh, judges_cells) : (mp_guard){0};
   MP_SCRATCH double *weights = mp_partition_fetched(partition, own_weights, sizeof *weights);
-  mp_filter s = {(mp_filter_method)method,
-                 options->iterations,
-                 options->lambda,
-                 options->mu,
-                 options->pass_band,
-                 options->tolerance,
-                 options->max_move,
-                 options->precision == SINGLE,
-                 stage->course,
-                 mesh,
-                 .start = guard.start,
-                 .weights = weights};
+  mp_filter filter = {(mp_filter_method)method,
+                      options->iterations,
+                      options->lambda,
+                      options->mu,
+                      options->pass_band,
+                      options->tolerance,
+                      options->max_move,
+                      options->precision == SINGLE,
+                      stage->course,
+                      mesh,
+                      .start = guard.start,
+                      .weights = weights};
   if (needs_boundary) {
-    move_points_within_boundary(stage, s, &guard, mesh, measured);
+    move_points_within_boundary(stage, filter, &guard, mesh, measured);
   } else {
-    s.graph = mp_partition_graph(partition, options->boundary == FIXED);
-    move_points(&s, settles ? &guard : NULL, mesh, measured);
+    filter.graph = mp_partition_graph(partition, options->boundary == FIXED);
+    move_points(&filter, settles ? &guard : NULL, mesh, measured);
   }
   mp_guard_free(&guard);
   if (json_is_null(json_object_get(measured, "largest_move")))

@@ -1,12 +1,10 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/backend.h"
 #include "kernels/host.h"
-#include "kernels/progress.h"
 #include "pipeline/balance.h"
 #include "pipeline/comm.h"
+#include "pipeline/step.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -120,25 +118,16 @@ void mp_stages_free(mp_stage_list *stages) {
   *stages = (mp_stage_list){0};
 }
 
-void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, double start,
-                    json_t *measured) {
-  mp_backend_wait();
-  mp_agree();
-  const double seconds = mp_seconds() - start;
-  mp_json_set_real(entry, "seconds", seconds);
-  mp_json_set_count(entry, "points", mesh->verts.own.total);
-  mp_json_set_count(entry, "cells", mesh->own_cells.total);
-  MP_HOST_SCRATCH char *details = mp_report_describe(measured);
-  mp_say("%-12s %11" PRId64 " points %11" PRId64 " cells %8.3f s%s%s", label, mesh->verts.own.total,
-         mesh->own_cells.total, seconds, details ? "  " : "", details ? details : "");
-  json_object_update(entry, measured);
+// As in " 2.1: smooth", with the round of each repeat under way.
+static char *label_of(const mp_stage *stage) {
+  MP_HOST_SCRATCH char *rounds = mp_course_rounds(stage->course);
+  return rounds ? mp_format(" %s: %s", rounds, stage->kind->op) : mp_text_copy(stage->kind->op);
 }
 
 static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
-  const double start = mp_seconds();
-  json_auto_t *measured = json_object();
+  const mp_step step = mp_step_begin(stage->kind->op, "iterations");
+  json_t *measured = step.measured;
   const bool had_cells = mesh->own_cells.total > 0;
-  mp_progress_begin(stage->kind->op, "iterations");
   stage->kind->run(stage, mesh, measured);
   if (stage->course->trace)
     json_object_set_new(measured, "convergence", stage->course->trace);
@@ -152,11 +141,8 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   mp_json_set_text(entry, "op", stage->kind->op);
   if (stage->round > 0)
     mp_json_set_count(entry, "round", stage->round);
-  MP_HOST_SCRATCH char *label = stage->round > 0
-                                    ? mp_format(" %" PRId64 ": %s", stage->round, stage->kind->op)
-                                    : mp_text_copy(stage->kind->op);
-  mp_step_finish(entry, label, mesh, start, measured);
-  return entry;
+  MP_HOST_SCRATCH char *label = label_of(stage);
+  return mp_step_finish(step, label, mesh, entry);
 }
 
 void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_course *course, int64_t round,

@@ -81,7 +81,3 @@ void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh);
 
 // Notes that the limit which `key` sets was missed. The job goes on, and fails once all is written.
 void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, ...) MP_PRINTF(3);
-
-// Completes a report entry with the mesh's counts and the time since `start`, and logs it.
-void mp_step_finish(json_t *entry, const char *label, const mp_mesh *mesh, double start,
-                    json_t *measured);

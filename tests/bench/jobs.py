@@ -170,14 +170,15 @@ def huge(options):
 
 
 def halos(options):
-    """The fullest rank's exchange in one sweep. It depends on the mesh, not on the machine."""
+    """The fullest rank's exchange. It depends on the mesh, not on the machine."""
     for shape in ("terrain", "tets"):
         generate(shape, 1e6 * options.scale)
         for ranks in (4, 16, 64):
-            report = ours(options, "{op = 'smooth', iterations = 1}", "cpu", ranks, repeats=1)
+            passes = "{op = 'smooth', iterations = 16, guard = false}"
+            report = ours(options, passes, "cpu", ranks, repeats=1)
             stage, share = report["stages"][0], report["input"]["points"] // ranks
-            ghosts, messages = stage["halo_points"], stage["halo_messages"]
-            print(f"| {shape} | {ranks} | {share} | {ghosts} | {messages} |", flush=True)
+            halo = " | ".join(str(stage[f"halo_{key}"]) for key in ("rings", "points", "messages"))
+            print(f"| {shape} | {ranks} | {share} | {halo} |", flush=True)
 
 
 def sweeps(_):

@@ -29,8 +29,8 @@ static double *sweep_once(mp_mesh *mesh, double *seconds_before_sweep) {
   mp_partition_fetch(partition, mesh->points, 3 * sizeof *from, from);
   mp_backend_wait();
   *seconds_before_sweep = mp_seconds();
-  mp_sweep_run(graph->slices, &(mp_sweep_args){*graph, .from = from, .to = to, .own_weight = 1,
-                                               .step_weight = 0.5});
+  mp_sweep_run(graph->slices,
+               &(mp_sweep_args){*graph, .from = from, .to = to, .weights = {1, 0.5, 0}});
   mp_partition_return(partition, to, 3 * sizeof *to, from);
   return bench_fetch(from, (size_t)graph->verts * 3 * sizeof *from);
 }

@@ -5,6 +5,7 @@
 #include "kernels/sweep.h"
 #include "pipeline/generate.h"
 #include "pipeline/partition.h"
+#include "pipeline/sweeper.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -86,40 +87,55 @@ static void our_sweep(const void *context) {
   mp_sweep_run(args->graph.slices, args);
 }
 
-typedef struct {
-  mp_patches patches;
-  mp_patch_sweeps sweeps;
-} patch_run;
+enum { LONG_RUN = 100 };
 
-static void our_patch_sweeps(const void *context) {
-  const patch_run *run = context;
-  mp_patches_sweep(&run->patches, &run->sweeps);
+typedef struct {
+  mp_sweeper *sweeper;
+  mp_series *series;
+} long_run;
+
+static void our_long_run(const void *context) {
+  const long_run *run = context;
+  mp_sweeper_run(run->sweeper, run->series, 0, LONG_RUN);
 }
 
-static void print_patch_sweeps(mp_sweep_args one, double floor_ms) {
-  const size_t bytes = 3 * (size_t)one.graph.verts * sizeof(double);
-  const double *start = one.from;
+// Returns the time of one sweep, and in `result` the host's copy of what the first run gave.
+static double time_long_run(const mp_mesh *mesh, const mp_graph *graph, int rings, bool is_single,
+                            double *making_ms, void **result) {
+  mp_halo halo = mp_halo_create(&mesh->partition->verts, graph, rings);
+  mp_series series = {mp_sweeper_alloc(&halo), mp_sweeper_alloc(&halo),
+                      .weights = &(mp_sweep_weights){1, lambda, 0}, .weight_count = 1,
+                      .is_single = is_single};
+  mp_partition_fetch(mesh->partition, mesh->points, 3 * sizeof(double), series.newer);
+  mp_backend_wait();
   const double begin = mp_seconds();
-  patch_run run = {mp_patches_create(&one.graph), {start, one.to, {lambda, lambda}, false}};
-  const double making = mp_seconds() - begin;
-  bench_require(run.patches.data != NULL, "the graph suits patches");
-  MP_SCRATCH double *even = mp_sweep_alloc(one.graph.verts), *odd = mp_sweep_alloc(one.graph.verts);
+  mp_sweeper sweeper = mp_sweeper_create(&halo, &series);
+  *making_ms = 1e3 * (mp_seconds() - begin);
+  bench_require(rings == 1 || sweeper.patches.count > 0, "the graph suits patches");
+  const long_run run = {&sweeper, &series};
+  our_long_run(&run);
+  *result = bench_fetch(series.newer, 3 * (size_t)graph->verts * sizeof(double));
+  const double ms = rings > 1 ? bench_time(our_long_run, &run) / (double)LONG_RUN : 0;
+  mp_sweeper_free(&sweeper);
+  mp_free(series.newer);
+  mp_free(series.older);
+  mp_halo_free(&halo);
+  return ms;
+}
+
+static void print_patch_sweeps(const mp_mesh *mesh, const mp_graph *graph, double floor_ms) {
   for (int is_single = 0; is_single < 2; is_single++) {
-    one.is_single = run.sweeps.is_single = is_single;
-    const double ms = bench_time(our_patch_sweeps, &run) / (double)MP_PATCH_SWEEPS;
-    for (int sweep = 0; sweep < MP_PATCH_SWEEPS; sweep++) {
-      one.from = sweep ? one.to : start;
-      one.to = sweep % 2 ? odd : even;
-      mp_sweep_run(one.graph.slices, &one);
-    }
-    MP_HOST_SCRATCH void *ours = bench_fetch(run.sweeps.to, bytes),
-                         *plain = bench_fetch(one.to, bytes);
-    bench_require(memcmp(ours, plain, bytes) == 0, "patches give the bits of single sweeps");
+    MP_HOST_SCRATCH void *ours = NULL, *plain = NULL;
+    double making_ms;
+    time_long_run(mesh, graph, 1, is_single, &making_ms, &plain);
+    const double ms =
+        time_long_run(mesh, graph, mp_backend.patch_rings, is_single, &making_ms, &ours);
+    bench_require(memcmp(ours, plain, 3 * (size_t)graph->verts * sizeof(double)) == 0,
+                  "patches give the bits of single sweeps");
     const double own_floor = floor_ms - is_single * floor_ms * 24 / 76; // At a valence of 6.
-    printf("  in %d patches, %s  %.3f  (%.2fx its floor's speed; %.1f to make)\n",
-           run.patches.count, is_single ? "single" : "double", ms, own_floor / ms, 1e3 * making);
+    printf("  in patches, %s       %.4f (%.2fx its floor's speed; %.1f to make)\n",
+           is_single ? "single" : "double", ms, own_floor / ms, making_ms);
   }
-  mp_free(run.patches.data);
 }
 
 static double time_textbook_on_shuffled_rows(const mp_mesh *mesh, const mp_graph *graph) {
@@ -143,8 +159,7 @@ void bench_run_sweep(int shape, int64_t verts, double bytes_per_ms) {
   host_graph host = unpack(graph, from, NULL, NULL);
   bench_csr csr = upload(&host);
 
-  const mp_sweep_args args = {*graph, .from = from, .to = to, .own_weight = 1,
-                              .step_weight = lambda};
+  const mp_sweep_args args = {*graph, .from = from, .to = to, .weights = {1, lambda, 0}};
   const double ours = time_checked(our_sweep, &args, to, &host);
   const double textbook = time_checked(bench_textbook_sweep, &csr, csr.to, &host);
   const char *way = "";
@@ -161,6 +176,6 @@ void bench_run_sweep(int shape, int64_t verts, double bytes_per_ms) {
   printf("  textbook, shuffled rows  %.3f  (%.2fx)\n", shuffled, shuffled / ours);
   printf("  textbook, curve order    %.3f  (%.2fx)\n", textbook, textbook / ours);
   if (!(mesh.types & MP_SOLID_TYPES))
-    print_patch_sweeps(args, floor_ms);
+    print_patch_sweeps(&mesh, graph, floor_ms);
   mp_mesh_free(&mesh);
 }

@@ -10,7 +10,7 @@
 //   ids       the stages see ids that start at 2^N, on all ranks
 //
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the names.
-#include "io/files.h"
+#include "io/draft.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "pipeline/comm.h"

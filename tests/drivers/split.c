@@ -58,7 +58,7 @@ int main(int argc, char **argv) {
   mp_mesh mesh = {0};
   mp_source source;
   const mp_input_options input = mp_input_defaults(argv[1]);
-  if (mp_source_open(&source, &input, true) && mp_mesh_load(&mesh, &source, false)) {
+  if (mp_input_open(&source, &input, true) && mp_mesh_load(&mesh, &source, false)) {
     split(&mesh);
     mp_mesh_save(&mesh, &(mp_output_options){.path = argv[2]}, NULL);
   }

@@ -16,7 +16,7 @@ static void read_it(void) {
   const mp_input_options options = mp_input_defaults(path);
   mp_source source;
   mp_mesh mesh = {0};
-  if (mp_source_open(&source, &options, true))
+  if (mp_input_open(&source, &options, true))
     mp_mesh_load(&mesh, &source, true);
   mp_source_close(&source);
   mp_mesh_free(&mesh);

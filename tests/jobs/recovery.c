@@ -9,7 +9,8 @@ static const char surface_stages[] =
     "{op = 'repeat', times = 2, stages = [{op = 'smooth_field', field = 'a', iterations = 3}, "
     "{op = 'repeat', times = 1, stages = [{op = 'smooth', method = 'taubin', iterations = 2}]}]}, "
     "{op = 'decimate', keep = 0.9}, {op = 'refine', max_edge = 1}, {op = 'islands', largest = 1}, "
-    "{op = 'orient'}, {op = 'distance'}";
+    "{op = 'orient'}, {op = 'distance'}, {op = 'smooth', iterations = 32}, "
+    "{op = 'write', path = 'pieces.hdf', partitions = 3}";
 
 static const char volume_stages[] =
     "{op = 'optimize', sweeps = 4, boundary = 'slide'}, {op = 'smooth', iterations = 2, boundary = "
@@ -58,12 +59,20 @@ static void run_in_legs(int steps) {
 JOB_TEST(checkpoint, a_surface_job_goes_on_from_anywhere) {
   write_input(mesh_ragged_surface(12), surface_stages, backend);
   run_in_legs(5);
-  cr_assert_eq(json_array_size(report_value("stages")), 8);
+  cr_assert_eq(json_array_size(report_value("stages")), 10);
   cr_assert_eq(json_array_size(report_value("stages.2.stages")), 4);
 }
 
 JOB_TEST(checkpoint, a_volume_job_goes_on_from_anywhere) {
   write_input(mesh_mixed_solid(5), volume_stages, backend);
+  run_in_legs(3);
+}
+
+JOB_TEST(checkpoint, long_smoothing_goes_on_between_batches) {
+  write_input(mesh_ragged_surface(30),
+              "{op = 'smooth', iterations = 41}, "
+              "{op = 'smooth', method = 'taubin', iterations = 21, precision = 'single'}",
+              backend);
   run_in_legs(3);
 }
 
@@ -108,6 +117,15 @@ COMMAND_TEST(dying_rank, leaves_the_earlier_output_and_no_temporary_file) {
     cr_assert_str_eq(read_file("out.hdf", NULL), "an earlier output");
     require_no_drafts();
   }
+}
+
+COMMAND_TEST(dying_rank, resuming_removes_the_draft_of_a_long_name) {
+  write_input(mesh_ragged_surface(5), "", "cpu");
+  const char *job = test_format("job.toml --set output.path=%0150d.hdf", 0);
+  run_shell(test_format("FAULT=kill:0:0 meshpipe_faulty %s", job));
+  cr_assert_eq(run_shell("ls .meshpipe-*").exit_code, 0);
+  run_ok(0, test_format("meshpipe %s --resume", job));
+  require_no_drafts();
 }
 
 JOB_TEST(size, short_messages_and_large_ids_change_nothing) {

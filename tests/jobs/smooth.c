@@ -1,6 +1,8 @@
 #include "tests/support/commands.h"
 #include "tests/support/oracle.h"
 
+#include <math.h>
+
 static const double rounding = 1e-11; // The meshes are some 30 units across.
 
 static test_mesh write_input(test_mesh ordered, mesh_form form) {
@@ -69,6 +71,7 @@ JOB_TEST(smooth, repeat_runs_every_method_and_boundary_in_turn) {
   }
   mesh_require_equal(&result, &mesh, rounding);
   cr_assert_eq(json_integer_value(report_value("stages.0.stages.7.round")), 2);
+  cr_assert(strstr(run_ok(0, "meshpipe job.toml").out, "\n 2.1: smooth "));
 }
 
 JOB_TEST(smooth, a_tolerance_stops_at_the_first_small_iteration) {
@@ -134,6 +137,26 @@ JOB_TEST(smooth, long_runs_and_single_precision) {
   for (int32_t at = 0; at < 3 * mesh.verts; at++)
     worst = MP_MAX(worst, result.points[at] - mesh.points[at]);
   cr_assert_gt(worst, 1e-6, "it was not single precision");
+  cr_assert_gt(json_integer_value(report_value("stages.0.halo_rings")), 1);
+}
+
+// Every rank's second ring is the whole mesh, and the hubs' rows fit no patch.
+JOB_TEST(smooth, a_halo_stops_growing_before_it_holds_the_mesh) {
+  enum { RIM = 20000 };
+  test_mesh spindle = mesh_with_room(RIM + 2, 2 * RIM, 6 * RIM);
+  for (int at = 0; at < RIM; at++) {
+    mesh_add_vert(&spindle, cos(6.28 * at / RIM), sin(6.28 * at / RIM), 0.01 * test_random_real());
+    MESH_ADD_CELL(&spindle, TRIANGLE, at, (at + 1) % RIM, RIM);
+    MESH_ADD_CELL(&spindle, TRIANGLE, (at + 1) % RIM, at, RIM + 1);
+  }
+  mesh_add_vert(&spindle, 0, 0, 1);
+  mesh_add_vert(&spindle, 0, 0, -1);
+  test_mesh mesh = write_input(spindle, AS_GRID);
+  write_job("{op = 'smooth', iterations = 33}");
+  const test_mesh result = run_job_everywhere(backend);
+  oracle_smooth(&mesh, (oracle_smoothing){"sinc", 33, .pass_band = 0.1});
+  mesh_require_equal(&result, &mesh, rounding);
+  cr_assert_lt(json_integer_value(report_value("stages.0.halo_rings")), 3);
 }
 
 JOB_TEST(smooth, rows_in_a_good_order_stay_on_their_ranks_and_mpi_io_writes_alike) {

@@ -7,6 +7,7 @@ from samples import cells_of_types, with_fields
 from tools import (
     assert_same,
     convert,
+    load,
     meshpipe,
     refusal,
     run_job,
@@ -32,6 +33,30 @@ def test_partitions_read_back_as_the_same_mesh(partitions):
     convert("parts.hdf")
     assert Path("out.hdf").read_bytes() == Path("whole.hdf").read_bytes()
     assert "for VTKHDF" in refusal("in.vtkhdf", target="out.xdmf", output_partitions=2)
+
+
+def test_each_of_many_partitions_has_exactly_one_ghost_layer():
+    meshpipe("generate", "terrain", "in.hdf", "--vertices", 3000, "--shuffle")
+    convert("in.hdf", output_partitions=70)
+    cells = np.array([ids for _, ids in load("in.hdf")[1]])
+    with h5py.File("out.hdf") as file:
+        root = file["VTKHDF"]
+
+        def pieces(array, counts):
+            return np.split(root[array][:], np.cumsum(root[f"NumberOf{counts}"])[:-1])
+
+        assert len(root["NumberOfCells"]) == 70
+        for point_ids, cell_ids, is_ghost, corners in zip(
+            pieces("PointData/vtkGlobalPointIds", "Points"),
+            pieces("CellData/vtkGlobalCellIds", "Cells"),
+            pieces("CellData/vtkGhostType", "Cells"),
+            pieces("Connectivity", "ConnectivityIds"),
+            strict=True,
+        ):
+            touching = np.isin(cells, cells[cell_ids[is_ghost == 0]]).any(axis=1)
+            np.testing.assert_array_equal(cell_ids, np.flatnonzero(touching))
+            np.testing.assert_array_equal(point_ids, np.unique(cells[cell_ids]))
+            np.testing.assert_array_equal(point_ids[corners], cells[cell_ids].ravel())
 
 
 def test_a_parallel_paraview_shows_no_inner_faces():

@@ -190,6 +190,29 @@ def test_faults_are_named(prologue, domain, words):
     assert words in refusal("in.xmf")
 
 
+def write_mixed(stream):
+    write_xdmf(f"<Grid>{topology(item('stream'), 'Mixed')}{GEOMETRY}</Grid>")
+    with h5py.File("d:1.h5", "w") as file:
+        file.update(points=np.arange(30.0).reshape(10, 3), stream=stream)
+
+
+@pytest.mark.parametrize("longest", [5, 3000])
+@pytest.mark.parametrize("ids", [[4], [3, 4, 5, 6], range(10)])
+def test_ranks_find_their_cells_in_a_mixed_stream_whose_ids_look_like_kinds(ids, longest):
+    sizes = RANDOM.choice([3, 4, longest], p=[0.6, 0.399, 0.001], size=30000)
+    cells = [RANDOM.choice(ids, size=size).tolist() for size in [longest, *sizes]]
+    heads = {3: [4], 4: [5], longest: [3, longest]}
+    stream = [value for cell in cells for value in heads[len(cell)] + cell]
+    write_mixed(stream)
+    run_job("in.xmf", ranks=7)
+    assert [ids for _, ids in load()[1]] == cells
+    fault = sum(len(heads[len(cell)] + cell) for cell in cells[:20000])
+    write_mixed([*stream[:fault], 99, *stream[fault:]])
+    assert f"row {fault}: 99 is not" in run_job("in.xmf", ranks=5, exit_code=2).stderr
+    write_mixed([*stream, 3])
+    assert f"ends inside cell {len(cells)}" in run_job("in.xmf", exit_code=2).stderr
+
+
 def test_the_output_may_not_replace_the_input_s_data():
     write_xdmf(f"<Grid>{topology()}{GEOMETRY}</Grid>")
     Path("out.h5").symlink_to("d:1.h5")

@@ -5,24 +5,30 @@
 
 #include <math.h>
 
-KERNEL_TEST(curve, visits_every_cell_once_in_single_steps) {
-  enum { LEVELS = 4, SIDE = 1 << LEVELS, CELLS = SIDE * SIDE * SIDE };
-  double *points = TEST_NEW(double, 3 * CELLS);
-  for (int at = 0; at < 3 * CELLS; at++)
-    points[at] = (at / 3 >> LEVELS * (at % 3)) % SIDE + 0.5;
-  const mp_box box = {{0, 0, 0}, {SIDE, SIDE, SIDE}};
+static void require_single_steps(int levels) {
+  const int side = 1 << levels, cells = side * side * side;
+  double *points = TEST_NEW(double, 3 * cells);
+  for (int at = 0; at < 3 * cells; at++)
+    points[at] = (at / 3 >> levels * (at % 3)) % side + 0.5;
+  const mp_box box = {{0, 0, 0}, {side, side, side}};
   MP_SCRATCH uint64_t *keys =
-      mp_curve_keys(test_upload(points, CELLS, 3 * sizeof *points), CELLS, &box, LEVELS);
-  const uint64_t *key = test_download(keys, CELLS, sizeof *key);
-  const double **visited = TEST_NEW(const double *, CELLS);
-  for (int64_t cell = 0; cell < CELLS; cell++) {
-    REQUIRE(key[cell] < CELLS && !visited[key[cell]], "cell %ld has key %lu", cell, key[cell]);
+      mp_curve_keys(test_upload(points, cells, 3 * sizeof *points), cells, &box, levels);
+  const uint64_t *key = test_download(keys, cells, sizeof *key);
+  const double **visited = TEST_NEW(const double *, cells);
+  for (int64_t cell = 0; cell < cells; cell++) {
+    REQUIRE(key[cell] < (uint64_t)cells && !visited[key[cell]], "cell %ld has key %lu", cell,
+            key[cell]);
     visited[key[cell]] = points + 3 * cell;
   }
-  for (int at = 1; at < CELLS; at++) {
+  for (int at = 1; at < cells; at++) {
     const double *a = visited[at - 1], *b = visited[at];
     REQUIRE(fabs(a[0] - b[0]) + fabs(a[1] - b[1]) + fabs(a[2] - b[2]) == 1, "step %d jumps", at);
   }
+}
+
+KERNEL_TEST(curve, visits_every_cell_once_in_single_steps) {
+  for (int levels = 1; levels <= 5; levels++)
+    require_single_steps(levels);
 }
 
 KERNEL_TEST(curve, bounds_are_the_extremes) {

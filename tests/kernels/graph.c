@@ -1,7 +1,7 @@
 #include "tests/support/oracle.h"
 
 #include "kernels/memory.h"
-#include "kernels/sweep.h"
+#include "kernels/patches.h"
 
 // The graph of the first `owned` vertices. Ids run backwards, so local order cannot pass for
 // theirs.
@@ -66,14 +66,14 @@ static double *upload_rows(const double *values, int32_t verts) {
 }
 
 static double naive_sweep(const oracle_graph *graph, const double *x, int64_t at,
-                          const mp_sweep_args *weights) {
+                          const mp_sweep_args *args) {
   const int64_t *range = graph->starts + at / 3;
   if (graph->on_boundary[at / 3] || range[0] == range[1])
-    return weights->own_weight * x[at];
+    return args->weights.own * x[at];
   double sum = 0;
   for (int64_t entry = range[1] - 1; entry >= range[0]; entry--)
     sum += x[3 * (int64_t)graph->neighbours[entry] + at % 3] - x[at];
-  return weights->own_weight * x[at] + weights->step_weight / (double)(range[1] - range[0]) * sum;
+  return args->weights.own * x[at] + args->weights.step / (double)(range[1] - range[0]) * sum;
 }
 
 // Sweeps all slices, or two in three from a list, and compares every bit.
@@ -97,10 +97,8 @@ static void check_sweep(const test_mesh *mesh, bool has_drive, bool has_list) {
                               has_list ? test_upload(order, slices, sizeof *order) : NULL,
                               from,
                               to,
-                              has_drive ? 2 : 1,
-                              0.37,
+                              {has_drive ? 2 : 1, 0.37, 1.3},
                               driven,
-                              1.3,
                               NULL,
                               false};
   mp_sweep_run(slices, &args);
@@ -110,7 +108,7 @@ static void check_sweep(const test_mesh *mesh, bool has_drive, bool has_list) {
   for (int64_t at = 0; at < values; at++) {
     double wanted = naive_sweep(&expected, mesh->points, at, &args);
     if (has_drive)
-      wanted += args.drive_weight * drive[at] - before[at];
+      wanted += args.weights.drive * drive[at] - before[at];
     if (at / 3 >= graph.verts || !is_swept[at / 3 / MP_SLICE])
       wanted = before[at];
     REQUIRE(mp_bits_of(got[at]) == mp_bits_of(wanted), "vertex %ld has %a, not %a", at / 3, got[at],
@@ -124,4 +122,59 @@ KERNEL_TEST(sweep, gives_the_naive_bits) {
   for (int at = 0; at < MP_COUNT_OF(meshes); at++)
     for (int variant = 0; variant < 4; variant++)
       check_sweep(&meshes[at], variant & 1, variant & 2);
+}
+
+static void require_same_bits(const double *got, const double *wanted, mp_lid verts) {
+  const size_t bytes = 3 * (size_t)verts * sizeof *got;
+  cr_assert(memcmp(test_download(got, 1, bytes), test_download(wanted, 1, bytes), bytes) == 0);
+}
+
+static void check_patches(const test_mesh *mesh, const mp_graph *graph, int count, bool has_drive,
+                          bool is_single) {
+  double *rows[3];
+  for (int array = 0; array < 3; array++) {
+    double *values = TEST_NEW(double, 3 * mesh->verts);
+    for (int32_t at = 0; at < 3 * mesh->verts; at++)
+      values[at] = (float)test_random_real();
+    rows[array] = upload_rows(values, mesh->verts);
+  }
+  MP_SCRATCH double *newer = rows[0], *older = rows[1], *drive = rows[2];
+  MP_SCRATCH double *to = mp_sweep_alloc(mesh->verts), *to_older = mp_sweep_alloc(mesh->verts);
+  mp_patch_sweeps sweeps = {count, .from = newer, .to = to, has_drive ? drive : NULL,
+                            older, to_older};
+  for (int at = 0; at < count; at++)
+    sweeps.weights[at] = (mp_sweep_weights){has_drive ? 2 : 1, test_random_real(), 0.1 * at};
+  const mp_lid cores = graph->verts - 70;
+  mp_patches patches = mp_patches_create(graph, cores, is_single);
+  cr_assert_gt(patches.count, 1);
+  mp_patches_sweep(&patches, &sweeps);
+  mp_patches_free(&patches);
+  for (int at = 0; at < count; at++) {
+    mp_sweep_run(graph->slices, &(mp_sweep_args){*graph, NULL, newer, older, sweeps.weights[at],
+                                                 sweeps.drive, .is_single = is_single});
+    MP_SWAP(newer, older);
+  }
+  require_same_bits(to, newer, cores);
+  if (has_drive)
+    require_same_bits(to_older, older, cores);
+}
+
+// The rows are in the grid's order, so the cores are thin strips, and then scattered fins.
+static void check_all_patches(bool on_gpu) {
+  test_open_backend(on_gpu, false);
+  const test_mesh mesh = mesh_ragged_surface(130);
+  mp_graph graph = build(&mesh, mesh.verts, false);
+  for (int count = 1; count <= mp_backend.patch_rings; count++)
+    for (int variant = 0; variant < (mp_backend.patches_take_drive ? 4 : 2); variant++)
+      check_patches(&mesh, &graph, count, variant & 2, variant & 1);
+  mp_graph_free(&graph);
+  test_close_backend();
+}
+
+Test(patches, give_the_bits_of_single_sweeps_cpu) {
+  check_all_patches(false);
+}
+
+Test(patches, give_the_bits_of_single_sweeps_cuda) {
+  check_all_patches(true);
 }

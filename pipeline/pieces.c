@@ -1,0 +1,189 @@
+#include "pipeline/pieces.h"
+
+#include "kernels/bodies/ids.h"
+#include "kernels/compact.h"
+#include "kernels/host.h"
+#include "pipeline/comm.h"
+
+enum { LEVELS = 7, BINS = 1 << 3 * LEVELS };
+
+// Cuts a coarse Hilbert curve into at most `*pieces` stretches of about equally many cells. A
+// histogram is the same on any rank count, which sampled splitters are not.
+static int64_t *deal_cells(const mp_mesh *mesh, int *pieces) {
+  const mp_box box = mp_mesh_box(mesh);
+  MP_SCRATCH uint64_t *own_bins = mp_curve_keys(mesh->points, mesh->verts.own.count, &box, LEVELS);
+  MP_SCRATCH uint64_t *vert_to_bin =
+      mp_verts_with_ghosts(&mesh->verts, own_bins, sizeof *vert_to_bin);
+  MP_SCRATCH mp_lid *cell_to_bin = MP_NEW(mp_lid, mesh->own_cells.count);
+  MP_SCRATCH int32_t *counts = MP_NEW_ZEROED(int32_t, BINS);
+  MP_LAUNCH(mp_bin_cells, mesh->own_cells.count, mesh->cells, vert_to_bin, cell_to_bin, counts);
+
+  MP_HOST_SCRATCH int32_t *own_sizes = MP_HOST_NEW(int32_t, BINS);
+  MP_HOST_SCRATCH uint64_t *size_then_piece = MP_HOST_NEW(uint64_t, BINS);
+  mp_download(own_sizes, counts, BINS * sizeof *counts);
+  for (int bin = 0; bin < BINS; bin++)
+    size_then_piece[bin] = (uint64_t)own_sizes[bin];
+  mp_comm_reduce_each(MP_SUM, size_then_piece, BINS);
+  uint64_t piece = 0;
+  for (uint64_t bin = 0, before = 0; bin < BINS; bin++) {
+    const uint64_t size = size_then_piece[bin];
+    piece +=
+        size > 0 && before * (uint64_t)*pieces >= (piece + 1) * (uint64_t)mesh->own_cells.total;
+    size_then_piece[bin] = piece;
+    before += size;
+  }
+  *pieces = (int)piece + 1;
+  MP_SCRATCH int64_t *bin_to_piece = mp_alloc_from_host(size_then_piece, BINS, sizeof(int64_t));
+  return mp_gather(bin_to_piece, sizeof(int64_t), cell_to_bin, mesh->own_cells.count);
+}
+
+// A vertex belongs to the first piece whose own cells touch it; an unused one, to the first piece.
+mp_pieces mp_pieces_cut(const mp_mesh *mesh, int wanted) {
+  int64_t *cell_to_piece = deal_cells(mesh, &wanted);
+  const mp_lid verts = mp_verts_count(&mesh->verts);
+  int64_t *vert_to_piece = MP_NEW(int64_t, verts);
+  mp_fill(vert_to_piece, MP_HIGHEST_BYTE, (size_t)verts * sizeof *vert_to_piece);
+  MP_LAUNCH(mp_claim_verts, mesh->own_cells.count, mesh->cells, cell_to_piece, vert_to_piece);
+  mp_verts_collect(&mesh->verts, vert_to_piece, 1, MP_LOWER);
+  MP_LAUNCH(mp_claim_unused_verts, mesh->verts.own.count, vert_to_piece, wanted);
+  return (mp_pieces){wanted, {[MP_ON_POINTS] = vert_to_piece, [MP_ON_CELLS] = cell_to_piece}};
+}
+
+void mp_pieces_free(mp_pieces *pieces) {
+  MP_FREE(pieces->owners[MP_ON_POINTS]);
+  MP_FREE(pieces->owners[MP_ON_CELLS]);
+}
+
+static mp_piece_runs place_runs(const int64_t *starts, int count) {
+  mp_piece_runs runs = {0};
+  memcpy(runs.starts, starts, ((size_t)count + 1) * sizeof *starts);
+  int ranks;
+  MP_HOST_SCRATCH int64_t *all =
+      mp_comm_gather_all(starts, 1, ((size_t)count + 1) * sizeof *starts, &ranks);
+  for (int rank = 0; rank < ranks; rank++)
+    for (int piece = 0; piece < count; piece++) {
+      const int64_t *run = &all[rank * (count + 1) + piece];
+      runs.firsts[piece] += rank < mp_rank() ? run[1] - run[0] : 0;
+      runs.totals[piece] += run[1] - run[0];
+    }
+  return runs;
+}
+
+// One kind of row on its way into a batch: a copy for each piece that holds it, sorted by piece.
+typedef struct {
+  uint64_t *masks;
+  mp_row_map copies;
+  mp_lid *row_to_copy;
+  uint64_t *bits; // Of each sorted row.
+} holdings;
+
+static void spread_to_verts(const mp_mesh *mesh, holdings held[2]) {
+  uint64_t *masks = held[MP_ON_POINTS].masks;
+  MP_LAUNCH(mp_spread_to_verts, mesh->own_cells.count, mesh->cells, held[MP_ON_CELLS].masks, masks);
+  mp_verts_pool(&mesh->verts, (int64_t *)masks, 1, MP_UNITE);
+}
+
+// A piece holds its own rows, the cells that touch its own cells, and all their vertices.
+static void find_holders(const mp_mesh *mesh, const mp_pieces *pieces, int first,
+                         holdings held[2]) {
+  held[MP_ON_POINTS].masks = MP_NEW_ZEROED(uint64_t, mp_verts_count(&mesh->verts));
+  held[MP_ON_CELLS].masks = MP_NEW(uint64_t, mesh->own_cells.count);
+  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++)
+    MP_LAUNCH(mp_mask_owners, mp_mesh_rows(mesh, center)->count, pieces->owners[center], first,
+              held[center].masks);
+  spread_to_verts(mesh, held);
+  MP_LAUNCH(mp_spread_to_cells, mesh->own_cells.count, mesh->cells, held[MP_ON_POINTS].masks,
+            held[MP_ON_CELLS].masks);
+  spread_to_verts(mesh, held);
+}
+
+static mp_piece_runs sort_copies(holdings *held, mp_lid rows, int pieces) {
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, rows);
+  MP_LAUNCH(mp_count_holders, rows, held->masks, counts);
+  held->copies = mp_row_map_create(counts, NULL, rows);
+  held->bits = MP_NEW(uint64_t, held->copies.new_rows);
+  MP_LAUNCH(mp_list_holders, rows, held->masks, held->copies.old_to_new, held->bits);
+  MP_HOST_SCRATCH int64_t *starts = NULL;
+  held->row_to_copy = mp_group_rows(&held->bits, held->copies.new_rows, pieces, &starts);
+  return place_runs(starts, pieces);
+}
+
+static const uint8_t *earlier_ghost_flags(const mp_mesh *mesh, mp_center center) {
+  const int at = mp_schema_find(&mesh->schema, center, MP_GHOST_FIELD);
+  return at >= 0 && mesh->schema.fields[at].components == 1 ? mesh->field_values[at] : NULL;
+}
+
+// Moves the batch's corners from the mesh's vertices to their copies in each cell's piece.
+static void connect_cells(const mp_mesh *mesh, const holdings held[2], mp_piece_batch *batch) {
+  const holdings *verts = &held[MP_ON_POINTS];
+  const mp_piece_runs *runs = &batch->runs[MP_ON_POINTS];
+  mp_verts copies = {.own = mp_blocks_from_count(verts->copies.new_rows)};
+  MP_SCRATCH mp_gid *first_copies = MP_NEW(mp_gid, mp_verts_count(&mesh->verts));
+  MP_LAUNCH(mp_rows_to_ids, mesh->verts.own.count, verts->copies.old_to_new, copies.own.first,
+            first_copies);
+  mp_verts_fill_ghosts(&mesh->verts, first_copies, sizeof *first_copies);
+  mp_cells *cells = &batch->cells;
+  MP_SCRATCH mp_gid *corner_to_copy = MP_NEW(mp_gid, cells->layout.items);
+  MP_LAUNCH(mp_choose_copies, cells->layout.rows, *cells, held[MP_ON_CELLS].bits, verts->masks,
+            first_copies, corner_to_copy);
+  MP_FREE(cells->corner_to_vert);
+  cells->corner_to_vert = mp_verts_localize(&copies, corner_to_copy, cells->layout.items);
+
+  int64_t host_shifts[MP_PIECES_AT_ONCE];
+  for (int piece = 0; piece < batch->count; piece++)
+    host_shifts[piece] = runs->firsts[piece] - runs->starts[piece];
+  MP_SCRATCH int64_t *shifts = mp_alloc_from_host(host_shifts, batch->count, sizeof *shifts);
+  mp_gid *ids = MP_NEW(mp_gid, mp_verts_count(&copies));
+  MP_LAUNCH(mp_number_copies, copies.own.count, verts->row_to_copy, verts->bits, shifts, ids);
+  mp_verts_fill_ghosts(&copies, ids, sizeof *ids);
+  batch->ids = (mp_vert_ids){.ghost_ids = ids};
+  mp_verts_free(&copies);
+}
+
+mp_piece_batch mp_piece_batch_create(const mp_mesh *mesh, const mp_pieces *pieces, int first) {
+  mp_piece_batch batch = {.count = MP_MIN(pieces->count - first, MP_PIECES_AT_ONCE)};
+  holdings held[2] = {0};
+  find_holders(mesh, pieces, first, held);
+  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++) {
+    holdings *h = &held[center];
+    batch.runs[center] = sort_copies(h, mp_mesh_rows(mesh, center)->count, batch.count);
+    const mp_lid rows = h->copies.new_rows;
+    batch.new_to_old[center] =
+        mp_gather(h->copies.new_to_old, sizeof(mp_lid), h->row_to_copy, rows);
+    batch.ghost_flags[center] = MP_NEW(uint8_t, rows);
+    MP_LAUNCH(mp_flag_copies, rows, batch.new_to_old[center], h->bits, pieces->owners[center],
+              first, earlier_ghost_flags(mesh, center), batch.ghost_flags[center]);
+  }
+  batch.cells = mp_cells_gather(&mesh->cells, batch.new_to_old[MP_ON_CELLS],
+                                held[MP_ON_CELLS].copies.new_rows);
+  MP_HOST_SCRATCH int64_t *corner_starts =
+      mp_ragged_item_starts(&batch.cells.layout, batch.runs[MP_ON_CELLS].starts, batch.count + 1);
+  batch.corner_runs = place_runs(corner_starts, batch.count);
+  connect_cells(mesh, held, &batch);
+  for (holdings *h = held; h < held + 2; h++) {
+    mp_free(h->masks);
+    mp_row_map_free(&h->copies);
+    mp_free(h->row_to_copy);
+    mp_free(h->bits);
+  }
+  return batch;
+}
+
+void mp_piece_batch_free(mp_piece_batch *batch) {
+  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++) {
+    MP_FREE(batch->new_to_old[center]);
+    MP_FREE(batch->ghost_flags[center]);
+  }
+  mp_cells_free(&batch->cells);
+  mp_free(batch->ids.ghost_ids);
+}
+
+mp_piece_batch mp_piece_batch_of_whole(const mp_mesh *mesh) {
+  mp_piece_batch whole = {1, .cells = mesh->cells, .ids = mp_verts_ids(&mesh->verts)};
+  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++) {
+    const mp_blocks *own = mp_mesh_rows(mesh, center);
+    whole.runs[center] = (mp_piece_runs){{0, own->count}, {own->first}, {own->total}};
+  }
+  whole.corner_runs = place_runs((int64_t[]){0, mesh->cells.layout.items}, 1);
+  return whole;
+}
