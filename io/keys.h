@@ -45,6 +45,9 @@ uint64_t mp_keys_hash(uint64_t hash, const mp_key *keys, const mp_setting *table
 bool mp_refuse_unknown(const mp_setting *at, const char *what, const char *word,
                        const char *const *known);
 
+// As in "above 0 and at most 2", for free().
+char *mp_key_describe_range(const mp_key *key);
+
 // A line for each key, on standard output: as plain text, or as a Markdown table.
 void mp_keys_print(const mp_key *keys);
 void mp_keys_print_table(const mp_key *keys);

@@ -39,19 +39,22 @@ static void put_between(FILE *out, const char *before, const char *text, const c
   fputs(after, out);
 }
 
-// Adds [label, entry] for each stage, with a repeat's own in its place.
-static void list_stages(json_t *steps, json_t *entries) {
+// Adds [label, entry] for each stage, with a repeat's own in its place. `outer` has the rounds of
+// the repeats round the list's own, as in "2.".
+static void list_stages(json_t *steps, json_t *entries, const char *outer) {
   for (size_t at = 0; at < json_array_size(entries); at++) {
     json_t *entry = json_array_get(entries, at), *inner = json_object_get(entry, "stages");
-    const int64_t round = mp_json_count(entry, "round");
+    const int round = (int)mp_json_count(entry, "round");
+    MP_HOST_SCRATCH char *rounds = mp_format("%s%d.", outer, round);
+    const char *op = text_in(entry, "op");
     if (inner)
-      list_stages(steps, inner);
+      list_stages(steps, inner, round ? rounds : "");
     else
       json_array_append_new(
-          steps, json_pack("[oO]",
-                           round ? json_sprintf("%s, round %d", text_in(entry, "op"), (int)round)
-                                 : json_string(text_in(entry, "op")),
-                           entry));
+          steps,
+          json_pack("[oO]",
+                    round ? json_sprintf("%s, round %s%d", op, outer, round) : json_string(op),
+                    entry));
   }
 }
 
@@ -59,7 +62,7 @@ static json_t *list_steps(json_t *report) {
   json_t *steps = json_array();
   if (json_object_get(report, "input"))
     json_array_append_new(steps, json_pack("[sO]", "read", json_object_get(report, "input")));
-  list_stages(steps, json_object_get(report, "stages"));
+  list_stages(steps, json_object_get(report, "stages"), "");
   json_array_append_new(steps, json_pack("[sO]", "write", json_object_get(report, "output")));
   return steps;
 }

@@ -72,3 +72,19 @@ void mp_schema_vacate_role(mp_schema *schema, const mp_field *field) {
       other->role = NULL;
     }
 }
+
+int mp_schema_find_global_ids(const mp_schema *schema) {
+  static const char *const names[] = {"GlobalIds", "GlobalPointIds", "vtkGlobalPointIds",
+                                      "GlobalNodeId"};
+  int named = -1;
+  for (int at = 0; at < schema->field_count; at++) {
+    const mp_field *field = &schema->fields[at];
+    if (field->center != MP_ON_POINTS || field->components != 1 || mp_number_is_real(field->type))
+      continue;
+    if (field->role && strcmp(field->role, "GlobalIds") == 0)
+      return at;
+    for (int name = 0; name < MP_COUNT_OF(names); name++)
+      named = named < 0 && strcmp(field->name, names[name]) == 0 ? at : named;
+  }
+  return named;
+}

@@ -71,6 +71,9 @@ typedef struct {
 // The field's place, or -1.
 int mp_schema_find(const mp_schema *schema, mp_center center, const char *name);
 
+// The place of the point field that holds global ids, or -1.
+int mp_schema_find_global_ids(const mp_schema *schema);
+
 // Adds a copy of the field, in place of any with its name and center. Returns its place.
 int mp_schema_put(mp_schema *schema, mp_field field);
 

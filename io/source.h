@@ -17,12 +17,6 @@ typedef struct {
   mp_setting *point_fields, *cell_fields;
 } mp_input_options;
 
-extern const mp_key mp_input_keys[];
-
-static inline mp_input_options mp_input_defaults(const char *path) {
-  return (mp_input_options){.path = path, .step = -1, .cell_type = -1, .index_base = -1};
-}
-
 // The ranks that open a file together.
 typedef struct {
   int rank, ranks;
@@ -61,18 +55,10 @@ typedef struct {
   int dataset_count, allocation_count;
 } mp_source;
 
-// Collective. Knows the format by the file's content, and reads and checks its header. Close the
-// source whether or not this succeeds.
-bool mp_source_open(mp_source *source, const mp_input_options *options, mp_team team,
-                    bool wants_tables);
+// An empty source, for a format's reader to describe a file in.
+void mp_source_begin(mp_source *source, const mp_input_options *options, mp_team team,
+                     bool wants_tables);
 void mp_source_close(mp_source *source);
-
-// The place of the field that a job names, or a refusal and -1. A name means the point field,
-// unless only a cell field has it or it is written "cell:NAME".
-int mp_schema_resolve(const mp_schema *schema, const mp_setting *name);
-
-// The place of the point field that holds global ids, or -1.
-int mp_schema_find_global_ids(const mp_schema *schema);
 
 // The rest is for the format readers. The source owns what they return or are given.
 mp_dataset *mp_source_open_dataset(mp_source *source, hid_t group, const char *name);
@@ -93,3 +79,7 @@ void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_
 // Gives a field its rows from `first_row` on; rows that it never gets are filled. Returns false,
 // with a warning, if they cannot be carried.
 bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values);
+void mp_source_fill_fields(mp_source *source);
+
+// Takes the table; or frees it, with a warning, if its name is taken.
+void mp_source_add_table(mp_source *source, mp_table table, const char *label);

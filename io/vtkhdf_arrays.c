@@ -85,16 +85,6 @@ static char **read_texts(const mp_dataset *dataset, int64_t first, int64_t count
   return texts ? memmove(texts, texts + first, (size_t)count * sizeof *texts) : NULL;
 }
 
-static void add_table(mp_schema *schema, mp_table table, const char *label) {
-  for (int at = 0; at < schema->table_count; at++)
-    if (strcmp(schema->tables[at].name, table.name) == 0) {
-      mp_warn("%s is left out: an earlier block has FieldData of that name", label);
-      mp_table_free(&table);
-      return;
-    }
-  *MP_APPEND(schema->tables, schema->table_count) = table;
-}
-
 static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *name) {
   const mp_dataset *dataset = open_member(block->source, group, name);
   if (!dataset)
@@ -125,7 +115,7 @@ static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *na
     }
   }
   table.name = mp_text_copy(name);
-  add_table(&block->source->schema, table, dataset->label);
+  mp_source_add_table(block->source, table, dataset->label);
 }
 
 void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {

@@ -219,22 +219,21 @@ static void describe_topology(reader *r, grid *g) {
 }
 
 static void add_table(mp_source *source, const char *name, const mp_dataset *values) {
-  bool is_new = source->wants_tables;
-  for (int at = 0; at < source->schema.table_count; at++)
-    is_new &= strcmp(source->schema.tables[at].name, name) != 0;
-  if (!is_new || !values->is_numeric || mp_dataset_size(values) > MP_MOST_COMPONENTS) {
-    mp_warn("%s is left out: it repeats the name \"%s\", or is not a short list of numbers",
-            values->label, name);
+  if (!source->wants_tables)
+    return;
+  if (!values->is_numeric || mp_dataset_size(values) > MP_MOST_COMPONENTS) {
+    mp_warn("%s is left out: \"%s\" is not a short list of numbers", values->label, name);
     return;
   }
-  mp_table *table = MP_APPEND(source->schema.tables, source->schema.table_count);
-  *table = (mp_table){mp_text_copy(name),
-                      values->type,
-                      values->rows,
-                      (int)values->components,
-                      mp_host_alloc((size_t)mp_dataset_size(values), mp_number_bytes(values->type)),
-                      NULL};
-  mp_dataset_read(values, 0, values->rows, values->type, table->numbers);
+  const mp_table table = {
+      mp_text_copy(name),
+      values->type,
+      values->rows,
+      (int)values->components,
+      mp_host_alloc((size_t)mp_dataset_size(values), mp_number_bytes(values->type)),
+      NULL};
+  mp_dataset_read(values, 0, values->rows, values->type, table.numbers);
+  mp_source_add_table(source, table, values->label);
 }
 
 static bool is_attached(const mp_source *source, mp_center center, const char *name,

@@ -72,7 +72,7 @@ int mp_backend_count_gpus(const char **why_none);
 // A number that tells this GPU from all others, whatever devices a process can see.
 uint64_t mp_backend_identify_gpu(int device);
 
-// No array may be live when the back end changes.
+// No array may be live when the back end changes. Set the number of threads first.
 void mp_backend_use_cpu(bool checking);
 void mp_backend_use_gpu(int device, bool checking);
 

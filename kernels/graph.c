@@ -1,6 +1,7 @@
 #include "kernels/graph.h"
 
 #include "kernels/bodies/graph.h"
+#include "kernels/bodies/ids.h"
 #include "kernels/primitives.h"
 
 #include <inttypes.h>
@@ -48,12 +49,11 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
   const bool finds_pins = source->pins_boundary && !source->lines;
   MP_SCRATCH uint64_t *unpaired_faces =
       has_solids && finds_pins ? find_unpaired_faces(source) : NULL;
-  const bool has_lower_cells =
+  const mp_type_set lower_types =
       source->types & (has_solids ? ~MP_SOLID_TYPES : MP_VERTEX_AND_LINE_TYPES);
-  MP_SCRATCH int32_t *is_marked =
-      finds_pins && has_lower_cells ? MP_NEW_ZEROED(int32_t, verts) : NULL;
+  MP_SCRATCH int32_t *is_marked = finds_pins && lower_types ? MP_NEW_ZEROED(int32_t, verts) : NULL;
   if (is_marked)
-    MP_LAUNCH(mp_mark_lower_cells, source->cells.layout.rows, source->cells, verts, has_solids,
+    MP_LAUNCH(mp_flag_verts_of_types, source->cells.layout.rows, source->cells, lower_types, verts,
               is_marked);
   const mp_lines no_lines = {.holds = NULL};
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, verts);

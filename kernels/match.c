@@ -3,7 +3,7 @@
 #include "kernels/bodies/match.h"
 #include "kernels/memory.h"
 
-mp_lid *mp_keys_match(const mp_keys *keys) {
+mp_lid *mp_row_keys_match(const mp_row_keys *keys) {
   const mp_lid rows = keys->layout.rows;
   const uint32_t slots = 2 * (uint32_t)rows; // Half full at most, so that probes stay short.
   MP_SCRATCH mp_lid *slot_to_row = MP_NEW(mp_lid, slots);
@@ -14,7 +14,7 @@ mp_lid *mp_keys_match(const mp_keys *keys) {
   return (mp_lid *)slot_then_lowest;
 }
 
-uint64_t *mp_keys_bucket(const mp_keys *keys, int buckets) {
+uint64_t *mp_row_keys_bucket(const mp_row_keys *keys, int buckets) {
   uint64_t *row_to_bucket = MP_NEW(uint64_t, keys->layout.rows);
   MP_LAUNCH(mp_bucket_keys, keys->layout.rows, *keys, (uint64_t)buckets, row_to_bucket);
   return row_to_bucket;

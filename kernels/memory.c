@@ -43,7 +43,6 @@ void *mp_alloc(int64_t count, size_t item_bytes) {
   bytes = MP_MAX(bytes, 1);
   void *memory = overflows ? NULL : mp_backend.alloc(bytes);
   if (!memory) {
-
     mp_fail_for_memory((double)live_bytes + (double)count * (double)item_bytes);
     return NULL;
   }

@@ -63,7 +63,7 @@ typedef struct {
   int doublings;    // p is 2 to this power.
   double softening; // Where a corner is inverted, d gives way to (d + sqrt(d^2 + this)) / 2.
   mp_corner_model models[MP_MODELS];
-} mp_patch;
+} mp_vicinity;
 
 MP_INLINE bool mp_is_judged_by_simplices(int kind) {
   return kind == MP_PYRAMID_CORNERS || mp_corner_lists[kind].count == 1;
@@ -90,16 +90,17 @@ MP_INLINE void mp_fit_ideal(const mp_corner_use *use, const mp_vec y[3], int ape
       sqrt(product);
 }
 
-MP_INLINE mp_corner_model mp_model_corner(const mp_patch *patch, int index) {
-  const mp_corner_use *use = &patch->uses[patch->apexes > 1 ? index / 4 : index];
+MP_INLINE mp_corner_model mp_model_corner(const mp_vicinity *vicinity, int index) {
+  const mp_corner_use *use = &vicinity->uses[vicinity->apexes > 1 ? index / 4 : index];
   mp_vec y[3];
   for (int at = 0; at < 3; at++)
-    y[at] = use->others[at] < 0 ? mp_axis(patch->flat_axis)
-                                : mp_sub(mp_vec_at(patch->points, use->others[at]), patch->origin);
+    y[at] = use->others[at] < 0
+                ? mp_axis(vicinity->flat_axis)
+                : mp_sub(mp_vec_at(vicinity->points, use->others[at]), vicinity->origin);
   mp_ideal_corner fitted;
-  if (patch->polishes)
-    mp_fit_ideal(use, y, index % patch->apexes, &fitted);
-  const mp_ideal_corner *ideal = patch->polishes ? &fitted : &mp_ideal_corners[use->kind];
+  if (vicinity->polishes)
+    mp_fit_ideal(use, y, index % vicinity->apexes, &fitted);
+  const mp_ideal_corner *ideal = vicinity->polishes ? &fitted : &mp_ideal_corners[use->kind];
   const int slot = use->slot;
   const mp_vec across[3] = {mp_sub(y[1], y[0]), mp_sub(y[2], y[1]), mp_sub(y[0], y[2])};
   mp_corner_model model = {0, 0, 0, {0, 0, 0}, {0, 0, 0}};
@@ -117,28 +118,29 @@ MP_INLINE mp_corner_model mp_model_corner(const mp_patch *patch, int index) {
 }
 
 // Returns how many models the batch has.
-MP_INLINE int mp_load_batch(mp_patch *patch, int first) {
-  const int count = MP_MIN(patch->count - first, MP_MODELS);
-  for (int at = 0; patch->held != first && at < count; at++)
-    patch->models[at] = mp_model_corner(patch, first + at);
-  patch->held = first;
+MP_INLINE int mp_load_batch(mp_vicinity *vicinity, int first) {
+  const int count = MP_MIN(vicinity->count - first, MP_MODELS);
+  for (int at = 0; vicinity->held != first && at < count; at++)
+    vicinity->models[at] = mp_model_corner(vicinity, first + at);
+  vicinity->held = first;
   return count;
 }
 
-MP_INLINE void mp_soften_if_tangled(mp_patch *patch) {
+MP_INLINE void mp_soften_if_tangled(mp_vicinity *vicinity) {
   bool is_tangled = false;
   double sum = 0;
-  for (int first = 0; first < patch->count; first += MP_MODELS)
-    for (int at = 0, count = mp_load_batch(patch, first); at < count; at++) {
-      const mp_corner_model *model = &patch->models[at];
+  for (int first = 0; first < vicinity->count; first += MP_MODELS)
+    for (int at = 0, count = mp_load_batch(vicinity, first); at < count; at++) {
+      const mp_corner_model *model = &vicinity->models[at];
       const double flat = 1e-12 * model->square * model->square;
       is_tangled |= !(model->volume * fabs(model->volume) >
-                      (patch->flat_axis < 0 ? flat * model->square : flat));
+                      (vicinity->flat_axis < 0 ? flat * model->square : flat));
       sum += fabs(model->volume);
     }
-  const double delta = 0.1 * sum / patch->count / (1 << patch->doublings); // Firmer as p rises.
-  patch->softening = is_tangled ? 4 * delta * delta : 0;
-  patch->doublings = is_tangled ? 0 : patch->doublings;
+  const double delta =
+      0.1 * sum / vicinity->count / (1 << vicinity->doublings); // Firmer as p rises.
+  vicinity->softening = is_tangled ? 4 * delta * delta : 0;
+  vicinity->doublings = is_tangled ? 0 : vicinity->doublings;
 }
 
 MP_INLINE double mp_raise(double value, int doublings) {
@@ -151,43 +153,43 @@ typedef struct {
   double sum, worst;
 } mp_distortion;
 
-// Infinite if the step inverts a corner of a patch that was sound.
-MP_INLINE mp_distortion mp_distortion_after(mp_patch *patch, mp_vec step) {
+// Infinite if the step inverts a corner of a vicinity that was sound.
+MP_INLINE mp_distortion mp_distortion_after(mp_vicinity *vicinity, mp_vec step) {
   mp_distortion all = {0, 0};
   const double step_square = mp_square(step);
-  for (int first = 0; first < patch->count; first += MP_MODELS)
-    for (int at = 0, count = mp_load_batch(patch, first); at < count; at++) {
-      const mp_corner_model *model = &patch->models[at];
+  for (int first = 0; first < vicinity->count; first += MP_MODELS)
+    for (int at = 0, count = mp_load_batch(vicinity, first); at < count; at++) {
+      const mp_corner_model *model = &vicinity->models[at];
       double volume = model->volume + mp_dot(model->slope, step);
-      if (patch->softening > 0)
-        volume = (volume + sqrt(volume * volume + patch->softening)) / 2;
+      if (vicinity->softening > 0)
+        volume = (volume + sqrt(volume * volume + vicinity->softening)) / 2;
       const double square =
           model->square + 2 * mp_dot(model->pull, step) + model->stiffness * step_square;
       const double ratio = volume > 0
-                               ? (patch->flat_axis < 0 ? square * sqrt(square) : square) / volume
+                               ? (vicinity->flat_axis < 0 ? square * sqrt(square) : square) / volume
                                : (double)INFINITY;
-      all.sum += mp_raise(ratio, patch->doublings);
+      all.sum += mp_raise(ratio, vicinity->doublings);
       all.worst = MP_MAX(all.worst, ratio);
     }
   return all;
 }
 
 // The sum's gradient and a positive definite stand-in for its Hessian, as a quadric's b and A.
-MP_INLINE mp_distortion mp_expand(mp_patch *patch, mp_quadric *expansion) {
+MP_INLINE mp_distortion mp_expand(mp_vicinity *vicinity, mp_quadric *expansion) {
   mp_distortion all = {0, 0};
-  const double exponent = patch->flat_axis < 0 ? 3 : 2, power = 1 << patch->doublings;
+  const double exponent = vicinity->flat_axis < 0 ? 3 : 2, power = 1 << vicinity->doublings;
   double diagonal = 0;
-  for (int first = 0; first < patch->count; first += MP_MODELS)
-    for (int at = 0, count = mp_load_batch(patch, first); at < count; at++) {
-      const mp_corner_model *model = &patch->models[at];
+  for (int first = 0; first < vicinity->count; first += MP_MODELS)
+    for (int at = 0, count = mp_load_batch(vicinity, first); at < count; at++) {
+      const mp_corner_model *model = &vicinity->models[at];
       double volume = model->volume, root = volume;
-      if (patch->softening > 0) {
-        root = sqrt(volume * volume + patch->softening);
+      if (vicinity->softening > 0) {
+        root = sqrt(volume * volume + vicinity->softening);
         volume = (volume + root) / 2;
       }
       const double square = model->square, over_both = 1 / (square * root);
-      const double ratio = (patch->flat_axis < 0 ? square * sqrt(square) : square) / volume;
-      const double term = mp_raise(ratio, patch->doublings), bend = exponent * root * over_both;
+      const double ratio = (vicinity->flat_axis < 0 ? square * sqrt(square) : square) / volume;
+      const double term = mp_raise(ratio, vicinity->doublings), bend = exponent * root * over_both;
       const mp_vec rise =
           mp_sub(mp_scale(bend, model->pull), mp_scale(square * over_both, model->slope));
       all.sum += term;
@@ -223,21 +225,21 @@ MP_INLINE mp_vec mp_newton_step(const mp_quadric *expansion, const mp_freedom *f
 }
 
 // A point along the Newton step that lowers the sum, and if `keeps_worst`, raises no worst corner.
-MP_INLINE mp_vec mp_improve_vertex(mp_patch *patch, const mp_freedom *freedom, double weight,
+MP_INLINE mp_vec mp_improve_vertex(mp_vicinity *vicinity, const mp_freedom *freedom, double weight,
                                    bool keeps_worst, bool is_float32) {
-  mp_soften_if_tangled(patch);
+  mp_soften_if_tangled(vicinity);
   mp_quadric expansion = {0, 0, 0, 0, 0, 0, {0, 0, 0}, 0};
-  const mp_distortion before = mp_expand(patch, &expansion);
+  const mp_distortion before = mp_expand(vicinity, &expansion);
   mp_vec step = mp_scale(weight, mp_newton_step(&expansion, freedom));
   const double gain = -mp_dot(step, expansion.b); // About the sum's fall, over p.
-  mp_vec best = patch->origin;
+  mp_vec best = vicinity->origin;
   double least = before.sum;
   for (int tries = 0, halvings = 0; tries < 8 && halvings < 4 && gain > 1e-6 * before.sum;
        tries++) {
-    const mp_vec point = mp_as_stored(mp_add(patch->origin, step), is_float32);
-    const mp_distortion after = mp_distortion_after(patch, mp_sub(point, patch->origin));
-    const bool is_better =
-        after.sum < least && (!keeps_worst || patch->softening > 0 || after.worst <= before.worst);
+    const mp_vec point = mp_as_stored(mp_add(vicinity->origin, step), is_float32);
+    const mp_distortion after = mp_distortion_after(vicinity, mp_sub(point, vicinity->origin));
+    const bool is_better = after.sum < least &&
+                           (!keeps_worst || vicinity->softening > 0 || after.worst <= before.worst);
     // Beside a nearly flat corner Newton's steps are far too short, and each gains much.
     const bool goes_further = is_better && halvings == 0 && after.sum < 0.6 * least;
     if (is_better) {

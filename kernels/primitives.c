@@ -26,8 +26,7 @@ mp_lid *mp_scan_rows(const int32_t *values, mp_lid count, mp_lid *total) {
 
 mp_lid *mp_sort(uint64_t **keys, mp_lid count, int key_bits) {
   uint64_t *const key_buffers[2] = {*keys, MP_NEW(uint64_t, count)};
-  mp_lid *const row_buffers[2] = {MP_NEW(mp_lid, count), MP_NEW(mp_lid, count)};
-  MP_LAUNCH(mp_number_rows, count, row_buffers[0]);
+  mp_lid *const row_buffers[2] = {mp_row_numbers(count), MP_NEW(mp_lid, count)};
   const int sorted = count > 1 && !mp_failed()
                          ? mp_backend.sort_pairs(key_buffers, row_buffers, count, key_bits)
                          : 0;
@@ -72,6 +71,17 @@ void *mp_gather(const void *from, size_t row_bytes, const mp_lid *new_to_old, mp
   void *to = mp_alloc(rows, row_bytes);
   mp_gather_into(to, from, row_bytes, new_to_old, rows);
   return to;
+}
+
+void mp_place_into(void *to, const void *from, size_t row_bytes, const mp_lid *old_to_new,
+                   mp_lid rows) {
+  MP_LAUNCH(mp_place_rows, rows, from, to, row_bytes, old_to_new);
+}
+
+mp_lid *mp_row_numbers(mp_lid count) {
+  mp_lid *rows = MP_NEW(mp_lid, count);
+  MP_LAUNCH(mp_number_rows, count, rows);
+  return rows;
 }
 
 mp_gid *mp_sequence(mp_gid first, int64_t count) {

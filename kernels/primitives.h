@@ -32,8 +32,13 @@ void mp_gather_into(void *to, const void *from, size_t row_bytes, const mp_lid *
                     mp_lid rows);
 void *mp_gather(const void *from, size_t row_bytes, const mp_lid *new_to_old, mp_lid rows);
 
+// to[old_to_new[row]] = from[row]
+void mp_place_into(void *to, const void *from, size_t row_bytes, const mp_lid *old_to_new,
+                   mp_lid rows);
+
 // first, first + 1, ...
 mp_gid *mp_sequence(mp_gid first, int64_t count);
+mp_lid *mp_row_numbers(mp_lid count);
 
 // For each of the host's ascending `limits`, how many of the ascending `values` lie below it.
 // The result is on the host.

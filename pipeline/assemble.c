@@ -9,20 +9,14 @@
 #include "pipeline/comm.h"
 #include "pipeline/first_copies.h"
 #include "pipeline/scatter.h"
+#include "pipeline/triangulate.h"
 
 // Coincident points of one partition pair up with those of another in order, up to this many.
 enum { MOST_PAIRED_COPIES = 8 };
 
 static void cut_strips(mp_mesh *mesh) {
-  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, mesh->own_cells.count);
-  MP_LAUNCH(mp_count_strip_triangles, mesh->own_cells.count, mesh->cells, counts);
-  mp_row_map map = mp_row_map_create(counts, NULL, mesh->own_cells.count);
-  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map.new_rows);
-  mp_cells cut = {.types = MP_NEW(uint8_t, map.new_rows)};
-  MP_LAUNCH(mp_measure_cut_cells, map.new_rows, mesh->cells, map.new_to_old, lengths);
-  cut.layout = mp_ragged_from_lengths(lengths, map.new_rows);
-  cut.corner_to_vert = MP_NEW(mp_lid, cut.layout.items);
-  MP_LAUNCH(mp_cut_strips, map.new_rows, mesh->cells, map.old_to_new, map.new_to_old, cut);
+  mp_row_map map;
+  const mp_cells cut = mp_cells_cut_strips(&mesh->cells, &map);
   mp_mesh_replace_cells(mesh, &map, cut);
   mp_row_map_free(&map);
 }
@@ -45,7 +39,7 @@ static mp_gid *find_first_points(const mp_mesh *mesh, const int32_t *blocks,
             id_field < 0 ? NULL : mesh->field_values[id_field],
             id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]), own->first,
             words);
-  const mp_keys keys = {mp_ragged_uniform(own->count, MP_POINT_KEY_WORDS), words, true};
+  const mp_row_keys keys = {mp_ragged_uniform(own->count, MP_POINT_KEY_WORDS), words, true};
   for (int round = 1; round <= MOST_PAIRED_COPIES; round++) {
     MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(&keys, own->first);
     if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_copies, own->count, lowest_ids, own->first,

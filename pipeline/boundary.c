@@ -1,7 +1,7 @@
 #include "pipeline/boundary.h"
 
 #include "kernels/bodies/boundary.h"
-#include "kernels/bodies/clean.h"
+#include "kernels/bodies/ids.h"
 #include "pipeline/comm.h"
 #include "pipeline/first_copies.h"
 #include "pipeline/partition.h"
@@ -10,7 +10,7 @@
 // A field in which most cells have a value of their own holds ids, and no tags.
 static bool are_tags(const uint64_t *values, const mp_blocks *own) {
   MP_SCRATCH mp_gid *firsts =
-      mp_first_copies(&(mp_keys){mp_ragged_uniform(own->count, 1), values, false}, own->first);
+      mp_first_copies(&(mp_row_keys){mp_ragged_uniform(own->count, 1), values, false}, own->first);
   const mp_gid repeats =
       mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, firsts, own->first));
   return own->total - repeats <= MP_MAX(8, own->total / 2);
@@ -104,8 +104,7 @@ mp_tracks mp_tracks_create(const mp_mesh *mesh, const mp_boundary *boundary, con
   mp_row_map_free(&sliders);
   mp_tracks tracks = {.boundary = boundary, .lines = mp_locator_create(shards, count)};
   if (boundary->is_of_volume) {
-    MP_SCRATCH double *mesh_points =
-        mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+    MP_SCRATCH double *mesh_points = mp_mesh_points_with_ghosts(mesh);
     tracks.faces = mp_locator_of_cells(&boundary->mesh_cells, mesh_points, 2);
   }
   return tracks;

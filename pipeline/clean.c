@@ -32,7 +32,7 @@ mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh) {
 }
 
 // Equal cells meet at the owner of one of their vertices, which in most files is where they are.
-static uint64_t *find_meeting_ranks(const mp_mesh *mesh, const mp_keys *keys) {
+static uint64_t *find_meeting_ranks(const mp_mesh *mesh, const mp_row_keys *keys) {
   MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, keys->layout.rows);
   MP_LAUNCH(mp_pick_key_verts, keys->layout.rows, keys->layout, keys->words, ids);
   return mp_blocks_find_owners(&mesh->verts.own, ids, keys->layout.rows);
@@ -46,7 +46,7 @@ mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
   MP_FREE(lengths);
   MP_SCRATCH mp_gid *words = MP_NEW(mp_gid, layout.items);
   MP_LAUNCH(mp_write_cell_keys, cells, mesh->cells, mp_verts_ids(&mesh->verts), layout, words);
-  const mp_keys keys = {layout, words, false};
+  const mp_row_keys keys = {layout, words, false};
   mp_gid *lowest_ids = mp_ranks() > 1 ? mp_first_copies_at(&keys, mesh->own_cells.first,
                                                            find_meeting_ranks(mesh, &keys))
                                       : mp_first_copies(&keys, mesh->own_cells.first);
@@ -67,13 +67,13 @@ mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh) {
   return keep_verts(mesh, is_used, NULL);
 }
 
-static mp_keys positions_of(const mp_mesh *mesh) {
-  return (mp_keys){mp_ragged_uniform(mesh->verts.own.count, 3), mesh->points, true};
+static mp_row_keys positions_of(const mp_mesh *mesh) {
+  return (mp_row_keys){mp_ragged_uniform(mesh->verts.own.count, 3), mesh->points, true};
 }
 
 static mp_gid merge_within_ranks(mp_mesh *mesh) {
-  const mp_keys positions = positions_of(mesh);
-  MP_SCRATCH mp_lid *vert_to_lowest = mp_keys_match(&positions);
+  const mp_row_keys positions = positions_of(mesh);
+  MP_SCRATCH mp_lid *vert_to_lowest = mp_row_keys_match(&positions);
   MP_SCRATCH int32_t *is_lowest = MP_NEW(int32_t, positions.layout.rows);
   MP_LAUNCH(mp_flag_lowest_rows, positions.layout.rows, vert_to_lowest, is_lowest);
   return keep_verts(mesh, is_lowest, vert_to_lowest);
@@ -90,7 +90,7 @@ mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *lowest_ids) {
 }
 
 static mp_gid merge_between_ranks(mp_mesh *mesh) {
-  const mp_keys positions = positions_of(mesh);
+  const mp_row_keys positions = positions_of(mesh);
   MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(&positions, mesh->verts.own.first);
   return mp_mesh_merge_verts(mesh, lowest_ids);
 }

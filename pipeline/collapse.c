@@ -4,6 +4,7 @@
 #include "kernels/host.h"
 #include "kernels/progress.h"
 #include "pipeline/comm.h"
+#include "pipeline/statistics.h"
 
 enum { SAMPLES = 8192 }; // At least so many vertices tell how the costs are spread.
 
@@ -13,13 +14,7 @@ static uint64_t *score(const mp_fan_mesh *fan_mesh, const mp_collapse_limits *li
   MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_LEVELS);
   MP_LAUNCH(mp_score_edges, fan_mesh->verts.own.count, fan_mesh->fans, *limits, fan_mesh->levels,
             best_levels, stride - 1, pass, histogram);
-  MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, MP_LEVELS);
-  mp_download(own, histogram, MP_LEVELS * sizeof *own);
-  uint64_t *all = MP_HOST_NEW(uint64_t, MP_LEVELS);
-  for (int level = 0; level < MP_LEVELS; level++)
-    all[level] = (uint64_t)own[level];
-  mp_comm_reduce_each(MP_SUM, all, MP_LEVELS);
-  return all;
+  return mp_sum_histograms(histogram, MP_LEVELS);
 }
 
 // A larger share takes fewer passes, and strays further from the order of cost. Near the end,
@@ -69,17 +64,11 @@ static mp_proposal *propose(const mp_fan_mesh *fan_mesh, const mp_collapse_limit
   return proposals;
 }
 
-static int64_t *highest_for_each(const mp_verts *verts) {
-  int64_t *values = MP_NEW(int64_t, mp_verts_count(verts));
-  mp_fill(values, MP_HIGHEST_BYTE, (size_t)mp_verts_count(verts) * sizeof *values);
-  return values;
-}
-
 // Returns how many were refused.
 static uint64_t choose(const mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits,
                        mp_proposal *proposals, mp_lid count) {
   uint64_t refused = 0;
-  MP_SCRATCH int64_t *claims = highest_for_each(&fan_mesh->verts);
+  MP_SCRATCH int64_t *claims = mp_verts_highest(&fan_mesh->verts);
   for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
     const mp_contest contest = {fan_mesh->fans, proposals, claims, round};
     MP_LAUNCH(mp_claim_ends, count, contest);
@@ -139,8 +128,8 @@ static void absorb_victims(mp_fan_mesh *fan_mesh, const mp_collapse_limits *limi
 static void collapse_chosen(mp_fan_mesh *fan_mesh, const mp_collapse_limits *limits,
                             const mp_proposal *proposals, mp_lid count, int64_t last_key) {
   const mp_lid verts = mp_verts_count(&fan_mesh->verts);
-  MP_SCRATCH int64_t *fates = highest_for_each(&fan_mesh->verts),
-                     *error_bits = highest_for_each(&fan_mesh->verts);
+  MP_SCRATCH int64_t *fates = mp_verts_highest(&fan_mesh->verts),
+                     *error_bits = mp_verts_highest(&fan_mesh->verts);
   MP_LAUNCH(mp_seal_fates, count, proposals, last_key, mp_verts_ids(&fan_mesh->verts), fates,
             error_bits);
   mp_verts_collect(&fan_mesh->verts, error_bits, 1, MP_LOWER);

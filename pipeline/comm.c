@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 size_t mp_most_message_bytes = 1 << 29;
+bool mp_halos_stay_on_gpu;
 
 static int rank, ranks = 1;
 static bool all_know_of_failure;
@@ -172,9 +173,7 @@ int64_t *mp_comm_transpose_starts(const int64_t *sent_starts) {
 int MPIX_Query_cuda_support(void) __attribute__((weak));
 
 bool mp_comm_reaches_gpu(void) {
-  const char *choice = getenv("MESHPIPE_GPU_MPI");
-  return !(choice && strcmp(choice, "0") == 0) && MPIX_Query_cuda_support &&
-         MPIX_Query_cuda_support() == 1;
+  return MPIX_Query_cuda_support && MPIX_Query_cuda_support() == 1;
 }
 
 // Messages between two ranks arrive in the order sent, so the pieces need no tags.

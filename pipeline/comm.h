@@ -43,8 +43,11 @@ int64_t *mp_comm_transpose_starts(const int64_t *sent_starts);
 // Longer messages go in pieces: MPI counts are ints, and some stacks fail near 2 GiB.
 extern size_t mp_most_message_bytes;
 
-// Whether MPI says that it takes pointers to a GPU's memory, and MESHPIPE_GPU_MPI is not 0.
+// Whether MPI says that it takes pointers to a GPU's memory.
 bool mp_comm_reaches_gpu(void);
+
+// Set at start. Otherwise they pass through the host.
+extern bool mp_halos_stay_on_gpu;
 
 // Rows in memory that MPI reaches, grouped by rank.
 typedef struct {

@@ -4,8 +4,8 @@
 #include "pipeline/components.h"
 
 #include "kernels/bodies/components.h"
-#include "kernels/bodies/primitives.h"
 #include "kernels/compact.h"
+#include "kernels/primitives.h"
 #include "pipeline/comm.h"
 
 void mp_follow_chains(mp_gid *targets, mp_lid own_nodes) {
@@ -26,8 +26,7 @@ static mp_lid *find_roots(mp_lid *parents, mp_lid count) {
 }
 
 static mp_lid *join_locally(mp_lid count, const mp_ragged *links, const mp_lid *members) {
-  MP_SCRATCH mp_lid *parents = MP_NEW(mp_lid, count);
-  MP_LAUNCH(mp_number_rows, count, parents);
+  MP_SCRATCH mp_lid *parents = mp_row_numbers(count);
   MP_LAUNCH(mp_unite_members, links->rows, *links, members, parents);
   return find_roots(parents, count);
 }
@@ -50,8 +49,7 @@ static mp_gid *lower_labels(const mp_verts *nodes, const mp_ragged *links, const
                             mp_gid *own_labels, mp_lid *pairs) {
   const mp_lid count = mp_verts_count(nodes), owned = nodes->own.count;
   MP_SCRATCH mp_lid *node_to_root = join_locally(count, links, members);
-  MP_SCRATCH mp_gid *root_labels = MP_NEW(mp_gid, count);
-  mp_fill(root_labels, MP_HIGHEST_BYTE, (size_t)count * sizeof *root_labels);
+  MP_SCRATCH mp_gid *root_labels = mp_verts_highest(nodes);
   MP_LAUNCH(mp_lower_root_labels, count, node_to_root, mp_verts_ids(nodes), own_labels,
             root_labels);
   MP_SCRATCH mp_gid *labels = mp_gather(root_labels, sizeof *labels, node_to_root, count);

@@ -2,9 +2,8 @@
 
 #include "kernels/bodies/collapse.h"
 #include "kernels/bodies/ids.h"
-#include "kernels/bodies/primitives.h"
-#include "kernels/bodies/triangulate.h"
 #include "kernels/host.h"
+#include "kernels/primitives.h"
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
 #include "pipeline/components.h"
@@ -25,8 +24,7 @@ static mp_gid *fetch_fans(const mp_fan_mesh *fan_mesh, const mp_verts *near, mp_
       mp_ragged_gather(&fan_mesh->fans.layout, fan_mesh->fans.blades, sizeof(mp_blade),
                        near->request_to_vert, (mp_lid)asked->arrived, &answers);
   MP_SCRATCH mp_gid *ids = mp_verts_name(&fan_mesh->verts, blades, 2 * answers.items);
-  const mp_route back = {asked->arrived, asked->sent, asked->arrived_starts, asked->sent_starts,
-                         NULL};
+  const mp_route back = mp_route_reversed(asked);
   mp_gid *fetched = mp_route_send_ragged(&back, &answers, ids, 2 * sizeof *ids, layout);
   mp_ragged_free(&answers);
   return fetched;
@@ -36,14 +34,13 @@ static mp_gid *fetch_fans(const mp_fan_mesh *fan_mesh, const mp_verts *near, mp_
 static void append_fans(mp_fan_mesh *fan_mesh, const mp_row_map *near, const mp_ragged *fetched,
                         const mp_lid *places) {
   const mp_lid owned = fan_mesh->verts.own.count;
-  MP_SCRATCH mp_lid *old_to_new = MP_NEW(mp_lid, (int64_t)owned + near->old_rows);
+  MP_SCRATCH mp_lid *old_to_new = mp_row_numbers(owned + near->old_rows);
   MP_SCRATCH int32_t *lengths = MP_NEW_ZEROED(int32_t, mp_verts_count(&fan_mesh->verts));
   MP_SCRATCH mp_blade *old_blades = fan_mesh->fans.blades;
   fan_mesh->fans.blades = MP_NEW(mp_blade, fan_mesh->own_blades + fetched->items);
   if (mp_failed())
     return;
-  MP_LAUNCH(mp_number_rows, owned, old_to_new);
-  MP_LAUNCH(mp_renumber_ghosts, near->new_rows, near->new_to_old, places, old_to_new + owned);
+  mp_place_into(old_to_new + owned, places, sizeof *places, near->new_to_old, near->new_rows);
   mp_corners_rewrite((mp_lid *)old_blades, 2 * fan_mesh->own_blades, old_to_new, NULL,
                      (mp_lid *)fan_mesh->fans.blades);
   mp_copy(fan_mesh->fans.blades + fan_mesh->own_blades, places + near->new_rows,
@@ -117,10 +114,9 @@ static void move_data(mp_fan_mesh *fan_mesh, const mp_lid *new_to_old) {
 
 static void add_ghosts(mp_fan_mesh *fan_mesh) {
   grow_halo(fan_mesh);
-  MP_SCRATCH mp_lid *own = mp_ranks() > 1 ? MP_NEW(mp_lid, fan_mesh->verts.own.count) : NULL;
-  if (!own)
+  if (mp_ranks() == 1)
     return;
-  MP_LAUNCH(mp_number_rows, fan_mesh->verts.own.count, own);
+  MP_SCRATCH mp_lid *own = mp_row_numbers(fan_mesh->verts.own.count);
   move_data(fan_mesh, own);
 }
 

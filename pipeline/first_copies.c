@@ -6,12 +6,12 @@
 #include "pipeline/route.h"
 
 // Equal keys arrive in id order, so the first arrival is the lowest id.
-mp_gid *mp_first_copies_at(const mp_keys *keys, mp_gid first, uint64_t *row_to_rank) {
+mp_gid *mp_first_copies_at(const mp_row_keys *keys, mp_gid first, uint64_t *row_to_rank) {
   mp_route route = mp_route_create(row_to_rank, keys->layout.rows);
-  mp_keys arrived = {.are_reals = keys->are_reals};
+  mp_row_keys arrived = {.are_reals = keys->are_reals};
   arrived.words =
       mp_route_send_ragged(&route, &keys->layout, keys->words, sizeof(uint64_t), &arrived.layout);
-  MP_SCRATCH mp_lid *arrival_to_lowest = mp_keys_match(&arrived);
+  MP_SCRATCH mp_lid *arrival_to_lowest = mp_row_keys_match(&arrived);
   mp_free(arrived.words);
   mp_ragged_free(&arrived.layout);
 
@@ -26,10 +26,10 @@ mp_gid *mp_first_copies_at(const mp_keys *keys, mp_gid first, uint64_t *row_to_r
   return lowest_ids;
 }
 
-mp_gid *mp_first_copies(const mp_keys *keys, mp_gid first) {
+mp_gid *mp_first_copies(const mp_row_keys *keys, mp_gid first) {
   if (mp_ranks() > 1)
-    return mp_first_copies_at(keys, first, mp_keys_bucket(keys, mp_ranks()));
-  MP_SCRATCH mp_lid *row_to_lowest = mp_keys_match(keys);
+    return mp_first_copies_at(keys, first, mp_row_keys_bucket(keys, mp_ranks()));
+  MP_SCRATCH mp_lid *row_to_lowest = mp_row_keys_match(keys);
   mp_gid *lowest_ids = MP_NEW(mp_gid, keys->layout.rows);
   MP_LAUNCH(mp_rows_to_ids, keys->layout.rows, row_to_lowest, first, lowest_ids);
   return lowest_ids;

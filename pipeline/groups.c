@@ -9,7 +9,7 @@ mp_groups mp_groups_create(mp_lid own_labels, const mp_gid *labels, mp_lid rows)
   return groups;
 }
 
-mp_groups mp_groups_of_equal(const mp_keys *keys) {
+mp_groups mp_groups_of_equal(const mp_row_keys *keys) {
   mp_groups groups = {.labels.own = mp_blocks_from_count(keys->layout.rows),
                       .rows = keys->layout.rows};
   MP_SCRATCH mp_gid *firsts = mp_first_copies(keys, groups.labels.own.first);

@@ -13,7 +13,7 @@ typedef struct {
 mp_groups mp_groups_create(mp_lid own_labels, const mp_gid *labels, mp_lid rows);
 
 // Rows with equal keys. A group's label is its first row.
-mp_groups mp_groups_of_equal(const mp_keys *keys);
+mp_groups mp_groups_of_equal(const mp_row_keys *keys);
 
 void mp_groups_free(mp_groups *groups);
 

@@ -46,7 +46,7 @@ int64_t *mp_fitting_sum(const mp_fitting *fitting, int64_t *values) {
 int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh) {
   const bool has_solids = mesh->types & MP_SOLID_TYPES;
   const mp_lid cells = mesh->own_cells.count;
-  MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   MP_SCRATCH int64_t *signs = MP_NEW(int64_t, cells);
   const int flat_axis = has_solids ? -1 : mp_mesh_flat_axis(mesh);
   if (!(mp_comm_reduce(MP_ANY_BITS,

@@ -17,7 +17,7 @@ static const char usage[] =
     "  init             prints a job that suits the mesh\n"
     "  --set KEY=VALUE  overrides a job key, as in stage.1.iterations=50; stages count from 1\n"
     "  --resume         goes on from the output's checkpoint, if there is one\n"
-    "  --quiet            prints only warnings and errors\n"
+    "  --quiet          prints only warnings and errors\n"
     "  SHAPE            terrain, torus, tets or hexes\n"
     "\n"
     "Exit codes: 0 done, 1 the run failed, 2 the command line, job or input is wrong,\n"

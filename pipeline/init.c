@@ -49,7 +49,7 @@ static void print_stages(const mp_mesh *mesh, bool is_soup) {
   if (is_soup)
     print_stage("Most points have copies, so the cells are not joined yet.", "weld",
                 "\n# tolerance = 1e-6 # Merges near copies too.");
-  if (mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0) {
+  if (mp_mesh_fills_space(mesh)) {
     print_stage("Turns cells that are listed mirrored.", "orient", "");
     print_stage("Untangles, and raises the worst cells. The shape stays.", "optimize",
                 "\nboundary = \"slide\"");

@@ -62,23 +62,6 @@ static void print_stages(const mp_stage_list *stages) {
   }
 }
 
-// The arrays that are alive at the fullest moment of a smooth or a weld, whichever is more.
-double mp_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks) {
-  const bool has_stages = job->stages.count > 0;
-  const double points = (double)source->points.rows, cells = (double)source->types.rows,
-               corners = (double)source->corners.rows;
-  double fields = 0;
-  for (int at = 0; at < source->schema.field_count; at++)
-    fields += (double)source->field_columns[at].rows *
-              (double)mp_field_row_bytes(&source->schema.fields[at]);
-  const double mesh = 24 * points + 9 * cells + 4 * corners + fields;
-  const double work =
-      has_stages ? MP_MAX(140 * points + 8 * corners, 40 * points + 20 * corners + 24 * cells)
-                 : 8 * corners;
-  const double routing = ranks > 1 ? 24 * corners : 0;
-  return (mesh + work + routing) / (double)ranks;
-}
-
 void mp_print_plan(const mp_job *job, int64_t ranks) {
   mp_source source;
   if (mp_job_open_input(job, &source)) {
@@ -89,7 +72,7 @@ void mp_print_plan(const mp_job *job, int64_t ranks) {
     print_stages(&job->stages);
     mp_say("output: %s; report: %s", job->output.path, job->report_path);
     mp_say("memory: roughly %.1f MiB of arrays for each of %" PRId64 " ranks",
-           mp_estimate_bytes(job, &source, ranks) / (1 << 20), ranks);
+           mp_job_estimate_bytes(job, &source, ranks) / (1 << 20), ranks);
   }
   mp_source_close(&source);
 }

@@ -11,6 +11,3 @@ void mp_print_info(const mp_input_options *input);
 
 // Checks the input's header against the job, and prints the plan for so many ranks.
 void mp_print_plan(const mp_job *job, int64_t ranks);
-
-// Roughly the most that one of so many ranks will hold in arrays.
-double mp_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks);

@@ -7,6 +7,7 @@
 #include "pipeline/load.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_JOB_BYTES = 1 << 20 };
@@ -84,6 +85,31 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
     list_files(job, path);
   }
   return mp_agree();
+}
+
+static int most_bytes_a_point(const mp_stage_list *stages) {
+  int most = 0;
+  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
+    const int inner = most_bytes_a_point(&stage->inner);
+    most = MP_MAX(most, MP_MAX(inner, stage->kind->bytes_a_point));
+  }
+  return most;
+}
+
+// Any stage is taken to need as much as a smooth or a weld.
+double mp_job_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks) {
+  const double points = (double)source->points.rows, cells = (double)source->types.rows,
+               corners = (double)source->corners.rows;
+  double mesh = 24 * points + 9 * cells + 4 * corners;
+  for (int at = 0; at < source->schema.field_count; at++)
+    mesh += (double)source->field_columns[at].rows *
+            (double)mp_field_row_bytes(&source->schema.fields[at]);
+  const double smooth = 170 * points + 8 * corners, weld = 40 * points + 20 * corners + 24 * cells;
+  const double work = job->stages.count > 0
+                          ? fmax(fmax(smooth, weld), most_bytes_a_point(&job->stages) * points)
+                          : 8 * corners;
+  const double routing = ranks > 1 ? 24 * corners : 0;
+  return (mesh + work + routing) / (double)ranks;
 }
 
 void mp_job_free(mp_job *job) {

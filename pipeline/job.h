@@ -1,7 +1,7 @@
 // A job file, checked.
 #pragma once
 
-#include "io/source.h"
+#include "io/input.h"
 #include "pipeline/resources.h"
 #include "pipeline/save.h"
 #include "pipeline/stages/stage.h"
@@ -26,3 +26,6 @@ void mp_job_free(mp_job *job);
 // Collective. Opens the input, and refuses outputs that would overwrite a file that it draws on.
 // Close the source whether or not this succeeds.
 bool mp_job_open_input(const mp_job *job, mp_source *source);
+
+// Roughly the most that one of so many ranks will hold in arrays, unless a stage adds cells.
+double mp_job_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks);

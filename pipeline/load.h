@@ -1,7 +1,7 @@
 // From an open file to the distributed mesh.
 #pragma once
 
-#include "io/source.h"
+#include "io/input.h"
 #include "pipeline/mesh.h"
 
 // Collective. mp_source_open on all ranks. Only rank 0 gets the tables.

@@ -99,6 +99,14 @@ int mp_mesh_flat_axis(const mp_mesh *mesh) {
   return axis;
 }
 
+bool mp_mesh_fills_space(const mp_mesh *mesh) {
+  return mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0;
+}
+
+double *mp_mesh_points_with_ghosts(const mp_mesh *mesh) {
+  return mp_verts_with_ghosts(&mesh->verts, mesh->points, 3 * sizeof *mesh->points);
+}
+
 static bool changes_any_row(const int32_t *counts, mp_lid rows) {
   return mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_changes, rows, counts)) > 0;
 }

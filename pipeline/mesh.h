@@ -57,6 +57,12 @@ mp_box mp_box_of(const double *points, int64_t count);
 // The last axis along which all vertices have exactly one coordinate, or -1.
 int mp_mesh_flat_axis(const mp_mesh *mesh);
 
+// Whether it is a volume or a planar mesh, whose cells can be inverted.
+bool mp_mesh_fills_space(const mp_mesh *mesh);
+
+// A new array of the own vertices' points, then the ghosts'.
+double *mp_mesh_points_with_ghosts(const mp_mesh *mesh);
+
 // Removes, keeps or splits each own cell by its count (kernels/compact.h), with all cell fields.
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);
 

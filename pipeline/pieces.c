@@ -4,6 +4,7 @@
 #include "kernels/compact.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
+#include "pipeline/statistics.h"
 
 enum { LEVELS = 7, BINS = 1 << 3 * LEVELS };
 
@@ -18,12 +19,7 @@ static int64_t *deal_cells(const mp_mesh *mesh, int *pieces) {
   MP_SCRATCH int32_t *counts = MP_NEW_ZEROED(int32_t, BINS);
   MP_LAUNCH(mp_bin_cells, mesh->own_cells.count, mesh->cells, vert_to_bin, cell_to_bin, counts);
 
-  MP_HOST_SCRATCH int32_t *own_sizes = MP_HOST_NEW(int32_t, BINS);
-  MP_HOST_SCRATCH uint64_t *size_then_piece = MP_HOST_NEW(uint64_t, BINS);
-  mp_download(own_sizes, counts, BINS * sizeof *counts);
-  for (int bin = 0; bin < BINS; bin++)
-    size_then_piece[bin] = (uint64_t)own_sizes[bin];
-  mp_comm_reduce_each(MP_SUM, size_then_piece, BINS);
+  MP_HOST_SCRATCH uint64_t *size_then_piece = mp_sum_histograms(counts, BINS);
   uint64_t piece = 0;
   for (uint64_t bin = 0, before = 0; bin < BINS; bin++) {
     const uint64_t size = size_then_piece[bin];
@@ -40,9 +36,7 @@ static int64_t *deal_cells(const mp_mesh *mesh, int *pieces) {
 // A vertex belongs to the first piece whose own cells touch it; an unused one, to the first piece.
 mp_pieces mp_pieces_cut(const mp_mesh *mesh, int wanted) {
   int64_t *cell_to_piece = deal_cells(mesh, &wanted);
-  const mp_lid verts = mp_verts_count(&mesh->verts);
-  int64_t *vert_to_piece = MP_NEW(int64_t, verts);
-  mp_fill(vert_to_piece, MP_HIGHEST_BYTE, (size_t)verts * sizeof *vert_to_piece);
+  int64_t *vert_to_piece = mp_verts_highest(&mesh->verts);
   MP_LAUNCH(mp_claim_verts, mesh->own_cells.count, mesh->cells, cell_to_piece, vert_to_piece);
   mp_verts_collect(&mesh->verts, vert_to_piece, 1, MP_LOWER);
   MP_LAUNCH(mp_claim_unused_verts, mesh->verts.own.count, vert_to_piece, wanted);

@@ -94,6 +94,19 @@ int mp_choose_gpu(const uint64_t *views, int node_rank, int gpus) {
   return earlier % gpus;
 }
 
+static double number_from_environment(const char *name, double fallback) {
+  const char *text = getenv(name);
+  return text ? strtod(text, NULL) : fallback;
+}
+
+// Between ranks that share a GPU, MPI's own copies take three times as long as ours.
+static bool keeps_halos_on_gpu(bool shares_a_gpu) {
+  const double wish = number_from_environment("MESHPIPE_GPU_MPI", NAN);
+  if (wish > 0 && !mp_comm_reaches_gpu())
+    mp_warn("MESHPIPE_GPU_MPI is set, but this MPI is not CUDA-aware; halos pass through the host");
+  return (isnan(wish) ? !shares_a_gpu : wish > 0) && mp_comm_reaches_gpu();
+}
+
 static void take_gpu(int gpus, bool checking) {
   uint64_t view = 0;
   for (int gpu = 0; gpu < gpus; gpu++)
@@ -114,6 +127,7 @@ static void take_gpu(int gpus, bool checking) {
         (int)most);
   if (!mp_failed())
     mp_backend_use_gpu(gpu, checking);
+  mp_halos_stay_on_gpu = mp_ranks() > 1 && keeps_halos_on_gpu(most > 1);
   mp_budget.bytes_for_a_rank = (double)mp_backend.device_bytes / MP_MAX(sharers, 1);
 }
 
@@ -133,11 +147,6 @@ static const char *select_backend(mp_backend_choice choice) {
     return gpus == 0 ? why_none : "another rank has none";
   take_gpu(gpus, checking);
   return NULL;
-}
-
-static double number_from_environment(const char *name, double fallback) {
-  const char *text = getenv(name);
-  return text ? strtod(text, NULL) : fallback;
 }
 
 // The launcher, which started this rank, still has all the cores that it was given.

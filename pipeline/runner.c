@@ -8,7 +8,6 @@
 #include "pipeline/balance.h"
 #include "pipeline/checksum.h"
 #include "pipeline/comm.h"
-#include "pipeline/inspect.h"
 #include "pipeline/load.h"
 #include "pipeline/save.h"
 #include "pipeline/step.h"
@@ -20,7 +19,8 @@ static void describe_run(json_t *report, const mp_resources *resources) {
   MP_HOST_SCRATCH char *detail =
       resources->why_no_gpu ? mp_format(" (no GPU: %s)", resources->why_no_gpu)
       : mp_backend.is_host  ? mp_text_copy("")
-                            : mp_format(" (%s)", mp_backend_device_name());
+                            : mp_format(" (%s%s)", mp_backend_device_name(),
+                                        mp_halos_stay_on_gpu ? ", CUDA-aware MPI" : "");
   mp_say("meshpipe %s: ranks %d, threads %d, backend %s%s", MP_VERSION, mp_ranks(),
          resources->threads, mp_backend.name, detail);
   mp_json_set_text(report, "version", MP_VERSION);
@@ -35,7 +35,7 @@ static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   mp_source source;
   *mesh = (mp_mesh){0};
   if (mp_job_open_input(job, &source)) {
-    mp_budget.expected_bytes = mp_estimate_bytes(job, &source, mp_ranks());
+    mp_budget.expected_bytes = mp_job_estimate_bytes(job, &source, mp_ranks());
     mp_mesh_load(mesh, &source, job->files.has_original_ids);
   }
   mp_source_close(&source);

@@ -1,8 +1,8 @@
 #include "pipeline/scatter.h"
 
 #include "kernels/bodies/ids.h"
-#include "kernels/bodies/primitives.h"
 #include "kernels/memory.h"
+#include "kernels/primitives.h"
 
 mp_scatter mp_scatter_create(const mp_blocks *own, const mp_gid *ids, mp_lid count) {
   mp_scatter scatter = {mp_route_create(mp_blocks_find_owners(own, ids, count), count), NULL};
@@ -20,6 +20,6 @@ void mp_scatter_free(mp_scatter *scatter) {
 void mp_scatter_rows(const mp_scatter *scatter, const void *rows, size_t row_bytes,
                      void *own_rows) {
   MP_SCRATCH char *arrived = mp_route_send(&scatter->route, rows, row_bytes);
-  MP_LAUNCH(mp_place_rows, scatter->route.arrived, arrived, own_rows, row_bytes,
-            scatter->arrival_to_row);
+  mp_place_into(own_rows, arrived, row_bytes, scatter->arrival_to_row,
+                (mp_lid)scatter->route.arrived);
 }

@@ -21,7 +21,7 @@ mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
   sides.senses = MP_NEW(uint8_t, count);
   MP_LAUNCH(mp_key_sides, count, sides.list, mp_verts_ids(&mesh->verts), layout.width, keys,
             sides.senses);
-  sides.copies = mp_groups_of_equal(&(mp_keys){layout, keys, false});
+  sides.copies = mp_groups_of_equal(&(mp_row_keys){layout, keys, false});
   return sides;
 }
 

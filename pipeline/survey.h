@@ -4,8 +4,5 @@
 #include "io/report.h"
 #include "pipeline/mesh.h"
 
-// Adds the figures of a linear mesh's scaled Jacobians to `figures`, and returns the own cells'.
-double *mp_mesh_measure_quality(const mp_mesh *mesh, json_t *figures);
-
 // Adds what a page shows: the fields, the ranks' shares and the quality.
 void mp_mesh_survey(const mp_mesh *mesh, json_t *entry);

@@ -88,6 +88,12 @@ void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags) {
   MP_LAUNCH(mp_raise_flags, verts->to_owners.arrived, verts->request_to_vert, arrived, flags);
 }
 
+int64_t *mp_verts_highest(const mp_verts *verts) {
+  int64_t *values = MP_NEW(int64_t, mp_verts_count(verts));
+  mp_fill(values, MP_HIGHEST_BYTE, (size_t)mp_verts_count(verts) * sizeof *values);
+  return values;
+}
+
 void mp_verts_collect(const mp_verts *verts, int64_t *rows, int width, mp_pooling pooling) {
   if (mp_ranks() == 1 || mp_failed())
     return;

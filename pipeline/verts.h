@@ -39,6 +39,9 @@ void *mp_verts_with_ghosts(const mp_verts *verts, const void *own_rows, size_t r
 void mp_verts_fill_ghosts(const mp_verts *verts, void *rows, size_t row_bytes);
 void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags);
 
+// A row for each vertex that is above any id or key, for MP_LOWER to start from.
+int64_t *mp_verts_highest(const mp_verts *verts);
+
 // Pools each vertex's rows of `width` integers from all its copies. The first leaves the result
 // with the owner, and the second with the ghosts too.
 void mp_verts_collect(const mp_verts *verts, int64_t *rows, int width, mp_pooling pooling);

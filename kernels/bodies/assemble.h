@@ -15,55 +15,10 @@ MP_KERNEL(mp_unfold_voxels, cell) {
   if (*type != MP_PIXEL && *type != MP_VOXEL)
     return;
   mp_lid *verts = a->cells.corner_to_vert + mp_ragged_start(&a->cells.layout, cell);
-  for (int corner = 2; corner < mp_shape_of(*type).corners; corner += 4) {
-    const mp_lid held = verts[corner];
-    verts[corner] = verts[corner + 1];
-    verts[corner + 1] = held;
-  }
+  for (int corner = 2; corner < mp_shape_of(*type).corners; corner += 4)
+    MP_SWAP(verts[corner], verts[corner + 1]);
   *type = mp_shape_of(*type).linear;
 }
-
-typedef struct {
-  mp_cells cells;
-  int32_t *counts;
-} mp_count_strip_triangles_args;
-
-MP_KERNEL(mp_count_strip_triangles, cell) {
-  a->counts[cell] =
-      a->cells.types[cell] == MP_STRIP ? mp_ragged_length(&a->cells.layout, cell) - 2 : 1;
-}
-
-typedef struct {
-  mp_cells old;
-  const mp_lid *new_to_old;
-  int32_t *lengths;
-} mp_measure_cut_cells_args;
-
-MP_KERNEL(mp_measure_cut_cells, cell) {
-  const mp_lid parent = a->new_to_old[cell];
-  a->lengths[cell] =
-      a->old.types[parent] == MP_STRIP ? 3 : mp_ragged_length(&a->old.layout, parent);
-}
-
-typedef struct {
-  mp_cells old;
-  const mp_lid *old_to_new, *new_to_old;
-  mp_cells cut;
-} mp_cut_strips_args;
-
-MP_KERNEL(mp_cut_strips, cell) {
-  const mp_lid parent = a->new_to_old[cell];
-  const bool is_strip = a->old.types[parent] == MP_STRIP;
-  const int length = mp_ragged_length(&a->cut.layout, cell);
-  const int64_t child = cell - a->old_to_new[parent];
-  const mp_lid *from = mp_cell_verts(&a->old, parent) + child;
-  mp_lid *to = a->cut.corner_to_vert + mp_ragged_start(&a->cut.layout, cell);
-  for (int corner = 0; corner < length; corner++) // Every second triangle runs the other way.
-    to[corner] = from[child % 2 && corner < 2 ? 1 - corner : corner];
-  a->cut.types[cell] = is_strip ? (uint8_t)MP_TRIANGLE : a->old.types[parent];
-}
-
-enum { MP_IS_COPY = 1 }; // VTK's ghost flag for a row that another partition owns.
 
 typedef struct {
   uint8_t *flags;

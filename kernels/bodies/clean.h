@@ -115,31 +115,3 @@ MP_KERNEL(mp_pick_key_verts, cell) {
   a->picks[cell] =
       ids[mp_hash((uint64_t)ids[0]) % (uint64_t)(mp_ragged_length(&a->key_layout, cell) - 1)];
 }
-
-typedef struct {
-  const mp_lid *row_to_lowest;
-  int32_t *is_lowest;
-} mp_flag_lowest_rows_args;
-
-MP_KERNEL(mp_flag_lowest_rows, row) {
-  a->is_lowest[row] = a->row_to_lowest[row] == row;
-}
-
-typedef struct {
-  const mp_gid *row_to_lowest_id;
-  mp_gid first;
-  int32_t *is_lowest;
-} mp_flag_lowest_ids_args;
-
-MP_KERNEL(mp_flag_lowest_ids, row) {
-  a->is_lowest[row] = a->row_to_lowest_id[row] == a->first + row;
-}
-
-typedef struct {
-  const mp_gid *row_to_id;
-  mp_gid first;
-} mp_count_redirected_args;
-
-MP_REDUCER(mp_count_redirected, MP_SUM, row) {
-  return a->row_to_id[row] != a->first + row;
-}

@@ -106,9 +106,7 @@ MP_KERNEL(mp_measure_merged_fans, vert) {
   for (int ends = partner < 0 ? 1 : 2; ends > 0; ends--) {
     for (mp_off at = change->layout.offsets[end]; at < change->layout.offsets[end + 1]; at++)
       length += mp_blade_survives(change, change->blades[at], partner);
-    const mp_lid done = end;
-    end = partner;
-    partner = done;
+    MP_SWAP(end, partner);
   }
   a->lengths[vert] = length;
 }
@@ -139,9 +137,7 @@ MP_KERNEL(mp_merge_fans, vert) {
       a->blades[out] = blade;
       a->levels[out++] = changes ? (mp_level)MP_STALE : level;
     }
-    const mp_lid done = end;
-    end = partner;
-    partner = done;
+    MP_SWAP(end, partner);
   }
   for (mp_off at = a->offsets[vert]; is_near_change && has_blocked && at < out; at++)
     a->levels[at] = a->levels[at] == MP_BLOCKED ? (mp_level)MP_STALE : a->levels[at];
@@ -169,10 +165,12 @@ MP_KERNEL(mp_scatter_lengths, row) {
 }
 
 typedef struct {
-  const mp_lid *near_to_ghost, *near_to_new;
-  mp_lid *ghost_to_new;
-} mp_renumber_ghosts_args;
+  mp_cells cells;
+  int32_t *stays;
+} mp_flag_uncollapsed_args;
 
-MP_KERNEL(mp_renumber_ghosts, near) {
-  a->ghost_to_new[a->near_to_ghost[near]] = a->near_to_new[near];
+MP_KERNEL(mp_flag_uncollapsed, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  a->stays[cell] = a->cells.types[cell] != MP_TRIANGLE ||
+                   (verts[0] != verts[1] && verts[1] != verts[2] && verts[0] != verts[2]);
 }

@@ -1,15 +1,17 @@
-// Reading fields of any number type.
+// Reading, averaging and storing fields of any number type.
 #pragma once
 
+#include "kernels/graph.h"
 #include "kernels/launch.h"
 #include "kernels/stored.h"
+
+#include <math.h>
 
 MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
   if (field->is_real)
     return mp_stored_real(field->values, at, field->bytes);
-  const uint64_t raw = mp_stored_bits(field->values, at, field->bytes);
-  const uint64_t sign = (uint64_t)1 << (8 * field->bytes - 1);
-  return field->is_signed ? (double)(int64_t)((raw ^ sign) - sign) : (double)raw;
+  const uint64_t bits = mp_stored_integer(field->values, at, field->bytes, field->is_signed);
+  return field->is_signed ? (double)(int64_t)bits : (double)bits;
 }
 
 typedef struct {
@@ -42,4 +44,43 @@ MP_KERNEL(mp_label_rows, row) {
                     (field->is_real ? real_bits : mp_stored_bits(field->values, at, field->bytes)));
   }
   a->labels[row] = label;
+}
+
+typedef struct {
+  mp_graph graph;
+  int components;
+  double lambda;
+  const double *from;
+  double *to;
+} mp_average_values_args;
+
+// A sweep for rows of any width. What is not finite stays, and is left out of the means.
+MP_KERNEL(mp_average_values, at) {
+  const int64_t vert = at / a->components, component = at % a->components;
+  const mp_off *slice = a->graph.slice_starts + vert / MP_SLICE;
+  const double own = a->from[at];
+  double sum = 0;
+  int degree = 0;
+  for (mp_off place = slice[0] + vert % MP_SLICE; place < slice[1]; place += MP_SLICE) {
+    const int64_t neighbour = a->graph.neighbours[place];
+    const double step = a->from[neighbour * a->components + component] - own;
+    if (neighbour != vert && fabs(step) < (double)INFINITY) {
+      sum += step;
+      degree++;
+    }
+  }
+  const double value = degree > 0 ? own + a->lambda / degree * sum : own;
+  a->to[at] = fabs(value) < (double)INFINITY ? value : own;
+}
+
+typedef struct {
+  const double *values;
+  int bytes;
+  void *stored;
+} mp_store_changes_args;
+
+// A NaN keeps the bits that it is stored with.
+MP_KERNEL(mp_store_changes, at) {
+  if (a->values[at] == a->values[at]) // NOLINT(misc-redundant-expression): false for a NaN.
+    mp_store_real(a->stored, at, a->bytes, a->values[at]);
 }

@@ -86,22 +86,6 @@ MP_KERNEL(mp_pair_faces, cell) {
       mp_atomic_xor(&a->unpaired_faces[verts[corner]], faces_at[corner]);
 }
 
-typedef struct {
-  mp_cells cells;
-  mp_lid verts;
-  bool has_solids;
-  int32_t *is_marked;
-} mp_mark_lower_cells_args;
-
-MP_KERNEL(mp_mark_lower_cells, cell) {
-  if (a->cells.types[cell] >= (a->has_solids ? MP_TET : MP_TRIANGLE))
-    return;
-  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
-    if (verts[corner] < a->verts)
-      mp_atomic_raise(&a->is_marked[verts[corner]]);
-}
-
 MP_INLINE int64_t mp_edge_end_id(mp_edge_end end, const mp_gid *ids) {
   return ids[end / 2];
 }

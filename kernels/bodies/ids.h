@@ -1,4 +1,4 @@
-// Moving between local rows and global ids.
+// Moving between local rows and global ids, and flagging rows by them.
 #pragma once
 
 #include "kernels/cells.h"
@@ -74,4 +74,48 @@ typedef struct {
 
 MP_KERNEL(mp_find_owners, at) {
   a->owners[at] = (uint64_t)mp_upper_bound(a->block_starts, a->ranks, a->ids[at]) - 1;
+}
+
+typedef struct {
+  const mp_lid *row_to_lowest;
+  int32_t *is_lowest;
+} mp_flag_lowest_rows_args;
+
+MP_KERNEL(mp_flag_lowest_rows, row) {
+  a->is_lowest[row] = a->row_to_lowest[row] == row;
+}
+
+typedef struct {
+  const mp_gid *row_to_lowest_id;
+  mp_gid first;
+  int32_t *is_lowest;
+} mp_flag_lowest_ids_args;
+
+MP_KERNEL(mp_flag_lowest_ids, row) {
+  a->is_lowest[row] = a->row_to_lowest_id[row] == a->first + row;
+}
+
+typedef struct {
+  const mp_gid *row_to_id;
+  mp_gid first;
+} mp_count_redirected_args;
+
+MP_REDUCER(mp_count_redirected, MP_SUM, row) {
+  return a->row_to_id[row] != a->first + row;
+}
+
+typedef struct {
+  mp_cells cells;
+  mp_type_set types;
+  mp_lid verts; // Those that have a flag.
+  int32_t *flags;
+} mp_flag_verts_of_types_args;
+
+MP_KERNEL(mp_flag_verts_of_types, cell) {
+  if (!(a->types & MP_TYPE_BIT(a->cells.types[cell])))
+    return;
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+    if (verts[corner] < a->verts)
+      mp_atomic_raise(&a->flags[verts[corner]]);
 }

@@ -143,15 +143,3 @@ typedef struct {
 MP_KERNEL(mp_measure_hits, at) {
   a->distances[at] = sqrt(a->hits[at].square);
 }
-
-typedef struct {
-  mp_cells cells;
-  int dimension;
-  int32_t *flags;
-} mp_flag_verts_of_dimension_args;
-
-MP_KERNEL(mp_flag_verts_of_dimension, cell) {
-  if (mp_type_dimension(a->cells.types[cell]) == a->dimension)
-    for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
-      mp_atomic_raise(&a->flags[mp_cell_verts(&a->cells, cell)[corner]]);
-}

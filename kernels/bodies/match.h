@@ -7,13 +7,13 @@
 
 enum { MP_EMPTY_SLOT = -1 };
 
-MP_INLINE uint64_t mp_key_word(const mp_keys *keys, mp_off at) {
+MP_INLINE uint64_t mp_key_word(const mp_row_keys *keys, mp_off at) {
   if (keys->are_reals)
     return mp_bits_of(((const double *)keys->words)[at] + 0.0); // -0 + 0 is 0.
   return ((const uint64_t *)keys->words)[at];
 }
 
-MP_INLINE uint64_t mp_key_hash(const mp_keys *keys, int64_t row) {
+MP_INLINE uint64_t mp_key_hash(const mp_row_keys *keys, int64_t row) {
   const mp_off start = mp_ragged_start(&keys->layout, row);
   const int length = mp_ragged_length(&keys->layout, row);
   uint64_t hash = 0;
@@ -22,7 +22,7 @@ MP_INLINE uint64_t mp_key_hash(const mp_keys *keys, int64_t row) {
   return hash;
 }
 
-MP_INLINE bool mp_keys_equal(const mp_keys *keys, int64_t row, int64_t other) {
+MP_INLINE bool mp_row_keys_equal(const mp_row_keys *keys, int64_t row, int64_t other) {
   const int length = mp_ragged_length(&keys->layout, row);
   if (length != mp_ragged_length(&keys->layout, other))
     return false;
@@ -35,7 +35,7 @@ MP_INLINE bool mp_keys_equal(const mp_keys *keys, int64_t row, int64_t other) {
 }
 
 typedef struct {
-  mp_keys keys;
+  mp_row_keys keys;
   mp_lid *slot_to_row;
   uint32_t slots;
   uint32_t *row_to_slot;
@@ -47,7 +47,7 @@ MP_KERNEL(mp_insert_keys, row) {
     const mp_lid holder = mp_atomic_swap_if(&a->slot_to_row[slot], MP_EMPTY_SLOT, (mp_lid)row);
     if (holder == MP_EMPTY_SLOT)
       break;
-    if (mp_keys_equal(&a->keys, row, holder)) {
+    if (mp_row_keys_equal(&a->keys, row, holder)) {
       if (row < holder)
         mp_atomic_min(&a->slot_to_row[slot], (mp_lid)row);
       break;
@@ -66,7 +66,7 @@ MP_KERNEL(mp_read_slots, row) {
 }
 
 typedef struct {
-  mp_keys keys;
+  mp_row_keys keys;
   uint64_t buckets;
   uint64_t *row_to_bucket;
 } mp_bucket_keys_args;

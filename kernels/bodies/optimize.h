@@ -273,21 +273,21 @@ MP_KERNEL(mp_improve_verts, at) {
   const mp_lid vert = a->verts[at];
   if (a->is_polished && !a->is_polished[vert])
     return;
-  mp_patch patch;
-  patch.polishes = a->is_polished != NULL;
-  patch.uses = a->corners.uses + a->corners.layout.offsets[vert];
-  patch.count = mp_ragged_length(&a->corners.layout, vert);
-  patch.apexes = 1;
-  for (int use = 0; patch.polishes && use < patch.count; use++)
-    patch.apexes = mp_is_judged_by_simplices(patch.uses[use].kind) ? 4 : patch.apexes;
-  patch.count *= patch.apexes;
-  patch.held = -1;
-  patch.points = a->points;
-  patch.origin = mp_vec_at(a->points, vert);
-  patch.flat_axis = a->flat_axis;
-  patch.doublings = a->doublings;
+  mp_vicinity vicinity;
+  vicinity.polishes = a->is_polished != NULL;
+  vicinity.uses = a->corners.uses + a->corners.layout.offsets[vert];
+  vicinity.count = mp_ragged_length(&a->corners.layout, vert);
+  vicinity.apexes = 1;
+  for (int use = 0; vicinity.polishes && use < vicinity.count; use++)
+    vicinity.apexes = mp_is_judged_by_simplices(vicinity.uses[use].kind) ? 4 : vicinity.apexes;
+  vicinity.count *= vicinity.apexes;
+  vicinity.held = -1;
+  vicinity.points = a->points;
+  vicinity.origin = mp_vec_at(a->points, vert);
+  vicinity.flat_axis = a->flat_axis;
+  vicinity.doublings = a->doublings;
   mp_vec_put(a->points, vert,
-             mp_improve_vertex(&patch, &a->freedoms[vert], a->weights ? a->weights[vert] : 1,
+             mp_improve_vertex(&vicinity, &a->freedoms[vert], a->weights ? a->weights[vert] : 1,
                                a->keeps_worst, a->is_float32));
 }
 

@@ -75,12 +75,6 @@ MP_KERNEL(mp_vote_for_self, cell) {
   a->votes[cell] = 1;
 }
 
-MP_INLINE void mp_swap_corners(mp_lid *verts, int one, int other) {
-  const mp_lid held = verts[one];
-  verts[one] = verts[other];
-  verts[other] = held;
-}
-
 typedef struct {
   mp_cells cells;
   const int32_t *is_mirrored;
@@ -95,9 +89,9 @@ MP_REDUCER(mp_turn_cells, MP_SUM, cell) {
   const int base = mp_type_is_solid(type) ? mp_solid_face_size(mp_solid_of(type), 0)
                                           : mp_ragged_length(&a->cells.layout, cell);
   for (int corner = 1; 2 * corner < base; corner++) {
-    mp_swap_corners(verts, corner, base - corner);
+    MP_SWAP(verts[corner], verts[base - corner]);
     if (type == MP_HEX || type == MP_WEDGE)
-      mp_swap_corners(verts, base + corner, 2 * base - corner);
+      MP_SWAP(verts[base + corner], verts[2 * base - corner]);
   }
   return 1;
 }

@@ -3,6 +3,7 @@
 
 #include "kernels/cells.h"
 #include "kernels/launch.h"
+#include "kernels/stored.h"
 
 enum { MP_PIECES_AT_ONCE = 64 };
 
@@ -114,11 +115,12 @@ typedef struct {
   uint8_t *flags;
 } mp_flag_copies_args;
 
-// VTK's lowest ghost flag marks a copy. The others, such as hidden, are kept.
+// VTK's other ghost flags, such as hidden, are kept.
 MP_KERNEL(mp_flag_copies, row) {
   const mp_lid old = a->new_to_old[row];
-  const unsigned kept = a->earlier_flags ? a->earlier_flags[old] & ~1U : 0;
-  a->flags[row] = (uint8_t)(kept | (a->old_to_piece[old] != a->first_piece + (int)a->bits[row]));
+  const unsigned kept = a->earlier_flags ? a->earlier_flags[old] & ~(unsigned)MP_IS_COPY : 0;
+  const bool is_own = a->old_to_piece[old] == a->first_piece + (int)a->bits[row];
+  a->flags[row] = (uint8_t)(is_own ? kept : kept | MP_IS_COPY);
 }
 
 typedef struct {

@@ -1,9 +1,7 @@
 // The steps of smoothing besides the sweep.
 #pragma once
 
-#include "kernels/graph.h"
 #include "kernels/launch.h"
-#include "kernels/stored.h"
 #include "kernels/vec.h"
 
 typedef struct {
@@ -61,45 +59,6 @@ MP_KERNEL(mp_limit_moves, vert) {
   const double limit = a->max_move - a->rounding * (mp_length(start) + 4 * a->max_move);
   if (length > limit)
     mp_vec_put(a->points, vert, limit > 0 ? mp_add(start, mp_scale(limit / length, move)) : start);
-}
-
-typedef struct {
-  mp_graph graph;
-  int components;
-  double lambda;
-  const double *from;
-  double *to;
-} mp_average_values_args;
-
-// A sweep for rows of any width. What is not finite stays, and is left out of the means.
-MP_KERNEL(mp_average_values, at) {
-  const int64_t vert = at / a->components, component = at % a->components;
-  const mp_off *slice = a->graph.slice_starts + vert / MP_SLICE;
-  const double own = a->from[at];
-  double sum = 0;
-  int degree = 0;
-  for (mp_off place = slice[0] + vert % MP_SLICE; place < slice[1]; place += MP_SLICE) {
-    const int64_t neighbour = a->graph.neighbours[place];
-    const double step = a->from[neighbour * a->components + component] - own;
-    if (neighbour != vert && fabs(step) < (double)INFINITY) {
-      sum += step;
-      degree++;
-    }
-  }
-  const double value = degree > 0 ? own + a->lambda / degree * sum : own;
-  a->to[at] = fabs(value) < (double)INFINITY ? value : own;
-}
-
-typedef struct {
-  const double *values;
-  int bytes;
-  void *stored;
-} mp_store_changes_args;
-
-// A NaN keeps the bits that it is stored with.
-MP_KERNEL(mp_store_changes, at) {
-  if (a->values[at] == a->values[at]) // NOLINT(misc-redundant-expression): false for a NaN.
-    mp_store_real(a->stored, at, a->bytes, a->values[at]);
 }
 
 // In single precision, positions are held about the middle of the mesh and on a scale near 1.

@@ -96,15 +96,6 @@ MP_REDUCER(mp_mark_longest_edges, MP_ANY_BITS, cell) {
 }
 
 typedef struct {
-  const mp_lid *side_to_edge;
-  int32_t *is_marked;
-} mp_mark_first_sides_args;
-
-MP_KERNEL(mp_mark_first_sides, side) {
-  a->is_marked[side] = a->side_to_edge[side] == side;
-}
-
-typedef struct {
   mp_edges edges;
   const mp_lid *middle_to_side;
   mp_edge_point *sources;

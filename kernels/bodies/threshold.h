@@ -14,12 +14,6 @@ typedef struct {
   uint64_t low, high;
 } mp_range;
 
-MP_INLINE uint64_t mp_shifted_integer(const void *values, int64_t row, int bytes, bool is_signed) {
-  const uint64_t raw = mp_stored_bits(values, row, bytes);
-  const uint64_t sign = (uint64_t)1 << (8 * bytes - 1);
-  return is_signed ? (raw ^ sign) - sign + ((uint64_t)1 << 63) : raw;
-}
-
 typedef struct {
   const void *values;
   mp_range range;
@@ -32,7 +26,8 @@ MP_KERNEL(mp_flag_in_range, row) {
     const double value = mp_stored_real(a->values, row, range->bytes);
     a->is_inside[row] = value >= range->real_low && value <= range->real_high;
   } else {
-    const uint64_t value = mp_shifted_integer(a->values, row, range->bytes, range->is_signed);
+    const uint64_t value = mp_stored_integer(a->values, row, range->bytes, range->is_signed) +
+                           (range->is_signed ? MP_SIGN_BIT : 0);
     a->is_inside[row] = value >= range->low && value <= range->high;
   }
 }

@@ -1,4 +1,4 @@
-// Cutting quads and polygons into triangles, by clipping ears.
+// Cutting strips into triangles, and quads and polygons by clipping ears.
 #pragma once
 
 #include "kernels/cells.h"
@@ -7,16 +7,19 @@
 
 typedef struct {
   mp_cells cells;
+  mp_type_set cut_types;
   int32_t *counts;
 } mp_count_triangles_args;
 
 MP_KERNEL(mp_count_triangles, cell) {
-  a->counts[cell] =
-      mp_type_is_polygon(a->cells.types[cell]) ? mp_ragged_length(&a->cells.layout, cell) - 2 : 1;
+  a->counts[cell] = a->cut_types & MP_TYPE_BIT(a->cells.types[cell])
+                        ? mp_ragged_length(&a->cells.layout, cell) - 2
+                        : 1;
 }
 
 typedef struct {
   mp_cells cells;
+  mp_type_set cut_types;
   const mp_lid *new_to_old;
   int32_t *lengths;
   uint8_t *types;
@@ -24,7 +27,7 @@ typedef struct {
 
 MP_KERNEL(mp_measure_triangulated, row) {
   const mp_lid cell = a->new_to_old[row];
-  const bool is_cut = mp_type_is_polygon(a->cells.types[cell]);
+  const bool is_cut = (a->cut_types & MP_TYPE_BIT(a->cells.types[cell])) != 0;
   a->lengths[row] = is_cut ? 3 : mp_ragged_length(&a->cells.layout, cell);
   a->types[row] = is_cut ? (uint8_t)MP_TRIANGLE : a->cells.types[cell];
 }
@@ -101,12 +104,18 @@ MP_KERNEL(mp_triangulate, cell) {
 }
 
 typedef struct {
-  mp_cells cells;
-  int32_t *stays;
-} mp_flag_uncollapsed_args;
+  mp_cells old;
+  const mp_lid *old_to_new, *new_to_old;
+  mp_cells cut;
+} mp_cut_strips_args;
 
-MP_KERNEL(mp_flag_uncollapsed, cell) {
-  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  a->stays[cell] = a->cells.types[cell] != MP_TRIANGLE ||
-                   (verts[0] != verts[1] && verts[1] != verts[2] && verts[0] != verts[2]);
+MP_KERNEL(mp_cut_strips, cell) {
+  const mp_lid parent = a->new_to_old[cell];
+
+  const int length = mp_ragged_length(&a->cut.layout, cell);
+  const int64_t child = cell - a->old_to_new[parent];
+  const mp_lid *from = mp_cell_verts(&a->old, parent) + child;
+  mp_lid *to = a->cut.corner_to_vert + mp_ragged_start(&a->cut.layout, cell);
+  for (int corner = 0; corner < length; corner++) // Every second triangle runs the other way.
+    to[corner] = from[child % 2 && corner < 2 ? 1 - corner : corner];
 }

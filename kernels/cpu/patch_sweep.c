@@ -127,9 +127,7 @@ MP_ALWAYS_INLINE void sweep_patch_as(const mp_cpu_patch *patch, mp_patch_sweeps 
   }
   for (int sweep = 0; sweep < a.count; sweep++) {
     sweep_once(&w, patch, patch->run_ends[a.count - 1 - sweep], a.weights[sweep]);
-    void *written = w.arrays[OLDER];
-    w.arrays[OLDER] = w.arrays[NEWER];
-    w.arrays[NEWER] = written;
+    MP_SWAP(w.arrays[NEWER], w.arrays[OLDER]);
   }
   for (int64_t at = 0; at < core; at++) {
     copy_out(&w, NEWER, core_to_place[at], a.to + 3 * (first + at));

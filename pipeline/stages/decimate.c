@@ -54,7 +54,7 @@ static void triangulate(mp_mesh *mesh, json_t *measured) {
   const mp_gid polygons = mp_mesh_count_cells(mesh, MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE));
   mp_say("decimate: first cutting %" PRId64 " quads and polygons into triangles", polygons);
   mp_json_set_count(measured, "triangulated_cells", polygons);
-  MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   mp_row_map map;
   const mp_cells cut = mp_cells_triangulate(&mesh->cells, points, &map);
   mp_mesh_replace_cells(mesh, &map, cut);
@@ -131,5 +131,6 @@ const mp_stage_kind mp_decimate_stage = {
     .options_bytes = sizeof(decimate_options),
     .check = check,
     .check_fields = mp_stage_check_regions_and_weight,
+    .bytes_a_point = 360,
     .run = run,
 };

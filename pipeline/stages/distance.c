@@ -88,5 +88,6 @@ const mp_stage_kind mp_distance_stage = {
     .options_bytes = sizeof(distance_options),
     .check_fields = check_fields,
     .list_files = list_files,
+    .bytes_a_point = 440,
     .run = run,
 };

@@ -25,7 +25,7 @@ static int64_t *sum_normals(const mp_mesh *mesh) {
   if (is_volume)
     outer = mp_mesh_outer_faces(mesh);
   const mp_cells *cells = is_volume ? &outer.cells : &mesh->cells;
-  MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   int64_t *sums = MP_NEW_ZEROED(int64_t, 3 * (int64_t)mp_verts_count(&mesh->verts));
   MP_LAUNCH(mp_sum_normals, cells->layout.rows, *cells, points, sums);
   mp_facets_free(&outer);

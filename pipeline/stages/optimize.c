@@ -139,7 +139,7 @@ static void sweep(const mp_stage *stage, const movers *m, const mp_guard *guard,
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_linear(stage, mesh);
-  if (!(mesh->types & MP_SOLID_TYPES) && mp_mesh_flat_axis(mesh) < 0)
+  if (!mp_mesh_fills_space(mesh))
     mp_setting_refuse(stage->setting, "optimize takes volumes and planar meshes; for a curved "
                                       "surface, use smooth and then project");
   if (!mp_agree())
@@ -163,5 +163,6 @@ const mp_stage_kind mp_optimize_stage = {
     .keys = keys,
     .options_bytes = sizeof(optimize_options),
     .check_fields = mp_stage_check_regions_and_weight,
+    .bytes_a_point = 660,
     .run = run,
 };

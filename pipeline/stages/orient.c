@@ -13,7 +13,7 @@ static const mp_key keys[] = {{0}};
 
 static int64_t *list_terms(const mp_mesh *mesh) {
   const mp_lid cells = mesh->own_cells.count;
-  MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   MP_SCRATCH double *areas = MP_NEW(double, cells);
   MP_LAUNCH(mp_measure_polygons, cells, mesh->cells, points, areas);
   const double area =
@@ -53,8 +53,9 @@ static int32_t *find_inward(const mp_mesh *mesh) {
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_linear(stage, mesh);
-  const bool fills_space = mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0;
-  MP_SCRATCH int32_t *is_mirrored = fills_space ? mp_mesh_find_mirrored(mesh) : find_inward(mesh);
+
+  MP_SCRATCH int32_t *is_mirrored =
+      mp_mesh_fills_space(mesh) ? mp_mesh_find_mirrored(mesh) : find_inward(mesh);
   const mp_gid turned = mp_comm_sum((int64_t)MP_LAUNCH(
       mp_turn_cells, is_mirrored ? mesh->own_cells.count : 0, mesh->cells, is_mirrored));
   if (turned > 0)
@@ -66,5 +67,6 @@ const mp_stage_kind mp_orient_stage = {
     .op = "orient",
     .summary = "turns mirrored volume cells positive, and a surface's consistent and outward",
     .keys = keys,
+    .bytes_a_point = 400,
     .run = run,
 };

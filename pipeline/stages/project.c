@@ -66,5 +66,6 @@ const mp_stage_kind mp_project_stage = {
     .keys = keys,
     .options_bytes = sizeof(project_options),
     .list_files = list_files,
+    .bytes_a_point = 400,
     .run = run,
 };

@@ -1,6 +1,6 @@
 #include "pipeline/stages/stage.h"
 
-#include "pipeline/survey.h"
+#include "pipeline/scores.h"
 
 #include <inttypes.h>
 

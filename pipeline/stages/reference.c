@@ -1,7 +1,7 @@
 #include "pipeline/stages/reference.h"
 
 #include "kernels/bodies/ids.h"
-#include "kernels/bodies/primitives.h"
+#include "kernels/primitives.h"
 #include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/load.h"
@@ -35,9 +35,8 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
 
 static mp_cells vertex_cells(mp_lid count) {
   const mp_cells cells = {mp_ragged_uniform(count, 1), MP_NEW(uint8_t, count),
-                          MP_NEW(mp_lid, count)};
+                          mp_row_numbers(count)};
   mp_fill(cells.types, MP_VERTEX, (size_t)count);
-  MP_LAUNCH(mp_number_rows, count, cells.corner_to_vert);
   return cells;
 }
 
@@ -49,16 +48,17 @@ mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
     made.cells = vertex_cells(mesh->verts.own.count);
   const bool is_made = mesh->types & MP_SOLID_TYPES || mesh->own_cells.total == 0;
   const mp_cells *cells = is_made ? &made.cells : &mesh->cells;
+  const mp_type_set by_dimension[] = {
+      MP_VERTEX_AND_LINE_TYPES, MP_TYPE_BIT(MP_LINE) | MP_TYPE_BIT(MP_POLYLINE), MP_POLYGON_TYPES};
   const int dimension =
-      mesh->types & ~MP_VERTEX_AND_LINE_TYPES
-          ? 2
-          : (mesh->types & (MP_TYPE_BIT(MP_LINE) | MP_TYPE_BIT(MP_POLYLINE))) != 0;
+      mesh->types & ~MP_VERTEX_AND_LINE_TYPES ? 2 : (mesh->types & by_dimension[1]) != 0;
 
   mp_skin skin = {.has_vert = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts))};
-  MP_LAUNCH(mp_flag_verts_of_dimension, cells->layout.rows, *cells, dimension, skin.has_vert);
+  MP_LAUNCH(mp_flag_verts_of_types, cells->layout.rows, *cells, by_dimension[dimension],
+            mp_verts_count(&mesh->verts), skin.has_vert);
   mp_verts_collect_flags(&mesh->verts, skin.has_vert);
   if (wants_locator) {
-    MP_SCRATCH double *points = mp_verts_with_ghosts(&mesh->verts, mesh->points, sizeof(mp_vec));
+    MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
     skin.locator = mp_locator_of_cells(cells, points, dimension);
   }
   mp_facets_free(&made);

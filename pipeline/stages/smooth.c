@@ -131,7 +131,7 @@ static void move_points_within_boundary(const mp_stage *stage, mp_filter filter,
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
-  const bool fills_space = mesh->types & MP_SOLID_TYPES || mp_mesh_flat_axis(mesh) >= 0;
+  const bool fills_space = mp_mesh_fills_space(mesh);
   const int method = options->method >= 0 ? options->method : fills_space ? MP_LAPLACE : MP_SINC;
   mp_stage_require_linear(stage, mesh);
   check_keys_suit(stage, method);

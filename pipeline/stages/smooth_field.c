@@ -1,7 +1,6 @@
 #include "pipeline/stages/stage.h"
 
 #include "kernels/bodies/fields.h"
-#include "kernels/bodies/smooth.h"
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
 #include "pipeline/partition.h"
@@ -69,9 +68,7 @@ static void average(const mp_stage *stage, mp_mesh *mesh, int components, double
     MP_LAUNCH(mp_average_values, (int64_t)graph->verts * components, *graph, components,
               options->lambda, from, to);
     mp_verts_fill_ghosts(&partition->verts, to, row_bytes);
-    double *done = to;
-    to = from;
-    from = done;
+    MP_SWAP(from, to);
   }
   mp_partition_return(partition, from, row_bytes, rows);
 }

@@ -1,9 +1,9 @@
 // What a stage is. A new one needs a file in this folder and a line in MP_STAGE_KINDS.
 #pragma once
 
+#include "io/input.h"
 #include "io/keys.h"
 #include "io/report.h"
-#include "io/source.h"
 #include "pipeline/course.h"
 #include "pipeline/job_files.h"
 #include "pipeline/mesh.h"
@@ -26,6 +26,7 @@ typedef struct {
   const char *op, *summary;
   const mp_key *keys;
   size_t options_bytes;
+  int bytes_a_point; // Optional. What it needs besides the mesh, if more than a smooth or a weld.
 
   // Optional. Refuses what the keys' table cannot, before the mesh is read.
   void (*check)(const mp_stage *stage);

@@ -5,8 +5,8 @@
 
 enum { ROWS = 6000 };
 
-static const mp_lid *match(const mp_keys *keys) {
-  MP_SCRATCH mp_lid *lowest = mp_keys_match(keys);
+static const mp_lid *match(const mp_row_keys *keys) {
+  MP_SCRATCH mp_lid *lowest = mp_row_keys_match(keys);
   return test_download(lowest, keys->layout.rows, sizeof *lowest);
 }
 
@@ -14,10 +14,10 @@ KERNEL_TEST(match, positions_find_their_first_copy_and_zeros_are_equal) {
   double *points = TEST_NEW(double, 3 * ROWS);
   for (int at = 0; at < 3 * ROWS; at++)
     points[at] = test_random_below(8) * (test_random_below(2) ? 0.1 : -0.1);
-  const mp_keys keys = {mp_ragged_uniform(ROWS, 3), test_upload(points, ROWS, 3 * sizeof *points),
-                        true};
+  const mp_row_keys keys = {mp_ragged_uniform(ROWS, 3),
+                            test_upload(points, ROWS, 3 * sizeof *points), true};
   const mp_lid *lowest = match(&keys);
-  MP_SCRATCH uint64_t *buckets = mp_keys_bucket(&keys, 5);
+  MP_SCRATCH uint64_t *buckets = mp_row_keys_bucket(&keys, 5);
   const uint64_t *bucket = test_download(buckets, ROWS, sizeof *bucket);
   int bucket_sizes[5] = {0};
   for (int64_t row = 0; row < ROWS; row++) {
@@ -39,8 +39,8 @@ KERNEL_TEST(match, keys_of_other_lengths_differ) {
     starts[row + 1] = starts[row] + (lengths[row] = 1 + test_random_below(5));
   for (int64_t at = 0; at < starts[ROWS]; at++)
     words[at] = test_random_below(2) ? 0 : test_random_below(2) ? INT64_MIN : 1; // Not -0 here.
-  mp_keys keys = {mp_ragged_from_lengths(test_upload(lengths, ROWS, sizeof *lengths), ROWS),
-                  test_upload(words, starts[ROWS], sizeof *words), false};
+  mp_row_keys keys = {mp_ragged_from_lengths(test_upload(lengths, ROWS, sizeof *lengths), ROWS),
+                      test_upload(words, starts[ROWS], sizeof *words), false};
   const mp_lid *lowest = match(&keys);
   for (int row = 0; row < ROWS; row++) {
     int first = 0;

@@ -1,0 +1,8 @@
+// Splitting the edges of lines, triangles and tets at their middles.
+#pragma once
+
+#include "pipeline/mesh.h"
+
+// Collective. One round: splits the edges that are longer than `max_edge`, or than `sizes` is at
+// either end; or all, if those are NaN and NULL. `sizes` has ghosts too. Returns false if none was.
+bool mp_mesh_split_edges(mp_mesh *mesh, double max_edge, const double *sizes);
