@@ -2,6 +2,7 @@
 
 #include "kernels/bodies/bvh.h"
 #include "kernels/primitives.h"
+#include "kernels/progress.h"
 
 uint64_t *mp_shard_keys(const mp_shard *shards, mp_lid count, const mp_box *extent, int levels) {
   MP_SCRATCH double *centres = MP_NEW(double, 3 * (int64_t)count);
@@ -38,5 +39,10 @@ void mp_bvh_improve(const mp_bvh *bvh, const double *points, mp_lid count, mp_hi
   const int curve_levels = 7; // Enough that neighbouring searches share the cache.
   MP_SCRATCH uint64_t *keys = mp_curve_keys(points, count, &bvh->extent, curve_levels);
   MP_SCRATCH mp_lid *order = mp_sort(&keys, count, 3 * curve_levels);
-  MP_LAUNCH(mp_search_tree, count, *bvh, order, points, hits);
+  const int64_t at_once = mp_backend.is_host ? 1 << 18 : 1 << 24;
+  for (int64_t first = 0; first < count && !mp_failed(); first += at_once) {
+    MP_LAUNCH(mp_search_tree, MP_MIN(at_once, count - first), *bvh, order + first, points, hits);
+    mp_backend_wait();
+    mp_progress_add(MP_MIN(at_once, count - first));
+  }
 }

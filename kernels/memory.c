@@ -1,6 +1,7 @@
 #include "kernels/memory.h"
 
 #include "kernels/host.h"
+#include "kernels/progress.h"
 
 #include <assert.h>
 #include <math.h>
@@ -37,6 +38,7 @@ void *mp_alloc(int64_t count, size_t item_bytes) {
   if (mp_failed())
     return NULL;
   assert(count >= 0);
+  mp_progress_tick();
   size_t bytes;
   const bool overflows =
       __builtin_mul_overflow((size_t)count, item_bytes, &bytes) || bytes > SIZE_MAX / 2;

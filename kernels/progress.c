@@ -8,8 +8,9 @@
 
 static struct {
   const char *label, *unit;
-  double start, first_time, last_shown;
+  double start, first_time, last_shown, last_counted;
   int64_t first_done, done, total;
+  int ranks;
   bool is_suspended;
 } step;
 
@@ -23,6 +24,20 @@ static bool is_watched(void) {
          (strncmp(target, "/dev/pts/", 9) == 0 || strncmp(target, "/dev/tty", 8) == 0);
 }
 
+static bool is_due(double now) {
+  const double waited = now - step.last_shown, elapsed = now - step.start;
+  return step.label && !step.is_suspended && elapsed >= 1 && waited >= 0.25 &&
+         (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || is_watched());
+}
+
+static void show(const char *text, double now) {
+  step.last_shown = now;
+  if (is_watched())
+    mp_say_live(text);
+  else
+    mp_say("%s", text);
+}
+
 void mp_progress_begin(const char *label, const char *unit) {
   step.label = label;
   step.unit = unit;
@@ -33,38 +48,42 @@ void mp_progress_begin(const char *label, const char *unit) {
 
 void mp_progress(int64_t done, int64_t total) {
   const double now = mp_seconds();
-  if (!step.label || step.is_suspended || total <= 0)
+  if (step.is_suspended || total <= 0)
     return;
+  step.last_counted = now;
   if (step.first_done < 0) {
     step.first_done = done;
     step.first_time = now;
   }
-  if (done <= step.first_done || now - step.start < 1 || now - step.last_shown < 0.25)
+  if (done <= step.first_done || !is_due(now))
     return;
-  const bool is_live = is_watched();
-  if (!is_live && now - step.last_shown < MP_MAX(5, MP_MIN((now - step.start) / 2, 60)))
-    return;
-  step.last_shown = now;
   const double rate = (double)(done - step.first_done) / (now - step.first_time);
   const bool is_many = rate >= 1e6;
   char text[128];
   snprintf(text, sizeof text, "%-12s %3.0f%%, %.*f %s%s/s, %.0f s left", step.label,
            100 * (double)done / (double)total, rate < 10, is_many ? rate / 1e6 : rate,
            is_many ? "M " : "", step.unit, (double)(total - done) / rate);
-  if (is_live)
-    mp_say_live(text);
-  else
-    mp_say("%s", text);
+  show(text, now);
 }
 
-void mp_progress_expect(int64_t total) {
+void mp_progress_expect(int64_t total, int ranks) {
   step.total = total;
+  step.ranks = ranks;
   step.done = 0;
 }
 
-void mp_progress_add(int64_t amount) {
-  step.done = MP_MIN(step.done + amount, step.total);
+void mp_progress_add(int64_t own_amount) {
+  step.done = MP_MIN(step.done + own_amount * step.ranks, step.total);
   mp_progress(step.done, step.total);
+}
+
+void mp_progress_tick(void) {
+  const double now = mp_seconds();
+  if ((step.first_done >= 0 && now - step.last_counted < 5) || !is_due(now))
+    return;
+  char text[128];
+  snprintf(text, sizeof text, "%-12s %.0f s so far", step.label, now - step.start);
+  show(text, now);
 }
 
 void mp_progress_suspend(bool is_suspended) {

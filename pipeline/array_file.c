@@ -44,7 +44,7 @@ static void write_window(void *context, int64_t first, int64_t rows, void *windo
   else
     mp_writer_put(&to->writer, address, window, (size_t)rows * to->row_bytes);
   to->windows++;
-  mp_progress_add(rows * (int64_t)to->row_bytes * mp_ranks());
+  mp_progress_add(rows * (int64_t)to->row_bytes);
 }
 
 static bool uses_mpi_io(void) {
@@ -56,7 +56,7 @@ static void write_runs(const mp_array_file *file, const char *path, const char *
   int64_t bytes = 0, windows = 0;
   for (int at = 0; at < file->array_count; at++)
     bytes += file->arrays[at].rows * (int64_t)mp_array_row_bytes(&file->arrays[at]);
-  mp_progress_expect(bytes);
+  mp_progress_expect(bytes, mp_ranks());
   for (int at = 0; at < file->run_count; at++)
     windows += mp_stream_windows(file->runs[at].rows,
                                  mp_array_row_bytes(&file->arrays[file->runs[at].array]));

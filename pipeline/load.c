@@ -25,7 +25,7 @@ typedef struct {
 static void read_window(void *context, int64_t first, int64_t rows, void *window) {
   const column_share *share = context;
   mp_column_read(share->column, share->first + first, rows, window);
-  mp_progress_add(rows * (int64_t)mp_column_row_bytes(share->column) * mp_ranks());
+  mp_progress_add(rows * (int64_t)mp_column_row_bytes(share->column));
 }
 
 // Agreeing after each column makes the error the same on any rank count: the lowest bad row of the
@@ -153,7 +153,7 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   const double bytes = mp_source_bytes(source);
   if (bytes / mp_ranks() > mp_budget.bytes_for_a_rank)
     mp_fail_for_memory(bytes / mp_ranks());
-  mp_progress_expect((int64_t)fmin(bytes, 0x1p62));
+  mp_progress_expect((int64_t)fmin(bytes, 0x1p62), mp_ranks());
   *mesh = (mp_mesh){.verts.own = mp_blocks_even(source->points.rows),
                     .own_cells = mp_blocks_even(source->types.rows),
                     .schema = {.point_type = source->schema.point_type,

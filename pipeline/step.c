@@ -17,6 +17,7 @@ json_t *mp_step_finish(mp_step step, const char *label, const mp_mesh *mesh, jso
   mp_backend_wait();
   mp_agree();
   mp_backend_end_range();
+  mp_progress_begin(NULL, NULL);
   const double seconds = mp_seconds() - step.start;
   mp_json_set_real(entry, "seconds", seconds);
   mp_json_set_count(entry, "points", mesh->verts.own.total);

@@ -73,6 +73,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     mp_setting_refuse(stage->setting, "the mesh has no points left to measure");
   mp_mesh reference;
   if (mp_reference_load(stage, options->to, &reference)) {
+    mp_expect_searches(stage, mesh->verts.own.total + reference.verts.own.total);
     const double largest = compare(mesh, &reference, measured);
     if (largest > options->max)
       mp_stage_miss(stage, "max", "the surfaces are up to %.6g apart, which is more than %g",

@@ -23,7 +23,9 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
   mp_reference_list_file(stage, ((const project_options *)stage->options)->onto, files);
 }
 
-static double *projected_points(const mp_mesh *mesh, const mp_mesh *reference) {
+static double *projected_points(const mp_stage *stage, const mp_mesh *mesh,
+                                const mp_mesh *reference) {
+  mp_expect_searches(stage, mesh->verts.own.total);
   mp_skin theirs = mp_skin_of(reference, true), ours = mp_skin_of(mesh, false);
   double *points = mp_duplicate(mesh->points, mesh->verts.own.count, sizeof(mp_vec));
   mp_locator_project(&theirs.locator, ours.has_vert, mesh->verts.own.count, points);
@@ -52,7 +54,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_linear(stage, mesh);
   mp_mesh reference;
   double *points = mp_reference_load(stage, options->onto, &reference)
-                       ? projected_points(mesh, &reference)
+                       ? projected_points(stage, mesh, &reference)
                        : NULL;
   mp_mesh_free(&reference);
   if (mesh->types & MP_SOLID_TYPES)

@@ -33,6 +33,11 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
   return mp_agree();
 }
 
+void mp_expect_searches(const mp_stage *stage, mp_gid points) {
+  mp_progress_begin(stage->kind->op, "points");
+  mp_progress_expect(points, mp_ranks());
+}
+
 static mp_cells vertex_cells(mp_lid count) {
   const mp_cells cells = {mp_ragged_uniform(count, 1), MP_NEW(uint8_t, count),
                           mp_row_numbers(count)};

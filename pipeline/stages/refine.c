@@ -67,8 +67,8 @@ static void foresee(const mp_stage *stage, const mp_mesh *mesh, const double *si
   const double cells =
       0x1p10 * (double)mp_comm_reduce(MP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
   refuse_if_too_large(stage, mesh, cells);
-  if (!mp_failed())
-    mp_progress(mesh->own_cells.total, MP_MAX((int64_t)cells, mesh->own_cells.total));
+  if (!mp_failed() && cells > (double)mesh->own_cells.total)
+    mp_progress(mesh->own_cells.total, (int64_t)cells);
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
