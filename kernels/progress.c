@@ -8,7 +8,7 @@
 
 static struct {
   const char *label, *unit;
-  double start, first_time, last_shown, last_counted;
+  double start, first_time, last_shown;
   int64_t first_done, done, total;
   int ranks;
   bool is_suspended;
@@ -30,8 +30,20 @@ static bool is_due(double now) {
          (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || is_watched());
 }
 
-static void show(const char *text, double now) {
+void mp_progress_tick(void) {
+  const double now = mp_seconds();
+  if (!is_due(now))
+    return;
   step.last_shown = now;
+  const double rate = (double)(step.done - step.first_done) / (now - step.first_time);
+  const bool is_many = rate >= 1e6;
+  char text[128];
+  if (step.first_done >= 0 && step.first_done < step.done && step.done < step.total)
+    snprintf(text, sizeof text, "%-12s %3.0f%%, %.*f %s%s/s, %.0f s left", step.label,
+             100 * (double)step.done / (double)step.total, rate < 10, is_many ? rate / 1e6 : rate,
+             is_many ? "M " : "", step.unit, (double)(step.total - step.done) / rate);
+  else
+    snprintf(text, sizeof text, "%-12s %.0f s so far", step.label, now - step.start);
   if (is_watched())
     mp_say_live(text);
   else
@@ -43,47 +55,32 @@ void mp_progress_begin(const char *label, const char *unit) {
   step.unit = unit;
   step.start = step.last_shown = mp_seconds();
   step.first_done = -1;
-  step.done = step.total = 0;
+  step.done = step.total = step.ranks = 0;
 }
 
 void mp_progress(int64_t done, int64_t total) {
-  const double now = mp_seconds();
   if (step.is_suspended || total <= 0)
     return;
-  step.last_counted = now;
   if (step.first_done < 0) {
     step.first_done = done;
-    step.first_time = now;
+    step.first_time = mp_seconds();
   }
-  if (done <= step.first_done || !is_due(now))
-    return;
-  const double rate = (double)(done - step.first_done) / (now - step.first_time);
-  const bool is_many = rate >= 1e6;
-  char text[128];
-  snprintf(text, sizeof text, "%-12s %3.0f%%, %.*f %s%s/s, %.0f s left", step.label,
-           100 * (double)done / (double)total, rate < 10, is_many ? rate / 1e6 : rate,
-           is_many ? "M " : "", step.unit, (double)(total - done) / rate);
-  show(text, now);
+  step.done = done;
+  step.total = total;
+  mp_progress_tick();
 }
 
 void mp_progress_expect(int64_t total, int ranks) {
+  if (step.is_suspended)
+    return;
   step.total = total;
   step.ranks = ranks;
   step.done = 0;
 }
 
 void mp_progress_add(int64_t own_amount) {
-  step.done = MP_MIN(step.done + own_amount * step.ranks, step.total);
-  mp_progress(step.done, step.total);
-}
-
-void mp_progress_tick(void) {
-  const double now = mp_seconds();
-  if ((step.first_done >= 0 && now - step.last_counted < 5) || !is_due(now))
-    return;
-  char text[128];
-  snprintf(text, sizeof text, "%-12s %.0f s so far", step.label, now - step.start);
-  show(text, now);
+  if (step.ranks > 0)
+    mp_progress(MP_MIN(step.done + own_amount * step.ranks, step.total), step.total);
 }
 
 void mp_progress_suspend(bool is_suspended) {

@@ -14,7 +14,7 @@ void mp_progress(int64_t done, int64_t total);
 void mp_progress_expect(int64_t total, int ranks);
 void mp_progress_add(int64_t own_amount);
 
-// Shows that a step is alive, while it counts nothing.
+// Shows the line again if it is due: with the time so far, where nothing is being counted.
 void mp_progress_tick(void);
 
 // Keeps work that is not the step's own out of its figures.

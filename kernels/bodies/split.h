@@ -260,11 +260,22 @@ MP_KERNEL(mp_write_children, cell) {
   }
 }
 
+MP_INLINE double mp_longest_edge_of(const double *points, const mp_lid *verts, int corners) {
+  double square = 0;
+  for (int one = 1; one < corners; one++)
+    for (int other = 0; other < one; other++)
+      square =
+          fmax(square,
+               mp_square(mp_sub(mp_vec_at(points, verts[one]), mp_vec_at(points, verts[other]))));
+  return sqrt(square);
+}
+
 typedef struct {
   mp_cells cells;
   const double *points, *sizes;
   double max_edge, levels;
   bool is_uniform;
+  bool is_likely; // Gives the usual number instead.
 } mp_foresee_children_args;
 
 // Fewer cells than refinement will make of this one: no cell with such short edges is larger than a
@@ -288,6 +299,10 @@ MP_REDUCER(mp_foresee_children, MP_SUM, cell) {
                            : fabs(mp_dot(normal, mp_sub(mp_vec_at(a->points, verts[3]), origin))) /
                                  size / size / size;
   }
+  if (a->is_likely)
+    count = mp_longest_edge_of(a->points, verts, dimension + 1) > size
+                ? fmax(2.0, dimension * dimension * 0.75 * count + 0.5)
+                : 1;
   const double most = (double)((uint64_t)1 << (int)fmin(dimension * a->levels, 32.0));
   return (uint64_t)(a->is_uniform ? most : fmax(1.0, fmin(count, most)));
 }

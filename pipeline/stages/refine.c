@@ -55,20 +55,23 @@ static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, doub
                       cells, bytes / 0x1p30, mp_budget.bytes_for_a_rank / 0x1p30);
 }
 
-// Refuses what cannot fit, and shows progress towards the cells that are sure to come.
-static void foresee(const mp_stage *stage, const mp_mesh *mesh, const double *sizes,
-                    int64_t rounds) {
+// The cells that refinement is sure to leave, or is likely to.
+static double foresee(const mp_stage *stage, const mp_mesh *mesh, const double *sizes,
+                      int64_t rounds, bool is_likely) {
   const refine_options *options = stage->options;
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
-  const uint64_t own_cells = MP_LAUNCH(
-      mp_foresee_children, mesh->own_cells.count, mesh->cells, points, sizes,
-      fmin(options->max_edge, INFINITY),
-      options->levels < 0 ? INFINITY : (double)(options->levels - rounds), is_uniform(options));
-  const double cells =
-      0x1p10 * (double)mp_comm_reduce(MP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
-  refuse_if_too_large(stage, mesh, cells);
-  if (!mp_failed() && cells > (double)mesh->own_cells.total)
-    mp_progress(mesh->own_cells.total, (int64_t)cells);
+  const uint64_t own_cells =
+      MP_LAUNCH(mp_foresee_children, mesh->own_cells.count, mesh->cells, points, sizes,
+                fmin(options->max_edge, INFINITY),
+                options->levels < 0 ? INFINITY : (double)(options->levels - rounds),
+                is_uniform(options), is_likely);
+  return 0x1p10 * (double)mp_comm_reduce(MP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
+}
+
+// The last rounds add few cells but take as long as any, so there the count tells nothing.
+static void show_progress(mp_gid cells, double likely_cells) {
+  mp_progress(cells,
+              likely_cells > 1.1 * (double)cells ? (int64_t)fmin(likely_cells, 0x1p62) : cells);
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
@@ -84,7 +87,8 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     if (rounds > first && !mp_course_pause(stage->course, mesh, &only_the_mesh, rounds, 0))
       break;
     MP_SCRATCH double *sizes = read_sizes(stage, mesh);
-    foresee(stage, mesh, sizes, rounds);
+    refuse_if_too_large(stage, mesh, foresee(stage, mesh, sizes, rounds, false));
+    show_progress(mesh->own_cells.total, foresee(stage, mesh, sizes, rounds, true));
     if (!mp_mesh_split_edges(mesh, options->max_edge, sizes))
       break;
     mp_mesh_rebalance(mesh);
