@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 size_t mp_most_message_bytes = 1 << 29;
-bool mp_halos_stay_on_gpu;
 
 static int rank, ranks = 1;
 static bool all_know_of_failure;

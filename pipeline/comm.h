@@ -46,9 +46,6 @@ extern size_t mp_most_message_bytes;
 // Whether MPI says that it takes pointers to a GPU's memory.
 bool mp_comm_reaches_gpu(void);
 
-// Set at start. Otherwise they pass through the host.
-extern bool mp_halos_stay_on_gpu;
-
 // Rows in memory that MPI reaches, grouped by rank.
 typedef struct {
   void *rows;

@@ -17,14 +17,20 @@ static int64_t values_of(const mp_filter *f) {
   return 3 * (int64_t)mp_verts_count(verts_of(f));
 }
 
+// Without patches, deep halos only save exchanges, and a large sweep hides its own.
+static bool deep_halos_pay(const mp_filter *f) {
+  const mp_gid hides_an_exchange = 500000;
+  return f->method != MP_SINC || mp_backend.patches_take_drive || mp_transport.ranks_share_gpus ||
+         verts_of(f)->own.total / mp_ranks() < hides_an_exchange;
+}
+
 // Rings and patches cost some sweeps to make, and in a volume too little lies far enough from a
 // patch's edge.
 static mp_halo create_halo(const mp_filter *f, bool may_batch) {
   const int64_t passes = f->iterations * (f->method == MP_TAUBIN ? 2 : 1);
-  const bool batches_pay =
-      passes >= (mp_backend.is_host ? 16 : 32) && !f->weights && !(f->mesh->types & MP_SOLID_TYPES);
-  return mp_halo_create(verts_of(f), f->graph,
-                        may_batch && batches_pay ? mp_backend.patch_rings : 1);
+  const bool batches = may_batch && passes >= (mp_backend.is_host ? 16 : 32) && !f->weights &&
+                       !(f->mesh->types & MP_SOLID_TYPES) && deep_halos_pay(f);
+  return mp_halo_create(verts_of(f), f->graph, batches ? mp_backend.patch_rings : 1);
 }
 
 static double *fetch_points(const mp_filter *f, mp_lid rows) {

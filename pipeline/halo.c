@@ -5,6 +5,8 @@
 #include "kernels/primitives.h"
 #include "pipeline/comm.h"
 
+mp_halo_transport mp_transport;
+
 static bool may_grow(const mp_verts *verts) {
   const mp_lid negligible = 4096;
   return mp_comm_sum(verts->ghosts > verts->own.count / 2 + negligible) == 0 && !mp_failed();

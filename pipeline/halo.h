@@ -6,6 +6,14 @@
 #include "kernels/graph.h"
 #include "pipeline/verts.h"
 
+// Set at start.
+typedef struct {
+  bool ranks_share_gpus;
+  bool stays_on_gpu; // Otherwise a halo passes through the host.
+} mp_halo_transport;
+
+extern mp_halo_transport mp_transport;
+
 typedef struct {
   int rings;
   mp_verts verts; // The own ones keep their places, and the ghosts get new ones.

@@ -4,6 +4,7 @@
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
+#include "pipeline/halo.h"
 #include "pipeline/mpi_io.h"
 
 #include <math.h>
@@ -127,7 +128,7 @@ static void take_gpu(int gpus, bool checking) {
         (int)most);
   if (!mp_failed())
     mp_backend_use_gpu(gpu, checking);
-  mp_halos_stay_on_gpu = mp_ranks() > 1 && keeps_halos_on_gpu(most > 1);
+  mp_transport = (mp_halo_transport){most > 1, mp_ranks() > 1 && keeps_halos_on_gpu(most > 1)};
   mp_budget.bytes_for_a_rank = (double)mp_backend.device_bytes / MP_MAX(sharers, 1);
 }
 

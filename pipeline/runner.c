@@ -8,6 +8,7 @@
 #include "pipeline/balance.h"
 #include "pipeline/checksum.h"
 #include "pipeline/comm.h"
+#include "pipeline/halo.h"
 #include "pipeline/load.h"
 #include "pipeline/save.h"
 #include "pipeline/step.h"
@@ -20,7 +21,7 @@ static void describe_run(json_t *report, const mp_resources *resources) {
       resources->why_no_gpu ? mp_format(" (no GPU: %s)", resources->why_no_gpu)
       : mp_backend.is_host  ? mp_text_copy("")
                             : mp_format(" (%s%s)", mp_backend_device_name(),
-                                        mp_halos_stay_on_gpu ? ", CUDA-aware MPI" : "");
+                                        mp_transport.stays_on_gpu ? ", CUDA-aware MPI" : "");
   mp_say("meshpipe %s: ranks %d, threads %d, backend %s%s", MP_VERSION, mp_ranks(),
          resources->threads, mp_backend.name, detail);
   mp_json_set_text(report, "version", MP_VERSION);

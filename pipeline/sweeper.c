@@ -30,9 +30,9 @@ mp_sweeper mp_sweeper_create(const mp_halo *halo, const mp_series *series) {
   if (mp_ranks() > 1) {
     order_slices(&sweeper);
     sweeper.outbox = mp_mailbox_alloc(2 * (size_t)halo->verts.to_owners.arrived * row_bytes,
-                                      mp_halos_stay_on_gpu);
+                                      mp_transport.stays_on_gpu);
     sweeper.inbox =
-        mp_mailbox_alloc(2 * (size_t)halo->verts.ghosts * row_bytes, mp_halos_stay_on_gpu);
+        mp_mailbox_alloc(2 * (size_t)halo->verts.ghosts * row_bytes, mp_transport.stays_on_gpu);
   }
   sweeper.is_ready = mp_agree();
   return sweeper;
