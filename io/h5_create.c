@@ -2,6 +2,7 @@
 
 #include "io/draft.h"
 #include "kernels/host.h"
+#include "kernels/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -142,6 +143,9 @@ void mp_h5_deflate_chunks(const char *path, const mp_file_spec *spec, const int6
       const int chunk_error =
           deflate_chunk(descriptor, &spec->arrays[at], addresses[at], chunk, level, &sizes[chunk]);
       error = MP_MAX(error, chunk_error);
+#pragma omp critical(progress)
+      mp_progress_add(
+          (int64_t)stored_bytes(&spec->arrays[at], chunking_of(&spec->arrays[at]), chunk));
     }
     sizes += count;
   }

@@ -29,7 +29,8 @@ bool mp_h5_create_empty(const char *path, const mp_file_spec *spec, int64_t *add
 
 // A compressed copy of such a file is made in two steps. First any processes deflate its chunks in
 // place, each taking every `step`th from `first` on, and note their new sizes. Then one process
-// moves them into a new file. Chunks are counted through all the arrays.
+// moves them into a new file. Chunks are counted through all the arrays, and their
+// bytes count as progress.
 int64_t mp_h5_count_chunks(const mp_file_spec *spec);
 void mp_h5_deflate_chunks(const char *path, const mp_file_spec *spec, const int64_t *addresses,
                           int level, int first, int step, uint64_t *sizes);

@@ -76,7 +76,12 @@ static bool bind_text(const mp_key *key, mp_setting *setting, const char *job_pa
 
 static bool bind_tables(const mp_key *key, mp_setting *setting, void *value) {
   if (key->type == MP_KEY_TABLE && setting->kind != MP_SETTING_TABLE)
-    return mp_setting_refuse(setting, "must be one table, as in [%s]", key->name);
+    return mp_setting_refuse(
+        setting,
+        setting->kind == MP_SETTING_UNTYPED
+            ? "must be one table; set its keys one by one, as in --set %s.KEY=VALUE"
+            : "must be one table, as in [%s]",
+        setting->name);
   if (key->type == MP_KEY_TABLES) {
     bool is_list = setting->kind == MP_SETTING_LIST;
     for (int at = 0; at < setting->child_count; at++)
@@ -129,8 +134,10 @@ static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_p
 
 static void bind_default(const mp_key *key, void *value) {
   if (key->fallback) {
-    mp_setting fallback = {
-        .kind = MP_SETTING_UNTYPED, .text = (char *)key->fallback, .origin = "default"};
+    mp_setting fallback = {.kind = MP_SETTING_UNTYPED,
+                           .text = (char *)key->fallback,
+                           .name = (char *)key->name,
+                           .origin = "a default"};
     bind_value(key, &fallback, NULL, value);
   } else if (key->type == MP_KEY_INTEGER) {
     *(int64_t *)value = -1;
@@ -160,6 +167,13 @@ static bool refuse_unknown_keys(const mp_key *keys, const mp_setting *table,
           child->key, names);
   }
   return true;
+}
+
+void *mp_keys_alloc_values(const mp_key *keys) {
+  size_t last = 0;
+  for (const mp_key *key = keys; key->name; key++)
+    last = MP_MAX(last, key->offset);
+  return mp_host_alloc(1, last + sizeof(int64_t));
 }
 
 bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key,

@@ -32,6 +32,9 @@ typedef struct {
 #define MP_KEY(values_type, member, key_type)                                                      \
   .name = #member, .type = (key_type), .offset = offsetof(values_type, member)
 
+// Zeroed room for a struct whose members are all among the keys, for free().
+void *mp_keys_alloc_values(const mp_key *keys);
+
 // Fills `values` from `table`, and refuses any key it does not know but `ignored_key`.
 bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key,
                   const char *job_path, void *values);

@@ -17,7 +17,7 @@ static const char head[] =
     "td,th{padding:.2em .7em;text-align:left;vertical-align:top}td,p{overflow-wrap:break-word}\n"
     "tr+tr{border-top:1px solid "
     "var(--line)}.n{text-align:right;font-variant-numeric:tabular-nums}\n"
-    "small{opacity:.75}pre{background:#8881;padding:1em;overflow:auto}\n"
+    "small{opacity:.75;overflow-wrap:anywhere}pre{background:#8881;padding:1em;overflow:auto}\n"
     "figure{display:inline-block;vertical-align:top;width:360px;margin:.5em 1.5em .5em 0}\n"
     "rect{fill:var(--ink)}text{fill:currentColor;font-size:11px}.axis{fill:none;stroke:var(--line)}"
     "\n"

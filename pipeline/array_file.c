@@ -51,12 +51,16 @@ static bool uses_mpi_io(void) {
   return mp_io.is_collective || mp_io.hints;
 }
 
+static void expect_bytes(const mp_file_spec *spec) {
+  int64_t bytes = 0;
+  for (int at = 0; at < spec->array_count; at++)
+    bytes += spec->arrays[at].rows * (int64_t)mp_array_row_bytes(&spec->arrays[at]);
+  mp_progress_expect(bytes, mp_ranks());
+}
+
 static void write_runs(const mp_array_file *file, const char *path, const char *label,
                        const int64_t *addresses) {
-  int64_t bytes = 0, windows = 0;
-  for (int at = 0; at < file->array_count; at++)
-    bytes += file->arrays[at].rows * (int64_t)mp_array_row_bytes(&file->arrays[at]);
-  mp_progress_expect(bytes, mp_ranks());
+  int64_t windows = 0;
   for (int at = 0; at < file->run_count; at++)
     windows += mp_stream_windows(file->runs[at].rows,
                                  mp_array_row_bytes(&file->arrays[file->runs[at].array]));
@@ -93,6 +97,8 @@ static void deflate(const mp_file_spec *spec, const char *plain_path, const int6
                     int level, mp_draft *draft) {
   const int64_t chunks = mp_h5_count_chunks(spec);
   MP_HOST_SCRATCH uint64_t *sizes = MP_HOST_NEW(uint64_t, chunks);
+  mp_progress_begin("compress", "bytes");
+  expect_bytes(spec);
   mp_h5_deflate_chunks(plain_path, spec, addresses, level, mp_rank(), mp_ranks(), sizes);
   mp_comm_reduce_each(MP_SUM, sizes, (int)chunks);
   if (mp_rank() != 0)
@@ -120,6 +126,7 @@ void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level
     lay_out(&spec, draft, addresses);
   mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
 
+  expect_bytes(&spec);
   write_runs(file, path, spec.label, addresses);
   if (mp_agree() && level > 0)
     deflate(&spec, path, addresses, level, draft);

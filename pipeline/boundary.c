@@ -3,17 +3,13 @@
 #include "kernels/bodies/boundary.h"
 #include "kernels/bodies/ids.h"
 #include "pipeline/comm.h"
+#include "pipeline/facets.h"
 #include "pipeline/first_copies.h"
 #include "pipeline/partition.h"
-#include "pipeline/sides.h"
 
 // A field in which most cells have a value of their own holds ids, and no tags.
 static bool are_tags(const uint64_t *values, const mp_blocks *own) {
-  MP_SCRATCH mp_gid *firsts =
-      mp_first_copies(&(mp_row_keys){mp_ragged_uniform(own->count, 1), values, false}, own->first);
-  const mp_gid repeats =
-      mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, firsts, own->first));
-  return own->total - repeats <= MP_MAX(8, own->total / 2);
+  return mp_count_distinct_values(values, own) <= MP_MAX(8, own->total / 2);
 }
 
 // Each cell's region, and for one of a lower dimension than the mesh, its integer fields too.

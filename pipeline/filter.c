@@ -71,7 +71,7 @@ typedef struct {
   mp_halo halo;
   mp_sweeper sweeper;
   mp_series series; // Its newer array holds the points.
-  bool is_plain;    // Nothing comes between the passes.
+  bool is_plain;    // Nothing but a trace comes between the passes.
   bool reframes;    // Single-precision passes enter and leave the frame one by one.
   mp_frame frame;
   double *before;
@@ -89,11 +89,16 @@ static void run_framed_pass(relaxation *r, int pass) {
   MP_LAUNCH(mp_leave_frame, values_of(f), r->frame, in_frame.newer, r->series.newer);
 }
 
+// Ever fewer iterations are traced. Returns the first from `done` on, or `end`.
+static int64_t next_traced(const mp_filter *f, int64_t done, int64_t end) {
+  const int64_t step = (int64_t)1 << MP_MAX(mp_bits_below(done) - 3, 0);
+  return f->course->traces ? MP_MIN((done + step - 1) / step * step, end) : end;
+}
+
 // Returns false if the stage must stop.
 static bool run_iteration(relaxation *r, int64_t done) {
   const mp_filter *f = r->filter;
-  const bool is_traced =
-      f->course->traces && (done % ((int64_t)1 << MP_MAX(mp_bits_below(done) - 4, 0)) == 0);
+  const bool is_traced = next_traced(f, done, done + 1) == done;
   const bool measures = is_traced || !isnan(f->tolerance);
   if (measures)
     mp_copy(r->before, r->series.newer, (size_t)values_of(f) * sizeof *r->before);
@@ -125,12 +130,13 @@ static int64_t iterate(relaxation *r) {
   mp_halo_enter(&r->halo, r->series.newer);
   for (bool goes_on = mp_agree(); goes_on && done < f->iterations;) {
     const int64_t end = MP_MIN(done + between, f->iterations);
-    if (r->is_plain) {
-      mp_sweeper_run(&r->sweeper, &r->series, each * done, each * end);
-      done = end;
+    while (goes_on && done < end) {
+      const int64_t plain_end = r->is_plain ? next_traced(f, done, end) : done;
+      mp_sweeper_run(&r->sweeper, &r->series, each * done, each * plain_end);
+      done = plain_end;
+      if (done < end)
+        goes_on = run_iteration(r, done++);
     }
-    while (goes_on && done < end)
-      goes_on = run_iteration(r, done++);
     goes_on = goes_on && pause_unless_done(f, &state, done);
   }
   mp_halo_leave(&r->halo, r->series.newer);
@@ -141,8 +147,7 @@ static mp_filtered relax(const mp_filter *f) {
   const bool only_sweeps = isnan(f->tolerance) && isnan(f->max_move) && !f->tracks;
   const bool stays_framed = f->is_single && only_sweeps;
   const mp_sweep_weights weights[2] = {{1, f->lambda, 0}, {1, f->mu, 0}};
-  relaxation r = {f, .is_plain = only_sweeps && !f->course->traces,
-                  .reframes = f->is_single && !only_sweeps};
+  relaxation r = {f, .is_plain = only_sweeps, .reframes = f->is_single && !only_sweeps};
   r.halo = create_halo(f, r.is_plain);
   r.series = (mp_series){fetch_points(f, mp_verts_count(&r.halo.verts)),
                          mp_sweeper_alloc(&r.halo),

@@ -34,3 +34,10 @@ mp_gid *mp_first_copies(const mp_row_keys *keys, mp_gid first) {
   MP_LAUNCH(mp_rows_to_ids, keys->layout.rows, row_to_lowest, first, lowest_ids);
   return lowest_ids;
 }
+
+mp_gid mp_count_distinct_values(const uint64_t *values, const mp_blocks *own) {
+  MP_SCRATCH mp_gid *firsts =
+      mp_first_copies(&(mp_row_keys){mp_ragged_uniform(own->count, 1), values, false}, own->first);
+  return own->total -
+         mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, firsts, own->first));
+}

@@ -3,9 +3,13 @@
 #include "io/files.h"
 #include "io/plain.h"
 #include "kernels/host.h"
+#include "kernels/memory.h"
+#include "pipeline/boundary.h"
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
+#include "pipeline/first_copies.h"
 #include "pipeline/inspect.h"
+#include "pipeline/partition.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -33,15 +37,55 @@ static void print_stage(const char *why, const char *op, const char *keys) {
   mp_say("\n# %s\n[[stage]]\nop = \"%s\"%s", why, op, keys);
 }
 
-// An integer cell field may well name materials.
-static void offer_regions(const mp_schema *schema) {
-  for (const mp_field *field = schema->fields; field < schema->fields + schema->field_count;
-       field++)
-    if (field->center == MP_ON_CELLS && !mp_number_is_real(field->type) && field->components == 1)
-      print_key("# regions", field->name, " # Keeps the borders where this changes.");
+static mp_gid count_values(const mp_mesh *mesh, int field) {
+  MP_SCRATCH uint64_t *labels = mp_mesh_label_rows(mesh, field);
+  return mp_count_distinct_values(labels, &mesh->own_cells);
 }
 
-static void print_stages(const mp_mesh *mesh, bool is_soup) {
+// An integer cell field with few values may well name materials. The one with the fewest is used.
+static void offer_regions(const mp_mesh *mesh) {
+  MP_HOST_SCRATCH bool *is_offered = MP_HOST_NEW(bool, mesh->schema.field_count);
+  int chosen = -1;
+  mp_gid fewest = 1 + MP_MIN(mesh->own_cells.total / 20, 1000);
+  for (int at = 0; at < mesh->schema.field_count; at++) {
+    const mp_field *field = &mesh->schema.fields[at];
+    is_offered[at] =
+        field->center == MP_ON_CELLS && !mp_number_is_real(field->type) && field->components == 1;
+    const mp_gid values = is_offered[at] ? count_values(mesh, at) : 0;
+    if (values > 1 && values < fewest) {
+      chosen = at;
+      fewest = values;
+    }
+  }
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (is_offered[at])
+      print_key(at == chosen ? "regions" : "# regions", mesh->schema.fields[at].name,
+                " # Keeps the borders where this changes.");
+}
+
+// The vertices that smoothing would pin at this feature angle.
+static mp_gid count_pinned(mp_mesh *mesh, double degrees) {
+  const mp_partition *partition = mp_partition_of(mesh);
+  MP_SCRATCH double *points = mp_partition_fetched(partition, mesh->points, sizeof(mp_vec));
+  mp_boundary boundary = mp_boundary_find(mesh, points, NULL, mp_cosine_beyond(degrees), 0);
+  mp_graph graph =
+      mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
+                                         partition->verts.own.count, true, &boundary.lines});
+  const mp_gid pinned = mp_comm_sum(graph.still_verts);
+  mp_graph_free(&graph);
+  mp_boundary_free(&boundary);
+  return pinned;
+}
+
+// A designed part has many edges near a right angle, and few between that and its faces' gentle
+// bends. In a noisy surface, each angle is rarer than the one below it.
+static bool has_creases(mp_mesh *mesh) {
+  const mp_gid rims = count_pinned(mesh, NAN), sharp = count_pinned(mesh, 75) - rims,
+               bent = count_pinned(mesh, 30) - rims;
+  return sharp > 0 && 2 * sharp > bent;
+}
+
+static void print_stages(mp_mesh *mesh, bool is_soup) {
   if (mesh->types & ~MP_LINEAR_TYPES || !(mesh->types & ~MP_VERTEX_AND_LINE_TYPES)) {
     mp_say("\n# The mesh has higher-order cells, or no faces, so this job only converts it.");
     return;
@@ -53,17 +97,18 @@ static void print_stages(const mp_mesh *mesh, bool is_soup) {
     print_stage("Turns cells that are listed mirrored.", "orient", "");
     print_stage("Untangles, and raises the worst cells. The shape stays.", "optimize",
                 "\nboundary = \"slide\"");
-    offer_regions(&mesh->schema);
+    offer_regions(mesh);
     print_stage("Adds the cell field scaled_jacobian.", "quality",
                 "\n# min = 0.2 # Exits with 3 if a cell is worse.");
     return;
   }
   mp_say("\n# Drops specks.\n# [[stage]]\n# op = \"islands\"\n# min_cells = 100");
-  print_stage(
-      "Removes noise without shrinking.", "smooth",
-      "\niterations = 20\npass_band = 0.1 # Lower smooths more.\nguard = true # Turns no cell over."
-      "\n# feature_angle = 30 # Keeps creases, as a CAD part needs.");
-  offer_regions(&mesh->schema);
+  print_stage("Removes noise without shrinking.", "smooth",
+              "\niterations = 20\npass_band = 0.1 # Lower smooths more.\nguard = true # Turns no "
+              "cell over.");
+  mp_say("%sfeature_angle = 30 # Keeps creases, as a CAD part needs.",
+         has_creases(mesh) ? "" : "# ");
+  offer_regions(mesh);
   mp_say("\n# Keeps a part of the triangles.\n# [[stage]]\n# op = \"decimate\"\n# keep = 0.25");
   print_stage("Adds the point field distance: how far the surface has moved.", "distance", "");
 }

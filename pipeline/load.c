@@ -126,7 +126,7 @@ static double column_bytes(const mp_column *column) {
   return (double)column->rows * (double)mp_column_row_bytes(column);
 }
 
-double mp_source_bytes(const mp_source *source) {
+static double source_bytes(const mp_source *source) {
   double bytes = column_bytes(&source->points) + column_bytes(&source->types) +
                  column_bytes(&source->lengths) + column_bytes(&source->corners);
   for (int at = 0; at < source->schema.field_count; at++)
@@ -150,7 +150,7 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   refuse_if_unwritten(&source->points);
   refuse_if_unwritten(&source->corners);
   refuse_if_unwritten(&source->types);
-  const double bytes = mp_source_bytes(source);
+  const double bytes = source_bytes(source);
   if (bytes / mp_ranks() > mp_budget.bytes_for_a_rank)
     mp_fail_for_memory(bytes / mp_ranks());
   mp_progress_expect((int64_t)fmin(bytes, 0x1p62), mp_ranks());

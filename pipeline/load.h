@@ -18,8 +18,5 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids);
 uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths);
 void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id);
 
-// What all ranks together will read.
-double mp_source_bytes(const mp_source *source);
-
 // Collective. These rows, in a new array on the back end.
 void *mp_column_load(const mp_column *column, int64_t first, int64_t rows);

@@ -4,33 +4,51 @@
 #include "kernels/compact.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
-#include "pipeline/statistics.h"
 
-enum { LEVELS = 7, BINS = 1 << 3 * LEVELS };
+enum { LEVELS = 21, KEY_BITS = 3 * LEVELS };
 
-// Cuts a coarse Hilbert curve into at most `*pieces` stretches of about equally many cells. A
-// histogram is the same on any rank count, which sampled splitters are not.
+// How many keys of all ranks lie below each limit, for free().
+static int64_t *count_below(const uint64_t *sorted, mp_lid rows, const int64_t *limits, int count) {
+  int64_t *below = mp_count_below((const int64_t *)sorted, rows, limits, count);
+  mp_comm_reduce_each(MP_SUM, (uint64_t *)below, count);
+  return below;
+}
+
+// The first key of each of at most `*pieces` equal stretches, on the host. They are found bit by
+// bit, which is the same on any rank count, as sampled splitters are not.
+static int64_t *find_first_keys(const uint64_t *keys, const mp_blocks *own, int *pieces) {
+  MP_SCRATCH uint64_t *sorted = mp_duplicate(keys, own->count, sizeof *keys);
+  mp_free(mp_sort(&sorted, own->count, KEY_BITS));
+  const int wanted = *pieces;
+  int64_t *firsts = MP_HOST_NEW(int64_t, wanted);
+  for (int64_t bit = (int64_t)1 << (KEY_BITS - 1); bit > 0; bit /= 2) {
+    for (int piece = 0; piece < wanted; piece++)
+      firsts[piece] += bit;
+    MP_HOST_SCRATCH int64_t *below = count_below(sorted, own->count, firsts, wanted);
+    for (int piece = 0; piece < wanted; piece++)
+      firsts[piece] -= below[piece] > own->total * piece / wanted ? bit : 0;
+  }
+  *pieces = 1;
+  for (int piece = 1; piece < wanted; piece++)
+    if (firsts[piece] != firsts[*pieces - 1])
+      firsts[(*pieces)++] = firsts[piece];
+  return firsts;
+}
+
+// Cuts the Hilbert curve through the cells' first vertices.
 static int64_t *deal_cells(const mp_mesh *mesh, int *pieces) {
   const mp_box box = mp_mesh_box(mesh);
-  MP_SCRATCH uint64_t *own_bins = mp_curve_keys(mesh->points, mesh->verts.own.count, &box, LEVELS);
-  MP_SCRATCH uint64_t *vert_to_bin =
-      mp_verts_with_ghosts(&mesh->verts, own_bins, sizeof *vert_to_bin);
-  MP_SCRATCH mp_lid *cell_to_bin = MP_NEW(mp_lid, mesh->own_cells.count);
-  MP_SCRATCH int32_t *counts = MP_NEW_ZEROED(int32_t, BINS);
-  MP_LAUNCH(mp_bin_cells, mesh->own_cells.count, mesh->cells, vert_to_bin, cell_to_bin, counts);
-
-  MP_HOST_SCRATCH uint64_t *size_then_piece = mp_sum_histograms(counts, BINS);
-  uint64_t piece = 0;
-  for (uint64_t bin = 0, before = 0; bin < BINS; bin++) {
-    const uint64_t size = size_then_piece[bin];
-    piece +=
-        size > 0 && before * (uint64_t)*pieces >= (piece + 1) * (uint64_t)mesh->own_cells.total;
-    size_then_piece[bin] = piece;
-    before += size;
-  }
-  *pieces = (int)piece + 1;
-  MP_SCRATCH int64_t *bin_to_piece = mp_alloc_from_host(size_then_piece, BINS, sizeof(int64_t));
-  return mp_gather(bin_to_piece, sizeof(int64_t), cell_to_bin, mesh->own_cells.count);
+  const mp_lid cells = mesh->own_cells.count;
+  MP_SCRATCH uint64_t *own_keys = mp_curve_keys(mesh->points, mesh->verts.own.count, &box, LEVELS);
+  MP_SCRATCH mp_gid *vert_keys = mp_verts_with_ghosts(&mesh->verts, own_keys, sizeof *own_keys);
+  MP_SCRATCH mp_gid *keys = MP_NEW(mp_gid, cells);
+  MP_LAUNCH(mp_label_cells, cells, mesh->cells, vert_keys, keys);
+  MP_HOST_SCRATCH int64_t *host_firsts =
+      find_first_keys((uint64_t *)keys, &mesh->own_cells, pieces);
+  MP_SCRATCH int64_t *firsts = mp_alloc_from_host(host_firsts, *pieces, sizeof *firsts);
+  uint64_t *cell_to_piece = MP_NEW(uint64_t, cells);
+  MP_LAUNCH(mp_find_owners, cells, keys, firsts, *pieces, cell_to_piece);
+  return (int64_t *)cell_to_piece;
 }
 
 // A vertex belongs to the first piece whose own cells touch it; an unused one, to the first piece.

@@ -1,4 +1,4 @@
-// Giving each rank its threads and its GPU.
+// A job's [run]: its keys, and giving each rank its threads, its GPU and its way to write.
 #pragma once
 
 #include "io/keys.h"

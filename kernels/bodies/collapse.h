@@ -102,7 +102,7 @@ MP_KERNEL(mp_admit_verts, vert) {
           : level < a->admission.level;
 }
 
-typedef enum { MP_WITHDRAWN, MP_STANDING, MP_CHOSEN } mp_standing;
+enum { MP_WITHDRAWN, MP_STANDING, MP_CHOSEN };
 
 typedef struct {
   int64_t key;    // The lower wins. No two are equal.

@@ -68,12 +68,12 @@ MP_KERNEL(mp_raise_flags, at) {
 
 typedef struct {
   const mp_gid *ids, *block_starts;
-  int ranks;
+  int blocks;
   uint64_t *owners;
 } mp_find_owners_args;
 
 MP_KERNEL(mp_find_owners, at) {
-  a->owners[at] = (uint64_t)mp_upper_bound(a->block_starts, a->ranks, a->ids[at]) - 1;
+  a->owners[at] = (uint64_t)mp_upper_bound(a->block_starts, a->blocks, a->ids[at]) - 1;
 }
 
 typedef struct {
@@ -118,4 +118,15 @@ MP_KERNEL(mp_flag_verts_of_types, cell) {
   for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
     if (verts[corner] < a->verts)
       mp_atomic_raise(&a->flags[verts[corner]]);
+}
+
+typedef struct {
+  mp_cells cells;
+  const mp_gid *vert_labels;
+  mp_gid *cell_labels;
+} mp_label_cells_args;
+
+// By their first vertices.
+MP_KERNEL(mp_label_cells, cell) {
+  a->cell_labels[cell] = a->vert_labels[mp_cell_verts(&a->cells, cell)[0]];
 }

@@ -4,16 +4,6 @@
 #include "kernels/cells.h"
 #include "kernels/launch.h"
 
-typedef struct {
-  mp_cells cells;
-  const mp_gid *vert_labels;
-  mp_gid *cell_labels;
-} mp_label_cells_args;
-
-MP_KERNEL(mp_label_cells, cell) {
-  a->cell_labels[cell] = a->vert_labels[mp_cell_verts(&a->cells, cell)[0]];
-}
-
 // The parts that stay: the larger ones, and those of exactly this size up to a label.
 typedef struct {
   int64_t size;

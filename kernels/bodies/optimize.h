@@ -24,7 +24,7 @@ MP_INLINE bool mp_corner_is_layered(const mp_vec *edges, int count, bool is_simp
 }
 
 // A damaged cell is inverted, or far flatter than its stretch explains.
-typedef enum { MP_PLAIN, MP_LAYERED, MP_DAMAGED } mp_cell_state;
+enum { MP_PLAIN, MP_LAYERED, MP_DAMAGED };
 
 typedef struct {
   mp_judge judge;

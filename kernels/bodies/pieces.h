@@ -9,18 +9,6 @@ enum { MP_PIECES_AT_ONCE = 64 };
 
 typedef struct {
   mp_cells cells;
-  const uint64_t *vert_to_bin;
-  mp_lid *cell_to_bin;
-  int32_t *bin_sizes;
-} mp_bin_cells_args;
-
-MP_KERNEL(mp_bin_cells, cell) {
-  a->cell_to_bin[cell] = (mp_lid)a->vert_to_bin[mp_cell_verts(&a->cells, cell)[0]];
-  mp_atomic_add(&a->bin_sizes[a->cell_to_bin[cell]], 1);
-}
-
-typedef struct {
-  mp_cells cells;
   const int64_t *cell_to_piece;
   int64_t *vert_to_piece;
 } mp_claim_verts_args;

@@ -128,7 +128,6 @@ const mp_stage_kind mp_decimate_stage = {
     .op = "decimate",
     .summary = "collapses a surface's edges, those first that change its shape least",
     .keys = keys,
-    .options_bytes = sizeof(decimate_options),
     .check = check,
     .check_fields = mp_stage_check_regions_and_weight,
     .bytes_a_point = 360,

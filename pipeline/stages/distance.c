@@ -86,7 +86,6 @@ const mp_stage_kind mp_distance_stage = {
     .op = "distance",
     .summary = "adds the point field distance, to the input's surface or another",
     .keys = keys,
-    .options_bytes = sizeof(distance_options),
     .check_fields = check_fields,
     .list_files = list_files,
     .bytes_a_point = 440,

@@ -3,6 +3,7 @@
 
 #include "kernels/bodies/islands.h"
 
+#include "kernels/bodies/ids.h"
 #include "kernels/primitives.h"
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
@@ -93,7 +94,6 @@ const mp_stage_kind mp_islands_stage = {
     .op = "islands",
     .summary = "drops small parts, which are connected through vertices",
     .keys = keys,
-    .options_bytes = sizeof(islands_options),
     .check = check,
     .run = run,
 };

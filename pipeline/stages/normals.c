@@ -2,7 +2,7 @@
 
 #include "kernels/bodies/normals.h"
 #include "pipeline/comm.h"
-#include "pipeline/sides.h"
+#include "pipeline/facets.h"
 
 static const mp_key keys[] = {{0}};
 

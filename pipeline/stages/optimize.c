@@ -161,7 +161,6 @@ const mp_stage_kind mp_optimize_stage = {
     .op = "optimize",
     .summary = "untangles a volume or planar mesh, and raises its worst cells",
     .keys = keys,
-    .options_bytes = sizeof(optimize_options),
     .check_fields = mp_stage_check_regions_and_weight,
     .bytes_a_point = 660,
     .run = run,

@@ -66,7 +66,6 @@ const mp_stage_kind mp_project_stage = {
     .op = "project",
     .summary = "moves surface vertices to the closest point of the input's surface, or another",
     .keys = keys,
-    .options_bytes = sizeof(project_options),
     .list_files = list_files,
     .bytes_a_point = 400,
     .run = run,

@@ -44,7 +44,6 @@ const mp_stage_kind mp_quality_stage = {
     .op = "quality",
     .summary = "adds the cell field scaled_jacobian, and reports on it",
     .keys = keys,
-    .options_bytes = sizeof(quality_options),
     .check_fields = check_fields,
     .run = run,
 };

@@ -4,8 +4,8 @@
 #include "kernels/primitives.h"
 #include "kernels/progress.h"
 #include "pipeline/comm.h"
+#include "pipeline/facets.h"
 #include "pipeline/load.h"
-#include "pipeline/sides.h"
 
 const char *const mp_reference_words[] = {"input", NULL};
 

@@ -100,7 +100,6 @@ const mp_stage_kind mp_refine_stage = {
     .op = "refine",
     .summary = "splits the edges of triangles and tets at their middles",
     .keys = keys,
-    .options_bytes = sizeof(refine_options),
     .check = check,
     .check_fields = check_fields,
     .run = run,

@@ -54,7 +54,6 @@ const mp_stage_kind mp_repeat_stage = {
     .op = "repeat",
     .summary = "runs its stages in turn, again and again",
     .keys = keys,
-    .options_bytes = sizeof(repeat_options),
     .check = check,
     .list_files = list_files,
     .run = run,

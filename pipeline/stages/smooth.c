@@ -176,7 +176,6 @@ const mp_stage_kind mp_smooth_stage = {
     .op = "smooth",
     .summary = "moves each vertex towards the mean of its edge neighbours",
     .keys = keys,
-    .options_bytes = sizeof(smooth_options),
     .check = check,
     .check_fields = mp_stage_check_regions_and_weight,
     .run = run,

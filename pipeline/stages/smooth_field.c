@@ -94,7 +94,6 @@ const mp_stage_kind mp_smooth_field_stage = {
     .op = "smooth_field",
     .summary = "moves a point field's values towards the mean of their edge neighbours'",
     .keys = keys,
-    .options_bytes = sizeof(smooth_field_options),
     .check = check,
     .check_fields = check_fields,
     .run = run,

@@ -36,7 +36,7 @@ static void parse_stage(mp_stage *stage, mp_setting *table, const char *job_path
   stage->kind = mp_stage_kind_find(op->text, op);
   if (!stage->kind)
     return;
-  stage->options = mp_host_alloc(1, MP_MAX(stage->kind->options_bytes, 1));
+  stage->options = mp_keys_alloc_values(stage->kind->keys);
   if (!mp_keys_bind(stage->kind->keys, table, "op", job_path, stage->options))
     return;
   stage->inner = mp_stages_parse(mp_setting_find(table, "stages"), job_path, input);

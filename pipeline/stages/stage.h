@@ -25,7 +25,6 @@ typedef struct {
 typedef struct {
   const char *op, *summary;
   const mp_key *keys;
-  size_t options_bytes;
   int bytes_a_point; // Optional. What it needs besides the mesh, if more than a smooth or a weld.
 
   // Optional. Refuses what the keys' table cannot, before the mesh is read.

@@ -1,7 +1,7 @@
 #include "pipeline/stages/stage.h"
 
 #include "pipeline/clean.h"
-#include "pipeline/sides.h"
+#include "pipeline/facets.h"
 
 #include <inttypes.h>
 

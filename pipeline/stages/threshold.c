@@ -95,7 +95,6 @@ const mp_stage_kind mp_threshold_stage = {
     .op = "threshold",
     .summary = "keeps the cells where a field lies in a closed range",
     .keys = keys,
-    .options_bytes = sizeof(threshold_options),
     .check = check,
     .check_fields = check_fields,
     .run = run,

@@ -2,8 +2,8 @@
 
 #include "kernels/memory.h"
 #include "pipeline/clean.h"
-#include "pipeline/clusters.h"
 #include "pipeline/moves.h"
+#include "pipeline/near_verts.h"
 
 typedef struct {
   double tolerance;
@@ -40,6 +40,5 @@ const mp_stage_kind mp_weld_stage = {
     .op = "weld",
     .summary = "merges vertices at or near one position into the first of them, then compacts",
     .keys = keys,
-    .options_bytes = sizeof(weld_options),
     .run = run,
 };

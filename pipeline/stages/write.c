@@ -67,7 +67,6 @@ const mp_stage_kind mp_write_stage = {
     .op = "write",
     .summary = "saves the mesh as it stands; {round} in a path is the innermost repeat's round",
     .keys = mp_output_keys,
-    .options_bytes = sizeof(mp_output_options),
     .list_files = list_files,
     .run = run,
 };

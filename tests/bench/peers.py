@@ -188,8 +188,9 @@ ROWS = {row.__name__: row for row in (decimate_quality, *SPEEDS)}
 
 
 def start_vtk(threads):
-    if vtkSMPTools().GetBackend() == "Sequential":
-        vtkSMPTools().SetBackend("STDThread")
+    for backend in ("TBB", "STDThread"):
+        if vtkSMPTools().GetBackend() == "Sequential":
+            vtkSMPTools().SetBackend(backend)
     vtkSMPTools().Initialize(threads)
     print(f"VTK {vtkVersion.GetVTKVersion()}, {vtkSMPTools().GetBackend()} x {threads}", flush=True)
 

@@ -137,6 +137,9 @@ JOB_TEST(smooth, long_runs_and_single_precision) {
   for (int32_t at = 0; at < 3 * mesh.verts; at++)
     worst = MP_MAX(worst, result.points[at] - mesh.points[at]);
   cr_assert_gt(worst, 1e-6, "it was not single precision");
+  run_ok(3,
+         test_format("meshpipe job.toml --set run.backend=%s --set output.page=out.html", backend));
+  cr_assert(files_are_equal("out.hdf", "checked.hdf"));
   cr_assert_gt(json_integer_value(report_value("stages.0.halo_rings")), 1);
 }
 

@@ -13,7 +13,8 @@ import h5py
 import numpy as np
 import pytest
 from meshes import generated, grid
-from tools import load, meshpipe, run_job
+from samples import sphere
+from tools import load, meshpipe, run_job, vtk_write
 
 ROOT = Path(__file__).parents[2]
 
@@ -78,6 +79,28 @@ def test_init_suits_the_mesh_whatever_its_names(shape, options, ops):
     assert [stage["op"] for stage in report["stages"]] == ops
 
 
+def test_init_keeps_materials_and_creases_but_not_noise():
+    box = generated("tets", 500)
+    box.on_cells["id"] = np.arange(len(box.cells))
+    box.on_cells["material"] = np.arange(len(box.cells)) // 1000
+    assert '\nregions = "material"' in meshpipe("init", box.store()).stdout
+    assert "\nfeature_angle" in meshpipe("init", box.through("{op = 'surface'}").store()).stdout
+    noisy = generated("torus", 2000, "--noise", 0.4)
+    assert "\n# feature_angle" in meshpipe("init", noisy.store()).stdout
+
+
+def test_compare_takes_polydata_and_xdmf():
+    if not (shutil.which("pvpython") and shutil.which("xvfb-run")):
+        pytest.skip("ParaView or Xvfb is not installed")
+    vtk_write(sphere(), "ball.vtkhdf")
+    run_job("ball.vtkhdf", "ball.xdmf")
+    command = f"xvfb-run -a pvpython {ROOT}/jobs/paraview/compare.py"
+    with_meshpipe = f"{Path(shutil.which('meshpipe')).parent}:/usr/bin:/bin"
+    shell(f"{command} ball.vtkhdf ball.xdmf a.png", PATH=with_meshpipe)
+    shell(f"{command} ball.xdmf ball.xdmf b.png", PATH="/usr/bin:/bin")
+    assert Path("a.png").read_bytes() == Path("b.png").read_bytes()
+
+
 def test_init_takes_the_keys_of_a_plain_file():
     with h5py.File("plain.h5", "w") as file:
         file["x"], file["t"], file["m"] = np.eye(4)[:, :3], [[1, 3, 2, 4]], [7]
@@ -136,7 +159,7 @@ def test_progress_under_mpirun(on_terminal):
         f"stage = [{stage}]\ninput.path = '{grid(50).store()}'\noutput.path = 'o.hdf'"
     )
     reader, writer = pty.openpty() if on_terminal else os.pipe()
-    command = ["mpirun", "--oversubscribe", "-np", "2", "meshpipe", "job.toml"]
+    command = ["mpirun", "--oversubscribe", "-np", "2", "sh", "-c", "meshpipe job.toml; true"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=writer) as process:
         os.close(writer)
         seen = b""

@@ -3,6 +3,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from meshes import grid
 from samples import cells_of_types, with_fields
 from tools import (
     assert_same,
@@ -57,6 +58,17 @@ def test_each_of_many_partitions_has_exactly_one_ghost_layer():
             np.testing.assert_array_equal(cell_ids, np.flatnonzero(touching))
             np.testing.assert_array_equal(point_ids, np.unique(cells[cell_ids]))
             np.testing.assert_array_equal(point_ids[corners], cells[cell_ids].ravel())
+
+
+def test_a_graded_mesh_gets_equal_partitions():
+    sheet = grid(120)
+    sheet.points[:, :2] = np.sinh(16 * sheet.points[:, :2] - 8)
+    convert(sheet.store(), output_partitions=64)
+    with h5py.File("out.hdf") as file:
+        ends = np.cumsum(file["VTKHDF/NumberOfCells"])[:-1]
+        own = [(g == 0).sum() for g in np.split(file["VTKHDF/CellData/vtkGhostType"][:], ends)]
+    assert len(own) == 64
+    assert max(own) - min(own) <= 3  # Two cells may share a first vertex.
 
 
 def test_a_parallel_paraview_shows_no_inner_faces():

@@ -1,4 +1,4 @@
-#include "pipeline/clusters.h"
+#include "pipeline/near_verts.h"
 
 #include "kernels/bodies/ids.h"
 #include "kernels/bodies/weld.h"
