@@ -11,7 +11,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from peers import generate, run_rows, start_vtk, timed
+from peers import generate, on_vtk_threads, run_rows, timed
 from surfaces import apply, read_surface, soup_of, voxel_isosurface, vtk_decimate, write_surface
 from vtkmodules.vtkFiltersCore import (
     vtkPolyDataConnectivityFilter,
@@ -122,9 +122,7 @@ def large(options):
 def two_cores(options):
     generate("terrain", 2e6 * options.scale)
     cpu = ours(options, backend="cpu", cores=sorted(os.sched_getaffinity(0))[:2])
-    start_vtk(2)
-    row("whole job, 2 cores, 2 M", cpu["wall"], theirs(options)[0])
-    start_vtk(options.threads)
+    row("whole job, 2 cores, 2 M", cpu["wall"], on_vtk_threads(2, theirs, options)[0])
 
 
 def isosurface(options):

@@ -10,6 +10,7 @@ import ctypes
 import ctypes.util
 import importlib
 import json
+import multiprocessing
 import os
 import statistics
 import subprocess
@@ -151,19 +152,22 @@ def decimate_quality(options):
         )
 
 
-def distance_speed(options):
-    """VTK's time is its build and one direction, from every 20th query, less Python's part."""
-    Path(generate("terrain", 6e6 * options.scale)).rename("other.hdf")
-    source = generate("terrain", 6e6 * options.scale, "--seed", "2")
-    queries, surface = triangles_of(read_surface(source))[0][::20], read_surface("other.hdf")
-    speck = read_surface(generate("terrain", 4, path="speck.hdf"))
-    vtkSMPTools().Initialize(1)
+def vtk_distance_seconds(source, other, speck):
+    """Its build and one direction, from every 20th query, less Python's part."""
+    queries, surface = triangles_of(read_surface(source))[0][::20], read_surface(other)
+    speck = read_surface(speck)
     build = timed(lambda: distances_to(surface, []))
     search = timed(lambda: distances_to(surface, queries)) - build
-    search -= timed(lambda: distances_to(speck, queries))
-    vtkSMPTools().Initialize(options.threads)
+    return build + 20 * (search - timed(lambda: distances_to(speck, queries)))
+
+
+def distance_speed(options):
+    other = generate("terrain", 6e6 * options.scale, path="other.hdf")
+    source = generate("terrain", 6e6 * options.scale, "--seed", "2")
+    speck = generate("terrain", 4, path="speck.hdf")
+    peer = on_vtk_threads(1, vtk_distance_seconds, source, other, speck)
     seconds, _ = stage_seconds(source, "{op = 'distance', to = 'other.hdf'}", options.backend)
-    show(f"distance, read and both ways, {options.backend}", seconds, VTK=build + 20 * search)
+    show(f"distance, read and both ways, {options.backend}", seconds, VTK=peer)
 
 
 def optimize_speed(options):
@@ -192,7 +196,15 @@ def start_vtk(threads):
         if vtkSMPTools().GetBackend() == "Sequential":
             vtkSMPTools().SetBackend(backend)
     vtkSMPTools().Initialize(threads)
+    assert vtkSMPTools().GetEstimatedNumberOfThreads() == threads, "VTK is short of threads"
     print(f"VTK {vtkVersion.GetVTKVersion()}, {vtkSMPTools().GetBackend()} x {threads}", flush=True)
+
+
+def on_vtk_threads(threads, work, *arguments):
+    """In a process of its own, since VTK's TBB never takes back threads that it has given up."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        pool.apply(start_vtk, (threads,))
+        return pool.apply(work, arguments)
 
 
 def run_rows(parser, rows):
