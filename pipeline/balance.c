@@ -3,7 +3,6 @@
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
-#include "pipeline/partition.h"
 
 mp_route mp_route_between(const mp_blocks *from, mp_gid offset, const mp_blocks *to) {
   int64_t *starts = MP_HOST_NEW(int64_t, mp_ranks() + 1);
@@ -36,7 +35,7 @@ static mp_route even_out(mp_mesh *mesh, mp_center center, mp_blocks *own) {
 bool mp_mesh_rebalance(mp_mesh *mesh) {
   if (!mp_agree() || (!is_uneven(&mesh->verts.own) && !is_uneven(&mesh->own_cells)))
     return false;
-  mp_partition_discard(mesh);
+  mp_mesh_discard_partition(mesh);
   mp_cells *cells = &mesh->cells;
   MP_SCRATCH mp_gid *corners =
       mp_verts_name(&mesh->verts, cells->corner_to_vert, cells->layout.items);

@@ -164,7 +164,7 @@ mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options) {
 
   fan_mesh.verts.own = mp_blocks_from_count(owned);
   mp_free(mp_verts_localize(&fan_mesh.verts, partition->verts.ghost_ids, partition->verts.ghosts));
-  mp_partition_discard(mesh);
+  mp_mesh_discard_partition(mesh);
   add_ghosts(&fan_mesh);
   return fan_mesh;
 }

@@ -7,12 +7,17 @@
 #include "kernels/compact.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
-#include "pipeline/partition.h"
 
 #include <stdlib.h>
 
+void mp_mesh_discard_partition(mp_mesh *mesh) {
+  if (mesh->partition)
+    mesh->free_partition(mesh->partition);
+  mesh->partition = NULL;
+}
+
 void mp_mesh_free(mp_mesh *mesh) {
-  mp_partition_discard(mesh);
+  mp_mesh_discard_partition(mesh);
   for (int at = 0; at < mesh->schema.field_count; at++)
     mp_free(mesh->field_values[at]);
   free(mesh->field_values);
@@ -25,7 +30,7 @@ void mp_mesh_free(mp_mesh *mesh) {
 }
 
 void mp_mesh_topology_changed(mp_mesh *mesh) {
-  mp_partition_discard(mesh);
+  mp_mesh_discard_partition(mesh);
   mesh->types = mp_comm_reduce(
       MP_ANY_BITS, MP_LAUNCH(mp_collect_types, mesh->own_cells.count, mesh->cells.types));
 }
@@ -143,7 +148,7 @@ void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
   const mp_cells *old = &mesh->cells;
   if (!changes_any_row(counts, old->layout.rows))
     return;
-  mp_partition_discard(mesh);
+  mp_mesh_discard_partition(mesh);
   mp_row_map map = mp_row_map_create(counts, NULL, old->layout.rows);
   mp_mesh_replace_cells(mesh, &map, mp_cells_gather(old, map.new_to_old, map.new_rows));
   mp_row_map_free(&map);
@@ -180,7 +185,7 @@ void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *v
                            const int32_t *corner_to_copy) {
   if (!changes_any_row(counts, mesh->verts.own.count))
     return;
-  mp_partition_discard(mesh);
+  mp_mesh_discard_partition(mesh);
   mp_row_map map = mp_row_map_create(counts, vert_to_survivor, mesh->verts.own.count);
   move_attributes(mesh, &map, MP_ON_POINTS,
                   (mp_attribute){&mesh->points, 3 * sizeof *mesh->points});
@@ -197,7 +202,7 @@ void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *v
 }
 
 void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id) {
-  mp_partition_discard(mesh);
+  mp_mesh_discard_partition(mesh);
   const mp_lid count = mp_verts_count(&mesh->verts);
   MP_SCRATCH mp_gid *ids = mp_verts_with_ghosts(&mesh->verts, own_vert_to_id, sizeof *ids);
   MP_SCRATCH mp_lid *old_to_new = mp_verts_localize(&mesh->verts, ids, count);

@@ -24,6 +24,7 @@ typedef struct {
   mp_schema schema;
   void **field_values; // For each field of the schema, the own rows.
   struct mp_partition *partition;
+  void (*free_partition)(struct mp_partition *partition);
 } mp_mesh;
 
 static inline const mp_blocks *mp_mesh_rows(const mp_mesh *mesh, mp_center center) {
@@ -31,6 +32,7 @@ static inline const mp_blocks *mp_mesh_rows(const mp_mesh *mesh, mp_center cente
 }
 
 void mp_mesh_free(mp_mesh *mesh);
+void mp_mesh_discard_partition(mp_mesh *mesh);
 
 // To be called after any change to the cells or to the number of vertices.
 void mp_mesh_topology_changed(mp_mesh *mesh);

@@ -228,10 +228,23 @@ static void borrow_cells(mp_partition *partition, const mp_mesh *mesh) {
   mp_cells_free(&arrived);
 }
 
+static void free_partition(mp_partition *partition) {
+  mp_graph_free(&partition->graph);
+  mp_free(partition->vert_to_arrival);
+  mp_free(partition->arrival_to_vert);
+  mp_route_free(&partition->from_mesh);
+  mp_route_free(&partition->cells_from_mesh);
+  mp_cells_free(&partition->cells);
+  mp_free(partition->ids);
+  mp_verts_free(&partition->verts);
+  free(partition);
+}
+
 mp_partition *mp_partition_of(mp_mesh *mesh) {
   if (mesh->partition)
     return mesh->partition;
   mp_partition *partition = mesh->partition = MP_HOST_NEW(mp_partition, 1);
+  mesh->free_partition = free_partition;
   partition->types = mesh->types;
   deal_verts(partition, mesh);
   if (mp_ranks() == 1)
@@ -244,22 +257,6 @@ mp_partition *mp_partition_of(mp_mesh *mesh) {
   partition->ids = MP_NEW(mp_gid, mp_verts_count(&partition->verts));
   mp_partition_fetch(partition, mesh_ids, sizeof *mesh_ids, partition->ids);
   return partition;
-}
-
-void mp_partition_discard(mp_mesh *mesh) {
-  mp_partition *partition = mesh->partition;
-  if (!partition)
-    return;
-  mp_graph_free(&partition->graph);
-  mp_free(partition->vert_to_arrival);
-  mp_free(partition->arrival_to_vert);
-  mp_route_free(&partition->from_mesh);
-  mp_route_free(&partition->cells_from_mesh);
-  mp_cells_free(&partition->cells);
-  mp_free(partition->ids);
-  mp_verts_free(&partition->verts);
-  free(partition);
-  mesh->partition = NULL;
 }
 
 const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary) {

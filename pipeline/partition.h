@@ -25,7 +25,6 @@ typedef struct mp_partition {
 
 // The mesh's partition, built on first use. The mesh owns it.
 mp_partition *mp_partition_of(mp_mesh *mesh);
-void mp_partition_discard(mp_mesh *mesh);
 
 // The own vertices' graph, built on first use. The partition owns it.
 const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary);

@@ -14,7 +14,6 @@
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
-#include "pipeline/partition.h"
 #include "pipeline/runner.h"
 
 #include <signal.h>
@@ -152,7 +151,7 @@ static void shift_blocks(mp_blocks *blocks, mp_gid offset) {
 }
 
 static void shift_ids(mp_mesh *mesh, mp_gid offset) {
-  mp_partition_discard(mesh);
+  mp_mesh_discard_partition(mesh);
   shift_blocks(&mesh->verts.own, offset);
   shift_blocks(&mesh->own_cells, offset);
   MP_HOST_SCRATCH mp_gid *ids = MP_HOST_NEW(mp_gid, mesh->verts.ghosts);
