@@ -58,14 +58,17 @@ static void expect_bytes(const mp_file_spec *spec) {
   mp_progress_expect(bytes, mp_ranks());
 }
 
-static void write_runs(const mp_array_file *file, const char *path, const char *label,
-                       const int64_t *addresses) {
+static int64_t most_windows_of_a_rank(const mp_array_file *file) {
   int64_t windows = 0;
   for (int at = 0; at < file->run_count; at++)
     windows += mp_stream_windows(file->runs[at].rows,
                                  mp_array_row_bytes(&file->arrays[file->runs[at].array]));
-  windows = (int64_t)mp_comm_reduce(MP_GREATEST, (uint64_t)windows);
+  return (int64_t)mp_comm_reduce(MP_GREATEST, (uint64_t)windows);
+}
 
+static void write_runs(const mp_array_file *file, const char *path, const char *label,
+                       const int64_t *addresses) {
+  const int64_t windows = uses_mpi_io() ? most_windows_of_a_rank(file) : 0;
   destination to = {.writer.descriptor = -1};
   if (uses_mpi_io()) {
     to.mpi_file = mp_mpi_file_open(path, label);

@@ -4,7 +4,6 @@
 #include "kernels/host.h"
 #include "kernels/progress.h"
 #include "pipeline/comm.h"
-#include "pipeline/statistics.h"
 
 enum { SAMPLES = 8192 }; // At least so many vertices tell how the costs are spread.
 
@@ -14,7 +13,13 @@ static uint64_t *score(const mp_fan_mesh *fan_mesh, const mp_collapse_limits *li
   MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_LEVELS);
   MP_LAUNCH(mp_score_edges, fan_mesh->verts.own.count, fan_mesh->fans, *limits, fan_mesh->levels,
             best_levels, stride - 1, pass, histogram);
-  return mp_sum_histograms(histogram, MP_LEVELS);
+  MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, MP_LEVELS);
+  mp_download(own, histogram, MP_LEVELS * sizeof *own);
+  uint64_t *all = MP_HOST_NEW(uint64_t, MP_LEVELS);
+  for (int level = 0; level < MP_LEVELS; level++)
+    all[level] = (uint64_t)own[level];
+  mp_comm_reduce_each(MP_SUM, all, MP_LEVELS);
+  return all;
 }
 
 // A larger share takes fewer passes, and strays further from the order of cost. Near the end,

@@ -147,13 +147,10 @@ mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options) {
   const mp_lid owned = partition->verts.own.count;
   mp_fan_mesh fan_mesh = {.fans.points =
                               mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
-
                           .schema = &mesh->schema,
                           .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
   build_fans(&fan_mesh, partition, options);
-
   fan_mesh.fans.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
-
   fan_mesh.fans.errors = MP_NEW_ZEROED(double, owned);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (is_blended(&mesh->schema.fields[at]))

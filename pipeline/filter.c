@@ -72,8 +72,7 @@ typedef struct {
   mp_sweeper sweeper;
   mp_series series; // Its newer array holds the points.
   bool is_plain;    // Nothing but a trace comes between the passes.
-  bool reframes;    // Single-precision passes enter and leave the frame one by one.
-  mp_frame frame;
+  mp_frame frame;   // Single-precision passes stay in it if plain, or else enter it one by one.
   double *before;
 } relaxation;
 
@@ -103,7 +102,7 @@ static bool run_iteration(relaxation *r, int64_t done) {
   if (measures)
     mp_copy(r->before, r->series.newer, (size_t)values_of(f) * sizeof *r->before);
   for (int pass = 0; pass < r->series.weight_count; pass++) {
-    if (r->reframes)
+    if (f->is_single && !r->is_plain)
       run_framed_pass(r, pass);
     else
       mp_sweeper_run(&r->sweeper, &r->series, pass, pass + 1);
@@ -118,7 +117,7 @@ static bool run_iteration(relaxation *r, int64_t done) {
   const double move = mp_longest_move_of(r->before, r->series.newer, verts_of(f)->own.count);
   if (is_traced)
     mp_course_trace(f->course, "largest move", done + 1,
-                    f->is_single && !r->reframes ? move * r->frame.scale : move);
+                    f->is_single && r->is_plain ? move * r->frame.scale : move);
   return !(move <= f->tolerance) && mp_agree();
 }
 
@@ -147,7 +146,7 @@ static mp_filtered relax(const mp_filter *f) {
   const bool only_sweeps = isnan(f->tolerance) && isnan(f->max_move) && !f->tracks;
   const bool stays_framed = f->is_single && only_sweeps;
   const mp_sweep_weights weights[2] = {{1, f->lambda, 0}, {1, f->mu, 0}};
-  relaxation r = {f, .is_plain = only_sweeps, .reframes = f->is_single && !only_sweeps};
+  relaxation r = {f, .is_plain = only_sweeps};
   r.halo = create_halo(f, r.is_plain);
   r.series = (mp_series){fetch_points(f, mp_verts_count(&r.halo.verts)),
                          mp_sweeper_alloc(&r.halo),

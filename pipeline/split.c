@@ -122,10 +122,10 @@ static void split_cells(mp_mesh *mesh, const mp_edges *edges, const mp_groups *c
   mp_free(added.first_parents);
 }
 
-bool mp_mesh_split_edges(mp_mesh *mesh, double max_edge, const double *sizes) {
+bool mp_mesh_split_edges(mp_mesh *mesh, const double *points, double max_edge,
+                         const double *sizes) {
   const bool splits_all = isnan(max_edge) && !sizes;
   mp_sides sides = mp_sides_create(mesh, (mp_side_choice){false, MP_LINEAR_TYPES, NULL});
-  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   const mp_edges edges = {sides.list,
                           sides.of_cells.old_to_new,
                           sides.copies.row_to_label,

@@ -1,7 +1,5 @@
 #include "pipeline/statistics.h"
 
-#include "kernels/host.h"
-#include "kernels/memory.h"
 #include "pipeline/comm.h"
 
 double mp_largest_of(mp_sample sample, mp_lid rows) {
@@ -25,14 +23,4 @@ double mp_mean_of(mp_sample sample, mp_lid rows, int power) {
   for (int factor = 0; factor < power; factor++)
     mean *= unit;
   return mean;
-}
-
-uint64_t *mp_sum_histograms(const int32_t *counts, int bins) {
-  MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, bins);
-  mp_download(own, counts, (size_t)bins * sizeof *own);
-  uint64_t *sums = MP_HOST_NEW(uint64_t, bins);
-  for (int bin = 0; bin < bins; bin++)
-    sums[bin] = (uint64_t)own[bin];
-  mp_comm_reduce_each(MP_SUM, sums, bins);
-  return sums;
 }

@@ -56,10 +56,9 @@ static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, doub
 }
 
 // The cells that refinement is sure to leave, or is likely to.
-static double foresee(const mp_stage *stage, const mp_mesh *mesh, const double *sizes,
-                      int64_t rounds, bool is_likely) {
+static double foresee(const mp_stage *stage, const mp_mesh *mesh, const double *points,
+                      const double *sizes, int64_t rounds, bool is_likely) {
   const refine_options *options = stage->options;
-  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   const uint64_t own_cells =
       MP_LAUNCH(mp_foresee_children, mesh->own_cells.count, mesh->cells, points, sizes,
                 fmin(options->max_edge, INFINITY),
@@ -86,11 +85,13 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   for (; rounds != options->levels && mp_agree(); rounds++) {
     if (rounds > first && !mp_course_pause(stage->course, mesh, &only_the_mesh, rounds, 0))
       break;
+    MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
     MP_SCRATCH double *sizes = read_sizes(stage, mesh);
-    refuse_if_too_large(stage, mesh, foresee(stage, mesh, sizes, rounds, false));
-    show_progress(mesh->own_cells.total, foresee(stage, mesh, sizes, rounds, true));
-    if (!mp_mesh_split_edges(mesh, options->max_edge, sizes))
+    refuse_if_too_large(stage, mesh, foresee(stage, mesh, points, sizes, rounds, false));
+    show_progress(mesh->own_cells.total, foresee(stage, mesh, points, sizes, rounds, true));
+    if (!mp_mesh_split_edges(mesh, points, options->max_edge, sizes))
       break;
+    MP_FREE(points);
     mp_mesh_rebalance(mesh);
   }
   mp_json_set_count(measured, "rounds", rounds);
