@@ -27,8 +27,16 @@ if [[ -z $launcher ]]; then
   [[ $(srun --mpi=list 2>&1) == *pmix* ]] && launcher=srun || launcher=mpirun
 fi
 cores=${SLURM_CPUS_PER_TASK:-1}
+unstarted=
 case $launcher in
-  srun) command=(srun --mpi=pmix --kill-on-bad-exit "--cpus-per-task=$cores") ;;
+  srun)
+    # srun can exit with 0 when its launch fails, so each rank removes this file as it starts.
+    unstarted=$(mktemp)
+    trap 'rm -f "$unstarted"' EXIT
+    # shellcheck disable=SC2016 # The rank's shell expands them.
+    command=(srun --mpi=pmix --kill-on-bad-exit "--cpus-per-task=$cores"
+      bash -c 'rm -f "$1"; exec "${@:2}"' meshpipe "$unstarted")
+    ;;
   mpirun) command=(mpirun --bind-to none -np "${SLURM_NTASKS:-1}") ;;
   *)
     echo "MESHPIPE_LAUNCHER must be srun or mpirun, not $launcher" >&2
@@ -49,6 +57,10 @@ while true; do
   ((status != 138)) || { wait "$launched"; status=$?; }
   break
 done
+if ((status == 0)) && [[ -e $unstarted ]]; then
+  echo "srun started no ranks, so the job has not run." >&2
+  exit 1
+fi
 
 # A rank that is warned before it can listen dies of it, and a launcher may report a rank that it
 # killed for a peer's exit.

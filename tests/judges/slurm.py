@@ -24,6 +24,7 @@ SlurmdSpoolDir={0}
 TmpFS={0}
 SlurmctldPidFile={0}/controller.pid
 SlurmdPidFile={0}/node.pid
+SlurmdLogFile={0}/node.log
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres

@@ -1,4 +1,5 @@
 import json
+import re
 import time
 from pathlib import Path
 
@@ -16,8 +17,13 @@ stage = [{ op = "smooth", method = "taubin", iterations = %d }]
 
 
 @pytest.fixture(scope="module")
-def slurm(tmp_path_factory):
-    with cluster(tmp_path_factory.mktemp("slurm")) as run:
+def spool(tmp_path_factory):
+    return tmp_path_factory.mktemp("slurm")
+
+
+@pytest.fixture(scope="module")
+def slurm(spool):
+    with cluster(spool) as run:
         yield run
 
 
@@ -33,8 +39,21 @@ def wait_until_done(slurm):
     wait_for(lambda: not slurm("squeue", "-h"), "the queue to empty")
 
 
+def restart_at_once(slurm, spool, job):
+    """Skips the two minutes that a requeued job waits, but not what they are for."""
+
+    def steps_have_ended():
+        log = text_of(spool / "node.log")
+        return len(re.findall("Launching batch|launch task", log)) == log.count("done with job")
+
+    # A step can outlive its job by seconds, and holds a socket that the new one will need.
+    wait_for(steps_have_ended, "the old steps to end")
+    time.sleep(2)  # Slurm revokes a job's credentials to the second.
+    slurm("scontrol", "update", f"jobid={job}", "StartTime=now")
+
+
 @pytest.mark.parametrize(("launcher", "gpus"), [("", "--gres=gpu:0"), ("mpirun", "--gres=gpu:2")])
-def test_a_warned_job_requeues_and_resumes(slurm, launcher, gpus):
+def test_a_warned_job_requeues_and_resumes(slurm, spool, launcher, gpus):
     meshpipe("generate", "terrain", "in.hdf", "--vertices", 20000)
     Path("job.toml").write_text(JOB % 20000)
     export = f"--export=ALL,MESHPIPE_LAUNCHER={launcher}"
@@ -44,8 +63,7 @@ def test_a_warned_job_requeues_and_resumes(slurm, launcher, gpus):
     slurm("scancel", "--batch", "--signal=USR1", job)
     wait_for(lambda: slurm("squeue", "-h", "-o", "%t") == "PD\n", "the requeue")
     assert Path("out.hdf.checkpoint").exists()
-    time.sleep(2)  # Slurm revokes a job's credentials to the second.
-    slurm("scontrol", "update", f"jobid={job}", "StartTime=now")
+    restart_at_once(slurm, spool, job)
     wait_until_done(slurm)
 
     assert "JobState=COMPLETED" in slurm("scontrol", "show", "job", job)
@@ -55,6 +73,18 @@ def test_a_warned_job_requeues_and_resumes(slurm, launcher, gpus):
     meshpipe("job.toml", "--set=output.path=unbroken.hdf")
     assert Path("out.hdf").read_bytes() == Path("unbroken.hdf").read_bytes()
     assert not Path("out.hdf.checkpoint").exists()
+
+
+def test_a_job_whose_ranks_never_start_fails(slurm, spool):
+    meshpipe("generate", "torus", "in.hdf", "--vertices", 500)
+    Path("job.toml").write_text(JOB % 5)
+    job = submit(slurm, "-n", 2, "--hold", SCRIPTS / "meshpipe.sbatch", "job.toml")
+    (spool / f"stepd.slurm.pmix.{job}.0").mkdir()  # Where the step would put its socket.
+    slurm("scontrol", "release", job)
+    wait_until_done(slurm)
+    assert "launch failed" in text_of(f"meshpipe-{job}.log")
+    assert "JobState=FAILED" in slurm("scontrol", "show", "job", job)
+    assert "srun started no ranks" in text_of(f"meshpipe-{job}.log")
 
 
 def test_an_array_runs_each_mesh_and_a_bad_one_fails_alone(slurm):
