@@ -64,13 +64,9 @@ static void offer_regions(const mp_mesh *mesh) {
 }
 
 // The vertices that smoothing would pin at this feature angle.
-static mp_gid count_pinned(mp_mesh *mesh, double degrees) {
-  const mp_partition *partition = mp_partition_of(mesh);
-  MP_SCRATCH double *points = mp_partition_fetched(partition, mesh->points, sizeof(mp_vec));
+static mp_gid count_pinned(mp_mesh *mesh, const double *points, double degrees) {
   mp_boundary boundary = mp_boundary_find(mesh, points, NULL, mp_cosine_beyond(degrees), 0);
-  mp_graph graph =
-      mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
-                                         partition->verts.own.count, true, &boundary.lines});
+  mp_graph graph = mp_partition_create_graph(mesh->partition, true, &boundary.lines);
   const mp_gid pinned = mp_comm_sum(graph.still_verts);
   mp_graph_free(&graph);
   mp_boundary_free(&boundary);
@@ -80,8 +76,11 @@ static mp_gid count_pinned(mp_mesh *mesh, double degrees) {
 // A designed part has many edges near a right angle, and few between that and its faces' gentle
 // bends. In a noisy surface, each angle is rarer than the one below it.
 static bool has_creases(mp_mesh *mesh) {
-  const mp_gid rims = count_pinned(mesh, NAN), sharp = count_pinned(mesh, 75) - rims,
-               bent = count_pinned(mesh, 30) - rims;
+  MP_SCRATCH double *points =
+      mp_partition_fetched(mp_partition_of(mesh), mesh->points, sizeof(mp_vec));
+  const mp_gid rims = count_pinned(mesh, points, NAN);
+  const mp_gid sharp = count_pinned(mesh, points, 75) - rims;
+  const mp_gid bent = count_pinned(mesh, points, 30) - rims;
   return sharp > 0 && 2 * sharp > bent;
 }
 

@@ -259,12 +259,16 @@ mp_partition *mp_partition_of(mp_mesh *mesh) {
   return partition;
 }
 
+mp_graph mp_partition_create_graph(const mp_partition *partition, bool pins_boundary,
+                                   const mp_lines *lines) {
+  return mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
+                                            partition->verts.own.count, pins_boundary, lines});
+}
+
 const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary) {
   if (!partition->has_graph || partition->graph_pins_boundary != pins_boundary) {
     mp_graph_free(&partition->graph);
-    partition->graph =
-        mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
-                                           partition->verts.own.count, pins_boundary, NULL});
+    partition->graph = mp_partition_create_graph(partition, pins_boundary, NULL);
     partition->has_graph = true;
     partition->graph_pins_boundary = pins_boundary;
   }

@@ -26,7 +26,11 @@ typedef struct mp_partition {
 // The mesh's partition, built on first use. The mesh owns it.
 mp_partition *mp_partition_of(mp_mesh *mesh);
 
-// The own vertices' graph, built on first use. The partition owns it.
+// A new graph of the own vertices. `lines` may be NULL.
+mp_graph mp_partition_create_graph(const mp_partition *partition, bool pins_boundary,
+                                   const mp_lines *lines);
+
+// The one without lines, built on first use. The partition owns it.
 const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary);
 
 // Copies the rows of the mesh's vertices to the partition's, ghosts too; and the own ones back.

@@ -109,7 +109,6 @@ static void move_points(const mp_filter *filter, const mp_guard *guard, mp_mesh 
 static void move_points_within_boundary(const mp_stage *stage, mp_filter filter,
                                         const mp_guard *guard, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
-  const mp_partition *partition = mesh->partition;
   const bool slides = options->boundary == SLIDE;
   const double corner_cosine = mp_corner_cosine(options->feature_angle);
   MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
@@ -117,9 +116,7 @@ static void move_points_within_boundary(const mp_stage *stage, mp_filter filter,
       mesh, filter.start, regions,
       mesh->types & MP_SOLID_TYPES ? corner_cosine : mp_cosine_beyond(options->feature_angle),
       corner_cosine);
-  mp_graph graph =
-      mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
-                                         partition->verts.own.count, !slides, &boundary.lines});
+  mp_graph graph = mp_partition_create_graph(mesh->partition, !slides, &boundary.lines);
   mp_tracks tracks = slides ? mp_tracks_create(mesh, &boundary, filter.start) : (mp_tracks){0};
   filter.graph = &graph;
   filter.tracks = slides ? &tracks : NULL;
