@@ -33,6 +33,29 @@ static inline mp_lid mp_slices_of(mp_lid verts) {
   return (mp_lid)(((int64_t)verts + MP_SLICE - 1) / MP_SLICE);
 }
 
+// Where a vertex's neighbours and its padding lie in `neighbours`, MP_SLICE apart.
+typedef struct {
+  mp_off first, end;
+  int32_t count;
+} mp_places;
+
+MP_INLINE mp_places mp_places_of(const mp_graph *graph, int64_t vert) {
+  const mp_off *slice = graph->slice_starts + vert / MP_SLICE;
+  const mp_places places = {slice[0] + vert % MP_SLICE, slice[1],
+                            (int32_t)((slice[1] - slice[0]) / MP_SLICE)};
+  return places;
+}
+
+// Steps through a vertex's neighbours. Returns false after the last.
+MP_INLINE bool mp_next_neighbour(const mp_graph *graph, int64_t vert, mp_places *left,
+                                 mp_lid *neighbour) {
+  if (left->first >= left->end)
+    return false;
+  *neighbour = graph->neighbours[left->first];
+  left->first += MP_SLICE;
+  return *neighbour != vert;
+}
+
 // Slices that are wide enough for these degrees, with the neighbours still to be filled in.
 mp_graph mp_graph_allocate(const int32_t *degrees, mp_lid verts);
 

@@ -57,14 +57,13 @@ typedef struct {
 // A sweep for rows of any width. What is not finite stays, and is left out of the means.
 MP_KERNEL(mp_average_values, at) {
   const int64_t vert = at / a->components, component = at % a->components;
-  const mp_off *slice = a->graph.slice_starts + vert / MP_SLICE;
   const double own = a->from[at];
   double sum = 0;
   int degree = 0;
-  for (mp_off place = slice[0] + vert % MP_SLICE; place < slice[1]; place += MP_SLICE) {
-    const int64_t neighbour = a->graph.neighbours[place];
-    const double step = a->from[neighbour * a->components + component] - own;
-    if (neighbour != vert && fabs(step) < (double)INFINITY) {
+  mp_places left = mp_places_of(&a->graph, vert);
+  for (mp_lid neighbour; mp_next_neighbour(&a->graph, vert, &left, &neighbour);) {
+    const double step = a->from[(int64_t)neighbour * a->components + component] - own;
+    if (fabs(step) < (double)INFINITY) {
       sum += step;
       degree++;
     }

@@ -176,11 +176,10 @@ typedef struct {
 } mp_fill_slices_args;
 
 MP_KERNEL(mp_fill_slices, vert) {
-  const mp_off *slice = a->graph.slice_starts + vert / MP_SLICE;
+  const mp_places places = mp_places_of(&a->graph, vert);
   const mp_edge_end *neighbours = a->ends + a->end_starts[vert];
   const int32_t degree = a->degrees[vert];
-  const mp_off end = slice[1];
   int32_t listed = 0;
-  for (mp_off at = slice[0] + vert % MP_SLICE; at < end; at += MP_SLICE, listed++)
+  for (mp_off at = places.first; at < places.end; at += MP_SLICE, listed++)
     a->graph.neighbours[at] = listed < degree ? (mp_lid)neighbours[listed] : (mp_lid)vert;
 }

@@ -14,12 +14,11 @@ typedef struct {
 
 MP_KERNEL(mp_copy_graph_rows, row) {
   const mp_lid vert = a->verts[row];
-  const mp_off *slice = a->graph.slice_starts + vert / MP_SLICE;
   int32_t degree = 0;
-  for (mp_off at = slice[0] + vert % MP_SLICE; at < slice[1] && a->graph.neighbours[at] != vert;
-       at += MP_SLICE, degree++)
+  mp_places left = mp_places_of(&a->graph, vert);
+  for (mp_lid neighbour; mp_next_neighbour(&a->graph, vert, &left, &neighbour); degree++)
     if (a->neighbours)
-      a->neighbours[a->offsets[row] + degree] = a->graph.neighbours[at];
+      a->neighbours[a->offsets[row] + degree] = neighbour;
   if (a->degrees)
     a->degrees[row] = degree;
 }
@@ -35,10 +34,8 @@ typedef struct {
 
 // An own vertex's row keeps its padding.
 MP_INLINE int32_t mp_extended_length(const mp_extension *rows, int64_t vert) {
-  if (vert < rows->own.verts) {
-    const mp_off *slice = rows->own.slice_starts + vert / MP_SLICE;
-    return (int32_t)((slice[1] - slice[0]) / MP_SLICE);
-  }
+  if (vert < rows->own.verts)
+    return mp_places_of(&rows->own, vert).count;
   const mp_lid row = rows->ghost_to_row[vert - rows->own.verts];
   return row < 0 ? 0 : mp_ragged_length(&rows->ghost_rows, row);
 }
@@ -71,11 +68,10 @@ MP_KERNEL(mp_fill_extension, vert) {
   const mp_extension *rows = &a->rows;
   const mp_lid owned = rows->own.verts;
   const int32_t length = mp_extended_length(rows, vert);
-  const mp_off *slice = a->graph.slice_starts + vert / MP_SLICE;
-  const mp_off end = slice[1];
-  mp_off at = slice[0] + vert % MP_SLICE;
+  const mp_places places = mp_places_of(&a->graph, vert);
+  mp_off at = places.first;
   if (vert < owned) {
-    const mp_off old = rows->own.slice_starts[vert / MP_SLICE] + vert % MP_SLICE;
+    const mp_off old = mp_places_of(&rows->own, vert).first;
     for (mp_off k = 0; k < length; k++, at += MP_SLICE) {
       const mp_lid neighbour = rows->own.neighbours[old + k * MP_SLICE];
       a->graph.neighbours[at] =
@@ -86,6 +82,6 @@ MP_KERNEL(mp_fill_extension, vert) {
     for (int32_t k = 0; k < length; k++, at += MP_SLICE)
       a->graph.neighbours[at] = rows->ghost_neighbours[start + k];
   }
-  for (; at < end; at += MP_SLICE)
+  for (; at < places.end; at += MP_SLICE)
     a->graph.neighbours[at] = (mp_lid)vert;
 }

@@ -18,17 +18,20 @@ MP_INLINE void mp_sweep_store(const mp_sweep_args *a, bool has_drive, int64_t ve
     a->to[3 * vert + axis] = value[axis];
 }
 
-// An index for each lane of each slice.
+// A sweep has an index for each lane of each of its slices.
+MP_INLINE int64_t mp_swept_vert(const mp_sweep_args *a, int64_t index) {
+  return a->slices ? (int64_t)a->slices[index / MP_SLICE] * MP_SLICE + index % MP_SLICE : index;
+}
+
 MP_KERNEL(mp_sweep, index) {
-  const int64_t slice = a->slices ? a->slices[index / MP_SLICE] : index / MP_SLICE;
-  const int64_t lane = index % MP_SLICE, vert = slice * MP_SLICE + lane;
+  const int64_t vert = mp_swept_vert(a, index);
   if (vert >= a->graph.verts)
     return;
   const double *own = a->from + 3 * vert;
   double sum[3] = {0, 0, 0};
   int degree = 0;
-  for (mp_off at = a->graph.slice_starts[slice] + lane; at < a->graph.slice_starts[slice + 1];
-       at += MP_SLICE) {
+  const mp_places places = mp_places_of(&a->graph, vert);
+  for (mp_off at = places.first; at < places.end; at += MP_SLICE) { // Padding adds nothing.
     const int64_t neighbour = a->graph.neighbours[at];
     degree += neighbour != vert;
     for (int axis = 0; axis < 3; axis++)
@@ -40,20 +43,19 @@ MP_KERNEL(mp_sweep, index) {
 
 typedef mp_sweep_args mp_sweep_single_args;
 
+// The same, with each operand rounded to float.
 MP_KERNEL(mp_sweep_single, index) {
-  const int64_t slice = a->slices ? a->slices[index / MP_SLICE] : index / MP_SLICE;
-  const int64_t lane = index % MP_SLICE, vert = slice * MP_SLICE + lane;
+  const int64_t vert = mp_swept_vert(a, index);
   if (vert >= a->graph.verts)
     return;
   float own[3], sum[3] = {0, 0, 0};
   for (int axis = 0; axis < 3; axis++)
     own[axis] = (float)a->from[3 * vert + axis];
   int degree = 0;
-  for (mp_off at = a->graph.slice_starts[slice] + lane;
-       at < a->graph.slice_starts[slice + 1] && a->graph.neighbours[at] != vert;
-       at += MP_SLICE, degree++)
+  mp_places left = mp_places_of(&a->graph, vert);
+  for (mp_lid neighbour; mp_next_neighbour(&a->graph, vert, &left, &neighbour); degree++)
     for (int axis = 0; axis < 3; axis++)
-      sum[axis] += (float)a->from[3 * (int64_t)a->graph.neighbours[at] + axis] - own[axis];
+      sum[axis] += (float)a->from[3 * (int64_t)neighbour + axis] - own[axis];
   const double scale = a->vert_weights ? a->vert_weights[vert] : 1;
   const float weight = (float)(a->weights.step / MP_MAX(degree, 1) * scale);
   for (int axis = 0; axis < 3; axis++) {

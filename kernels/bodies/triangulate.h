@@ -111,7 +111,6 @@ typedef struct {
 
 MP_KERNEL(mp_cut_strips, cell) {
   const mp_lid parent = a->new_to_old[cell];
-
   const int length = mp_ragged_length(&a->cut.layout, cell);
   const int64_t child = cell - a->old_to_new[parent];
   const mp_lid *from = mp_cell_verts(&a->old, parent) + child;

@@ -42,12 +42,12 @@ static uint16_t find_or_add(draft *d, mp_lid vert) {
 // Returns false if the vertex's neighbours might not fit.
 static bool link_vertex(draft *d, const mp_graph *graph, int found) {
   const mp_lid vert = d->verts[found], first = d->patch.first, core = d->patch.ends[0];
-  const mp_off *slice = graph->slice_starts + vert / MP_SLICE;
-  const mp_off width = (slice[1] - slice[0]) / MP_SLICE;
+  const mp_places places = mp_places_of(graph, vert);
+  const mp_off width = places.count;
   int32_t end = d->link_starts[found];
   if (d->found + width > ROOM || end + width > MOST_LINKS)
     return false;
-  const mp_lid *column = graph->neighbours + slice[0] + vert % MP_SLICE;
+  const mp_lid *column = graph->neighbours + places.first;
   for (mp_off k = 0; k < width; k++) {
     const mp_lid neighbour = column[k * MP_SLICE];
     const bool is_in_core = (uint32_t)(neighbour - first) < (uint32_t)core;

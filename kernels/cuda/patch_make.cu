@@ -59,10 +59,9 @@ template <typename Patch> struct draft {
 
 template <typename Visit>
 __device__ void each_neighbour(const mp_graph &graph, mp_lid vert, Visit visit) {
-  const mp_off *slice = graph.slice_starts + vert / MP_SLICE;
-  for (mp_off at = slice[0] + vert % MP_SLICE; at < slice[1] && graph.neighbours[at] != vert;
-       at += MP_SLICE)
-    visit(graph.neighbours[at]);
+  mp_places left = mp_places_of(&graph, vert);
+  for (mp_lid neighbour; mp_next_neighbour(&graph, vert, &left, &neighbour);)
+    visit(neighbour);
 }
 
 // Returns false if the rings do not fit.
@@ -114,7 +113,7 @@ __device__ mp_patch_row make_row(draft<Patch> &d, const mp_graph &graph, mp_lid 
   constexpr int WIDTH = mp_patch_row::WIDTH;
   int degree = 0;
   each_neighbour(graph, vert, [&](mp_lid /*neighbour*/) { degree++; });
-  const mp_lid *column = graph.neighbours + graph.slice_starts[vert / MP_SLICE] + vert % MP_SLICE;
+  const mp_lid *column = graph.neighbours + mp_places_of(&graph, vert).first;
   const auto entry = [&](int k) -> unsigned {
     return 4U * d.place_of(k < degree ? column[k * MP_SLICE] : vert);
   };
