@@ -1,10 +1,13 @@
 #include "kernels/progress.h"
 
 #include "kernels/host.h"
+#include "kernels/terminal.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+
+typedef struct {
+  double done, under_way, total;
+} phase_work;
 
 static struct {
   const char *label, *unit;
@@ -12,57 +15,13 @@ static struct {
   int64_t first_done, done, total;
   int ranks;
   bool is_suspended;
+  phase_work work;
 } step;
-
-static bool is_within_a_rank(long process) {
-  MP_HOST_SCRATCH char *path = mp_format("/proc/%ld/environ", process);
-  char *entry = NULL;
-  FILE *file = fopen(path, "r");
-  bool is_within = false;
-  for (size_t room = 0; file && !is_within && getdelim(&entry, &room, '\0', file) > 0;)
-    is_within = strstr(entry, "OMPI_COMM_WORLD_SIZE=") == entry;
-  free(entry);
-  if (file)
-    fclose(file);
-  return is_within;
-}
-
-// 0 if it is unknown.
-static long parent_of(long process) {
-  MP_HOST_SCRATCH char *path = mp_format("/proc/%ld/stat", process);
-  char line[256] = "";
-  FILE *file = fopen(path, "r");
-  const char *name_end = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-  if (file)
-    fclose(file);
-  return name_end ? strtol(name_end + strlen(") S "), NULL, 10) : 0;
-}
-
-// mpirun gives each rank a terminal of its own, so what counts is where mpirun's output goes. A
-// wrapper such as `time` may stand between the two.
-static bool find_terminal(void) {
-  if (!getenv("OMPI_COMM_WORLD_SIZE"))
-    return isatty(STDOUT_FILENO);
-  long launcher = getppid();
-  while (is_within_a_rank(launcher))
-    launcher = parent_of(launcher);
-  MP_HOST_SCRATCH char *link = mp_format("/proc/%ld/fd/1", launcher);
-  char target[64] = "";
-  return readlink(link, target, sizeof target - 1) > 0 &&
-         (strstr(target, "/dev/pts/") == target || strstr(target, "/dev/tty") == target);
-}
-
-static bool is_watched(void) {
-  static int answer = -1;
-  if (answer < 0)
-    answer = find_terminal();
-  return answer;
-}
 
 static bool is_due(double now) {
   const double waited = now - step.last_shown, elapsed = now - step.start;
   return step.label && !step.is_suspended && elapsed >= 1 && waited >= 0.25 &&
-         (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || is_watched());
+         (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || mp_output_is_watched());
 }
 
 void mp_progress_tick(void) {
@@ -79,7 +38,7 @@ void mp_progress_tick(void) {
              is_many ? "M " : "", step.unit, (double)(step.total - step.done) / rate);
   else
     snprintf(text, sizeof text, "%-12s %.0f s so far", step.label, now - step.start);
-  if (is_watched())
+  if (mp_output_is_watched())
     mp_say_live(text);
   else
     mp_say("%s", text);
@@ -91,6 +50,7 @@ void mp_progress_begin(const char *label, const char *unit) {
   step.start = step.last_shown = mp_seconds();
   step.first_done = -1;
   step.done = step.total = step.ranks = 0;
+  step.work = (phase_work){0};
 }
 
 void mp_progress(int64_t done, int64_t total) {
@@ -116,6 +76,30 @@ void mp_progress_expect(int64_t total, int ranks) {
 void mp_progress_add(int64_t own_amount) {
   if (step.ranks > 0)
     mp_progress(MP_MIN(step.done + own_amount * step.ranks, step.total), step.total);
+}
+
+void mp_progress_expect_phases(int64_t done, int64_t amount, int64_t total) {
+  step.work = (phase_work){(double)done, (double)amount, (double)total};
+  mp_progress(done, total);
+}
+
+mp_phases mp_phases_begin(void) {
+  const mp_phases phases = {step.work.under_way};
+  step.work.under_way = 0;
+  return phases;
+}
+
+void mp_phase(mp_phases phases, double share) {
+  if (phases.work == 0)
+    return;
+  step.work.done += step.work.under_way;
+  step.work.under_way = share * phases.work;
+  mp_progress((int64_t)(step.work.done / step.work.total * (double)step.total), step.total);
+}
+
+void mp_extra_phase(mp_phases phases, double share) {
+  step.work.total += share * phases.work;
+  mp_phase(phases, share);
 }
 
 void mp_progress_suspend(bool is_suspended) {

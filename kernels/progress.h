@@ -14,6 +14,21 @@ void mp_progress(int64_t done, int64_t total);
 void mp_progress_expect(int64_t total, int ranks);
 void mp_progress_add(int64_t own_amount);
 
+// The same for work with nothing to count: the next `amount` is done in phases. A function splits
+// the phase that it was called in, and gives each part its usual share of the time on a CPU, where
+// such work is slow enough to watch. Unless they are expected, phases count for nothing.
+void mp_progress_expect_phases(int64_t done, int64_t amount, int64_t total);
+
+typedef struct {
+  double work;
+} mp_phases;
+
+mp_phases mp_phases_begin(void);
+void mp_phase(mp_phases phases, double share);
+
+// One that few meshes need, and that the other shares leave out.
+void mp_extra_phase(mp_phases phases, double share);
+
 // Shows the line again if it is due: with the time so far, where nothing is being counted.
 void mp_progress_tick(void);
 

@@ -6,6 +6,7 @@
 #include "kernels/bodies/components.h"
 #include "kernels/compact.h"
 #include "kernels/primitives.h"
+#include "kernels/progress.h"
 #include "pipeline/comm.h"
 
 void mp_follow_chains(mp_gid *targets, mp_lid own_nodes) {
@@ -48,7 +49,11 @@ static mp_gid *list_broken_links(const mp_lid *node_to_root, const mp_gid *label
 static mp_gid *lower_labels(const mp_verts *nodes, const mp_ragged *links, const mp_lid *members,
                             mp_gid *own_labels, mp_lid *pairs) {
   const mp_lid count = mp_verts_count(nodes), owned = nodes->own.count;
+  const mp_phases phases = mp_phases_begin();
+  const double joining = mp_ranks() > 1 ? 0.25 : 0.6;
+  mp_phase(phases, joining);
   MP_SCRATCH mp_lid *node_to_root = join_locally(count, links, members);
+  mp_phase(phases, 1 - joining);
   MP_SCRATCH mp_gid *root_labels = mp_verts_highest(nodes);
   MP_LAUNCH(mp_lower_root_labels, count, node_to_root, mp_verts_ids(nodes), own_labels,
             root_labels);

@@ -4,6 +4,9 @@
 #include "pipeline/mesh.h"
 
 // Collective. One round: splits the edges that are longer than `max_edge`, or than `sizes` is at
-// either end; or all, if those are NaN and NULL. Both arrays have ghosts too. Returns false if none
-// was.
-bool mp_mesh_split_edges(mp_mesh *mesh, const double *points, double max_edge, const double *sizes);
+// either end; or all, if those are NaN and NULL. Both arrays have ghosts too.
+void mp_mesh_split_edges(mp_mesh *mesh, const double *points, double max_edge, const double *sizes);
+
+// Collective. By what factor the worst of those edges is too long; 0 if none is.
+double mp_mesh_overlength(const mp_mesh *mesh, const double *points, double max_edge,
+                          const double *sizes);

@@ -10,9 +10,6 @@ typedef struct {
   const mp_lid *first_sides, *side_to_edge;
   const double *points;
   mp_vert_ids ids;
-  const double *sizes; // May be NULL.
-  double max_edge;
-  bool is_float32;
 } mp_edges;
 
 MP_INLINE void mp_ends_of(const mp_edges *edges, int64_t side, mp_lid ends[2]) {
@@ -42,29 +39,57 @@ MP_INLINE bool mp_edge_precedes(mp_edge_rank a, mp_edge_rank b) {
   return a.low != b.low ? a.low < b.low : a.high < b.high;
 }
 
-// The longest that an edge between these two may be. No size is so small that rounding rules it.
-MP_INLINE double mp_edge_limit(const double *points, const double *sizes, double max_edge,
-                               bool is_float32, mp_lid one, mp_lid other) {
-  const double wanted = sizes ? fmin(max_edge, fmin(sizes[one], sizes[other])) : max_edge;
-  const double reach = fmax(mp_square(mp_vec_at(points, one)), mp_square(mp_vec_at(points, other)));
-  return fmax(wanted, fmax(1e-30, sqrt(reach) * (is_float32 ? 0x1p-20 : 0x1p-48)));
+typedef struct {
+  const double *sizes; // May be NULL.
+  double max_edge;
+  bool is_float32;
+} mp_edge_rule;
+
+// An edge's length over the most that it may be, or 0 if it is short enough. No limit is so small
+// that rounding rules it.
+MP_INLINE double mp_overlength(const double *points, const mp_edge_rule *rule,
+                               const mp_lid ends[2]) {
+  const mp_vec one = mp_vec_at(points, ends[0]), other = mp_vec_at(points, ends[1]);
+  const double length = sqrt(mp_square(mp_sub(one, other)));
+  const double wanted = rule->sizes
+                            ? fmin(rule->max_edge, fmin(rule->sizes[ends[0]], rule->sizes[ends[1]]))
+                            : rule->max_edge;
+  if (length <= wanted)
+    return 0;
+  const double reach = sqrt(fmax(mp_square(one), mp_square(other)));
+  const double limit = fmax(wanted, fmax(1e-30, reach * (rule->is_float32 ? 0x1p-20 : 0x1p-48)));
+  return length > limit ? length / limit : 0;
+}
+
+typedef struct {
+  mp_cells cells;
+  const double *points;
+  mp_edge_rule rule;
+} mp_worst_overlength_args;
+
+MP_REDUCER(mp_worst_overlength, MP_GREATEST, cell) {
+  const int edges =
+      mp_side_count(false, a->cells.types[cell], mp_ragged_length(&a->cells.layout, cell));
+  uint64_t worst = 0;
+  for (int edge = 0; edge < edges; edge++) {
+    mp_lid ends[2];
+    mp_edge_ends(&a->cells, cell, edge, ends);
+    worst = mp_combine(MP_GREATEST, worst, mp_bits_of(mp_overlength(a->points, &a->rule, ends)));
+  }
+  return worst;
 }
 
 typedef struct {
   mp_edges edges;
+  mp_edge_rule rule;
   int32_t *is_marked;
 } mp_mark_long_edges_args;
 
-MP_REDUCER(mp_mark_long_edges, MP_ANY_BITS, side) {
-  const mp_edges *edges = &a->edges;
+MP_KERNEL(mp_mark_long_edges, side) {
   mp_lid ends[2];
-  mp_ends_of(edges, side, ends);
-  const bool is_long = sqrt(mp_rank_edge(edges, side).square) >
-                       mp_edge_limit(edges->points, edges->sizes, edges->max_edge,
-                                     edges->is_float32, ends[0], ends[1]);
-  if (is_long)
-    mp_atomic_raise(&a->is_marked[edges->side_to_edge[side]]);
-  return is_long;
+  mp_ends_of(&a->edges, side, ends);
+  if (mp_overlength(a->edges.points, &a->rule, ends) > 0)
+    mp_atomic_raise(&a->is_marked[a->edges.side_to_edge[side]]);
 }
 
 typedef struct {

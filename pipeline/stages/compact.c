@@ -6,8 +6,12 @@ static const mp_key keys[] = {{0}};
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   (void)stage;
+  const mp_phases phases = mp_phases_begin();
+  mp_phase(phases, 0.05);
   mp_json_set_count(measured, "collapsed_cells", mp_mesh_remove_collapsed_cells(mesh));
+  mp_phase(phases, 0.9);
   mp_json_set_count(measured, "duplicate_cells", mp_mesh_remove_duplicate_cells(mesh));
+  mp_phase(phases, 0.05);
   mp_json_set_count(measured, "unused_points", mp_mesh_remove_unused_verts(mesh));
 }
 
@@ -15,5 +19,6 @@ const mp_stage_kind mp_compact_stage = {
     .op = "compact",
     .summary = "removes collapsed cells, duplicate cells and unused vertices",
     .keys = keys,
+    .has_phases = true,
     .run = run,
 };

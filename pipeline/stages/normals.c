@@ -35,7 +35,10 @@ static int64_t *sum_normals(const mp_mesh *mesh) {
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_linear(stage, mesh);
+  const mp_phases phases = mp_phases_begin();
+  mp_phase(phases, 0.95);
   MP_SCRATCH int64_t *sums = sum_normals(mesh);
+  mp_phase(phases, 0.05);
   const mp_field field = normals_field(&mesh->schema);
   void *normals = mp_alloc(mesh->verts.own.count, mp_field_row_bytes(&field));
   const uint64_t without = MP_LAUNCH(mp_finish_normals, mesh->verts.own.count, sums,
@@ -50,5 +53,6 @@ const mp_stage_kind mp_normals_stage = {
     .summary = "adds the point field Normals: the mean direction of a vertex's faces",
     .keys = keys,
     .check_fields = check_fields,
+    .has_phases = true,
     .run = run,
 };

@@ -2,7 +2,6 @@
 
 #include "kernels/bodies/split.h"
 #include "kernels/memory.h"
-#include "kernels/progress.h"
 #include "pipeline/balance.h"
 #include "pipeline/comm.h"
 #include "pipeline/split.h"
@@ -67,10 +66,28 @@ static double foresee(const mp_stage *stage, const mp_mesh *mesh, const double *
   return 0x1p10 * (double)mp_comm_reduce(MP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
 }
 
-// The last rounds add few cells but take as long as any, so there the count tells nothing.
-static void show_progress(mp_gid cells, double likely_cells) {
-  mp_progress(cells,
-              likely_cells > 1.1 * (double)cells ? (int64_t)fmin(likely_cells, 0x1p62) : cells);
+// A round takes as long as it has cells to look at, however few it splits. Each roughly halves the
+// longest edge.
+static void expect_round(const mp_mesh *mesh, int64_t cells_seen, double rounds_left,
+                         double likely_cells) {
+  const double growth = mesh->types & MP_TYPE_BIT(MP_TET) ? 8
+                        : mesh->types & MP_POLYGON_TYPES  ? 4
+                                                          : 2;
+  double cells = (double)mesh->own_cells.total, total = (double)cells_seen;
+  for (int round = 0; round < rounds_left; round++) {
+    total += cells;
+    cells = fmax(cells, fmin(growth * cells, likely_cells));
+  }
+  mp_progress_expect_phases(cells_seen, mesh->own_cells.total, (int64_t)fmin(total, 0x1p62));
+}
+
+static double count_rounds_left(const refine_options *options, const mp_mesh *mesh,
+                                const double *points, const double *sizes, int64_t rounds) {
+  const double allowed = options->levels < 0 ? 64 : (double)(options->levels - rounds);
+  if (is_uniform(options))
+    return allowed;
+  const double overlength = mp_mesh_overlength(mesh, points, options->max_edge, sizes);
+  return overlength > 0 ? fmin(allowed, 1 + floor(log2(overlength))) : 0;
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
@@ -81,16 +98,19 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_progress_begin(stage->kind->op, "cells");
   const mp_state only_the_mesh = {0};
   const int64_t first = mp_course_restore(stage->course, mesh, &only_the_mesh);
-  int64_t rounds = first;
+  int64_t rounds = first, cells_seen = 0;
   for (; rounds != options->levels && mp_agree(); rounds++) {
     if (rounds > first && !mp_course_pause(stage->course, mesh, &only_the_mesh, rounds, 0))
       break;
     MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
     MP_SCRATCH double *sizes = read_sizes(stage, mesh);
-    refuse_if_too_large(stage, mesh, foresee(stage, mesh, points, sizes, rounds, false));
-    show_progress(mesh->own_cells.total, foresee(stage, mesh, points, sizes, rounds, true));
-    if (!mp_mesh_split_edges(mesh, points, options->max_edge, sizes))
+    const double rounds_left = count_rounds_left(options, mesh, points, sizes, rounds);
+    if (rounds_left == 0)
       break;
+    refuse_if_too_large(stage, mesh, foresee(stage, mesh, points, sizes, rounds, false));
+    expect_round(mesh, cells_seen, rounds_left, foresee(stage, mesh, points, sizes, rounds, true));
+    cells_seen += mesh->own_cells.total;
+    mp_mesh_split_edges(mesh, points, options->max_edge, sizes);
     MP_FREE(points);
     mp_mesh_rebalance(mesh);
   }

@@ -128,6 +128,11 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   const mp_step step = mp_step_begin(stage->kind->op, "iterations");
   json_t *measured = step.measured;
   const bool had_cells = mesh->own_cells.total > 0;
+  if (stage->kind->has_phases) {
+    mp_progress_begin(stage->kind->op, had_cells ? "cells" : "points");
+    const mp_gid amount = had_cells ? mesh->own_cells.total : mesh->verts.own.total;
+    mp_progress_expect_phases(0, amount, amount);
+  }
   stage->kind->run(stage, mesh, measured);
   if (stage->course->trace)
     json_object_set_new(measured, "convergence", stage->course->trace);

@@ -85,9 +85,13 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const int field = find_field(stage, &mesh->schema);
   if (field < 0)
     return;
+  const mp_phases phases = mp_phases_begin();
+  mp_phase(phases, 0.2);
   MP_SCRATCH int32_t *is_kept =
       flag_cells(mesh, field, range_for(stage, mesh->schema.fields[field].type));
+  mp_phase(phases, 0.4);
   mp_json_set_count(measured, "removed_cells", mp_mesh_keep_cells(mesh, is_kept));
+  mp_phase(phases, 0.4);
   mp_json_set_count(measured, "unused_points", mp_mesh_remove_unused_verts(mesh));
 }
 
@@ -97,5 +101,6 @@ const mp_stage_kind mp_threshold_stage = {
     .keys = keys,
     .check = check,
     .check_fields = check_fields,
+    .has_phases = true,
     .run = run,
 };

@@ -8,6 +8,7 @@
 //   arrays    the job runs again and again, and every Nth array in turn cannot be had
 //   messages  no message is longer than N bytes, on any rank
 //   ids       the stages see ids that start at 2^N, on all ranks
+//   clock     N seconds pass at each reading of the clock, on all ranks
 //
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the names.
 #include "io/draft.h"
@@ -29,6 +30,7 @@ WRAP(mp_course_reach);
 WRAP(mp_host_alloc_large);
 WRAP(mp_job_run);
 WRAP(mp_resources_acquire);
+WRAP(mp_seconds);
 WRAP(mp_stages_run);
 WRAP(mp_sweeps_between_pauses);
 WRAP(mp_writer_put);
@@ -92,6 +94,11 @@ void __wrap_mp_writer_put(const mp_writer *writer, int64_t address, const void *
   if (number == 0 && (is("kill") || is("term")))
     raise(is("kill") ? SIGKILL : SIGTERM);
   __real_mp_writer_put(writer, address, data, bytes);
+}
+
+double __wrap_mp_seconds(void) {
+  static long readings;
+  return strcmp(kind, "clock") == 0 ? (double)(number * ++readings) : __real_mp_seconds();
 }
 
 int64_t __wrap_mp_sweeps_between_pauses(const mp_mesh *mesh) {

@@ -1,6 +1,7 @@
 """What a new user meets: the manual's commands, init, the page, progress and the installation."""
 
 import html.parser
+import itertools
 import json
 import os
 import pty
@@ -170,6 +171,42 @@ def test_progress_under_mpirun(on_terminal):
     os.close(reader)
     assert re.search(rb"smooth +0%, \d+ iterations/s, \d+ s left", seen)
     assert (b"\rsmooth" in seen) == on_terminal
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(
+    ("shape", "op", "keys"),
+    [
+        ("torus --soup", "weld", ""),
+        ("torus --soup", "weld", ", tolerance = 1e-6"),
+        ("torus", "compact", ""),
+        ("torus", "islands", ", largest = 1"),
+        ("torus", "threshold", ", field = 'scaled_jacobian', min = 0.7"),
+        ("torus", "normals", ""),
+        ("torus", "orient", ""),
+        ("torus", "quality", ""),
+        ("torus", "refine", ", max_edge = 0.04"),
+        ("torus", "refine", ", levels = 2"),
+        ("tets", "refine", ", max_edge = 0.08"),
+        ("tets", "orient", ""),  # Some are inverted, which takes a further, long phase.
+        ("tets", "quality", ""),
+        ("tets", "surface", ""),
+    ],
+)
+def test_a_stage_that_does_not_iterate_shows_its_time_left(shape, op, keys, ranks):
+    Path("job.toml").write_text(
+        f"stage = [{{op = 'quality'}}, {{op = '{op}'{keys}}}]\n"
+        "input.path = 'in.hdf'\noutput.path = 'out.hdf'"
+    )
+    log = shell(
+        f"""meshpipe generate {shape} in.hdf --vertices 999 --noise 0.45
+        FAULT=clock:60 mpirun -np {ranks} meshpipe_faulty job.toml"""
+    )
+    after_first_stage = log.split("worst_cells", 1)[1]
+    lines = re.findall(rf"^{op} +(\d+%|\d+ s so far)(.*)", after_first_stage, re.MULTILINE)
+    estimates = list(itertools.dropwhile(lambda line: "so far" in line[0], lines))
+    assert all(re.fullmatch(r", [\d.]+ cells/s, \d+ s left", rest) for _, rest in estimates)
+    assert 50 <= int(estimates[-1][0].removesuffix("%")) < 100
 
 
 def test_the_package_runs_the_sample_job_elsewhere():

@@ -51,3 +51,14 @@ KERNEL_TEST(match, keys_of_other_lengths_differ) {
   }
   mp_ragged_free(&keys.layout);
 }
+
+KERNEL_TEST(match, first_copies_are_found_across_the_hosts_batches) {
+  const mp_lid rows = 2500000, period = 1100000;
+  int64_t *words = TEST_NEW(int64_t, rows);
+  for (mp_lid row = 0; row < rows; row++)
+    words[row] = row % period;
+  const mp_lid *lowest = match(
+      &(mp_row_keys){mp_ragged_uniform(rows, 1), test_upload(words, rows, sizeof *words), false});
+  for (mp_lid row = 0; row < rows; row++)
+    REQUIRE(lowest[row] == row % period, "row %d", row);
+}
