@@ -3,105 +3,142 @@
 #include "kernels/host.h"
 #include "kernels/terminal.h"
 
-#include <stdio.h>
+#include <assert.h>
+#include <inttypes.h>
+
+enum { MOST_STEPS = 16 }; // Repeats nest at most 8 deep.
 
 typedef struct {
-  double done, under_way, total;
-} phase_work;
-
-static struct {
-  const char *label, *unit;
-  double start, first_time, last_shown;
+  const char *name, *unit;
+  bool has_begun;
+  double first_time;
   int64_t first_done, done, total;
   int ranks;
-  bool is_suspended;
-  phase_work work;
+  double work_done, work_under_way, work; // Of its phases.
+} step_part;
+
+typedef struct {
+  const char *label;
+  double start, last_shown;
+  step_part part;
 } step;
 
+// The first takes the counts of work that is outside any step, and is never shown.
+static step steps[MOST_STEPS], *innermost = steps;
+
 static bool is_due(double now) {
-  const double waited = now - step.last_shown, elapsed = now - step.start;
-  return step.label && !step.is_suspended && elapsed >= 1 && waited >= 0.25 &&
+  const double waited = now - innermost->last_shown, elapsed = now - innermost->start;
+  return innermost > steps && elapsed >= 1 && waited >= 0.25 &&
          (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || mp_output_is_watched());
+}
+
+// 0 while there is nothing to tell it from, or nothing left to do.
+static double rate_of(const step_part *part, double now) {
+  const bool is_under_way = part->first_done < part->done && part->done < part->total;
+  return is_under_way ? (double)(part->done - part->first_done) / (now - part->first_time) : 0;
+}
+
+static double seconds_left(const step_part *part, double now) {
+  return (double)(part->total - part->done) / rate_of(part, now);
+}
+
+static char *describe_pace(const step_part *part, double now) {
+  static const char *const prefixes[] = {"", "k ", "M ", "G "};
+  double rate = rate_of(part, now);
+  if (rate == 0)
+    return mp_format("%.0f s so far", now - innermost->start);
+  int power = 0;
+  for (; rate >= 999 && power + 1 < MP_COUNT_OF(prefixes); power++)
+    rate /= 1000;
+  return mp_format("%3" PRId64 "%%, %.3g %s%s/s, %.0f s left",
+                   (int64_t)(100 * (double)part->done / (double)part->total), rate, prefixes[power],
+                   part->unit, seconds_left(part, now));
 }
 
 void mp_progress_tick(void) {
   const double now = mp_seconds();
   if (!is_due(now))
     return;
-  step.last_shown = now;
-  const double rate = (double)(step.done - step.first_done) / (now - step.first_time);
-  const bool is_many = rate >= 1e6;
-  char text[128];
-  if (step.first_done >= 0 && step.first_done < step.done && step.done < step.total)
-    snprintf(text, sizeof text, "%-12s %3.0f%%, %.*f %s%s/s, %.0f s left", step.label,
-             100 * (double)step.done / (double)step.total, rate < 10, is_many ? rate / 1e6 : rate,
-             is_many ? "M " : "", step.unit, (double)(step.total - step.done) / rate);
-  else
-    snprintf(text, sizeof text, "%-12s %.0f s so far", step.label, now - step.start);
+  const step_part *part = &innermost->part;
+  step *outermost = steps + 1;
+  innermost->last_shown = outermost->last_shown = now;
+  MP_HOST_SCRATCH char *title =
+      mp_format("%s%s%s", innermost->label, part->name ? " " : "", part->name ? part->name : "");
+  MP_HOST_SCRATCH char *pace = describe_pace(part, now);
+  MP_HOST_SCRATCH char *overall =
+      outermost < innermost && rate_of(&outermost->part, now) > 0
+          ? mp_format(" (%s: %.0f s)", outermost->label, seconds_left(&outermost->part, now))
+          : mp_text_copy("");
+  MP_HOST_SCRATCH char *line = mp_format("%-12s %s%s", title, pace, overall);
   if (mp_output_is_watched())
-    mp_say_live(text);
+    mp_say_live(line);
   else
-    mp_say("%s", text);
+    mp_say("%s", line);
 }
 
-void mp_progress_begin(const char *label, const char *unit) {
-  step.label = label;
-  step.unit = unit;
-  step.start = step.last_shown = mp_seconds();
-  step.first_done = -1;
-  step.done = step.total = step.ranks = 0;
-  step.work = (phase_work){0};
+void mp_progress_enter(const char *label) {
+  assert(innermost + 1 < steps + MOST_STEPS);
+  const double now = mp_seconds();
+  *++innermost = (step){label, now, now, {0}};
+}
+
+void mp_progress_leave(void) {
+  assert(innermost > steps);
+  innermost--;
+}
+
+void mp_progress_part(const char *name, const char *unit) {
+  innermost->part = (step_part){.name = name, .unit = unit};
 }
 
 void mp_progress(int64_t done, int64_t total) {
-  if (step.is_suspended || total <= 0)
+  step_part *part = &innermost->part;
+  if (total <= 0)
     return;
-  if (step.first_done < 0) {
-    step.first_done = done;
-    step.first_time = mp_seconds();
+  if (!part->has_begun) {
+    part->has_begun = true;
+    part->first_done = done;
+    part->first_time = mp_seconds();
   }
-  step.done = done;
-  step.total = total;
+  part->done = done;
+  part->total = total;
   mp_progress_tick();
 }
 
 void mp_progress_expect(int64_t total, int ranks) {
-  if (step.is_suspended)
-    return;
-  step.total = total;
-  step.ranks = ranks;
-  step.done = 0;
+  innermost->part.ranks = ranks;
+  mp_progress(0, total);
 }
 
 void mp_progress_add(int64_t own_amount) {
-  if (step.ranks > 0)
-    mp_progress(MP_MIN(step.done + own_amount * step.ranks, step.total), step.total);
+  const step_part *part = &innermost->part;
+  mp_progress(MP_MIN(part->done + own_amount * part->ranks, part->total), part->total);
 }
 
 void mp_progress_expect_phases(int64_t done, int64_t amount, int64_t total) {
-  step.work = (phase_work){(double)done, (double)amount, (double)total};
+  step_part *part = &innermost->part;
+  part->work_done = (double)done;
+  part->work_under_way = (double)amount;
+  part->work = (double)total;
   mp_progress(done, total);
 }
 
 mp_phases mp_phases_begin(void) {
-  const mp_phases phases = {step.work.under_way};
-  step.work.under_way = 0;
+  const mp_phases phases = {innermost->part.work_under_way};
+  innermost->part.work_under_way = 0;
   return phases;
 }
 
 void mp_phase(mp_phases phases, double share) {
-  if (phases.work == 0)
+  step_part *part = &innermost->part;
+  if (phases.work == 0 || part->work == 0)
     return;
-  step.work.done += step.work.under_way;
-  step.work.under_way = share * phases.work;
-  mp_progress((int64_t)(step.work.done / step.work.total * (double)step.total), step.total);
+  part->work_done += part->work_under_way;
+  part->work_under_way = share * phases.work;
+  mp_progress((int64_t)(part->work_done / part->work * (double)part->total), part->total);
 }
 
 void mp_extra_phase(mp_phases phases, double share) {
-  step.work.total += share * phases.work;
+  innermost->part.work += share * phases.work;
   mp_phase(phases, share);
-}
-
-void mp_progress_suspend(bool is_suspended) {
-  step.is_suspended = is_suspended;
 }

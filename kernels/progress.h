@@ -4,18 +4,23 @@
 
 #include "kernels/base.h"
 
-// Both texts must last until the next step begins. A NULL label ends the step.
-void mp_progress_begin(const char *label, const char *unit);
+// Steps nest, as a stage does in a repeat. The innermost is shown, with the time that the outermost
+// has left. Every text given here must last until its step ends.
+void mp_progress_enter(const char *label);
+void mp_progress_leave(void);
+
+// Counts afresh, for a part of the step that has a pace of its own. `name` may be NULL.
+void mp_progress_part(const char *name, const char *unit);
 
 void mp_progress(int64_t done, int64_t total);
 
-// The same for a step that learns its total first, and then adds up what is done. This rank's
+// The same for a part that learns its total first, and then adds up what is done. This rank's
 // amounts stand for those of all the ranks.
 void mp_progress_expect(int64_t total, int ranks);
 void mp_progress_add(int64_t own_amount);
 
 // The same for work with nothing to count: the next `amount` is done in phases. A function splits
-// the phase that it was called in, and gives each part its usual share of the time on a CPU, where
+// the phase that it was called in, and gives each piece its usual share of the time on a CPU, where
 // such work is slow enough to watch. Unless they are expected, phases count for nothing.
 void mp_progress_expect_phases(int64_t done, int64_t amount, int64_t total);
 
@@ -29,8 +34,5 @@ void mp_phase(mp_phases phases, double share);
 // One that few meshes need, and that the other shares leave out.
 void mp_extra_phase(mp_phases phases, double share);
 
-// Shows the line again if it is due: with the time so far, where nothing is being counted.
+// Shows the line again if it is due: with the time so far, until there is a rate.
 void mp_progress_tick(void);
-
-// Keeps work that is not the step's own out of its figures.
-void mp_progress_suspend(bool is_suspended);

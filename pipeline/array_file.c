@@ -51,10 +51,11 @@ static bool uses_mpi_io(void) {
   return mp_io.is_collective || mp_io.hints;
 }
 
-static void expect_bytes(const mp_file_spec *spec) {
+static void expect_bytes(const char *part, const mp_file_spec *spec) {
   int64_t bytes = 0;
   for (int at = 0; at < spec->array_count; at++)
     bytes += spec->arrays[at].rows * (int64_t)mp_array_row_bytes(&spec->arrays[at]);
+  mp_progress_part(part, "bytes");
   mp_progress_expect(bytes, mp_ranks());
 }
 
@@ -100,8 +101,7 @@ static void deflate(const mp_file_spec *spec, const char *plain_path, const int6
                     int level, mp_draft *draft) {
   const int64_t chunks = mp_h5_count_chunks(spec);
   MP_HOST_SCRATCH uint64_t *sizes = MP_HOST_NEW(uint64_t, chunks);
-  mp_progress_begin("compress", "bytes");
-  expect_bytes(spec);
+  expect_bytes("deflated", spec);
   mp_h5_deflate_chunks(plain_path, spec, addresses, level, mp_rank(), mp_ranks(), sizes);
   mp_comm_reduce_each(MP_SUM, sizes, (int)chunks);
   if (mp_rank() != 0)
@@ -129,7 +129,7 @@ void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level
     lay_out(&spec, draft, addresses);
   mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
 
-  expect_bytes(&spec);
+  expect_bytes(NULL, &spec);
   write_runs(file, path, spec.label, addresses);
   if (mp_agree() && level > 0)
     deflate(&spec, path, addresses, level, draft);

@@ -3,11 +3,13 @@
 #include "io/column.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
+#include "kernels/progress.h"
 #include "pipeline/array_file.h"
 #include "pipeline/checksum.h"
 #include "pipeline/comm.h"
 #include "pipeline/load.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_HEADER_BYTES = 1 << 30 };
@@ -188,6 +190,16 @@ static void read_cells(const checkpoint_reader *r, mp_mesh *mesh) {
   mp_mesh_connect_cells(mesh, corners);
 }
 
+static void expect_mesh_bytes(const json_t *header) {
+  double bytes = 0;
+  for (size_t at = 0; at < first_carried(header); at++) {
+    const mp_field shape = shape_of(header, at);
+    bytes += (double)number_at(header, at, "rows") * (double)mp_field_row_bytes(&shape);
+  }
+  mp_progress_part(NULL, "bytes");
+  mp_progress_expect((int64_t)fmin(bytes, 0x1p62), mp_ranks());
+}
+
 void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
   while (mesh->schema.field_count > 0)
     mp_mesh_remove_field(mesh, 0);
@@ -199,6 +211,7 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
                     .schema = schema};
   MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
   const checkpoint_reader r = {path, file, header};
+  expect_mesh_bytes(header);
   mesh->points = read_array(&r, POINTS, mesh->verts.own.first, mesh->verts.own.count);
   read_cells(&r, mesh);
   for (size_t at = FIRST_FIELD; at < first_carried(header); at++) {

@@ -9,6 +9,8 @@
 #include "kernels/progress.h"
 #include "pipeline/comm.h"
 
+#include <math.h>
+
 void mp_follow_chains(mp_gid *targets, mp_lid own_nodes) {
   mp_verts nodes = {.own = mp_blocks_from_count(own_nodes)};
   for (bool goes_on = true; goes_on;) {
@@ -71,7 +73,9 @@ static mp_gid *lower_labels(const mp_verts *nodes, const mp_ragged *links, const
 // Frees `ends`.
 static void join_pairs(mp_lid own_nodes, mp_gid *ends, mp_lid pairs, mp_gid *labels) {
   mp_verts nodes = {.own = mp_blocks_from_count(own_nodes)};
-  while (mp_comm_sum(pairs) > 0) {
+  const mp_phases phases = mp_phases_begin();
+  for (int round = 1; mp_comm_sum(pairs) > 0; round++) {
+    mp_phase(phases, ldexp(1, -round));
     const mp_ragged links = mp_ragged_uniform(pairs, 2);
     MP_SCRATCH mp_lid *members = mp_verts_localize(&nodes, ends, links.items);
     mp_free(ends);
@@ -83,8 +87,11 @@ static void join_pairs(mp_lid own_nodes, mp_gid *ends, mp_lid pairs, mp_gid *lab
 
 mp_gid *mp_components_of(const mp_verts *nodes, const mp_ragged *links, const mp_lid *members) {
   mp_gid *labels = mp_sequence(nodes->own.first, nodes->own.count);
+  const mp_phases phases = mp_phases_begin();
+  mp_phase(phases, 1);
   mp_lid pairs;
   mp_gid *ends = lower_labels(nodes, links, members, labels, &pairs);
+  mp_extra_phase(phases, 4.0 * pairs / MP_MAX(mp_verts_count(nodes), 1));
   join_pairs(nodes->own.count, ends, pairs, labels);
   return labels;
 }

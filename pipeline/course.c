@@ -43,7 +43,9 @@ json_t *mp_course_resume(mp_course *course, mp_mesh *mesh) {
             path, is_of_this_job ? "input" : "job");
   if (!mp_agree())
     return json_null();
+  mp_progress_enter("resume");
   mp_checkpoint_read(path, header, mesh);
+  mp_progress_leave();
   course->saved = json_incref(header);
   course->is_returning = true;
   course->trace = json_incref(json_object_get(header, "trace"));
@@ -132,7 +134,7 @@ int64_t mp_course_restore(mp_course *course, const mp_mesh *mesh, const mp_state
 }
 
 static void save(mp_course *course, const mp_mesh *mesh, const mp_state *state, int64_t done) {
-  mp_progress_suspend(true);
+  mp_progress_enter("checkpoint");
   mp_carried carried = {0};
   const size_t row_bytes = (size_t)state->components * sizeof(double);
   for (int at = 0; at < state->count; at++) {
@@ -158,7 +160,7 @@ static void save(mp_course *course, const mp_mesh *mesh, const mp_state *state, 
     if (carried.arrays[at].is_owned)
       mp_free(carried.arrays[at].values);
   free(carried.arrays);
-  mp_progress_suspend(false);
+  mp_progress_leave();
   course->last_checkpoint = mp_seconds();
 }
 

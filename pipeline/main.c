@@ -85,7 +85,7 @@ static void generate(command_line *line) {
   if (mp_failed())
     return;
 
-  const mp_step step = mp_step_begin(shape, "bytes");
+  const mp_step step = mp_step_begin(shape);
   mp_mesh mesh;
   mp_mesh_generate(&mesh, &options);
   mp_mesh_save(&mesh, &output, NULL);

@@ -32,7 +32,8 @@ static void describe_run(json_t *report, const mp_resources *resources) {
 }
 
 static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
-  const mp_step step = mp_step_begin("read", "bytes");
+  const mp_step step = mp_step_begin("read");
+  mp_progress_part(NULL, "bytes");
   mp_source source;
   *mesh = (mp_mesh){0};
   if (mp_job_open_input(job, &source)) {
@@ -43,15 +44,20 @@ static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   mp_mesh_rebalance(mesh);
   mp_json_set_text(step.measured, "path", job->input.path);
   json_t *entry = mp_step_finish(step, "read", mesh, json_object());
-  if (job->output.page)
+  if (job->output.page) {
     mp_mesh_survey(mesh, entry);
+    mp_mesh_survey_quality(mesh, entry);
+  }
   json_object_set_new(report, "input", entry);
 }
 
 static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report) {
-  const mp_step step = mp_step_begin("write", "bytes");
+  json_t *entry = json_object();
+  if (job->output.page)
+    mp_mesh_survey_quality(mesh, entry);
+  const mp_step step = mp_step_begin("write");
   mp_mesh_save(mesh, &job->output, step.measured);
-  json_object_set_new(report, "output", mp_step_finish(step, "write", mesh, json_object()));
+  json_object_set_new(report, "output", mp_step_finish(step, "write", mesh, entry));
   if (mp_path_has_suffix(job->output.path, ".vtkhdf"))
     mp_say("hint: ParaView 5.11 opens this file only under a name that ends in .hdf");
 }

@@ -81,7 +81,7 @@ static mp_mesh view_for(const mp_mesh *mesh, const mp_output_options *output) {
 bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *measured) {
   if (!mp_agree())
     return false;
-  mp_progress_begin("write", "bytes");
+  mp_progress_part(NULL, NULL);
   const mp_mesh view = view_for(mesh, output);
   if (measured) {
     MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(&view));

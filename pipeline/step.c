@@ -2,22 +2,28 @@
 
 #include "kernels/backend.h"
 #include "kernels/host.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 
 #include <inttypes.h>
 
-mp_step mp_step_begin(const char *label, const char *unit) {
+mp_step mp_step_begin(const char *label) {
   mp_backend_begin_range(label);
-  mp_progress_begin(label, unit);
+  mp_progress_enter(label);
   return (mp_step){mp_seconds(), json_object()};
+}
+
+void mp_step_expect_phases(const char *part, const mp_mesh *mesh) {
+  const bool has_cells = mesh->own_cells.total > 0;
+  const mp_gid amount = has_cells ? mesh->own_cells.total : mesh->verts.own.total;
+  mp_progress_part(part, has_cells ? "cells" : "points");
+  mp_progress_expect_phases(0, amount, amount);
 }
 
 json_t *mp_step_finish(mp_step step, const char *label, const mp_mesh *mesh, json_t *entry) {
   mp_backend_wait();
   mp_agree();
   mp_backend_end_range();
-  mp_progress_begin(NULL, NULL);
+  mp_progress_leave();
   const double seconds = mp_seconds() - step.start;
   mp_json_set_real(entry, "seconds", seconds);
   mp_json_set_count(entry, "points", mesh->verts.own.total);

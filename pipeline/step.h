@@ -3,6 +3,7 @@
 #pragma once
 
 #include "io/report.h"
+#include "kernels/progress.h"
 #include "pipeline/mesh.h"
 
 typedef struct {
@@ -10,8 +11,11 @@ typedef struct {
   json_t *measured; // For the step to fill.
 } mp_step;
 
-// `unit` is what its progress counts. Both texts must last until it is finished.
-mp_step mp_step_begin(const char *label, const char *unit);
+// The label must last until the step is finished.
+mp_step mp_step_begin(const char *label);
+
+// Begins a part of the step that goes over the mesh in phases. The name may be NULL.
+void mp_step_expect_phases(const char *part, const mp_mesh *mesh);
 
 // Collective. Logs the step, and adds to `entry` its time, the mesh's counts and what it measured.
 // Returns `entry`.

@@ -3,6 +3,7 @@
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
 #include "pipeline/scores.h"
+#include "pipeline/step.h"
 
 void mp_mesh_survey(const mp_mesh *mesh, json_t *entry) {
   json_t *fields = json_array(), *shares = json_array();
@@ -19,10 +20,16 @@ void mp_mesh_survey(const mp_mesh *mesh, json_t *entry) {
         shares, json_integer(mesh->own_cells.starts[rank + 1] - mesh->own_cells.starts[rank]));
   json_object_set_new(entry, "fields", fields);
   json_object_set_new(entry, "cells_by_rank", shares);
+}
+
+void mp_mesh_survey_quality(const mp_mesh *mesh, json_t *entry) {
   if (!mp_agree() || mesh->types & ~MP_LINEAR_TYPES)
     return;
+  const mp_step step = mp_step_begin("survey");
+  mp_step_expect_phases(NULL, mesh);
   json_auto_t *quality = json_object();
   mp_free(mp_mesh_measure_quality(mesh, quality));
   if (json_is_real(json_object_get(quality, "least")))
     json_object_set(entry, "quality", quality);
+  json_decref(mp_step_finish(step, "survey", mesh, json_object()));
 }

@@ -19,6 +19,5 @@ const mp_stage_kind mp_compact_stage = {
     .op = "compact",
     .summary = "removes collapsed cells, duplicate cells and unused vertices",
     .keys = keys,
-    .has_phases = true,
     .run = run,
 };

@@ -98,6 +98,7 @@ static const char *why_stopped(const decimate_options *options, const mp_fan_mes
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const decimate_options *options = stage->options;
+  mp_step_expect_phases("set-up", mesh);
   mp_stage_require_linear(stage, mesh);
   mp_stage_require_types(stage, mesh, ~MP_SOLID_TYPES,
                          "it takes surfaces, so put a stage with op = \"surface\" before it");
@@ -118,6 +119,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_json_set_count(measured, "passes",
                     mp_collapse_edges(&fans, &limits, target, stage->course, mesh));
 
+  mp_progress_part(NULL, NULL);
   mp_json_set_real(measured, "error",
                    mp_largest_of((mp_sample){fans.fans.errors, NULL}, fans.verts.own.count));
   mp_json_set_text(measured, "stopped_by", why_stopped(options, &fans, &limits, target));

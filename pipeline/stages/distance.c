@@ -1,6 +1,7 @@
 #include "pipeline/stages/stage.h"
 
 #include "kernels/compact.h"
+#include "pipeline/comm.h"
 #include "pipeline/stages/reference.h"
 #include "pipeline/statistics.h"
 
@@ -50,6 +51,7 @@ static double report(mp_sample distances, mp_lid count, const char *max_key, con
 // One tree at a time, as each is larger than its mesh.
 static double compare(mp_mesh *mesh, const mp_mesh *reference, json_t *measured) {
   mp_skin theirs = mp_skin_of(reference, true);
+  mp_expect_searches("out", mesh->verts.own.total);
   double *outward = distances_of(&theirs.locator, mesh->points, mesh->verts.own.count);
   mp_mesh_add_field(mesh, distance_field, outward);
   mp_row_map asked = mp_row_map_create(theirs.has_vert, NULL, reference->verts.own.count);
@@ -59,6 +61,7 @@ static double compare(mp_mesh *mesh, const mp_mesh *reference, json_t *measured)
   mp_skin_free(&theirs);
 
   mp_skin ours = mp_skin_of(mesh, true);
+  mp_expect_searches("back", mp_comm_sum(count));
   MP_SCRATCH double *back = distances_of(&ours.locator, points, count);
   const double largest =
       report((mp_sample){outward, ours.has_vert}, mesh->verts.own.count, "max", "rms", measured);
@@ -73,7 +76,6 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     mp_setting_refuse(stage->setting, "the mesh has no points left to measure");
   mp_mesh reference;
   if (mp_reference_load(stage, options->to, &reference)) {
-    mp_expect_searches(stage, mesh->verts.own.total + reference.verts.own.total);
     const double largest = compare(mesh, &reference, measured);
     if (largest > options->max)
       mp_stage_miss(stage, "max", "the surfaces are up to %.6g apart, which is more than %g",

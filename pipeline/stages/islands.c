@@ -102,6 +102,5 @@ const mp_stage_kind mp_islands_stage = {
     .summary = "drops small parts, which are connected through vertices",
     .keys = keys,
     .check = check,
-    .has_phases = true,
     .run = run,
 };

@@ -72,6 +72,5 @@ const mp_stage_kind mp_orient_stage = {
     .summary = "turns mirrored volume cells positive, and a surface's consistent and outward",
     .keys = keys,
     .bytes_a_point = 400,
-    .has_phases = true,
     .run = run,
 };

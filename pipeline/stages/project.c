@@ -23,11 +23,10 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
   mp_reference_list_file(stage, ((const project_options *)stage->options)->onto, files);
 }
 
-static double *projected_points(const mp_stage *stage, const mp_mesh *mesh,
-                                const mp_mesh *reference) {
-  mp_expect_searches(stage, mesh->verts.own.total);
+static double *projected_points(const mp_mesh *mesh, const mp_mesh *reference) {
   mp_skin theirs = mp_skin_of(reference, true), ours = mp_skin_of(mesh, false);
   double *points = mp_duplicate(mesh->points, mesh->verts.own.count, sizeof(mp_vec));
+  mp_expect_searches(NULL, mesh->verts.own.total);
   mp_locator_project(&theirs.locator, ours.has_vert, mesh->verts.own.count, points);
   mp_skin_free(&theirs);
   mp_skin_free(&ours);
@@ -36,6 +35,7 @@ static double *projected_points(const mp_stage *stage, const mp_mesh *mesh,
 
 // Stops vertices short where they would invert a cell. Returns how many.
 static mp_gid spare_cells(mp_mesh *mesh, double *points) {
+  mp_step_expect_phases("set-up", mesh);
   mp_guard guard = mp_guard_create(mesh, true);
   guard.floor = -INFINITY;
   MP_SCRATCH double *moved = mp_partition_fetched(mesh->partition, points, sizeof(mp_vec));
@@ -54,7 +54,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_linear(stage, mesh);
   mp_mesh reference;
   double *points = mp_reference_load(stage, options->onto, &reference)
-                       ? projected_points(stage, mesh, &reference)
+                       ? projected_points(mesh, &reference)
                        : NULL;
   mp_mesh_free(&reference);
   if (mesh->types & MP_SOLID_TYPES)

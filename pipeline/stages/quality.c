@@ -45,6 +45,5 @@ const mp_stage_kind mp_quality_stage = {
     .summary = "adds the cell field scaled_jacobian, and reports on it",
     .keys = keys,
     .check_fields = check_fields,
-    .has_phases = true,
     .run = run,
 };

@@ -2,7 +2,6 @@
 
 #include "kernels/bodies/ids.h"
 #include "kernels/primitives.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/facets.h"
 #include "pipeline/load.h"
@@ -23,7 +22,7 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
   options.fields = &(mp_setting){.kind = MP_SETTING_LIST};
   mp_source source;
   *reference = (mp_mesh){0};
-  mp_progress_begin(stage->kind->op, "bytes");
+  mp_progress_part("read", "bytes");
   if (mp_input_open(&source, &options, false))
     mp_mesh_load(reference, &source, false);
   mp_source_close(&source);
@@ -33,9 +32,9 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
   return mp_agree();
 }
 
-void mp_expect_searches(const mp_stage *stage, mp_gid points) {
-  mp_progress_begin(stage->kind->op, "points");
-  mp_progress_expect(points, mp_ranks());
+void mp_expect_searches(const char *part, mp_gid points) {
+  mp_progress_part(part, "points");
+  mp_progress_expect_phases(0, points, points);
 }
 
 static mp_cells vertex_cells(mp_lid count) {
@@ -46,6 +45,10 @@ static mp_cells vertex_cells(mp_lid count) {
 }
 
 mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
+  mp_step_expect_phases("set-up", mesh);
+  const mp_phases phases = mp_phases_begin();
+  const double finding_faces = mesh->types & MP_SOLID_TYPES ? 0.95 : 0;
+  mp_phase(phases, finding_faces);
   mp_facets made = {0};
   if (mesh->types & MP_SOLID_TYPES)
     made = mp_mesh_outer_faces(mesh);
@@ -58,6 +61,7 @@ mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
   const int dimension =
       mesh->types & ~MP_VERTEX_AND_LINE_TYPES ? 2 : (mesh->types & by_dimension[1]) != 0;
 
+  mp_phase(phases, 1 - finding_faces);
   mp_skin skin = {.has_vert = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts))};
   MP_LAUNCH(mp_flag_verts_of_types, cells->layout.rows, *cells, by_dimension[dimension],
             mp_verts_count(&mesh->verts), skin.has_vert);

@@ -95,7 +95,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_types(stage, mesh,
                          MP_VERTEX_AND_LINE_TYPES | MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_TET),
                          "it splits triangles and tets, and the lines on them");
-  mp_progress_begin(stage->kind->op, "cells");
+  mp_progress_part(NULL, "cells");
   const mp_state only_the_mesh = {0};
   const int64_t first = mp_course_restore(stage->course, mesh, &only_the_mesh);
   int64_t rounds = first, cells_seen = 0;

@@ -43,9 +43,12 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const repeat_options *options = stage->options;
   json_t *entries = json_array();
+  mp_progress_part(NULL, "rounds");
   for (int64_t round = mp_course_first_round(stage->course); round <= options->times && mp_agree();
-       round++)
+       round++) {
+    mp_progress(round - 1, options->times);
     mp_stages_run(&stage->inner, mesh, stage->course, round, entries);
+  }
   mp_json_set_count(measured, "times", options->times);
   json_object_set_new(measured, "stages", entries);
 }

@@ -55,13 +55,18 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 // Averages the mesh's own rows in place.
 static void average(const mp_stage *stage, mp_mesh *mesh, int components, double *rows) {
   const smooth_field_options *options = stage->options;
+  const mp_phases phases = mp_phases_begin();
+  mp_phase(phases, 0.3);
   mp_partition *partition = mp_partition_of(mesh);
+  mp_phase(phases, 0.7);
   const mp_graph *graph = mp_partition_graph(partition, false);
   const size_t row_bytes = (size_t)components * sizeof *rows;
   MP_SCRATCH double *from = mp_partition_fetched(partition, rows, row_bytes);
   MP_SCRATCH double *to = mp_alloc(mp_verts_count(&partition->verts), row_bytes);
   const mp_state state = {1, components, .variables = {&from}};
   const int64_t first = mp_course_restore(stage->course, mesh, &state);
+  mp_progress_part(NULL, "iterations");
+  mp_progress(first, options->iterations);
   for (int64_t pass = first; pass < options->iterations && !mp_failed(); pass++) {
     if (pass > first && pass % (1 + mp_sweeps_between_pauses(mesh) / components) == 0)
       mp_course_pause(stage->course, mesh, &state, pass, options->iterations);
@@ -74,6 +79,7 @@ static void average(const mp_stage *stage, mp_mesh *mesh, int components, double
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+  mp_step_expect_phases("set-up", mesh);
   mp_stage_require_linear(stage, mesh);
   mp_field result;
   const int at = find_field(stage, &mesh->schema, &result);

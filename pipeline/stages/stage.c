@@ -3,7 +3,6 @@
 #include "kernels/host.h"
 #include "pipeline/balance.h"
 #include "pipeline/comm.h"
-#include "pipeline/step.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -125,14 +124,10 @@ static char *label_of(const mp_stage *stage) {
 }
 
 static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
-  const mp_step step = mp_step_begin(stage->kind->op, "iterations");
+  const mp_step step = mp_step_begin(stage->kind->op);
   json_t *measured = step.measured;
   const bool had_cells = mesh->own_cells.total > 0;
-  if (stage->kind->has_phases) {
-    mp_progress_begin(stage->kind->op, had_cells ? "cells" : "points");
-    const mp_gid amount = had_cells ? mesh->own_cells.total : mesh->verts.own.total;
-    mp_progress_expect_phases(0, amount, amount);
-  }
+  mp_step_expect_phases(NULL, mesh);
   stage->kind->run(stage, mesh, measured);
   if (stage->course->trace)
     json_object_set_new(measured, "convergence", stage->course->trace);

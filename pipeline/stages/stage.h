@@ -4,10 +4,9 @@
 #include "io/input.h"
 #include "io/keys.h"
 #include "io/report.h"
-#include "kernels/progress.h"
 #include "pipeline/course.h"
 #include "pipeline/job_files.h"
-#include "pipeline/mesh.h"
+#include "pipeline/step.h"
 
 // clang-format off
 #define MP_STAGE_KINDS(X)                                                                          \
@@ -27,7 +26,6 @@ typedef struct {
   const char *op, *summary;
   const mp_key *keys;
   int bytes_a_point; // Optional. What it needs besides the mesh, if more than a smooth or a weld.
-  bool has_phases;   // Its progress comes from mp_phase, and not from a count of its own.
 
   // Optional. Refuses what the keys' table cannot, before the mesh is read.
   void (*check)(const mp_stage *stage);

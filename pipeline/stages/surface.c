@@ -48,6 +48,5 @@ const mp_stage_kind mp_surface_stage = {
     .op = "surface",
     .summary = "replaces a volume by its outer faces, each with its cell's fields",
     .keys = keys,
-    .has_phases = true,
     .run = run,
 };

@@ -101,6 +101,5 @@ const mp_stage_kind mp_threshold_stage = {
     .keys = keys,
     .check = check,
     .check_fields = check_fields,
-    .has_phases = true,
     .run = run,
 };

@@ -44,6 +44,5 @@ const mp_stage_kind mp_weld_stage = {
     .op = "weld",
     .summary = "merges vertices at or near one position into the first of them, then compacts",
     .keys = keys,
-    .has_phases = true,
     .run = run,
 };

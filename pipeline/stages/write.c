@@ -3,6 +3,7 @@
 #include "io/page.h"
 #include "kernels/host.h"
 #include "pipeline/comm.h"
+#include "pipeline/survey.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -47,6 +48,8 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const mp_output_options output = output_in(stage, stage->round);
+  if (output.page)
+    mp_mesh_survey_quality(mesh, measured);
   if (mp_mesh_save(mesh, &output, measured) && mp_rank() == 0) {
     json_auto_t *entry = json_copy(measured);
     mp_json_set_count(entry, "points", mesh->verts.own.total);

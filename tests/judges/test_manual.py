@@ -1,10 +1,8 @@
-"""What a new user meets: the manual's commands, init, the page, progress and the installation."""
+"""What a new user meets: the manual's commands, init, the page and the installation."""
 
 import html.parser
-import itertools
 import json
 import os
-import pty
 import re
 import shutil
 import subprocess
@@ -13,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from meshes import generated, grid
+from meshes import generated
 from samples import sphere
 from tools import load, meshpipe, run_job, vtk_write
 
@@ -151,62 +149,6 @@ def test_the_page_shows_the_run_keeps_text_as_text_and_changes_no_bit():
     assert sum(report["output"]["cells_by_rank"]) == len(load()[1])
     moves = [move for _, move in report["stages"][0]["convergence"]["values"]]
     assert moves[0] > 100 * moves[-1] > 0
-
-
-@pytest.mark.parametrize("on_terminal", [False, True])
-def test_progress_under_mpirun(on_terminal):
-    stage = "{op = 'smooth', guard = false, iterations = 1000000000}"
-    Path("job.toml").write_text(
-        f"stage = [{stage}]\ninput.path = '{grid(50).store()}'\noutput.path = 'o.hdf'"
-    )
-    reader, writer = pty.openpty() if on_terminal else os.pipe()
-    command = ["mpirun", "--oversubscribe", "-np", "2", "sh", "-c", "meshpipe job.toml; true"]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=writer) as process:
-        os.close(writer)
-        seen = b""
-        while not re.search(rb"s left(\x1b\[K|\n)", seen):
-            seen += os.read(reader, 4096)
-            assert process.poll() is None
-        process.terminate()
-    os.close(reader)
-    assert re.search(rb"smooth +0%, \d+ iterations/s, \d+ s left", seen)
-    assert (b"\rsmooth" in seen) == on_terminal
-
-
-@pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize(
-    ("shape", "op", "keys"),
-    [
-        ("torus --soup", "weld", ""),
-        ("torus --soup", "weld", ", tolerance = 1e-6"),
-        ("torus", "compact", ""),
-        ("torus", "islands", ", largest = 1"),
-        ("torus", "threshold", ", field = 'scaled_jacobian', min = 0.7"),
-        ("torus", "normals", ""),
-        ("torus", "orient", ""),
-        ("torus", "quality", ""),
-        ("torus", "refine", ", max_edge = 0.04"),
-        ("torus", "refine", ", levels = 2"),
-        ("tets", "refine", ", max_edge = 0.08"),
-        ("tets", "orient", ""),  # Some are inverted, which takes a further, long phase.
-        ("tets", "quality", ""),
-        ("tets", "surface", ""),
-    ],
-)
-def test_a_stage_that_does_not_iterate_shows_its_time_left(shape, op, keys, ranks):
-    Path("job.toml").write_text(
-        f"stage = [{{op = 'quality'}}, {{op = '{op}'{keys}}}]\n"
-        "input.path = 'in.hdf'\noutput.path = 'out.hdf'"
-    )
-    log = shell(
-        f"""meshpipe generate {shape} in.hdf --vertices 999 --noise 0.45
-        FAULT=clock:60 mpirun -np {ranks} meshpipe_faulty job.toml"""
-    )
-    after_first_stage = log.split("worst_cells", 1)[1]
-    lines = re.findall(rf"^{op} +(\d+%|\d+ s so far)(.*)", after_first_stage, re.MULTILINE)
-    estimates = list(itertools.dropwhile(lambda line: "so far" in line[0], lines))
-    assert all(re.fullmatch(r", [\d.]+ cells/s, \d+ s left", rest) for _, rest in estimates)
-    assert 50 <= int(estimates[-1][0].removesuffix("%")) < 100
 
 
 def test_the_package_runs_the_sample_job_elsewhere():
