@@ -50,6 +50,7 @@ static double report(mp_sample distances, mp_lid count, const char *max_key, con
 
 // One tree at a time, as each is larger than its mesh.
 static double compare(mp_mesh *mesh, const mp_mesh *reference, json_t *measured) {
+  mp_step_expect_phases("reference", reference);
   mp_skin theirs = mp_skin_of(reference, true);
   mp_expect_searches("out", mesh->verts.own.total);
   double *outward = distances_of(&theirs.locator, mesh->points, mesh->verts.own.count);
@@ -60,6 +61,7 @@ static double compare(mp_mesh *mesh, const mp_mesh *reference, json_t *measured)
   mp_row_map_free(&asked);
   mp_skin_free(&theirs);
 
+  mp_step_expect_phases("set-up", mesh);
   mp_skin ours = mp_skin_of(mesh, true);
   mp_expect_searches("back", mp_comm_sum(count));
   MP_SCRATCH double *back = distances_of(&ours.locator, points, count);

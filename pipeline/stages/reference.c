@@ -45,7 +45,6 @@ static mp_cells vertex_cells(mp_lid count) {
 }
 
 mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
-  mp_step_expect_phases("set-up", mesh);
   const mp_phases phases = mp_phases_begin();
   const double finding_faces = mesh->types & MP_SOLID_TYPES ? 0.95 : 0;
   mp_phase(phases, finding_faces);
