@@ -9,7 +9,8 @@
 void mp_progress_enter(const char *label);
 void mp_progress_leave(void);
 
-// Counts afresh, for a part of the step that has a pace of its own. `name` may be NULL.
+// Counts afresh, for a part of the step that has a pace of its own. `name` may be NULL, and so
+// may `unit` if the part counts nothing.
 void mp_progress_part(const char *name, const char *unit);
 
 void mp_progress(int64_t done, int64_t total);
