@@ -20,9 +20,9 @@ ENDLESS = "stage = [{op = 'smooth', method = 'laplace', iterations = 1000000000}
 def start_endless_job(*options):
     generated("terrain", 3000).store()
     Path("job.toml").write_text(ENDLESS + "input.path = 'in.hdf'\noutput.path = 'out.hdf'")
-    process = subprocess.Popen(
-        ["meshpipe", "job.toml", *options], stdout=subprocess.PIPE, text=True
-    )
+    # Tests that run in a script's background inherit an ignored SIGINT, and meshpipe respects that.
+    command = ["env", "--default-signal=INT", "meshpipe", "job.toml", *options]
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
     while not process.stdout.readline().startswith("read"):
         assert process.poll() is None
     return process
