@@ -107,8 +107,11 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     const double rounds_left = count_rounds_left(options, mesh, points, sizes, rounds);
     if (rounds_left == 0)
       break;
-    refuse_if_too_large(stage, mesh, foresee(stage, mesh, points, sizes, rounds, false));
-    expect_round(mesh, cells_seen, rounds_left, foresee(stage, mesh, points, sizes, rounds, true));
+    const double sure_cells = foresee(stage, mesh, points, sizes, rounds, false);
+    refuse_if_too_large(stage, mesh, sure_cells);
+    const bool needs_guess = rounds_left > 1 && !is_uniform(options);
+    expect_round(mesh, cells_seen, rounds_left,
+                 needs_guess ? foresee(stage, mesh, points, sizes, rounds, true) : sure_cells);
     cells_seen += mesh->own_cells.total;
     mp_mesh_split_edges(mesh, points, options->max_edge, sizes);
     MP_FREE(points);
