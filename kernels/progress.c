@@ -5,12 +5,12 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <math.h>
 
 enum { MOST_STEPS = 16 }; // Repeats nest at most 8 deep.
 
 typedef struct {
   const char *name, *unit;
-  bool has_begun;
   double first_time;
   int64_t first_done, done, total;
   int ranks;
@@ -95,8 +95,7 @@ void mp_progress(int64_t done, int64_t total) {
   step_part *part = &innermost->part;
   if (total <= 0)
     return;
-  if (!part->has_begun) {
-    part->has_begun = true;
+  if (part->total == 0) {
     part->first_done = done;
     part->first_time = mp_seconds();
   }
@@ -105,9 +104,15 @@ void mp_progress(int64_t done, int64_t total) {
   mp_progress_tick();
 }
 
-void mp_progress_expect(int64_t total, int ranks) {
+void mp_progress_count(const char *unit, int64_t done, int64_t total) {
+  mp_progress_part(NULL, unit);
+  mp_progress(done, total);
+}
+
+void mp_progress_expect_bytes(double bytes, int ranks) {
+  innermost->part.unit = "bytes";
   innermost->part.ranks = ranks;
-  mp_progress(0, total);
+  mp_progress(0, (int64_t)fmin(bytes, 0x1p62));
 }
 
 void mp_progress_add(int64_t own_amount) {

@@ -10,17 +10,19 @@ void mp_progress_enter(const char *label);
 void mp_progress_leave(void);
 
 // Counts afresh, for a part of the step that has a pace of its own. `name` may be NULL, and so
-// may `unit` if the part counts nothing.
+// may `unit` if the part counts bytes or nothing.
 void mp_progress_part(const char *name, const char *unit);
 
 void mp_progress(int64_t done, int64_t total);
 
-// The same for a part that learns its total first, and then adds up what is done. This rank's
-// amounts stand for those of all the ranks.
-void mp_progress_expect(int64_t total, int ranks);
+// Both at once, for a part with no name.
+void mp_progress_count(const char *unit, int64_t done, int64_t total);
+
+// Makes a fresh part add up the bytes that it moves. This rank's stand for those of all the ranks.
+void mp_progress_expect_bytes(double bytes, int ranks);
 void mp_progress_add(int64_t own_amount);
 
-// The same for work with nothing to count: the next `amount` is done in phases. A function splits
+// For work with nothing to count: the next `amount` is done in phases. A function splits
 // the phase that it was called in, and gives each piece its usual share of the time on a CPU, where
 // such work is slow enough to watch. Unless they are expected, phases count for nothing.
 void mp_progress_expect_phases(int64_t done, int64_t amount, int64_t total);

@@ -55,8 +55,8 @@ static void expect_bytes(const char *part, const mp_file_spec *spec) {
   int64_t bytes = 0;
   for (int at = 0; at < spec->array_count; at++)
     bytes += spec->arrays[at].rows * (int64_t)mp_array_row_bytes(&spec->arrays[at]);
-  mp_progress_part(part, "bytes");
-  mp_progress_expect(bytes, mp_ranks());
+  mp_progress_part(part, NULL);
+  mp_progress_expect_bytes((double)bytes, mp_ranks());
 }
 
 static int64_t most_windows_of_a_rank(const mp_array_file *file) {

@@ -9,7 +9,6 @@
 #include "pipeline/comm.h"
 #include "pipeline/load.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_HEADER_BYTES = 1 << 30 };
@@ -196,8 +195,7 @@ static void expect_mesh_bytes(const json_t *header) {
     const mp_field shape = shape_of(header, at);
     bytes += (double)number_at(header, at, "rows") * (double)mp_field_row_bytes(&shape);
   }
-  mp_progress_part(NULL, "bytes");
-  mp_progress_expect((int64_t)fmin(bytes, 0x1p62), mp_ranks());
+  mp_progress_expect_bytes(bytes, mp_ranks());
 }
 
 void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {

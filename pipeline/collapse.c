@@ -185,8 +185,7 @@ int64_t mp_collapse_edges(mp_fan_mesh *fan_mesh, const mp_collapse_limits *limit
   }
   const mp_state state = {.list = list_state, .context = &pass};
   const mp_gid start = fan_mesh->triangles;
-  mp_progress_part(NULL, "triangles");
-  mp_progress(0, start - target);
+  mp_progress_count("triangles", 0, start - target);
   for (bool goes_on = mp_agree(); goes_on && fan_mesh->triangles > target;) {
     const mp_gid removed = run_pass(fan_mesh, limits, fan_mesh->triangles - target, &pass);
     const bool is_stuck = removed == 0 && pass.admitted_all && pass.vets_proposals;

@@ -128,8 +128,7 @@ static int64_t iterate(relaxation *r) {
   const mp_state state = {1, 3, .variables = {&r->series.newer}};
   int64_t done = mp_course_restore(f->course, f->mesh, &state);
   mp_halo_enter(&r->halo, r->series.newer);
-  mp_progress_part(NULL, "iterations");
-  mp_progress(done, f->iterations);
+  mp_progress_count("iterations", done, f->iterations);
   for (bool goes_on = mp_agree(); goes_on && done < f->iterations;) {
     const int64_t end = MP_MIN(done + between, f->iterations);
     while (goes_on && done < end) {
@@ -217,8 +216,7 @@ static double *sinc_displacements(const mp_filter *f, double scale, mp_halo_size
   for (int at = 0; done > 0 && at < state.count; at++)
     mp_halo_enter(&halo, *state.variables[at]);
   done = MP_MAX(done, 1);
-  mp_progress_part(NULL, "iterations");
-  mp_progress(done, passes);
+  mp_progress_count("iterations", done, passes);
   for (bool goes_on = mp_agree(); goes_on && done < passes;) {
     const int64_t end = MP_MIN(done + iterations_between_pauses(f, &halo), passes);
     mp_sweeper_run(&sweeper, &b, done, end);

@@ -153,7 +153,7 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   const double bytes = source_bytes(source);
   if (bytes / mp_ranks() > mp_budget.bytes_for_a_rank)
     mp_fail_for_memory(bytes / mp_ranks());
-  mp_progress_expect((int64_t)fmin(bytes, 0x1p62), mp_ranks());
+  mp_progress_expect_bytes(bytes, mp_ranks());
   *mesh = (mp_mesh){.verts.own = mp_blocks_even(source->points.rows),
                     .own_cells = mp_blocks_even(source->types.rows),
                     .schema = {.point_type = source->schema.point_type,

@@ -33,7 +33,6 @@ static void describe_run(json_t *report, const mp_resources *resources) {
 
 static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   const mp_step step = mp_step_begin("read");
-  mp_progress_part(NULL, "bytes");
   mp_source source;
   *mesh = (mp_mesh){0};
   if (mp_job_open_input(job, &source)) {

@@ -125,8 +125,7 @@ static void sweep(const mp_stage *stage, const movers *m, const mp_guard *guard,
   const int64_t sweeps = ((const optimize_options *)stage->options)->sweeps;
   const mp_state state = {1, 3, .variables = {&points}};
   const int64_t first = mp_course_restore(stage->course, mesh, &state);
-  mp_progress_part(NULL, "iterations");
-  mp_progress(first, sweeps);
+  mp_progress_count("iterations", first, sweeps);
   for (int64_t done = first; done < sweeps; done++) {
     if (done > first && !mp_course_pause(stage->course, mesh, &state, done, sweeps))
       break;

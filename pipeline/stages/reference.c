@@ -22,7 +22,7 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
   options.fields = &(mp_setting){.kind = MP_SETTING_LIST};
   mp_source source;
   *reference = (mp_mesh){0};
-  mp_progress_part("read", "bytes");
+  mp_progress_part("read", NULL);
   if (mp_input_open(&source, &options, false))
     mp_mesh_load(reference, &source, false);
   mp_source_close(&source);

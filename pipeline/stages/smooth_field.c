@@ -65,8 +65,7 @@ static void average(const mp_stage *stage, mp_mesh *mesh, int components, double
   MP_SCRATCH double *to = mp_alloc(mp_verts_count(&partition->verts), row_bytes);
   const mp_state state = {1, components, .variables = {&from}};
   const int64_t first = mp_course_restore(stage->course, mesh, &state);
-  mp_progress_part(NULL, "iterations");
-  mp_progress(first, options->iterations);
+  mp_progress_count("iterations", first, options->iterations);
   for (int64_t pass = first; pass < options->iterations && !mp_failed(); pass++) {
     if (pass > first && pass % (1 + mp_sweeps_between_pauses(mesh) / components) == 0)
       mp_course_pause(stage->course, mesh, &state, pass, options->iterations);
