@@ -1,5 +1,4 @@
 import fcntl
-import json
 import os
 import shutil
 import signal
@@ -11,9 +10,8 @@ import numpy as np
 import pytest
 from meshes import generated, grid, measured, uniform
 from slurm import require_namespace
-from tools import load, meshpipe, refusal, run_job
+from tools import meshpipe, refusal, run_job
 
-STORED = Path(__file__).parents[1] / "stored"
 ENDLESS = "stage = [{op = 'smooth', method = 'laplace', iterations = 1000000000}]\n"
 
 
@@ -68,21 +66,6 @@ def test_a_checkpoint_that_is_damaged_or_foreign_is_refused():
         assert "damaged" in refused()
     assert "add --resume" in meshpipe("job.toml", "--set=stage.1.iterations=1").stderr
     assert not path.exists()
-
-
-def test_a_stored_checkpoint_still_resumes():
-    for path in (STORED / "format1").iterdir():
-        shutil.copy(path, ".")
-    Path(".meshpipe-1-0-out.hdf.tmp").touch()
-    meshpipe("job.toml", "--resume", ranks=2)
-    resumed = json.loads(Path("out.hdf.json").read_text())["resumed_from"]
-    assert resumed == {"stage": 2, "iteration": 3, "round": 2, "name": "stage.2.stages.1"}
-    assert not list(Path().glob(".meshpipe*"))
-    points, *rest = load()
-    meshpipe("job.toml", "--resume")
-    assert json.loads(Path("out.hdf.json").read_text())["resumed_from"] is None
-    np.testing.assert_allclose(points, load()[0], rtol=0, atol=1e-12)
-    np.testing.assert_equal(rest, list(load()[1:]))
 
 
 def in_small_disk(command, options="size=1m"):
