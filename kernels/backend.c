@@ -26,10 +26,12 @@ void mp_backend_use_cpu(bool checking) {
   adopt(mp_cpu_table(), checking);
 }
 
-void mp_backend_use_gpu(int device, bool checking) {
+const char *mp_backend_use_gpu(int device, bool checking) {
   mp_backend_table table;
-  if (mp_cuda_open(device, &table))
+  const char *why_not = mp_cuda_open(device, &table);
+  if (!why_not)
     adopt(table, checking);
+  return why_not;
 }
 
 const char *mp_backend_device_name(void) {

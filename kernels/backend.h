@@ -66,7 +66,7 @@ extern mp_backend_table mp_backend;
 // CPU runs indices backwards, so that a kernel which relies on order or on zeros shows it.
 extern bool mp_backend_is_checking;
 
-// Counts the usable GPUs. With none, `why_none` is set to a static string.
+// Counts the GPUs, without opening them. With none, `why_none` is set to a static string.
 int mp_backend_count_gpus(const char **why_none);
 
 // A number that tells this GPU from all others, whatever devices a process can see.
@@ -74,7 +74,11 @@ uint64_t mp_backend_identify_gpu(int device);
 
 // No array may be live when the back end changes. Set the number of threads first.
 void mp_backend_use_cpu(bool checking);
-void mp_backend_use_gpu(int device, bool checking);
+
+// The same for a GPU. If that cannot run this build, the back end stays as it was, and the result
+// is a static string that says why. Otherwise it is NULL.
+enum { MP_REASON_BYTES = 256 };
+const char *mp_backend_use_gpu(int device, bool checking);
 
 // The GPU's model, or "CPU".
 const char *mp_backend_device_name(void);

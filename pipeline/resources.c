@@ -108,7 +108,27 @@ static bool keeps_halos_on_gpu(bool shares_a_gpu) {
   return (isnan(wish) ? !shares_a_gpu : wish > 0) && mp_comm_reaches_gpu();
 }
 
-static void take_gpu(int gpus, bool checking) {
+// Collective. Takes this rank's reason for having no GPU, or NULL. Returns the lowest rank's reason,
+// or NULL if every rank has a GPU. A job that demands GPUs fails with it.
+static const char *first_reason(const char *why_none, mp_backend_choice choice) {
+  static char first[MP_REASON_BYTES];
+  if (why_none && choice == MP_BACKEND_CUDA)
+    mp_fail(MP_BAD_INPUT,
+            "run.backend is \"cuda\", but rank %d has no GPU: %s; set it to \"auto\" or \"cpu\"",
+            mp_rank(), why_none);
+  if (why_none && mp_rank() == 0)
+    snprintf(first, sizeof first, "%s", why_none);
+  else if (why_none)
+    snprintf(first, sizeof first, "on rank %d, %s", mp_rank(), why_none);
+  int count;
+  MP_HOST_SCRATCH char *all = mp_comm_gather_all(first, why_none != NULL, sizeof first, &count);
+  if (mp_failed())
+    return "the job has failed";
+  return count > 0 ? memcpy(first, all, sizeof first) : NULL;
+}
+
+// Collective. Opens a GPU on every rank, or returns why it cannot.
+static const char *take_gpu(int gpus, mp_backend_choice choice, bool checking) {
   uint64_t view = 0;
   for (int gpu = 0; gpu < gpus; gpu++)
     view = mp_hash_pair(view, mp_backend_identify_gpu(gpu));
@@ -116,6 +136,9 @@ static void take_gpu(int gpus, bool checking) {
   MP_HOST_SCRATCH uint64_t *views =
       mp_comm_gather_node(&view, sizeof view, &node_rank, &node_ranks);
   const int gpu = mp_choose_gpu(views, node_rank, gpus);
+  const char *why_not = first_reason(mp_backend_use_gpu(gpu, checking), choice);
+  if (why_not)
+    return why_not;
   const uint64_t identity = mp_backend_identify_gpu(gpu);
   MP_HOST_SCRATCH uint64_t *taken =
       mp_comm_gather_node(&identity, sizeof identity, &node_rank, &node_ranks);
@@ -126,10 +149,9 @@ static void take_gpu(int gpus, bool checking) {
     mp_warn(
         "%d ranks share one GPU, which is slower than one rank on it; start a rank for each GPU",
         (int)most);
-  if (!mp_failed())
-    mp_backend_use_gpu(gpu, checking);
   mp_transport = (mp_halo_transport){most > 1, mp_ranks() > 1 && keeps_halos_on_gpu(most > 1)};
   mp_budget.bytes_for_a_rank = (double)mp_backend.device_bytes / MP_MAX(sharers, 1);
+  return NULL;
 }
 
 static const char *select_backend(mp_backend_choice choice) {
@@ -140,14 +162,12 @@ static const char *select_backend(mp_backend_choice choice) {
     return NULL;
   const char *why_none = NULL;
   const int gpus = mp_backend_count_gpus(&why_none);
-  if (gpus == 0 && choice == MP_BACKEND_CUDA)
-    mp_fail(MP_BAD_INPUT,
-            "run.backend is \"cuda\", but rank %d has no GPU: %s; set it to \"auto\" or \"cpu\"",
-            mp_rank(), why_none);
-  if (mp_comm_sum(gpus == 0) > 0 || gpus == 0)
-    return gpus == 0 ? why_none : "another rank has none";
-  take_gpu(gpus, checking);
-  return NULL;
+  why_none = first_reason(gpus == 0 ? why_none : NULL, choice);
+  if (!why_none && gpus > 0)
+    why_none = take_gpu(gpus, choice, checking);
+  if (why_none)
+    mp_backend_use_cpu(checking); // This rank may have opened its GPU where another could not.
+  return why_none;
 }
 
 // The launcher, which started this rank, still has all the cores that it was given.

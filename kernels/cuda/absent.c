@@ -8,9 +8,9 @@ int mp_cuda_count_devices(const char **why_none) {
   return 0;
 }
 
-bool mp_cuda_open(int device, mp_backend_table *table) {
-  (void)table;
-  return mp_fail(MP_BAD_INPUT, "cannot open GPU %d: %s", device, reason);
+const char *mp_cuda_open(int device, mp_backend_table *table) {
+  (void)device, (void)table;
+  return reason;
 }
 
 const char *mp_cuda_device_name(void) {

@@ -4,6 +4,7 @@
 #include "kernels/cuda/cuda.cuh"
 #include "kernels/cuda/patch.cuh"
 
+#include <cstdio>
 #include <nvtx3/nvToolsExt.h>
 
 cudaStream_t mp_cuda_stream;
@@ -73,13 +74,42 @@ void wait_for_mark(int mark) {
   mp_cuda_check(cudaEventSynchronize(marks[mark]), "queued work");
 }
 
+// All files are built for the same architectures, so if this kernel loads, the others do.
+__global__ void probe() {}
+
 // By default the pool hands freed memory back to the driver at every wait.
-bool keep_freed_memory(int device) {
+cudaError_t open_pool(int device) {
   cudaMemPool_t pool;
   uint64_t threshold = UINT64_MAX;
-  return mp_cuda_check(cudaDeviceGetDefaultMemPool(&pool, device), "start-up") &&
-         mp_cuda_check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold),
-                       "start-up");
+  void *trial = nullptr;
+  cudaError_t result = cudaDeviceGetDefaultMemPool(&pool, device);
+  if (result == cudaSuccess)
+    result = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
+  if (result == cudaSuccess)
+    result = cudaMallocAsync(&trial, 1, mp_cuda_stream);
+  return result == cudaSuccess ? cudaFreeAsync(trial, mp_cuda_stream) : result;
+}
+
+cudaError_t open_context(int device) {
+  cudaError_t result = cudaSetDevice(device);
+  if (result == cudaSuccess)
+    result = cudaGetDeviceProperties(&properties, device);
+  if (result == cudaSuccess)
+    result = cudaStreamCreateWithFlags(&mp_cuda_stream, cudaStreamNonBlocking);
+  for (cudaEvent_t &mark : marks)
+    if (result == cudaSuccess)
+      result = cudaEventCreateWithFlags(&mark, cudaEventDisableTiming);
+  return result;
+}
+
+// NULL if the call succeeded, and otherwise a static string.
+const char *explain(const char *problem, cudaError_t result) {
+  static char reason[MP_REASON_BYTES];
+  if (result == cudaSuccess)
+    return nullptr;
+  cudaGetLastError();
+  snprintf(reason, sizeof reason, "%s: %s", problem, cudaGetErrorString(result));
+  return reason;
 }
 
 bool is_built_for(int device) {
@@ -109,16 +139,15 @@ int mp_cuda_count_devices(const char **why_none) {
   return count;
 }
 
-bool mp_cuda_open(int device, mp_backend_table *table) {
-  if (!mp_cuda_check(cudaSetDevice(device), "start-up") ||
-      !mp_cuda_check(cudaGetDeviceProperties(&properties, device), "start-up") ||
-      !mp_cuda_check(cudaStreamCreateWithFlags(&mp_cuda_stream, cudaStreamNonBlocking),
-                     "start-up") ||
-      !keep_freed_memory(device))
-    return false;
-  for (cudaEvent_t &mark : marks)
-    if (!mp_cuda_check(cudaEventCreateWithFlags(&mark, cudaEventDisableTiming), "start-up"))
-      return false;
+const char *mp_cuda_open(int device, mp_backend_table *table) {
+  cudaFuncAttributes attributes;
+  if (const char *why = explain("the device does not open", open_context(device)))
+    return why;
+  if (const char *why = explain("the device or its driver cannot load this build's kernels",
+                                cudaFuncGetAttributes(&attributes, probe)))
+    return why;
+  if (const char *why = explain("the device has no usable memory pool", open_pool(device)))
+    return why;
 
   *table = {};
   table->name = "cuda";
@@ -145,7 +174,7 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
   table->patch_rings = MP_CUDA_RINGS;
   table->begin_range = [](const char *name) { nvtxRangePushA(name); };
   table->end_range = [] { nvtxRangePop(); };
-  return true;
+  return nullptr;
 }
 
 const char *mp_cuda_device_name(void) {

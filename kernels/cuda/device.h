@@ -6,7 +6,7 @@
 MP_BEGIN_C
 
 int mp_cuda_count_devices(const char **why_none);
-bool mp_cuda_open(int device, mp_backend_table *table);
+const char *mp_cuda_open(int device, mp_backend_table *table);
 uint64_t mp_cuda_identify(int device);
 const char *mp_cuda_device_name(void);
 

@@ -78,7 +78,8 @@ static double time_setup(const host_mesh *host) {
 
 void bench_run_setup(int64_t verts) {
   host_mesh host = make_on_cpu(verts);
-  mp_backend_use_gpu(0, false);
+  const char *why_not = mp_backend_use_gpu(0, false);
+  bench_require(!why_not, why_not);
   const double first = time_setup(&host), second = time_setup(&host);
   printf("set-up, triangles, %d vertices: %.1f ms in a fresh process, %.1f ms again\n", host.verts,
          first, second);

@@ -83,7 +83,8 @@ void test_open_backend(bool on_gpu, bool checking) {
   omp_set_num_threads(3); // Uneven shares, whatever the machine.
   if (on_gpu) {
     test_require_gpu();
-    mp_backend_use_gpu(0, checking);
+    const char *why_not = mp_backend_use_gpu(0, checking);
+    REQUIRE(!why_not, "%s", why_not);
   } else {
     mp_backend_use_cpu(checking);
   }

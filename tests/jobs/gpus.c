@@ -1,0 +1,36 @@
+// GPUs that are smaller than the usual ones, or that cannot be used.
+#include "tests/support/commands.h"
+
+static void write_smoothing_job(void) {
+  const test_mesh mesh = mesh_ragged_surface(80);
+  mesh_write(&mesh, "in.hdf", AS_GRID);
+  write_job("{op = 'smooth', method = 'laplace', iterations = 35}, "
+            "{op = 'smooth', method = 'taubin', iterations = 33, precision = 'single'}");
+  run_ok(0, "meshpipe job.toml --set run.backend=cpu --set output.path=cpu.hdf");
+}
+
+static void require_cpu_run(int ranks, const char *command, const char *reason) {
+  char *log = run_ok(ranks, command).out;
+  const char *first_line = strsep(&log, "\n");
+  cr_assert(strstr(first_line, "backend cpu (no GPU: ") && strstr(first_line, reason), "%s",
+            first_line);
+  cr_assert(files_are_equal("out.hdf", "cpu.hdf"));
+}
+
+COMMAND_TEST(gpus, one_that_cannot_load_the_kernels_is_passed_over_cuda) {
+  test_require_gpu();
+  write_smoothing_job();
+  // The driver must then ignore the machine code, and may not compile the PTX.
+  const char *job =
+      "env CUDA_FORCE_PTX_JIT=1 CUDA_DISABLE_PTX_JIT=1 CUDA_CACHE_DISABLE=1 meshpipe job.toml";
+  require_refusal(2, test_format("%s --set run.backend=cuda", job), 2, "run.backend|no GPU|JIT");
+  require_cpu_run(0, job, "JIT");
+  require_cpu_run(2, test_format("meshpipe job.toml : -np 1 %s", job), "on rank 2, the device");
+}
+
+COMMAND_TEST(gpus, the_log_names_the_rank_that_sees_none_cuda) {
+  test_require_gpu();
+  write_smoothing_job();
+  require_cpu_run(1, "meshpipe job.toml : -np 1 env CUDA_VISIBLE_DEVICES= meshpipe job.toml",
+                  "on rank 1, no CUDA-capable device");
+}
