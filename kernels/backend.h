@@ -23,6 +23,7 @@ typedef struct {
   const char *name;
   bool is_host;        // The host may read and write its arrays in place.
   size_t device_bytes; // Otherwise, the size of its memory.
+  size_t shared_bytes; // A GPU's shared memory for one block.
 
   void *(*alloc)(size_t bytes); // NULL if there is no room
   void (*release)(void *memory, size_t bytes);

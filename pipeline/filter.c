@@ -18,10 +18,23 @@ static int64_t values_of(const mp_filter *f) {
   return 3 * (int64_t)mp_verts_count(verts_of(f));
 }
 
+// Collective, as the ranks' GPUs may differ and their halos must not.
+static bool has_patches(const mp_filter *f) {
+  static bool has_said;
+  if (f->method == MP_SINC && !mp_backend.patches_take_drive)
+    return false;
+  if (mp_comm_sum(!mp_backend.make_patches && !mp_backend_is_checking) == 0)
+    return true;
+  if (!has_said)
+    mp_say("note: a GPU has too little shared memory for patches, so it makes single sweeps");
+  has_said = true;
+  return false;
+}
+
 // Without patches, deep halos only save exchanges, and a large sweep hides its own.
 static bool deep_halos_pay(const mp_filter *f) {
   const mp_gid hides_an_exchange = 500000;
-  return f->method != MP_SINC || mp_backend.patches_take_drive || mp_transport.ranks_share_gpus ||
+  return has_patches(f) || mp_transport.ranks_share_gpus ||
          verts_of(f)->own.total / mp_ranks() < hides_an_exchange;
 }
 

@@ -33,3 +33,7 @@ void mp_cuda_rewrite_corners(mp_off corners, const mp_rewrite_corners_args *args
 void mp_cuda_sweep(mp_lid slices, const mp_sweep_args *args);
 void mp_cuda_make_patches(const mp_graph *graph, mp_lid verts, mp_patches *patches);
 void mp_cuda_sweep_patches(const mp_patches *patches, const mp_patch_sweeps *sweeps);
+
+// The shared memory that a block of mp_cuda_sweep_patches needs. All other kernels declare theirs
+// statically, which the compiler holds to the 48 KiB that every card has.
+size_t mp_cuda_patch_shared_bytes();

@@ -5,6 +5,7 @@
 #include "kernels/cuda/patch.cuh"
 
 #include <cstdio>
+#include <cstdlib>
 #include <nvtx3/nvToolsExt.h>
 
 cudaStream_t mp_cuda_stream;
@@ -112,6 +113,20 @@ const char *explain(const char *problem, cudaError_t result) {
   return reason;
 }
 
+// The most that a block may ask for. Tests lower it, to act as a smaller card.
+size_t shared_bytes_of(int device) {
+  int bytes = 0;
+  mp_cuda_check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+                "start-up");
+  const char *text = getenv("MESHPIPE_GPU_SHARED_BYTES");
+  if (!text || !text[0])
+    return static_cast<size_t>(bytes);
+  if (text[strspn(text, "0123456789")])
+    mp_fail(MP_BAD_INPUT, "MESHPIPE_GPU_SHARED_BYTES must be a number of bytes, not \"%s\"", text);
+  const size_t lowered = strtoul(text, nullptr, 10);
+  return MP_MIN(static_cast<size_t>(bytes), lowered);
+}
+
 bool is_built_for(int device) {
   int major = 0, minor = 0;
   cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device);
@@ -152,6 +167,7 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
   *table = {};
   table->name = "cuda";
   table->device_bytes = properties.totalGlobalMem;
+  table->shared_bytes = shared_bytes_of(device);
   table->alloc = alloc;
   table->release = release;
   table->fill = fill;
@@ -169,9 +185,10 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
   table->map_rows = mp_cuda_map_rows;
   table->rewrite_corners = mp_cuda_rewrite_corners;
   table->sweep = mp_cuda_sweep;
-  table->make_patches = mp_cuda_make_patches;
+  if (table->shared_bytes >= mp_cuda_patch_shared_bytes())
+    table->make_patches = mp_cuda_make_patches;
   table->sweep_patches = mp_cuda_sweep_patches;
-  table->patch_rings = MP_CUDA_RINGS;
+  table->patch_rings = MP_CUDA_RINGS; // Even without patches: all ranks' halos must be as deep.
   table->begin_range = [](const char *name) { nvtxRangePushA(name); };
   table->end_range = [] { nvtxRangePop(); };
   return nullptr;

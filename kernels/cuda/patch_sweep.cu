@@ -112,7 +112,10 @@ template <typename Patch, typename From, typename To>
 void launch(const mp_patches &patches, const mp_patch_sweeps &sweeps) {
   constexpr auto kernel = sweep_patches<Patch, From, To>;
   constexpr int bytes = sizeof(workspace<Patch>);
-  cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes);
+  if (!mp_cuda_check(
+          cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+          "reserving shared memory"))
+    return;
   kernel<<<static_cast<unsigned>(patches.count), THREADS, bytes, mp_cuda_stream>>>(
       static_cast<const Patch *>(patches.headers), sweeps);
   mp_cuda_check(cudaGetLastError(), "a sweep");
@@ -127,6 +130,10 @@ void launch_single(const mp_patches &patches, const mp_patch_sweeps &sweeps) {
 }
 
 } // namespace
+
+size_t mp_cuda_patch_shared_bytes() {
+  return MP_MAX(sizeof(workspace<mp_double_patch>), sizeof(workspace<mp_single_patch>));
+}
 
 void mp_cuda_sweep_patches(const mp_patches *patches, const mp_patch_sweeps *sweeps) {
   if (!patches->is_single)

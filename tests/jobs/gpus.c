@@ -34,3 +34,18 @@ COMMAND_TEST(gpus, the_log_names_the_rank_that_sees_none_cuda) {
   require_cpu_run(1, "meshpipe job.toml : -np 1 env CUDA_VISIBLE_DEVICES= meshpipe job.toml",
                   "on rank 1, no CUDA-capable device");
 }
+
+// An A10, an L40S or an RTX card allows a block 101,376 bytes.
+COMMAND_TEST(gpus, little_shared_memory_gives_the_same_bits_cuda) {
+  test_require_gpu();
+  write_smoothing_job();
+  const char *job = "meshpipe job.toml --set run.backend=cuda";
+  const char *small = test_format("env MESHPIPE_GPU_SHARED_BYTES=101376 %s", job);
+  const char *beside_a_large_one = test_format("%s : -np 1 %s", job, small);
+  for (int ranks = 1; ranks <= 3; ranks++) {
+    const outcome result = run_ok(ranks, ranks == 2 ? beside_a_large_one : small);
+    cr_assert(strstr(result.out, "too little shared memory"), "%s", result.out);
+    cr_assert(files_are_equal("out.hdf", "cpu.hdf"), "%d ranks wrote other bytes", ranks);
+  }
+  require_refusal(0, test_format("MESHPIPE_GPU_SHARED_BYTES=99k %s", job), 2, "SHARED_BYTES|99k");
+}

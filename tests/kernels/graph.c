@@ -161,7 +161,10 @@ static void check_patches(const test_mesh *mesh, const mp_graph *graph, int coun
 
 // The rows are in the grid's order, so the cores are thin strips, and then scattered fins.
 static void check_all_patches(bool on_gpu) {
+  enum { NEEDED_SHARED_BYTES = 114184 };
   test_open_backend(on_gpu, false);
+  if (on_gpu && mp_backend.shared_bytes < NEEDED_SHARED_BYTES)
+    cr_skip_test("this GPU has too little shared memory for patches");
   const test_mesh mesh = mesh_ragged_surface(130);
   mp_graph graph = build(&mesh, mesh.verts, false);
   for (int count = 1; count <= mp_backend.patch_rings; count++)
@@ -177,4 +180,15 @@ Test(patches, give_the_bits_of_single_sweeps_cpu) {
 
 Test(patches, give_the_bits_of_single_sweeps_cuda) {
   check_all_patches(true);
+}
+
+Test(patches, are_not_made_without_the_shared_memory_cuda) {
+  setenv("MESHPIPE_GPU_SHARED_BYTES", "101376", 1);
+  test_open_backend(true, false);
+  const test_mesh mesh = mesh_ragged_surface(130);
+  mp_graph graph = build(&mesh, mesh.verts, false);
+  for (int is_single = 0; is_single < 2; is_single++)
+    cr_assert_eq(mp_patches_create(&graph, graph.verts, is_single).count, 0);
+  mp_graph_free(&graph);
+  test_close_backend();
 }
