@@ -100,16 +100,17 @@ static double number_from_environment(const char *name, double fallback) {
   return text ? strtod(text, NULL) : fallback;
 }
 
-// Between ranks that share a GPU, MPI's own copies take three times as long as ours.
-static bool keeps_halos_on_gpu(bool shares_a_gpu) {
-  const double wish = number_from_environment("MESHPIPE_GPU_MPI", NAN);
-  if (wish > 0 && !mp_comm_reaches_gpu())
+// Only on request: an MPI may claim to be CUDA-aware with that support switched off, and its copies
+// between GPUs fail where Slurm hides the other ranks' cards.
+static bool keeps_halos_on_gpu(void) {
+  const bool is_asked = number_from_environment("MESHPIPE_GPU_MPI", 0) > 0;
+  if (is_asked && !mp_comm_reaches_gpu())
     mp_warn("MESHPIPE_GPU_MPI is set, but this MPI is not CUDA-aware; halos pass through the host");
-  return (isnan(wish) ? !shares_a_gpu : wish > 0) && mp_comm_reaches_gpu();
+  return is_asked && mp_comm_reaches_gpu();
 }
 
-// Collective. Takes this rank's reason for having no GPU, or NULL. Returns the lowest rank's reason,
-// or NULL if every rank has a GPU. A job that demands GPUs fails with it.
+// Collective. Takes this rank's reason for having no GPU, or NULL. Returns the lowest rank's
+// reason, or NULL if every rank has a GPU. A job that demands GPUs fails with it.
 static const char *first_reason(const char *why_none, mp_backend_choice choice) {
   static char first[MP_REASON_BYTES];
   if (why_none && choice == MP_BACKEND_CUDA)
@@ -149,7 +150,7 @@ static const char *take_gpu(int gpus, mp_backend_choice choice, bool checking) {
     mp_warn(
         "%d ranks share one GPU, which is slower than one rank on it; start a rank for each GPU",
         (int)most);
-  mp_transport = (mp_halo_transport){most > 1, mp_ranks() > 1 && keeps_halos_on_gpu(most > 1)};
+  mp_transport = (mp_halo_transport){most > 1, mp_ranks() > 1 && keeps_halos_on_gpu()};
   mp_budget.bytes_for_a_rank = (double)mp_backend.device_bytes / MP_MAX(sharers, 1);
   return NULL;
 }

@@ -49,3 +49,14 @@ COMMAND_TEST(gpus, little_shared_memory_gives_the_same_bits_cuda) {
   }
   require_refusal(0, test_format("MESHPIPE_GPU_SHARED_BYTES=99k %s", job), 2, "SHARED_BYTES|99k");
 }
+
+// Asked for them, meshpipe says either that it uses them or that this MPI cannot.
+COMMAND_TEST(gpus, mpi_gets_device_pointers_only_on_request_cuda) {
+  test_require_gpu();
+  write_smoothing_job();
+  const char *job = "meshpipe job.toml --set run.backend=cuda 2>&1";
+  cr_assert_null(
+      strstr(run_ok(2, test_format("env -u MESHPIPE_GPU_MPI %s", job)).out, "CUDA-aware"));
+  cr_assert(strstr(run_ok(2, test_format("env MESHPIPE_GPU_MPI=1 %s", job)).out, "CUDA-aware"));
+  cr_assert(files_are_equal("out.hdf", "cpu.hdf"));
+}
