@@ -12,15 +12,32 @@ static bool all_know_of_failure;
 static MPI_Request *requests;
 static int request_count;
 
-// Open MPI would probe every network even if all ranks are on this node, and started alone, it
-// would fork a daemon.
+static bool is_set_to(const char *name, const char *value) {
+  const char *text = getenv(name);
+  return text && strcmp(text, value) == 0;
+}
+
+// These settings beat a site's parameter file, so only a rank that has no peers may have them. None
+// replaces one from the user's environment.
 static void skip_needless_start_up(void) {
-  const char *all = getenv("OMPI_COMM_WORLD_SIZE"), *here = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-  const bool is_alone = !all && !getenv("PMIX_RANK") && !getenv("PMI_RANK");
-  if (is_alone)
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  if (is_alone || (all && here && strcmp(all, here) == 0))
+  const bool is_launched =
+      getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK") ||
+      (getenv("SLURM_STEP_NUM_TASKS") && !is_set_to("SLURM_STEP_NUM_TASKS", "1"));
+  if (is_launched && !is_set_to("OMPI_COMM_WORLD_SIZE", "1"))
+    return;
+  if (!getenv("OMPI_MCA_pml")) { // Otherwise Open MPI probes every network.
     setenv("OMPI_MCA_pml", "ob1", 0);
+    setenv("OMPI_MCA_btl", "self", 0);
+  }
+  if (is_launched)
+    return;
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0); // Otherwise it forks a daemon.
+  if (!is_set_to("OMPI_MCA_ess_singleton_isolated", "1"))
+    return;
+  // Isolated runs all name their session folder alike, and one removes it under another. Only
+  // MPI-IO's shared file pointers would use it, so go without both, and leave nothing to clean up.
+  setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+  setenv("OMPI_MCA_sharedfp", "^sm,lockedfile,individual", 0);
 }
 
 void mp_comm_start(void) {
