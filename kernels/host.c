@@ -1,5 +1,7 @@
 #include "kernels/host.h"
 
+#include "kernels/host_limit.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,11 +19,7 @@ void *mp_host_alloc(size_t count, size_t item_bytes) {
 }
 
 void *mp_host_alloc_large(size_t bytes) {
-  void *memory = mp_failed() ? NULL : malloc(MP_MAX(bytes, 1));
-  if (!memory)
-    mp_fail(MP_RUN_FAILED, "out of host memory: a rank needs %zu MiB more; use more nodes",
-            bytes >> 20);
-  return memory;
+  return mp_host_limit_alloc(malloc, bytes);
 }
 
 void *mp_host_append(void *items, int *count, size_t item_bytes) {
@@ -57,6 +55,7 @@ void mp_text_list_add(char **list, const char *item) {
 void mp_host_free_variable(void *variable) {
   void *memory;
   memcpy(&memory, variable, sizeof memory);
+  mp_host_limit_forget(memory);
   free(memory);
 }
 

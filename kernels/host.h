@@ -29,6 +29,7 @@ void mp_text_list_add(char **list, const char *item);
 void mp_host_free_variable(void *variable);
 
 // For buffers as large as a share of the mesh. Unlike the rest, it fails and returns NULL.
+// Hold it in an MP_HOST_SCRATCH variable: after free() it would still count against the limits.
 void *mp_host_alloc_large(size_t bytes);
 
 // Mixes a text into a hash.

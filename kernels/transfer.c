@@ -1,12 +1,14 @@
 // Copies between the host and the back end. A GPU's go through two pinned windows in turn.
 #include "kernels/memory.h"
 
+#include "kernels/host_limit.h"
+
 #include <assert.h>
 
 static void *pinned_window(int which) {
   static void *windows[2];
   if (!windows[which] && !mp_failed())
-    windows[which] = mp_backend.alloc_pinned(MP_STREAM_WINDOW_BYTES);
+    windows[which] = mp_host_limit_alloc(mp_backend.alloc_pinned, MP_STREAM_WINDOW_BYTES);
   return windows[which];
 }
 
@@ -98,7 +100,8 @@ void *mp_alloc_from_host(const void *host, int64_t count, size_t item_bytes) {
 void *mp_mailbox_alloc(size_t bytes, bool stays_on_gpu) {
   if (mp_backend.is_host || mp_failed())
     return mp_alloc(1, bytes);
-  return stays_on_gpu ? mp_backend.alloc_shareable(bytes) : mp_backend.alloc_pinned(bytes);
+  return stays_on_gpu ? mp_backend.alloc_shareable(bytes)
+                      : mp_host_limit_alloc(mp_backend.alloc_pinned, bytes);
 }
 
 void mp_mailbox_free(void *mailbox) {
@@ -107,5 +110,6 @@ void mp_mailbox_free(void *mailbox) {
     return;
   }
   mp_backend.wait();
+  mp_host_limit_forget(mailbox);
   mp_backend.release_outside_pool(mailbox);
 }

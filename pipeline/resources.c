@@ -6,6 +6,7 @@
 #include "pipeline/comm.h"
 #include "pipeline/halo.h"
 #include "pipeline/mpi_io.h"
+#include "pipeline/quotas.h"
 
 #include <math.h>
 #include <omp.h>
@@ -45,37 +46,16 @@ void mp_run_options_check(const mp_run_options *options) {
   }
 }
 
-// Reads a container's limit, which is one number or two. Those that it lacks stay 0.
-static void read_limit(const char *path, double numbers[2]) {
-  char line[64] = "";
-  FILE *file = fopen(path, "r");
-  if (!file)
-    return;
-  char *rest = fgets(line, sizeof line, file);
-  fclose(file);
-  for (int at = 0; rest && at < 2; at++)
-    numbers[at] = strtod(rest, &rest);
-}
-
-// A container may see every core and be allowed the time of a few.
-static double cores_of_quota(void) {
-  double quota[2] = {0};
-  read_limit("/sys/fs/cgroup/cpu.max", quota);
-  return quota[0] > 0 && quota[1] > 0 ? ceil(quota[0] / quota[1]) : INFINITY;
-}
-
-static double share_of_host_memory(int ranks_on_node) {
-  double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), quota[2] = {0};
-  read_limit("/sys/fs/cgroup/memory.max", quota);
-  if (quota[0] > 0)
-    bytes = fmin(bytes, quota[0]);
+static double share_of_host_memory(int ranks_on_node, const mp_quotas *quotas) {
+  const double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
   struct rlimit limit;
   getrlimit(RLIMIT_AS, &limit);
-  return fmin(bytes / ranks_on_node, (double)limit.rlim_cur);
+  return fmin(fmin(bytes / ranks_on_node, quotas->bytes_for_a_rank), (double)limit.rlim_cur);
 }
 
 // A core that several ranks may run on counts in part for each.
-static int share_of_cores(const cpu_set_t *node_masks, int node_rank, int node_ranks) {
+static int share_of_cores(const cpu_set_t *node_masks, int node_rank, int node_ranks,
+                          const mp_quotas *quotas) {
   double share = 0;
   for (size_t core = 0; core < CPU_SETSIZE; core++) {
     int users = 0;
@@ -85,7 +65,7 @@ static int share_of_cores(const cpu_set_t *node_masks, int node_rank, int node_r
       share += 1.0 / users;
   }
   const double rounding_slack = 1e-6;
-  return (int)fmax(1, fmin(share, cores_of_quota() / node_ranks) + rounding_slack);
+  return (int)fmax(1, fmin(share, quotas->cores_for_a_rank) + rounding_slack);
 }
 
 int mp_choose_gpu(const uint64_t *views, int node_rank, int gpus) {
@@ -172,7 +152,7 @@ static const char *select_backend(mp_backend_choice choice) {
 }
 
 // The launcher, which started this rank, still has all the cores that it was given.
-static int count_idle_cores(const cpu_set_t *node_masks, int node_ranks) {
+static int count_idle_cores(const cpu_set_t *node_masks, int node_ranks, const mp_quotas *quotas) {
   cpu_set_t used, given;
   CPU_ZERO(&used);
   CPU_ZERO(&given);
@@ -180,7 +160,7 @@ static int count_idle_cores(const cpu_set_t *node_masks, int node_ranks) {
     CPU_OR(&used, &used, &node_masks[rank]);
   if (getenv("PMIX_RANK"))
     sched_getaffinity(getppid(), sizeof given, &given);
-  const double cores = fmin(fmin(CPU_COUNT(&given), cores_of_quota()),
+  const double cores = fmin(fmin(CPU_COUNT(&given), round(quotas->cores_for_the_node)),
                             number_from_environment("SLURM_CPUS_ON_NODE", INFINITY));
   return (int)fmax(0, cores - CPU_COUNT(&used));
 }
@@ -198,6 +178,7 @@ void mp_resources_advise(const mp_run_options *options, const mp_resources *reso
 }
 
 mp_resources mp_resources_acquire(const mp_run_options *options) {
+  const mp_quotas quotas = mp_quotas_apply();
   cpu_set_t mask;
   CPU_ZERO(&mask);
   sched_getaffinity(0, sizeof mask, &mask);
@@ -207,10 +188,11 @@ mp_resources mp_resources_acquire(const mp_run_options *options) {
   if (options->threads > 0)
     omp_set_num_threads((int)options->threads);
   else if (!getenv("OMP_NUM_THREADS"))
-    omp_set_num_threads(share_of_cores(node_masks, node_rank, node_ranks));
+    omp_set_num_threads(share_of_cores(node_masks, node_rank, node_ranks, &quotas));
   mp_io = (mp_io_choice){options->io == MP_IO_COLLECTIVE, options->io_hints};
-  mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(node_ranks), 0};
-  const mp_resources resources = {omp_get_max_threads(), count_idle_cores(node_masks, node_ranks),
+  mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(node_ranks, &quotas), 0};
+  const mp_resources resources = {omp_get_max_threads(),
+                                  count_idle_cores(node_masks, node_ranks, &quotas),
                                   select_backend((mp_backend_choice)options->backend)};
   mp_agree();
   return resources;

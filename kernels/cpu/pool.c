@@ -2,6 +2,8 @@
 // freed mappings are kept and resized for the next array, up to the most that was ever in use.
 #include "kernels/cpu/cpu.h"
 
+#include "kernels/host_limit.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -67,10 +69,7 @@ static void *resize_spare(mapping spare, size_t bytes) {
   return memory;
 }
 
-void *mp_cpu_alloc(size_t bytes) {
-  if (!is_pooled(bytes))
-    return malloc(bytes);
-  bytes = whole_pages(bytes);
+static void *map_pages(size_t bytes) {
   void *memory = spare_count > 0 ? resize_spare(take_nearest_spare(bytes), bytes) : MAP_FAILED;
   if (memory == MAP_FAILED) {
     trim_spares(0);
@@ -81,15 +80,36 @@ void *mp_cpu_alloc(size_t bytes) {
   }
   used_bytes += bytes;
   most_used_bytes = MP_MAX(most_used_bytes, used_bytes);
-  trim_spares(most_used_bytes - used_bytes);
+  return memory;
+}
+
+void mp_cpu_trim_spares(void) {
+  const size_t room = mp_host_limit_room_for_spares();
+  trim_spares(MP_MIN(most_used_bytes - used_bytes, room));
+  mp_host_limit_post_spares(spare_bytes);
+}
+
+static size_t held_for(size_t bytes) {
+  return is_pooled(bytes) ? whole_pages(bytes) : bytes;
+}
+
+void *mp_cpu_alloc(size_t bytes) {
+  if (!mp_host_limit_reserve(held_for(bytes)))
+    return NULL;
+  void *memory = is_pooled(bytes) ? map_pages(whole_pages(bytes)) : malloc(bytes);
+  if (!memory)
+    mp_host_limit_release(held_for(bytes));
+  mp_cpu_trim_spares();
   return memory;
 }
 
 void mp_cpu_release(void *memory, size_t bytes) {
-  if (!is_pooled(bytes)) {
+  if (is_pooled(bytes)) {
+    used_bytes -= whole_pages(bytes);
+    keep_spare(memory, whole_pages(bytes));
+  } else {
     free(memory);
-    return;
   }
-  used_bytes -= whole_pages(bytes);
-  keep_spare(memory, whole_pages(bytes));
+  mp_host_limit_release(held_for(bytes));
+  mp_cpu_trim_spares();
 }
