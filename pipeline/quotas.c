@@ -85,7 +85,8 @@ mp_quotas mp_quotas_apply(void) {
   MP_HOST_SCRATCH rank_limits *all = mp_comm_gather_node(&own, sizeof own, &node.rank, &node.ranks);
   node.limits = all;
   hold_memory(&node);
-  mp_quotas quotas = {share_of(&node, MP_CGROUP_BYTES, node.rank),
+  const double machine_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+  mp_quotas quotas = {fmin(machine_bytes / node.ranks, share_of(&node, MP_CGROUP_BYTES, node.rank)),
                       share_of(&node, MP_CGROUP_CORES, node.rank), 0};
   for (int rank = 0; rank < node.ranks; rank++)
     quotas.cores_for_the_node += share_of(&node, MP_CGROUP_CORES, rank);

@@ -1,7 +1,7 @@
 // Shares each cgroup's memory and processor time among the ranks that are under it.
 #pragma once
 
-// Even shares. Each is infinite where there is no limit.
+// Even shares. Without a limit, the bytes are a share of the node's and the cores are infinite.
 typedef struct {
   double bytes_for_a_rank, cores_for_a_rank, cores_for_the_node;
 } mp_quotas;

@@ -6,15 +6,12 @@
 #include "pipeline/comm.h"
 #include "pipeline/halo.h"
 #include "pipeline/mpi_io.h"
-#include "pipeline/quotas.h"
+#include "pipeline/threads.h"
 
 #include <math.h>
-#include <omp.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 static const char *const backend_names[] = {
     [MP_BACKEND_AUTO] = "auto", [MP_BACKEND_CUDA] = "cuda", [MP_BACKEND_CPU] = "cpu", NULL};
@@ -46,26 +43,10 @@ void mp_run_options_check(const mp_run_options *options) {
   }
 }
 
-static double share_of_host_memory(int ranks_on_node, const mp_quotas *quotas) {
-  const double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+static double share_of_host_memory(const mp_quotas *quotas) {
   struct rlimit limit;
   getrlimit(RLIMIT_AS, &limit);
-  return fmin(fmin(bytes / ranks_on_node, quotas->bytes_for_a_rank), (double)limit.rlim_cur);
-}
-
-// A core that several ranks may run on counts in part for each.
-static int share_of_cores(const cpu_set_t *node_masks, int node_rank, int node_ranks,
-                          const mp_quotas *quotas) {
-  double share = 0;
-  for (size_t core = 0; core < CPU_SETSIZE; core++) {
-    int users = 0;
-    for (int rank = 0; rank < node_ranks; rank++)
-      users += CPU_ISSET(core, &node_masks[rank]) != 0;
-    if (CPU_ISSET(core, &node_masks[node_rank]))
-      share += 1.0 / users;
-  }
-  const double rounding_slack = 1e-6;
-  return (int)fmax(1, fmin(share, quotas->cores_for_a_rank) + rounding_slack);
+  return fmin(quotas->bytes_for_a_rank, (double)limit.rlim_cur);
 }
 
 int mp_choose_gpu(const uint64_t *views, int node_rank, int gpus) {
@@ -151,26 +132,16 @@ static const char *select_backend(mp_backend_choice choice) {
   return why_none;
 }
 
-// The launcher, which started this rank, still has all the cores that it was given.
-static int count_idle_cores(const cpu_set_t *node_masks, int node_ranks, const mp_quotas *quotas) {
-  cpu_set_t used, given;
-  CPU_ZERO(&used);
-  CPU_ZERO(&given);
-  for (int rank = 0; rank < node_ranks; rank++)
-    CPU_OR(&used, &used, &node_masks[rank]);
-  if (getenv("PMIX_RANK"))
-    sched_getaffinity(getppid(), sizeof given, &given);
-  const double cores = fmin(fmin(CPU_COUNT(&given), round(quotas->cores_for_the_node)),
-                            number_from_environment("SLURM_CPUS_ON_NODE", INFINITY));
-  return (int)fmax(0, cores - CPU_COUNT(&used));
-}
-
 void mp_resources_advise(const mp_run_options *options, const mp_resources *resources) {
   const uint64_t idle = mp_comm_reduce(MP_GREATEST, (uint64_t)resources->idle_cores);
   if (idle > 0 && options->threads != 1)
     mp_warn("binding leaves %d of a node's cores idle; give mpirun --bind-to none, or srun "
             "--cpus-per-task",
             (int)idle);
+  if (mp_comm_sum(resources->threads_were_unbound) > 0)
+    mp_warn(
+        "OpenMP's binding would pile threads onto the same cores, so they are left unbound; give "
+        "each rank its own cores, and set OMP_PROC_BIND to close or spread");
   const double tasks = number_from_environment("SLURM_NTASKS", 1);
   if (mp_ranks() == 1 && tasks > 1)
     mp_warn("this is one rank in an allocation for %.0f; start it with srun --mpi=pmix or mpirun",
@@ -179,20 +150,10 @@ void mp_resources_advise(const mp_run_options *options, const mp_resources *reso
 
 mp_resources mp_resources_acquire(const mp_run_options *options) {
   const mp_quotas quotas = mp_quotas_apply();
-  cpu_set_t mask;
-  CPU_ZERO(&mask);
-  sched_getaffinity(0, sizeof mask, &mask);
-  int node_rank, node_ranks;
-  MP_HOST_SCRATCH cpu_set_t *node_masks =
-      mp_comm_gather_node(&mask, sizeof mask, &node_rank, &node_ranks);
-  if (options->threads > 0)
-    omp_set_num_threads((int)options->threads);
-  else if (!getenv("OMP_NUM_THREADS"))
-    omp_set_num_threads(share_of_cores(node_masks, node_rank, node_ranks, &quotas));
+  const mp_threads threads = mp_threads_start((int)options->threads, &quotas);
   mp_io = (mp_io_choice){options->io == MP_IO_COLLECTIVE, options->io_hints};
-  mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(node_ranks, &quotas), 0};
-  const mp_resources resources = {omp_get_max_threads(),
-                                  count_idle_cores(node_masks, node_ranks, &quotas),
+  mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(&quotas), 0};
+  const mp_resources resources = {threads.count, threads.idle_cores, threads.were_unbound,
                                   select_backend((mp_backend_choice)options->backend)};
   mp_agree();
   return resources;

@@ -21,6 +21,7 @@ void mp_run_options_check(const mp_run_options *options);
 
 typedef struct {
   int threads, idle_cores;
+  bool threads_were_unbound;
   const char *why_no_gpu; // If one was sought and some rank has none.
 } mp_resources;
 
