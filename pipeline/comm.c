@@ -34,10 +34,10 @@ static void skip_needless_start_up(void) {
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0); // Otherwise it forks a daemon.
   if (!is_set_to("OMPI_MCA_ess_singleton_isolated", "1"))
     return;
-  // Isolated runs all name their session folder alike, and one removes it under another. Only
-  // MPI-IO's shared file pointers would use it, so go without both, and leave nothing to clean up.
+  // Isolated runs all name their session folder alike, and one would remove it under another. Only
+  // MPI-IO's "sm" file pointers need it. Without both there is nothing to share or to clean up.
   setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
-  setenv("OMPI_MCA_sharedfp", "^sm,lockedfile,individual", 0);
+  setenv("OMPI_MCA_sharedfp", "^sm", 0);
 }
 
 void mp_comm_start(void) {
