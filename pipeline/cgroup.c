@@ -90,7 +90,8 @@ static const char *path_below(const char *root, const char *path) {
 // container's mount may show only a subtree, so this takes the one that shows the most of `path`.
 static void add_limits_of(mp_cgroup_limits *limits, mp_cgroup_resource resource,
                           const char *controller, const char *path) {
-  MP_HOST_SCRATCH char *line = NULL, *best_mount = NULL;
+  MP_HOST_SCRATCH char *best_mount = NULL;
+  char *line = NULL;
   const char *best_path = NULL;
   bool is_mounted = false;
   FILE *file = fopen("/proc/self/mountinfo", "r");
@@ -114,6 +115,7 @@ static void add_limits_of(mp_cgroup_limits *limits, mp_cgroup_resource resource,
       best_path = below;
     }
   }
+  free(line);
   if (file)
     fclose(file);
   if (!is_mounted) { // A sandbox may show the files in the usual place, and not list their mount.
@@ -130,7 +132,7 @@ mp_cgroup_limits mp_cgroup_read_limits(mp_cgroup_resource resource) {
   FILE *file = fopen("/proc/self/cgroup", "r");
   if (!file)
     return limits;
-  MP_HOST_SCRATCH char *line = NULL;
+  char *line = NULL;
   for (size_t capacity = 0; getline(&line, &capacity, file) > 0;) {
     // ID:CONTROLLERS:PATH, with no controllers for v2.
     char *rest = line;
@@ -139,6 +141,7 @@ mp_cgroup_limits mp_cgroup_read_limits(mp_cgroup_resource resource) {
     if (path && (!controllers[0] || lists(controllers, controller)))
       add_limits_of(&limits, resource, controllers[0] ? controller : NULL, path);
   }
+  free(line);
   fclose(file);
   return limits;
 }

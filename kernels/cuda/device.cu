@@ -121,7 +121,7 @@ size_t shared_bytes_of(int device) {
   const char *text = getenv("MESHPIPE_GPU_SHARED_BYTES");
   if (!text || !text[0])
     return static_cast<size_t>(bytes);
-  if (text[strspn(text, "0123456789")])
+  if (strspn(text, "0123456789") != strlen(text))
     mp_fail(MP_BAD_INPUT, "MESHPIPE_GPU_SHARED_BYTES must be a number of bytes, not \"%s\"", text);
   const size_t lowered = strtoul(text, nullptr, 10);
   return MP_MIN(static_cast<size_t>(bytes), lowered);
