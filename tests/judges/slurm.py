@@ -33,7 +33,10 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 GresTypes=gpu
 NodeName=localhost CPUs=4 CoresPerSocket=4 Gres=gpu:2
-PartitionName=all Nodes=localhost Default=YES
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
+PartitionName=all Nodes=localhost Default=YES GraceTime=60
+PartitionName=urgent Nodes=localhost PriorityTier=2
 """
 
 

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -107,3 +109,95 @@ def test_one_rank_in_a_larger_allocation_warns(slurm):
     submit(slurm, "-n", 4, "--output=log", "--wrap=meshpipe job.toml")
     wait_until_done(slurm)
     assert text_of("log").count("one rank in an allocation for 4") == 1
+
+
+def test_an_arrays_last_task_requeues_only_itself(slurm):
+    meshpipe("generate", "torus", "short.hdf", "--vertices", 500)
+    meshpipe("generate", "terrain", "long.hdf", "--vertices", 200000)
+    Path("meshes.txt").write_text("short.hdf\nlong.hdf\n")
+    Path("job.toml").write_text(JOB % 20000)
+    scripts = (SCRIPTS / "array.sbatch", SCRIPTS / "meshpipe.sbatch")
+    job = submit(slurm, "-n", 1, "--array=1-2", *scripts, "job.toml", "meshes.txt")
+    wait_for(lambda: "COMPLETED" in slurm("scontrol", "show", "job", f"{job}_1"), "the first task")
+    wait_for(lambda: "\nread " in text_of(f"meshpipe-{job}-2.log"), "the last task to start")
+    slurm("scancel", "--batch", "--signal=USR1", f"{job}_2")
+    wait_for(lambda: "PD" in slurm("squeue", "-h", "-o", "%t"), "the requeue")
+    waiting = slurm("squeue", "-h", "--array", "-o", "%i")
+    slurm("scancel", job)
+    assert waiting == f"{job}_2\n"
+
+
+def test_a_job_preempted_with_a_grace_time_is_requeued(slurm):
+    meshpipe("generate", "terrain", "in.hdf", "--vertices", 200000)
+    Path("job.toml").write_text(JOB % 20000)
+    job = submit(slurm, "-n", 1, "-c", 4, SCRIPTS / "meshpipe.sbatch", "job.toml")
+    wait_for(lambda: "\nread " in text_of(f"meshpipe-{job}.log"), "the job to start")
+    submit(slurm, "--partition=urgent", "--wrap=true")
+    wait_for(lambda: slurm("squeue", "-hj", job, "-o", "%t") in ("PD\n", ""), "the preemption")
+    state = slurm("scontrol", "show", "job", job)
+    slurm("scancel", job)
+    wait_until_done(slurm)
+    assert "JobState=PENDING" in state
+
+
+def test_a_default_plugin_that_cannot_start_the_ranks_is_passed_over(slurm):
+    """Open MPI is built without Slurm's PMI-2 here, as it is in Debian."""
+    meshpipe("generate", "torus", "in.hdf", "--vertices", 500)
+    Path("job.toml").write_text(JOB % 5)
+    path = stub("scontrol", "echo 'MpiDefault = pmi2'")
+    job = submit(
+        slurm, "-n", 2, f"--export=ALL,PATH={path}", SCRIPTS / "meshpipe.sbatch", "job.toml"
+    )
+    wait_until_done(slurm)
+    assert "pmi2, cannot start" in text_of(f"meshpipe-{job}.log")
+    assert json.loads(text_of("out.hdf.json"))["ranks"] == 2
+
+
+def stub(name, script):
+    """Writes a pretend command, and returns a PATH that finds it."""
+    program = Path("stubs", name).absolute()
+    program.parent.mkdir(exist_ok=True)
+    program.write_text(f"#!/usr/bin/env bash\n{script}\n")
+    program.chmod(0o755)
+    return f"{program.parent}:{os.environ['PATH']}"
+
+
+def launch_at_pretend_site(default="none", plugins="pmi2 pmix", tasks=1, **environment):
+    """Returns the words that launched the job. The pretend srun runs `tasks` lone ranks."""
+    stub("scontrol", f"echo 'MpiDefault              = {default}'")
+    stub("sinfo", "")
+    stub("meshpipe", "echo meshpipe 1.0")
+    stub("mpirun", 'echo mpirun "$@" >launch')
+    srun = f"""
+        [[ $1 == --mpi=list ]] && exec echo {plugins}
+        echo srun "$@" >launch
+        while [[ $1 == -* ]]; do shift; done
+        for _ in $(seq {tasks}); do "$@"; done"""
+    environment |= {"PATH": stub("srun", srun), "SLURM_JOB_ID": "7", "SLURM_JOB_PARTITION": "all"}
+    command = ["bash", SCRIPTS / "meshpipe.sbatch", "job.toml"]
+    subprocess.run(command, env=environment, check=True, timeout=60)
+    return text_of("launch").split()
+
+
+@pytest.mark.parametrize(
+    ("site", "expected"),
+    [
+        ({}, "--mpi=pmix"),
+        ({"default": "(null)"}, "--mpi=pmix"),
+        ({"plugins": "pmi2"}, "mpirun"),
+        ({"plugins": "pmi2", "MESHPIPE_LAUNCHER": "srun"}, "--mpi=pmix"),
+        ({"default": "pmi2"}, "--mpi=pmi2"),
+        ({"default": "pmi2", "tasks": 2}, "--mpi=pmix"),
+        ({"default": "pmix_v4"}, "--mpi=pmix_v4"),
+        ({"default": "cray_shasta", "plugins": "cray_shasta"}, "--mpi=cray_shasta"),
+        ({"default": "pmix", "SLURM_MPI_TYPE": "pmi2"}, "--mpi=pmi2"),
+        ({"default": "pmi2", "MESHPIPE_LAUNCHER": "mpirun"}, "mpirun"),
+    ],
+)
+def test_the_sites_mpi_plugin_is_used(site, expected):
+    assert expected in launch_at_pretend_site(**site)
+
+
+def test_srun_gets_a_count_of_cores_only_if_the_job_gave_one():
+    assert "--cpus-per-task=3" in launch_at_pretend_site(SLURM_CPUS_PER_TASK="3")
+    assert "--cpus-per-task" not in " ".join(launch_at_pretend_site(SLURM_CPUS_PER_GPU="8"))
