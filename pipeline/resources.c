@@ -6,14 +6,12 @@
 #include "pipeline/comm.h"
 #include "pipeline/halo.h"
 #include "pipeline/mpi_io.h"
+#include "pipeline/threads.h"
 
 #include <math.h>
-#include <omp.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 static const char *const backend_names[] = {
     [MP_BACKEND_AUTO] = "auto", [MP_BACKEND_CUDA] = "cuda", [MP_BACKEND_CPU] = "cpu", NULL};
@@ -45,47 +43,10 @@ void mp_run_options_check(const mp_run_options *options) {
   }
 }
 
-// Reads a container's limit, which is one number or two. Those that it lacks stay 0.
-static void read_limit(const char *path, double numbers[2]) {
-  char line[64] = "";
-  FILE *file = fopen(path, "r");
-  if (!file)
-    return;
-  char *rest = fgets(line, sizeof line, file);
-  fclose(file);
-  for (int at = 0; rest && at < 2; at++)
-    numbers[at] = strtod(rest, &rest);
-}
-
-// A container may see every core and be allowed the time of a few.
-static double cores_of_quota(void) {
-  double quota[2] = {0};
-  read_limit("/sys/fs/cgroup/cpu.max", quota);
-  return quota[0] > 0 && quota[1] > 0 ? ceil(quota[0] / quota[1]) : INFINITY;
-}
-
-static double share_of_host_memory(int ranks_on_node) {
-  double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), quota[2] = {0};
-  read_limit("/sys/fs/cgroup/memory.max", quota);
-  if (quota[0] > 0)
-    bytes = fmin(bytes, quota[0]);
+static double share_of_host_memory(const mp_quotas *quotas) {
   struct rlimit limit;
   getrlimit(RLIMIT_AS, &limit);
-  return fmin(bytes / ranks_on_node, (double)limit.rlim_cur);
-}
-
-// A core that several ranks may run on counts in part for each.
-static int share_of_cores(const cpu_set_t *node_masks, int node_rank, int node_ranks) {
-  double share = 0;
-  for (size_t core = 0; core < CPU_SETSIZE; core++) {
-    int users = 0;
-    for (int rank = 0; rank < node_ranks; rank++)
-      users += CPU_ISSET(core, &node_masks[rank]) != 0;
-    if (CPU_ISSET(core, &node_masks[node_rank]))
-      share += 1.0 / users;
-  }
-  const double rounding_slack = 1e-6;
-  return (int)fmax(1, fmin(share, cores_of_quota() / node_ranks) + rounding_slack);
+  return fmin(quotas->bytes_for_a_rank, (double)limit.rlim_cur);
 }
 
 int mp_choose_gpu(const uint64_t *views, int node_rank, int gpus) {
@@ -100,15 +61,36 @@ static double number_from_environment(const char *name, double fallback) {
   return text ? strtod(text, NULL) : fallback;
 }
 
-// Between ranks that share a GPU, MPI's own copies take three times as long as ours.
-static bool keeps_halos_on_gpu(bool shares_a_gpu) {
-  const double wish = number_from_environment("MESHPIPE_GPU_MPI", NAN);
-  if (wish > 0 && !mp_comm_reaches_gpu())
+// Only on request: an MPI may claim to be CUDA-aware with that support switched off, and its copies
+// between GPUs fail where Slurm hides the other ranks' cards.
+static bool keeps_halos_on_gpu(void) {
+  const bool is_asked = number_from_environment("MESHPIPE_GPU_MPI", 0) > 0;
+  if (is_asked && !mp_comm_reaches_gpu())
     mp_warn("MESHPIPE_GPU_MPI is set, but this MPI is not CUDA-aware; halos pass through the host");
-  return (isnan(wish) ? !shares_a_gpu : wish > 0) && mp_comm_reaches_gpu();
+  return is_asked && mp_comm_reaches_gpu();
 }
 
-static void take_gpu(int gpus, bool checking) {
+// Collective. Takes this rank's reason for having no GPU, or NULL. Returns the lowest rank's
+// reason, or NULL if every rank has a GPU. A job that demands GPUs fails with it.
+static const char *first_reason(const char *why_none, mp_backend_choice choice) {
+  static char first[MP_REASON_BYTES];
+  if (why_none && choice == MP_BACKEND_CUDA)
+    mp_fail(MP_BAD_INPUT,
+            "run.backend is \"cuda\", but rank %d has no GPU: %s; set it to \"auto\" or \"cpu\"",
+            mp_rank(), why_none);
+  if (why_none && mp_rank() == 0)
+    snprintf(first, sizeof first, "%s", why_none);
+  else if (why_none)
+    snprintf(first, sizeof first, "on rank %d, %s", mp_rank(), why_none);
+  int count;
+  MP_HOST_SCRATCH char *all = mp_comm_gather_all(first, why_none != NULL, sizeof first, &count);
+  if (mp_failed())
+    return "the job has failed";
+  return count > 0 ? memcpy(first, all, sizeof first) : NULL;
+}
+
+// Collective. Opens a GPU on every rank, or returns why it cannot.
+static const char *take_gpu(int gpus, mp_backend_choice choice, bool checking) {
   uint64_t view = 0;
   for (int gpu = 0; gpu < gpus; gpu++)
     view = mp_hash_pair(view, mp_backend_identify_gpu(gpu));
@@ -116,6 +98,9 @@ static void take_gpu(int gpus, bool checking) {
   MP_HOST_SCRATCH uint64_t *views =
       mp_comm_gather_node(&view, sizeof view, &node_rank, &node_ranks);
   const int gpu = mp_choose_gpu(views, node_rank, gpus);
+  const char *why_not = first_reason(mp_backend_use_gpu(gpu, checking), choice);
+  if (why_not)
+    return why_not;
   const uint64_t identity = mp_backend_identify_gpu(gpu);
   MP_HOST_SCRATCH uint64_t *taken =
       mp_comm_gather_node(&identity, sizeof identity, &node_rank, &node_ranks);
@@ -126,10 +111,9 @@ static void take_gpu(int gpus, bool checking) {
     mp_warn(
         "%d ranks share one GPU, which is slower than one rank on it; start a rank for each GPU",
         (int)most);
-  if (!mp_failed())
-    mp_backend_use_gpu(gpu, checking);
-  mp_transport = (mp_halo_transport){most > 1, mp_ranks() > 1 && keeps_halos_on_gpu(most > 1)};
+  mp_transport = (mp_halo_transport){most > 1, mp_ranks() > 1 && keeps_halos_on_gpu()};
   mp_budget.bytes_for_a_rank = (double)mp_backend.device_bytes / MP_MAX(sharers, 1);
+  return NULL;
 }
 
 static const char *select_backend(mp_backend_choice choice) {
@@ -140,28 +124,12 @@ static const char *select_backend(mp_backend_choice choice) {
     return NULL;
   const char *why_none = NULL;
   const int gpus = mp_backend_count_gpus(&why_none);
-  if (gpus == 0 && choice == MP_BACKEND_CUDA)
-    mp_fail(MP_BAD_INPUT,
-            "run.backend is \"cuda\", but rank %d has no GPU: %s; set it to \"auto\" or \"cpu\"",
-            mp_rank(), why_none);
-  if (mp_comm_sum(gpus == 0) > 0 || gpus == 0)
-    return gpus == 0 ? why_none : "another rank has none";
-  take_gpu(gpus, checking);
-  return NULL;
-}
-
-// The launcher, which started this rank, still has all the cores that it was given.
-static int count_idle_cores(const cpu_set_t *node_masks, int node_ranks) {
-  cpu_set_t used, given;
-  CPU_ZERO(&used);
-  CPU_ZERO(&given);
-  for (int rank = 0; rank < node_ranks; rank++)
-    CPU_OR(&used, &used, &node_masks[rank]);
-  if (getenv("PMIX_RANK"))
-    sched_getaffinity(getppid(), sizeof given, &given);
-  const double cores = fmin(fmin(CPU_COUNT(&given), cores_of_quota()),
-                            number_from_environment("SLURM_CPUS_ON_NODE", INFINITY));
-  return (int)fmax(0, cores - CPU_COUNT(&used));
+  why_none = first_reason(gpus == 0 ? why_none : NULL, choice);
+  if (!why_none && gpus > 0)
+    why_none = take_gpu(gpus, choice, checking);
+  if (why_none)
+    mp_backend_use_cpu(checking); // This rank may have opened its GPU where another could not.
+  return why_none;
 }
 
 void mp_resources_advise(const mp_run_options *options, const mp_resources *resources) {
@@ -170,6 +138,10 @@ void mp_resources_advise(const mp_run_options *options, const mp_resources *reso
     mp_warn("binding leaves %d of a node's cores idle; give mpirun --bind-to none, or srun "
             "--cpus-per-task",
             (int)idle);
+  if (mp_comm_sum(resources->threads_were_unbound) > 0)
+    mp_warn(
+        "OpenMP's binding would pile threads onto the same cores, so they are left unbound; give "
+        "each rank its own cores, and set OMP_PROC_BIND to close or spread");
   const double tasks = number_from_environment("SLURM_NTASKS", 1);
   if (mp_ranks() == 1 && tasks > 1)
     mp_warn("this is one rank in an allocation for %.0f; start it with srun --mpi=pmix or mpirun",
@@ -177,19 +149,11 @@ void mp_resources_advise(const mp_run_options *options, const mp_resources *reso
 }
 
 mp_resources mp_resources_acquire(const mp_run_options *options) {
-  cpu_set_t mask;
-  CPU_ZERO(&mask);
-  sched_getaffinity(0, sizeof mask, &mask);
-  int node_rank, node_ranks;
-  MP_HOST_SCRATCH cpu_set_t *node_masks =
-      mp_comm_gather_node(&mask, sizeof mask, &node_rank, &node_ranks);
-  if (options->threads > 0)
-    omp_set_num_threads((int)options->threads);
-  else if (!getenv("OMP_NUM_THREADS"))
-    omp_set_num_threads(share_of_cores(node_masks, node_rank, node_ranks));
+  const mp_quotas quotas = mp_quotas_apply();
+  const mp_threads threads = mp_threads_start((int)options->threads, &quotas);
   mp_io = (mp_io_choice){options->io == MP_IO_COLLECTIVE, options->io_hints};
-  mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(node_ranks), 0};
-  const mp_resources resources = {omp_get_max_threads(), count_idle_cores(node_masks, node_ranks),
+  mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(&quotas), 0};
+  const mp_resources resources = {threads.count, threads.idle_cores, threads.were_unbound,
                                   select_backend((mp_backend_choice)options->backend)};
   mp_agree();
   return resources;

@@ -4,6 +4,8 @@
 #include "kernels/cuda/cuda.cuh"
 #include "kernels/cuda/patch.cuh"
 
+#include <cstdio>
+#include <cstdlib>
 #include <nvtx3/nvToolsExt.h>
 
 cudaStream_t mp_cuda_stream;
@@ -73,13 +75,56 @@ void wait_for_mark(int mark) {
   mp_cuda_check(cudaEventSynchronize(marks[mark]), "queued work");
 }
 
+// All files are built for the same architectures, so if this kernel loads, the others do.
+__global__ void probe() {}
+
 // By default the pool hands freed memory back to the driver at every wait.
-bool keep_freed_memory(int device) {
+cudaError_t open_pool(int device) {
   cudaMemPool_t pool;
   uint64_t threshold = UINT64_MAX;
-  return mp_cuda_check(cudaDeviceGetDefaultMemPool(&pool, device), "start-up") &&
-         mp_cuda_check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold),
-                       "start-up");
+  void *trial = nullptr;
+  cudaError_t result = cudaDeviceGetDefaultMemPool(&pool, device);
+  if (result == cudaSuccess)
+    result = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
+  if (result == cudaSuccess)
+    result = cudaMallocAsync(&trial, 1, mp_cuda_stream);
+  return result == cudaSuccess ? cudaFreeAsync(trial, mp_cuda_stream) : result;
+}
+
+cudaError_t open_context(int device) {
+  cudaError_t result = cudaSetDevice(device);
+  if (result == cudaSuccess)
+    result = cudaGetDeviceProperties(&properties, device);
+  if (result == cudaSuccess)
+    result = cudaStreamCreateWithFlags(&mp_cuda_stream, cudaStreamNonBlocking);
+  for (cudaEvent_t &mark : marks)
+    if (result == cudaSuccess)
+      result = cudaEventCreateWithFlags(&mark, cudaEventDisableTiming);
+  return result;
+}
+
+// NULL if the call succeeded, and otherwise a static string.
+const char *explain(const char *problem, cudaError_t result) {
+  static char reason[MP_REASON_BYTES];
+  if (result == cudaSuccess)
+    return nullptr;
+  cudaGetLastError();
+  snprintf(reason, sizeof reason, "%s: %s", problem, cudaGetErrorString(result));
+  return reason;
+}
+
+// The most that a block may ask for. Tests lower it, to act as a smaller card.
+size_t shared_bytes_of(int device) {
+  int bytes = 0;
+  mp_cuda_check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+                "start-up");
+  const char *text = getenv("MESHPIPE_GPU_SHARED_BYTES");
+  if (!text || !text[0])
+    return static_cast<size_t>(bytes);
+  if (strspn(text, "0123456789") != strlen(text))
+    mp_fail(MP_BAD_INPUT, "MESHPIPE_GPU_SHARED_BYTES must be a number of bytes, not \"%s\"", text);
+  const size_t lowered = strtoul(text, nullptr, 10);
+  return MP_MIN(static_cast<size_t>(bytes), lowered);
 }
 
 bool is_built_for(int device) {
@@ -109,20 +154,20 @@ int mp_cuda_count_devices(const char **why_none) {
   return count;
 }
 
-bool mp_cuda_open(int device, mp_backend_table *table) {
-  if (!mp_cuda_check(cudaSetDevice(device), "start-up") ||
-      !mp_cuda_check(cudaGetDeviceProperties(&properties, device), "start-up") ||
-      !mp_cuda_check(cudaStreamCreateWithFlags(&mp_cuda_stream, cudaStreamNonBlocking),
-                     "start-up") ||
-      !keep_freed_memory(device))
-    return false;
-  for (cudaEvent_t &mark : marks)
-    if (!mp_cuda_check(cudaEventCreateWithFlags(&mark, cudaEventDisableTiming), "start-up"))
-      return false;
+const char *mp_cuda_open(int device, mp_backend_table *table) {
+  cudaFuncAttributes attributes;
+  if (const char *why = explain("the device does not open", open_context(device)))
+    return why;
+  if (const char *why = explain("the device or its driver cannot load this build's kernels",
+                                cudaFuncGetAttributes(&attributes, probe)))
+    return why;
+  if (const char *why = explain("the device has no usable memory pool", open_pool(device)))
+    return why;
 
   *table = {};
   table->name = "cuda";
   table->device_bytes = properties.totalGlobalMem;
+  table->shared_bytes = shared_bytes_of(device);
   table->alloc = alloc;
   table->release = release;
   table->fill = fill;
@@ -140,12 +185,13 @@ bool mp_cuda_open(int device, mp_backend_table *table) {
   table->map_rows = mp_cuda_map_rows;
   table->rewrite_corners = mp_cuda_rewrite_corners;
   table->sweep = mp_cuda_sweep;
-  table->make_patches = mp_cuda_make_patches;
+  if (table->shared_bytes >= mp_cuda_patch_shared_bytes())
+    table->make_patches = mp_cuda_make_patches;
   table->sweep_patches = mp_cuda_sweep_patches;
-  table->patch_rings = MP_CUDA_RINGS;
+  table->patch_rings = MP_CUDA_RINGS; // Even without patches: all ranks' halos must be as deep.
   table->begin_range = [](const char *name) { nvtxRangePushA(name); };
   table->end_range = [] { nvtxRangePop(); };
-  return true;
+  return nullptr;
 }
 
 const char *mp_cuda_device_name(void) {
