@@ -5,7 +5,6 @@
 #include "kernels/host.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -15,27 +14,21 @@ void mp_read_values(const mp_column *column, const mp_segment *segment, int64_t 
                          rows * column->components, column->type, out);
 }
 
-// Reads `width` coordinates a point into the axes from `first_axis` on.
-static void read_axes(const mp_dataset *dataset, int64_t first, int64_t rows, int width,
-                      int first_axis, double *points) {
-  MP_HOST_SCRATCH double *apart = width < 3 ? MP_HOST_NEW(double, rows *width) : NULL;
-  double *values = apart ? apart : points;
-  mp_dataset_read_values(dataset, first * width, rows * width, MP_FLOAT64, values);
-  for (int64_t at = 0; at < rows * width && !mp_failed(); at++)
-    if (!isfinite(values[at]))
-      mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": a coordinate is %g; points must be finite",
-              dataset->label, first + at / width, values[at]);
-  for (int64_t at = 0; apart && at < rows * width; at++)
-    points[at / width * 3 + first_axis + at % width] = apart[at];
-}
-
 void mp_read_coordinates(const mp_column *column, const mp_segment *segment, int64_t first,
                          int64_t rows, void *out) {
-  if (segment->limit < 3)
-    memset(out, 0, (size_t)rows * mp_column_row_bytes(column));
-  read_axes(segment->dataset, segment->dataset_row + first, rows, (int)segment->limit, 0, out);
-  for (int axis = 1; axis < 3 && segment->more[axis - 1]; axis++)
-    read_axes(segment->more[axis - 1], segment->dataset_row + first, rows, 1, axis, out);
+  (void)column;
+  const int64_t width = segment->limit, first_row = segment->dataset_row + first;
+  double *points = out;
+  mp_dataset_read_values(segment->dataset, first_row * width, rows * width, MP_FLOAT64, points);
+  for (int64_t at = 0; at < rows * width && !mp_failed(); at++)
+    if (!isfinite(points[at]))
+      mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": a coordinate is %g; points must be finite",
+              segment->dataset->label, first_row + at / width, points[at]);
+  for (int64_t row = rows - 1; width == 2 && row >= 0; row--) { // Backwards, as it is in place.
+    points[3 * row + 2] = 0;
+    points[3 * row + 1] = points[2 * row + 1];
+    points[3 * row] = points[2 * row];
+  }
 }
 
 void mp_adopt_vertex_ids(const mp_segment *segment, int64_t first, int64_t count, int64_t *ids) {
@@ -90,19 +83,34 @@ void mp_read_lengths(const mp_column *column, const mp_segment *segment, int64_t
     refuse_offset(segment, segment->rows, offsets[rows]);
 }
 
-static bool check_cell_type(const mp_dataset *dataset, int64_t row, int64_t type) {
+// VTK's names for its cell types that are not read.
+static const char *name_of_other_type(int64_t type) {
+  enum {
+    EMPTY = 0,
+    QUADRATIC_POLYGON = 36,
+    CONVEX_POINT_SET = 41,
+    FIRST_BEZIER = 75,
+    LAST_BEZIER = 81
+  };
+  return type == EMPTY                                 ? "an empty cell"
+         : type == QUADRATIC_POLYGON                   ? "a quadratic polygon"
+         : type == CONVEX_POINT_SET                    ? "a convex point set"
+         : type >= FIRST_BEZIER && type <= LAST_BEZIER ? "a Bezier cell"
+                                                       : "unknown";
+}
+
+// `file` is the mesh's, for the command that converts it.
+static bool check_cell_type(const mp_dataset *dataset, const char *file, int64_t row,
+                            int64_t type) {
   if (type == MP_POLYHEDRON) {
-    char path[PATH_MAX] = "";
-#pragma omp critical(hdf5)
-    H5Fget_name(dataset->handle, path, sizeof path);
     MP_HOST_SCRATCH char *where = mp_format("%s, row %" PRId64, dataset->label, row);
-    return !mp_refuse_polyhedra(path, where, false);
+    return !mp_refuse_polyhedra(file, where, false);
   }
   return mp_shape_of(type).linear ||
          mp_fail(MP_BAD_INPUT,
                  "%s, row %" PRId64 ": cell type %" PRId64
-                 " is not one that meshpipe reads; triangulate the mesh",
-                 dataset->label, row, type);
+                 " (%s) is not one that meshpipe reads; triangulate the mesh",
+                 dataset->label, row, type, name_of_other_type(type));
 }
 
 void mp_read_cell_types(const mp_column *column, const mp_segment *segment, int64_t first,
@@ -112,14 +120,15 @@ void mp_read_cell_types(const mp_column *column, const mp_segment *segment, int6
     mp_read_values(column, segment, first, rows, types);
     for (int64_t at = 0; at < rows && !mp_failed(); at++)
       if (at == 0 || types[at] != types[at - 1])
-        check_cell_type(segment->dataset, segment->dataset_row + first + at, types[at]);
+        check_cell_type(segment->dataset, segment->more[0], segment->dataset_row + first + at,
+                        types[at]);
     return;
   }
-  // HDF5 clamps when it narrows, which would hide the stored value.
   MP_HOST_SCRATCH int64_t *wide = MP_HOST_NEW(int64_t, rows);
   mp_dataset_read(segment->dataset, segment->dataset_row + first, rows, MP_INT64, wide);
   for (int64_t at = 0; at < rows && !mp_failed(); at++) {
-    check_cell_type(segment->dataset, segment->dataset_row + first + at, wide[at]);
+    check_cell_type(segment->dataset, segment->more[0], segment->dataset_row + first + at,
+                    wide[at]);
     types[at] = (uint8_t)wide[at];
   }
 }
@@ -144,7 +153,7 @@ void mp_read_fill(const mp_column *column, const mp_segment *segment, int64_t fi
 void mp_column_append(mp_column *column, mp_segment segment) {
   if (segment.rows == 0)
     return;
-  if (segment.rows > ((int64_t)1 << 56) - column->rows) {
+  if (segment.rows > MP_ABSURD_COUNT - column->rows) {
     mp_fail(MP_BAD_INPUT, "%s: %" PRId64 " rows are more than any mesh has",
             segment.dataset ? segment.dataset->label : "the input", segment.rows);
     return;
@@ -175,8 +184,9 @@ static void read_segment(const mp_column *column, const mp_segment *segment, int
                          int64_t rows, char *out) {
   enum { PIECE_BYTES = 1 << 19 };
   const size_t row_bytes = mp_column_row_bytes(column);
+  const bool is_scanned = segment->more[1] != NULL; // Each piece would scan from its last mark.
   const int64_t step = 1 + (int64_t)(PIECE_BYTES / row_bytes);
-  if (rows > step && segment->dataset && segment->dataset->is_plain && !segment->more[0]) {
+  if (rows > step && segment->dataset && segment->dataset->is_parallel && !is_scanned) {
 #pragma omp parallel for schedule(dynamic)
     for (int64_t at = 0; at < rows; at += step)
       segment->read(column, segment, first + at, MP_MIN(step, rows - at),

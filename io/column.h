@@ -31,14 +31,13 @@ struct mp_column {
 
 // The dataset's values as they are.
 mp_segment_reader mp_read_values;
-// Finite coordinates, `limit` a point; or one each here and in the datasets `more`. z may be
-// absent.
+// Finite coordinates, `limit` a point: 3, or 2 with z = 0.
 mp_segment_reader mp_read_coordinates;
 // Ids of `limit` vertices that are counted from `base` there, and from `shift` in the column.
 mp_segment_reader mp_read_vertex_ids;
 // Differences of rows + 1 offsets, which must rise from 0 to `limit`.
 mp_segment_reader mp_read_lengths;
-// Cell types, which must be known ones.
+// Cell types, which must be known ones. more[0] is the path of the mesh's file, for messages.
 mp_segment_reader mp_read_cell_types;
 // `shift` for every value of a uint8 or int32 column. A dataset serves only in messages.
 mp_segment_reader mp_read_constant;

@@ -1,23 +1,38 @@
 #include "io/draft.h"
 
 #include "io/files.h"
+#include "io/writer.h"
 #include "kernels/host.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { MOST_DRAFTS = 4 };
-static char *volatile open_drafts[MOST_DRAFTS]; // For the signal handler.
+// A file that has been published, and can still be taken back.
+typedef struct published {
+  char *path;
+  char *earlier; // The hidden name of the file that it replaced, or NULL.
+  bool stays;    // Undoing leaves it, as its batch replaced nothing.
+  struct published *next;
+} published;
+
+// A signal handler reads these two.
+enum { MOST_DRAFTS = 8 };
+static char *volatile open_drafts[MOST_DRAFTS];
+static published *volatile newest_published;
+
+// A signal must not find a batch half published. This is IDLE, BUSY while that list changes, ENDING
+// once a handler runs, or the number of a signal that came while it was BUSY.
+enum { IDLE = 0, BUSY = -1, ENDING = -2 };
+static atomic_int activity;
 
 static void swap_open_draft(const char *from, char *to) {
   for (int at = 0; at < MOST_DRAFTS; at++)
@@ -27,44 +42,85 @@ static void swap_open_draft(const char *from, char *to) {
     }
 }
 
-static void remove_drafts(void) {
+static void take_back(const published *file) {
+  if (file->earlier) {
+    if (rename(file->earlier, file->path) == 0)
+      unlink(file->earlier); // If both names are of one file, rename leaves them.
+  } else if (!file->stays) {
+    unlink(file->path);
+  }
+}
+
+static void clean_up(void) {
   for (int at = 0; at < MOST_DRAFTS; at++)
     if (open_drafts[at])
       unlink(open_drafts[at]);
+  for (const published *file = newest_published; file; file = file->next)
+    take_back(file);
 }
 
-static void remove_drafts_and_end(int signal_number) {
-  remove_drafts();
+static void clean_up_and_end(int signal_number) {
+  int seen = atomic_load(&activity);
+  while (seen == IDLE || seen == BUSY)
+    if (atomic_compare_exchange_weak(&activity, &seen, seen == IDLE ? ENDING : signal_number))
+      break;
+  if (seen != IDLE)
+    return;
+  clean_up();
   signal(signal_number, SIG_DFL);
   raise(signal_number);
+}
+
+static void hold_signals(void) {
+  int idle = IDLE;
+  if (!atomic_compare_exchange_strong(&activity, &idle, BUSY))
+    for (;;)
+      pause(); // Another thread is ending the process.
+}
+
+static void release_signals(void) {
+  const int waiting = atomic_exchange(&activity, IDLE);
+  if (waiting > 0)
+    raise(waiting);
 }
 
 void mp_drafts_handle_signals(void) {
   static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR2, SIGXCPU, SIGPIPE};
   for (int at = 0; at < MP_COUNT_OF(endings); at++)
-    if (signal(endings[at], remove_drafts_and_end) == SIG_IGN) // As under nohup.
+    if (signal(endings[at], clean_up_and_end) == SIG_IGN) // As under nohup.
       signal(endings[at], SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);
-  atexit(remove_drafts);
+  atexit(clean_up);
 }
 
 void mp_draft_watch(char *path, bool is_watched) {
   swap_open_draft(is_watched ? NULL : path, is_watched ? path : NULL);
 }
 
-// The end of the names of a file's drafts. A long name is cut, and told from others by a hash.
-static char *ending_for(const char *final_path) {
+// The end of the names of a file's drafts.
+static char *ending_for(const char *target) {
   enum { LONGEST = 100 };
-  const char *name = mp_path_base_name(final_path);
-  return strlen(name) <= LONGEST
-             ? mp_format("-%s.tmp", name)
-             : mp_format("-%.*s-%016" PRIx64 ".tmp", LONGEST, name, mp_hash_text(0, name));
+  MP_HOST_SCRATCH char *name = mp_path_shorten_name(mp_path_base_name(target), LONGEST);
+  return mp_format("-%s.tmp", name);
+}
+
+// No name is ever used twice, since NFS clients remember what a name meant for tens of seconds.
+static char *new_hidden_path(const char *target) {
+  static uint64_t last_number;
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  const uint64_t number = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+  last_number = MP_MAX(number, last_number + 1);
+  MP_HOST_SCRATCH char *ending = ending_for(target);
+  MP_HOST_SCRATCH char *name =
+      mp_format(".meshpipe-%d-%" PRIu64 "%s", (int)getpid(), last_number, ending);
+  return mp_path_beside(target, name);
 }
 
 void mp_drafts_remove_stale(const char *final_path) {
   MP_HOST_SCRATCH char *target = mp_path_follow_links(final_path);
   MP_HOST_SCRATCH char *folder = mp_path_beside(target, ".");
-  MP_HOST_SCRATCH char *ending = ending_for(final_path);
+  MP_HOST_SCRATCH char *ending = ending_for(target);
   DIR *entries = opendir(folder);
   if (!entries)
     return;
@@ -79,28 +135,17 @@ void mp_drafts_remove_stale(const char *final_path) {
   closedir(entries);
 }
 
-bool mp_fail_to_write(const char *label, const char *reason) {
-  return mp_fail(MP_RUN_FAILED, "%s: cannot write the file: %s; check the disk's space and limits",
-                 label, reason);
-}
-
 bool mp_draft_create(mp_draft *draft, const char *final_path) {
-  *draft = (mp_draft){.final_path = mp_path_follow_links(final_path)};
-  MP_HOST_SCRATCH char *ending = ending_for(final_path);
-  for (unsigned attempt = 0; !mp_failed(); attempt++) {
-    MP_HOST_SCRATCH char *name = mp_format(".meshpipe-%d-%u%s", (int)getpid(), attempt, ending);
-    char *path = mp_path_beside(draft->final_path, name);
-    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (descriptor >= 0) {
-      swap_open_draft(NULL, draft->path = path);
-      close(descriptor);
-      return true;
-    }
-    if (errno != EEXIST)
-      mp_fail_to_write(final_path, strerror(errno));
-    free(path);
-  }
-  return false;
+  *draft = (mp_draft){0};
+  if (mp_failed())
+    return false;
+  draft->final_path = mp_path_follow_links(final_path);
+  swap_open_draft(NULL, draft->path = new_hidden_path(draft->final_path));
+  const int descriptor = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0)
+    return mp_fail_to_write(final_path, strerror(errno));
+  close(descriptor);
+  return true;
 }
 
 bool mp_draft_reserve(const mp_draft *draft) {
@@ -118,15 +163,6 @@ bool mp_draft_reserve(const mp_draft *draft) {
   return !mp_failed();
 }
 
-bool mp_draft_create_text(mp_draft *draft, const char *final_path, const char *text) {
-  if (!mp_draft_create(draft, final_path))
-    return false;
-  mp_writer writer = mp_writer_open(draft->path, final_path);
-  mp_writer_put(&writer, 0, text, strlen(text));
-  mp_writer_close(&writer);
-  return !mp_failed();
-}
-
 static void forget(mp_draft *draft) {
   swap_open_draft(draft->path, NULL);
   free(draft->path);
@@ -140,78 +176,98 @@ void mp_draft_discard(mp_draft *draft) {
   forget(draft);
 }
 
-bool mp_draft_finish(mp_draft *draft) {
-  if (draft->path && !mp_failed()) {
-    struct stat earlier;
-    if (stat(draft->final_path, &earlier) == 0)
-      chmod(draft->path, earlier.st_mode & ACCESSPERMS);
-    if (rename(draft->path, draft->final_path) != 0)
-      mp_fail_to_write(draft->final_path, strerror(errno));
+void mp_draft_batch_add(mp_draft_batch *batch, mp_draft draft) {
+  if (draft.path)
+    *MP_APPEND(batch->drafts, batch->count) = draft;
+}
+
+bool mp_draft_batch_add_text(mp_draft_batch *batch, const char *final_path, const char *text) {
+  mp_draft draft;
+  if (mp_draft_create(&draft, final_path)) {
+    mp_writer writer = mp_writer_open(draft.path, final_path);
+    mp_writer_put(&writer, 0, text, strlen(text));
+    mp_writer_close(&writer);
   }
-  if (mp_failed())
-    mp_draft_discard(draft);
-  else
-    forget(draft);
+  mp_draft_batch_add(batch, draft);
   return !mp_failed();
 }
 
-mp_writer mp_writer_open(const char *path, const char *label) {
-  const mp_writer writer = {mp_failed() ? -1 : open(path, O_RDWR | O_CLOEXEC), label, NULL, 0};
-  if (writer.descriptor < 0)
-    mp_fail(MP_RUN_FAILED, "%s: a rank cannot open the file: %s; every node must see its folder",
-            label, strerror(errno));
-  return writer;
-}
-
-void mp_writer_map(mp_writer *writer) {
-  struct statfs system;
+// A second link keeps the earlier file under its name until the draft takes that. Where there are
+// no links, it moves aside.
+static void publish(const mp_draft *draft) {
   struct stat status;
-  if (writer->descriptor < 0 || fstatfs(writer->descriptor, &system) != 0 ||
-      system.f_type != TMPFS_MAGIC || fstat(writer->descriptor, &status) != 0 ||
-      status.st_blocks * S_BLKSIZE < status.st_size)
-    return;
-  void *mapping = mmap(NULL, (size_t)status.st_size, PROT_WRITE, MAP_SHARED, writer->descriptor, 0);
-  if (mapping == MAP_FAILED)
-    return;
-  writer->mapping = mapping;
-  writer->mapped_bytes = (size_t)status.st_size;
+  char *earlier = NULL;
+  if (lstat(draft->final_path, &status) == 0 && !S_ISDIR(status.st_mode)) {
+    if (S_ISREG(status.st_mode))
+      chmod(draft->path, status.st_mode & ACCESSPERMS);
+    earlier = new_hidden_path(draft->final_path);
+    if (link(draft->final_path, earlier) != 0 && rename(draft->final_path, earlier) != 0)
+      mp_fail_to_write(draft->final_path, strerror(errno));
+  }
+  const bool is_renamed = !mp_failed() && rename(draft->path, draft->final_path) == 0;
+  if (!is_renamed)
+    mp_fail_to_write(draft->final_path, strerror(errno));
+  published *file = MP_HOST_NEW(published, 1);
+  *file = (published){mp_text_copy(draft->final_path), earlier, !is_renamed, newest_published};
+  newest_published = file;
 }
 
-static void put_mapped(char *to, const char *from, size_t bytes) {
-  enum { PIECE_BYTES = 1 << 20, PAGE_BYTES = 1 << 12 };
-#pragma omp parallel for schedule(dynamic) if (bytes > PIECE_BYTES)
-  for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
-    const size_t count = MP_MIN(bytes - at, PIECE_BYTES),
-                 before = (uintptr_t)(to + at) % PAGE_BYTES;
-    madvise(to + at - before, before + count, MADV_POPULATE_WRITE); // One call for all its faults.
-    memcpy(to + at, from + at, count);
-    madvise(to + at - before, before + count, MADV_DONTNEED); // The file keeps the pages.
-  }
+// Takes a file off the list. Either it is taken back, or the file that it replaced is removed.
+static void drop(published *volatile *place, bool undoes) {
+  published *file = *place;
+  *place = file->next;
+  if (undoes)
+    take_back(file);
+  else if (file->earlier)
+    unlink(file->earlier);
+  free(file->path);
+  free(file->earlier);
+  free(file);
 }
 
-void mp_writer_put(const mp_writer *writer, int64_t address, const void *data, size_t bytes) {
-  if (writer->mapping) {
-    put_mapped(writer->mapping + address, data, bytes);
-    return;
-  }
-  for (size_t done = 0; done < bytes && !mp_failed();) {
-    const ssize_t written =
-        pwrite(writer->descriptor, (const char *)data + done, bytes - done, address + (off_t)done);
-    if (written > 0)
-      done += (size_t)written;
-    else if (written == 0 || errno != EINTR)
-      mp_fail_to_write(writer->label, strerror(written == 0 ? ENOSPC : errno));
-  }
+static bool is_listed(const published *list, const char *path) {
+  while (list && strcmp(list->path, path) != 0)
+    list = list->next;
+  return list != NULL;
 }
 
-void mp_writer_close(mp_writer *writer) {
-  if (writer->descriptor < 0)
-    return;
-  if (writer->mapping)
-    munmap(writer->mapping, writer->mapped_bytes);
-  if (!mp_failed() && fdatasync(writer->descriptor) != 0 && errno != EINVAL)
-    mp_fail_to_write(writer->label, strerror(errno));
-  if (close(writer->descriptor) != 0)
-    mp_fail_to_write(writer->label, strerror(errno));
-  writer->descriptor = -1;
+// The batch's files stand before `older`. Where one replaced a file of this job's, as in a repeat,
+// only the file from before the job needs keeping.
+static void settle_batch(const published *older) {
+  bool has_replaced = false;
+  for (published *volatile *place = &newest_published; *place != older;)
+    if ((*place)->earlier && is_listed(older, (*place)->path)) {
+      drop(place, false);
+    } else {
+      has_replaced |= (*place)->earlier != NULL;
+      place = &(*place)->next;
+    }
+  for (published *file = newest_published; file != older; file = file->next)
+    file->stays = !has_replaced;
+}
+
+bool mp_draft_batch_publish(mp_draft_batch *batch) {
+  hold_signals();
+  const published *older = newest_published;
+  for (int at = 0; at < batch->count; at++) {
+    if (!mp_failed())
+      publish(&batch->drafts[at]);
+    if (mp_failed())
+      mp_draft_discard(&batch->drafts[at]);
+    else
+      forget(&batch->drafts[at]);
+  }
+  if (!mp_failed())
+    settle_batch(older);
+  release_signals();
+  free(batch->drafts);
+  *batch = (mp_draft_batch){0};
+  return !mp_failed();
+}
+
+void mp_published_files_settle(void) {
+  hold_signals();
+  while (newest_published)
+    drop(&newest_published, mp_failed());
+  release_signals();
 }

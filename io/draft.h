@@ -1,4 +1,4 @@
-// Files that appear under their name only once they are whole.
+// Files that appear under their names only once they are whole, and together.
 #pragma once
 
 #include "kernels/base.h"
@@ -9,20 +9,33 @@ typedef struct {
   char *final_path, *path;
 } mp_draft;
 
-// Fails the run, and returns false.
-bool mp_fail_to_write(const char *label, const char *reason);
-
 bool mp_draft_create(mp_draft *draft, const char *final_path);
-
-// The same, filled with text and synced.
-bool mp_draft_create_text(mp_draft *draft, const char *final_path, const char *text);
 
 // Takes disk space for the draft's whole present length, so that later writes cannot run out.
 bool mp_draft_reserve(const mp_draft *draft);
 
-// Renames the draft into place, or removes it if anything has failed. Frees it either way.
-bool mp_draft_finish(mp_draft *draft);
+// Removes and frees it.
 void mp_draft_discard(mp_draft *draft);
+
+// Drafts that belong together, such as a mesh and its report.
+typedef struct {
+  mp_draft *drafts;
+  int count;
+} mp_draft_batch;
+
+// Takes the draft, which may be empty.
+void mp_draft_batch_add(mp_draft_batch *batch, mp_draft draft);
+
+// Adds a draft that holds this text, synced.
+bool mp_draft_batch_add_text(mp_draft_batch *batch, const char *final_path, const char *text);
+
+// Renames the drafts into place, or removes them if anything has failed. Frees the batch either
+// way. The files that they replace are kept under hidden names until the next call.
+bool mp_draft_batch_publish(mp_draft_batch *batch);
+
+// Makes all that was published final. If anything has failed, it brings back the files that were
+// replaced instead; a batch that replaced none stays.
+void mp_published_files_settle(void);
 
 // While another rank's draft is watched, this one removes it too if it is told to end.
 void mp_draft_watch(char *path, bool is_watched);
@@ -30,24 +43,6 @@ void mp_draft_watch(char *path, bool is_watched);
 // Removes what a process that was killed left of its drafts for this file.
 void mp_drafts_remove_stale(const char *final_path);
 
-// Makes the signals that end a job remove its drafts, and a file size limit an ordinary error.
+// Makes the signals that end a job remove its drafts and undo what it published, and makes a file
+// size limit an ordinary error.
 void mp_drafts_handle_signals(void);
-
-// One process's access to a draft, its own or another rank's.
-typedef struct {
-  int descriptor;
-  const char *label;
-  char *mapping; // Of the whole file, or NULL.
-  size_t mapped_bytes;
-} mp_writer;
-
-mp_writer mp_writer_open(const char *path, const char *label);
-
-// Lets threads write side by side, which the lock on a file keeps write calls from. It acts only on
-// a file in memory with all its space reserved, where no store to it can fail.
-void mp_writer_map(mp_writer *writer);
-
-void mp_writer_put(const mp_writer *writer, int64_t address, const void *data, size_t bytes);
-
-// Returns once this process's bytes are on the disk.
-void mp_writer_close(mp_writer *writer);

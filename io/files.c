@@ -3,6 +3,7 @@
 #include "kernels/host.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -24,6 +25,14 @@ bool mp_path_has_suffix(const char *path, const char *suffix) {
 const char *mp_path_base_name(const char *path) {
   const char *slash = strrchr(path, '/');
   return slash ? slash + 1 : path;
+}
+
+char *mp_path_shorten_name(const char *name, size_t longest) {
+  if (strlen(name) <= longest)
+    return mp_text_copy(name);
+  while (longest > 0 && ((unsigned char)name[longest] & 0xc0) == 0x80) // Inside a UTF-8 character.
+    longest--;
+  return mp_format("%.*s-%016" PRIx64, (int)longest, name, mp_hash_text(0, name));
 }
 
 static bool are_one_file(const char *first, const char *second) {
@@ -77,9 +86,12 @@ size_t mp_file_read_head(const char *path, char head[MP_HEAD_BYTES]) {
 }
 
 char *mp_file_read_small(const char *path, const char *what, size_t most_bytes, size_t *bytes) {
-  char *text = MP_HOST_NEW(char, most_bytes + 1);
+  struct stat status; // A pipe has no size.
+  const bool has_size = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+  const size_t room = 1 + (has_size ? MP_MIN((size_t)status.st_size, most_bytes) : most_bytes);
+  char *text = MP_HOST_NEW(char, room + 1);
   FILE *file = fopen(path, "rb");
-  *bytes = file ? fread(text, 1, most_bytes + 1, file) : 0;
+  *bytes = file ? fread(text, 1, room, file) : 0;
   if (!file || ferror(file))
     mp_fail(MP_BAD_INPUT, "%s: cannot read the %s: %s; check the path", path, what,
             strerror(errno));

@@ -9,6 +9,10 @@ char *mp_path_beside(const char *anchor, const char *path);
 const char *mp_path_base_name(const char *path);
 bool mp_path_has_suffix(const char *path, const char *suffix);
 
+// A name of at most `longest` bytes stays. A longer one is cut between two characters, and told
+// from others by 17 more bytes of hash. For free().
+char *mp_path_shorten_name(const char *name, size_t longest);
+
 // Where a symbolic link leads, or the path itself. For free().
 char *mp_path_follow_links(const char *path);
 

@@ -2,11 +2,9 @@
 
 #include "kernels/host.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <sys/resource.h>
 
 static char last_reason[256];
 
@@ -23,6 +21,14 @@ static herr_t note_error(hid_t stack, void *unused) {
 }
 
 void mp_h5_start(void) {
+  // Many cluster file systems have no locks. Only this setting reaches the files that HDF5 opens
+  // by itself.
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", false);
+  // To find the length of a virtual dataset that can grow, HDF5 opens all its sources at once.
+  struct rlimit descriptors;
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
   H5dont_atexit();
   H5open();
   H5Eset_auto2(H5E_DEFAULT, note_error, NULL);
@@ -44,31 +50,32 @@ hid_t mp_h5_native_type(mp_number_type type) {
   return types[type];
 }
 
-static bool check_readable(const char *path) {
-  struct stat status;
-  if (stat(path, &status) != 0 || access(path, R_OK) != 0)
-    return mp_fail(MP_BAD_INPUT, "%s: cannot read the mesh: %s; check the path", path,
-                   strerror(errno));
-  if (!S_ISREG(status.st_mode))
-    return mp_fail(MP_BAD_INPUT, "%s: not a regular file; name a mesh file", path);
-  return true;
-}
-
 hid_t mp_h5_open(const char *path) {
-  if (!check_readable(path))
-    return H5I_INVALID_HID;
-  MP_H5_SCRATCH const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-  H5Pset_file_locking(access, false, true); // Many cluster file systems have no locks.
-  const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, access);
+  const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
   if (file >= 0)
     return file;
   MP_HOST_SCRATCH char *reason = mp_text_copy(mp_h5_reason());
-  if (H5Fis_hdf5(path) > 0)
+  if (strstr(reason, "to lock") || strstr(reason, "locking"))
+    mp_fail(MP_BAD_INPUT,
+            "%s: the file is locked, or cannot be locked (%s); wait for its writer, or unset "
+            "HDF5_USE_FILE_LOCKING",
+            path, reason);
+  else if (strstr(reason, "errno"))
+    mp_fail(MP_BAD_INPUT, "%s: cannot read the mesh (%s)", path, reason);
+  else if (strstr(reason, "already open for write"))
+    mp_fail(MP_BAD_INPUT,
+            "%s: a writer has the file open, or died with it open; wait for it, or run h5clear -s",
+            path);
+  else if (mp_h5_recognise(path))
     mp_fail(MP_BAD_INPUT, "%s: the HDF5 file is damaged or incomplete (%s); copy or write it again",
             path, reason);
   else
     mp_fail(MP_BAD_INPUT, "%s: not an HDF5 file, nor XDMF; save the mesh as VTKHDF or XDMF", path);
   return H5I_INVALID_HID;
+}
+
+bool mp_h5_recognise(const char *path) {
+  return H5Fis_hdf5(path) > 0;
 }
 
 bool mp_h5_has(hid_t group, const char *name) {

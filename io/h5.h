@@ -21,6 +21,9 @@ hid_t mp_h5_native_type(mp_number_type type);
 // Opens a file for this process alone, or fails with the reason.
 hid_t mp_h5_open(const char *path);
 
+// Whether the file has HDF5's signature.
+bool mp_h5_recognise(const char *path);
+
 bool mp_h5_has(hid_t group, const char *name);
 bool mp_h5_is_group(hid_t group, const char *name);
 

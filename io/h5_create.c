@@ -1,6 +1,6 @@
 #include "io/h5_create.h"
 
-#include "io/draft.h"
+#include "io/writer.h"
 #include "kernels/host.h"
 #include "kernels/progress.h"
 
@@ -50,10 +50,8 @@ static hid_t create_array(hid_t file, const mp_array_spec *array, hid_t creation
 
 static hid_t create_file(const char *path) {
   MP_H5_SCRATCH const hid_t creation = timeless(H5P_FILE_CREATE);
-  MP_H5_SCRATCH const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-  H5Pset_file_locking(access, false, true); // No one else knows the temporary name.
   errno = 0;
-  return H5Fcreate(path, H5F_ACC_TRUNC, creation, access);
+  return H5Fcreate(path, H5F_ACC_TRUNC, creation, H5P_DEFAULT);
 }
 
 static bool fail_to_write(const mp_file_spec *spec, int error) {
@@ -93,8 +91,10 @@ static size_t stored_bytes(const mp_array_spec *array, chunking chunks, int64_t 
   return (size_t)MP_MIN(chunks.rows, array->rows - chunk * chunks.rows) * chunks.row_bytes;
 }
 
-static off_t chunk_address(int64_t array_address, chunking chunks, int64_t chunk) {
-  return array_address + chunk * chunks.rows * (off_t)chunks.row_bytes;
+// The room for one of the array's chunks among the deflated ones.
+static int64_t slot_bytes(chunking chunks, const mp_deflated_chunks *deflated) {
+  const int64_t page = deflated->page_bytes;
+  return (chunks.rows * (int64_t)chunks.row_bytes + page - 1) / page * page;
 }
 
 int64_t mp_h5_count_chunks(const mp_file_spec *spec) {
@@ -104,57 +104,66 @@ int64_t mp_h5_count_chunks(const mp_file_spec *spec) {
   return count;
 }
 
-// As HDF5's shuffle and deflate filters would. A chunk that does not shrink stays as it is, and
-// gets size 0. Returns an errno.
-static int deflate_chunk(int descriptor, const mp_array_spec *array, int64_t address, int64_t chunk,
-                         int level, uint64_t *size) {
+// As HDF5's shuffle and deflate filters would. `bytes` has room for a whole chunk, and holds
+// `stored` bytes of one. Returns the new size, or 0 and leaves them if that would be no smaller.
+static size_t deflate_chunk(const mp_array_spec *array, unsigned char *bytes, size_t stored,
+                            int level) {
   const chunking chunks = chunking_of(array);
-  const size_t whole = (size_t)chunks.rows * chunks.row_bytes,
-               stored = stored_bytes(array, chunks, chunk);
+  const size_t whole = (size_t)chunks.rows * chunks.row_bytes;
   const size_t value_bytes = mp_number_bytes(array->type), values = whole / value_bytes;
-  MP_HOST_SCRATCH unsigned char *plain = MP_HOST_NEW(unsigned char, whole);
-  MP_HOST_SCRATCH unsigned char *shuffled = MP_HOST_NEW(unsigned char, whole);
-  const off_t place = chunk_address(address, chunks, chunk);
-  if (pread(descriptor, plain, stored, place) != (ssize_t)stored)
-    return EIO;
+  MP_HOST_SCRATCH unsigned char *shuffled = mp_host_alloc_unset(whole);
+  MP_HOST_SCRATCH unsigned char *deflated = mp_host_alloc_unset(stored);
   for (size_t byte = 0; byte < value_bytes; byte++)
     for (size_t value = 0; value < values; value++)
-      shuffled[byte * values + value] = plain[value * value_bytes + byte];
-  uLongf deflated = stored;
-  const int result = compress2(plain, &deflated, shuffled, whole, level);
+      shuffled[byte * values + value] = bytes[value * value_bytes + byte];
+  uLongf size = stored;
+  const int result = compress2(deflated, &size, shuffled, whole, level);
+  if (result == Z_MEM_ERROR)
+    mp_fail(MP_RUN_FAILED, "out of host memory while deflating; use fewer ranks on each node");
   if (result != Z_OK)
-    return result == Z_BUF_ERROR ? 0 : ENOMEM;
-  *size = deflated;
-  return pwrite(descriptor, plain, deflated, place) == (ssize_t)deflated ? 0 : ENOSPC;
+    return 0;
+  memcpy(bytes, deflated, size);
+  return size;
 }
 
-void mp_h5_deflate_chunks(const char *path, const mp_file_spec *spec, const int64_t *addresses,
-                          int level, int first, int step, uint64_t *sizes) {
-  const int descriptor = open(path, O_RDWR | O_CLOEXEC);
-  if (descriptor < 0) {
+void mp_h5_deflate_chunks(const char *plain_path, const mp_file_spec *spec,
+                          const int64_t *addresses, int first, int step,
+                          const mp_deflated_chunks *deflated) {
+  const int plain = open(plain_path, O_RDONLY | O_CLOEXEC);
+  if (plain < 0) {
     fail_to_write(spec, errno);
     return;
   }
-  int error = 0;
+  mp_writer writer = mp_writer_open(deflated->path, spec->label);
+  uint64_t *sizes = deflated->sizes;
+  int64_t first_slot = 0;
   for (int at = 0; at < spec->array_count; at++) {
-    const int64_t count = chunking_of(&spec->arrays[at]).count;
-#pragma omp parallel for schedule(dynamic) reduction(max : error)
-    for (int64_t chunk = first; chunk < count; chunk += step) {
-      const int chunk_error =
-          deflate_chunk(descriptor, &spec->arrays[at], addresses[at], chunk, level, &sizes[chunk]);
-      error = MP_MAX(error, chunk_error);
+    const mp_array_spec *array = &spec->arrays[at];
+    const chunking chunks = chunking_of(array);
+    const int64_t whole = chunks.rows * (int64_t)chunks.row_bytes;
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t chunk = first; chunk < chunks.count; chunk += step) {
+      if (mp_failed())
+        continue;
+      const size_t stored = stored_bytes(array, chunks, chunk);
+      MP_HOST_SCRATCH unsigned char *bytes = MP_HOST_NEW(unsigned char, whole);
+      if (pread(plain, bytes, stored, addresses[at] + chunk * whole) != (ssize_t)stored)
+        fail_to_write(spec, EIO);
+      sizes[chunk] = deflate_chunk(array, bytes, stored, deflated->level);
+      mp_writer_put(&writer, first_slot + chunk * slot_bytes(chunks, deflated), bytes,
+                    sizes[chunk] ? sizes[chunk] : stored);
 #pragma omp critical(progress)
-      mp_progress_add(
-          (int64_t)stored_bytes(&spec->arrays[at], chunking_of(&spec->arrays[at]), chunk));
+      mp_progress_add((int64_t)stored);
     }
-    sizes += count;
+    sizes += chunks.count;
+    first_slot += chunks.count * slot_bytes(chunks, deflated);
   }
-  if (close(descriptor) != 0 || error)
-    fail_to_write(spec, error ? error : errno);
+  close(plain);
+  mp_writer_close(&writer);
 }
 
-static bool move_chunks(hid_t file, int descriptor, const mp_array_spec *array, int64_t address,
-                        int level, const uint64_t *sizes) {
+static bool move_chunks(hid_t file, int descriptor, const mp_array_spec *array, int64_t first_slot,
+                        const mp_deflated_chunks *deflated, const uint64_t *sizes) {
   enum { SKIP_BOTH_FILTERS = 3 };
   const chunking chunks = chunking_of(array);
   MP_H5_SCRATCH const hid_t creation = timeless(H5P_DATASET_CREATE);
@@ -162,7 +171,7 @@ static bool move_chunks(hid_t file, int descriptor, const mp_array_spec *array, 
     H5Pset_chunk(creation, array->components == 1 ? 1 : 2,
                  (hsize_t[]){(hsize_t)chunks.rows, (hsize_t)array->components});
     H5Pset_shuffle(creation);
-    H5Pset_deflate(creation, (unsigned)level);
+    H5Pset_deflate(creation, (unsigned)deflated->level);
   }
   MP_H5_SCRATCH const hid_t dataset = create_array(file, array, creation);
   const size_t whole = (size_t)chunks.rows * chunks.row_bytes;
@@ -170,7 +179,7 @@ static bool move_chunks(hid_t file, int descriptor, const mp_array_spec *array, 
   for (int64_t chunk = 0; ok && chunk < chunks.count; chunk++) {
     MP_HOST_SCRATCH char *bytes = MP_HOST_NEW(char, whole);
     const size_t stored = sizes[chunk] ? sizes[chunk] : stored_bytes(array, chunks, chunk);
-    ok = pread(descriptor, bytes, stored, chunk_address(address, chunks, chunk)) ==
+    ok = pread(descriptor, bytes, stored, first_slot + chunk * slot_bytes(chunks, deflated)) ==
              (ssize_t)stored &&
          H5Dwrite_chunk(dataset, H5P_DEFAULT, sizes[chunk] ? 0 : SKIP_BOTH_FILTERS,
                         (hsize_t[]){(hsize_t)(chunk * chunks.rows), 0},
@@ -179,16 +188,20 @@ static bool move_chunks(hid_t file, int descriptor, const mp_array_spec *array, 
   return ok;
 }
 
-bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec, const char *plain_path,
-                           const int64_t *addresses, int level, const uint64_t *sizes) {
-  const int descriptor = open(plain_path, O_RDONLY | O_CLOEXEC);
+bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec,
+                           const mp_deflated_chunks *deflated) {
+  const int descriptor = open(deflated->path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
     return fail_to_write(spec, errno);
   const hid_t file = create_file(path);
   bool ok = file >= 0 && spec->write_rest(file, spec->context);
+  const uint64_t *sizes = deflated->sizes;
+  int64_t first_slot = 0;
   for (int at = 0; ok && at < spec->array_count; at++) {
-    ok = move_chunks(file, descriptor, &spec->arrays[at], addresses[at], level, sizes);
-    sizes += chunking_of(&spec->arrays[at]).count;
+    const chunking chunks = chunking_of(&spec->arrays[at]);
+    ok = move_chunks(file, descriptor, &spec->arrays[at], first_slot, deflated, sizes);
+    sizes += chunks.count;
+    first_slot += chunks.count * slot_bytes(chunks, deflated);
   }
   ok = close_file(file, spec, ok);
   close(descriptor);

@@ -27,15 +27,23 @@ typedef struct {
 // The arrays are contiguous, so any process can then write any of their rows at these addresses.
 bool mp_h5_create_empty(const char *path, const mp_file_spec *spec, int64_t *addresses);
 
-// A compressed copy of such a file is made in two steps. First any processes deflate its chunks in
-// place, each taking every `step`th from `first` on, and note their new sizes. Then one process
-// moves them into a new file. Chunks are counted through all the arrays, and their
-// bytes count as progress.
+// A compressed copy of such a file is made in two steps. First any processes deflate its chunks
+// into a second file, each taking every `step`th from `first` on. Then one process moves them from
+// there into a new HDF5 file. Chunks are counted through all the arrays, and their bytes count as
+// progress.
+typedef struct {
+  const char *path;   // Of the second file.
+  int64_t page_bytes; // Each chunk starts a page of it, so that a page has one writer.
+  int level;
+  uint64_t *sizes; // For each chunk; 0 if deflating did not shrink it, and it is stored as it was.
+} mp_deflated_chunks;
+
 int64_t mp_h5_count_chunks(const mp_file_spec *spec);
-void mp_h5_deflate_chunks(const char *path, const mp_file_spec *spec, const int64_t *addresses,
-                          int level, int first, int step, uint64_t *sizes);
-bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec, const char *plain_path,
-                           const int64_t *addresses, int level, const uint64_t *sizes);
+void mp_h5_deflate_chunks(const char *plain_path, const mp_file_spec *spec,
+                          const int64_t *addresses, int first, int step,
+                          const mp_deflated_chunks *deflated);
+bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec,
+                           const mp_deflated_chunks *deflated);
 
 // For write_rest. Objects carry no times, which would make equal meshes give unequal files.
 hid_t mp_h5_create_group(hid_t parent, const char *name);

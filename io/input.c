@@ -11,6 +11,8 @@ const mp_key mp_input_keys[] = {
      .help = "the mesh to read: VTKHDF, XDMF or other HDF5"},
     {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .most = 1e9,
      .help = "the time step, from 0; by default the last"},
+    {MP_KEY(mp_input_options, time, MP_KEY_REAL), .least = -INFINITY, .most = INFINITY,
+     .help = "in place of step: the step nearest to this time"},
     {MP_KEY(mp_input_options, grid, MP_KEY_TEXT),
      .help = "one XDMF grid or VTKHDF block, by name; by default all"},
     {MP_KEY(mp_input_options, fields, MP_KEY_TEXTS),
@@ -56,17 +58,27 @@ static void keep_named_field(mp_schema *schema, const mp_setting *name) {
 
 static void finish_fields(mp_source *source) {
   const mp_setting *wanted = source->options->fields;
+  const mp_refused_field *refused = source->refused_fields;
+  for (int at = 0; at < source->refused_field_count; at++) // So that their names are known.
+    if (mp_schema_find(&source->schema, refused[at].center, refused[at].name) < 0)
+      mp_source_add_field(
+          source,
+          (mp_field){refused[at].name, NULL, refused[at].center, MP_FLOAT64, .components = 1}, 0,
+          (mp_segment){0});
   mp_source_fill_fields(source);
   for (int at = 0; at < source->schema.field_count; at++)
     source->schema.fields[at].is_scaffold = wanted != NULL;
   for (int at = 0; wanted && at < wanted->child_count; at++)
     keep_named_field(&source->schema, &wanted->children[at]);
+  for (int at = 0; at < source->refused_field_count; at++)
+    if (!source->schema
+             .fields[mp_schema_find(&source->schema, refused[at].center, refused[at].name)]
+             .is_scaffold)
+      mp_fail(MP_BAD_INPUT, "%s", refused[at].message);
 }
 
-static void check_choices(mp_source *source) {
+static void check_grid(const mp_source *source) {
   const mp_input_options *options = source->options;
-  if (options->step > 0 && source->steps == 0)
-    mp_fail(MP_BAD_INPUT, "%s has no time steps; remove input.step", options->path);
   MP_HOST_SCRATCH char *names = NULL;
   bool is_found = !options->grid;
   for (int at = 0; at < source->grid_count; at++) {
@@ -84,7 +96,8 @@ static void describe(mp_source *source) {
     mp_xdmf_describe(source);
     return;
   }
-  if (H5Fis_hdf5(path) <= 0 && mp_refuse_foreign_file(path))
+  if (!mp_input_files_add(&source->pool.files, path) ||
+      (!mp_h5_recognise(path) && mp_refuse_foreign_file(path)))
     return;
   MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
   if (file < 0)
@@ -100,9 +113,12 @@ static void describe(mp_source *source) {
 bool mp_source_open(mp_source *source, const mp_input_options *options, mp_team team,
                     bool wants_tables) {
   mp_source_begin(source, options, team, wants_tables);
-  describe(source);
+  if (options->step >= 0 && !isnan(options->time))
+    mp_fail(MP_BAD_INPUT, "input.step and input.time both choose the step; remove one");
   if (!mp_failed())
-    check_choices(source);
+    describe(source);
+  if (!mp_failed())
+    check_grid(source);
   if (!mp_failed())
     finish_fields(source);
   return !mp_failed();

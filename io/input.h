@@ -3,10 +3,19 @@
 
 #include "io/source.h"
 
+#include <math.h>
+
 extern const mp_key mp_input_keys[];
 
 static inline mp_input_options mp_input_defaults(const char *path) {
-  return (mp_input_options){.path = path, .step = -1, .cell_type = -1, .index_base = -1};
+  return (mp_input_options){
+      .path = path, .step = -1, .time = NAN, .cell_type = -1, .index_base = -1};
+}
+
+static inline mp_input_options mp_input_without_fields(mp_input_options options) {
+  static mp_setting none = {.kind = MP_SETTING_LIST};
+  options.fields = &none;
+  return options;
 }
 
 // Collective. Knows the format by the file's content, and reads and checks its header. Close the

@@ -217,12 +217,26 @@ static uint64_t hash_value(const mp_key *key, const mp_setting *setting, const v
   }
 }
 
+static bool matters(const mp_key *key, const mp_setting *setting, const void *value) {
+  if (key->only_reports || key->default_depends_on_mesh)
+    return false;
+  if (!key->fallback)
+    return true;
+  if (key->type == MP_KEY_TEXT || key->type == MP_KEY_PATH)
+    return strcmp(setting->text, key->fallback) != 0;
+  MP_HOST_SCRATCH void *fallback = mp_host_alloc(1, sizeof(int64_t));
+  bind_default(key, fallback);
+  return hash_value(key, setting, fallback) != hash_value(key, setting, value);
+}
+
 uint64_t mp_keys_hash(uint64_t hash, const mp_key *keys, const mp_setting *table,
-                      const void *values) {
+                      const void *values, mp_key_selection selection) {
   for (const mp_key *key = keys; key->name; key++) {
     const mp_setting *setting = mp_setting_find(table, key->name);
-    if (setting) // A sum, so that the order of the keys may change.
-      hash += mp_hash_text(hash_value(key, setting, (const char *)values + key->offset), key->name);
+    const void *value = (const char *)values + key->offset;
+    // A sum, so that the order of the keys may change.
+    if (setting && (selection == MP_KEYS_AS_WRITTEN || matters(key, setting, value)))
+      hash += mp_hash_text(hash_value(key, setting, value), key->name);
   }
   return mp_hash(hash);
 }

@@ -25,7 +25,9 @@ typedef struct {
   bool is_required;
   double least, most; // For numbers.
   bool excludes_least, excludes_most;
-  const char *const *choices; // Ends with NULL.
+  const char *const *choices;   // Ends with NULL.
+  bool only_reports;            // It changes nothing in the mesh.
+  bool default_depends_on_mesh; // For a flag or a choice.
 } mp_key;
 
 // Starts the initialiser of a key that is named after its member.
@@ -39,10 +41,17 @@ void *mp_keys_alloc_values(const mp_key *keys);
 bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key,
                   const char *job_path, void *values);
 
+typedef enum {
+  MP_KEYS_AS_WRITTEN,
+  // Leaves out keys that only report, that have their default, or whose default depends on the
+  // mesh.
+  MP_KEYS_THAT_MATTER,
+} mp_key_selection;
+
 // Mixes in the values that `table` gives, however they are written. A path counts by its last part,
 // and a list of tables not at all.
 uint64_t mp_keys_hash(uint64_t hash, const mp_key *keys, const mp_setting *table,
-                      const void *values);
+                      const void *values, mp_key_selection selection);
 
 // Refuses `word` as an unknown `what`, with the nearest of the NULL-ended `known` or all of them.
 bool mp_refuse_unknown(const mp_setting *at, const char *what, const char *word,

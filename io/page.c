@@ -1,6 +1,5 @@
 #include "io/page.h"
 
-#include "io/draft.h"
 #include "io/plot.h"
 #include "kernels/host.h"
 
@@ -94,6 +93,10 @@ static void put_summary(FILE *out, const json_t *report) {
   if (json_object_get(report, "missed"))
     put_between(out, "<p><strong>A limit was missed.</strong> ", text_in(report, "missed"),
                 "</p>\n");
+  const json_t *warnings = json_object_get(report, "warnings");
+  for (size_t at = 0; at < json_array_size(warnings); at++)
+    put_between(out, "<p><strong>Warning:</strong> ",
+                json_string_value(json_array_get(warnings, at)), "</p>\n");
 }
 
 static void put_timeline(FILE *out, const json_t *steps) {
@@ -187,7 +190,7 @@ static void put_plots(FILE *out, const char *heading, const json_t *steps, const
   }
 }
 
-bool mp_page_write(json_t *report, const char *path) {
+bool mp_page_write(json_t *report, const char *path, mp_draft_batch *batch) {
   MP_HOST_SCRATCH char *text = NULL;
   size_t bytes;
   FILE *out = open_memstream(&text, &bytes);
@@ -206,7 +209,5 @@ bool mp_page_write(json_t *report, const char *path) {
   fputs("</html>\n", out);
   if (fclose(out) != 0)
     return mp_fail(MP_RUN_FAILED, "%s: out of host memory for the page", path);
-  mp_draft draft;
-  mp_draft_create_text(&draft, path, text);
-  return mp_draft_finish(&draft);
+  return mp_draft_batch_add_text(batch, path, text);
 }

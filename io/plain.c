@@ -1,5 +1,6 @@
 #include "io/plain.h"
 
+#include "io/h5_dataset.h"
 #include "kernels/cell_types.h"
 #include "kernels/host.h"
 
@@ -61,9 +62,27 @@ void mp_plain_refuse_with_hints(const char *path, hid_t file) {
   free(found.cells);
 }
 
+static void describe_field(mp_source *source, hid_t file, const mp_setting *entry,
+                           mp_center center) {
+  const int64_t rows = center == MP_ON_POINTS ? source->points.rows : source->types.rows;
+  const mp_dataset *dataset = mp_h5_dataset_open(&source->pool, file, entry->text);
+  if (!dataset)
+    return;
+  if (dataset->rows != rows || !dataset->is_numeric) {
+    mp_setting_refuse(entry, "%s has %" PRId64 " rows, and must have %" PRId64 " rows of numbers",
+                      dataset->label, dataset->rows, rows);
+    return;
+  }
+  const mp_field field = {.name = entry->key,
+                          .center = center,
+                          .type = dataset->type,
+                          .components = (int)MP_MIN(dataset->components, INT32_MAX)};
+  mp_source_add_field(source, field, 0,
+                      (mp_segment){.read = mp_read_values, .rows = rows, .dataset = dataset});
+}
+
 static void describe_fields(mp_source *source, hid_t file, const mp_setting *table,
                             mp_center center) {
-  const int64_t rows = center == MP_ON_POINTS ? source->points.rows : source->types.rows;
   for (int at = 0; table && at < table->child_count && !mp_failed(); at++) {
     const mp_setting *entry = &table->children[at];
     if (!entry->text || entry->key[0] == '\0' || strcmp(entry->key, ".") == 0 ||
@@ -71,18 +90,9 @@ static void describe_fields(mp_source *source, hid_t file, const mp_setting *tab
       mp_setting_refuse(entry, "write name = \"/dataset\", with no slash in the name");
       return;
     }
-    const mp_dataset *dataset = mp_source_open_dataset(source, file, entry->text);
-    if (!dataset)
-      return;
-    if (dataset->rows != rows || !dataset->is_numeric)
-      mp_setting_refuse(entry, "%s has %" PRId64 " rows, and must have %" PRId64 " rows of numbers",
-                        dataset->label, dataset->rows, rows);
-    const mp_field field = {.name = entry->key,
-                            .center = center,
-                            .type = dataset->type,
-                            .components = (int)MP_MIN(dataset->components, INT32_MAX)};
-    mp_source_add_field(source, field, 0,
-                        (mp_segment){.read = mp_read_values, .rows = rows, .dataset = dataset});
+    mp_source_begin_field(source, entry->key);
+    describe_field(source, file, entry, center);
+    mp_source_end_field(source, center, entry->key);
   }
 }
 
@@ -93,8 +103,9 @@ void mp_plain_describe(mp_source *source, hid_t file) {
     mp_plain_refuse_with_hints(options->path, file);
     return;
   }
-  const mp_dataset *points = mp_source_open_dataset(source, file, options->points);
-  const mp_dataset *cells = mp_source_open_dataset(source, file, options->cells);
+  mp_source_choose_step(source);
+  const mp_dataset *points = mp_h5_dataset_open(&source->pool, file, options->points);
+  const mp_dataset *cells = mp_h5_dataset_open(&source->pool, file, options->cells);
   if (!points || !cells)
     return;
   const mp_cell_type type = plain_types[options->cell_type];
@@ -102,11 +113,9 @@ void mp_plain_describe(mp_source *source, hid_t file) {
   if (points->components != 2 && points->components != 3)
     mp_fail(MP_BAD_INPUT, "%s has %" PRId64 " columns, and input.points needs 2 or 3",
             points->label, points->components);
-  if (mp_number_is_real(cells->type) || (cells->components != width && cells->components != 1))
-    mp_fail(MP_BAD_INPUT,
-            "%s has %" PRId64 " columns of %s, and a %s needs %d integers; check input.cell_type",
-            cells->label, cells->components, mp_number_name(cells->type), mp_type_name((int)type),
-            width);
+  if (cells->components != width && cells->components != 1)
+    mp_fail(MP_BAD_INPUT, "%s has %" PRId64 " columns, and a %s needs %d; check input.cell_type",
+            cells->label, cells->components, mp_type_name((int)type), width);
   mp_source_add_points(
       source, (mp_segment){.rows = points->rows, .dataset = points, .limit = points->components}, 0,
       -1);

@@ -1,6 +1,7 @@
 // Any HDF5 file, through the dataset paths that the job gives.
 #pragma once
 
+#include "io/h5.h"
 #include "io/source.h"
 
 extern const char *const mp_plain_type_names[];

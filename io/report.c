@@ -1,6 +1,5 @@
 #include "io/report.h"
 
-#include "io/draft.h"
 #include "kernels/host.h"
 
 #include <math.h>
@@ -32,14 +31,25 @@ void mp_json_set_text(json_t *object, const char *key, const char *text) {
   json_object_set_new(object, key, mp_json_text(text));
 }
 
-bool mp_report_write(const json_t *report, const char *path) {
+json_t *mp_report_warnings(const json_t *earlier) {
+  json_t *all = earlier ? json_deep_copy(earlier) : json_array();
+  for (int at = 0; mp_warning(at); at++) {
+    json_auto_t *text = mp_json_text(mp_warning(at));
+    bool is_new = true;
+    for (size_t before = 0; before < json_array_size(earlier); before++)
+      is_new &= !json_equal(json_array_get(earlier, before), text);
+    if (is_new)
+      json_array_append(all, text);
+  }
+  return all;
+}
+
+bool mp_report_write(const json_t *report, const char *path, mp_draft_batch *batch) {
   MP_HOST_SCRATCH char *text = json_dumps(report, JSON_INDENT(2));
   if (!text)
     return mp_fail(MP_RUN_FAILED, "%s: out of host memory for the report", path);
   MP_HOST_SCRATCH char *with_newline = mp_format("%s\n", text);
-  mp_draft draft;
-  mp_draft_create_text(&draft, path, with_newline);
-  return mp_draft_finish(&draft);
+  return mp_draft_batch_add_text(batch, path, with_newline);
 }
 
 char *mp_report_describe(json_t *entry) {
@@ -55,9 +65,10 @@ char *mp_report_describe(json_t *entry) {
     const char *text = is_list ? numbers : json_string_value(value);
     MP_HOST_SCRATCH char *item =
         json_is_integer(value) ? mp_format("%s %lld", key, json_integer_value(value))
-        : json_is_real(value)  ? mp_format("%s %.3g", key, json_real_value(value))
-        : text                 ? mp_format("%s %s", key, text)
-                               : NULL;
+        : json_is_real(value)
+            ? mp_format("%s %.*g", key, strcmp(key, "time") == 0 ? 9 : 3, json_real_value(value))
+        : text ? mp_format("%s %s", key, text)
+               : NULL;
     if (item)
       mp_text_list_add(&list, item);
   }

@@ -1,7 +1,7 @@
 // The run's JSON report.
 #pragma once
 
-#include "kernels/base.h"
+#include "io/draft.h"
 
 #include <jansson.h>
 
@@ -18,4 +18,7 @@ void mp_json_set_text(json_t *object, const char *key, const char *text);
 // "name value" for each number, word or list of numbers that a step measured. For free(), or NULL.
 char *mp_report_describe(json_t *entry);
 
-bool mp_report_write(const json_t *report, const char *path);
+// The warnings of `earlier`, which may be NULL, and then this process's others.
+json_t *mp_report_warnings(const json_t *earlier);
+
+bool mp_report_write(const json_t *report, const char *path, mp_draft_batch *batch);

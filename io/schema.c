@@ -51,6 +51,13 @@ int mp_schema_find(const mp_schema *schema, mp_center center, const char *name) 
   return -1;
 }
 
+int mp_schema_find_table(const mp_schema *schema, const char *name) {
+  for (int at = 0; at < schema->table_count; at++)
+    if (strcmp(schema->tables[at].name, name) == 0)
+      return at;
+  return -1;
+}
+
 int mp_schema_put(mp_schema *schema, mp_field field) {
   int at = field.holds_origins ? -1 : mp_schema_find(schema, field.center, field.name);
   field.name = mp_text_copy(field.name);

@@ -33,12 +33,17 @@ enum { MP_MOST_COMPONENTS = 1 << 16 };
 
 #define MP_GHOST_FIELD "vtkGhostType"
 
+// The table in which a VTK file of one step keeps its time.
+#define MP_TIME_TABLE "TimeValue"
+
 typedef struct {
   char *name;
   char *role; // VTK's name for its use, such as "Normals"; or NULL.
   mp_center center;
   mp_number_type type;
   int components;
+  // Its six components are xx, yy, zz, xy, yz, xz, and XDMF output calls it a Tensor6.
+  bool is_symmetric_tensor;
   bool is_scaffold;   // Read only to assemble the mesh.
   bool holds_origins; // Each row's place in the input. Only an output that asks for it sees it.
 } mp_field;
@@ -62,6 +67,8 @@ typedef struct {
   // How the input held it, for an XDMF output to do likewise. The name may be NULL.
   char *name;
   bool has_two_coordinates, has_tag_grids;
+  bool has_time;
+  double time;
   mp_field *fields;
   int field_count;
   mp_table *tables; // Only on the rank that creates the output.
@@ -70,6 +77,9 @@ typedef struct {
 
 // The field's place, or -1.
 int mp_schema_find(const mp_schema *schema, mp_center center, const char *name);
+
+// The table's place, or -1.
+int mp_schema_find_table(const mp_schema *schema, const char *name);
 
 // The place of the point field that holds global ids, or -1.
 int mp_schema_find_global_ids(const mp_schema *schema);

@@ -3,6 +3,7 @@
 #include "kernels/host.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 void mp_source_begin(mp_source *source, const mp_input_options *options, mp_team team,
@@ -20,27 +21,20 @@ void mp_source_begin(mp_source *source, const mp_input_options *options, mp_team
       .point_blocks = numbers,
       .point_partitions = numbers,
       .cell_grids = numbers,
+      .timeline.time = NAN,
   };
-}
-
-mp_dataset *mp_source_open_dataset(mp_source *source, hid_t group, const char *name) {
-  mp_dataset *dataset = mp_dataset_open(group, name);
-  if (dataset)
-    *MP_APPEND(source->datasets, source->dataset_count) = dataset;
-  return mp_failed() ? NULL : dataset;
 }
 
 void *mp_source_keep(mp_source *source, void *allocation) {
   return *MP_APPEND(source->allocations, source->allocation_count) = allocation;
 }
 
-bool mp_source_choose_step(mp_source *source, int64_t steps) {
-  source->steps = MP_MAX(source->steps, steps);
-  source->step = source->options->step < 0 ? MP_MAX(steps - 1, 0) : source->options->step;
-  return source->step < steps || mp_fail(MP_BAD_INPUT,
-                                         "%s: there is no step %" PRId64 "; the file has %" PRId64
-                                         ", and input.step counts from 0",
-                                         source->options->path, source->step, steps);
+bool mp_source_choose_step(mp_source *source) {
+  const mp_input_options *options = source->options;
+  mp_timeline_choose(&source->timeline, options->path, options->step, options->time);
+  source->schema.time = source->timeline.time;
+  source->schema.has_time = !isnan(source->timeline.time);
+  return !mp_failed();
 }
 
 bool mp_source_offer_grid(mp_source *source, const char *name) {
@@ -57,14 +51,12 @@ static mp_segment constant(int64_t rows, int64_t value, const mp_dataset *datase
 }
 
 void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, int partition) {
-  const mp_dataset *axes[] = {coordinates.dataset, coordinates.more[0], coordinates.more[1]};
-  for (int at = 0; at < MP_COUNT_OF(axes) && axes[at]; at++) {
-    if (!axes[at]->is_numeric)
-      mp_fail(MP_BAD_INPUT, "%s must hold coordinates, as float32 or float64", axes[at]->label);
-    if (axes[at]->type != MP_FLOAT32)
-      source->schema.point_type = MP_FLOAT64;
-  }
-  source->schema.has_two_coordinates |= coordinates.limit < 3 && !coordinates.more[1];
+  if (!coordinates.dataset->is_numeric)
+    mp_fail(MP_BAD_INPUT, "%s must hold coordinates, as numbers of at most 64 bits",
+            coordinates.dataset->label);
+  if (coordinates.dataset->type != MP_FLOAT32)
+    source->schema.point_type = MP_FLOAT64;
+  source->schema.has_two_coordinates |= coordinates.limit < 3;
   coordinates.read = mp_read_coordinates;
   mp_column_append(&source->points, coordinates);
   mp_column_append(&source->point_blocks, constant(coordinates.rows, block, NULL));
@@ -85,6 +77,48 @@ void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_
   mp_column_append(&source->corners, ids);
 }
 
+// An entry of input.fields may have "cell:" before the name, and underscores after it.
+static bool may_name(const char *entry, const char *name) {
+  const size_t length = strlen(name);
+  return (strncmp(entry, name, length) == 0 && !entry[length + strspn(entry + length, "_")]) ||
+         (strncmp(entry, "cell:", 5) == 0 && may_name(entry + 5, name));
+}
+
+bool mp_source_begin_field(mp_source *source, const char *name) {
+  const mp_setting *wanted = source->options->fields;
+  bool is_wanted = !wanted || (source->has_partitions && strcmp(name, MP_GHOST_FIELD) == 0);
+  for (int at = 0; wanted && at < wanted->child_count; at++)
+    is_wanted |= may_name(wanted->children[at].text, name);
+  source->pool.files.purpose = is_wanted ? MP_FOR_FIELD : MP_FOR_PROTECTION;
+  return is_wanted;
+}
+
+void mp_source_end_field(mp_source *source, mp_center center, const char *name) {
+  source->pool.files.purpose = MP_FOR_MESH;
+  // Without its ghost flags a mesh would have some cells twice.
+  char *message =
+      source->options->fields && !(source->has_partitions && strcmp(name, MP_GHOST_FIELD) == 0)
+          ? mp_take_refusal()
+          : NULL;
+  if (message)
+    *MP_APPEND(source->refused_fields, source->refused_field_count) = (mp_refused_field){
+        center, mp_source_keep(source, mp_text_copy(name)), mp_source_keep(source, message)};
+}
+
+// Only one rank reads tables, so their files are not compared between ranks.
+bool mp_source_begin_table(mp_source *source) {
+  source->pool.files.purpose = MP_FOR_PROTECTION;
+  return source->wants_tables;
+}
+
+// input.fields does not name tables, but a job that chooses its fields has not asked for any.
+void mp_source_end_table(mp_source *source) {
+  source->pool.files.purpose = MP_FOR_MESH;
+  MP_HOST_SCRATCH char *message = source->options->fields ? mp_take_refusal() : NULL;
+  if (message)
+    mp_warn("an array for the whole mesh is left out: %s", message);
+}
+
 static void fill_up_to(mp_column *column, const mp_field *field, int64_t rows) {
   const bool is_flags = strcmp(field->name, MP_GHOST_FIELD) == 0; // A fill would hide the rows.
   mp_column_append(column, (mp_segment){.read = is_flags ? mp_read_constant : mp_read_fill,
@@ -100,59 +134,90 @@ static bool widen(mp_number_type *type, mp_number_type other) {
   return mp_number_is_real(low) || high <= MP_INT64;
 }
 
+// Returns the place of the field that can take these values from `first_row` on, which is new if
+// need be. An array of another kind or width, or for rows that have values, is a field of its own.
+static int find_place(mp_source *source, mp_field field, const char *label, int64_t first_row,
+                      bool is_at_corners) {
+  int at = mp_schema_find(&source->schema, field.center, field.name);
+  if (at < 0) {
+    at = mp_schema_put(&source->schema, field);
+    MP_APPEND(source->field_columns, source->column_count)->components = field.components;
+    if (is_at_corners)
+      *MP_APPEND(source->corner_fields, source->corner_field_count) =
+          (mp_corner_field){at, {.components = field.components}};
+  }
+  mp_field *known = &source->schema.fields[at];
+  const mp_column *at_corners = mp_source_corner_column(source, at);
+  const mp_column *column = at_corners ? at_corners : &source->field_columns[at];
+  mp_number_type type = known->type;
+  if (known->components == field.components && widen(&type, field.type) &&
+      (at_corners != NULL) == is_at_corners && column->rows <= first_row) {
+    known->type = source->field_columns[at].type = type;
+    known->is_symmetric_tensor |= field.is_symmetric_tensor;
+    return at;
+  }
+  MP_HOST_SCRATCH char *other_name = mp_format("%s_", field.name);
+  if (mp_schema_find(&source->schema, field.center, other_name) < 0 &&
+      source->pool.files.purpose != MP_FOR_PROTECTION)
+    mp_warn("%s becomes the field \"%s\": an earlier array named \"%s\" has the same rows, or "
+            "another kind or width",
+            label, other_name, field.name);
+  field.name = other_name;
+  return find_place(source, field, label, first_row, is_at_corners);
+}
+
 bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values) {
+  const char *label = values.dataset ? values.dataset->label : field.name;
   if (values.dataset && (!values.dataset->is_numeric || field.components < 1 ||
                          field.components > MP_MOST_COMPONENTS)) {
-    mp_warn("%s is left out: a field must have 1 to %d numbers a row, of at most 64 bits",
-            values.dataset->label, MP_MOST_COMPONENTS);
+    if (source->pool.files.purpose != MP_FOR_PROTECTION)
+      mp_warn("%s is left out: a field must have 1 to %d numbers a row, of at most 64 bits", label,
+              MP_MOST_COMPONENTS);
     return false;
   }
   if (strcmp(field.name, MP_GHOST_FIELD) == 0)
     field.type = MP_UINT8; // VTK honours no other.
-  int at = mp_schema_find(&source->schema, field.center, field.name);
-  if (at < 0) {
-    at = source->schema.field_count;
-    field.name = mp_text_copy(field.name);
-    field.role = mp_text_copy(field.role);
-    *MP_APPEND(source->schema.fields, source->schema.field_count) = field;
-    MP_APPEND(source->field_columns, source->column_count)->components = field.components;
-  }
-  mp_field *known = &source->schema.fields[at];
-  mp_column *column = &source->field_columns[at];
-  mp_number_type type = known->type;
-  if (known->components != field.components || !widen(&type, field.type) ||
-      column->rows > first_row) {
-    // An array of another shape, or for the same rows, is a field of its own.
-    MP_HOST_SCRATCH char *other_name = mp_format("%s_", field.name);
-    if (mp_schema_find(&source->schema, field.center, other_name) < 0)
-      mp_warn("%s becomes the field \"%s\": an earlier array named \"%s\" has the same rows, or "
-              "another kind or width",
-              values.dataset ? values.dataset->label : field.name, other_name, field.name);
-    field.name = other_name;
-    return mp_source_add_field(source, field, first_row, values);
-  }
-  known->type = column->type = type;
-  fill_up_to(column, known, first_row);
-  mp_column_append(column, values);
+  const int at = find_place(source, field, label, first_row, false);
+  fill_up_to(&source->field_columns[at], &field, first_row);
+  mp_column_append(&source->field_columns[at], values);
   return true;
+}
+
+mp_column *mp_source_corner_column(const mp_source *source, int field) {
+  for (int at = 0; at < source->corner_field_count; at++)
+    if (source->corner_fields[at].field == field)
+      return &source->corner_fields[at].values;
+  return NULL;
+}
+
+void mp_source_add_corner_field(mp_source *source, mp_field field, int64_t first_corner,
+                                mp_segment values) {
+  field.type = values.dataset->type == MP_FLOAT32 ? MP_FLOAT32 : MP_FLOAT64;
+  const int at = find_place(source, field, values.dataset->label, first_corner, true);
+  mp_column *column = mp_source_corner_column(source, at);
+  column->type = source->schema.fields[at].type;
+  fill_up_to(column, &field, first_corner);
+  mp_column_append(column, values);
 }
 
 void mp_source_fill_fields(mp_source *source) {
   for (int at = 0; at < source->schema.field_count; at++) {
     const mp_field *field = &source->schema.fields[at];
+    mp_column *at_corners = mp_source_corner_column(source, at);
+    if (at_corners)
+      fill_up_to(at_corners, field, source->corners.rows);
     fill_up_to(&source->field_columns[at], field,
                field->center == MP_ON_POINTS ? source->points.rows : source->types.rows);
   }
 }
 
 void mp_source_add_table(mp_source *source, mp_table table, const char *label) {
-  for (int at = 0; at < source->schema.table_count; at++)
-    if (strcmp(source->schema.tables[at].name, table.name) == 0) {
-      mp_warn("%s is left out: an earlier array for the whole mesh has the name \"%s\"", label,
-              table.name);
-      mp_table_free(&table);
-      return;
-    }
+  if (mp_schema_find_table(&source->schema, table.name) >= 0) {
+    mp_warn("%s is left out: an earlier array for the whole mesh has the name \"%s\"", label,
+            table.name);
+    mp_table_free(&table);
+    return;
+  }
   *MP_APPEND(source->schema.tables, source->schema.table_count) = table;
 }
 
@@ -165,12 +230,15 @@ void mp_source_close(mp_source *source) {
     mp_column_free(columns[at]);
   for (int at = 0; at < source->column_count; at++)
     mp_column_free(&source->field_columns[at]);
-  for (int at = 0; at < source->dataset_count; at++)
-    mp_dataset_close(source->datasets[at]);
+  for (int at = 0; at < source->corner_field_count; at++)
+    mp_column_free(&source->corner_fields[at].values);
+  mp_dataset_pool_free(&source->pool);
+  mp_timeline_free(&source->timeline);
   for (int at = 0; at < source->allocation_count; at++)
     free(source->allocations[at]);
   free(source->field_columns);
-  free(source->datasets);
+  free(source->corner_fields);
+  free(source->refused_fields);
   free(source->allocations);
   free(source->grids);
   mp_schema_free(&source->schema);

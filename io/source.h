@@ -4,11 +4,13 @@
 
 #include "io/column.h"
 #include "io/keys.h"
+#include "io/timeline.h"
 
 // A job's [input] table.
 typedef struct {
   const char *path;
   int64_t step; // -1 for the last
+  double time;  // NaN unless it chooses the step
   const char *grid;
   mp_setting *fields;
   const char *points, *cells;
@@ -22,15 +24,29 @@ typedef struct {
   int rank, ranks;
   // Every rank's items in rank order, for free(); or none, if any rank has failed.
   void *(*gather_all)(const void *items, int count, size_t item_bytes, int *total);
+  // Fails on all ranks unless they see the same bytes in the files that they read.
+  void (*compare_files)(mp_input_files *files);
 } mp_team;
+
+// A point field that the file gives at each cell's corners.
+typedef struct {
+  int field;
+  mp_column values; // A row for each of the source's corners; NaN where the field has none.
+} mp_corner_field;
+
+// A field that could not be opened. That fails the job only if it wants the field.
+typedef struct {
+  mp_center center;
+  char *name, *message;
+} mp_refused_field;
 
 typedef struct {
   const mp_input_options *options;
   mp_team team;
   bool wants_tables;
   const char *format;
-  int64_t steps, step; // The file has no time if there are no steps.
-  char **grids;        // The names that input.grid could choose.
+  mp_timeline timeline;
+  char **grids; // The names that input.grid could choose.
   int grid_count;
 
   mp_schema schema;
@@ -40,6 +56,9 @@ typedef struct {
   mp_column corners;        // an int64 a corner: its vertex's row
   mp_column *field_columns; // One for each of the schema's fields.
   int column_count;
+  mp_corner_field *corner_fields;
+  mp_refused_field *refused_fields;
+  int corner_field_count, refused_field_count;
 
   // Copies of a point in two partitions of one block are one point. These give an int32 for each
   // point: its block, and its partition, which is -1 if the block has no other.
@@ -50,9 +69,9 @@ typedef struct {
   // With schema.has_tag_grids, copies of a cell in two grids are one cell. An int32 for each cell.
   mp_column cell_grids;
 
-  mp_dataset **datasets; // Everything that the columns refer to.
+  mp_dataset_pool pool; // Everything that the columns refer to.
   void **allocations;
-  int dataset_count, allocation_count;
+  int allocation_count;
 } mp_source;
 
 // An empty source, for a format's reader to describe a file in.
@@ -61,11 +80,10 @@ void mp_source_begin(mp_source *source, const mp_input_options *options, mp_team
 void mp_source_close(mp_source *source);
 
 // The rest is for the format readers. The source owns what they return or are given.
-mp_dataset *mp_source_open_dataset(mp_source *source, hid_t group, const char *name);
 void *mp_source_keep(mp_source *source, void *allocation);
 
-// Settles which of so many steps is read, or fails.
-bool mp_source_choose_step(mp_source *source, int64_t steps);
+// Settles which step is read, once the timeline has all series.
+bool mp_source_choose_step(mp_source *source);
 
 // Notes a grid's name. Returns whether the job wants that grid.
 bool mp_source_offer_grid(mp_source *source, const char *name);
@@ -76,10 +94,28 @@ void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, 
 // mp_read_vertex_ids needs.
 void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_segment ids);
 
+// A reader opens each field between these two calls, so that one which the job does not want cannot
+// stop it. The first returns whether the job may want it.
+bool mp_source_begin_field(mp_source *source, const char *name);
+void mp_source_end_field(mp_source *source, mp_center center, const char *name);
+
+// The same for a table. The first returns whether this rank is to read it.
+bool mp_source_begin_table(mp_source *source);
+void mp_source_end_table(mp_source *source);
+
 // Gives a field its rows from `first_row` on; rows that it never gets are filled. Returns false,
 // with a warning, if they cannot be carried.
 bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values);
+
+// The same for a point field whose values come with the corners from `first_corner` on.
+void mp_source_add_corner_field(mp_source *source, mp_field field, int64_t first_corner,
+                                mp_segment values);
+
+// Gives the fill value to the rows that fields have not got.
 void mp_source_fill_fields(mp_source *source);
+
+// The values at the corners, if that is how the file gives this field. Otherwise NULL.
+mp_column *mp_source_corner_column(const mp_source *source, int field);
 
 // Takes the table; or frees it, with a warning, if its name is taken.
 void mp_source_add_table(mp_source *source, mp_table table, const char *label);

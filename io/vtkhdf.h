@@ -1,6 +1,7 @@
 // The VTKHDF format.
 #pragma once
 
+#include "io/h5.h"
 #include "io/source.h"
 
 // The uses that VTK knows for a field. Ends with NULL.

@@ -13,7 +13,7 @@ const char *const mp_vtkhdf_roles[] = {"Scalars", "Vectors",   "Normals",     "T
 
 // A role is named on the dataset, or by an attribute of its group that names the dataset.
 static char *read_role(hid_t group, const char *name, const mp_dataset *dataset) {
-  char *role = mp_h5_read_text(dataset->handle, "Attribute");
+  char *role = mp_h5_read_text(mp_h5_dataset_handle(dataset), "Attribute");
   for (const char *const *known = mp_vtkhdf_roles; *known; known++) {
     MP_HOST_SCRATCH char *holder = mp_h5_read_text(group, *known);
     if (role ? strcasecmp(role, *known) == 0 : holder && strcmp(holder, name) == 0) {
@@ -26,7 +26,7 @@ static char *read_role(hid_t group, const char *name, const mp_dataset *dataset)
 
 static void warn_of_attributes(const mp_dataset *dataset) {
   MP_HOST_SCRATCH char *list = NULL;
-  mp_h5_names attributes = mp_h5_list_attributes(dataset->handle);
+  mp_h5_names attributes = mp_h5_list_attributes(mp_h5_dataset_handle(dataset));
   for (int at = 0; at < attributes.count; at++)
     if (strcmp(attributes.names[at], "Attribute") != 0)
       mp_text_list_add(&list, attributes.names[at]);
@@ -38,7 +38,7 @@ static void warn_of_attributes(const mp_dataset *dataset) {
 // NULL for a subgroup, which is what a name with a slash in it leaves.
 static const mp_dataset *open_member(mp_source *source, hid_t group, const char *name) {
   if (!mp_h5_is_group(group, name))
-    return mp_source_open_dataset(source, group, name);
+    return mp_h5_dataset_open(&source->pool, group, name);
   MP_HOST_SCRATCH char *label = mp_h5_label(group, name);
   mp_warn("%s is left out: it is a group; an array's name may not have a slash", label);
   return NULL;
@@ -53,7 +53,7 @@ static int64_t step_offset(const mp_vtkhdf_block *block, const char *group, cons
 }
 
 static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char *name,
-                           mp_center center) {
+                           mp_center center, bool is_wanted) {
   const bool on_points = center == MP_ON_POINTS;
   const mp_dataset *dataset = open_member(block->source, group, name);
   const int64_t first = step_offset(block, on_points ? "PointDataOffsets" : "CellDataOffsets", name,
@@ -71,18 +71,37 @@ static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char
                              .rows = block->rows[center],
                              .dataset = dataset,
                              .dataset_row = first};
-  if (mp_source_add_field(block->source, field, block->first_in_source[center], values))
+  if (mp_source_add_field(block->source, field, block->first_in_source[center], values) &&
+      is_wanted)
     warn_of_attributes(dataset);
 }
 
 // Keeps the texts of this step.
 static char **read_texts(const mp_dataset *dataset, int64_t first, int64_t count) {
   const int64_t size = mp_dataset_size(dataset);
-  char **texts = mp_h5_read_texts(dataset->handle, size);
+  char **texts = mp_h5_read_texts(mp_h5_dataset_handle(dataset), size);
   for (int64_t at = 0; texts && at < size; at++)
     if (at < first || at >= first + count)
       free(texts[at]);
   return texts ? memmove(texts, texts + first, (size_t)count * sizeof *texts) : NULL;
+}
+
+// How many rows a table has at this step, from its row `first` on. VTK 9.7 can leave the sizes a
+// row short. Then the rows reach to the next step's, or to the end.
+static int64_t count_table_rows(const mp_vtkhdf_block *block, const char *name,
+                                const mp_dataset *table, int64_t first) {
+  MP_HOST_SCRATCH char *sizes_path = mp_format("FieldDataSizes/%s", name);
+  const mp_dataset *sizes =
+      mp_h5_has(block->steps, "FieldDataSizes") && mp_h5_has(block->steps, sizes_path)
+          ? mp_h5_dataset_open(&block->source->pool, block->steps, sizes_path)
+          : NULL;
+  if (!sizes || sizes->rows >= block->step_count)
+    return step_offset(block, "FieldDataSizes", name, 1, 1);
+  mp_vtkhdf_block later = *block;
+  int64_t end = first;
+  while (end <= first && ++later.step < block->step_count && !mp_failed())
+    end = step_offset(&later, "FieldDataOffsets", name, 0, 0);
+  return MP_MAX((end > first ? end : table->rows) - first, 0);
 }
 
 static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *name) {
@@ -90,10 +109,10 @@ static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *na
   if (!dataset)
     return;
   const int64_t first = step_offset(block, "FieldDataOffsets", name, 0, -1);
-  const int64_t rows = first < 0 ? dataset->rows : step_offset(block, "FieldDataSizes", name, 1, 1);
+  const int64_t rows = first < 0 ? dataset->rows : count_table_rows(block, name, dataset, first);
   if (first >= 0 && !mp_vtkhdf_check_rows(block, dataset, first, rows, "Steps/FieldDataOffsets"))
     return;
-  MP_H5_SCRATCH const hid_t stored = H5Dget_type(dataset->handle);
+  MP_H5_SCRATCH const hid_t stored = H5Dget_type(mp_h5_dataset_handle(dataset));
   const double held_rows = (double)(dataset->is_numeric ? rows : dataset->rows);
   if (held_rows * (double)dataset->components * (double)H5Tget_size(stored) >
           (double)MOST_TABLE_BYTES ||
@@ -104,7 +123,10 @@ static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *na
   mp_table table = {.type = dataset->type, .rows = rows, .components = (int)dataset->components};
   if (dataset->is_numeric) {
     table.numbers = mp_host_alloc((size_t)(rows * table.components), mp_number_bytes(table.type));
-    mp_dataset_read(dataset, MP_MAX(first, 0), rows, table.type, table.numbers);
+    if (!mp_dataset_read(dataset, MP_MAX(first, 0), rows, table.type, table.numbers)) {
+      mp_table_free(&table);
+      return;
+    }
   } else {
     table.rows *= table.components;
     table.texts = read_texts(dataset, MP_MAX(first, 0) * table.components, table.rows);
@@ -125,13 +147,20 @@ void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {
   for (int on = 0; on < MP_COUNT_OF(groups) && !mp_failed(); on++) {
     if (!mp_h5_has(block->root, groups[on]) || (on == ON_MESH && !block->source->wants_tables))
       continue;
-    MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->root, groups[on]);
+    MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->source, block->root, groups[on]);
     mp_h5_names members = mp_h5_list(group);
-    for (int at = 0; at < members.count; at++)
-      if (on == ON_MESH)
-        read_table(block, group, members.names[at]);
-      else
-        describe_field(block, group, members.names[at], (mp_center)on);
+    for (int at = 0; at < members.count && !mp_failed(); at++) {
+      const char *name = members.names[at];
+      if (on == ON_MESH) {
+        mp_source_begin_table(block->source);
+        read_table(block, group, name);
+        mp_source_end_table(block->source);
+      } else {
+        describe_field(block, group, name, (mp_center)on,
+                       mp_source_begin_field(block->source, name));
+        mp_source_end_field(block->source, (mp_center)on, name);
+      }
+    }
     mp_h5_names_free(&members);
   }
 }

@@ -5,10 +5,10 @@
 #include "kernels/host.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
-enum { MOST_PARTITIONS = 1 << 24, MOST_ASSEMBLY_DEPTH = 32 };
-static const int64_t absurd_count = (int64_t)1 << 56;
+enum { MOST_PARTITIONS = 1 << 24, MOST_STEPS = 1 << 24, MOST_ASSEMBLY_DEPTH = 32 };
 
 // An UnstructuredGrid's cells, or one of a PolyData's four groups.
 typedef struct {
@@ -22,8 +22,9 @@ typedef struct {
   int64_t first, count; // The step's partitions, among the rows of the NumberOf datasets.
 } partitions;
 
-hid_t mp_vtkhdf_open_group(hid_t parent, const char *name) {
-  const hid_t group = mp_failed() ? H5I_INVALID_HID : H5Gopen2(parent, name, H5P_DEFAULT);
+hid_t mp_vtkhdf_open_group(mp_source *source, hid_t parent, const char *name) {
+  const hid_t group =
+      mp_failed() ? H5I_INVALID_HID : mp_h5_open_input_group(&source->pool, parent, name);
   if (group < 0) {
     MP_HOST_SCRATCH char *label = mp_h5_label(parent, name);
     mp_fail(MP_BAD_INPUT,
@@ -41,7 +42,7 @@ bool mp_vtkhdf_check_rows(const mp_vtkhdf_block *block, const mp_dataset *datase
 }
 
 static bool check_count(const mp_dataset *dataset, int64_t row, int64_t count, int64_t sum_before) {
-  return (count >= 0 && count < absurd_count - sum_before) ||
+  return (count >= 0 && count < MP_ABSURD_COUNT - sum_before) ||
          mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": %" PRId64 " is not a possible count",
                  dataset->label, row, count);
 }
@@ -50,8 +51,8 @@ int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int
                              int64_t fallback) {
   if (block->steps < 0 || !mp_h5_has(block->steps, name))
     return fallback;
-  const mp_dataset *dataset = mp_source_open_dataset(block->source, block->steps, name);
-  const int64_t step = block->source->step;
+  const mp_dataset *dataset = mp_h5_dataset_open(&block->source->pool, block->steps, name);
+  const int64_t step = block->step;
   int64_t value = 0;
   if (!dataset || !mp_vtkhdf_check_rows(block, dataset, step, 1, "NSteps"))
     return 0;
@@ -62,7 +63,7 @@ int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int
 }
 
 static const mp_dataset *open_integers(mp_source *source, hid_t group, const char *name) {
-  const mp_dataset *dataset = mp_source_open_dataset(source, group, name);
+  const mp_dataset *dataset = mp_h5_dataset_open(&source->pool, group, name);
   if (dataset &&
       (!dataset->is_numeric || mp_number_is_real(dataset->type) || dataset->components != 1))
     mp_fail(MP_BAD_INPUT, "%s must be one column of integers", dataset->label);
@@ -139,7 +140,8 @@ static void add_partition_cells(mp_source *source, cell_group *group, int64_t pa
                                 .rows = cells,
                                 .dataset = group->types ? group->types : group->offsets,
                                 .dataset_row = group->types ? group->cell_row : group->offset_row,
-                                .shift = group->type});
+                                .shift = group->type,
+                                .more = {source->options->path}});
   mp_column_append(&source->lengths, (mp_segment){.read = mp_read_lengths,
                                                   .rows = cells,
                                                   .dataset = group->offsets,
@@ -162,17 +164,8 @@ static partitions choose_partitions(mp_vtkhdf_block *block) {
     return (partitions){0};
   partitions parts = {0, counts->rows};
   if (block->steps >= 0) {
-    int64_t steps = 0;
-    MP_H5_SCRATCH const hid_t attribute = H5Aopen(block->steps, "NSteps", H5P_DEFAULT);
-    MP_H5_SCRATCH const hid_t space = H5Aget_space(attribute);
-    if (H5Sget_simple_extent_npoints(space) != 1 ||
-        H5Aread(attribute, H5T_NATIVE_INT64, &steps) < 0 || steps < 1) {
-      mp_fail(MP_BAD_INPUT, "%s: Steps needs an attribute NSteps of at least 1",
-              block->source->options->path);
-      return (partitions){0};
-    }
-    mp_source_choose_step(block->source, steps);
-    parts.count = mp_vtkhdf_step_value(block, "NumberOfParts", 0, MP_MAX(counts->rows / steps, 1));
+    parts.count = mp_vtkhdf_step_value(block, "NumberOfParts", 0,
+                                       MP_MAX(counts->rows / block->step_count, 1));
     parts.first = mp_vtkhdf_step_value(block, "PartOffsets", 0, 0);
   }
   if (parts.first + parts.count > MOST_PARTITIONS)
@@ -194,35 +187,85 @@ static int open_cell_groups(mp_vtkhdf_block *block, bool is_polydata, partitions
     groups[count++] = open_cell_group(block, block->root, parts, 0, 0);
   for (int kind = 0; is_polydata && kind < MP_COUNT_OF(kinds); kind++)
     if (mp_h5_has(block->root, kinds[kind].name)) {
-      MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->root, kinds[kind].name);
+      MP_H5_SCRATCH const hid_t group =
+          mp_vtkhdf_open_group(block->source, block->root, kinds[kind].name);
       groups[count++] = open_cell_group(block, group, parts, kind, kinds[kind].type);
     }
   return count;
 }
 
-static void describe_block(mp_source *source, hid_t root, const char *type, int number) {
+// The values of a dataset of times, for free(); NULL unless it has one for each step.
+static double *read_times(mp_source *source, hid_t root, const char *group, const char *name,
+                          int64_t count) {
+  MP_HOST_SCRATCH char *path = mp_format("%s/%s", group, name);
+  if (mp_failed() || !mp_h5_has(root, group) || !mp_h5_has(root, path))
+    return NULL;
+  const mp_dataset *values = mp_h5_dataset_open(&source->pool, root, path);
+  double *times = values && values->is_numeric && mp_dataset_size(values) >= count
+                      ? MP_HOST_NEW(double, count)
+                      : NULL;
+  if (times && !mp_dataset_read_values(values, 0, count, MP_FLOAT64, times))
+    times[0] = NAN;
+  MP_HOST_SCRATCH char *refusal = mp_take_refusal();
+  if (refusal)
+    mp_warn("the times are left out: %s", refusal);
+  return times;
+}
+
+// Adds the block's steps to the timeline, or the one time that its FieldData may hold. Returns the
+// series' number.
+static int add_series(mp_source *source, hid_t root) {
+  MP_HOST_SCRATCH char *label = mp_h5_label(root, "Steps");
+  if (!mp_h5_has(root, "Steps")) {
+    double *time = read_times(source, root, "FieldData", MP_TIME_TABLE, 1);
+    return mp_timeline_add(&source->timeline, label, time != NULL, time);
+  }
+  int64_t count = 0;
+  MP_H5_SCRATCH const hid_t steps = mp_vtkhdf_open_group(source, root, "Steps");
+  MP_H5_SCRATCH const hid_t attribute = H5Aopen(steps, "NSteps", H5P_DEFAULT);
+  MP_H5_SCRATCH const hid_t space = H5Aget_space(attribute);
+  if (H5Sget_simple_extent_npoints(space) != 1 ||
+      H5Aread(attribute, H5T_NATIVE_INT64, &count) < 0 || count < 1 || count > MOST_STEPS)
+    mp_fail(MP_BAD_INPUT, "%s needs an attribute NSteps from 1 to %d", label, MOST_STEPS);
+  return mp_timeline_add(&source->timeline, label, mp_failed() ? 0 : count,
+                         read_times(source, root, "Steps", "Values", count));
+}
+
+static void describe_block(mp_source *source, hid_t root, int series, int number) {
+  MP_HOST_SCRATCH char *type = mp_h5_read_text(root, "Type");
+  if (!type && H5Aexists(root, "WholeExtent") > 0) // The first files had no Type.
+    type = mp_text_copy("ImageData");
+  const int64_t step_count = source->timeline.series[series].count;
+  const int64_t step = step_count > 0 ? mp_timeline_find_entry(&source->timeline, series, true) : 0;
+  if (step < 0)
+    return;
   const bool is_polydata = type && strcmp(type, "PolyData") == 0;
   if (type && !is_polydata && strcmp(type, "UnstructuredGrid") != 0) {
     mp_fail(MP_BAD_INPUT,
-            "%s: VTKHDF of Type %s is not read; save it as an UnstructuredGrid or PolyData",
-            source->options->path, type);
+            "%s: VTKHDF of Type %s%s is not read; save it as an UnstructuredGrid or PolyData",
+            source->options->path, type,
+            strcmp(type, "ImageData") == 0 || strstr(type, "Rectilinear") ||
+                    strcmp(type, "StructuredGrid") == 0
+                ? ", a structured grid,"
+                : "");
     return;
   }
   MP_H5_SCRATCH const hid_t steps =
-      mp_h5_has(root, "Steps") ? mp_vtkhdf_open_group(root, "Steps") : H5I_INVALID_HID;
-  mp_vtkhdf_block block = {source, root, steps,
-                           .first_in_source = {source->points.rows, source->types.rows}};
+      mp_h5_has(root, "Steps") ? mp_vtkhdf_open_group(source, root, "Steps") : H5I_INVALID_HID;
+  mp_vtkhdf_block block = {
+      source, root,       steps,
+      step,   step_count, .first_in_source = {source->points.rows, source->types.rows}};
   const partitions parts = choose_partitions(&block);
   const int64_t *point_counts =
       read_counts(&block, root, "NumberOfPoints", parts, &block.rows[MP_ON_POINTS]);
   int64_t point_row = block.first_stored[MP_ON_POINTS] =
       mp_vtkhdf_step_value(&block, "PointOffsets", 0, 0);
-  const mp_dataset *points = mp_source_open_dataset(source, root, "Points");
+  const mp_dataset *points = mp_h5_dataset_open(&source->pool, root, "Points");
   if (!points ||
       !mp_vtkhdf_check_rows(&block, points, point_row, block.rows[MP_ON_POINTS], "NumberOfPoints"))
     return;
-  if (points->rows > 0 && (!mp_number_is_real(points->type) || points->components != 3))
-    mp_fail(MP_BAD_INPUT, "%s must have three columns of float32 or float64", points->label);
+  if (points->rows > 0 && points->components != 3)
+    mp_fail(MP_BAD_INPUT, "%s must have three columns", points->label);
 
   cell_group groups[4];
   const int group_count = open_cell_groups(&block, is_polydata, parts, groups);
@@ -250,7 +293,7 @@ static bool offer_assembly_names(mp_source *source, hid_t node, const char *bloc
       member_leads_there =
           strncmp(target, "/VTKHDF/", 8) == 0 && strcmp(target + 8, block_name) == 0;
     } else {
-      MP_H5_SCRATCH const hid_t member = mp_vtkhdf_open_group(node, members.names[at]);
+      MP_H5_SCRATCH const hid_t member = mp_vtkhdf_open_group(source, node, members.names[at]);
       is_wanted |= member >= 0 &&
                    offer_assembly_names(source, member, block_name, depth + 1, &member_leads_there);
     }
@@ -275,27 +318,45 @@ static void add_block_field(mp_source *source, const mp_column *numbers) {
     mp_source_add_field(source, field, numbers->segments[at].column_row, numbers->segments[at]);
 }
 
+// Whether the job wants the block, by its own name or one in the Assembly.
+static bool offer_block(mp_source *source, hid_t assembly, const char *name) {
+  bool is_named = false;
+  bool is_wanted = assembly >= 0 && offer_assembly_names(source, assembly, name, 0, &is_named);
+  if (!is_named || (source->options->grid && strcmp(source->options->grid, name) == 0))
+    is_wanted |= mp_source_offer_grid(source, name);
+  return is_wanted;
+}
+
+// Adds a block to the timeline. Returns its series, or -1 if it is empty or not wanted.
+static int add_block_series(mp_source *source, hid_t root, hid_t assembly, const char *name) {
+  if (!offer_block(source, assembly, name)) {
+    source->pool.files.purpose = MP_FOR_PROTECTION;
+    MP_H5_SCRATCH const hid_t unwanted = mp_h5_open_input_group(&source->pool, root, name);
+    source->pool.files.purpose = MP_FOR_MESH;
+    return -1;
+  }
+  MP_H5_SCRATCH const hid_t block = mp_vtkhdf_open_group(source, root, name);
+  const bool is_empty = block < 0 || (H5Aexists(block, "Type") <= 0 && !mp_h5_has(block, "Points"));
+  return is_empty ? -1 : add_series(source, block);
+}
+
 static void describe_composite(mp_source *source, hid_t root) {
-  mp_column numbers = {0};
   MP_H5_SCRATCH const hid_t assembly = H5Gopen2(root, "Assembly", H5P_DEFAULT);
   mp_h5_names members = mp_h5_list_as_created(root);
+  MP_HOST_SCRATCH int *series = MP_HOST_NEW(int, members.count);
+  for (int at = 0; at < members.count && !mp_failed(); at++)
+    if (strcmp(members.names[at], "Assembly") != 0)
+      series[at] = add_block_series(source, root, assembly, members.names[at]);
+  mp_source_choose_step(source);
+  mp_column numbers = {0};
   for (int at = 0, number = -1; at < members.count && !mp_failed(); at++) {
-    const char *name = members.names[at];
-    if (strcmp(name, "Assembly") == 0)
+    const bool is_block = strcmp(members.names[at], "Assembly") != 0;
+    number += is_block;
+    if (!is_block || series[at] < 0)
       continue;
-    number++;
-    bool is_named = false;
-    bool is_wanted = assembly >= 0 && offer_assembly_names(source, assembly, name, 0, &is_named);
-    if (!is_named || (source->options->grid && strcmp(source->options->grid, name) == 0))
-      is_wanted |= mp_source_offer_grid(source, name);
-    if (!is_wanted)
-      continue;
-    MP_H5_SCRATCH const hid_t block = mp_vtkhdf_open_group(root, name);
-    MP_HOST_SCRATCH char *type = mp_h5_read_text(block, "Type");
-    if (!type && !mp_h5_has(block, "Points")) // An empty block.
-      continue;
+    MP_H5_SCRATCH const hid_t block = mp_vtkhdf_open_group(source, root, members.names[at]);
     const int64_t first_cell = source->types.rows;
-    describe_block(source, block, type, number);
+    describe_block(source, block, series[at], number);
     mp_column_append(&numbers, (mp_segment){.read = mp_read_constant,
                                             .rows = source->types.rows - first_cell,
                                             .shift = number});
@@ -309,14 +370,17 @@ static void describe_composite(mp_source *source, hid_t root) {
 bool mp_vtkhdf_describe(mp_source *source, hid_t file) {
   source->format = "VTKHDF";
   source->has_partitions = source->has_row_ids = H5Aexists(file, MP_ROW_IDS_MARK) > 0;
-  MP_H5_SCRATCH const hid_t root = mp_vtkhdf_open_group(file, "VTKHDF");
+  MP_H5_SCRATCH const hid_t root = mp_vtkhdf_open_group(source, file, "VTKHDF");
   if (root < 0)
     return false;
   MP_HOST_SCRATCH char *type = mp_h5_read_text(root, "Type");
-  if (type &&
-      (strcmp(type, "MultiBlockDataSet") == 0 || strcmp(type, "PartitionedDataSetCollection") == 0))
+  if (type && (strcmp(type, "MultiBlockDataSet") == 0 ||
+               strcmp(type, "PartitionedDataSetCollection") == 0)) {
     describe_composite(source, root);
-  else
-    describe_block(source, root, type, 0);
+    return !mp_failed();
+  }
+  const int series = add_series(source, root);
+  if (mp_source_choose_step(source))
+    describe_block(source, root, series, 0);
   return !mp_failed();
 }

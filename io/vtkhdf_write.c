@@ -23,6 +23,8 @@ bool mp_vtkhdf_write_tables(hid_t parent, const void *schema_with_tables) {
                            table->texts ? text_type : mp_h5_native_type(table->type),
                            table->texts ? (void *)table->texts : table->numbers);
   }
+  if (ok && schema->has_time && mp_schema_find_table(schema, MP_TIME_TABLE) < 0)
+    ok = mp_h5_write_small(group, MP_TIME_TABLE, 1, 1, H5T_NATIVE_DOUBLE, &schema->time);
   return ok;
 }
 

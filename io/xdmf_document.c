@@ -1,134 +1,151 @@
 #include "io/xdmf_document.h"
 
-#include "io/files.h"
+#include "io/xdmf_files.h"
 #include "kernels/host.h"
 
 #include <ctype.h>
-#include <libxml/parser.h>
-#include <libxml/xpath.h>
+#include <errno.h>
+#include <libxml/xpathInternals.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <strings.h>
 
-enum {
-  MOST_XML_BYTES = 1 << 28,
-  MOST_LINK_DEPTH = 16,
-  MOST_INCLUDES = 1 << 20,
-  MOST_XPATH_STEPS = 50000000
-};
+enum { MOST_LINK_DEPTH = 16, MOST_XPATH_STEPS = 50000000 };
 
-bool mp_xdmf_recognise(const char *path) {
-  char head[MP_HEAD_BYTES];
-  const size_t bytes = mp_file_read_head(path, head);
-  size_t kept = 0;
-  for (size_t at = 0; at < bytes; at++) // Dropping NULs makes UTF-16 readable.
-    if (head[at])
-      head[kept++] = head[at];
-  head[kept] = '\0';
-  const char *start = head + strspn(head, " \t\r\n\xef\xbb\xbf\xff\xfe");
-  return *start == '<' && (strcasestr(start, "<Xdmf") || strcasestr(start, "<!DOCTYPE Xdmf"));
+mp_xdmf_file *mp_xdmf_origin(const xmlNode *node) {
+  return node->_private ? node->_private : node->doc->_private;
 }
 
-static xmlParserInput *load_nothing(const char *url, const char *id, xmlParserCtxt *context) {
-  (void)url, (void)id, (void)context;
-  return NULL;
+char *mp_xdmf_label(const xmlNode *node) {
+  return mp_format("%s:%ld: %s", mp_xdmf_origin(node)->path, xmlGetLineNo(node),
+                   (const char *)node->name);
 }
 
-static void say_nothing(void *context, const char *format, ...) {
-  (void)context, (void)format;
+static char *message_about(const xmlNode *node, const char *format, va_list arguments) {
+  char text[sizeof mp_first_failure.message];
+  vsnprintf(text, sizeof text, format, arguments);
+  MP_HOST_SCRATCH char *label = mp_xdmf_label(node);
+  return mp_format("%s: %s", label, text);
 }
 
-static void refuse_external_entities(const mp_xdmf_document *document) {
-  const xmlDtd *dtd = document->xml->intSubset;
-  for (const xmlNode *node = dtd ? dtd->children : NULL; node; node = node->next)
-    if (node->type == XML_ENTITY_DECL && ((const xmlEntity *)node)->SystemID)
-      mp_fail(MP_BAD_INPUT,
-              "%s: the entity %s is external, and those are not loaded; put its text in the file",
-              document->source->options->path, (const char *)node->name);
-}
-
-bool mp_xdmf_open(mp_xdmf_document *document, mp_source *source) {
-  *document = (mp_xdmf_document){
-      .source = source, .scratch = H5I_INVALID_HID, .includes_left = MOST_INCLUDES};
-  const char *path = source->options->path;
-  size_t bytes;
-  MP_HOST_SCRATCH char *text = mp_file_read_small(path, "XDMF file", MOST_XML_BYTES, &bytes);
-  if (!text)
-    return false;
-  xmlSetExternalEntityLoader(load_nothing);
-  xmlSetGenericErrorFunc(NULL, say_nothing);
-  // Without XML_PARSE_HUGE, libxml2 bounds nesting and the growth of entities.
-  document->xml = xmlReadMemory(text, (int)bytes, NULL, NULL,
-                                XML_PARSE_NONET | XML_PARSE_NOENT | XML_PARSE_BIG_LINES |
-                                    XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
-  if (!document->xml) {
-    const xmlError *error = xmlGetLastError();
-    const char *reason = error && error->message ? error->message : "unknown fault";
-    return mp_fail(MP_BAD_INPUT, "%s:%d: not valid XML: %.*s", path, error ? error->line : 0,
-                   (int)strcspn(reason, "\n"), reason);
-  }
-  refuse_external_entities(document);
-  return !mp_failed();
-}
-
-void mp_xdmf_close(mp_xdmf_document *document) {
-  xmlFreeDoc(document->xml);
-  mp_h5_close_variable(&document->scratch); // Its open datasets keep it alive.
-  free(document->items);
-}
-
-bool mp_xdmf_refuse(const mp_xdmf_document *document, const xmlNode *node, const char *format,
-                    ...) {
-  char message[sizeof mp_first_failure.message];
+bool mp_xdmf_refuse(const xmlNode *node, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
+  MP_HOST_SCRATCH char *message = message_about(node, format, arguments);
   va_end(arguments);
-  return mp_fail(MP_BAD_INPUT, "%s:%ld: %s: %s", document->source->options->path,
-                 xmlGetLineNo(node), (const char *)node->name, message);
+  return mp_fail(MP_BAD_INPUT, "%s", message);
 }
 
-static char *adopt(const mp_xdmf_document *document, xmlChar *text) {
-  char *copy = mp_source_keep(document->source, mp_text_copy(text ? (const char *)text : ""));
-  xmlFree(text);
-  return copy;
+void mp_xdmf_warn(bool *has_warned, const xmlNode *node, const char *format, ...) {
+  if (has_warned && *has_warned)
+    return;
+  va_list arguments;
+  va_start(arguments, format);
+  MP_HOST_SCRATCH char *message = message_about(node, format, arguments);
+  va_end(arguments);
+  mp_warn("%s", message);
+  if (has_warned)
+    *has_warned = true;
 }
 
-const char *mp_xdmf_attribute(const mp_xdmf_document *document, xmlNode *node, const char *name,
-                              const char *synonym, const char *fallback) {
+bool mp_xdmf_is(const char *text, const char *word) {
+  return word && strcasecmp(text, word) == 0;
+}
+
+// Writers disagree on the prefix and the namespace of an include, and some declare neither.
+static bool is_named(const xmlNode *node, const char *name) {
+  const char *whole = (const char *)node->name, *colon = strchr(whole, ':');
+  return mp_xdmf_is(colon ? colon + 1 : whole, name);
+}
+
+bool mp_xdmf_is_include(const xmlNode *node) {
+  return node->type == XML_ELEMENT_NODE && is_named(node, "include");
+}
+
+bool mp_xdmf_is_item(const xmlNode *node) {
+  return is_named(node, "DataItem") || is_named(node, "DataStructure") ||
+         is_named(node, "DataTransform");
+}
+
+// Entities are expanded while parsing, so a value is one piece of text.
+const char *mp_xdmf_attribute(const xmlNode *node, const char *name, const char *synonym,
+                              const char *fallback) {
   for (const xmlAttr *attribute = node->properties; attribute; attribute = attribute->next)
-    if (strcasecmp((const char *)attribute->name, name) == 0)
-      return adopt(document, xmlGetProp(node, attribute->name));
-  return synonym ? mp_xdmf_attribute(document, node, synonym, NULL, fallback) : fallback;
+    if (mp_xdmf_is((const char *)attribute->name, name))
+      return attribute->children && attribute->children->content
+                 ? (const char *)attribute->children->content
+                 : "";
+  return synonym ? mp_xdmf_attribute(node, synonym, NULL, fallback) : fallback;
 }
 
-char *mp_xdmf_text(const mp_xdmf_document *document, xmlNode *node) {
-  char *text = adopt(document, xmlNodeGetContent(node));
-  text += strspn(text, " \t\r\n");
-  for (size_t end = strlen(text); end > 0 && isspace((unsigned char)text[end - 1]); end--)
-    text[end - 1] = '\0';
-  return text;
+int mp_xdmf_integers(const xmlNode *node, const char *name, int64_t *values, int most) {
+  const char *whole = mp_xdmf_attribute(node, name, NULL, "");
+  int count = 0;
+  for (const char *text = whole + strspn(whole, " \t\r\n"); *text; count++) {
+    char *end;
+    errno = 0;
+    const int64_t value = strtoll(text, &end, 10);
+    if (*end == '.') // As in "12.0", which scripts print.
+      end += 1 + strspn(end + 1, "0");
+    if (end == text || errno || count == most || (*end && !isspace((unsigned char)*end))) {
+      mp_xdmf_refuse(node, "%s=\"%.100s\" must be %s", name, whole,
+                     most == 1 ? "a whole number" : "a few whole numbers, with spaces between");
+      return 0;
+    }
+    values[count] = value;
+    text = end + strspn(end, " \t\r\n");
+  }
+  return count;
 }
 
-// What an XPath selects; at least one element, or it fails. For xmlXPathFreeObject.
-static xmlXPathObject *select_elements(const mp_xdmf_document *document, xmlNode *from,
-                                       const char *path) {
-  xmlXPathContext *context = xmlXPathNewContext(document->xml);
+char *mp_xdmf_text(mp_xdmf_document *document, xmlNode *node) {
+  char *text = NULL;
+  size_t bytes = 0;
+  FILE *out = open_memstream(&text, &bytes);
+  for (const xmlNode *child = node->children; out && child && !mp_failed(); child = child->next) {
+    MP_HOST_SCRATCH char *included =
+        mp_xdmf_is_include(child) ? mp_xdmf_read_included_text(document, child) : NULL;
+    if (included)
+      fputs(included, out);
+    else if (child->type == XML_TEXT_NODE || child->type == XML_CDATA_SECTION_NODE)
+      fputs(child->content ? (const char *)child->content : "", out);
+  }
+  if (!out || fclose(out) != 0)
+    mp_fail(MP_RUN_FAILED, "%s: out of host memory", document->top->path);
+  if (mp_failed() || !text) {
+    free(text);
+    return NULL;
+  }
+  while (bytes > 0 && isspace((unsigned char)text[bytes - 1]))
+    text[--bytes] = '\0';
+  const size_t blanks = strspn(text, " \t\r\n");
+  return memmove(text, text + blanks, bytes - blanks + 1);
+}
+
+static xmlXPathObject *evaluate(xmlDoc *xml, const char *path) {
+  xmlXPathContext *context = xmlXPathNewContext(xml);
   xmlXPathObject *found = NULL;
   if (context) {
     context->opLimit = MOST_XPATH_STEPS;
     found = xmlXPathEvalExpression((const xmlChar *)path, context);
   }
   xmlXPathFreeContext(context);
+  return found ? found : xmlXPathNewNodeSet(NULL);
+}
+
+// NULL unless the XPath selects elements, and nothing else. Every step of a series may use the same
+// one, which may search the whole file, so results are kept.
+static const xmlNodeSet *select_elements(mp_xdmf_file *file, const char *path) {
+  xmlXPathObject *found = xmlHashLookup(file->selections, (const xmlChar *)path);
+  if (!found) {
+    found = evaluate(file->xml, path);
+    xmlHashAddEntry(file->selections, (const xmlChar *)path, found);
+  }
   bool is_good =
       found && found->type == XPATH_NODESET && !xmlXPathNodeSetIsEmpty(found->nodesetval);
   for (int at = 0; is_good && at < found->nodesetval->nodeNr; at++)
     is_good = found->nodesetval->nodeTab[at]->type == XML_ELEMENT_NODE;
-  if (is_good)
-    return found;
-  xmlXPathFreeObject(found);
-  mp_xdmf_refuse(document, from, "%s selects no element of this file", path);
-  return NULL;
+  return is_good ? found->nodesetval : NULL;
 }
 
 // "xpointer(PATH)" or "element(/1/2)" as an XPath, for free().
@@ -137,7 +154,7 @@ static char *pointer_to_path(const char *pointer) {
   if (!open || !close || close < open)
     return mp_text_copy(pointer);
   char *inner = mp_format("%.*s", (int)(close - open - 1), open + 1);
-  if (!strstr(pointer, "element(/"))
+  if (!strstr(pointer, "element(/") || inner[0] != '/')
     return inner;
   char *path = MP_HOST_NEW(char, 4 * strlen(inner) + 1), *end = path;
   for (char *rest = inner + 1; rest;)
@@ -146,52 +163,88 @@ static char *pointer_to_path(const char *pointer) {
   return path;
 }
 
+const xmlNodeSet *mp_xdmf_select_included(mp_xdmf_file *file, const xmlNode *include) {
+  MP_HOST_SCRATCH char *path = pointer_to_path(mp_xdmf_attribute(include, "xpointer", NULL, "/*"));
+  const xmlNodeSet *found = select_elements(file, path);
+  if (!found)
+    mp_xdmf_refuse(include, "%s selects no element of %s", path, file->path);
+  return found;
+}
+
+// As in ParaView, a reference is sought in the top file with all its includes. One that was written
+// in an included file may also mean that file.
+static xmlNode *dereference(mp_xdmf_document *document, xmlNode *node) {
+  for (int depth = 0; depth < MOST_LINK_DEPTH; depth++) {
+    const char *reference = mp_xdmf_attribute(node, "Reference", NULL, NULL);
+    if (!reference)
+      return node;
+    MP_HOST_SCRATCH char *path =
+        mp_xdmf_is(reference, "XML") ? mp_xdmf_text(document, node) : mp_text_copy(reference);
+    if (!path)
+      return NULL;
+    const xmlNodeSet *found = select_elements(document->top, path);
+    if (!found || found->nodeTab[0] == node)
+      found = select_elements(mp_xdmf_origin(node), path);
+    if (!found) {
+      mp_xdmf_refuse(node, "%s selects no element of this file", path);
+      return NULL;
+    }
+    node = found->nodeTab[0];
+  }
+  mp_xdmf_refuse(node, "references loop");
+  return NULL;
+}
+
+static void collect_children(mp_xdmf_document *document, xmlNode *parent, const char *name,
+                             int depth, mp_xdmf_nodes *list);
+
 static void collect(mp_xdmf_document *document, xmlNode *node, const char *name, int depth,
                     mp_xdmf_nodes *list) {
-  // Writers disagree on the prefix and the namespace of an include.
-  const char *colon = strchr((const char *)node->name, ':'),
-             *local = colon ? colon + 1 : (const char *)node->name;
-  if (strcasecmp(local, name) == 0)
-    *MP_APPEND(list->nodes, list->count) = node;
-  if (strcmp(local, "include") != 0)
+  if (mp_xdmf_is(name, "DataItem") ? mp_xdmf_is_item(node) : is_named(node, name)) {
+    *MP_APPEND(list->nodes, list->count) = dereference(document, node);
     return;
-  const char *file = mp_xdmf_attribute(document, node, "href", NULL, "");
-  if (file[0])
-    mp_xdmf_refuse(
-        document, node,
-        "includes of other files (%s) are not followed; flatten it with xmllint --xinclude", file);
-  if (depth == MOST_LINK_DEPTH || document->includes_left-- <= 0)
-    mp_xdmf_refuse(document, node, "includes loop, or there are too many");
-  MP_HOST_SCRATCH char *path =
-      pointer_to_path(mp_xdmf_attribute(document, node, "xpointer", NULL, ""));
-  xmlXPathObject *found = mp_failed() ? NULL : select_elements(document, node, path);
-  for (int at = 0; found && at < found->nodesetval->nodeNr && !mp_failed(); at++)
-    collect(document, found->nodesetval->nodeTab[at], name, depth + 1, list);
-  xmlXPathFreeObject(found);
+  }
+  // An include of a whole file brings these two with it.
+  const bool is_wrapper = is_named(node, "Xdmf") || is_named(node, "Domain");
+  if (!is_wrapper && !mp_xdmf_is_include(node))
+    return;
+  if (depth == MOST_LINK_DEPTH || document->links_left-- <= 0)
+    mp_xdmf_refuse(node, "includes loop, or there are too many");
+  if (is_wrapper) {
+    collect_children(document, node, name, depth + 1, list);
+    return;
+  }
+  const xmlNodeSet *found =
+      mp_xdmf_check_include(node) ? mp_xdmf_select_included(mp_xdmf_origin(node), node) : NULL;
+  for (int at = 0; found && at < found->nodeNr && !mp_failed(); at++)
+    collect(document, found->nodeTab[at], name, depth + 1, list);
+}
+
+static void collect_children(mp_xdmf_document *document, xmlNode *parent, const char *name,
+                             int depth, mp_xdmf_nodes *list) {
+  for (xmlNode *child = xmlFirstElementChild(parent); child && !mp_failed();
+       child = xmlNextElementSibling(child))
+    collect(document, child, name, depth, list);
 }
 
 mp_xdmf_nodes mp_xdmf_children(mp_xdmf_document *document, xmlNode *parent, const char *name) {
   mp_xdmf_nodes list = {0};
-  for (xmlNode *child = xmlFirstElementChild(parent); child && !mp_failed();
-       child = xmlNextElementSibling(child))
-    collect(document, child, name, 0, &list);
-  mp_source_keep(document->source, list.nodes);
+  collect_children(document, parent, name, 0, &list);
+  if (list.nodes)
+    mp_source_keep(document->source, list.nodes);
+  document->links_left -= list.count;
+  if (document->links_left < 0)
+    mp_xdmf_refuse(parent, "elements include or refer to each other too often");
   return mp_failed() ? (mp_xdmf_nodes){0} : list;
 }
 
-xmlNode *mp_xdmf_dereference(mp_xdmf_document *document, xmlNode *item) {
-  for (int depth = 0; depth < MOST_LINK_DEPTH; depth++) {
-    const char *reference = mp_xdmf_attribute(document, item, "Reference", NULL, NULL);
-    if (!reference)
-      return item;
-    xmlXPathObject *found = select_elements(
-        document, item,
-        strcasecmp(reference, "XML") == 0 ? mp_xdmf_text(document, item) : reference);
-    if (!found)
-      return NULL;
-    item = found->nodesetval->nodeTab[0];
-    xmlXPathFreeObject(found);
-  }
-  mp_xdmf_refuse(document, item, "references loop");
+xmlNode *mp_xdmf_required_child(mp_xdmf_document *document, xmlNode *parent, const char *name) {
+  const mp_xdmf_nodes found = mp_xdmf_children(document, parent, name);
+  if (found.count > 0)
+    return found.nodes[0];
+  const xmlNode *first = xmlFirstElementChild(parent);
+  if (first && is_named(first, "Function"))
+    mp_xdmf_refuse(first, "this element is not read; write a DataItem of ItemType Function");
+  mp_xdmf_refuse(parent, "it needs a %s", name);
   return NULL;
 }

@@ -1,225 +1,373 @@
-// XDMF's DataItems. HDF5 data keeps the type and shape that HDF5 gives it, since writers' XML is
-// often wrong about both.
-#include "io/xdmf_document.h"
+// HDF5 data keeps the type that HDF5 gives it, since writers' XML is often wrong about that. It
+// keeps its shape too, unless the XML asks for fewer rows.
+#include "io/xdmf_items.h"
 
-#include "io/files.h"
+#include "io/dataset_kinds.h"
+#include "io/h5_dataset.h"
+#include "io/xdmf_heavy.h"
 #include "kernels/host.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <sys/stat.h>
 
-enum { MOST_SLAB_DEPTH = 8 };
+enum { MOST_ITEM_DEPTH = 16 };
 
-static mp_dataset *open_item(mp_xdmf_document *document, xmlNode *item, int depth);
+// An item's Dimensions. The rank is 0 if it has none.
+typedef struct {
+  int rank;
+  int64_t extents[MP_MOST_AXES], size;
+} dimensions;
 
-// Returns how many integers it found.
-static int parse_integers(const char *text, int64_t *values, int most) {
+static dimensions dimensions_of(const xmlNode *item) {
+  dimensions d = {.size = 1};
+  d.rank = mp_xdmf_integers(item, "Dimensions", d.extents, MP_MOST_AXES);
+  for (int axis = 0; axis < d.rank; axis++)
+    if (d.extents[axis] < 0 || __builtin_mul_overflow(d.size, d.extents[axis], &d.size) ||
+        d.size >= MP_ABSURD_COUNT || d.extents[axis] >= MP_ABSURD_COUNT)
+      mp_xdmf_refuse(item, "Dimensions has an impossible count, %" PRId64, d.extents[axis]);
+  return mp_failed() ? (dimensions){0} : d;
+}
+
+static int count_long_axes(const mp_dataset *dataset) {
   int count = 0;
-  for (char *end; count < most; text = end + strspn(end, ":")) {
-    values[count] = strtoll(text, &end, 10);
-    if (end == text)
-      break;
-    count++;
-  }
+  for (int axis = 0; axis < dataset->rank; axis++)
+    count += dataset->extents[axis] != 1;
   return count;
 }
 
-static mp_dataset *open_hdf(mp_xdmf_document *document, xmlNode *item) {
-  char *text = mp_xdmf_text(document, item), *slab_text = strrchr(text, '|');
-  if (slab_text && slab_text[1 + strspn(slab_text + 1, "0123456789: ")] == '\0')
-    *slab_text++ = '\0';
-  else
-    slab_text = NULL;
-  // Either name may hold a colon, so take the first split that names a file.
-  char *colon = NULL;
-  for (char *at = strchr(text, ':'); at; at = strchr(at + 1, ':')) {
-    MP_HOST_SCRATCH char *name = mp_format("%.*s", (int)(at - text), text);
-    MP_HOST_SCRATCH char *path = mp_path_beside(document->source->options->path, name);
-    struct stat status;
-    colon = at;
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-      break;
+bool mp_xdmf_has_rows(const mp_dataset *dataset, int64_t rows) {
+  const int64_t size = mp_dataset_size(dataset);
+  if (size == 0 || rows == 0 || size >= MP_ABSURD_COUNT)
+    return size == 0 && rows == 0;
+  int64_t leading = 1;
+  for (int axis = 0; axis < dataset->rank && leading < rows; axis++)
+    leading *= dataset->extents[axis];
+  return leading == rows || (count_long_axes(dataset) == 1 && size % rows == 0);
+}
+
+const mp_dataset *mp_xdmf_first_rows(const mp_dataset *dataset, int64_t rows, int64_t width) {
+  return mp_dataset_reshape(dataset, 0, 2, (int64_t[]){rows, width});
+}
+
+// Writers that reserve room store more rows than they declare. Others declare the rows rightly and
+// the components wrongly.
+static const mp_dataset *obey_dimensions(mp_xdmf_document *document, const xmlNode *item,
+                                         const mp_dataset *stored) {
+  const dimensions declared = dimensions_of(item);
+  if (!stored || mp_failed())
+    return NULL;
+  const int64_t size = mp_dataset_size(stored);
+  if (declared.rank == 0 || declared.size == size)
+    return stored;
+  const char *text = mp_xdmf_attribute(item, "Dimensions", NULL, "");
+  const bool is_list = count_long_axes(stored) <= 1;
+  if (!is_list && stored->rows > 1 && declared.extents[0] == stored->rows && declared.size < size) {
+    mp_xdmf_warn(&document->has_warned_of_counts, item,
+                 "Dimensions is \"%s\", but %s has %" PRId64 " values a row; all are read", text,
+                 stored->label, stored->components);
+    return stored;
   }
-  if (!colon) {
-    mp_xdmf_refuse(document, item, "write FILE:/DATASET, not \"%.100s\"", text);
+  const int64_t width = stored->extents[stored->rank - 1];
+  const bool takes_rows =
+      is_list || (declared.rank == 1 ? width > 0 && declared.size % width == 0
+                                     : declared.extents[declared.rank - 1] == width);
+  if (declared.size > size || !takes_rows) {
+    mp_xdmf_refuse(item, "Dimensions is \"%s\", but %s has %" PRId64 " rows of %" PRId64, text,
+                   stored->label, stored->rows, stored->components);
     return NULL;
   }
-  *colon = '\0';
-  MP_HOST_SCRATCH char *path = mp_path_beside(document->source->options->path, text);
-  MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
-  mp_dataset *dataset = mp_source_open_dataset(document->source, file, colon + 1);
-  int64_t slab[4 * H5S_MAX_RANK];
-  if (dataset && slab_text &&
-      (parse_integers(slab_text, slab, MP_COUNT_OF(slab)) < 3 * dataset->rank ||
-       !mp_dataset_narrow(dataset, slab)))
-    mp_xdmf_refuse(document, item, "the slab needs starts, strides and counts for %d axes",
-                   dataset->rank);
-  return dataset;
+  mp_xdmf_warn(&document->has_warned_of_counts, item,
+               "as Dimensions says, only %" PRId64 " of the %" PRId64 " values of %s are read",
+               declared.size, size, stored->label);
+  return mp_dataset_reshape(stored, 0, declared.rank, declared.extents);
 }
 
-static mp_number_type declared_type(const mp_xdmf_document *document, xmlNode *item,
-                                    const char *default_precision) {
-  const char *name = mp_xdmf_attribute(document, item, "NumberType", "DataType", "Float");
-  const long bytes =
-      strtol(mp_xdmf_attribute(document, item, "Precision", NULL, default_precision), NULL, 10);
-  if (strcasecmp(name, "Float") == 0)
-    return bytes == 4 ? MP_FLOAT32 : MP_FLOAT64;
-  const mp_number_type with_sign = strcasestr(name, "Char") || bytes == 1    ? MP_INT8
-                                   : strcasestr(name, "Short") || bytes == 2 ? MP_INT16
-                                   : bytes == 4                              ? MP_INT32
-                                                                             : MP_INT64;
-  return strchr("Uu", name[0]) ? with_sign + 1 : with_sign;
-}
-
-// A dataset in the scratch file, with the item's Dimensions if they hold `count` values. With a
-// negative count they are taken on trust.
-static mp_dataset *create_stand_in(mp_xdmf_document *document, xmlNode *item, hid_t type,
-                                   int64_t count, hid_t creation) {
-  if (document->scratch < 0) {
-    static int opened;
-    MP_HOST_SCRATCH char *name = mp_format("/dev/null/scratch %d", opened++); // Never a real file.
-    MP_H5_SCRATCH const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_fapl_core(access, 1 << 20, false);
-    document->scratch = H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-  }
-  int64_t declared[H5S_MAX_RANK] = {count};
-  const int rank = MP_MAX(parse_integers(mp_xdmf_attribute(document, item, "Dimensions", NULL, ""),
-                                         declared, H5S_MAX_RANK),
-                          1);
-  hsize_t extents[H5S_MAX_RANK];
-  double size = 1;
-  if (rank == 1 && count >= 0 && declared[0] == 0)
-    declared[0] = count;
+// `table` has all the starts, then the strides, then the counts.
+static void read_ranges(const int64_t *table, int rank, mp_axis_range *slab) {
   for (int axis = 0; axis < rank; axis++)
-    size *= (double)(extents[axis] = (hsize_t)declared[axis]);
-  if (count >= 0 && size != (double)count) {
-    mp_xdmf_refuse(document, item, "Dimensions call for %.0f values, and there are %" PRId64, size,
-                   count);
-    return NULL;
+    slab[axis] = (mp_axis_range){table[axis], table[rank + axis], table[2 * rank + axis]};
+}
+
+// OpenGeoSys writes a slab after the dataset's name, as "starts:strides:counts:extents".
+static const mp_dataset *apply_slab_suffix(const xmlNode *item, const mp_dataset *dataset,
+                                           const char *text) {
+  int64_t table[3 * MP_MOST_AXES] = {0};
+  for (int at = 0; at < 3 * dataset->rank; at++) {
+    char *end;
+    table[at] = strtoll(text, &end, 10);
+    if (end == text) {
+      mp_xdmf_refuse(item, "the slab needs starts, strides and counts for %d axes", dataset->rank);
+      return NULL;
+    }
+    text = end + strspn(end, ":");
   }
-  MP_HOST_SCRATCH char *name = mp_format("%d", document->source->dataset_count);
-  MP_H5_SCRATCH const hid_t space = H5Screate_simple(rank, extents, NULL);
-  MP_H5_SCRATCH const hid_t created =
-      H5Dcreate2(document->scratch, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
-  if (created < 0)
-    mp_xdmf_refuse(document, item, "Dimensions call for %.0f values, more than its data holds",
-                   size);
-  mp_dataset *dataset = mp_source_open_dataset(document->source, document->scratch, name);
-  if (dataset) {
-    free(dataset->label);
-    dataset->label =
-        mp_format("%s:%ld: DataItem", document->source->options->path, xmlGetLineNo(item));
+  mp_axis_range slab[MP_MOST_AXES];
+  read_ranges(table, dataset->rank, slab);
+  return mp_dataset_slab(dataset, slab);
+}
+
+static const mp_dataset *open_hdf(mp_xdmf_document *document, xmlNode *item) {
+  mp_dataset_pool *pool = &document->source->pool;
+  mp_xdmf_location location;
+  const mp_dataset *dataset = NULL;
+  if (mp_xdmf_locate(document, item, &location)) {
+    MP_H5_SCRATCH const hid_t file = mp_h5_open_input(pool, location.path);
+    dataset = mp_h5_dataset_open(pool, file, location.dataset);
+    if (dataset && location.slab)
+      dataset = apply_slab_suffix(item, dataset, location.slab);
   }
+  mp_xdmf_location_free(&location);
   return dataset;
+}
+
+// The old attribute Type held an item's kind, or its type of number.
+static bool is_item_type(const char *word) {
+  static const char *const types[] = {"Uniform",     "HyperSlab",  "Function",
+                                      "Coordinates", "Collection", "Tree"};
+  for (int at = 0; at < MP_COUNT_OF(types); at++)
+    if (mp_xdmf_is(word, types[at]))
+      return true;
+  return false;
+}
+
+static mp_number_type declared_type(const xmlNode *item, int64_t default_precision) {
+  static const struct {
+    const char *name;
+    int bytes; // 0 where Precision gives them.
+  } integers[] = {{"Char", 1}, {"Short", 2}, {"Int", 0}, {"Integer", 0}, {"Long", 0}};
+  const char *old_name = mp_xdmf_attribute(item, "Type", NULL, "Float");
+  const char *name = mp_xdmf_attribute(item, "NumberType", "DataType",
+                                       is_item_type(old_name) ? "Float" : old_name);
+  int64_t bytes = mp_xdmf_is(name, "Double") ? 8 : default_precision;
+  mp_xdmf_integers(item, "Precision", &bytes, 1);
+  if ((mp_xdmf_is(name, "Float") || mp_xdmf_is(name, "Double")) && (bytes == 4 || bytes == 8))
+    return bytes == 4 ? MP_FLOAT32 : MP_FLOAT64;
+  const bool is_unsigned = name[0] == 'U' || name[0] == 'u';
+  for (int at = 0; at < MP_COUNT_OF(integers); at++)
+    for (mp_number_type type = MP_INT8; type <= MP_INT64; type += 2)
+      if (mp_xdmf_is(name + is_unsigned, integers[at].name) &&
+          (int64_t)mp_number_bytes(type) == (integers[at].bytes ? integers[at].bytes : bytes))
+        return type + is_unsigned;
+  mp_xdmf_refuse(item, "numbers of type %s and Precision %" PRId64 " are not read", name, bytes);
+  return MP_FLOAT64;
 }
 
 // With no Precision, text keeps all its digits.
-static mp_dataset *open_inline(mp_xdmf_document *document, xmlNode *item) {
-  const mp_number_type type = declared_type(document, item, "8");
-  const mp_number_type parsed = mp_number_is_real(type) ? MP_FLOAT64
-                                : type == MP_UINT64     ? MP_UINT64
-                                                        : MP_INT64;
-  MP_HOST_SCRATCH uint64_t *values = NULL;
-  int count = 0;
-  for (char *text = mp_xdmf_text(document, item), *end; *text;
-       text = end + strspn(end, " \t\r\n")) {
-    *MP_APPEND(values, count) = parsed == MP_FLOAT64  ? mp_bits_of(strtod(text, &end))
-                                : parsed == MP_UINT64 ? strtoull(text, &end, 10)
-                                                      : (uint64_t)strtoll(text, &end, 10);
-    if (end == text || !strchr(" \t\r\n", *end)) {
-      mp_xdmf_refuse(document, item, "\"%.*s\" is not a number of type %s",
-                     (int)MP_MIN(strcspn(text, " \t\r\n"), 40), text, mp_number_name(type));
-      return NULL;
-    }
+static const mp_dataset *open_inline(mp_xdmf_document *document, xmlNode *item) {
+  const dimensions declared = dimensions_of(item);
+  const mp_number_type type = declared_type(item, 8);
+  MP_HOST_SCRATCH char *text = mp_xdmf_text(document, item);
+  const mp_dataset *values =
+      text ? mp_xdmf_parse_values(&document->source->pool, item, text, type) : NULL;
+  if (!values || declared.rank == 0 || (declared.rank == 1 && declared.size == 0))
+    return values;
+  if (declared.size != values->rows)
+    mp_xdmf_refuse(item, "Dimensions call for %" PRId64 " values, and there are %" PRId64,
+                   declared.size, values->rows);
+  return mp_dataset_reshape(values, 0, declared.rank, declared.extents);
+}
+
+static bool is_swapped(const xmlNode *item) {
+  const char *endian = mp_xdmf_attribute(item, "Endian", NULL, "Native");
+  const bool host_is_big = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+  if (mp_xdmf_is(endian, "Big") || mp_xdmf_is(endian, "Little"))
+    return mp_xdmf_is(endian, "Big") != host_is_big;
+  return !mp_xdmf_is(endian, "Native") &&
+         mp_xdmf_refuse(item, "Endian must be Big, Little or Native, not \"%s\"", endian);
+}
+
+// A slab may need only the start of its file, so a short file fails the read that passes its end.
+static const mp_dataset *open_binary(mp_xdmf_document *document, xmlNode *item) {
+  mp_dataset_pool *pool = &document->source->pool;
+  const dimensions declared = dimensions_of(item);
+  const mp_number_type type = declared_type(item, 4);
+  const char *compression = mp_xdmf_attribute(item, "Compression", NULL, "Raw");
+  int64_t seek = 0;
+  mp_xdmf_integers(item, "Seek", &seek, 1);
+  if (!mp_xdmf_is(compression, "Raw"))
+    mp_xdmf_refuse(item, "Binary data with Compression %s is not read; inflate it", compression);
+  if (declared.rank == 0 || seek < 0 || seek >= MP_ABSURD_COUNT)
+    mp_xdmf_refuse(item, "Binary data needs Dimensions, and any Seek must lie in its file");
+  mp_xdmf_location location;
+  const mp_input_file *file = mp_xdmf_locate(document, item, &location)
+                                  ? mp_input_files_add(&pool->files, location.path)
+                                  : NULL;
+  mp_xdmf_location_free(&location);
+  if (!file)
+    return NULL;
+  mp_dataset *values = (mp_dataset *)mp_dataset_of_file(pool, file->path, file, seek, type,
+                                                        is_swapped(item), declared.size);
+  mp_dataset_set_shape(values, declared.rank, declared.extents);
+  values->is_unwritten = seek >= file->status.st_size;
+  return values;
+}
+
+static const mp_dataset *open_item(mp_xdmf_document *document, xmlNode *item, int depth);
+
+static const mp_dataset *open_as_declared(mp_xdmf_document *document, xmlNode *item, int depth) {
+  return obey_dimensions(document, item, open_item(document, item, depth));
+}
+
+// Brings a slab in the XML's axes to the fewer or more axes that are stored, where the two shapes
+// differ in axes of one entry. PETSc declares "steps rows 1", and stores (steps, rows). Returns
+// false if they differ otherwise. The first extent may differ too, as a series grows.
+static bool map_axes(const mp_axis_range *slab, const dimensions *declared,
+                     const mp_dataset *stored, mp_axis_range *mapped) {
+  int from = declared->rank - 1, to = stored->rank - 1;
+  while (from >= 0 || to >= 0) {
+    const bool is_spare = from > to && declared->extents[from] == 1 &&
+                          (to < 0 || stored->extents[to] != 1) && slab[from].start == 0 &&
+                          slab[from].count == 1;
+    if (is_spare)
+      from--;
+    else if (to > from && stored->extents[to] == 1 && (from < 0 || declared->extents[from] != 1))
+      mapped[to--] = (mp_axis_range){0, 1, 1};
+    else if (from >= 0 && to >= 0 && (to == 0 || declared->extents[from] == stored->extents[to]))
+      mapped[to--] = slab[from--];
+    else
+      return false;
   }
-  mp_dataset *dataset =
-      create_stand_in(document, item, mp_h5_native_type(type), count, H5P_DEFAULT);
-  if (dataset && count > 0 &&
-      H5Dwrite(dataset->handle, mp_h5_native_type(parsed), H5S_ALL, H5S_ALL, H5P_DEFAULT, values) <
-          0)
-    mp_fail(MP_RUN_FAILED, "%s: out of host memory", dataset->label);
+  return true;
+}
+
+// Some writers of a file for each step still start the slab at the step's number. As in ParaView,
+// such a slab means the whole dataset, if that has the slab's size and the XML says so too.
+static bool means_everything(const mp_axis_range *slab, int rank, const dimensions *declared,
+                             const mp_dataset *stored) {
+  bool is_whole = declared->rank == rank && declared->size == mp_dataset_size(stored) &&
+                  declared->extents[0] == 1 && slab[0].start > 0;
+  for (int axis = 0; is_whole && axis < rank; axis++)
+    is_whole = slab[axis].count == declared->extents[axis] && (axis == 0 || slab[axis].start == 0);
+  return is_whole;
+}
+
+static const mp_dataset *cut_slab(mp_xdmf_document *document, const xmlNode *source_item,
+                                  const mp_dataset *source, mp_axis_range *slab, int rank) {
+  const dimensions declared = dimensions_of(source_item);
+  const bool is_declared_size = declared.size == mp_dataset_size(source);
+  if (means_everything(slab, rank, &declared, source) &&
+      (source->rank != rank || source->extents[0] == 1)) {
+    mp_xdmf_warn(&document->has_warned_of_slab, source_item,
+                 "the slab starts at step %" PRId64 ", but %s holds one step, which is read",
+                 slab[0].start, source->label);
+    slab[0].start = 0;
+  }
+  // A Function's result has no shape but the one that the XML gives it.
+  const bool is_stored = !mp_xdmf_attribute(source_item, "Function", NULL, NULL);
+  mp_axis_range mapped[MP_MOST_AXES];
+  if (rank == source->rank && (is_stored || !is_declared_size))
+    return mp_dataset_slab(source, slab);
+  if (rank == declared.rank && map_axes(slab, &declared, source, mapped) &&
+      (is_stored || !is_declared_size))
+    return mp_dataset_slab(source, mapped);
+  if (rank == declared.rank && declared.size <= mp_dataset_size(source) &&
+      (is_declared_size || count_long_axes(source) <= 1))
+    return mp_dataset_slab(mp_dataset_reshape(source, 0, rank, declared.extents), slab);
+  mp_xdmf_refuse(source_item, "the HyperSlab has %d axes, which suit neither Dimensions nor %s",
+                 rank, source->label);
+  return NULL;
+}
+
+// Coordinates lists an index on each axis for each value. The result has one place for each.
+static const mp_dataset *pick_coordinates(mp_xdmf_document *document, const xmlNode *item,
+                                          const mp_dataset *table, const mp_dataset *source) {
+  const int64_t count = mp_dataset_size(table) / source->rank;
+  if (mp_dataset_size(table) % source->rank != 0 || count > 1 << 26) {
+    mp_xdmf_refuse(item, "Coordinates needs %d indices for each value, for at most %d values",
+                   source->rank, 1 << 26);
+    return NULL;
+  }
+  int64_t *places = MP_HOST_NEW(int64_t, count * source->rank);
+  mp_dataset_read_values(table, 0, count * source->rank, MP_INT64, places);
+  for (int64_t at = 0; at < count && mp_dataset_size(source) < MP_ABSURD_COUNT && !mp_failed();
+       at++) {
+    int64_t place = 0;
+    for (int axis = 0; axis < source->rank && !mp_failed(); axis++) {
+      const int64_t index = places[at * source->rank + axis];
+      if (index < 0 || index >= source->extents[axis])
+        mp_xdmf_refuse(item, "index %" PRId64 " does not fit axis %d of %s", index, axis,
+                       source->label);
+      else
+        place = place * source->extents[axis] + index;
+    }
+    places[at] = place;
+  }
+  return mp_dataset_gather(
+      source, mp_dataset_of_memory(&document->source->pool, table->label, MP_INT64, places, count));
+}
+
+// A HyperSlab or Coordinates: a table that selects, and the data.
+static const mp_dataset *open_selection(mp_xdmf_document *document, xmlNode *item, bool is_slab,
+                                        int depth) {
+  const mp_xdmf_nodes parts = mp_xdmf_children(document, item, "DataItem");
+  const mp_dataset *table = parts.count == 2 ? open_item(document, parts.nodes[0], depth) : NULL;
+  const mp_dataset *source = parts.count == 2 ? open_item(document, parts.nodes[1], depth) : NULL;
+  if (table && source && !is_slab)
+    return pick_coordinates(document, item, table, source);
+  const int64_t rank = table ? mp_dataset_size(table) / 3 : 0;
+  if (!source || rank < 1 || rank > MP_MOST_AXES || mp_dataset_size(table) != 3 * rank) {
+    mp_xdmf_refuse(item, "it needs two DataItems: %s, then the data",
+                   is_slab ? "a start, stride and count for each axis" : "the indices");
+    return NULL;
+  }
+  int64_t numbers[3 * MP_MOST_AXES] = {0};
+  mp_axis_range slab[MP_MOST_AXES] = {0};
+  mp_dataset_read_values(table, 0, 3 * rank, MP_INT64, numbers);
+  read_ranges(numbers, (int)rank, slab);
+  return cut_slab(document, parts.nodes[1], source, slab, (int)rank);
+}
+
+static const mp_dataset *open_function(mp_xdmf_document *document, xmlNode *item, int depth) {
+  const mp_xdmf_nodes parts = mp_xdmf_children(document, item, "DataItem");
+  MP_HOST_SCRATCH const mp_dataset **arguments = MP_HOST_NEW(const mp_dataset *, parts.count);
+  for (int at = 0; at < parts.count; at++)
+    arguments[at] = open_as_declared(document, parts.nodes[at], depth);
+  return mp_failed()
+             ? NULL
+             : mp_xdmf_apply_function(&document->source->pool, item, arguments, parts.count);
+}
+
+static const mp_dataset *open_uniform(mp_xdmf_document *document, xmlNode *item) {
+  const mp_xdmf_format format = mp_xdmf_format_of(item);
+  if (format == MP_XDMF_OTHER_FORMAT)
+    mp_xdmf_refuse(item, "Format %s is not read; use HDF, XML or Binary",
+                   mp_xdmf_attribute(item, "Format", NULL, ""));
+  const mp_dataset *dataset = format == MP_XDMF_HDF      ? open_hdf(document, item)
+                              : format == MP_XDMF_INLINE ? open_inline(document, item)
+                              : format == MP_XDMF_BINARY ? open_binary(document, item)
+                                                         : NULL;
+  if (dataset && count_long_axes(dataset) > 1 &&
+      !mp_xdmf_is(mp_xdmf_attribute(item, "Major", NULL, "Row"), "Row"))
+    mp_xdmf_refuse(item, "column-major data is not read; store it row by row");
   return dataset;
 }
 
-static mp_dataset *open_binary(mp_xdmf_document *document, xmlNode *item) {
-  MP_HOST_SCRATCH char *path =
-      mp_path_beside(document->source->options->path, mp_xdmf_text(document, item));
-  const int64_t seek = strtoll(mp_xdmf_attribute(document, item, "Seek", NULL, "0"), NULL, 10);
-  struct stat status = {0};
-  if (stat(path, &status) != 0 || seek < 0 || seek >= status.st_size) {
-    mp_xdmf_refuse(document, item, "%s is missing, or ends before its Seek", path);
-    return NULL;
-  }
-  MP_H5_SCRATCH const hid_t type = H5Tcopy(mp_h5_native_type(declared_type(document, item, "4")));
-  const char *endian = mp_xdmf_attribute(document, item, "Endian", NULL, "Native");
-  if (strcasecmp(endian, "Native") != 0)
-    H5Tset_order(type, strcasecmp(endian, "Big") == 0 ? H5T_ORDER_BE : H5T_ORDER_LE);
-  MP_H5_SCRATCH const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
-  H5Pset_external(creation, path, seek, (hsize_t)(status.st_size - seek));
-  return create_stand_in(document, item, type, -1, creation);
-}
-
-static mp_dataset *open_slab(mp_xdmf_document *document, xmlNode *item, int depth) {
-  const mp_xdmf_nodes parts = mp_xdmf_children(document, item, "DataItem");
-  const bool is_whole = parts.count == 2 && depth < MOST_SLAB_DEPTH;
-  const mp_dataset *table = is_whole ? open_item(document, parts.nodes[0], depth + 1) : NULL;
-  mp_dataset *dataset = is_whole ? open_item(document, parts.nodes[1], depth + 1) : NULL;
-  int64_t slab[3 * H5S_MAX_RANK] = {0};
-  if (!table || !dataset || mp_dataset_size(table) != 3 * dataset->rank) {
-    mp_xdmf_refuse(
-        document, item,
-        "a HyperSlab needs two DataItems: a start, stride and count for each axis, then the data");
-    return NULL;
-  }
-  mp_dataset_read_values(table, 0, 3 * dataset->rank, MP_INT64, slab);
-  return mp_dataset_narrow(dataset, slab) ? dataset : NULL;
-}
-
-static mp_dataset *open_item(mp_xdmf_document *document, xmlNode *item, int depth) {
-  item = mp_failed() ? NULL : mp_xdmf_dereference(document, item);
-  if (!item)
-    return NULL;
-  const char *kind = mp_xdmf_attribute(document, item, "ItemType", "Type", "Uniform");
-  const char *format = mp_xdmf_attribute(document, item, "Format", NULL, "XML");
-  mp_dataset *dataset = NULL;
-  if (strcasecmp(kind, "HyperSlab") == 0)
-    dataset = open_slab(document, item, depth);
-  else if (strcasecmp(kind, "Uniform") != 0)
-    mp_xdmf_refuse(document, item, "ItemType %s is not read; save the mesh again from ParaView",
-                   kind);
-  else if (strncasecmp(format, "HDF", 3) == 0)
-    dataset = open_hdf(document, item);
-  else if (strcasecmp(format, "XML") == 0)
-    dataset = open_inline(document, item);
-  else if (strcasecmp(format, "Binary") == 0)
-    dataset = open_binary(document, item);
+static const mp_dataset *open_item(mp_xdmf_document *document, xmlNode *item, int depth) {
+  // An item that serves a field may hold a fill value where the mesh may not.
+  MP_HOST_SCRATCH char *key =
+      mp_format("%p %d", (void *)item, document->source->pool.files.purpose);
+  const mp_dataset *dataset = xmlHashLookup(document->datasets, (const xmlChar *)key);
+  if (dataset || mp_failed())
+    return mp_failed() ? NULL : dataset;
+  const char *old_type = mp_xdmf_attribute(item, "Type", NULL, "");
+  const char *type =
+      mp_xdmf_attribute(item, "ItemType", NULL, is_item_type(old_type) ? old_type : "Uniform");
+  if (depth == MOST_ITEM_DEPTH)
+    mp_xdmf_refuse(item, "DataItems refer to each other in a loop, or nest too deep");
+  else if (mp_xdmf_is(type, "Uniform"))
+    dataset = open_uniform(document, item);
+  else if (mp_xdmf_is(type, "HyperSlab") || mp_xdmf_is(type, "Coordinates"))
+    dataset = open_selection(document, item, mp_xdmf_is(type, "HyperSlab"), depth + 1);
+  else if (mp_xdmf_is(type, "Function"))
+    dataset = open_function(document, item, depth + 1);
   else
-    mp_xdmf_refuse(document, item, "Format %s is not read; use HDF, XML or Binary", format);
-  return mp_failed() ? NULL : dataset;
-}
-
-static bool view_the_same_values(const mp_dataset *a, const mp_dataset *b) {
-  char a_name[32] = "", b_name[32] = ""; // Tells apart inline items that share a line.
-  H5Iget_name(a->handle, a_name, sizeof a_name);
-  H5Iget_name(b->handle, b_name, sizeof b_name);
-  return strcmp(a_name, b_name) == 0 && memcmp(a->starts, b->starts, sizeof a->starts) == 0 &&
-         memcmp(a->strides, b->strides, sizeof a->strides) == 0 &&
-         memcmp(a->extents, b->extents, sizeof a->extents) == 0;
+    mp_xdmf_refuse(item, "ItemType %s is not read; save the mesh again from ParaView", type);
+  if (!dataset || mp_failed())
+    return NULL;
+  xmlHashAddEntry(document->datasets, (const xmlChar *)key, (void *)dataset);
+  return dataset;
 }
 
 const mp_dataset *mp_xdmf_item_values(mp_xdmf_document *document, xmlNode *item) {
-  item = mp_failed() ? NULL : mp_xdmf_dereference(document, item);
-  for (int at = 0; at < document->item_count; at++)
-    if (document->items[at].node == item)
-      return document->items[at].dataset;
-  mp_dataset *dataset = item ? open_item(document, item, 0) : NULL;
-  for (int at = 0; dataset && at < document->item_count; at++)
-    if (strcmp(document->items[at].dataset->label, dataset->label) == 0 &&
-        view_the_same_values(document->items[at].dataset, dataset))
-      return document->items[at].dataset;
-  if (dataset)
-    *MP_APPEND(document->items, document->item_count) = (mp_xdmf_item){item, dataset};
-  return dataset;
+  return item ? open_as_declared(document, item, 0) : NULL;
 }

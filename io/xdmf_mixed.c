@@ -4,7 +4,7 @@
 //
 // A rank must guess where its share's first cell starts. The share before it shows whether it was
 // right, and if not, it goes over its share again.
-#include "io/xdmf_document.h"
+#include "io/xdmf_grids.h"
 
 #include "io/foreign.h"
 #include "kernels/cell_types.h"
@@ -182,27 +182,36 @@ static mark *agree_on_marks(const mp_team *team, decoder *d, int *right) {
   }
 }
 
-void mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids) {
+int64_t mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids, int64_t most) {
+  source->team.compare_files(&source->pool.files); // All ranks must scan one stream.
   MP_HOST_SCRATCH decoder *d = start_at(ids.dataset, (mark){0});
   const int each = marks_per_share(&source->team, ids.dataset);
   int count;
   mark *marks = mp_source_keep(source, agree_on_marks(&source->team, d, &count));
   if (mp_failed())
-    return;
+    return 0;
   for (int at = each; at < count; at++) {
     marks[at].cell += marks[at / each * each - 1].cell;
     marks[at].corner += marks[at / each * each - 1].corner;
   }
   d->at = marks[count - 1];
-  if (d->at.place < mp_dataset_size(ids.dataset))
-    require_cell(d, source->options->path, &(mixed_cell){0});
-
+  const int64_t stored = d->at.cell;
   ids.more[0] = marks;
   ids.more[1] = marks + count;
+  if (most >= 0 && most <= stored) { // What follows may be padding.
+    free(d);
+    d = start_near(&ids, most, false);
+    while (d->at.cell < most && require_cell(d, NULL, &(mixed_cell){0}))
+      ;
+  } else if (d->at.place < mp_dataset_size(ids.dataset)) {
+    require_cell(d, source->options->path, &(mixed_cell){0});
+  }
+
   const mp_segment shapes = {read_shapes, d->at.cell, ids.dataset, .more = {marks, marks + count}};
   mp_column_append(&source->types, shapes);
   mp_column_append(&source->lengths, shapes);
   ids.read = read_corners;
   ids.rows = d->at.corner;
   mp_column_append(&source->corners, ids);
+  return stored;
 }

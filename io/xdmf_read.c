@@ -1,16 +1,16 @@
-// XDMF's grids. Those that name the same geometry share its points, and those that also name the
-// same topology share its cells.
-#include "io/xdmf_document.h"
+// The points and cells of XDMF's grids. Grids that name the same geometry share its points, and
+// those that also name the same topology share its cells.
+#include "io/xdmf_grids.h"
 
+#include "io/dataset_kinds.h"
 #include "io/foreign.h"
+#include "io/xdmf_heavy.h"
+#include "io/xdmf_items.h"
 #include "kernels/cell_types.h"
 #include "kernels/host.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
-
-enum { MOST_GRID_DEPTH = 16 };
 
 const mp_xdmf_cell_kind mp_xdmf_cell_kinds[] = {
     {"Triangle", NULL, 4, MP_TRIANGLE, 3},
@@ -39,286 +39,271 @@ const mp_xdmf_cell_kind mp_xdmf_cell_kinds[] = {
     {0},
 };
 
-// A run of the source's points or cells, and the stored values that it came from.
-typedef struct {
-  const mp_dataset *dataset;
-  int64_t first_point; // Tells one topology over two geometries apart.
-  int64_t first, rows;
-} run;
-
-typedef struct {
-  xmlNode *node;
-  const char *name;
-  int partition;
-  run runs[2]; // By mp_center.
-} grid;
-
 typedef struct {
   mp_xdmf_document document;
-  grid *grids;
-  run *known[2];
-  int grid_count, known_count[2];
+  mp_xdmf_grid *grids;
+  int grid_count, topology_count;
 } reader;
 
-static bool is(const char *text, const char *word) {
-  return word && strcasecmp(text, word) == 0;
-}
-
-static bool check_collection(mp_xdmf_document *document, const xmlNode *node, const char *kind,
-                             int depth) {
-  if (is(kind, "Subset"))
-    return mp_xdmf_refuse(document, node,
-                          "Subset grids are not read; choose another with input.grid");
-  return (depth < MOST_GRID_DEPTH && document->includes_left-- > 0) ||
-         mp_xdmf_refuse(document, node, "grids include each other, or nest too deep");
-}
-
-// Lists the uniform grids under `node` that the job wants. `partition` is -1 outside a Spatial
-// collection.
-static void collect_grids(reader *r, xmlNode *node, bool is_wanted, int partition, int depth) {
-  mp_xdmf_document *document = &r->document;
-  mp_source *source = document->source;
-  const char *name = mp_xdmf_attribute(document, node, "Name", NULL, NULL);
-  is_wanted |= name && mp_source_offer_grid(source, name);
-  const mp_xdmf_nodes children = mp_xdmf_children(document, node, "Grid");
-  const char *kind = mp_xdmf_attribute(document, node, "GridType", NULL,
-                                       children.count > 0 ? "Collection" : "Uniform");
-  if (is(kind, "Uniform") || (is(kind, "Subset") && !is_wanted)) {
-    if (is_wanted)
-      *MP_APPEND(r->grids, r->grid_count) =
-          (grid){.node = node, .name = name ? name : "", .partition = partition};
-    return;
-  }
-  if (!check_collection(document, node, kind, depth))
-    return;
-  const char *collection = mp_xdmf_attribute(document, node, "CollectionType", NULL, "");
-  if (is(collection, "Temporal") && children.count > 0) {
-    // A series of one step, such as a static mesh, goes with every step of the others.
-    const bool has_choice = children.count > 1 && is_wanted;
-    if (!has_choice || mp_source_choose_step(source, children.count))
-      collect_grids(r, children.nodes[has_choice ? source->step : children.count - 1], is_wanted,
-                    partition, depth + 1);
-    return;
-  }
-  for (int at = 0; at < children.count && !mp_failed(); at++)
-    collect_grids(r, children.nodes[at], is_wanted,
-                  is(collection, "Spatial") && children.count > 1 ? r->grid_count : partition,
-                  depth + 1);
-}
-
-static xmlNode *only_child(reader *r, xmlNode *parent, const char *name) {
-  const mp_xdmf_nodes found = mp_xdmf_children(&r->document, parent, name);
-  if (found.count > 0)
-    return mp_xdmf_dereference(&r->document, found.nodes[0]);
-  mp_xdmf_refuse(&r->document, parent, "it needs a %s", name);
+// The first earlier grid whose points, or cells, have this identity; or NULL.
+static const mp_xdmf_grid *find_sharer(const reader *r, const mp_xdmf_grid *grid, mp_center center,
+                                       uint64_t identity) {
+  for (const mp_xdmf_grid *earlier = r->grids; earlier < grid; earlier++)
+    if (earlier->rows[center].identity == identity)
+      return earlier;
   return NULL;
 }
 
-static bool find_run(const reader *r, mp_center center, run *wanted) {
-  for (const run *known = r->known[center]; known < r->known[center] + r->known_count[center];
-       known++)
-    if (known->dataset == wanted->dataset && known->first_point == wanted->first_point) {
-      *wanted = *known;
-      return true;
-    }
-  return false;
+static bool refuse_structured(const xmlNode *node, const char *type) {
+  return mp_xdmf_refuse(
+      node, "type %s is a structured grid, which is not read; apply ParaView's Clean to Grid",
+      type);
 }
 
-static void describe_geometry(reader *r, grid *g) {
-  mp_xdmf_document *document = &r->document;
-  xmlNode *node = only_child(r, g->node, "Geometry");
-  if (!node)
-    return;
-  const char *kind = mp_xdmf_attribute(document, node, "GeometryType", "Type", "XYZ");
-  const int width = is(kind, "XYZ") ? 3 : is(kind, "XY") ? 2 : 1;
-  const int wanted_items = width > 1 ? 1 : is(kind, "X_Y_Z") ? 3 : is(kind, "X_Y") ? 2 : 0;
+// The coordinates, with `*width` of them a point.
+static const mp_dataset *open_coordinates(mp_xdmf_document *document, xmlNode *node, int *width) {
+  const char *type = mp_xdmf_attribute(node, "GeometryType", "Type", "XYZ");
+  const bool is_split = mp_xdmf_is(type, "X_Y_Z") || mp_xdmf_is(type, "X_Y");
+  *width = mp_xdmf_is(type, "XY") || mp_xdmf_is(type, "X_Y") ? 2 : 3;
+  if (strcasestr(type, "VXVY") || strcasestr(type, "ORIGIN_"))
+    refuse_structured(node, type);
+  if (!is_split && *width == 3 && !mp_xdmf_is(type, "XYZ"))
+    mp_xdmf_refuse(node, "type %s is not read; use XYZ, XY, X_Y_Z or X_Y", type);
+  mp_xdmf_required_child(document, node, "DataItem");
   const mp_xdmf_nodes items = mp_xdmf_children(document, node, "DataItem");
-  if (wanted_items == 0 || items.count != wanted_items) {
-    mp_xdmf_refuse(document, node,
-                   wanted_items
-                       ? "type %s has the wrong number of DataItems"
-                       : "type %s is a structured grid; convert it with ParaView's Clean to Grid",
-                   kind);
-    return;
+  if (items.count != (is_split ? *width : 1)) {
+    mp_xdmf_refuse(node, "type %s has the wrong number of DataItems", type);
+    return NULL;
   }
   const mp_dataset *axes[3] = {0};
   for (int at = 0; at < items.count; at++) {
     axes[at] = mp_xdmf_item_values(document, items.nodes[at]);
     if (!axes[at])
-      return;
+      return NULL;
+    const int64_t size = mp_dataset_size(axes[at]);
+    if (is_split ? size != mp_dataset_size(axes[0])
+                 : size % *width != 0 || !mp_xdmf_has_rows(axes[at], size / *width))
+      mp_xdmf_refuse(node, "the shape of %s does not suit type %s", axes[at]->label, type);
   }
-  for (int at = 0; at < items.count; at++)
-    if (mp_dataset_size(axes[at]) != mp_dataset_size(axes[0]) ||
-        mp_dataset_size(axes[at]) % width != 0 ||
-        (width > 1 && axes[at]->components != 1 && axes[at]->components != width))
-      mp_xdmf_refuse(document, node, "the shape of %s does not suit type %s", axes[at]->label,
-                     kind);
-  run *points = &g->runs[MP_ON_POINTS];
-  *points = (run){axes[0], 0, document->source->points.rows, mp_dataset_size(axes[0]) / width};
-  if (find_run(r, MP_ON_POINTS, points))
-    return;
-  *MP_APPEND(r->known[MP_ON_POINTS], r->known_count[MP_ON_POINTS]) = *points;
-  mp_source_add_points(
-      document->source,
-      (mp_segment){
-          .rows = points->rows, .dataset = axes[0], .limit = width, .more = {axes[1], axes[2]}},
-      0, g->partition);
+  return is_split ? mp_dataset_interleave(NULL, axes, *width) : axes[0];
 }
 
-static void add_cells(mp_xdmf_document *document, xmlNode *node, const char *name, mp_segment ids) {
-  if (is(name, "Mixed")) {
-    mp_xdmf_add_mixed_cells(document->source, ids);
+static void describe_geometry(reader *r, mp_xdmf_grid *grid) {
+  mp_source *source = r->document.source;
+  xmlNode *node = mp_xdmf_required_child(&r->document, grid->node, "Geometry");
+  int width = 3;
+  const mp_dataset *coordinates = node ? open_coordinates(&r->document, node, &width) : NULL;
+  if (!coordinates || mp_failed())
     return;
-  }
-  const mp_xdmf_cell_kind *kind = mp_xdmf_cell_kinds;
-  while (kind->name && !is(name, kind->name) && !is(name, kind->alias))
-    kind++;
-  if (is(name, "Polyhedron"))
-    mp_refuse_polyhedra(document->source->options->path, ids.dataset->label, true);
-  if (!kind->name) {
-    mp_xdmf_refuse(document, node, "cells of type \"%s\" are not read", name);
+  const int64_t count = mp_dataset_size(coordinates) / width;
+  const uint64_t identity = mp_hash_pair(coordinates->identity, (uint64_t)width);
+  const mp_xdmf_grid *sharer = find_sharer(r, grid, MP_ON_POINTS, identity);
+  grid->rows[MP_ON_POINTS] = sharer ? sharer->rows[MP_ON_POINTS]
+                                    : (mp_xdmf_rows){identity, source->points.rows, count, count};
+  if (sharer)
     return;
-  }
-  int64_t width =
-      kind->corners
-          ? kind->corners
-          : strtoll(mp_xdmf_attribute(document, node, "NodesPerElement", NULL, "0"), NULL, 10);
-  if (width == 0)
-    width = ids.dataset->components == 1 && kind->type == MP_LINE_OF_ANY_KIND
-                ? 2
-                : ids.dataset->components;
-  if (ids.dataset->components != 1 && ids.dataset->components != width && ids.dataset->rows != 1)
-    mp_xdmf_refuse(document, node, "%s has %" PRId64 " columns, and a %s needs %" PRId64,
-                   ids.dataset->label, ids.dataset->components, name, width);
-  mp_source_add_uniform_cells(document->source, kind->type, width, ids);
+  const char *origin = mp_xdmf_attribute(node, "Origin", NULL, "");
+  if (origin[strspn(origin, " 0.")])
+    mp_xdmf_warn(NULL, node, "its Origin is left out, as in ParaView");
+  mp_source_add_points(source, (mp_segment){.rows = count, .dataset = coordinates, .limit = width},
+                       0, grid->partition);
 }
 
-static void describe_topology(reader *r, grid *g) {
-  mp_xdmf_document *document = &r->document;
-  mp_source *source = document->source;
-  xmlNode *node = only_child(r, g->node, "Topology");
-  xmlNode *item = node ? only_child(r, node, "DataItem") : NULL;
-  const mp_dataset *ids = item ? mp_xdmf_item_values(document, item) : NULL;
-  const run points = g->runs[MP_ON_POINTS];
-  run *cells = &g->runs[MP_ON_CELLS];
-  *cells = (run){ids, points.first, source->types.rows, 0};
-  if (!ids || find_run(r, MP_ON_CELLS, cells))
-    return;
-  const int64_t base =
-      strtoll(mp_xdmf_attribute(document, node, "BaseOffset", NULL, "0"), NULL, 10);
-  add_cells(
-      document, node, mp_xdmf_attribute(document, node, "TopologyType", "Type", ""),
-      (mp_segment){.dataset = ids, .base = base, .limit = points.rows, .shift = points.first});
-  cells->rows = source->types.rows - cells->first;
-  for (int at = 0; at < r->known_count[MP_ON_CELLS]; at++)
-    source->schema.has_tag_grids |= r->known[MP_ON_CELLS][at].first_point == points.first;
-  mp_column_append(&source->cell_grids, (mp_segment){.read = mp_read_constant,
-                                                     .rows = cells->rows,
-                                                     .shift = r->known_count[MP_ON_CELLS]});
-  *MP_APPEND(r->known[MP_ON_CELLS], r->known_count[MP_ON_CELLS]) = *cells;
+// What a Topology element says.
+typedef struct {
+  xmlNode *node;
+  const char *type;
+  const mp_dataset *ids; // NULL if the cells take the points in order.
+  int64_t cells;         // -1 if it does not say.
+  int64_t width;         // 0 likewise.
+  int64_t base;
+} topology;
+
+// Writers give the number of cells, or of the ids, or the shape of the ids.
+static int64_t declared_cells(const topology *t) {
+  int64_t counts[MP_MOST_AXES] = {-1};
+  int rank = mp_xdmf_integers(t->node, "NumberOfElements", counts, MP_MOST_AXES);
+  if (rank == 0)
+    rank = mp_xdmf_integers(t->node, "Dimensions", counts, MP_MOST_AXES);
+  double product = 1;
+  for (int axis = 0; axis < rank; axis++)
+    product *= (double)counts[axis];
+  if (rank == 0 || (t->ids && product == (double)mp_dataset_size(t->ids)))
+    return -1;
+  if (counts[0] < 0 || counts[0] >= MP_ABSURD_COUNT)
+    mp_xdmf_refuse(t->node, "%" PRId64 " is not a possible number of cells", counts[0]);
+  return counts[0];
 }
 
-static void add_table(mp_source *source, const char *name, const mp_dataset *values) {
-  if (!source->wants_tables)
+static topology read_topology(mp_xdmf_document *document, xmlNode *node) {
+  topology t = {.node = node, .type = mp_xdmf_attribute(node, "TopologyType", "Type", "")};
+  if (xmlFirstElementChild(node) && (mp_xdmf_children(document, node, "DataItem").count > 0 ||
+                                     mp_xdmf_children(document, node, "Function").count > 0))
+    t.ids = mp_xdmf_item_values(document, mp_xdmf_required_child(document, node, "DataItem"));
+  t.cells = declared_cells(&t);
+  mp_xdmf_integers(node, "NodesPerElement", &t.width, 1);
+  if (t.ids)
+    mp_xdmf_integers(node, "BaseOffset", &t.base, 1);
+  return t;
+}
+
+static const mp_xdmf_cell_kind *find_cell_kind(const mp_xdmf_document *document,
+                                               const topology *t) {
+  for (const mp_xdmf_cell_kind *kind = mp_xdmf_cell_kinds; kind->name; kind++)
+    if (mp_xdmf_is(t->type, kind->name) || mp_xdmf_is(t->type, kind->alias))
+      return kind;
+  MP_HOST_SCRATCH char *label = mp_xdmf_label(t->node);
+  if (mp_xdmf_is(t->type, "Polyhedron"))
+    mp_refuse_polyhedra(document->top->path, t->ids ? t->ids->label : label, true);
+  mp_xdmf_refuse(t->node, "cells of type \"%s\" are not read", t->type);
+  return NULL;
+}
+
+static int64_t corners_a_cell(const topology *t, const mp_xdmf_cell_kind *kind) {
+  const int64_t columns = t->ids ? t->ids->extents[t->ids->rank - 1] : 0;
+  const bool is_list = !t->ids || t->ids->rank == 1 || columns == 1;
+  if (kind->corners && t->width && t->width != kind->corners && columns != kind->corners)
+    mp_xdmf_refuse(t->node, "NodesPerElement is %" PRId64 ", and a %s has %d", t->width, t->type,
+                   kind->corners);
+  if (kind->corners || t->width)
+    return kind->corners ? kind->corners : t->width;
+  if (!is_list)
+    return columns;
+  if (t->ids && t->cells > 0 && kind->type != MP_VERTICES_OF_ANY_KIND &&
+      mp_dataset_size(t->ids) % t->cells == 0)
+    return mp_dataset_size(t->ids) / t->cells;
+  return kind->type == MP_LINE_OF_ANY_KIND ? 2 : 1;
+}
+
+// Corner k of each cell is its stored corner Order[k].
+static const mp_dataset *apply_order(const topology *t, const mp_dataset *ids, int64_t width) {
+  enum { MOST_CORNERS = 64 };
+  int64_t listed[MOST_CORNERS];
+  int order[MOST_CORNERS];
+  const int count = mp_xdmf_integers(t->node, "Order", listed, MOST_CORNERS);
+  uint64_t seen = 0;
+  for (int at = 0; at < count; at++) {
+    order[at] = listed[at] >= 0 && listed[at] < count ? (int)listed[at] : 0;
+    seen |= (uint64_t)(order[at] == listed[at]) << order[at];
+  }
+  if (count > 0 && (count != width || __builtin_popcountll(seen) != count))
+    mp_xdmf_refuse(t->node, "Order must list each corner of its cells once, counting from 0");
+  return count > 0 ? mp_dataset_permute(ids, count, order) : ids;
+}
+
+// Returns how many cells are stored.
+static int64_t add_uniform_cells(mp_xdmf_document *document, const topology *t, mp_xdmf_grid *grid,
+                                 mp_segment ids) {
+  const mp_xdmf_cell_kind *kind = find_cell_kind(document, t);
+  const int64_t width = kind ? corners_a_cell(t, kind) : 0;
+  if (!kind || width < 1 || width > INT32_MAX) {
+    mp_xdmf_refuse(t->node, "a cell cannot have %" PRId64 " corners", width);
+    return 0;
+  }
+  MP_HOST_SCRATCH char *label = mp_xdmf_label(t->node);
+  const mp_dataset *stored =
+      t->ids ? t->ids : mp_dataset_of_sequence(&document->source->pool, label, ids.limit);
+  const int64_t size = mp_dataset_size(stored), cells = t->cells < 0 ? size / width : t->cells;
+  if (size % width == 0 && !mp_xdmf_has_rows(stored, size / width))
+    mp_xdmf_refuse(t->node, "%s has %" PRId64 " columns, and a %s needs %" PRId64, stored->label,
+                   stored->components, t->type, width);
+  if (size % width != 0 && (t->cells < 0 || (t->ids && stored->components > 1)))
+    mp_xdmf_refuse(
+        t->node, "%s has %" PRId64 " rows and %" PRId64 " columns, and a %s needs %" PRId64 " ids",
+        t->ids ? stored->label : "the Geometry", stored->rows, stored->components, t->type, width);
+  if (cells > size / width)
+    return size / width;
+  ids.dataset = apply_order(t, mp_xdmf_first_rows(stored, cells, width), width);
+  grid->cell_type = kind->type;
+  grid->corners_a_cell = width;
+  grid->first_corner = document->source->corners.rows;
+  if (ids.dataset && !mp_failed())
+    mp_source_add_uniform_cells(document->source, kind->type, width, ids);
+  return t->ids ? size / width : cells;
+}
+
+// Returns how many cells are stored.
+static int64_t add_cells(mp_xdmf_document *document, const topology *t, mp_xdmf_grid *grid) {
+  const mp_xdmf_rows *points = &grid->rows[MP_ON_POINTS];
+  const mp_segment ids = {
+      .dataset = t->ids, .base = t->base, .limit = points->count, .shift = points->first};
+  if (!mp_xdmf_is(t->type, "Mixed"))
+    return add_uniform_cells(document, t, grid, ids);
+  if (!t->ids || mp_xdmf_attribute(t->node, "Order", NULL, "")[0]) {
+    mp_xdmf_refuse(t->node, "a Mixed topology needs a DataItem, and can have no Order");
+    return 0;
+  }
+  return mp_xdmf_add_mixed_cells(document->source, ids, t->cells);
+}
+
+static uint64_t identity_of(const topology *t, const mp_xdmf_rows *points) {
+  uint64_t hash = mp_hash_pair(points->identity, t->ids ? t->ids->identity : 0);
+  for (const char *letter = t->type; *letter; letter++)
+    hash = mp_hash_pair(hash, (uint64_t)(*letter | ' ')); // In lower case.
+  hash = mp_hash_pair(hash, (uint64_t)t->base);
+  return mp_hash_text(hash, mp_xdmf_attribute(t->node, "Order", NULL, ""));
+}
+
+static void describe_topology(reader *r, mp_xdmf_grid *grid, xmlNode *node) {
+  mp_source *source = r->document.source;
+  const topology t = read_topology(&r->document, node);
+  if (mp_failed())
     return;
-  if (!values->is_numeric || mp_dataset_size(values) > MP_MOST_COMPONENTS) {
-    mp_warn("%s is left out: \"%s\" is not a short list of numbers", values->label, name);
+  const uint64_t identity = identity_of(&t, &grid->rows[MP_ON_POINTS]);
+  const mp_xdmf_grid *sharer = find_sharer(r, grid, MP_ON_CELLS, identity);
+  if (sharer && sharer->rows[MP_ON_CELLS].count ==
+                    (t.cells < 0 ? sharer->rows[MP_ON_CELLS].stored : t.cells)) {
+    *grid =
+        (mp_xdmf_grid){grid->node,          grid->name,
+                       grid->partition,     {grid->rows[MP_ON_POINTS], sharer->rows[MP_ON_CELLS]},
+                       sharer->cell_type,   sharer->corners_a_cell,
+                       sharer->first_corner};
     return;
   }
-  const mp_table table = {
-      mp_text_copy(name),
-      values->type,
-      values->rows,
-      (int)values->components,
-      mp_host_alloc((size_t)mp_dataset_size(values), mp_number_bytes(values->type)),
-      NULL};
-  mp_dataset_read(values, 0, values->rows, values->type, table.numbers);
-  mp_source_add_table(source, table, values->label);
+  const int64_t first = source->types.rows, stored = add_cells(&r->document, &t, grid);
+  const int64_t count = source->types.rows - first;
+  if (t.cells > stored)
+    mp_xdmf_refuse(node, "it declares %" PRId64 " cells, but %s has only %" PRId64, t.cells,
+                   t.ids ? t.ids->label : "the Geometry", stored);
+  if (count < stored && t.ids)
+    mp_xdmf_warn(&r->document.has_warned_of_counts, node,
+                 "as it says, only %" PRId64 " of the %" PRId64 " cells of %s are read", count,
+                 stored, t.ids->label);
+  grid->rows[MP_ON_CELLS] = (mp_xdmf_rows){identity, first, count, stored};
+  source->schema.has_tag_grids |=
+      find_sharer(r, grid, MP_ON_POINTS, grid->rows[MP_ON_POINTS].identity) != NULL;
+  mp_column_append(
+      &source->cell_grids,
+      (mp_segment){.read = mp_read_constant, .rows = count, .shift = r->topology_count++});
 }
 
-static bool is_attached(const mp_source *source, mp_center center, const char *name,
-                        const mp_dataset *values, int64_t first) {
-  const int field = mp_schema_find(&source->schema, center, name);
-  for (int at = 0; field >= 0 && at < source->field_columns[field].segment_count; at++) {
-    const mp_segment *segment = &source->field_columns[field].segments[at];
-    if (segment->dataset == values && segment->column_row == first)
-      return true;
-  }
-  return false;
-}
-
-static void describe_attribute(reader *r, const grid *g, xmlNode *node) {
-  mp_xdmf_document *document = &r->document;
-  const char *given = mp_xdmf_attribute(document, node, "Name", NULL, "");
-  const char *place = mp_xdmf_attribute(document, node, "Center", NULL, "Node");
-  if ((!is(place, "Node") && !is(place, "Cell") && !is(place, "Grid")) ||
-      is(mp_xdmf_attribute(document, node, "ItemType", NULL, ""), "FiniteElementFunction")) {
-    mp_warn("%s:%ld: attribute \"%s\" is left out: it does not have a value for each point or cell",
-            document->source->options->path, xmlGetLineNo(node), given);
+static void describe_grid(reader *r, mp_xdmf_grid *grid) {
+  mp_schema *schema = &r->document.source->schema;
+  if (!schema->name && grid->name[0])
+    schema->name = mp_text_copy(grid->name);
+  xmlNode *node = mp_xdmf_required_child(&r->document, grid->node, "Topology");
+  if (!node)
     return;
-  }
-  MP_HOST_SCRATCH char *name =
-      mp_text_copy(given[0] && strcmp(given, ".") != 0 ? given : "unnamed");
-  for (char *slash; (slash = strchr(name, '/'));)
-    *slash = '_';
-  if (strcmp(name, given) != 0)
-    mp_warn("attribute \"%s\" becomes \"%s\", since HDF5 cannot store that name", given, name);
-  xmlNode *item = only_child(r, node, "DataItem");
-  const mp_dataset *values = item ? mp_xdmf_item_values(document, item) : NULL;
-  const mp_center center = is(place, "Cell") ? MP_ON_CELLS : MP_ON_POINTS;
-  const run rows = g->runs[center];
-  if (values && is(place, "Grid"))
-    add_table(document->source, name, values);
-  if (!values || is(place, "Grid") || rows.rows == 0 ||
-      is_attached(document->source, center, name, values, rows.first))
-    return;
-  const int64_t size = mp_dataset_size(values);
-  if (size % rows.rows != 0 ||
-      (values->components > 1 && values->rows != rows.rows && values->rows != 1))
-    mp_xdmf_refuse(document, node, "%s has %" PRId64 " rows, but the grid has %" PRId64 " %s",
-                   values->label, values->rows, rows.rows,
-                   center == MP_ON_CELLS ? "cells" : "points");
-  const bool holds_ids =
-      is(mp_xdmf_attribute(document, node, "AttributeType", "Type", ""), "GlobalId");
-  const mp_field field = {.name = name,
-                          .role = holds_ids ? "GlobalIds" : NULL,
-                          .center = center,
-                          .type = values->type,
-                          .components = (int)MP_MIN(size / rows.rows, INT32_MAX)};
-  mp_source_add_field(document->source, field, rows.first,
-                      (mp_segment){.read = mp_read_values, .rows = rows.rows, .dataset = values});
-}
-
-static void describe_grid(reader *r, grid *g) {
-  if (!r->document.source->schema.name && g->name[0])
-    r->document.source->schema.name = mp_text_copy(g->name);
-  describe_geometry(r, g);
-  describe_topology(r, g);
-  const mp_xdmf_nodes attributes = mp_xdmf_children(&r->document, g->node, "Attribute");
-  for (int at = 0; at < attributes.count && !mp_failed(); at++)
-    describe_attribute(r, g, attributes.nodes[at]);
-  if (mp_xdmf_children(&r->document, g->node, "Set").count > 0)
-    mp_warn("%s: the Sets of grid \"%s\" are left out", r->document.source->options->path, g->name);
+  const char *type = mp_xdmf_attribute(node, "TopologyType", "Type", "");
+  if (strcasestr(type, "SMesh") || strcasestr(type, "RectMesh"))
+    refuse_structured(node, type);
+  describe_geometry(r, grid);
+  describe_topology(r, grid, node);
+  mp_xdmf_describe_attributes(&r->document, grid);
+  if (mp_xdmf_children(&r->document, grid->node, "Set").count > 0)
+    mp_warn("%s: the Sets of grid \"%s\" are left out", r->document.top->path, grid->name);
 }
 
 void mp_xdmf_describe(mp_source *source) {
   source->format = "XDMF";
   reader r = {0};
   if (mp_xdmf_open(&r.document, source)) {
-    xmlNode *root = xmlDocGetRootElement(r.document.xml);
-    const mp_xdmf_nodes domains = mp_xdmf_children(&r.document, root, "Domain");
-    for (int domain = 0; domain < domains.count; domain++) {
-      const mp_xdmf_nodes grids = mp_xdmf_children(&r.document, domains.nodes[domain], "Grid");
-      for (int at = 0; at < grids.count; at++)
-        collect_grids(&r, grids.nodes[at], !source->options->grid, -1, 0);
-    }
-    if (r.grid_count == 0 && !source->options->grid)
-      mp_xdmf_refuse(&r.document, root, "it holds no grid");
+    r.grids = mp_xdmf_choose_grids(&r.document, &r.grid_count);
     for (int at = 0; at < r.grid_count && !mp_failed(); at++)
       describe_grid(&r, &r.grids[at]);
+    if (source->team.rank == 0)
+      mp_xdmf_protect_heavy_files(&r.document);
   }
   mp_xdmf_close(&r.document);
   free(r.grids);
-  free(r.known[MP_ON_POINTS]);
-  free(r.known[MP_ON_CELLS]);
 }

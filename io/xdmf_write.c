@@ -4,8 +4,10 @@
 #include "kernels/cell_types.h"
 #include "kernels/host.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <libxml/tree.h>
+#include <stdlib.h>
 
 static const mp_xdmf_cell_kind *find_kind(int type, int corners) {
   if (type < MP_TRIANGLE)
@@ -60,24 +62,38 @@ static void add_item(xmlNode *parent, const char *h5_name, const mp_array_spec *
   set(item, "Dimensions", shape);
 }
 
-static void add_attribute(xmlNode *grid, const char *name, const char *center, const char *h5_name,
+// With the fewest digits that give it back exactly.
+static void add_time(xmlNode *grid, double time) {
+  char text[32];
+  for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+    snprintf(text, sizeof text, "%.*g", digits, time);
+    if (strtod(text, NULL) == time)
+      break;
+  }
+  set(add(grid, "Time", NULL), "Value", text);
+}
+
+static void add_attribute(xmlNode *grid, const mp_field *field, const char *h5_name,
                           const mp_array_spec *array) {
   xmlNode *attribute = add(grid, "Attribute", NULL);
-  set(attribute, "Name", name);
+  set(attribute, "Name", field->name);
   set(attribute, "AttributeType",
-      array->components == 1   ? "Scalar"
-      : array->components == 3 ? "Vector"
-      : array->components == 9 ? "Tensor"
-                               : "Matrix");
-  set(attribute, "Center", center);
+      field->is_symmetric_tensor ? "Tensor6"
+      : array->components == 1   ? "Scalar"
+      : array->components == 3   ? "Vector"
+      : array->components == 9   ? "Tensor"
+                                 : "Matrix");
+  set(attribute, "Center", field->center == MP_ON_POINTS ? "Node" : "Cell");
   add_item(attribute, h5_name, array);
 }
 
 static void add_grid(xmlNode *domain, const char *h5_name, const mp_array_spec *arrays,
-                     const mp_xdmf_grid_spec *spec) {
+                     const mp_xdmf_grid_spec *spec, const mp_schema *schema) {
   xmlNode *grid = add(domain, "Grid", NULL);
   set(grid, "Name", spec->name);
   set(grid, "GridType", "Uniform");
+  if (schema->has_time)
+    add_time(grid, schema->time);
   xmlNode *topology = add(grid, "Topology", NULL);
   const int corners = arrays[spec->topology].components;
   const mp_xdmf_cell_kind *kind = spec->cell_type ? find_kind(spec->cell_type, corners) : NULL;
@@ -89,22 +105,19 @@ static void add_grid(xmlNode *domain, const char *h5_name, const mp_array_spec *
   xmlNode *geometry = add(grid, "Geometry", NULL);
   set(geometry, "GeometryType", arrays[0].components == 2 ? "XY" : "XYZ");
   add_item(geometry, h5_name, &arrays[0]);
-  for (int at = 0; at < spec->attribute_count; at++) {
-    const mp_field *field = spec->attributes[at].field;
-    add_attribute(grid, field->name, field->center == MP_ON_POINTS ? "Node" : "Cell", h5_name,
-                  &arrays[spec->attributes[at].array]);
-  }
+  for (int at = 0; at < spec->attribute_count; at++)
+    add_attribute(grid, spec->attributes[at].field, h5_name, &arrays[spec->attributes[at].array]);
 }
 
 char *mp_xdmf_compose(const char *h5_name, const mp_array_spec *arrays,
-                      const mp_xdmf_grid_spec *grids, int grid_count) {
+                      const mp_xdmf_grid_spec *grids, int grid_count, const mp_schema *schema) {
   xmlDoc *document = xmlNewDoc((const xmlChar *)"1.0");
   xmlNode *root = xmlNewNode(NULL, (const xmlChar *)"Xdmf");
   xmlDocSetRootElement(document, root);
   set(root, "Version", "3.0");
   xmlNode *domain = add(root, "Domain", NULL);
   for (int at = 0; at < grid_count; at++)
-    add_grid(domain, h5_name, arrays, &grids[at]);
+    add_grid(domain, h5_name, arrays, &grids[at], schema);
   xmlChar *text = NULL;
   int bytes;
   xmlDocDumpFormatMemoryEnc(document, &text, &bytes, "UTF-8", true);

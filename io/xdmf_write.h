@@ -20,7 +20,7 @@ typedef struct {
 
 // The points are array 0. The text is for free(); NULL on failure.
 char *mp_xdmf_compose(const char *h5_name, const mp_array_spec *arrays,
-                      const mp_xdmf_grid_spec *grids, int grid_count);
+                      const mp_xdmf_grid_spec *grids, int grid_count, const mp_schema *schema);
 
 // A cell type's number in a Mixed stream, or 0.
 int mp_xdmf_mixed_id(int cell_type);

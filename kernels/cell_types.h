@@ -15,6 +15,8 @@ typedef enum {
   MP_HEX = 12,
   MP_WEDGE = 13,
   MP_PYRAMID = 14,
+  MP_PENTAGONAL_PRISM = 15, // These two are carried, like higher-order cells.
+  MP_HEXAGONAL_PRISM = 16,
   MP_FIRST_QUADRATIC = 21,
   MP_LAST_QUADRATIC = 37,
   MP_POLYHEDRON = 42, // Refused.
@@ -36,6 +38,7 @@ typedef uint64_t mp_type_set;
 #define MP_SOLID_TYPES                                                                             \
   (MP_TYPE_BIT(MP_TET) | MP_TYPE_BIT(MP_HEX) | MP_TYPE_BIT(MP_WEDGE) | MP_TYPE_BIT(MP_PYRAMID))
 #define MP_POLYGON_TYPES (MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_POLYGON) | MP_TYPE_BIT(MP_QUAD))
+#define MP_PRISM_TYPES (MP_TYPE_BIT(MP_PENTAGONAL_PRISM) | MP_TYPE_BIT(MP_HEXAGONAL_PRISM))
 #define MP_LINEAR_TYPES (MP_TYPE_BIT(MP_PYRAMID + 1) - 1)
 #define MP_VERTEX_AND_LINE_TYPES (MP_TYPE_BIT(MP_TRIANGLE) - 1)
 
@@ -77,7 +80,7 @@ MP_INLINE int mp_solid_face_size(const mp_solid *solid, int face) {
 }
 
 typedef struct {
-  uint8_t linear; // The type that its first corners make; 0 if the type is unknown.
+  uint8_t linear; // The type that its first corners make, or for a prism a wedge; 0 if unknown.
   uint8_t corners;
   bool or_more;
 } mp_type_shape;
@@ -87,7 +90,8 @@ MP_TABLE mp_type_shape mp_linear_shapes[] = {
   {0, 0, false},          {MP_VERTEX, 1, false}, {MP_VERTEX, 1, true},    {MP_LINE, 2, false},
   {MP_LINE, 2, true},     {MP_TRIANGLE, 3, false}, {MP_STRIP, 3, true},   {MP_POLYGON, 3, true},
   {MP_QUAD, 4, false},    {MP_QUAD, 4, false},   {MP_TET, 4, false},      {MP_HEX, 8, false},
-  {MP_HEX, 8, false},     {MP_WEDGE, 6, false},  {MP_PYRAMID, 5, false},
+  {MP_HEX, 8, false},     {MP_WEDGE, 6, false},  {MP_PYRAMID, 5, false}, {MP_WEDGE, 10, false},
+  {MP_WEDGE, 12, false},
 };
 MP_TABLE mp_type_shape mp_quadratic_shapes[] = {
   {MP_LINE, 3, false},    {MP_TRIANGLE, 6, false}, {MP_QUAD, 8, false},   {MP_TET, 10, false},
@@ -107,7 +111,7 @@ MP_INLINE mp_type_shape mp_shape_of(int64_t type) {
     return mp_lagrange_shapes[type - MP_FIRST_LAGRANGE];
   if (type >= MP_FIRST_QUADRATIC && type <= MP_LAST_QUADRATIC)
     return mp_quadratic_shapes[type - MP_FIRST_QUADRATIC];
-  return mp_linear_shapes[type >= 0 && type <= MP_PYRAMID ? type : 0];
+  return mp_linear_shapes[type >= 0 && type <= MP_HEXAGONAL_PRISM ? type : 0];
 }
 
 MP_INLINE int mp_type_dimension(int type) {

@@ -16,9 +16,23 @@ void mp_cells_free(mp_cells *cells) {
 }
 
 const char *mp_type_name(int type) {
-  static const char *const linear[] = {NULL,       "vertex", "polyvertex", "line",  "polyline",
-                                       "triangle", NULL,     "polygon",    NULL,    "quad",
-                                       "tet",      NULL,     "hex",        "wedge", "pyramid"};
+  static const char *const linear[] = {NULL,
+                                       "vertex",
+                                       "polyvertex",
+                                       "line",
+                                       "polyline",
+                                       "triangle",
+                                       NULL,
+                                       "polygon",
+                                       NULL,
+                                       "quad",
+                                       "tet",
+                                       NULL,
+                                       "hex",
+                                       "wedge",
+                                       "pyramid",
+                                       "pentagonal prism",
+                                       "hexagonal prism"};
   static const char *const quadratic[] = {"line3",   "triangle6", "quad8", "tet10",     "hex20",
                                           "wedge15", "pyramid13", "quad9", "hex27",     "quad6",
                                           "wedge12", "wedge18",   "hex24", "triangle7", "line4",
@@ -30,7 +44,7 @@ const char *mp_type_name(int type) {
     return lagrange[type - MP_FIRST_LAGRANGE];
   if (type >= MP_FIRST_QUADRATIC && type <= MP_LAST_QUADRATIC)
     return quadratic[type - MP_FIRST_QUADRATIC];
-  return type >= 0 && type <= MP_PYRAMID ? linear[type] : NULL;
+  return type >= 0 && type <= MP_HEXAGONAL_PRISM ? linear[type] : NULL;
 }
 
 bool mp_type_set_holds(mp_type_set set, int type) {

@@ -18,6 +18,10 @@ void *mp_host_alloc(size_t count, size_t item_bytes) {
   return or_exit(calloc(MP_MAX(count, 1), item_bytes));
 }
 
+void *mp_host_alloc_unset(size_t bytes) {
+  return or_exit(malloc(MP_MAX(bytes, 1)));
+}
+
 void *mp_host_alloc_large(size_t bytes) {
   return mp_host_limit_alloc(malloc, bytes);
 }

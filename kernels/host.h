@@ -12,6 +12,9 @@ MP_BEGIN_C
 void *mp_host_alloc(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 #define MP_HOST_NEW(type, count) ((type *)mp_host_alloc((size_t)(count), sizeof(type)))
 
+// The same, not zeroed.
+void *mp_host_alloc_unset(size_t bytes) __attribute__((returns_nonnull));
+
 // Grows `*items` by one zeroed item, counts it, and returns it.
 void *mp_host_append(void *items, int *count, size_t item_bytes) __attribute__((returns_nonnull));
 #define MP_APPEND(items, count)                                                                    \

@@ -1,5 +1,7 @@
 #include "kernels/status.h"
 
+#include "kernels/host.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -7,6 +9,8 @@
 mp_failure mp_first_failure;
 
 static mp_verbosity current_verbosity = MP_SAY_ALL;
+static char **warnings;
+static int warning_count;
 
 bool mp_fail(mp_status status, const char *format, ...) {
 #pragma omp critical(failure)
@@ -18,6 +22,13 @@ bool mp_fail(mp_status status, const char *format, ...) {
     mp_first_failure.status = status;
   }
   return false;
+}
+
+char *mp_take_refusal(void) {
+  if (mp_first_failure.status != MP_BAD_INPUT)
+    return NULL;
+  mp_first_failure.status = MP_OK;
+  return mp_text_copy(mp_first_failure.message);
 }
 
 mp_lid mp_narrow(int64_t rows) {
@@ -62,6 +73,14 @@ void mp_warn(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
+  for (int at = 0; at < warning_count; at++)
+    if (strcmp(warnings[at], text) == 0)
+      return;
   mp_say_live(NULL);
   fprintf(stderr, "meshpipe: warning: %s\n", text);
+  *MP_APPEND(warnings, warning_count) = mp_text_copy(text);
+}
+
+const char *mp_warning(int at) {
+  return at < warning_count ? warnings[at] : NULL;
 }

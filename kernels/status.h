@@ -34,6 +34,10 @@ static inline bool mp_failed(void) {
   return mp_first_failure.status != MP_OK;
 }
 
+// Withdraws this process's failure if it is one of bad input, and returns its message for free().
+// Otherwise NULL. Only for work that began without a failure, and has told no other rank of it.
+char *mp_take_refusal(void);
+
 // Narrows a count of rows, or fails and returns 0 if one rank cannot index so many.
 mp_lid mp_narrow(int64_t rows);
 
@@ -46,6 +50,10 @@ void mp_say(const char *format, ...) MP_PRINTF(1);
 // Shows a line that the next one replaces; NULL only clears it.
 void mp_say_live(const char *text);
 
+// Says nothing that it has said before.
 void mp_warn(const char *format, ...) MP_PRINTF(1);
+
+// The warnings that this process has printed, in order. NULL past the last.
+const char *mp_warning(int at);
 
 MP_END_C

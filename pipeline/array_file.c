@@ -1,9 +1,11 @@
 #include "pipeline/array_file.h"
 
+#include "io/writer.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "kernels/progress.h"
 #include "pipeline/comm.h"
+#include "pipeline/file_pages.h"
 #include "pipeline/mpi_io.h"
 
 #include <stdlib.h>
@@ -33,18 +35,16 @@ typedef struct {
   mp_writer writer;
   mp_mpi_file *mpi_file; // Or NULL.
   int64_t address, windows;
-  size_t row_bytes;
 } destination;
 
-static void write_window(void *context, int64_t first, int64_t rows, void *window) {
+static void write_window(void *context, int64_t first, int64_t bytes, void *window) {
   destination *to = context;
-  const int64_t address = to->address + first * (int64_t)to->row_bytes;
   if (to->mpi_file)
-    mp_mpi_file_put(to->mpi_file, address, window, (size_t)rows * to->row_bytes);
+    mp_mpi_file_put(to->mpi_file, to->address + first, window, (size_t)bytes);
   else
-    mp_writer_put(&to->writer, address, window, (size_t)rows * to->row_bytes);
+    mp_writer_put(&to->writer, to->address + first, window, (size_t)bytes);
   to->windows++;
-  mp_progress_add(rows * (int64_t)to->row_bytes);
+  mp_progress_add(bytes);
 }
 
 static bool uses_mpi_io(void) {
@@ -59,17 +59,27 @@ static void expect_bytes(const char *part, const mp_file_spec *spec) {
   mp_progress_expect_bytes((double)bytes, mp_ranks());
 }
 
-static int64_t most_windows_of_a_rank(const mp_array_file *file) {
-  int64_t windows = 0;
-  for (int at = 0; at < file->run_count; at++)
-    windows += mp_stream_windows(file->runs[at].rows,
-                                 mp_array_row_bytes(&file->arrays[file->runs[at].array]));
-  return (int64_t)mp_comm_reduce(MP_GREATEST, (uint64_t)windows);
+static mp_file_span *list_spans(const mp_array_file *file, const int64_t *addresses) {
+  mp_file_span *spans = MP_HOST_NEW(mp_file_span, file->run_count);
+  for (int at = 0; at < file->run_count; at++) {
+    const mp_array_run *run = &file->runs[at];
+    const mp_array_spec *array = &file->arrays[run->array];
+    const int64_t row_bytes = (int64_t)mp_array_row_bytes(array), start = addresses[run->array];
+    spans[at] = (mp_file_span){start + run->first * row_bytes, run->rows * row_bytes, run->values,
+                               start, start + array->rows * row_bytes};
+  }
+  return spans;
 }
 
 static void write_runs(const mp_array_file *file, const char *path, const char *label,
                        const int64_t *addresses) {
-  const int64_t windows = uses_mpi_io() ? most_windows_of_a_rank(file) : 0;
+  MP_HOST_SCRATCH mp_file_span *spans = list_spans(file, addresses);
+  mp_page_parts parts = mp_hand_over_partial_pages(spans, file->run_count);
+  int64_t windows = parts.count;
+  for (int at = 0; at < file->run_count; at++)
+    windows += mp_stream_windows(spans[at].bytes, 1);
+  if (uses_mpi_io()) // All ranks must write equally often.
+    windows = (int64_t)mp_comm_reduce(MP_GREATEST, (uint64_t)windows);
   destination to = {.writer.descriptor = -1};
   if (uses_mpi_io()) {
     to.mpi_file = mp_mpi_file_open(path, label);
@@ -77,11 +87,15 @@ static void write_runs(const mp_array_file *file, const char *path, const char *
     to.writer = mp_writer_open(path, label);
     mp_writer_map(&to.writer);
   }
-  for (const mp_array_run *run = file->runs; run < file->runs + file->run_count; run++) {
-    to.row_bytes = mp_array_row_bytes(&file->arrays[run->array]);
-    to.address = addresses[run->array] + run->first * (int64_t)to.row_bytes;
-    mp_stream_out(run->values, run->rows, to.row_bytes, write_window, &to);
+  for (int at = 0; at < file->run_count; at++) {
+    to.address = spans[at].address;
+    mp_stream_out(spans[at].values, spans[at].bytes, 1, write_window, &to);
   }
+  for (int at = 0; at < parts.count && !mp_failed(); at++) {
+    to.address = parts.spans[at].address;
+    write_window(&to, 0, parts.spans[at].bytes, (void *)parts.spans[at].values);
+  }
+  mp_page_parts_free(&parts);
   while (to.mpi_file && to.windows < windows)
     write_window(&to, 0, 0, &to);
   if (to.mpi_file)
@@ -96,43 +110,59 @@ static void lay_out(const mp_file_spec *spec, const mp_draft *draft, int64_t *ad
     mp_draft_reserve(draft);
 }
 
+// Rank 0 makes a draft. Every rank gets its path, and watches it until close_shared_draft.
+static char *open_shared_draft(mp_draft *draft, const char *final_path) {
+  *draft = (mp_draft){0};
+  if (mp_agree() && mp_rank() == 0)
+    mp_draft_create(draft, final_path);
+  size_t bytes = draft->path ? strlen(draft->path) : 0;
+  char *path = mp_comm_broadcast_text(draft->path, &bytes);
+  mp_draft_watch(path, true);
+  return path;
+}
+
+static void close_shared_draft(char *path) {
+  mp_agree();
+  mp_draft_watch(path, false);
+  free(path);
+}
+
 // Replaces the draft by a deflated one.
 static void deflate(const mp_file_spec *spec, const char *plain_path, const int64_t *addresses,
                     int level, mp_draft *draft) {
-  const int64_t chunks = mp_h5_count_chunks(spec);
-  MP_HOST_SCRATCH uint64_t *sizes = MP_HOST_NEW(uint64_t, chunks);
+  const int64_t count = mp_h5_count_chunks(spec);
+  MP_HOST_SCRATCH uint64_t *sizes = MP_HOST_NEW(uint64_t, count);
+  mp_draft chunk_file;
+  char *chunk_path = open_shared_draft(&chunk_file, spec->label);
+  const mp_deflated_chunks chunks = {chunk_path, mp_page_bytes(), level, sizes};
   expect_bytes("deflated", spec);
-  mp_h5_deflate_chunks(plain_path, spec, addresses, level, mp_rank(), mp_ranks(), sizes);
-  mp_comm_reduce_each(MP_SUM, sizes, (int)chunks);
-  if (mp_rank() != 0)
-    return;
-  mp_draft plain = *draft;
-  if (mp_draft_create(draft, spec->label) &&
-      mp_h5_create_deflated(draft->path, spec, plain_path, addresses, level, sizes)) {
+  mp_h5_deflate_chunks(plain_path, spec, addresses, mp_rank(), mp_ranks(), &chunks);
+  mp_comm_reduce_each(MP_SUM, sizes, (int)count);
+  mp_draft_discard(draft);
+  if (mp_rank() == 0 && mp_draft_create(draft, spec->label) &&
+      mp_h5_create_deflated(draft->path, spec, &chunks)) {
     mp_writer writer = mp_writer_open(draft->path, spec->label);
     mp_writer_close(&writer);
   }
-  mp_draft_discard(&plain);
+  mp_draft_discard(&chunk_file);
+  close_shared_draft(chunk_path);
 }
 
-void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level, mp_draft *draft) {
+void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level,
+                         mp_draft_batch *batch) {
   spec.arrays = file->arrays;
   spec.array_count = file->array_count;
   MP_HOST_SCRATCH int64_t *addresses = MP_HOST_NEW(int64_t, file->array_count);
-  *draft = (mp_draft){0};
+  mp_draft draft;
+  char *path = open_shared_draft(&draft, spec.label);
   if (mp_agree() && mp_rank() == 0)
-    mp_draft_create(draft, spec.label);
-  size_t path_bytes = draft->path ? strlen(draft->path) : 0;
-  MP_HOST_SCRATCH char *path = mp_comm_broadcast_text(draft->path, &path_bytes);
-  mp_draft_watch(path, true);
-  if (mp_agree() && mp_rank() == 0)
-    lay_out(&spec, draft, addresses);
+    lay_out(&spec, &draft, addresses);
   mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
 
   expect_bytes(NULL, &spec);
   write_runs(file, path, spec.label, addresses);
   if (mp_agree() && level > 0)
-    deflate(&spec, path, addresses, level, draft);
-  mp_agree();
-  mp_draft_watch(path, false);
+    deflate(&spec, path, addresses, level, &draft);
+  close_shared_draft(path);
+  mp_draft_batch_add(batch, draft);
 }

@@ -1,8 +1,8 @@
 // An HDF5 output file as a list of arrays, of which each rank holds some runs of rows.
 //
 // Rank 0 lays out the file through HDF5 and reserves its space. Every rank then writes its rows at
-// their addresses. Collective MPI-IO is no faster, and on a full disk it hangs or loses data
-// without an error.
+// their addresses, but for the ends that share a page (file_pages.h). Collective MPI-IO is no
+// faster, and on a full disk it hangs or loses data without an error.
 #pragma once
 
 #include "io/draft.h"
@@ -28,8 +28,9 @@ int mp_array_file_declare(mp_array_file *file, mp_array_spec spec);
 // Lengthens an array by `total` rows, of which this rank has `rows` from `first` on.
 void mp_array_file_append(mp_array_file *file, int64_t total, mp_array_run run);
 
-// Collective. Writes the file, deflated at `level` unless that is 0, and leaves it as a synced
-// draft on rank 0.
-void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level, mp_draft *draft);
+// Collective. Writes the file, deflated at `level` unless that is 0, and adds it to rank 0's batch
+// as a synced draft.
+void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level,
+                         mp_draft_batch *batch);
 
 void mp_array_file_free(mp_array_file *file);

@@ -2,14 +2,19 @@
 
 #include "io/vtkhdf.h"
 #include "kernels/bodies/assemble.h"
+#include "kernels/bodies/copies.h"
 #include "kernels/bodies/edit.h"
 #include "kernels/bodies/ids.h"
 #include "kernels/compact.h"
+#include "kernels/host.h"
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
+#include "pipeline/copies.h"
 #include "pipeline/first_copies.h"
 #include "pipeline/scatter.h"
 #include "pipeline/triangulate.h"
+
+#include <inttypes.h>
 
 // Coincident points of one partition pair up with those of another in order, up to this many.
 enum { MOST_PAIRED_COPIES = 8 };
@@ -30,17 +35,25 @@ void mp_mesh_regularize_cells(mp_mesh *mesh) {
     cut_strips(mesh);
 }
 
-static mp_gid *find_first_points(const mp_mesh *mesh, const int32_t *blocks,
-                                 const int32_t *partitions) {
+typedef struct {
+  const mp_mesh *mesh;
+  const int32_t *blocks, *partitions;
+  int id_field; // Or -1.
+} point_places;
+
+// For each point, the first with its global id or else its position, and with its hash if there are
+// any. With `pairs`, points of one partition stay apart unless they have one id.
+static mp_gid *find_first_points(const point_places *places, const uint64_t *hashes, bool pairs) {
+  const mp_mesh *mesh = places->mesh;
   const mp_blocks *own = &mesh->verts.own;
-  const int id_field = mp_schema_find_global_ids(&mesh->schema);
+  const int id_field = places->id_field;
   MP_SCRATCH double *words = MP_NEW(double, (int64_t)MP_POINT_KEY_WORDS * own->count);
-  MP_LAUNCH(mp_key_copies, own->count, mesh->points, blocks, partitions,
+  MP_LAUNCH(mp_key_copies, own->count, mesh->points, places->blocks, places->partitions,
             id_field < 0 ? NULL : mesh->field_values[id_field],
-            id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]), own->first,
-            words);
+            id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]), hashes,
+            own->first, words);
   const mp_row_keys keys = {mp_ragged_uniform(own->count, MP_POINT_KEY_WORDS), words, true};
-  for (int round = 1; round <= MOST_PAIRED_COPIES; round++) {
+  for (int round = 1; pairs && round <= MOST_PAIRED_COPIES; round++) {
     MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(&keys, own->first);
     if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_copies, own->count, lowest_ids, own->first,
                                          round == MOST_PAIRED_COPIES, words)) == 0)
@@ -50,60 +63,108 @@ static mp_gid *find_first_points(const mp_mesh *mesh, const int32_t *blocks,
   return mp_first_copies(&keys, own->first);
 }
 
-// Returns which rows are no copies, or NULL if the mesh does not say. The ghost field then goes,
-// unless it also hides rows.
-static int32_t *take_copy_flags(mp_mesh *mesh, mp_center center) {
+static int64_t count_merging(const mp_gid *targets, const mp_blocks *own) {
+  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, targets, own->first));
+}
+
+// Replaces the targets of points by ones that agree with them.
+static void keep_unequal_points_apart(const point_places *places, const mp_copies *copies,
+                                      mp_gid **targets) {
+  const mp_blocks *own = &copies->mesh->verts.own;
+  MP_SCRATCH mp_gid *groups = find_first_points(places, NULL, false);
+  MP_HOST_SCRATCH char *differing = NULL;
+  MP_SCRATCH uint64_t *hashes = mp_copies_hash(copies, groups, *targets, &differing);
+  if (places->id_field >= 0)
+    mp_copies_hash_positions(copies, groups, hashes);
+  const int64_t candidates = count_merging(*targets, own);
+  mp_free(*targets);
+  *targets = find_first_points(places, hashes, true);
+  const int64_t apart = candidates - count_merging(*targets, own);
+  if (apart > 0 && differing)
+    mp_warn("%" PRId64 " points stay apart from their copies, as their values differ in: %s; to "
+            "merge them, add a weld stage, or leave those out of input.fields",
+            apart, differing);
+}
+
+// Returns which rows are no copies, or NULL if the mesh does not say. `*is_spent` says whether the
+// ghost field now holds nothing, as it hides no rows either.
+static int32_t *take_copy_flags(mp_mesh *mesh, mp_center center, bool *is_spent) {
   const int at = mp_schema_find(&mesh->schema, center, MP_GHOST_FIELD);
+  *is_spent = false;
   if (at < 0 || mesh->schema.fields[at].components != 1)
     return NULL;
   const mp_lid rows = mp_mesh_rows(mesh, center)->count;
   int32_t *is_own = MP_NEW(int32_t, rows);
-  if (mp_comm_reduce(MP_ANY_BITS,
-                     MP_LAUNCH(mp_take_copy_flags, rows, mesh->field_values[at], is_own)) == 0)
-    mp_mesh_remove_field(mesh, at);
+  *is_spent = mp_comm_reduce(MP_ANY_BITS, MP_LAUNCH(mp_take_copy_flags, rows,
+                                                    mesh->field_values[at], is_own)) == 0;
   return is_own;
 }
 
+// Returns the points that are only ghosts: those that no cell is left to use, and that were flagged
+// as copies or used by ghost cells. Their values may be stale. NULL if the mesh has no ghosts.
+static int32_t *drop_ghost_cells(mp_mesh *mesh, const int32_t *is_own_point,
+                                 const int32_t *is_own_cell) {
+  if (!is_own_point && !is_own_cell)
+    return NULL;
+  MP_SCRATCH int32_t *was_used = mp_mesh_flag_used_verts(mesh);
+  if (is_own_cell)
+    mp_mesh_compact_cells(mesh, is_own_cell);
+  int32_t *used_then_idle = mp_mesh_flag_used_verts(mesh);
+  MP_LAUNCH(mp_flag_idle_points, mesh->verts.own.count, is_own_point, was_used, used_then_idle);
+  return used_then_idle;
+}
+
 void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
-                             const int32_t *vert_partitions) {
-  MP_SCRATCH mp_gid *lowest_ids = find_first_points(mesh, vert_blocks, vert_partitions);
-  mp_mesh_merge_verts(mesh, lowest_ids);
-  mp_free(take_copy_flags(mesh, MP_ON_POINTS));
-  MP_SCRATCH int32_t *is_own = take_copy_flags(mesh, MP_ON_CELLS);
-  if (is_own)
-    mp_mesh_compact_cells(mesh, is_own);
-}
-
-static void pool_cell_fields(mp_mesh *mesh, const mp_gid *targets) {
-  const mp_lid cells = mesh->own_cells.count;
-  MP_SCRATCH mp_lid *cell_to_arrival = MP_NEW(mp_lid, cells);
-  mp_scatter scatter = mp_scatter_create(&mesh->own_cells, targets, cells);
-  const mp_route route = scatter.route;
-  for (int at = 0; at < mesh->schema.field_count; at++) {
-    if (mesh->schema.fields[at].center != MP_ON_CELLS)
-      continue;
-    const size_t row_bytes = mp_field_row_bytes(&mesh->schema.fields[at]);
-    MP_SCRATCH uint8_t *arrived = mp_route_send(&route, mesh->field_values[at], row_bytes);
-    MP_LAUNCH(mp_reset_offers, cells, cell_to_arrival, true);
-    MP_LAUNCH(mp_offer_values, route.arrived, arrived, row_bytes, scatter.arrival_to_row,
-              cell_to_arrival);
-    MP_LAUNCH(mp_reset_offers, cells, cell_to_arrival, false);
-    if (route.arrived > 0)
-      mp_gather_into(mesh->field_values[at], arrived, row_bytes, cell_to_arrival, cells);
+                             const int32_t *vert_partitions, uint8_t *const *is_uncovered) {
+  bool is_spent[2];
+  MP_SCRATCH int32_t *is_own_point = take_copy_flags(mesh, MP_ON_POINTS, &is_spent[MP_ON_POINTS]);
+  MP_SCRATCH int32_t *is_own_cell = take_copy_flags(mesh, MP_ON_CELLS, &is_spent[MP_ON_CELLS]);
+  const point_places places = {mesh, vert_blocks, vert_partitions,
+                               mp_schema_find_global_ids(&mesh->schema)};
+  mp_copies copies = {mesh, MP_ON_POINTS, is_uncovered, NULL};
+  MP_SCRATCH mp_gid *targets = find_first_points(&places, NULL, true);
+  if (!mp_copies_are_exact(&copies, targets)) {
+    MP_SCRATCH int32_t *is_idle = drop_ghost_cells(mesh, is_own_point, is_own_cell);
+    copies.is_idle = is_idle;
+    keep_unequal_points_apart(&places, &copies, &targets);
+    mp_copies_pool(&copies, targets);
+  } else if (is_own_cell) {
+    mp_mesh_compact_cells(mesh, is_own_cell);
   }
-  mp_scatter_free(&scatter);
+  mp_mesh_merge_verts(mesh, targets);
+  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++)
+    if (is_spent[center])
+      mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, center, MP_GHOST_FIELD));
 }
 
-void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids) {
-  const mp_blocks *own = &mesh->own_cells;
-  MP_SCRATCH mp_gid *lowest_ids = mp_mesh_find_first_cells(mesh);
+// Sends each cell to its first copy, unless that is in the same grid.
+static void choose_cell_targets(const mp_blocks *own, const int32_t *cell_grids,
+                                const mp_gid *lowest_ids, mp_gid *targets, int32_t *stays) {
   MP_SCRATCH int32_t *first_copy_grids =
       mp_look_up(own->count, cell_grids, sizeof *cell_grids, lowest_ids, own->count);
-  MP_SCRATCH mp_gid *targets = MP_NEW(mp_gid, own->count);
-  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, own->count);
   MP_LAUNCH(mp_choose_cell_targets, own->count, cell_grids, first_copy_grids, lowest_ids,
             own->first, targets, stays);
-  pool_cell_fields(mesh, targets);
+}
+
+void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const *is_uncovered) {
+  const mp_blocks *own = &mesh->own_cells;
+  const mp_copies copies = {mesh, MP_ON_CELLS, is_uncovered, NULL};
+  MP_SCRATCH mp_gid *groups = mp_mesh_find_first_cells(mesh);
+  MP_SCRATCH mp_gid *targets = MP_NEW(mp_gid, own->count);
+  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, own->count);
+  choose_cell_targets(own, cell_grids, groups, targets, stays);
+  MP_HOST_SCRATCH char *differing = NULL;
+  MP_SCRATCH uint64_t *hashes = mp_copies_hash(&copies, groups, targets, &differing);
+  if (differing) {
+    const int64_t candidates = count_merging(targets, own);
+    MP_LAUNCH(mp_mix_hashes, own->count, (const uint64_t *)groups, hashes);
+    MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(
+        &(mp_row_keys){mp_ragged_uniform(own->count, 1), hashes, false}, own->first);
+    choose_cell_targets(own, cell_grids, lowest_ids, targets, stays);
+    mp_warn("%" PRId64 " cells are kept twice, as two grids give them different values of: %s",
+            candidates - count_merging(targets, own), differing);
+  }
+  mp_copies_pool(&copies, targets);
   mp_mesh_compact_cells(mesh, stays);
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/checkpoint.h"
 
 #include "io/column.h"
+#include "io/h5_dataset.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "kernels/progress.h"
@@ -46,11 +47,12 @@ static void add_array(checkpoint_writer *w, int64_t rows, mp_field shape, const 
   mp_array_file_append(&w->file, starts[mp_ranks()],
                        (mp_array_run){array, starts[mp_rank()], rows, values, false});
   json_array_append_new(w->arrays,
-                        json_pack("{sIsisisisososbsI}", "rows", (json_int_t)starts[mp_ranks()],
+                        json_pack("{sIsisisisososbsbsI}", "rows", (json_int_t)starts[mp_ranks()],
                                   "type", shape.type, "components", shape.components, "center",
                                   shape.center, "name", bytes_of(shape.name), "role",
                                   bytes_of(shape.role), "holds_origins", shape.holds_origins,
-                                  "checksum", sum_of(starts[mp_rank()], rows, &shape, values)));
+                                  "is_symmetric_tensor", shape.is_symmetric_tensor, "checksum",
+                                  sum_of(starts[mp_rank()], rows, &shape, values)));
 }
 
 static bool write_header(hid_t file, const void *text) {
@@ -88,11 +90,13 @@ bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
   MP_HOST_SCRATCH char *text = json_dumps(header, JSON_COMPACT);
   if (!text)
     mp_fail(MP_RUN_FAILED, "%s: out of host memory for the checkpoint", path);
-  mp_draft draft;
+  mp_draft_batch drafts = {0};
   mp_array_file_write(&w.file,
                       (mp_file_spec){.write_rest = write_header, .context = text, .label = path}, 0,
-                      &draft);
-  mp_draft_finish(&draft);
+                      &drafts);
+  // A run that resumes this will not write again what earlier stages wrote, so that is now final.
+  mp_draft_batch_publish(&drafts);
+  mp_published_files_settle();
   mp_array_file_free(&w.file);
   return mp_agree();
 }
@@ -107,13 +111,14 @@ static void refuse_as_damaged(const char *path) {
 
 static void *read_whole(hid_t file, const char *name, mp_number_type type, int64_t least,
                         int64_t most) {
-  mp_dataset *dataset = mp_dataset_open(file, name);
+  mp_dataset_pool pool = {0};
+  const mp_dataset *dataset = mp_h5_dataset_open(&pool, file, name);
   const bool fits =
       dataset && dataset->components == 1 && dataset->rows >= least && dataset->rows <= most;
   void *values = fits ? mp_host_alloc((size_t)dataset->rows + 1, mp_number_bytes(type)) : NULL;
   if (fits)
     mp_dataset_read(dataset, 0, dataset->rows, type, values);
-  mp_dataset_close(dataset);
+  mp_dataset_pool_free(&pool);
   return values;
 }
 
@@ -166,14 +171,15 @@ typedef struct {
 static void *read_array(const checkpoint_reader *r, size_t array, mp_gid first, int64_t rows) {
   const mp_field shape = shape_of(r->header, array);
   MP_HOST_SCRATCH char *name = mp_format("array%zu", array);
+  mp_dataset_pool pool = {0};
   mp_segment whole = {mp_read_values, number_at(r->header, array, "rows"),
-                      .dataset = mp_dataset_open(r->file, name)};
+                      .dataset = mp_h5_dataset_open(&pool, r->file, name)};
   if (!whole.dataset || whole.dataset->rows != whole.rows ||
       whole.dataset->components != shape.components)
     refuse_as_damaged(r->path);
   void *values = mp_column_load(&(mp_column){shape.type, shape.components, whole.rows, &whole, 1},
                                 first, rows);
-  mp_dataset_close((mp_dataset *)whole.dataset);
+  mp_dataset_pool_free(&pool);
   if (sum_of(first, rows, &shape, values) != number_at(r->header, array, "checksum") || mp_failed())
     refuse_as_damaged(r->path);
   return values;
@@ -221,6 +227,7 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
     field.name = name;
     field.role = role;
     field.holds_origins = json_is_true(json_object_get(entry, "holds_origins"));
+    field.is_symmetric_tensor = json_is_true(json_object_get(entry, "is_symmetric_tensor"));
     mp_mesh_add_field(mesh, field, read_array(&r, at, own->first, own->count));
   }
 }

@@ -64,10 +64,15 @@ mp_gid mp_mesh_remove_duplicate_cells(mp_mesh *mesh) {
   return mp_mesh_keep_cells(mesh, is_lowest);
 }
 
-mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh) {
-  MP_SCRATCH int32_t *is_used = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts));
+int32_t *mp_mesh_flag_used_verts(const mp_mesh *mesh) {
+  int32_t *is_used = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts));
   MP_LAUNCH(mp_raise_flags, mesh->cells.layout.items, mesh->cells.corner_to_vert, NULL, is_used);
   mp_verts_collect_flags(&mesh->verts, is_used);
+  return is_used;
+}
+
+mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh) {
+  MP_SCRATCH int32_t *is_used = mp_mesh_flag_used_verts(mesh);
   return keep_verts(mesh, is_used, NULL);
 }
 

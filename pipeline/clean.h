@@ -22,3 +22,6 @@ mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *lowest_ids);
 
 // Removes nothing: gives each own cell the lowest id of a cell with its type and set of vertices.
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh);
+
+// For each own vertex, whether a cell on any rank uses it.
+int32_t *mp_mesh_flag_used_verts(const mp_mesh *mesh);

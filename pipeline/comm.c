@@ -73,6 +73,10 @@ bool mp_agree(void) {
   return false;
 }
 
+bool mp_all_have_failed(void) {
+  return all_know_of_failure;
+}
+
 void mp_comm_forget_failure(void) {
   all_know_of_failure = false;
   mp_first_failure.status = MP_OK;

@@ -16,6 +16,9 @@ int mp_ranks(void);
 // Collective. False if any rank has failed; all then hold the lowest such rank's failure.
 bool mp_agree(void);
 
+// Whether the ranks have agreed on a failure.
+bool mp_all_have_failed(void);
+
 // Only after all ranks have agreed on a failure, and dropped what they were doing.
 void mp_comm_forget_failure(void);
 

@@ -35,12 +35,7 @@ json_t *mp_course_resume(mp_course *course, mp_mesh *mesh) {
   if (!mp_comm_sum(mp_rank() == 0 && access(path, F_OK) == 0))
     return json_null();
   json_auto_t *header = mp_checkpoint_read_header(path);
-  const bool is_of_this_job = (uint64_t)mp_json_count(header, "job") == course->job_hash;
-  if (!is_of_this_job || (uint64_t)mp_json_count(header, "input") != course->input_hash)
-    mp_fail(MP_BAD_INPUT,
-            "%s: the checkpoint is of another %s; restore that, or remove the "
-            "checkpoint to start afresh",
-            path, is_of_this_job ? "input" : "job");
+  mp_identity_check(&course->identity, header, path);
   if (!mp_agree())
     return json_null();
   mp_progress_enter("resume");
@@ -49,6 +44,7 @@ json_t *mp_course_resume(mp_course *course, mp_mesh *mesh) {
   course->saved = json_incref(header);
   course->is_returning = true;
   course->trace = json_incref(json_object_get(header, "trace"));
+  course->earlier_warnings = json_incref(json_object_get(header, "warnings"));
   course->first_miss = mp_text_copy(json_string_value(json_object_get(header, "miss")));
   const char *name = json_string_value(json_object_get(header, "stage"));
   mp_say("resuming %s from %s, after %" PRId64 " iterations", name, path,
@@ -64,6 +60,8 @@ json_t *mp_course_resume(mp_course *course, mp_mesh *mesh) {
 void mp_course_end(mp_course *course, bool is_done) {
   if (is_done && mp_rank() == 0)
     unlink(course->checkpoint_path);
+  mp_identity_free(&course->identity);
+  json_decref(course->earlier_warnings);
   json_decref(course->frames);
   json_decref(course->trace);
   json_decref(course->saved);
@@ -144,9 +142,11 @@ static void save(mp_course *course, const mp_mesh *mesh, const mp_state *state, 
         (mp_carried_array){mesh->verts.own.count, row_bytes, rows, true};
   }
   json_auto_t *header =
-      json_pack("{sssIsIsssIsO}", "version", MP_VERSION, "job", (json_int_t)course->job_hash,
-                "input", (json_int_t)course->input_hash, "stage", course->stage_name, "iteration",
-                (json_int_t)done, "frames", course->frames);
+      json_pack("{sssssIsOso}", "version", MP_VERSION, "stage", course->stage_name, "iteration",
+                (json_int_t)done, "frames", course->frames, "warnings",
+                mp_report_warnings(course->earlier_warnings));
+  mp_identity_store(&course->identity, mp_json_count(json_array_get(course->frames, 0), "stage"),
+                    header);
   if (course->first_miss)
     mp_json_set_text(header, "miss", course->first_miss);
   if (course->trace)

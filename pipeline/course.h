@@ -2,15 +2,17 @@
 #pragma once
 
 #include "pipeline/checkpoint.h"
+#include "pipeline/identity.h"
 
 typedef struct {
   const char *checkpoint_path;
   double checkpoint_seconds; // NaN for none.
-  uint64_t job_hash, input_hash;
+  mp_job_identity identity;
 
   json_t *frames;         // For the job's list of stages and each repeat under way: how far it is.
   const char *stage_name; // As in "stage.2.stages.1".
   char *first_miss;       // The message of the first limit that was missed.
+  json_t *earlier_warnings; // Of the runs that this one resumes.
   double last_checkpoint;
   bool traces;   // Stages then note how they converge, even if that takes time.
   json_t *trace; // The present stage's.

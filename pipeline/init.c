@@ -131,6 +131,8 @@ static void print_input(const mp_input_options *input) {
   print_key("path", whole ? whole : input->path, "");
   if (input->step >= 0)
     mp_say("step = %" PRId64, input->step);
+  if (!isnan(input->time))
+    mp_say("time = %.17g", input->time);
   if (input->grid)
     print_key("grid", input->grid, "");
   if (input->points) {

@@ -7,8 +7,11 @@
 #include <inttypes.h>
 
 static void print_choices(const mp_source *source) {
-  if (source->steps > 0)
-    mp_say("steps: %" PRId64 "; this is step %" PRId64, source->steps, source->step);
+  const mp_timeline *timeline = &source->timeline;
+  if (timeline->steps > 0)
+    mp_say("steps: %" PRId64 "; this is step %" PRId64, timeline->steps, timeline->step);
+  if (!isnan(timeline->time))
+    mp_say("time: %.9g", timeline->time);
   MP_HOST_SCRATCH char *grids = NULL;
   for (int at = 0; at < source->grid_count; at++)
     mp_text_list_add(&grids, source->grids[at]);
@@ -62,7 +65,7 @@ static void print_stages(const mp_stage_list *stages) {
   }
 }
 
-void mp_print_plan(const mp_job *job, int64_t ranks) {
+void mp_print_plan(mp_job *job, int64_t ranks) {
   mp_source source;
   if (mp_job_open_input(job, &source)) {
     mp_say("input: %s (%s), with %" PRId64 " points and %" PRId64 " cells as stored",

@@ -10,4 +10,4 @@ bool mp_load_for_a_look(const mp_input_options *input, mp_source *source, mp_mes
 void mp_print_info(const mp_input_options *input);
 
 // Checks the input's header against the job, and prints the plan for so many ranks.
-void mp_print_plan(const mp_job *job, int64_t ranks);
+void mp_print_plan(mp_job *job, int64_t ranks);

@@ -39,22 +39,35 @@ static bool parse_file(mp_job *job, const char *path) {
   return job->text && mp_settings_parse(&job->settings, job->text, bytes, path);
 }
 
-bool mp_job_open_input(const mp_job *job, mp_source *source) {
+bool mp_job_open_input(mp_job *job, mp_source *source) {
+  mp_job_files_check(&job->files);
   mp_input_open(source, &job->input, true);
   mp_stages_check_fields(&job->stages, &source->schema);
-  for (int at = 0; mp_rank() == 0 && at < source->dataset_count; at++) {
-    char path[PATH_MAX] = "";
-    if (H5Fget_name(source->datasets[at]->handle, path, sizeof path) > 0)
-      mp_job_files_protect(&job->files, path, "input's data");
-  }
+  mp_job_files_protect_source(&job->files, source, "input", "input's data");
   return mp_agree();
+}
+
+// The output's path with a suffix. A name that would then be too long is shortened first.
+static char *path_beside_output(const mp_job *job, const char *suffix) {
+  enum { HASH_BYTES = 17 };
+  const char *path = job->output.path, *name = mp_path_base_name(path);
+  if (strlen(name) + strlen(suffix) <= NAME_MAX)
+    return mp_format("%s%s", path, suffix);
+  MP_HOST_SCRATCH char *shorter =
+      mp_path_shorten_name(name, NAME_MAX - strlen(suffix) - HASH_BYTES);
+  return mp_format("%.*s%s%s", (int)(name - path), path, shorter, suffix);
+}
+
+static uint64_t hash_job(const mp_job *job, const mp_setting *output, mp_key_selection selection) {
+  return mp_keys_hash(mp_stages_hash(0, &job->stages, selection), mp_output_keys, output,
+                      &job->output, selection);
 }
 
 static void list_files(mp_job *job, const char *job_path) {
   mp_output_options output = job->output;
   output.report = job->report_path;
   mp_job_files_add_output(&job->files, &output, NULL);
-  mp_job_files_add_other(&job->files, job->checkpoint_path, "checkpoint");
+  mp_job_files_add_checkpoint(&job->files, job->checkpoint_path);
   mp_stages_list_files(&job->stages, 0, &job->files);
   mp_job_files_protect(&job->files, job_path, "job file");
   mp_job_files_protect(&job->files, job->input.path, "input");
@@ -77,11 +90,13 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
   mp_keys_bind(mp_run_keys, tables.run, NULL, path, &job->run);
   mp_run_options_check(&job->run);
   if (!mp_failed()) {
-    job->report_path = job->output.report ? mp_text_copy(job->output.report)
-                                          : mp_format("%s.json", job->output.path);
-    job->checkpoint_path = mp_format("%s.checkpoint", job->output.path);
-    job->hash =
-        mp_keys_hash(mp_stages_hash(0, &job->stages), mp_output_keys, tables.output, &job->output);
+    job->report_path =
+        job->output.report ? mp_text_copy(job->output.report) : path_beside_output(job, ".json");
+    job->checkpoint_path = path_beside_output(job, ".checkpoint");
+    job->settings_hash = hash_job(job, tables.output, MP_KEYS_THAT_MATTER);
+    job->written_hash = hash_job(job, tables.output, MP_KEYS_AS_WRITTEN);
+    job->given = json_object();
+    mp_stages_list_given(&job->stages, job->given);
     list_files(job, path);
   }
   return mp_agree();
@@ -116,6 +131,7 @@ void mp_job_free(mp_job *job) {
   mp_stages_free(&job->stages);
   mp_setting_free(&job->settings);
   free(job->text);
+  json_decref(job->given);
   free(job->report_path);
   free(job->checkpoint_path);
   mp_job_files_free(&job->files);

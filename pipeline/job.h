@@ -14,7 +14,9 @@ typedef struct {
   mp_stage_list stages;
   char *text; // As it was written, with the overrides as comments.
   char *report_path, *checkpoint_path;
-  uint64_t hash; // Of its stages and output. The input counts by what is read of it.
+  // Of its stages and output, as identity.h describes them. The input counts by what is read of it.
+  uint64_t settings_hash, written_hash;
+  json_t *given;
   mp_job_files files;
 } mp_job;
 
@@ -23,9 +25,10 @@ typedef struct {
 bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count);
 void mp_job_free(mp_job *job);
 
-// Collective. Opens the input, and refuses outputs that would overwrite a file that it draws on.
+// Collective. Opens the input, and refuses outputs that not all ranks can write, or that would
+// overwrite a file that the job reads.
 // Close the source whether or not this succeeds.
-bool mp_job_open_input(const mp_job *job, mp_source *source);
+bool mp_job_open_input(mp_job *job, mp_source *source);
 
 // Roughly the most that one of so many ranks will hold in arrays, unless a stage adds cells.
 double mp_job_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks);

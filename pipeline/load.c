@@ -7,14 +7,32 @@
 #include "kernels/progress.h"
 #include "pipeline/assemble.h"
 #include "pipeline/comm.h"
+#include "pipeline/copies.h"
+#include "pipeline/shared_files.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_tables) {
-  mp_source_open(source, options, (mp_team){mp_rank(), mp_ranks(), mp_comm_gather_all},
-                 wants_tables && mp_rank() == 0);
+  const mp_team team = {mp_rank(), mp_ranks(), mp_comm_gather_all, mp_compare_input_files};
+  const bool was_well = mp_agree();
+  mp_source_open(source, options, team, wants_tables && mp_rank() == 0);
+  // The lowest rank's failure is the one that is shown, so this is seen only if rank 0 had none.
+  MP_HOST_SCRATCH char *refusal =
+      was_well && mp_rank() > 0 && !mp_all_have_failed() ? mp_take_refusal() : NULL;
+  if (refusal)
+    mp_fail(MP_BAD_INPUT, "rank %d does not see the files that rank 0 does: %s", mp_rank(),
+            refusal);
+  mp_compare_input_files(&source->pool.files);
   return mp_agree();
+}
+
+uint64_t mp_input_stamp(const mp_source *source) {
+  uint64_t stamp = 0;
+  for (int at = 0; at < source->pool.files.read_count; at++)
+    stamp = mp_hash_pair(stamp, mp_file_stamp(&source->pool.files.read[at]->status));
+  mp_comm_broadcast(&stamp, sizeof stamp);
+  return stamp;
 }
 
 typedef struct {
@@ -77,17 +95,57 @@ static void load_cells(mp_mesh *mesh, const mp_source *source) {
   mp_mesh_connect_cells(mesh, ids);
 }
 
-static void load_fields(mp_mesh *mesh, const mp_source *source) {
+static void take_from_corners(const mp_mesh *mesh, const mp_source *source, int at, void *values) {
+  const mp_column *column = mp_source_corner_column(source, at);
+  const mp_off corners = mesh->cells.layout.items;
+  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(corners);
+  MP_SCRATCH void *at_corners = mp_column_load(column, starts[mp_rank()], corners);
+  MP_SCRATCH mp_gid *ids = mp_verts_name(&mesh->verts, mesh->cells.corner_to_vert, corners);
+  const mp_stored_field field = {at_corners, (int)mp_number_bytes(column->type), column->components,
+                                 true, true};
+  if (!mp_take_from_corners(&mesh->verts.own, ids, corners, field, values))
+    mp_fail(MP_BAD_INPUT,
+            "%s: the field %s is called continuous, but its cells disagree at a point; leave it "
+            "out of input.fields",
+            source->options->path, source->schema.fields[at].name);
+}
+
+// Flags the own rows that the file has no array for. NULL if it has one for all, or if the field is
+// real, as NaN then tells.
+static uint8_t *flag_uncovered(const mp_column *column, const mp_blocks *own) {
+  mp_column flags = {.type = MP_UINT8, .components = 1};
+  bool has_gap = false;
+  for (int at = 0; at < column->segment_count; at++) {
+    const bool is_gap = column->segments[at].read == mp_read_fill;
+    has_gap |= is_gap;
+    mp_column_append(&flags,
+                     (mp_segment){mp_read_constant, column->segments[at].rows, .shift = is_gap});
+  }
+  uint8_t *is_uncovered = has_gap && !mp_number_is_real(column->type)
+                              ? mp_column_load(&flags, own->first, own->count)
+                              : NULL;
+  mp_column_free(&flags);
+  return is_uncovered;
+}
+
+// `is_uncovered` gets an entry for each of the mesh's fields, as copies.h needs.
+static void load_fields(mp_mesh *mesh, const mp_source *source, uint8_t **is_uncovered) {
   const int id_field = mp_schema_find_global_ids(&source->schema);
   for (int at = 0; at < source->schema.field_count; at++) {
     const mp_field *field = &source->schema.fields[at];
-    const bool joins =
-        source->has_partitions && (at == id_field || strcmp(field->name, MP_GHOST_FIELD) == 0 ||
-                                   strcmp(field->name, MP_CELL_IDS_FIELD) == 0);
+    const bool joins = source->has_partitions &&
+                       (at == id_field || strcmp(field->name, MP_GHOST_FIELD) == 0 ||
+                        (source->has_row_ids && strcmp(field->name, MP_CELL_IDS_FIELD) == 0));
+    if (field->is_scaffold && !joins)
+      continue;
+    const mp_column *column = &source->field_columns[at];
     const mp_blocks *own = mp_mesh_rows(mesh, field->center);
-    if (!field->is_scaffold || joins)
-      mp_mesh_add_field(mesh, *field,
-                        mp_column_load(&source->field_columns[at], own->first, own->count));
+    if (field->center == MP_ON_POINTS ? source->has_partitions : source->schema.has_tag_grids)
+      is_uncovered[mesh->schema.field_count] = flag_uncovered(column, own);
+    void *values = mp_column_load(column, own->first, own->count);
+    if (mp_source_corner_column(source, at))
+      take_from_corners(mesh, source, at, values);
+    mp_mesh_add_field(mesh, *field, values);
   }
 }
 
@@ -101,18 +159,18 @@ static void add_original_ids(mp_mesh *mesh, mp_center center) {
   mp_mesh_add_field(mesh, field, mp_sequence(own->first, own->count));
 }
 
-static void assemble(mp_mesh *mesh, const mp_source *source) {
+static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_uncovered) {
   if (source->schema.has_tag_grids) {
     MP_SCRATCH int32_t *grids =
         mp_column_load(&source->cell_grids, mesh->own_cells.first, mesh->own_cells.count);
-    mp_mesh_join_grids(mesh, grids);
+    mp_mesh_join_grids(mesh, grids, is_uncovered);
   }
   if (source->has_partitions) {
     const mp_blocks *own = &mesh->verts.own;
     MP_SCRATCH int32_t *blocks = mp_column_load(&source->point_blocks, own->first, own->count);
     MP_SCRATCH int32_t *partitions =
         mp_column_load(&source->point_partitions, own->first, own->count);
-    mp_mesh_join_partitions(mesh, blocks, partitions);
+    mp_mesh_join_partitions(mesh, blocks, partitions, is_uncovered);
   }
   if (source->has_row_ids)
     mp_mesh_restore_order(mesh);
@@ -134,12 +192,12 @@ static double source_bytes(const mp_source *source) {
   return bytes;
 }
 
-// A few bytes of header can declare any size, and HDF5 reads zeros for what was never written.
+// A few bytes of header can declare any size, which must not be taken for a lack of memory.
 static void refuse_if_unwritten(const mp_column *column) {
   enum { FEW_ROWS = 1 << 20 };
   for (int at = 0; at < column->segment_count; at++) {
     const mp_dataset *dataset = column->segments[at].dataset;
-    if (dataset && column->segments[at].rows > FEW_ROWS && mp_dataset_is_unwritten(dataset))
+    if (dataset && column->segments[at].rows > FEW_ROWS && dataset->is_unwritten)
       mp_fail(MP_BAD_INPUT,
               "%s declares %" PRId64 " rows, but none was written; write the file again",
               dataset->label, dataset->rows);
@@ -160,18 +218,29 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
                                .name = mp_text_copy(source->schema.name),
                                .has_two_coordinates = source->schema.has_two_coordinates,
                                .has_tag_grids = source->schema.has_tag_grids,
+                               .has_time = source->schema.has_time,
+                               .time = source->schema.time,
                                .tables = source->schema.tables,
                                .table_count = source->schema.table_count}};
   source->schema.tables = NULL;
   source->schema.table_count = 0;
   mesh->points = mp_column_load(&source->points, mesh->verts.own.first, mesh->verts.own.count);
   load_cells(mesh, source);
-  load_fields(mesh, source);
+  const int most_fields = source->schema.field_count + 2;
+  MP_HOST_SCRATCH uint8_t **is_uncovered = MP_HOST_NEW(uint8_t *, most_fields);
+  load_fields(mesh, source, is_uncovered);
   if (adds_original_ids) {
     add_original_ids(mesh, MP_ON_POINTS);
     add_original_ids(mesh, MP_ON_CELLS);
   }
   if (mp_agree())
-    assemble(mesh, source);
+    assemble(mesh, source, is_uncovered);
+  for (int at = 0; at < most_fields; at++)
+    mp_free(is_uncovered[at]);
+  const mp_input_file *changed =
+      mp_rank() == 0 ? mp_input_files_find_changed(&source->pool.files) : NULL;
+  if (changed)
+    mp_warn("%s changed while it was read; if that was more than new steps, run the job again",
+            changed->path);
   return mp_agree();
 }

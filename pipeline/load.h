@@ -4,8 +4,12 @@
 #include "io/input.h"
 #include "pipeline/mesh.h"
 
-// Collective. mp_source_open on all ranks. Only rank 0 gets the tables.
+// Collective. mp_source_open on all ranks. They must see the same files. Only rank 0 gets the
+// tables.
 bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_tables);
+
+// Collective. A number that changes when any file that the source reads is written or replaced.
+uint64_t mp_input_stamp(const mp_source *source);
 
 // Collective. Each rank reads and checks an equal block of rows, straight onto the back end.
 // Free the mesh whether or not this succeeds.

@@ -10,6 +10,7 @@
 #include "pipeline/inspect.h"
 #include "pipeline/runner.h"
 #include "pipeline/save.h"
+#include "pipeline/shared_files.h"
 #include "pipeline/step.h"
 
 #include <assert.h>
@@ -81,6 +82,7 @@ static void generate(command_line *line) {
   const mp_output_options output = {.path = path};
   if (mp_rank() == 0)
     mp_output_check(&output);
+  mp_check_folder_is_shared(path);
   mp_resources_acquire(&(mp_run_options){.backend = MP_BACKEND_CPU});
   if (mp_failed())
     return;
@@ -88,10 +90,13 @@ static void generate(command_line *line) {
   const mp_step step = mp_step_begin(shape);
   mp_mesh mesh;
   mp_mesh_generate(&mesh, &options);
-  mp_mesh_save(&mesh, &output, NULL);
+  mp_draft_batch drafts = {0};
+  mp_mesh_save(&mesh, &output, NULL, &drafts);
+  mp_draft_batch_publish(&drafts);
   mp_json_set_text(step.measured, "path", path);
   json_decref(mp_step_finish(step, shape, &mesh, json_object()));
   mp_mesh_free(&mesh);
+  mp_published_files_settle();
 }
 
 static void run_job(command_line *line, double start) {

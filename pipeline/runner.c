@@ -31,7 +31,7 @@ static void describe_run(json_t *report, const mp_resources *resources) {
   mp_json_set_count(report, "threads", resources->threads);
 }
 
-static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
+static void read_input(mp_job *job, mp_mesh *mesh, json_t *report) {
   const mp_step step = mp_step_begin("read");
   mp_source source;
   *mesh = (mp_mesh){0};
@@ -39,9 +39,12 @@ static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
     mp_budget.expected_bytes = mp_job_estimate_bytes(job, &source, mp_ranks());
     mp_mesh_load(mesh, &source, job->files.has_original_ids);
   }
+  mp_json_set_text(step.measured, "path", job->input.path);
+  json_object_set_new(step.measured, "step",
+                      source.timeline.steps > 0 ? json_integer(source.timeline.step) : json_null());
+  mp_json_set_real(step.measured, "time", source.timeline.time);
   mp_source_close(&source);
   mp_mesh_rebalance(mesh);
-  mp_json_set_text(step.measured, "path", job->input.path);
   json_t *entry = mp_step_finish(step, "read", mesh, json_object());
   if (job->output.page) {
     mp_mesh_survey(mesh, entry);
@@ -50,12 +53,13 @@ static void read_input(const mp_job *job, mp_mesh *mesh, json_t *report) {
   json_object_set_new(report, "input", entry);
 }
 
-static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report) {
+static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report,
+                         mp_draft_batch *drafts) {
   json_t *entry = json_object();
   if (job->output.page)
     mp_mesh_survey_quality(mesh, entry);
   const mp_step step = mp_step_begin("write");
-  mp_mesh_save(mesh, &job->output, step.measured);
+  mp_mesh_save(mesh, &job->output, step.measured, drafts);
   json_object_set_new(report, "output", mp_step_finish(step, "write", mesh, entry));
   if (mp_path_has_suffix(job->output.path, ".vtkhdf"))
     mp_say("hint: ParaView 5.11 opens this file only under a name that ends in .hdf");
@@ -73,7 +77,7 @@ static void describe_memory(json_t *report) {
 static void run_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_course *course,
                        json_t *report) {
   if (job->stages.count > 0)
-    course->input_hash = mp_mesh_checksum(mesh);
+    course->identity.input = mp_mesh_checksum(mesh);
   if (!resumes)
     mp_course_start_afresh(course);
   if (resumes && mp_rank() == 0 && !mp_failed())
@@ -86,7 +90,7 @@ static void run_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_course
   json_object_set_new(report, "stages", entries);
 }
 
-void mp_job_run(const mp_job *job, bool resumes, double start) {
+void mp_job_run(mp_job *job, bool resumes, double start) {
   const mp_resources resources = mp_resources_acquire(&job->run);
   if (mp_failed())
     return;
@@ -96,11 +100,16 @@ void mp_job_run(const mp_job *job, bool resumes, double start) {
 
   mp_mesh mesh;
   read_input(job, &mesh, report);
-  mp_course course = {job->checkpoint_path, job->run.checkpoint_seconds, job->hash,
-                      .traces = job->output.page != NULL, .last_checkpoint = mp_seconds()};
+  mp_course course = {
+      job->checkpoint_path,
+      job->run.checkpoint_seconds,
+      {job->settings_hash, job->written_hash, .given = job->given, .files = &job->files},
+      .traces = job->output.page != NULL,
+      .last_checkpoint = mp_seconds()};
   run_stages(job, resumes, &mesh, &course, report);
+  mp_draft_batch drafts = {0};
   if (mp_agree())
-    write_output(job, &mesh, report);
+    write_output(job, &mesh, report, &drafts);
   mp_mesh_free(&mesh);
 
   describe_memory(report);
@@ -108,11 +117,14 @@ void mp_job_run(const mp_job *job, bool resumes, double start) {
   mp_json_set_real(report, "seconds", seconds);
   if (course.first_miss)
     mp_json_set_text(report, "missed", course.first_miss);
-  if (mp_rank() == 0 && !mp_failed() && mp_report_write(report, job->report_path) &&
+  json_object_set_new(report, "warnings", mp_report_warnings(course.earlier_warnings));
+  if (mp_rank() == 0 && !mp_failed() && mp_report_write(report, job->report_path, &drafts) &&
       job->output.page) {
     mp_json_set_text(report, "job", job->text);
-    mp_page_write(report, job->output.page);
+    mp_page_write(report, job->output.page, &drafts);
   }
+  mp_draft_batch_publish(&drafts);
+  mp_published_files_settle();
   mp_say("done in %.3f s; report in %s", seconds, job->report_path);
   const bool is_done = mp_agree();
   if (course.first_miss)

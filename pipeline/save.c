@@ -19,9 +19,9 @@ const mp_key mp_output_keys[] = {
      .help = "the deflate level"},
     {MP_KEY(mp_output_options, original_ids, MP_KEY_FLAG), .fallback = "false",
      .help = "adds original_point_id and original_cell_id: the input row of each"},
-    {MP_KEY(mp_output_options, report, MP_KEY_PATH),
+    {MP_KEY(mp_output_options, report, MP_KEY_PATH), .only_reports = true,
      .help = "a JSON report; for [output] the run's, by default at path + .json"},
-    {MP_KEY(mp_output_options, page, MP_KEY_PATH),
+    {MP_KEY(mp_output_options, page, MP_KEY_PATH), .only_reports = true,
      .help = "the same report as an HTML page, with plots"},
     {0},
 };
@@ -78,7 +78,8 @@ static mp_mesh view_for(const mp_mesh *mesh, const mp_output_options *output) {
   return view;
 }
 
-bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *measured) {
+bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *measured,
+                  mp_draft_batch *drafts) {
   if (!mp_agree())
     return false;
   mp_progress_part(NULL, NULL);
@@ -91,9 +92,9 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
       mp_mesh_survey(&view, measured);
   }
   if (is_xdmf(output->path))
-    mp_mesh_save_xdmf(&view, output);
+    mp_mesh_save_xdmf(&view, output, drafts);
   else
-    mp_mesh_save_vtkhdf(&view, output);
+    mp_mesh_save_vtkhdf(&view, output, drafts);
   free(view.schema.fields);
   free(view.field_values);
   return mp_agree();

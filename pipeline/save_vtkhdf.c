@@ -150,7 +150,8 @@ static void declare_and_append_pieces(grid_writer *w, const mp_mesh *mesh, int w
   mp_pieces_free(&pieces);
 }
 
-void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output) {
+void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
+                         mp_draft_batch *drafts) {
   const int most_fields = mesh->schema.field_count + 4,
             partitions = (int)MP_MAX(output->partitions, 1);
   MP_HOST_SCRATCH int64_t *counts = MP_HOST_NEW(int64_t, 3 * partitions);
@@ -173,13 +174,11 @@ void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output) {
   }
   const mp_vtkhdf_header header = {&w.schema, w.partitions, w.points,
                                    w.cells,   w.corners,    partitions > 1};
-  mp_draft draft;
   mp_array_file_write(&w.file,
                       (mp_file_spec){.write_rest = mp_vtkhdf_write_header,
                                      .context = &header,
                                      .label = output->path},
-                      (int)output->compression, &draft);
-  mp_draft_finish(&draft);
+                      (int)output->compression, drafts);
   mp_array_file_free(&w.file);
   free(w.schema.fields);
   free(w.values);

@@ -89,7 +89,16 @@ static void add_attribute(xdmf_writer *w, mp_xdmf_grid_spec *grid, int at, const
   const void *values = w->mesh->field_values[at];
   if (on_cells)
     values = mp_gather(values, mp_field_row_bytes(field), cells->map.new_to_old, cells->own.count);
-  append(w, array, on_cells ? cells->own.count : w->mesh->verts.own.count, values, on_cells);
+  const mp_lid rows = on_cells ? cells->own.count : w->mesh->verts.own.count;
+  if (field->is_symmetric_tensor) {
+    void *reordered = mp_alloc(rows, mp_field_row_bytes(field));
+    MP_LAUNCH(mp_store_tensor6, 6 * (int64_t)rows, values, (int)mp_number_bytes(field->type),
+              reordered);
+    if (on_cells)
+      mp_free(values);
+    values = reordered;
+  }
+  append(w, array, rows, values, on_cells || field->is_symmetric_tensor);
   *MP_APPEND(grid->attributes, grid->attribute_count) = (mp_xdmf_attribute_spec){field, array};
 }
 
@@ -164,7 +173,8 @@ static void add_grids(xdmf_writer *w) {
   }
 }
 
-void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output) {
+void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,
+                       mp_draft_batch *drafts) {
   xdmf_writer w = {mesh, .index_type = mp_index_type_for(mesh->verts.own.total)};
   const mp_box box = mp_mesh_box(mesh);
   const bool is_flat = mesh->schema.has_two_coordinates && box.low[2] == 0 && box.high[2] == 0;
@@ -175,25 +185,24 @@ void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output) {
   add_grids(&w);
 
   MP_HOST_SCRATCH char *h5_path = mp_output_companion(output->path);
-  MP_HOST_SCRATCH char *xml = mp_failed() ? NULL
-                                          : mp_xdmf_compose(mp_path_base_name(h5_path),
-                                                            w.file.arrays, w.grids, w.grid_count);
-  mp_draft h5_draft, xml_draft = {0};
+  MP_HOST_SCRATCH char *xml = mp_failed()
+                                  ? NULL
+                                  : mp_xdmf_compose(mp_path_base_name(h5_path), w.file.arrays,
+                                                    w.grids, w.grid_count, &mesh->schema);
   mp_array_file_write(&w.file,
                       (mp_file_spec){.write_rest = mp_vtkhdf_write_tables,
                                      .context = &mesh->schema,
                                      .label = h5_path},
-                      (int)output->compression, &h5_draft);
+                      (int)output->compression, drafts);
   if (mp_rank() == 0 && xml)
-    mp_draft_create_text(&xml_draft, output->path, xml);
-  mp_draft_finish(&h5_draft); // Both are whole before either is renamed.
-  mp_draft_finish(&xml_draft);
+    mp_draft_batch_add_text(drafts, output->path, xml);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (mesh->schema.fields[at].type == MP_UINT64)
       mp_warn("the field %s is uint64, which ParaView's XDMF readers clamp to 32 bits; .hdf has no "
               "such limit",
               mesh->schema.fields[at].name);
-  if (mesh->schema.table_count > 0)
+  if (mesh->schema.table_count >
+      (mesh->schema.has_time && mp_schema_find_table(&mesh->schema, MP_TIME_TABLE) >= 0))
     mp_warn("XDMF has no place for FieldData, so it is only in %s, under /FieldData", h5_path);
 
   mp_array_file_free(&w.file);

@@ -31,15 +31,27 @@ MP_REDUCER(mp_take_copy_flags, MP_ANY_BITS, row) {
   return a->flags[row] &= (uint8_t)~MP_IS_COPY;
 }
 
+typedef struct {
+  const int32_t *is_own; // May be NULL.
+  const int32_t *was_used;
+  int32_t *used_then_idle;
+} mp_flag_idle_points_args;
+
+MP_KERNEL(mp_flag_idle_points, vert) {
+  a->used_then_idle[vert] =
+      !a->used_then_idle[vert] && (a->was_used[vert] || (a->is_own && !a->is_own[vert]));
+}
+
 // A point's key is its position or its global id, its block, which of its partition's copies of
-// that position it is, and its partition.
-enum { MP_KEY_BLOCK = 3, MP_KEY_COPY, MP_KEY_PARTITION, MP_POINT_KEY_WORDS };
+// that position it is, and its partition. The last two words also hold a hash of its values.
+enum { MP_KEY_COPY = 3, MP_KEY_PARTITION, MP_KEY_BLOCK, MP_KEY_VALUES, MP_POINT_KEY_WORDS };
 
 typedef struct {
   const double *points;
   const int32_t *blocks, *partitions;
   const uint8_t *ids; // NULL if there are none; all bits set where one is missing.
   int id_bytes;
+  const uint64_t *hashes; // May be NULL.
   mp_gid first;
   double *keys;
 } mp_key_copies_args;
@@ -54,7 +66,9 @@ MP_KERNEL(mp_key_copies, vert) {
   }
   for (int axis = 0; axis < 3; axis++)
     key[axis] = !has_id ? a->points[3 * vert + axis] : (double)(id >> 22 * axis & 0x3fffff);
-  key[MP_KEY_BLOCK] = a->blocks[vert];
+  const uint64_t hash = a->hashes ? a->hashes[vert] : 0; // A double holds 53 bits of integer.
+  key[MP_KEY_BLOCK] = (double)((uint64_t)a->blocks[vert] << 12 | hash >> 52);
+  key[MP_KEY_VALUES] = (double)(hash & (((uint64_t)1 << 52) - 1));
   key[MP_KEY_PARTITION] = a->partitions[vert];
   // Negative copies are never counted: -1 merges by id, and the rest are unique.
   key[MP_KEY_COPY] = a->partitions[vert] < 0 ? (double)(-2 - a->first - vert) : has_id ? -1 : 0;
@@ -96,32 +110,6 @@ typedef struct {
 MP_KERNEL(mp_choose_cell_targets, cell) {
   a->stays[cell] = a->own_grids[cell] == a->first_copy_grids[cell];
   a->targets[cell] = a->stays[cell] ? a->first + cell : a->lowest_ids[cell];
-}
-
-typedef struct {
-  const uint8_t *arrived;
-  size_t row_bytes;
-  const mp_lid *arrival_to_cell;
-  mp_lid *cell_to_arrival;
-} mp_offer_values_args;
-
-// A cell takes the first value that is not the fill. Failing that it takes the first fill, which
-// is told apart by the top bit: the slots start at INT32_MAX, and real values count as negative.
-MP_KERNEL(mp_offer_values, arrival) {
-  const bool is_fill = mp_row_is_fill(a->arrived, arrival, a->row_bytes);
-  mp_atomic_min(&a->cell_to_arrival[a->arrival_to_cell[arrival]],
-                (mp_lid)arrival + (is_fill ? 0 : INT32_MIN));
-}
-
-typedef struct {
-  mp_lid *cell_to_arrival;
-  bool starts;
-} mp_reset_offers_args;
-
-// A cell that nothing reached is about to go, and may take any row.
-MP_KERNEL(mp_reset_offers, cell) {
-  mp_lid *slot = &a->cell_to_arrival[cell];
-  *slot = a->starts ? INT32_MAX : *slot == INT32_MAX ? 0 : *slot & INT32_MAX;
 }
 
 typedef struct {

@@ -47,6 +47,15 @@ MP_INLINE bool mp_solid_has_volume(const mp_solid *solid, const mp_lid *verts,
   return unpaired != 0;
 }
 
+// A prism has no volume left if its two ends are one, or if neither has an area.
+MP_INLINE bool mp_prism_has_volume(const mp_lid *verts, int sides, const mp_vert_ids *ids) {
+  bool has_height = false;
+  for (int corner = 0; corner < sides; corner++)
+    has_height |= verts[corner] != verts[sides + corner];
+  return has_height &&
+         (mp_polygon_has_area(verts, sides, ids) || mp_polygon_has_area(verts + sides, sides, ids));
+}
+
 typedef struct {
   mp_cells cells;
   mp_vert_ids ids;
@@ -58,7 +67,9 @@ MP_KERNEL(mp_flag_extent, cell) {
   const int type = mp_shape_of(a->cells.types[cell]).linear; // A curved cell goes by its corners.
   const int length = mp_ragged_length(&a->cells.layout, cell);
   bool has_extent = type == MP_VERTEX;
-  if (type == MP_LINE) {
+  if (MP_TYPE_BIT(a->cells.types[cell]) & MP_PRISM_TYPES) {
+    has_extent = mp_prism_has_volume(verts, length / 2, &a->ids);
+  } else if (type == MP_LINE) {
     for (int corner = 1; corner < length; corner++)
       has_extent |= verts[corner] != verts[0];
   } else if (mp_type_is_solid(type)) {

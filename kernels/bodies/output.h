@@ -57,3 +57,18 @@ MP_KERNEL(mp_store_points, at) {
   else
     ((double *)a->stored)[at] = value;
 }
+
+typedef struct {
+  const void *values;
+  int bytes;
+  void *stored;
+} mp_store_tensor6_args;
+
+// From VTK's xx, yy, zz, xy, yz, xz to XDMF's xx, xy, xz, yy, yz, zz.
+MP_KERNEL(mp_store_tensor6, at) {
+  const int in_vtk[6] = {0, 3, 5, 1, 4, 2};
+  const int64_t from = at - at % 6 + in_vtk[at % 6];
+  for (int byte = 0; byte < a->bytes; byte++)
+    ((uint8_t *)a->stored)[at * a->bytes + byte] =
+        ((const uint8_t *)a->values)[from * a->bytes + byte];
+}

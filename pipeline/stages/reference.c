@@ -18,8 +18,8 @@ void mp_reference_list_file(const mp_stage *stage, const char *name, mp_job_file
 }
 
 bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *reference) {
-  mp_input_options options = is_input(name) ? *stage->input : mp_input_defaults(name);
-  options.fields = &(mp_setting){.kind = MP_SETTING_LIST};
+  const mp_input_options options =
+      mp_input_without_fields(is_input(name) ? *stage->input : mp_input_defaults(name));
   mp_source source;
   *reference = (mp_mesh){0};
   mp_progress_part("read", NULL);

@@ -7,7 +7,7 @@
 // What a key that names it may hold besides a path.
 extern const char *const mp_reference_words[];
 
-// Refuses a file that is missing, or that the job's output would replace.
+// Lists it among the files that the job reads.
 void mp_reference_list_file(const mp_stage *stage, const char *name, mp_job_files *files);
 
 // Reads it, with no fields. Free the mesh whether or not this succeeds.

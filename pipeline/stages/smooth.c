@@ -28,6 +28,7 @@ typedef struct {
 
 static const mp_key keys[] = {
     {MP_KEY(smooth_options, method, MP_KEY_CHOICE), .choices = method_names,
+     .default_depends_on_mesh = true,
      .help = "the filter; by default sinc on surfaces, laplace on volumes and planar meshes"},
     {MP_KEY(smooth_options, iterations, MP_KEY_INTEGER), .fallback = "20", .most = 1e9,
      .help = "passes; for taubin, pairs of passes"},
@@ -49,7 +50,7 @@ static const mp_key keys[] = {
      .help = "a point field from 0 to 1 that scales each step; 0 pins a vertex"},
     {MP_KEY(smooth_options, max_move, MP_KEY_REAL), .most = 1e150,
      .help = "no vertex ends further from where it was"},
-    {MP_KEY(smooth_options, guard, MP_KEY_FLAG),
+    {MP_KEY(smooth_options, guard, MP_KEY_FLAG), .default_depends_on_mesh = true,
      .help = "inverts no cell and makes none the worst; by default on volumes and planar meshes"},
     {MP_KEY(smooth_options, precision, MP_KEY_CHOICE), .choices = precision_names,
      .fallback = "double",
@@ -133,7 +134,10 @@ static void move_points_within_boundary(const mp_stage *stage, mp_filter filter,
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const smooth_options *options = stage->options;
   const bool fills_space = mp_mesh_fills_space(mesh);
-  const int method = options->method >= 0 ? options->method : fills_space ? MP_LAPLACE : MP_SINC;
+  const int default_method = fills_space ? MP_LAPLACE : MP_SINC;
+  const int method = options->method >= 0 ? options->method : default_method;
+  mp_stage_note_default(stage, "method", method_names[default_method]);
+  mp_stage_note_default(stage, "guard", fills_space ? "true" : "false");
   mp_stage_require_linear(stage, mesh);
   check_keys_suit(stage, method);
   MP_SCRATCH double *own_weights = mp_stage_weights(stage, mesh);

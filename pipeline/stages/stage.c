@@ -69,9 +69,11 @@ void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema
 }
 
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files) {
-  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++)
+  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
+    files->stage += rounds == 0;
     if (stage->kind->list_files)
       stage->kind->list_files(stage, rounds, files);
+  }
 }
 
 void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_set allowed,
@@ -83,6 +85,7 @@ void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_
 }
 
 void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh) {
+  mp_stage_require_types(stage, mesh, ~MP_PRISM_TYPES, "split them into tets first");
   mp_stage_require_types(stage, mesh, MP_LINEAR_TYPES,
                          "they are higher-order, so make the mesh linear first");
 }
@@ -99,13 +102,34 @@ void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, .
   stage->course->first_miss = mp_format("%s: %s: %s", limit->origin, limit->name, text);
 }
 
-uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages) {
+uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages, mp_key_selection selection) {
   for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
     hash = mp_keys_hash(mp_hash_text(hash, stage->kind->op), stage->kind->keys, stage->setting,
-                        stage->options);
-    hash = mp_stages_hash(hash, &stage->inner);
+                        stage->options, selection);
+    hash = mp_stages_hash(hash, &stage->inner, selection);
   }
   return mp_hash(hash);
+}
+
+void mp_stages_list_given(const mp_stage_list *stages, json_t *given) {
+  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
+    for (const mp_key *key = stage->kind->keys; key->name; key++) {
+      if (!key->default_depends_on_mesh || !mp_setting_find(stage->setting, key->name))
+        continue;
+      const void *value = (const char *)stage->options + key->offset;
+      MP_HOST_SCRATCH char *name = mp_format("%s.%s", stage->setting->name, key->name);
+      mp_json_set_text(given, name,
+                       key->type == MP_KEY_CHOICE ? key->choices[*(const int *)value]
+                       : *(const bool *)value     ? "true"
+                                                  : "false");
+    }
+    mp_stages_list_given(&stage->inner, given);
+  }
+}
+
+void mp_stage_note_default(const mp_stage *stage, const char *key, const char *value) {
+  MP_HOST_SCRATCH char *name = mp_format("%s.%s", stage->setting->name, key);
+  mp_identity_note_default(&stage->course->identity, name, value);
 }
 
 void mp_stages_free(mp_stage_list *stages) {

@@ -66,8 +66,14 @@ mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path,
                               const mp_input_options *input);
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files);
-uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages);
+uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages, mp_key_selection selection);
 void mp_stages_free(mp_stage_list *stages);
+
+// Adds to `given` the values that the job gives to keys whose default depends on the mesh.
+void mp_stages_list_given(const mp_stage_list *stages, json_t *given);
+
+// A stage calls this for each such key, so that a checkpoint knows what leaving it out meant.
+void mp_stage_note_default(const mp_stage *stage, const char *key, const char *value);
 
 // Collective. Logs a line for each stage, and adds its entry to the JSON array `entries`.
 // `round` is that of the innermost repeat, or 0.

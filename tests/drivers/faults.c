@@ -11,7 +11,7 @@
 //   clock     N seconds pass at each reading of the clock, on all ranks
 //
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the names.
-#include "io/draft.h"
+#include "io/writer.h"
 #include "kernels/host.h"
 #include "kernels/memory.h"
 #include "pipeline/comm.h"
@@ -33,7 +33,7 @@ WRAP(mp_resources_acquire);
 WRAP(mp_seconds);
 WRAP(mp_stages_run);
 WRAP(mp_sweeps_between_pauses);
-WRAP(mp_writer_put);
+WRAP(mp_writer_map);
 
 static char kind[16];
 static long number, faulty_rank, countdown;
@@ -89,11 +89,10 @@ void *__wrap_calloc(size_t count, size_t bytes) {
   return real_backend.alloc && is_due("small") ? NULL : __real_calloc(count, bytes);
 }
 
-void __wrap_mp_writer_put(const mp_writer *writer, int64_t address, const void *data,
-                          size_t bytes) {
+void __wrap_mp_writer_map(mp_writer *writer) {
   if (number == 0 && (is("kill") || is("term")))
     raise(is("kill") ? SIGKILL : SIGTERM);
-  __real_mp_writer_put(writer, address, data, bytes);
+  __real_mp_writer_map(writer);
 }
 
 double __wrap_mp_seconds(void) {
@@ -125,7 +124,7 @@ static void require(bool holds, const char *what, long turn) {
   exit(99);
 }
 
-void __wrap_mp_job_run(const mp_job *job, bool resumes, double start) {
+void __wrap_mp_job_run(mp_job *job, bool resumes, double start) {
   if (strcmp(kind, "arrays") != 0) {
     __real_mp_job_run(job, resumes, start);
     return;

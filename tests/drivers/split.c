@@ -60,7 +60,10 @@ int main(int argc, char **argv) {
   const mp_input_options input = mp_input_defaults(argv[1]);
   if (mp_input_open(&source, &input, true) && mp_mesh_load(&mesh, &source, false)) {
     split(&mesh);
-    mp_mesh_save(&mesh, &(mp_output_options){.path = argv[2]}, NULL);
+    mp_draft_batch drafts = {0};
+    mp_mesh_save(&mesh, &(mp_output_options){.path = argv[2]}, NULL, &drafts);
+    mp_draft_batch_publish(&drafts);
+    mp_published_files_settle();
   }
   mp_source_close(&source);
   mp_mesh_free(&mesh);

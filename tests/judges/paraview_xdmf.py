@@ -1,4 +1,7 @@
-"""pvpython paraview_xdmf.py PICKLE read|save IN [OUT]: both XDMF readers' view, or a copy."""
+"""pvpython paraview_xdmf.py PICKLE read|read3|save IN [OUT]
+
+What both XDMF readers see, or only the one for XDMF 3; or a copy of the mesh.
+"""
 
 import pickle
 import sys
@@ -19,7 +22,8 @@ if sys.argv[2] == "save":
     simple.SaveData(sys.argv[4], simple.OpenDataFile(sys.argv[3]))
 else:
     path = str(Path(sys.argv[3]).resolve())
-    for reader in (simple.XDMFReader(FileNames=[path]), simple.Xdmf3ReaderS(FileName=[path])):
+    older = [simple.XDMFReader(FileNames=[path])] if sys.argv[2] == "read" else []
+    for reader in (*older, simple.Xdmf3ReaderS(FileName=[path])):
         reader.UpdatePipeline()
         seen.append(describe(first_leaf(reader.GetClientSideObject().GetOutputDataObject(0))))
 Path(sys.argv[1]).write_bytes(pickle.dumps(seen))

@@ -18,7 +18,7 @@ from tools import (
     vtk_write,
 )
 from vtkmodules import vtkCommonDataModel as model
-from vtkmodules.util.numpy_support import vtk_to_numpy
+from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkFiltersCore import (
     vtkAppendPolyData,
     vtkExtractCells,
@@ -214,3 +214,58 @@ def test_polyhedra_are_refused_with_a_command_that_works():
     run_suggested_command(refusal("in.vtkhdf"))
     convert("mesh.vtkhdf")
     assert {cell_type for cell_type, _ in load()[1]} == {10}
+
+
+def test_prisms_are_carried():
+    grid = with_fields(cells_of_types(model.VTK_PENTAGONAL_PRISM, model.VTK_HEXAGONAL_PRISM))
+    vtk_write(grid, "in.vtkhdf")
+    convert("in.vtkhdf")
+    assert_same(vtk_read("out.hdf"), grid)
+    convert("in.vtkhdf", stages="{op = 'weld'}")
+    before = vtk_to_numpy(grid.GetPoints().GetData())
+    assert corner_positions(*load()[:2]) == corner_positions(before, describe_cells(grid))
+    assert "pentagonal prism cells" in refusal("in.vtkhdf", stages="{op = 'smooth'}")
+
+
+def test_integer_points():
+    grid = cells_of_types(model.VTK_HEXAHEDRON)
+    points = vtk_to_numpy(grid.GetPoints().GetData()).astype("i4")
+    grid.GetPoints().SetData(numpy_to_vtk(points, deep=True))
+    vtk_write(grid, "in.vtkhdf")
+    convert("in.vtkhdf")
+    np.testing.assert_array_equal(load()[0], points.astype("f8"), strict=True)
+
+
+@pytest.mark.parametrize("has_type", [True, False])
+def test_what_is_not_read_is_refused_by_its_name(has_type):
+    with h5py.File("in.hdf", "w") as file:
+        attributes = file.create_group("VTKHDF").attrs
+        attributes.update({"Type": "ImageData"} if has_type else {"WholeExtent": [0, 1] * 3})
+    assert "ImageData, a structured grid," in refusal("in.hdf")
+    vtk_write(cells_of_types(model.VTK_BEZIER_TRIANGLE), "in.vtkhdf")
+    assert "a Bezier cell" in refusal("in.vtkhdf")
+
+
+def test_more_linked_blocks_than_stay_open():
+    blocks = model.vtkMultiBlockDataSet()
+    for at in range(20):
+        blocks.SetBlock(at, with_fields(sphere(4 + at % 3)))
+    vtk_write(blocks, "whole.vtkhdf")
+    vtk_write(blocks, "linked.vtkhdf", use_external_composite=True)
+    assert convert("linked.vtkhdf") == convert("whole.vtkhdf")
+
+
+def test_a_flawed_array_stops_only_a_job_that_wants_it():
+    vtk_write(sphere(6), "in.vtkhdf")
+    with h5py.File("in.vtkhdf", "r+") as file:
+        root = file["VTKHDF"]
+        root["PointData/short"], root["CellData/Normals"] = [1], [2]
+        root["PointData/link"] = root["FieldData/link"] = h5py.ExternalLink("gone.h5", "x")
+        root.create_dataset("PointData/packed", data=root["Points"], compression="lzf")
+    assert "FieldData/link" in run_job("in.vtkhdf", input_fields="Normals").stderr
+    assert [list(fields) for fields in load()[2:]] == [["Normals"], []]
+    for name in ("short", "link", "packed", "cell:Normals"):
+        run_job("in.vtkhdf", input_fields=name, exit_code=2)
+    stages = "{op = 'smooth_field', field = 'short'}"
+    result = run_job("in.vtkhdf", input_fields="", stages=stages, exit_code=2)
+    assert "leaves that field out" in result.stderr

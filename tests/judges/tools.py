@@ -85,7 +85,11 @@ def convert(source, target="out.hdf", stages="", **settings):
         data = Path(target.replace(":", "_")).with_suffix(".h5") if is_xdmf else Path(target)
         written.append((Path(target).read_bytes(), data.read_bytes()))
     assert written[0] == written[1]
-    return json.loads(Path(f"{target}.json").read_text())["output"]["checksum"]
+    return report(target)["output"]["checksum"]
+
+
+def report(target="out.hdf"):
+    return json.loads(Path(f"{target}.json").read_text())
 
 
 def refusal(source, **settings):
