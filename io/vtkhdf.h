@@ -10,6 +10,9 @@ extern const char *const mp_vtkhdf_roles[];
 // Fills a source from the file's /VTKHDF group.
 bool mp_vtkhdf_describe(mp_source *source, hid_t file);
 
+// Adds the arrays of `parent`'s FieldData group, which has no time steps, to the source.
+void mp_vtkhdf_describe_tables(mp_source *source, hid_t parent);
+
 // Partitioned output has these fields, which give each row's place in the whole mesh. An attribute
 // of the file's root says so, and the reader then restores that order and drops them.
 #define MP_POINT_IDS_FIELD "vtkGlobalPointIds"

@@ -140,27 +140,36 @@ static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *na
   mp_source_add_table(block->source, table, dataset->label);
 }
 
+static void describe_tables(const mp_vtkhdf_block *block) {
+  if (!block->source->wants_tables || mp_failed() || !mp_h5_has(block->root, "FieldData"))
+    return;
+  MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->source, block->root, "FieldData");
+  mp_h5_names members = mp_h5_list(group);
+  for (int at = 0; at < members.count && !mp_failed(); at++) {
+    mp_source_begin_table(block->source);
+    read_table(block, group, members.names[at]);
+    mp_source_end_table(block->source);
+  }
+  mp_h5_names_free(&members);
+}
+
+void mp_vtkhdf_describe_tables(mp_source *source, hid_t parent) {
+  describe_tables(&(mp_vtkhdf_block){.source = source, .root = parent, .steps = -1});
+}
+
 void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {
-  enum { ON_MESH = MP_ON_CELLS + 1 };
-  static const char *const groups[] = {
-      [MP_ON_POINTS] = "PointData", [MP_ON_CELLS] = "CellData", [ON_MESH] = "FieldData"};
+  static const char *const groups[] = {[MP_ON_POINTS] = "PointData", [MP_ON_CELLS] = "CellData"};
   for (int on = 0; on < MP_COUNT_OF(groups) && !mp_failed(); on++) {
-    if (!mp_h5_has(block->root, groups[on]) || (on == ON_MESH && !block->source->wants_tables))
+    if (!mp_h5_has(block->root, groups[on]))
       continue;
     MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->source, block->root, groups[on]);
     mp_h5_names members = mp_h5_list(group);
     for (int at = 0; at < members.count && !mp_failed(); at++) {
       const char *name = members.names[at];
-      if (on == ON_MESH) {
-        mp_source_begin_table(block->source);
-        read_table(block, group, name);
-        mp_source_end_table(block->source);
-      } else {
-        describe_field(block, group, name, (mp_center)on,
-                       mp_source_begin_field(block->source, name));
-        mp_source_end_field(block->source, (mp_center)on, name);
-      }
+      describe_field(block, group, name, (mp_center)on, mp_source_begin_field(block->source, name));
+      mp_source_end_field(block->source, (mp_center)on, name);
     }
     mp_h5_names_free(&members);
   }
+  describe_tables(block);
 }

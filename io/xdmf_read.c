@@ -4,6 +4,8 @@
 
 #include "io/dataset_kinds.h"
 #include "io/foreign.h"
+#include "io/h5_dataset.h"
+#include "io/vtkhdf.h"
 #include "io/xdmf_heavy.h"
 #include "io/xdmf_items.h"
 #include "kernels/cell_types.h"
@@ -88,6 +90,16 @@ static const mp_dataset *open_coordinates(mp_xdmf_document *document, xmlNode *n
   return is_split ? mp_dataset_interleave(NULL, axes, *width) : axes[0];
 }
 
+// meshpipe's own output keeps FieldData beside the points, where the XML does not name it.
+static void describe_own_tables(mp_source *source, const mp_dataset *coordinates) {
+  const char *path = source->pool.files.read[source->pool.files.read_count - 1]->path;
+  MP_HOST_SCRATCH char *own_label = mp_format("%s: /points0", path);
+  if (!source->wants_tables || strcmp(coordinates->label, own_label) != 0)
+    return;
+  MP_H5_SCRATCH const hid_t file = mp_h5_open_input(&source->pool, path);
+  mp_vtkhdf_describe_tables(source, file);
+}
+
 static void describe_geometry(reader *r, mp_xdmf_grid *grid) {
   mp_source *source = r->document.source;
   xmlNode *node = mp_xdmf_required_child(&r->document, grid->node, "Geometry");
@@ -107,6 +119,8 @@ static void describe_geometry(reader *r, mp_xdmf_grid *grid) {
     mp_xdmf_warn(NULL, node, "its Origin is left out, as in ParaView");
   mp_source_add_points(source, (mp_segment){.rows = count, .dataset = coordinates, .limit = width},
                        0, grid->partition);
+  if (grid == r->grids)
+    describe_own_tables(source, coordinates);
 }
 
 // What a Topology element says.

@@ -104,9 +104,9 @@ def test_the_page_of_a_resumed_job_has_the_iterations_before_the_checkpoint():
     np.testing.assert_allclose(resumed, unbroken, rtol=0, atol=1e-12)
 
 
-def field_data_of(path):
+def field_data_of(path, root="VTKHDF"):
     with h5py.File(path) as file:
-        tables = file["VTKHDF"].get("FieldData", {})
+        tables = file[root].get("FieldData", {})
         return {name: (data.dtype, data[:].tolist()) for name, data in tables.items()}
 
 
@@ -215,6 +215,6 @@ def read_xdmf(path):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in OUTPUTS.glob("*.xdmf")))
 def test_an_xdmf_file_of_the_release_is_read_whole(name):
-    """But for FieldData, which lies in the .h5 where the XML does not name it."""
     convert(OUTPUTS / name)
     assert_close(load(), read_xdmf(OUTPUTS / name), 0)
+    assert field_data_of("out.hdf") == field_data_of((OUTPUTS / name).with_suffix(".h5"), "/")
