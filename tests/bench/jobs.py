@@ -21,7 +21,7 @@ from vtkmodules.vtkFiltersCore import (
 from vtkmodules.vtkIOHDF import vtkHDFReader
 
 SINC = "{op = 'smooth', iterations = 100}"
-MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "-np"]
+MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "--mca", "pml", "ob1", "-np"]
 
 
 def command(*words):
