@@ -23,7 +23,7 @@ char *mp_h5_label(hid_t group, const char *name);
 // The rest serves virtual datasets, which are made of other datasets.
 
 // As mp_h5_dataset_open, for a source that lies `depth` virtual datasets down.
-const mp_dataset *mp_h5_dataset_open_source(mp_dataset_pool *pool, hid_t file, const char *name,
+const mp_dataset *mp_h5_dataset_open_source(mp_dataset_pool *pool, hid_t group, const char *name,
                                             int depth);
 
 // A new dataspace of the dataset's shape.

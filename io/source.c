@@ -129,9 +129,10 @@ static void fill_up_to(mp_column *column, const mp_field *field, int64_t rows) {
 static bool widen(mp_number_type *type, mp_number_type other) {
   if (*type == other)
     return true;
-  const mp_number_type low = MP_MIN(*type, other), high = MP_MAX(*type, other);
-  *type = mp_number_is_real(low) ? MP_FLOAT64 : MP_INT64;
-  return mp_number_is_real(low) || high <= MP_INT64;
+  const bool are_real = mp_number_is_real(*type) && mp_number_is_real(other);
+  const bool fit_int64 = *type <= MP_INT64 && other <= MP_INT64;
+  *type = are_real ? MP_FLOAT64 : MP_INT64;
+  return are_real || fit_int64;
 }
 
 // Returns the place of the field that can take these values from `first_row` on, which is new if

@@ -74,7 +74,7 @@ static mp_time_series unite(const mp_timeline *timeline, double widest) {
   mp_time_series all = {.times = times};
   if (times)
     qsort(times, (size_t)count, sizeof *times, compare_times);
-  for (int at = 0; at < count; at++)
+  for (int at = 0; times && at < count; at++)
     if (at == 0 || times[at] - times[all.count - 1] > tolerance_at(times[at], widest))
       times[all.count++] = times[at];
   return all;

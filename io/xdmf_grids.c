@@ -5,6 +5,7 @@
 #include "io/xdmf_items.h"
 #include "kernels/host.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -189,6 +190,7 @@ static void list_grids_at_step(walker *w, const visit *v, int partition) {
     return;
   }
   const int series = w->next_series++;
+  assert(w->series); // The first walk listed every series that this one meets.
   const mp_xdmf_nodes members = w->series[series];
   if (members.count == 0) { // If it is a series, it is not wanted, and only offers its names.
     const visit last =

@@ -7,6 +7,7 @@
 #include "io/xdmf_heavy.h"
 #include "kernels/host.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -213,6 +214,7 @@ static const mp_dataset *open_as_declared(mp_xdmf_document *document, xmlNode *i
 // false if they differ otherwise. The first extent may differ too, as a series grows.
 static bool map_axes(const mp_axis_range *slab, const dimensions *declared,
                      const mp_dataset *stored, mp_axis_range *mapped) {
+  assert(declared->rank >= 0 && declared->rank <= MP_MOST_AXES && stored->rank >= 0);
   int from = declared->rank - 1, to = stored->rank - 1;
   while (from >= 0 || to >= 0) {
     const bool is_spare = from > to && declared->extents[from] == 1 &&

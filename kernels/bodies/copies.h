@@ -26,15 +26,15 @@ MP_REDUCER(mp_flag_absent, MP_SUM, row) {
 
 typedef struct {
   mp_stored_field field;
-  const uint8_t *is_absent; // May be NULL.
-  const void *stand_ins;    // A row for each row, which counts where that is absent.
+  const uint8_t *is_absent;
+  const void *stand_ins; // A row for each row, which counts where that is absent. NULL if none is.
   uint64_t *hashes;
 } mp_hash_rows_args;
 
 // Mixes each row's values into its hash. All NaNs count alike, and so do both zeros.
 MP_KERNEL(mp_hash_rows, row) {
   const mp_stored_field *field = &a->field;
-  const void *values = a->is_absent && a->is_absent[row] ? a->stand_ins : field->values;
+  const void *values = a->stand_ins && a->is_absent[row] ? a->stand_ins : field->values;
   uint64_t hash = a->hashes[row];
   for (int64_t at = row * field->components; at < (row + 1) * field->components; at++) {
     const double real = field->is_real ? mp_stored_real(values, at, field->bytes) + 0.0 : 0;

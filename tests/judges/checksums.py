@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import lattices
@@ -167,6 +168,7 @@ def list_cases():
 
 
 CASES = list_cases()
+AT_ONCE = min(6, os.cpu_count())
 
 
 def meshpipe(*arguments, ranks=1):
@@ -213,6 +215,11 @@ def checksum_of(case):
     return report["output"]["checksum"]
 
 
+def checksum_in_scratch_folder(case):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return checksum_of(case)
+
+
 def read_table():
     return tomllib.loads(TABLE.read_text())
 
@@ -229,13 +236,14 @@ def main():
     for name in ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"):
         os.environ.setdefault(name, "1")
     stored, found = read_table(), {}
-    for case in CASES:
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            try:
-                found[case] = checksum_of(case)
-            except RuntimeError as failure:
-                print(f"{case}: {failure}", flush=True)
-                continue
+    with ProcessPoolExecutor(AT_ONCE) as pool:
+        results = [pool.submit(checksum_in_scratch_folder, case) for case in CASES]
+    for case, result in zip(CASES, results, strict=True):
+        try:
+            found[case] = result.result()
+        except RuntimeError as failure:
+            print(f"{case}: {failure}", flush=True)
+            continue
         if found[case] != stored.get(case):
             print(f"{case}: {found[case]}, not {stored.get(case)}", flush=True)
     differing = sum(found[case] != stored.get(case) for case in found)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import xdmf_text as xdmf
 from meshes import QUAD, Mesh, grid, uniform
-from tools import convert, load, report
+from tools import convert, load, warnings
 
 
 def store_partitions(parts):
@@ -60,9 +60,9 @@ def test_copies_merge_exactly_where_their_values_agree(seed, ids):
     merged = assert_corners_unchanged(parts)
     rows = np.concatenate([np.column_stack(list(part.on_points.values())) for part in parts])
     assert 81 < len(merged.points) == len(np.unique(rows, axis=0)) < len(rows)
-    assert "values differ in: tag, v;" in report()["warnings"][0]
+    assert "values differ in: tag, v;" in warnings()[0]
     convert("in.hdf", input_fields=ids)
-    assert (len(load()[0]), report()["warnings"]) == (81, [])
+    assert (len(load()[0]), warnings()) == (81, [])
 
 
 def test_the_sides_of_a_crack_find_their_own_copies():
@@ -82,7 +82,7 @@ def test_periodic_images_stay_apart(height):
     for part in parts:
         part.on_points["GlobalNodeId"] = part.on_points.pop("id") % 20
     convert(store_partitions(parts))
-    assert (len(assert_corners_unchanged(parts).points), report()["warnings"]) == (25, [])
+    assert (len(assert_corners_unchanged(parts).points), warnings()) == (25, [])
 
 
 def test_stale_ghosts_give_way_to_their_owners():
@@ -96,7 +96,7 @@ def test_stale_ghosts_give_way_to_their_owners():
     convert(store_partitions(parts))
     points, cells, fields, _ = load()
     np.testing.assert_equal((points, fields["u"]), (mesh.points, np.arange(25) + 1))
-    assert (cells, report()["warnings"]) == (mesh.cells, [])
+    assert (cells, warnings()) == (mesh.cells, [])
 
 
 @pytest.mark.parametrize("dtype", ["f4", "i4", "u1"])
@@ -108,7 +108,7 @@ def test_a_real_value_beats_a_missing_one(dtype):
         grids.append(xdmf.uniform(values, points=points))
     convert(xdmf.document(xdmf.collection("Spatial", *grids)))
     points, cells, fields, _ = load()
-    assert (len(points), report()["warnings"]) == (28, [])
+    assert (len(points), warnings()) == (28, [])
     for name, part in (("pressure", cells[:9]), ("strain", cells[9:])):
         assert fields[name][[ids for _, ids in part]].tolist() == xdmf.QUADS.tolist()
 
@@ -126,4 +126,4 @@ def test_a_cell_that_two_grids_tag_differently_keeps_both_tags(first_tag):
     _, cells, _, fields = load()
     assert [ids for _, ids in cells[9:]] == [[0, 1], [1, 2], [1, 0]]
     assert fields["tag"][9:].tolist() == [first_tag, 7, 2]
-    assert "1 cells are kept twice" in report()["warnings"][0]
+    assert "1 cells are kept twice" in warnings()[0]

@@ -8,7 +8,7 @@ import h5py
 import pytest
 import xdmf_text as xdmf
 from meshes import grid
-from tools import meshpipe, refusal, report, run_job
+from tools import meshpipe, refusal, run_job, warnings
 
 
 def snapshot():
@@ -137,7 +137,7 @@ def test_a_rename_that_fails_brings_back_the_files_before_it():
 
 def test_the_report_lists_the_warnings():
     result = run_job(mesh("in.hdf"), output_partitions=50, output_page="out.html")
-    (warning,) = report()["warnings"]
+    (warning,) = warnings()
     assert result.stderr == f"meshpipe: warning: {warning}\n"
     assert warning in Path("out.html").read_text()
 

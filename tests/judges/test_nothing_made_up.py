@@ -11,7 +11,7 @@ import pytest
 import xdmf_text as xdmf
 from h5py import h5d, h5p, h5s, h5t
 from meshes import grid
-from tools import convert, load, refusal, report, run_job
+from tools import convert, load, refusal, run_job, warnings
 
 MESH = grid(10)
 HEAT = 1 + np.arange(100.0)
@@ -65,7 +65,7 @@ def test_a_mesh_that_was_never_written(name):
 def test_a_field_takes_the_fill_value_that_its_writer_chose():
     convert(replace("PointData/heat", partly_written(HEAT, 70, chunks=(10,), fillvalue=-9)))
     assert load()[2]["heat"].tolist() == [*HEAT[:70], *[-9] * 30]
-    assert "fill value, -9" in report()["warnings"][0]
+    assert "fill value, -9" in warnings()[0]
 
 
 def test_the_steps_that_a_stopped_solver_wrote_are_read():
@@ -139,7 +139,7 @@ def test_rows_that_no_source_covers():
     assert "row 60: it was never" in refusal(replace("PointData/heat", virtual(HEAT, parts)))
     convert(replace("PointData/heat", virtual(HEAT, {"a.h5": np.s_[:60]}, fillvalue=-1)))
     assert load()[2]["heat"].tolist() == [*HEAT[:60], *[-1] * 40]
-    assert "fill value" in report()["warnings"][0]
+    assert "fill value" in warnings()[0]
 
 
 def test_a_virtual_dataset_of_a_narrower_type():

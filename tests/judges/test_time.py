@@ -5,7 +5,17 @@ import numpy as np
 import pytest
 import xdmf_text as xdmf
 from meshes import grid
-from tools import convert, load, meshpipe, refusal, report, run_job, run_paraview, vtk_read
+from tools import (
+    convert,
+    load,
+    meshpipe,
+    refusal,
+    report,
+    run_job,
+    run_paraview,
+    vtk_read,
+    warnings,
+)
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 from vtkmodules.vtkIOXdmf2 import vtkXdmfReader
 
@@ -30,9 +40,9 @@ def chosen(source, **settings):
 def test_series_are_matched_by_time():
     source = xdmf.document(series("u", [0, 0.1, 0.2, 0.3]), series("p", [0, 0.200000003, 0.4]))
     assert chosen(source, input_step=2) == (2, 0.2, {"u": 0.2, "p": 0.200000003})
-    assert report()["warnings"] == []
+    assert warnings() == []
     assert chosen(source, input_time=0.12) == (1, 0.1, {"u": 0.1})
-    assert '"p" is left out: it has no step at the time 0.1' in report()["warnings"][0]
+    assert '"p" is left out: it has no step at the time 0.1' in warnings()[0]
     assert chosen(source) == (4, 0.4, {"p": 0.4})
     assert chosen(source, input_grid="u") == (3, 0.3, {"u": 0.3})
     assert "no step 5; the file has 5" in refusal(source, input_step=5)
@@ -47,7 +57,7 @@ def test_close_times_that_are_large_stay_apart():
 def test_a_single_step_goes_with_every_step_and_says_so():
     source = xdmf.document(series("rho", [0]), series("u", [0, 1]))
     assert chosen(source) == (1, 1, {"rho": 0, "u": 1})
-    assert '"rho" has only the time 0' in report()["warnings"][0]
+    assert '"rho" has only the time 0' in warnings()[0]
 
 
 def timed(kind, values):
@@ -105,7 +115,7 @@ def test_vtkhdf_blocks_are_matched_by_time():
     run_job("in.hdf", input_step=2)
     assert load()[2]["u"].tolist() == [2] * 18
     assert chosen("in.hdf", input_time=1) == (1, 1, {"u": 1})
-    assert "/VTKHDF/b/Steps is left out" in report()["warnings"][0]
+    assert "/VTKHDF/b/Steps is left out" in warnings()[0]
 
 
 def test_the_time_is_kept_through_both_formats():
@@ -115,7 +125,7 @@ def test_the_time_is_kept_through_both_formats():
     convert("in.hdf", "a.hdf", "{op = 'compact'}", input_time=0.3, output_partitions=2)
     assert vtk_read("a.hdf").GetFieldData().GetArray("TimeValue").GetValue(0) == time
     convert("a.hdf", "b.xdmf")
-    assert report("b.xdmf")["warnings"] == []
+    assert warnings("b.xdmf") == []
     reader = vtkXdmfReader(file_name="b.xdmf")
     reader.UpdateInformation()
     assert reader.GetOutputInformation(0).Get(vtkStreamingDemandDrivenPipeline.TIME_STEPS()) == (

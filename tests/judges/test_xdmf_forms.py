@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 from meshes import TET, generated
-from tools import convert, load, meshpipe, refusal, report, run_job, run_paraview
+from tools import convert, load, meshpipe, refusal, run_job, run_paraview, warnings
 from xdmf_text import (
     POINTS,
     QUADS,
@@ -240,7 +240,7 @@ def test_linear_finite_element_functions_have_paraviews_values(family):
     _, _, on_points, on_cells = load()
     found = on_points["u"][QUADS] if family == "Q" else on_cells["u"]
     np.testing.assert_array_equal(found.reshape(36, 2), at_corners)
-    assert len(report()["warnings"]) == (family == "DQ")
+    assert len(warnings()) == (family == "DQ")
 
 
 def test_finite_element_functions_on_shuffled_tets():
@@ -257,7 +257,7 @@ def test_finite_element_functions_on_shuffled_tets():
     np.testing.assert_equal(
         load()[2:], ({"x": mesh.points[:, 0]}, {"row": np.arange(len(tets)) / 2})
     )
-    assert "degree 2" in report()["warnings"][0]
+    assert "degree 2" in warnings()[0]
     torn = finite_element("torn", np.roll(place[tets], 1, 0), values, "CG", 1)
     assert "disagree" in refusal(document(uniform(torn, cells=cells, points=points)))
 
@@ -332,7 +332,7 @@ def test_a_pair_that_was_moved(named, file):
     points = geometry(stored("points", POINTS, file=f"new/{file}", named=named))
     convert(document(uniform(cells=cells, points=points), path="new/in.xmf"))
     np.testing.assert_array_equal(load()[0], POINTS)
-    (warning,) = report()["warnings"]
+    (warning,) = warnings()
     assert f"new/{file} is read in its place" in warning
 
 

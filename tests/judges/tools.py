@@ -92,6 +92,11 @@ def report(target="out.hdf"):
     return json.loads(Path(f"{target}.json").read_text())
 
 
+def warnings(target="out.hdf"):
+    """Those about the job. On a GPU, the tests' ranks also draw one for sharing it."""
+    return [text for text in report(target)["warnings"] if "share one GPU" not in text]
+
+
 def refusal(source, **settings):
     message = run_job(source, ranks=1, exit_code=2, **settings).stderr
     assert message.count("\n") == 1
