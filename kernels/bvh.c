@@ -2,7 +2,6 @@
 
 #include "kernels/bodies/bvh.h"
 #include "kernels/primitives.h"
-#include "kernels/progress.h"
 
 uint64_t *mp_shard_keys(const mp_shard *shards, mp_lid count, const mp_box *extent, int levels) {
   MP_SCRATCH double *centres = MP_NEW(double, 3 * (int64_t)count);
@@ -12,12 +11,8 @@ uint64_t *mp_shard_keys(const mp_shard *shards, mp_lid count, const mp_box *exte
 
 mp_bvh mp_bvh_create(mp_shard *shards, mp_lid count, const mp_box *extent) {
   const int curve_levels = 16; // A mesh may be far finer in one place than in the rest.
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.15);
   MP_SCRATCH uint64_t *keys = mp_shard_keys(shards, count, extent, curve_levels);
-  mp_phase(phases, 0.45);
   MP_SCRATCH mp_lid *order = mp_sort(&keys, count, 3 * curve_levels);
-  mp_phase(phases, 0.4);
   mp_bvh bvh = {.shard_count = count,
                 .shards = mp_gather(shards, sizeof *shards, order, count),
                 .extent = *extent};
@@ -43,12 +38,5 @@ void mp_bvh_improve(const mp_bvh *bvh, const double *points, mp_lid count, mp_hi
   const int curve_levels = 7; // Enough that neighbouring searches share the cache.
   MP_SCRATCH uint64_t *keys = mp_curve_keys(points, count, &bvh->extent, curve_levels);
   MP_SCRATCH mp_lid *order = mp_sort(&keys, count, 3 * curve_levels);
-  const int64_t at_once = mp_backend.is_host ? 1 << 16 : 1 << 24;
-  const mp_phases phases = mp_phases_begin();
-  for (int64_t first = 0; first < count && !mp_failed(); first += at_once) {
-    const int64_t batch = MP_MIN(at_once, count - first);
-    mp_phase(phases, (double)batch / count);
-    MP_LAUNCH(mp_search_tree, batch, *bvh, order + first, points, hits);
-    mp_backend_wait();
-  }
+  MP_LAUNCH(mp_search_tree, count, *bvh, order, points, hits);
 }

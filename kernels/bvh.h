@@ -40,7 +40,7 @@ uint64_t *mp_shard_keys(const mp_shard *shards, mp_lid count, const mp_box *exte
 mp_bvh mp_bvh_create(mp_shard *shards, mp_lid count, const mp_box *extent);
 void mp_bvh_free(mp_bvh *bvh);
 
-// Replaces each hit by a closer one, if there is one. The points count as progress.
+// Replaces each hit by a closer one, if there is one.
 void mp_bvh_improve(const mp_bvh *bvh, const double *points, mp_lid count, mp_hit *hits);
 
 MP_END_C

@@ -3,7 +3,6 @@
 #include "kernels/bodies/graph.h"
 #include "kernels/bodies/ids.h"
 #include "kernels/primitives.h"
-#include "kernels/progress.h"
 
 #include <inttypes.h>
 
@@ -45,11 +44,8 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
   const mp_lid verts = source->verts;
   const bool has_solids = (source->types & MP_SOLID_TYPES) != 0;
 
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.5);
   MP_SCRATCH mp_off *end_starts = NULL;
   MP_SCRATCH mp_edge_end *ends = collect_edge_ends(&source->cells, verts, &end_starts);
-  mp_phase(phases, 0.15);
   const bool finds_pins = source->pins_boundary && !source->lines;
   MP_SCRATCH uint64_t *unpaired_faces =
       has_solids && finds_pins ? find_unpaired_faces(source) : NULL;
@@ -59,13 +55,11 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
   if (is_marked)
     MP_LAUNCH(mp_flag_verts_of_types, source->cells.layout.rows, source->cells, lower_types, verts,
               is_marked);
-  mp_phase(phases, 0.25);
   const mp_lines no_lines = {.holds = NULL};
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, verts);
   const mp_lid still_verts = (mp_lid)MP_LAUNCH(
       mp_list_neighbours, verts, end_starts, ends, source->ids, unpaired_faces, is_marked,
       source->lines ? *source->lines : no_lines, has_solids, source->pins_boundary, degrees);
-  mp_phase(phases, 0.1);
   mp_graph graph = mp_graph_allocate(degrees, verts);
   graph.still_verts = still_verts;
   MP_LAUNCH(mp_fill_slices, verts, graph, end_starts, ends, degrees);

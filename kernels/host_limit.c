@@ -65,7 +65,7 @@ void mp_host_limit_start(mp_host_account *accounts, int node_rank) {
 
 void mp_host_limit_add(double bytes, int *node_ranks, int count) {
   *MP_APPEND(limits, limit_count) =
-      (limit){usable_part * bytes - LAUNCHER_BYTES, node_ranks, count};
+      (limit){usable_part * bytes - (double)LAUNCHER_BYTES, node_ranks, count};
 }
 
 // What would be left without this rank's spares. It is negative if the limit is passed.

@@ -2,7 +2,6 @@
 
 #include "kernels/bodies/match.h"
 #include "kernels/memory.h"
-#include "kernels/progress.h"
 
 mp_lid *mp_row_keys_match(const mp_row_keys *keys) {
   const mp_lid rows = keys->layout.rows;
@@ -10,14 +9,7 @@ mp_lid *mp_row_keys_match(const mp_row_keys *keys) {
   MP_SCRATCH mp_lid *slot_to_row = MP_NEW(mp_lid, slots);
   mp_fill(slot_to_row, MP_EMPTY_SLOT, slots * sizeof *slot_to_row);
   uint32_t *slot_then_lowest = MP_NEW(uint32_t, rows);
-  const int64_t at_once = mp_backend.is_host ? 1 << 20 : INT32_MAX; // So that progress shows.
-  const mp_phases phases = mp_phases_begin();
-  for (int64_t first = 0; first < rows; first += at_once) {
-    const int64_t count = MP_MIN(at_once, rows - first);
-    mp_phase(phases, 0.8 * (double)count / rows);
-    MP_LAUNCH(mp_insert_keys, count, *keys, slot_to_row, slots, first, slot_then_lowest);
-  }
-  mp_phase(phases, 0.2);
+  MP_LAUNCH(mp_insert_keys, rows, *keys, slot_to_row, slots, slot_then_lowest);
   MP_LAUNCH(mp_read_slots, rows, slot_to_row, slot_then_lowest);
   return (mp_lid *)slot_then_lowest;
 }

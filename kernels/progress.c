@@ -14,7 +14,6 @@ typedef struct {
   double first_time;
   int64_t first_done, done, total;
   int ranks;
-  double work_done, work_under_way, work; // Of its phases.
 } step_part;
 
 typedef struct {
@@ -118,32 +117,4 @@ void mp_progress_expect_bytes(double bytes, int ranks) {
 void mp_progress_add(int64_t own_amount) {
   const step_part *part = &innermost->part;
   mp_progress(MP_MIN(part->done + own_amount * part->ranks, part->total), part->total);
-}
-
-void mp_progress_expect_phases(int64_t done, int64_t amount, int64_t total) {
-  step_part *part = &innermost->part;
-  part->work_done = (double)done;
-  part->work_under_way = (double)amount;
-  part->work = (double)total;
-  mp_progress(done, total);
-}
-
-mp_phases mp_phases_begin(void) {
-  const mp_phases phases = {innermost->part.work_under_way};
-  innermost->part.work_under_way = 0;
-  return phases;
-}
-
-void mp_phase(mp_phases phases, double share) {
-  step_part *part = &innermost->part;
-  if (phases.work == 0 || part->work == 0)
-    return;
-  part->work_done += part->work_under_way;
-  part->work_under_way = share * phases.work;
-  mp_progress((int64_t)(part->work_done / part->work * (double)part->total), part->total);
-}
-
-void mp_extra_phase(mp_phases phases, double share) {
-  innermost->part.work += share * phases.work;
-  mp_phase(phases, share);
 }

@@ -22,20 +22,5 @@ void mp_progress_count(const char *unit, int64_t done, int64_t total);
 void mp_progress_expect_bytes(double bytes, int ranks);
 void mp_progress_add(int64_t own_amount);
 
-// For work with nothing to count: the next `amount` is done in phases. A function splits
-// the phase that it was called in, and gives each piece its usual share of the time on a CPU, where
-// such work is slow enough to watch. Unless they are expected, phases count for nothing.
-void mp_progress_expect_phases(int64_t done, int64_t amount, int64_t total);
-
-typedef struct {
-  double work;
-} mp_phases;
-
-mp_phases mp_phases_begin(void);
-void mp_phase(mp_phases phases, double share);
-
-// One that few meshes need, and that the other shares leave out.
-void mp_extra_phase(mp_phases phases, double share);
-
 // Shows the line again if it is due: with the time so far, until there is a rate.
 void mp_progress_tick(void);

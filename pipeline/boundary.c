@@ -2,7 +2,6 @@
 
 #include "kernels/bodies/boundary.h"
 #include "kernels/bodies/ids.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/facets.h"
 #include "pipeline/first_copies.h"
@@ -39,10 +38,7 @@ static uint64_t *label_cells(const mp_mesh *mesh, const uint64_t *regions, int d
 // Replaces the cells' labels by the facets', which tell what lies on them and on both sides.
 static mp_cells find_facets(const mp_mesh *mesh, uint64_t **labels) {
   MP_SCRATCH uint64_t *cell_labels = *labels;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.35);
   MP_SCRATCH int64_t *marks = mp_mesh_mark_boundary(mesh, cell_labels);
-  mp_phase(phases, 0.65);
   mp_sides faces = mp_sides_create(mesh, (mp_side_choice){true, MP_LINEAR_TYPES, marks});
   const mp_lid count = faces.copies.rows;
   MP_SCRATCH int64_t *weights = MP_NEW(int64_t, count), *own_labels = MP_NEW(int64_t, count);
@@ -63,8 +59,6 @@ mp_boundary mp_boundary_find(mp_mesh *mesh, const double *points, const uint64_t
                              double crease_cosine, double corner_cosine) {
   const mp_partition *partition = mp_partition_of(mesh);
   mp_boundary boundary = {.is_of_volume = mesh->types & MP_SOLID_TYPES, .cells = partition->cells};
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, boundary.is_of_volume ? 0.9 : 0.1);
   MP_SCRATCH uint64_t *mesh_labels = label_cells(mesh, regions, boundary.is_of_volume ? 3 : 2);
   MP_SCRATCH uint64_t *labels = NULL;
   if (boundary.is_of_volume) {
@@ -73,7 +67,6 @@ mp_boundary mp_boundary_find(mp_mesh *mesh, const double *points, const uint64_t
   } else {
     labels = mp_partition_fetch_cells(partition, mesh_labels, sizeof *labels);
   }
-  mp_phase(phases, boundary.is_of_volume ? 0.1 : 0.9);
   boundary.stars = mp_stars_create(&boundary.cells, partition->verts.own.count);
   boundary.lines = mp_lines_find(&(mp_lines_source){boundary.cells, boundary.stars, points,
                                                     partition->ids, labels, crease_cosine,

@@ -3,7 +3,6 @@
 #include "kernels/bodies/clean.h"
 #include "kernels/bodies/ids.h"
 #include "kernels/memory.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/first_copies.h"
 
@@ -41,15 +40,12 @@ static uint64_t *find_meeting_ranks(const mp_mesh *mesh, const mp_row_keys *keys
 
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
   const mp_lid cells = mesh->own_cells.count;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.15);
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, cells);
   MP_LAUNCH(mp_measure_cell_keys, cells, mesh->cells, lengths);
   mp_ragged layout = mp_common_layout(lengths, cells);
   MP_FREE(lengths);
   MP_SCRATCH mp_gid *words = MP_NEW(mp_gid, layout.items);
   MP_LAUNCH(mp_write_cell_keys, cells, mesh->cells, mp_verts_ids(&mesh->verts), layout, words);
-  mp_phase(phases, 0.85);
   const mp_row_keys keys = {layout, words, false};
   mp_gid *lowest_ids = mp_ranks() > 1 ? mp_first_copies_at(&keys, mesh->own_cells.first,
                                                            find_meeting_ranks(mesh, &keys))
@@ -82,10 +78,7 @@ static mp_row_keys positions_of(const mp_mesh *mesh) {
 
 static mp_gid merge_within_ranks(mp_mesh *mesh) {
   const mp_row_keys positions = positions_of(mesh);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.8);
   MP_SCRATCH mp_lid *vert_to_lowest = mp_row_keys_match(&positions);
-  mp_phase(phases, 0.2);
   MP_SCRATCH int32_t *is_lowest = MP_NEW(int32_t, positions.layout.rows);
   MP_LAUNCH(mp_flag_lowest_rows, positions.layout.rows, vert_to_lowest, is_lowest);
   return keep_verts(mesh, is_lowest, vert_to_lowest);
@@ -111,9 +104,6 @@ static mp_gid merge_between_ranks(mp_mesh *mesh) {
 mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh) {
   if (mp_ranks() == 1)
     return merge_within_ranks(mesh);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.7);
   const mp_gid merged = merge_within_ranks(mesh);
-  mp_phase(phases, 0.3);
   return merged + merge_between_ranks(mesh);
 }

@@ -6,10 +6,7 @@
 #include "kernels/bodies/components.h"
 #include "kernels/compact.h"
 #include "kernels/primitives.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
-
-#include <math.h>
 
 void mp_follow_chains(mp_gid *targets, mp_lid own_nodes) {
   mp_verts nodes = {.own = mp_blocks_from_count(own_nodes)};
@@ -51,11 +48,7 @@ static mp_gid *list_broken_links(const mp_lid *node_to_root, const mp_gid *label
 static mp_gid *lower_labels(const mp_verts *nodes, const mp_ragged *links, const mp_lid *members,
                             mp_gid *own_labels, mp_lid *pairs) {
   const mp_lid count = mp_verts_count(nodes), owned = nodes->own.count;
-  const mp_phases phases = mp_phases_begin();
-  const double joining = mp_ranks() > 1 ? 0.25 : 0.6;
-  mp_phase(phases, joining);
   MP_SCRATCH mp_lid *node_to_root = join_locally(count, links, members);
-  mp_phase(phases, 1 - joining);
   MP_SCRATCH mp_gid *root_labels = mp_verts_highest(nodes);
   MP_LAUNCH(mp_lower_root_labels, count, node_to_root, mp_verts_ids(nodes), own_labels,
             root_labels);
@@ -73,9 +66,7 @@ static mp_gid *lower_labels(const mp_verts *nodes, const mp_ragged *links, const
 // Frees `ends`.
 static void join_pairs(mp_lid own_nodes, mp_gid *ends, mp_lid pairs, mp_gid *labels) {
   mp_verts nodes = {.own = mp_blocks_from_count(own_nodes)};
-  const mp_phases phases = mp_phases_begin();
-  for (int round = 1; mp_comm_sum(pairs) > 0; round++) {
-    mp_phase(phases, ldexp(1, -round));
+  while (mp_comm_sum(pairs) > 0) {
     const mp_ragged links = mp_ragged_uniform(pairs, 2);
     MP_SCRATCH mp_lid *members = mp_verts_localize(&nodes, ends, links.items);
     mp_free(ends);
@@ -87,11 +78,8 @@ static void join_pairs(mp_lid own_nodes, mp_gid *ends, mp_lid pairs, mp_gid *lab
 
 mp_gid *mp_components_of(const mp_verts *nodes, const mp_ragged *links, const mp_lid *members) {
   mp_gid *labels = mp_sequence(nodes->own.first, nodes->own.count);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 1);
   mp_lid pairs;
   mp_gid *ends = lower_labels(nodes, links, members, labels, &pairs);
-  mp_extra_phase(phases, 4.0 * pairs / MP_MAX(mp_verts_count(nodes), 1));
   join_pairs(nodes->own.count, ends, pairs, labels);
   return labels;
 }

@@ -1,7 +1,6 @@
 #include "pipeline/facets.h"
 
 #include "kernels/bodies/graph.h"
-#include "kernels/progress.h"
 #include "pipeline/handedness.h"
 
 mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,
@@ -40,12 +39,8 @@ int64_t *mp_mesh_mark_boundary(const mp_mesh *mesh, const uint64_t *regions) {
 }
 
 mp_facets mp_mesh_outer_faces(const mp_mesh *mesh) {
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.3);
   MP_SCRATCH int32_t *is_mirrored = mp_mesh_find_mirrored(mesh);
-  mp_phase(phases, 0.25);
   MP_SCRATCH int64_t *marks = mp_mesh_mark_boundary(mesh, NULL);
-  mp_phase(phases, 0.45);
   mp_sides faces =
       mp_sides_create(mesh, (mp_side_choice){true, MP_SOLID_TYPES | MP_POLYGON_TYPES, marks});
   const mp_lid count = faces.copies.rows;

@@ -4,7 +4,6 @@
 #include "kernels/bodies/ids.h"
 #include "kernels/host.h"
 #include "kernels/primitives.h"
-#include "kernels/progress.h"
 #include "pipeline/clean.h"
 #include "pipeline/comm.h"
 #include "pipeline/components.h"
@@ -144,17 +143,13 @@ static void build_fans(mp_fan_mesh *fan_mesh, const mp_partition *partition,
 }
 
 mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options) {
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.2);
   mp_partition *partition = mp_partition_of(mesh);
   const mp_lid owned = partition->verts.own.count;
   mp_fan_mesh fan_mesh = {.fans.points =
                               mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
                           .schema = &mesh->schema,
                           .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
-  mp_phase(phases, 0.6);
   build_fans(&fan_mesh, partition, options);
-  mp_phase(phases, 0.2);
   fan_mesh.fans.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
   fan_mesh.fans.errors = MP_NEW_ZEROED(double, owned);
   for (int at = 0; at < mesh->schema.field_count; at++)

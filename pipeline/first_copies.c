@@ -2,24 +2,19 @@
 
 #include "kernels/bodies/ids.h"
 #include "kernels/primitives.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/route.h"
 
 // Equal keys arrive in id order, so the first arrival is the lowest id.
 mp_gid *mp_first_copies_at(const mp_row_keys *keys, mp_gid first, uint64_t *row_to_rank) {
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.3);
   mp_route route = mp_route_create(row_to_rank, keys->layout.rows);
   mp_row_keys arrived = {.are_reals = keys->are_reals};
   arrived.words =
       mp_route_send_ragged(&route, &keys->layout, keys->words, sizeof(uint64_t), &arrived.layout);
-  mp_phase(phases, 0.6);
   MP_SCRATCH mp_lid *arrival_to_lowest = mp_row_keys_match(&arrived);
   mp_free(arrived.words);
   mp_ragged_free(&arrived.layout);
 
-  mp_phase(phases, 0.1);
   MP_SCRATCH mp_gid *arrived_ids =
       mp_route_move(&route, mp_sequence(first, keys->layout.rows), sizeof(mp_gid));
   MP_SCRATCH mp_gid *answers =

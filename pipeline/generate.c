@@ -79,19 +79,14 @@ void mp_mesh_generate(mp_mesh *mesh, const mp_generate_options *options) {
   *mesh = (mp_mesh){.verts.own = mp_blocks_even(grid.verts),
                     .own_cells = mp_blocks_even(grid.cells),
                     .schema.point_type = MP_FLOAT64};
-  mp_step_expect_phases(NULL, mesh);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.15);
   mesh->points = MP_NEW(double, 3 * (int64_t)mesh->verts.own.count);
   MP_LAUNCH(mp_generate_points, mesh->verts.own.count, grid, mesh->verts.own.first, mesh->points);
 
-  mp_phase(phases, 0.45);
   mp_cells *cells = &mesh->cells;
   cells->layout = mp_ragged_uniform(mesh->own_cells.count, grid.corners);
   cells->types = MP_NEW(uint8_t, cells->layout.rows);
   mp_fill(cells->types, (int)type, (size_t)cells->layout.rows);
   MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, cells->layout.items);
   MP_LAUNCH(mp_generate_corners, cells->layout.items, grid, mesh->own_cells.first, ids);
-  mp_phase(phases, 0.4);
   mp_mesh_connect_cells(mesh, ids);
 }

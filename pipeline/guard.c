@@ -16,23 +16,18 @@ double mp_guard_least_score(const mp_guard *guard, const double *points) {
 }
 
 mp_guard mp_guard_create(mp_mesh *mesh, bool judges_cells) {
-  const mp_phases phases = mp_phases_begin();
-  const double partitioning = mesh->partition ? 0 : 0.5;
-  mp_phase(phases, partitioning);
   const mp_partition *partition = mp_partition_of(mesh);
   mp_guard guard = {.mesh = mesh,
                     .start = mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
                     .judges_cells = judges_cells};
   if (!judges_cells)
     return guard;
-  mp_phase(phases, 1 - partitioning);
   const bool is_volume = mesh->types & MP_SOLID_TYPES;
   guard.judge =
       (mp_judge){partition->cells, NULL, is_volume, is_volume ? -1 : mp_mesh_flat_axis(mesh)};
   guard.floor = mp_guard_least_score(&guard, guard.start);
   if (guard.floor > 0)
     return guard;
-  mp_extra_phase(phases, 1);
   MP_SCRATCH int32_t *is_mirrored = mp_mesh_find_mirrored(mesh);
   guard.judge.is_mirrored = mp_partition_fetch_cells(partition, is_mirrored, sizeof *is_mirrored);
   guard.floor = mp_guard_least_score(&guard, guard.start);
@@ -68,11 +63,8 @@ mp_gid mp_guard_settle(const mp_guard *guard, const mp_tracks *tracks, double ma
   const mp_advance advance = {guard->start, targets,   points,      shares,
                               retreats,     has_moved, must_retreat};
   MP_LAUNCH(mp_begin_advance, owned, advance);
-  mp_step_expect_phases("guard", guard->mesh);
-  const mp_phases phases = mp_phases_begin();
-  int round = 0;
+  mp_progress_part("guard", NULL);
   do {
-    mp_phase(phases, 0.025 * pow(0.975, round++)); // The number of rounds is unknown.
     land(guard, tracks, &advance);
     if (guard->judges_cells) {
       mp_verts_fill_ghosts(verts, points, sizeof(mp_vec));

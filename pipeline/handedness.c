@@ -1,18 +1,14 @@
 #include "pipeline/handedness.h"
 
 #include "kernels/bodies/handedness.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/components.h"
 #include "pipeline/sides.h"
 
 static mp_gid *label_images(const mp_mesh *mesh, bool of_solids) {
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.7);
   mp_sides sides = mp_sides_create(
       mesh, (mp_side_choice){of_solids, of_solids ? MP_SOLID_TYPES : MP_POLYGON_TYPES, NULL});
   const mp_lid count = sides.copies.rows;
-  mp_phase(phases, 0.1);
   MP_SCRATCH int64_t *nodes = MP_NEW(int64_t, count);
   MP_LAUNCH(mp_name_side_nodes, count, sides.list.side_to_cell, sides.senses, mesh->own_cells.first,
             nodes);
@@ -21,7 +17,6 @@ static mp_gid *label_images(const mp_mesh *mesh, bool of_solids) {
   mp_sides_free(&sides);
   MP_SCRATCH mp_gid *ends = MP_NEW(mp_gid, 2 * (int64_t)count);
   MP_LAUNCH(mp_link_images, count, nodes, node_sums, copies, ends);
-  mp_phase(phases, 0.2);
   return mp_components_of_pairs(mp_narrow(2 * (int64_t)mesh->own_cells.count), ends, count);
 }
 
@@ -51,8 +46,6 @@ int64_t *mp_fitting_sum(const mp_fitting *fitting, int64_t *values) {
 int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh) {
   const bool has_solids = mesh->types & MP_SOLID_TYPES;
   const mp_lid cells = mesh->own_cells.count;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 1);
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   MP_SCRATCH int64_t *signs = MP_NEW(int64_t, cells);
   const int flat_axis = has_solids ? -1 : mp_mesh_flat_axis(mesh);
@@ -60,7 +53,6 @@ int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh) {
                        MP_LAUNCH(mp_sign_cells, cells, mesh->cells, points, flat_axis, signs)) &
         MP_SEEN_NEGATIVE))
     return NULL;
-  mp_extra_phase(phases, 12);
   mp_fitting fitting = mp_mesh_fit_cells(mesh, has_solids);
   MP_SCRATCH int64_t *votes = mp_fitting_sum(&fitting, signs);
   int32_t *is_mirrored = MP_NEW(int32_t, cells);

@@ -2,7 +2,6 @@
 
 #include "kernels/compact.h"
 #include "kernels/host.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/partition.h"
 #include "pipeline/triangulate.h"
@@ -35,12 +34,9 @@ static mp_outline *share_outlines(const mp_bvh *bvh) {
 }
 
 mp_locator mp_locator_create(mp_shard *shards, mp_lid count) {
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, mp_ranks() > 1 ? 0.5 : 0.1);
   const mp_box extent = mp_box_of((double *)shards, 3 * (int64_t)count);
   if (mp_ranks() > 1)
     shards = deal_shards(shards, &count, &extent);
-  mp_phase(phases, mp_ranks() > 1 ? 0.5 : 0.9);
   mp_locator locator = {mp_bvh_create(shards, count, &extent), NULL};
   if (mp_ranks() > 1)
     locator.outlines = share_outlines(&locator.bvh);
@@ -48,8 +44,6 @@ mp_locator mp_locator_create(mp_shard *shards, mp_lid count) {
 }
 
 mp_locator mp_locator_of_cells(const mp_cells *cells, const double *points, int dimension) {
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.25);
   mp_row_map map;
   mp_cells cut = mp_cells_triangulate(cells, points, &map);
   mp_row_map_free(&map);
@@ -61,7 +55,6 @@ mp_locator mp_locator_of_cells(const mp_cells *cells, const double *points, int 
   MP_LAUNCH(mp_make_shards, count, cut, dimension, points, map.old_to_new, map.new_to_old, shards);
   mp_row_map_free(&map);
   mp_cells_free(&cut);
-  mp_phase(phases, 0.75);
   return mp_locator_create(shards, count);
 }
 
@@ -102,15 +95,11 @@ static void ask_rivals(const mp_locator *locator, const double *points, mp_lid c
 mp_hit *mp_locator_find(const mp_locator *locator, const double *points, mp_lid count) {
   if (mp_ranks() == 1)
     return search_own(locator, points, count);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.1);
   uint64_t *nearest_ranks = MP_NEW(uint64_t, count);
   MP_LAUNCH(mp_find_nearest_ranks, count, {locator->outlines, mp_ranks(), points}, nearest_ranks);
   mp_route route = mp_route_create(nearest_ranks, count);
   MP_SCRATCH double *asked = mp_route_send(&route, points, sizeof(mp_vec));
-  mp_phase(phases, 0.75);
   MP_SCRATCH mp_hit *answers = search_own(locator, asked, (mp_lid)route.arrived);
-  mp_phase(phases, 0.15);
   ask_rivals(locator, asked, (mp_lid)route.arrived, answers);
   mp_hit *hits = MP_NEW(mp_hit, count);
   mp_route_answer(&route, answers, sizeof *answers, hits);

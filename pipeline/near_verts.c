@@ -3,7 +3,6 @@
 #include "kernels/bodies/ids.h"
 #include "kernels/bodies/weld.h"
 #include "kernels/compact.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/components.h"
 
@@ -52,12 +51,9 @@ static void sort_bins(binned_copies *copies) {
 
 mp_gid *mp_mesh_find_clusters(const mp_mesh *mesh, double tolerance, const mp_setting *where) {
   const mp_bins bins = {tolerance * (1 + 1e-9), 1 / fmax(4 * tolerance, 1e-150)};
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.35);
   binned_copies copies = copy_to_bins(mesh, bins);
   if (mp_ranks() > 1)
     deal_bins(&copies);
-  mp_phase(phases, 0.55);
   sort_bins(&copies);
   if (MP_LAUNCH(mp_find_overfull_bin, (int64_t)copies.count - MOST_IN_A_BIN, copies.keys,
                 MOST_IN_A_BIN))
@@ -65,7 +61,6 @@ mp_gid *mp_mesh_find_clusters(const mp_mesh *mesh, double tolerance, const mp_se
                       "more than %d vertices lie within a few tolerances of each other; give a "
                       "tolerance below the length of the mesh's edges",
                       MOST_IN_A_BIN);
-  mp_phase(phases, 0.1);
   MP_SCRATCH mp_lid *parents = mp_row_numbers(copies.count);
   MP_LAUNCH(mp_unite_near, copies.count, copies.keys, copies.points, tolerance, parents);
   mp_free(copies.keys);

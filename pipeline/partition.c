@@ -4,7 +4,6 @@
 #include "kernels/bodies/partition.h"
 #include "kernels/compact.h"
 #include "kernels/host.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/subset.h"
 
@@ -247,10 +246,7 @@ mp_partition *mp_partition_of(mp_mesh *mesh) {
   mp_partition *partition = mesh->partition = MP_HOST_NEW(mp_partition, 1);
   mesh->free_partition = free_partition;
   partition->types = mesh->types;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.5);
   deal_verts(partition, mesh);
-  mp_phase(phases, 0.5);
   if (mp_ranks() == 1)
     partition->cells = renumbered(partition, &mesh->cells);
   else if (partition->moves_verts)

@@ -3,7 +3,6 @@
 #include "kernels/bodies/ids.h"
 #include "kernels/compact.h"
 #include "kernels/host.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 
 enum { LEVELS = 21, KEY_BITS = 3 * LEVELS };
@@ -156,10 +155,7 @@ static void connect_cells(const mp_mesh *mesh, const holdings held[2], mp_piece_
 mp_piece_batch mp_piece_batch_create(const mp_mesh *mesh, const mp_pieces *pieces, int first) {
   mp_piece_batch batch = {.count = MP_MIN(pieces->count - first, MP_PIECES_AT_ONCE)};
   holdings held[2] = {0};
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.1);
   find_holders(mesh, pieces, first, held);
-  mp_phase(phases, 0.35);
   for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++) {
     holdings *h = &held[center];
     batch.runs[center] = sort_copies(h, mp_mesh_rows(mesh, center)->count, batch.count);
@@ -170,13 +166,11 @@ mp_piece_batch mp_piece_batch_create(const mp_mesh *mesh, const mp_pieces *piece
     MP_LAUNCH(mp_flag_copies, rows, batch.new_to_old[center], h->bits, pieces->owners[center],
               first, earlier_ghost_flags(mesh, center), batch.ghost_flags[center]);
   }
-  mp_phase(phases, 0.1);
   batch.cells = mp_cells_gather(&mesh->cells, batch.new_to_old[MP_ON_CELLS],
                                 held[MP_ON_CELLS].copies.new_rows);
   MP_HOST_SCRATCH int64_t *corner_starts =
       mp_ragged_item_starts(&batch.cells.layout, batch.runs[MP_ON_CELLS].starts, batch.count + 1);
   batch.corner_runs = place_runs(corner_starts, batch.count);
-  mp_phase(phases, 0.45);
   connect_cells(mesh, held, &batch);
   for (holdings *h = held; h < held + 2; h++) {
     mp_free(h->masks);

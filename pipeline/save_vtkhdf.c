@@ -134,15 +134,12 @@ static void declare_and_append_pieces(grid_writer *w, const mp_mesh *mesh, int w
     set_field(w, (mp_field){MP_GHOST_FIELD, NULL, center, MP_UINT8, .components = 1}, NULL);
   declare_arrays(w, mesh);
 
-  mp_step_expect_phases("pieces", mesh);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.3);
+  mp_progress_part("pieces", NULL);
   mp_pieces pieces = mp_pieces_cut(mesh, wanted);
   if (pieces.count < wanted)
     mp_warn("the output has %d partitions, not %d: the mesh has too few cells that lie apart",
             pieces.count, wanted);
   while (w->partitions < pieces.count && mp_agree()) {
-    mp_phase(phases, 0.7 * MP_MIN(pieces.count - w->partitions, MP_PIECES_AT_ONCE) / pieces.count);
     mp_piece_batch batch = mp_piece_batch_create(mesh, &pieces, w->partitions);
     append_batch(w, mesh, &batch);
     mp_piece_batch_free(&batch);

@@ -2,7 +2,6 @@
 
 #include "kernels/bodies/quality.h"
 #include "kernels/memory.h"
-#include "kernels/progress.h"
 #include "pipeline/comm.h"
 #include "pipeline/handedness.h"
 #include "pipeline/statistics.h"
@@ -41,18 +40,13 @@ static void report_bins(const uint16_t *bins, mp_lid cells, json_t *measured) {
 
 double *mp_mesh_measure_quality(const mp_mesh *mesh, json_t *figures) {
   const mp_lid cells = mesh->own_cells.count;
-  const mp_phases phases = mp_phases_begin();
-  const double judging = mesh->types & MP_SOLID_TYPES ? 0.5 : 0.1;
-  mp_phase(phases, judging);
   const mp_judge judge = mp_mesh_judge(mesh);
-  mp_phase(phases, (1 - judging) * 0.45);
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, cells);
   MP_SCRATCH uint16_t *bins = MP_NEW(uint16_t, cells);
   double *scores = MP_NEW(double, cells);
   MP_LAUNCH(mp_score_cells, cells, judge, points, scores, is_counted, bins);
   mp_free(judge.is_mirrored);
-  mp_phase(phases, (1 - judging) * 0.55);
   json_t *worst = json_array();
   mp_json_set_real(
       figures, "least",

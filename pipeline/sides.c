@@ -1,12 +1,7 @@
 #include "pipeline/sides.h"
 
-#include "kernels/progress.h"
-
 mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
   const mp_lid cells = mesh->own_cells.count;
-  const mp_phases phases = mp_phases_begin();
-  const double choosing = choice.marks ? 0.95 : 0.13;
-  mp_phase(phases, choosing);
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cells);
   MP_LAUNCH(mp_choose_sides, cells, mesh->cells, choice, counts, NULL, NULL);
   mp_sides sides = {.of_cells = mp_row_map_create(counts, NULL, cells)};
@@ -17,14 +12,12 @@ mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
   sides.list =
       (mp_side_list){mesh->cells, choice.are_faces, sides.of_cells.new_to_old, side_to_place};
 
-  mp_phase(phases, (1 - choosing) * 0.2);
   const bool has_quads = mesh->types & ~(MP_TYPE_BIT(MP_TET) | MP_TYPE_BIT(MP_TRIANGLE));
   const mp_ragged layout = mp_ragged_uniform(count, choice.are_faces ? 3 + has_quads : 2);
   MP_SCRATCH mp_gid *keys = MP_NEW(mp_gid, layout.items);
   sides.senses = MP_NEW(uint8_t, count);
   MP_LAUNCH(mp_key_sides, count, sides.list, mp_verts_ids(&mesh->verts), layout.width, keys,
             sides.senses);
-  mp_phase(phases, (1 - choosing) * 0.8);
   sides.copies = mp_groups_of_equal(&(mp_row_keys){layout, keys, false});
   return sides;
 }

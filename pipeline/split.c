@@ -3,7 +3,6 @@
 #include "kernels/bodies/ids.h"
 #include "kernels/bodies/smooth.h"
 #include "kernels/bodies/split.h"
-#include "kernels/progress.h"
 #include "pipeline/balance.h"
 #include "pipeline/comm.h"
 #include "pipeline/sides.h"
@@ -17,11 +16,10 @@ static mp_edge_rule rule_of(const mp_mesh *mesh, double max_edge, const double *
   return (mp_edge_rule){sizes, fmin(max_edge, INFINITY), mesh->schema.point_type == MP_FLOAT32};
 }
 
-double mp_mesh_overlength(const mp_mesh *mesh, const double *points, double max_edge,
-                          const double *sizes) {
-  return mp_real_of(
-      mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_worst_overlength, mesh->own_cells.count, mesh->cells,
-                                            points, rule_of(mesh, max_edge, sizes))));
+bool mp_mesh_has_long_edge(const mp_mesh *mesh, const double *points, double max_edge,
+                           const double *sizes) {
+  return mp_comm_reduce(MP_ANY_BITS, MP_LAUNCH(mp_has_long_edge, mesh->own_cells.count, mesh->cells,
+                                               points, rule_of(mesh, max_edge, sizes)));
 }
 
 static int32_t *mark_edges(const mp_edges *edges, const mp_groups *copies, mp_edge_rule rule) {
@@ -136,15 +134,11 @@ static void split_cells(mp_mesh *mesh, const mp_edges *edges, const mp_groups *c
 void mp_mesh_split_edges(mp_mesh *mesh, const double *points, double max_edge,
                          const double *sizes) {
   const bool splits_all = isnan(max_edge) && !sizes;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.55);
   mp_sides sides = mp_sides_create(mesh, (mp_side_choice){false, MP_LINEAR_TYPES, NULL});
   const mp_edges edges = {sides.list, sides.of_cells.old_to_new, sides.copies.row_to_label, points,
                           mp_verts_ids(&mesh->verts)};
-  mp_phase(phases, splits_all ? 0 : 0.15);
   MP_SCRATCH int32_t *is_marked =
       splits_all ? NULL : mark_edges(&edges, &sides.copies, rule_of(mesh, max_edge, sizes));
-  mp_phase(phases, splits_all ? 0.45 : 0.3);
   split_cells(mesh, &edges, &sides.copies, is_marked);
   mp_sides_free(&sides);
 }

@@ -7,6 +7,6 @@
 // either end; or all, if those are NaN and NULL. Both arrays have ghosts too.
 void mp_mesh_split_edges(mp_mesh *mesh, const double *points, double max_edge, const double *sizes);
 
-// Collective. By what factor the worst of those edges is too long; 0 if none is.
-double mp_mesh_overlength(const mp_mesh *mesh, const double *points, double max_edge,
-                          const double *sizes);
+// Collective. Whether any edge is too long in that way.
+bool mp_mesh_has_long_edge(const mp_mesh *mesh, const double *points, double max_edge,
+                           const double *sizes);

@@ -12,13 +12,6 @@ mp_step mp_step_begin(const char *label) {
   return (mp_step){mp_seconds(), json_object()};
 }
 
-void mp_step_expect_phases(const char *part, const mp_mesh *mesh) {
-  const bool has_cells = mesh->own_cells.total > 0;
-  const mp_gid amount = has_cells ? mesh->own_cells.total : mesh->verts.own.total;
-  mp_progress_part(part, has_cells ? "cells" : "points");
-  mp_progress_expect_phases(0, amount, amount);
-}
-
 json_t *mp_step_finish(mp_step step, const char *label, const mp_mesh *mesh, json_t *entry) {
   mp_backend_wait();
   mp_agree();

@@ -14,9 +14,6 @@ typedef struct {
 // The label must last until the step is finished.
 mp_step mp_step_begin(const char *label);
 
-// Begins a part of the step that goes over the mesh in phases. The name may be NULL.
-void mp_step_expect_phases(const char *part, const mp_mesh *mesh);
-
 // Collective. Logs the step, and adds to `entry` its time, the mesh's counts and what it measured.
 // Returns `entry`.
 json_t *mp_step_finish(mp_step step, const char *label, const mp_mesh *mesh, json_t *entry);

@@ -26,7 +26,6 @@ void mp_mesh_survey_quality(const mp_mesh *mesh, json_t *entry) {
   if (!mp_agree() || mesh->types & ~MP_LINEAR_TYPES)
     return;
   const mp_step step = mp_step_begin("survey");
-  mp_step_expect_phases(NULL, mesh);
   json_auto_t *quality = json_object();
   mp_free(mp_mesh_measure_quality(mesh, quality));
   if (json_is_real(json_object_get(quality, "least")))

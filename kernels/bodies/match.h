@@ -38,12 +38,10 @@ typedef struct {
   mp_row_keys keys;
   mp_lid *slot_to_row;
   uint32_t slots;
-  int64_t first_row;
   uint32_t *row_to_slot;
 } mp_insert_keys_args;
 
-MP_KERNEL(mp_insert_keys, at) {
-  const int64_t row = a->first_row + at;
+MP_KERNEL(mp_insert_keys, row) {
   uint32_t slot = (uint32_t)((mp_key_hash(&a->keys, row) >> 32) * a->slots >> 32);
   for (;; slot = slot + 1 < a->slots ? slot + 1 : 0) {
     const mp_lid holder = mp_atomic_swap_if(&a->slot_to_row[slot], MP_EMPTY_SLOT, (mp_lid)row);

@@ -45,38 +45,37 @@ typedef struct {
   bool is_float32;
 } mp_edge_rule;
 
-// An edge's length over the most that it may be, or 0 if it is short enough. No limit is so small
-// that rounding rules it.
-MP_INLINE double mp_overlength(const double *points, const mp_edge_rule *rule,
-                               const mp_lid ends[2]) {
+// A limit is raised to where rounding no longer decides, so that splitting always ends.
+MP_INLINE bool mp_edge_is_too_long(const double *points, const mp_edge_rule *rule,
+                                   const mp_lid ends[2]) {
   const mp_vec one = mp_vec_at(points, ends[0]), other = mp_vec_at(points, ends[1]);
   const double length = sqrt(mp_square(mp_sub(one, other)));
   const double wanted = rule->sizes
                             ? fmin(rule->max_edge, fmin(rule->sizes[ends[0]], rule->sizes[ends[1]]))
                             : rule->max_edge;
   if (length <= wanted)
-    return 0;
+    return false;
   const double reach = sqrt(fmax(mp_square(one), mp_square(other)));
   const double limit = fmax(wanted, fmax(1e-30, reach * (rule->is_float32 ? 0x1p-20 : 0x1p-48)));
-  return length > limit ? length / limit : 0;
+  return length > limit;
 }
 
 typedef struct {
   mp_cells cells;
   const double *points;
   mp_edge_rule rule;
-} mp_worst_overlength_args;
+} mp_has_long_edge_args;
 
-MP_REDUCER(mp_worst_overlength, MP_GREATEST, cell) {
+MP_REDUCER(mp_has_long_edge, MP_ANY_BITS, cell) {
   const int edges =
       mp_side_count(false, a->cells.types[cell], mp_ragged_length(&a->cells.layout, cell));
-  uint64_t worst = 0;
   for (int edge = 0; edge < edges; edge++) {
     mp_lid ends[2];
     mp_edge_ends(&a->cells, cell, edge, ends);
-    worst = mp_combine(MP_GREATEST, worst, mp_bits_of(mp_overlength(a->points, &a->rule, ends)));
+    if (mp_edge_is_too_long(a->points, &a->rule, ends))
+      return 1;
   }
-  return worst;
+  return 0;
 }
 
 typedef struct {
@@ -88,7 +87,7 @@ typedef struct {
 MP_KERNEL(mp_mark_long_edges, side) {
   mp_lid ends[2];
   mp_ends_of(&a->edges, side, ends);
-  if (mp_overlength(a->edges.points, &a->rule, ends) > 0)
+  if (mp_edge_is_too_long(a->edges.points, &a->rule, ends))
     mp_atomic_raise(&a->is_marked[a->edges.side_to_edge[side]]);
 }
 
@@ -285,22 +284,11 @@ MP_KERNEL(mp_write_children, cell) {
   }
 }
 
-MP_INLINE double mp_longest_edge_of(const double *points, const mp_lid *verts, int corners) {
-  double square = 0;
-  for (int one = 1; one < corners; one++)
-    for (int other = 0; other < one; other++)
-      square =
-          fmax(square,
-               mp_square(mp_sub(mp_vec_at(points, verts[one]), mp_vec_at(points, verts[other]))));
-  return sqrt(square);
-}
-
 typedef struct {
   mp_cells cells;
   const double *points, *sizes;
   double max_edge, levels;
   bool is_uniform;
-  bool is_likely; // Gives the usual number instead.
 } mp_foresee_children_args;
 
 // Fewer cells than refinement will make of this one: no cell with such short edges is larger than a
@@ -324,10 +312,6 @@ MP_REDUCER(mp_foresee_children, MP_SUM, cell) {
                            : fabs(mp_dot(normal, mp_sub(mp_vec_at(a->points, verts[3]), origin))) /
                                  size / size / size;
   }
-  if (a->is_likely)
-    count = mp_longest_edge_of(a->points, verts, dimension + 1) > size
-                ? fmax(2.0, dimension * dimension * 0.75 * count + 0.5)
-                : 1;
   const double most = (double)((uint64_t)1 << (int)fmin(dimension * a->levels, 32.0));
   return (uint64_t)(a->is_uniform ? most : fmax(1.0, fmin(count, most)));
 }

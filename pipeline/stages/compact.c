@@ -6,12 +6,8 @@ static const mp_key keys[] = {{0}};
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   (void)stage;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.05);
   mp_json_set_count(measured, "collapsed_cells", mp_mesh_remove_collapsed_cells(mesh));
-  mp_phase(phases, 0.9);
   mp_json_set_count(measured, "duplicate_cells", mp_mesh_remove_duplicate_cells(mesh));
-  mp_phase(phases, 0.05);
   mp_json_set_count(measured, "unused_points", mp_mesh_remove_unused_verts(mesh));
 }
 

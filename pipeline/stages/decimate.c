@@ -98,7 +98,7 @@ static const char *why_stopped(const decimate_options *options, const mp_fan_mes
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const decimate_options *options = stage->options;
-  mp_step_expect_phases("set-up", mesh);
+  mp_progress_part("set-up", NULL);
   mp_stage_require_linear(stage, mesh);
   mp_stage_require_types(stage, mesh, ~MP_SOLID_TYPES,
                          "it takes surfaces, so put a stage with op = \"surface\" before it");

@@ -50,9 +50,9 @@ static double report(mp_sample distances, mp_lid count, const char *max_key, con
 
 // One tree at a time, as each is larger than its mesh.
 static double compare(mp_mesh *mesh, const mp_mesh *reference, json_t *measured) {
-  mp_step_expect_phases("reference", reference);
+  mp_progress_part("reference", NULL);
   mp_skin theirs = mp_skin_of(reference, true);
-  mp_expect_searches("out", mesh->verts.own.total);
+  mp_progress_part("out", NULL);
   double *outward = distances_of(&theirs.locator, mesh->points, mesh->verts.own.count);
   mp_mesh_add_field(mesh, distance_field, outward);
   mp_row_map asked = mp_row_map_create(theirs.has_vert, NULL, reference->verts.own.count);
@@ -61,9 +61,9 @@ static double compare(mp_mesh *mesh, const mp_mesh *reference, json_t *measured)
   mp_row_map_free(&asked);
   mp_skin_free(&theirs);
 
-  mp_step_expect_phases("set-up", mesh);
+  mp_progress_part("set-up", NULL);
   mp_skin ours = mp_skin_of(mesh, true);
-  mp_expect_searches("back", mp_comm_sum(count));
+  mp_progress_part("back", NULL);
   MP_SCRATCH double *back = distances_of(&ours.locator, points, count);
   const double largest =
       report((mp_sample){outward, ours.has_vert}, mesh->verts.own.count, "max", "rms", measured);

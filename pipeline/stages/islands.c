@@ -69,10 +69,7 @@ static mp_part_cut cut_for_largest(const mp_mesh *mesh, const int64_t *sizes, in
 
 static int32_t *flag_cells(const mp_mesh *mesh, const islands_options *options, json_t *measured) {
   const mp_blocks *own = &mesh->verts.own;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.7);
   mp_groups parts = group_cells(mesh);
-  mp_phase(phases, 0.3);
   MP_SCRATCH int64_t *sizes = mp_groups_sum(&parts, NULL);
   MP_SCRATCH int32_t *part_stays = MP_NEW(int32_t, mp_verts_count(&parts.labels));
   mp_json_set_count(measured, "parts",
@@ -88,12 +85,8 @@ static int32_t *flag_cells(const mp_mesh *mesh, const islands_options *options, 
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.8);
   MP_SCRATCH int32_t *stays = flag_cells(mesh, stage->options, measured);
-  mp_phase(phases, 0.1);
   mp_json_set_count(measured, "removed_cells", mp_mesh_keep_cells(mesh, stays));
-  mp_phase(phases, 0.1);
   mp_json_set_count(measured, "unused_points", mp_mesh_remove_unused_verts(mesh));
 }
 

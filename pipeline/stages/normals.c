@@ -22,14 +22,11 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 static int64_t *sum_normals(const mp_mesh *mesh) {
   mp_facets outer = {0};
   const bool is_volume = mesh->types & MP_SOLID_TYPES;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, is_volume ? 0.98 : 0.2);
   if (is_volume)
     outer = mp_mesh_outer_faces(mesh);
   const mp_cells *cells = is_volume ? &outer.cells : &mesh->cells;
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   int64_t *sums = MP_NEW_ZEROED(int64_t, 3 * (int64_t)mp_verts_count(&mesh->verts));
-  mp_phase(phases, is_volume ? 0.02 : 0.8);
   MP_LAUNCH(mp_sum_normals, cells->layout.rows, *cells, points, sums);
   mp_facets_free(&outer);
   mp_verts_collect(&mesh->verts, sums, 3, MP_ADD);
@@ -38,10 +35,7 @@ static int64_t *sum_normals(const mp_mesh *mesh) {
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_linear(stage, mesh);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.95);
   MP_SCRATCH int64_t *sums = sum_normals(mesh);
-  mp_phase(phases, 0.05);
   const mp_field field = normals_field(&mesh->schema);
   void *normals = mp_alloc(mesh->verts.own.count, mp_field_row_bytes(&field));
   const uint64_t without = MP_LAUNCH(mp_finish_normals, mesh->verts.own.count, sums,

@@ -59,17 +59,13 @@ static int32_t *find_freedoms(const mp_stage *stage, mp_mesh *mesh, const mp_gua
                               const mp_stars *stars, movers *m, json_t *measured) {
   const optimize_options *options = stage->options;
   const mp_lid cells = guard->judge.cells.layout.rows, owned = stars->layout.rows;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.25);
   MP_SCRATCH uint8_t *states = options->keep_layers ? MP_NEW(uint8_t, cells) : NULL;
   MP_LAUNCH(mp_find_layers, states ? cells : 0, guard->judge, guard->start, states);
   MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
-  mp_phase(phases, 0.55);
   mp_boundary boundary = mp_boundary_find(mesh, guard->start, regions, mp_cosine_beyond(NAN), 0);
   const mp_walls walls = {boundary.cells, boundary.stars, boundary.lines,
                           options->boundary == SLIDE,
                           mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
-  mp_phase(phases, 0.2);
   m->freedoms = MP_NEW(mp_freedom, owned);
   int32_t *use_counts = MP_NEW(int32_t, owned);
   const uint64_t in_layers = MP_LAUNCH(mp_find_freedoms, owned, guard->judge, *stars, walls,
@@ -85,18 +81,13 @@ static movers find_movers(const mp_stage *stage, mp_mesh *mesh, const mp_guard *
   const mp_lid owned = partition->verts.own.count;
   MP_SCRATCH double *own_weights = mp_stage_weights(stage, mesh);
   movers m = {.weights = mp_partition_fetched(partition, own_weights, sizeof *own_weights)};
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.1);
   mp_stars stars = mp_stars_create(&partition->cells, owned);
-  mp_phase(phases, 0.55);
   MP_SCRATCH int32_t *use_counts = find_freedoms(stage, mesh, guard, &stars, &m, measured);
-  mp_phase(phases, 0.1);
   m.corners.layout = mp_ragged_from_lengths(use_counts, owned);
   m.corners.uses = MP_NEW(mp_corner_use, m.corners.layout.items);
   MP_SCRATCH int32_t *colours = MP_NEW(int32_t, mp_verts_count(&partition->verts));
   MP_LAUNCH(mp_fill_uses, owned, guard->judge, stars, m.corners, colours);
   mp_stars_free(&stars);
-  mp_phase(phases, 0.25);
   sort_by_colour(&m, partition, colours);
   mp_json_set_count(measured, "fixed_points", mp_comm_sum(owned - m.colour_starts[m.colours]));
   return m;
@@ -154,11 +145,8 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
                                       "surface, use smooth and then project");
   if (!mp_agree())
     return;
-  mp_step_expect_phases("set-up", mesh);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.15);
+  mp_progress_part("set-up", NULL);
   mp_guard guard = mp_guard_create(mesh, true);
-  mp_phase(phases, 0.85);
   movers m = find_movers(stage, mesh, &guard, measured);
   const mp_verts *verts = &mesh->partition->verts;
   MP_SCRATCH double *points = mp_duplicate(guard.start, mp_verts_count(verts), sizeof(mp_vec));

@@ -28,16 +28,12 @@ static int64_t *list_terms(const mp_mesh *mesh) {
 
 static int32_t *find_inward(const mp_mesh *mesh) {
   const mp_lid cells = mesh->own_cells.count;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.85);
   mp_fitting fitting = mp_mesh_fit_cells(mesh, false);
   if (fitting.one_sided_cells > 0)
     mp_warn("%" PRId64
             " cells are in one-sided parts, which cannot be oriented, and stay as they are",
             fitting.one_sided_cells);
-  mp_phase(phases, 0.07);
   MP_SCRATCH int64_t *terms = list_terms(mesh);
-  mp_phase(phases, 0.08);
   for (int term = 0; term < MP_POLYGON_TERMS && !mp_failed(); term++) {
     int64_t *values = terms + (int64_t)term * cells;
     const bool changes_sign = term == MP_CONE || (term >= MP_AREA_VECTOR && term < MP_MOMENTS);

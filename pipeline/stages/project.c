@@ -24,12 +24,12 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 }
 
 static double *projected_points(const mp_mesh *mesh, const mp_mesh *reference) {
-  mp_step_expect_phases("reference", reference);
+  mp_progress_part("reference", NULL);
   mp_skin theirs = mp_skin_of(reference, true);
-  mp_step_expect_phases("set-up", mesh);
+  mp_progress_part("set-up", NULL);
   mp_skin ours = mp_skin_of(mesh, false);
   double *points = mp_duplicate(mesh->points, mesh->verts.own.count, sizeof(mp_vec));
-  mp_expect_searches(NULL, mesh->verts.own.total);
+  mp_progress_part(NULL, NULL);
   mp_locator_project(&theirs.locator, ours.has_vert, mesh->verts.own.count, points);
   mp_skin_free(&theirs);
   mp_skin_free(&ours);
@@ -38,7 +38,7 @@ static double *projected_points(const mp_mesh *mesh, const mp_mesh *reference) {
 
 // Stops vertices short where they would invert a cell. Returns how many.
 static mp_gid spare_cells(mp_mesh *mesh, double *points) {
-  mp_step_expect_phases("guard set-up", mesh);
+  mp_progress_part("guard set-up", NULL);
   mp_guard guard = mp_guard_create(mesh, true);
   guard.floor = -INFINITY;
   MP_SCRATCH double *moved = mp_partition_fetched(mesh->partition, points, sizeof(mp_vec));

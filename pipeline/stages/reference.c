@@ -32,11 +32,6 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
   return mp_agree();
 }
 
-void mp_expect_searches(const char *part, mp_gid points) {
-  mp_progress_part(part, "points");
-  mp_progress_expect_phases(0, points, points);
-}
-
 static mp_cells vertex_cells(mp_lid count) {
   const mp_cells cells = {mp_ragged_uniform(count, 1), MP_NEW(uint8_t, count),
                           mp_row_numbers(count)};
@@ -45,9 +40,6 @@ static mp_cells vertex_cells(mp_lid count) {
 }
 
 mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
-  const mp_phases phases = mp_phases_begin();
-  const double finding_faces = mesh->types & MP_SOLID_TYPES ? 0.95 : 0;
-  mp_phase(phases, finding_faces);
   mp_facets made = {0};
   if (mesh->types & MP_SOLID_TYPES)
     made = mp_mesh_outer_faces(mesh);
@@ -60,7 +52,6 @@ mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
   const int dimension =
       mesh->types & ~MP_VERTEX_AND_LINE_TYPES ? 2 : (mesh->types & by_dimension[1]) != 0;
 
-  mp_phase(phases, 1 - finding_faces);
   mp_skin skin = {.has_vert = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts))};
   MP_LAUNCH(mp_flag_verts_of_types, cells->layout.rows, *cells, by_dimension[dimension],
             mp_verts_count(&mesh->verts), skin.has_vert);

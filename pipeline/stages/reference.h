@@ -13,9 +13,6 @@ void mp_reference_list_file(const mp_stage *stage, const char *name, mp_job_file
 // Reads it, with no fields. Free the mesh whether or not this succeeds.
 bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *reference);
 
-// Begins a part of the stage's progress that finds so many closest points.
-void mp_expect_searches(const char *part, mp_gid points);
-
 // A mesh's outer faces, or else its cells of the highest dimension, or else its points.
 typedef struct {
   mp_locator locator;

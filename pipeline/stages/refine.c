@@ -54,40 +54,15 @@ static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, doub
                       cells, bytes / 0x1p30, mp_budget.bytes_for_a_rank / 0x1p30);
 }
 
-// The cells that refinement is sure to leave, or is likely to.
+// The cells that refinement is sure to leave.
 static double foresee(const mp_stage *stage, const mp_mesh *mesh, const double *points,
-                      const double *sizes, int64_t rounds, bool is_likely) {
+                      const double *sizes, int64_t rounds) {
   const refine_options *options = stage->options;
-  const uint64_t own_cells =
-      MP_LAUNCH(mp_foresee_children, mesh->own_cells.count, mesh->cells, points, sizes,
-                fmin(options->max_edge, INFINITY),
-                options->levels < 0 ? INFINITY : (double)(options->levels - rounds),
-                is_uniform(options), is_likely);
+  const uint64_t own_cells = MP_LAUNCH(
+      mp_foresee_children, mesh->own_cells.count, mesh->cells, points, sizes,
+      fmin(options->max_edge, INFINITY),
+      options->levels < 0 ? INFINITY : (double)(options->levels - rounds), is_uniform(options));
   return 0x1p10 * (double)mp_comm_reduce(MP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
-}
-
-// A round takes as long as it has cells to look at, however few it splits. Each roughly halves the
-// longest edge.
-static void expect_round(const mp_mesh *mesh, int64_t cells_seen, double rounds_left,
-                         double likely_cells) {
-  const double growth = mesh->types & MP_TYPE_BIT(MP_TET) ? 8
-                        : mesh->types & MP_POLYGON_TYPES  ? 4
-                                                          : 2;
-  double cells = (double)mesh->own_cells.total, total = (double)cells_seen;
-  for (int round = 0; round < rounds_left; round++) {
-    total += cells;
-    cells = fmax(cells, fmin(growth * cells, likely_cells));
-  }
-  mp_progress_expect_phases(cells_seen, mesh->own_cells.total, (int64_t)fmin(total, 0x1p62));
-}
-
-static double count_rounds_left(const refine_options *options, const mp_mesh *mesh,
-                                const double *points, const double *sizes, int64_t rounds) {
-  const double allowed = options->levels < 0 ? 64 : (double)(options->levels - rounds);
-  if (is_uniform(options))
-    return allowed;
-  const double overlength = mp_mesh_overlength(mesh, points, options->max_edge, sizes);
-  return overlength > 0 ? fmin(allowed, 1 + floor(log2(overlength))) : 0;
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
@@ -95,24 +70,17 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   mp_stage_require_types(stage, mesh,
                          MP_VERTEX_AND_LINE_TYPES | MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_TET),
                          "it splits triangles and tets, and the lines on them");
-  mp_progress_part(NULL, "cells");
   const mp_state only_the_mesh = {0};
   const int64_t first = mp_course_restore(stage->course, mesh, &only_the_mesh);
-  int64_t rounds = first, cells_seen = 0;
+  int64_t rounds = first;
   for (; rounds != options->levels && mp_agree(); rounds++) {
     if (rounds > first && !mp_course_pause(stage->course, mesh, &only_the_mesh, rounds, 0))
       break;
     MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
     MP_SCRATCH double *sizes = read_sizes(stage, mesh);
-    const double rounds_left = count_rounds_left(options, mesh, points, sizes, rounds);
-    if (rounds_left == 0)
+    if (!is_uniform(options) && !mp_mesh_has_long_edge(mesh, points, options->max_edge, sizes))
       break;
-    const double sure_cells = foresee(stage, mesh, points, sizes, rounds, false);
-    refuse_if_too_large(stage, mesh, sure_cells);
-    const bool needs_guess = rounds_left > 1 && !is_uniform(options);
-    expect_round(mesh, cells_seen, rounds_left,
-                 needs_guess ? foresee(stage, mesh, points, sizes, rounds, true) : sure_cells);
-    cells_seen += mesh->own_cells.total;
+    refuse_if_too_large(stage, mesh, foresee(stage, mesh, points, sizes, rounds));
     mp_mesh_split_edges(mesh, points, options->max_edge, sizes);
     MP_FREE(points);
     mp_mesh_rebalance(mesh);

@@ -113,15 +113,11 @@ static void move_points_within_boundary(const mp_stage *stage, mp_filter filter,
   const bool slides = options->boundary == SLIDE;
   const double corner_cosine = mp_corner_cosine(options->feature_angle);
   MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.5);
   mp_boundary boundary = mp_boundary_find(
       mesh, filter.start, regions,
       mesh->types & MP_SOLID_TYPES ? corner_cosine : mp_cosine_beyond(options->feature_angle),
       corner_cosine);
-  mp_phase(phases, 0.3);
   mp_graph graph = mp_partition_create_graph(mesh->partition, !slides, &boundary.lines);
-  mp_phase(phases, 0.2);
   mp_tracks tracks = slides ? mp_tracks_create(mesh, &boundary, filter.start) : (mp_tracks){0};
   filter.graph = &graph;
   filter.tracks = slides ? &tracks : NULL;
@@ -149,13 +145,8 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const bool needs_boundary =
       options->boundary == SLIDE || options->regions || !isnan(options->feature_angle);
   const bool settles = judges_cells || needs_boundary || !isnan(options->max_move);
-  mp_step_expect_phases("set-up", mesh);
-  const mp_phases phases = mp_phases_begin();
-  const double partitioning = mesh->types & MP_SOLID_TYPES ? 0.08 : 0.25,
-               judging = judges_cells ? 0.15 : 0;
-  mp_phase(phases, partitioning);
+  mp_progress_part("set-up", NULL);
   mp_partition *partition = mp_partition_of(mesh);
-  mp_phase(phases, judging);
   mp_guard guard = settles ? mp_guard_create(mesh, judges_cells) : (mp_guard){0};
   MP_SCRATCH double *weights = mp_partition_fetched(partition, own_weights, sizeof *weights);
   mp_filter filter = {(mp_filter_method)method,
@@ -170,7 +161,6 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
                       mesh,
                       .start = guard.start,
                       .weights = weights};
-  mp_phase(phases, 1 - partitioning - judging);
   if (needs_boundary) {
     move_points_within_boundary(stage, filter, &guard, mesh, measured);
   } else {

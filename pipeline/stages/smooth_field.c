@@ -55,10 +55,7 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 // Averages the mesh's own rows in place.
 static void average(const mp_stage *stage, mp_mesh *mesh, int components, double *rows) {
   const smooth_field_options *options = stage->options;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.3);
   mp_partition *partition = mp_partition_of(mesh);
-  mp_phase(phases, 0.7);
   const mp_graph *graph = mp_partition_graph(partition, false);
   const size_t row_bytes = (size_t)components * sizeof *rows;
   MP_SCRATCH double *from = mp_partition_fetched(partition, rows, row_bytes);
@@ -78,7 +75,7 @@ static void average(const mp_stage *stage, mp_mesh *mesh, int components, double
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
-  mp_step_expect_phases("set-up", mesh);
+  mp_progress_part("set-up", NULL);
   mp_stage_require_linear(stage, mesh);
   mp_field result;
   const int at = find_field(stage, &mesh->schema, &result);

@@ -151,7 +151,6 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   const mp_step step = mp_step_begin(stage->kind->op);
   json_t *measured = step.measured;
   const bool had_cells = mesh->own_cells.total > 0;
-  mp_step_expect_phases(NULL, mesh);
   stage->kind->run(stage, mesh, measured);
   if (stage->course->trace)
     json_object_set_new(measured, "convergence", stage->course->trace);

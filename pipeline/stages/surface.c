@@ -33,10 +33,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     mp_warn("surface drops %" PRId64 " cells of lower dimension; a face takes from a tagged facet "
             "only the fields that its own cell lacks",
             others);
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.95);
   const mp_facets outer = mp_mesh_outer_faces(mesh);
-  mp_phase(phases, 0.05);
   adopt_faces(mesh, &outer);
   mp_free(outer.face_to_cell);
   mp_free(outer.labels);

@@ -85,13 +85,9 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const int field = find_field(stage, &mesh->schema);
   if (field < 0)
     return;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, 0.2);
   MP_SCRATCH int32_t *is_kept =
       flag_cells(mesh, field, range_for(stage, mesh->schema.fields[field].type));
-  mp_phase(phases, 0.4);
   mp_json_set_count(measured, "removed_cells", mp_mesh_keep_cells(mesh, is_kept));
-  mp_phase(phases, 0.4);
   mp_json_set_count(measured, "unused_points", mp_mesh_remove_unused_verts(mesh));
 }
 

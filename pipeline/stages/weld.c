@@ -23,12 +23,9 @@ static double measure_moves(const mp_mesh *mesh, const mp_gid *survivors) {
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   const weld_options *options = stage->options;
-  const mp_phases phases = mp_phases_begin();
-  mp_phase(phases, options->tolerance > 0 ? 0.3 : 0.5);
   mp_gid merged = mp_mesh_merge_coincident_verts(mesh);
   double move = 0;
   if (options->tolerance > 0 && mesh->verts.own.total > 0) {
-    mp_phase(phases, 0.3);
     MP_SCRATCH mp_gid *survivors = mp_mesh_find_clusters(
         mesh, options->tolerance, mp_setting_find(stage->setting, "tolerance"));
     move = measure_moves(mesh, survivors);
@@ -36,7 +33,6 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   }
   mp_json_set_count(measured, "merged_points", merged);
   mp_json_set_real(measured, "largest_move", move);
-  mp_phase(phases, options->tolerance > 0 ? 0.4 : 0.5);
   mp_compact_stage.run(stage, mesh, measured);
 }
 

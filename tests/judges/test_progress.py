@@ -45,55 +45,58 @@ def log_of(shape, stages, ranks, *options):
     ).stdout
 
 
-def percents(log, title, unit="cells"):
+def percents(log, title, unit=r"\w+"):
     line = rf"^{title} +(\d+)%, [\d.e-]+ {unit}/s, \d+ s left"
     return [int(percent) for percent in re.findall(line, log, re.MULTILINE)]
+
+
+def shows_only_time_so_far(log, title):
+    return re.search(rf"^{title} +\d+ s so far", log, re.MULTILINE) and not percents(log, title)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
 @pytest.mark.parametrize(
     ("shape", "title", "keys"),
     [
-        ("torus --soup", "weld", ""),
         ("torus --soup", "weld", ", tolerance = 1e-6"),
         ("torus", "compact", ""),
         ("torus", "islands", ", largest = 1"),
-        ("torus", "threshold", ", field = 'scaled_jacobian', min = 0.7"),
-        ("torus", "normals", ""),
-        ("torus", "orient", ""),
-        ("torus", "quality", ""),
         ("torus", "refine", ", max_edge = 0.04"),
-        ("torus", "refine", ", levels = 2"),
         ("torus", "smooth set-up", ""),
         ("torus", "decimate set-up", ", keep = 0.5"),
         ("torus", "distance set-up", ""),
-        ("tets", "refine", ", max_edge = 0.08"),
-        ("tets", "orient", ""),  # Some are inverted, which takes a further, long phase.
-        ("tets", "quality", ""),
-        ("tets", "surface", ""),
-        ("tets", "smooth set-up", ", boundary = 'slide'"),
+        ("tets", "orient", ""),
         ("tets", "optimize set-up", ", sweeps = 1"),
-        ("tets", "project set-up", ""),
     ],
 )
-def test_work_with_nothing_to_count_shows_its_time_left(shape, title, keys, ranks):
-    op = title.split()[0]
-    before = "{op = 'quality'}, " if op == "threshold" else ""
-    shown = percents(log_of(shape, f"{before}{{op = '{op}'{keys}}}", ranks), title)
-    assert len(set(shown)) >= 2
-    assert 50 <= max(shown) < 100
+def test_work_with_nothing_to_count_shows_its_name_and_time_so_far(shape, title, keys, ranks):
+    stage = f"{{op = '{title.split()[0]}'{keys}}}"
+    assert shows_only_time_so_far(log_of(shape, stage, ranks), title)
+
+
+@pytest.mark.parametrize(
+    ("shape", "op", "keys", "unit"),
+    [
+        ("torus", "decimate", "keep = 0.1", "triangles"),
+        ("tets", "optimize", "sweeps = 5", "iterations"),
+    ],
+)
+def test_what_can_be_counted_shows_its_time_left(shape, op, keys, unit):
+    shown = percents(log_of(shape, f"{{op = '{op}', {keys}}}", 2), op, unit)
+    assert shown == sorted(shown)
+    assert len(set(shown)) >= 3
 
 
 def test_a_repeat_shows_its_own_time_left():
     log = log_of("torus", "{op = 'repeat', times = 4, stages = [{op = 'normals'}]}", 2)
     assert percents(log, "repeat", "rounds") == [25, 50, 75]
-    assert re.search(r"^normals .* s left \(repeat: \d+ s\)$", log, re.MULTILINE)
+    assert re.search(r"^normals .* s so far \(repeat: \d+ s\)$", log, re.MULTILINE)
 
 
 def test_what_a_page_and_a_checkpoint_cost_is_shown():
     options = ["output.page=o.html", "output.partitions=3", "run.checkpoint_seconds=1"]
     log = log_of("tets", "{op = 'orient'}", 2, *(f"--set={option}" for option in options))
     assert len(re.findall(r"^survey +\d+ points", log, re.MULTILINE)) == 2
-    assert percents(log, "survey")
-    assert percents(log, "write pieces")
+    assert shows_only_time_so_far(log, "survey")
+    assert shows_only_time_so_far(log, "write pieces")
     assert percents(log, "checkpoint", "bytes")
