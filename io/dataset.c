@@ -48,7 +48,7 @@ int64_t mp_dataset_size(const mp_dataset *dataset) {
 }
 
 // How many values lie between neighbours along each axis.
-static void find_pitches(const mp_dataset *dataset, int64_t pitches[MP_MOST_AXES]) {
+static void find_pitches(const mp_dataset *dataset, int64_t pitches[MP_MAX_AXES]) {
   pitches[dataset->rank - 1] = 1;
   for (int axis = dataset->rank - 1; axis > 0; axis--)
     pitches[axis - 1] = pitches[axis] * dataset->extents[axis];
@@ -57,13 +57,13 @@ static void find_pitches(const mp_dataset *dataset, int64_t pitches[MP_MOST_AXES
 // A run of values is a few hyperslabs: parts of rows at its ends, and whole rows between them.
 static bool read_values_as_slabs(const mp_dataset *dataset, int64_t first, int64_t count,
                                  char *out) {
-  int64_t pitches[MP_MOST_AXES];
+  int64_t pitches[MP_MAX_AXES];
   find_pitches(dataset, pitches);
   while (count > 0) {
     int along = 0;
     while (along + 1 < dataset->rank && (first % pitches[along] != 0 || count < pitches[along]))
       along++;
-    mp_axis_range slab[MP_MOST_AXES] = {0};
+    mp_axis_range slab[MP_MAX_AXES] = {0};
     for (int axis = 0; axis < dataset->rank; axis++)
       slab[axis] = (mp_axis_range){first / pitches[axis] % dataset->extents[axis], 1,
                                    axis > along ? dataset->extents[axis] : 1};
@@ -128,7 +128,7 @@ bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_
 typedef struct {
   const mp_dataset *dataset;
   const mp_axis_range *slab;
-  int64_t pitches[MP_MOST_AXES];
+  int64_t pitches[MP_MAX_AXES];
   int dense_axis; // From this axis on, the selected values lie side by side.
   int64_t run;    // So many of them.
   int64_t last;   // The place of the last selected value.

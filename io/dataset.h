@@ -5,7 +5,7 @@
 #include "io/input_files.h"
 #include "io/schema.h"
 
-enum { MP_MOST_AXES = 32, MP_MOST_OPEN_DATASETS = 32 };
+enum { MP_MAX_AXES = 32, MP_MAX_OPEN_DATASETS = 32 };
 
 // Counts below this can be multiplied by a row's bytes.
 #define MP_ABSURD_COUNT ((int64_t)1 << 56)
@@ -17,7 +17,7 @@ typedef struct {
   mp_input_files files;
   mp_dataset **datasets;
   int count;
-  mp_dataset *open_in_hdf5[MP_MOST_OPEN_DATASETS]; // See h5_dataset.c.
+  mp_dataset *open_in_hdf5[MP_MAX_OPEN_DATASETS]; // See h5_dataset.c.
   int next_to_close;
 } mp_dataset_pool;
 
@@ -47,7 +47,7 @@ struct mp_dataset {
   bool is_unwritten; // None of it is stored.
   int cost;          // How many datasets one read passes through.
   int rank;
-  int64_t extents[MP_MOST_AXES];
+  int64_t extents[MP_MAX_AXES];
   int64_t rows, components; // The first extent, and the product of the others.
 };
 

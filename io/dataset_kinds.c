@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 // Expressions that use each other's results can make one read fan out exponentially.
-enum { MOST_COST = 512 };
+enum { MAX_COST = 512 };
 
 typedef struct {
   mp_dataset dataset;
@@ -114,8 +114,8 @@ void *mp_derived_new(const mp_dataset_kind *kind, size_t bytes, const char *labe
     dataset->cost += parts[at]->cost;
     if (mp_dataset_size(parts[at]) >= MP_ABSURD_COUNT)
       mp_fail(MP_BAD_INPUT, "%s has more values than any mesh", parts[at]->label);
-    if (dataset->cost > MOST_COST)
-      mp_fail(MP_BAD_INPUT, "%s is computed in more than %d steps", dataset->label, MOST_COST);
+    if (dataset->cost > MAX_COST)
+      mp_fail(MP_BAD_INPUT, "%s is computed in more than %d steps", dataset->label, MAX_COST);
   }
   return mp_failed() ? NULL : self;
 }
@@ -169,7 +169,7 @@ typedef struct {
 
 static bool read_slab(const mp_dataset *dataset, const mp_axis_range *slab, void *out) {
   const mp_axis_range *ranges = ((const slab_dataset *)dataset)->ranges;
-  mp_axis_range in_source[MP_MOST_AXES];
+  mp_axis_range in_source[MP_MAX_AXES];
   for (int axis = 0; axis < dataset->rank; axis++)
     in_source[axis] = (mp_axis_range){ranges[axis].start + slab[axis].start * ranges[axis].stride,
                                       ranges[axis].stride * slab[axis].stride, slab[axis].count};
@@ -193,7 +193,7 @@ const mp_dataset *mp_dataset_slab(const mp_dataset *source, const mp_axis_range 
   slab_dataset *self =
       mp_derived_new(&kind, sizeof *self + (size_t)rank * sizeof *slab, NULL,
                      hash_numbers("slab", (const int64_t *)slab, 3 * rank), &source, 1);
-  int64_t extents[MP_MOST_AXES] = {0};
+  int64_t extents[MP_MAX_AXES] = {0};
   for (int axis = 0; self && axis < rank && check_range(source, axis, slab[axis]); axis++) {
     self->ranges[axis] = slab[axis];
     self->ranges[axis].stride = slab[axis].count > 1 ? slab[axis].stride : 1;
@@ -389,7 +389,7 @@ const mp_dataset *mp_dataset_interleave(const char *label, const mp_dataset *con
   for (int at = 0; at < count && !mp_failed(); at++) {
     const int64_t size = mp_dataset_size(parts[at]), columns = columns_of(parts[at], rows);
     width += columns;
-    if ((size != 1 && size != columns * rows) || width > MP_MOST_COMPONENTS)
+    if ((size != 1 && size != columns * rows) || width > MP_MAX_COMPONENTS)
       mp_fail(MP_BAD_INPUT,
               "%s: the %" PRId64 " values of %s cannot be joined to %" PRId64 " rows of another",
               self->dataset.label, size, parts[at]->label, rows);

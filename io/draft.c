@@ -17,32 +17,32 @@
 #include <unistd.h>
 
 // A file that has been published, and can still be taken back.
-typedef struct published {
+typedef struct committed {
   char *path;
   char *earlier; // The hidden name of the file that it replaced, or NULL.
   bool stays;    // Undoing leaves it, as its batch replaced nothing.
-  struct published *next;
-} published;
+  struct committed *next;
+} committed;
 
 // A signal handler reads these two.
-enum { MOST_DRAFTS = 8 };
-static char *volatile open_drafts[MOST_DRAFTS];
-static published *volatile newest_published;
+enum { MAX_PENDING_FILES = 8 };
+static char *volatile open_pending_files[MAX_PENDING_FILES];
+static committed *volatile newest_committed;
 
 // A signal must not find a batch half published. This is IDLE, BUSY while that list changes, ENDING
 // once a handler runs, or the number of a signal that came while it was BUSY.
 enum { IDLE = 0, BUSY = -1, ENDING = -2 };
 static atomic_int activity;
 
-static void swap_open_draft(const char *from, char *to) {
-  for (int at = 0; at < MOST_DRAFTS; at++)
-    if (open_drafts[at] == from) {
-      open_drafts[at] = to;
+static void swap_open_pending(const char *from, char *to) {
+  for (int at = 0; at < MAX_PENDING_FILES; at++)
+    if (open_pending_files[at] == from) {
+      open_pending_files[at] = to;
       return;
     }
 }
 
-static void take_back(const published *file) {
+static void take_back(const committed *file) {
   if (file->earlier) {
     if (rename(file->earlier, file->path) == 0)
       unlink(file->earlier); // If both names are of one file, rename leaves them.
@@ -52,10 +52,10 @@ static void take_back(const published *file) {
 }
 
 static void clean_up(void) {
-  for (int at = 0; at < MOST_DRAFTS; at++)
-    if (open_drafts[at])
-      unlink(open_drafts[at]);
-  for (const published *file = newest_published; file; file = file->next)
+  for (int at = 0; at < MAX_PENDING_FILES; at++)
+    if (open_pending_files[at])
+      unlink(open_pending_files[at]);
+  for (const committed *file = newest_committed; file; file = file->next)
     take_back(file);
 }
 
@@ -84,7 +84,7 @@ static void release_signals(void) {
     raise(waiting);
 }
 
-void mp_drafts_handle_signals(void) {
+void mp_atomic_files_handle_signals(void) {
   static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR2, SIGXCPU, SIGPIPE};
   for (int at = 0; at < MP_COUNT_OF(endings); at++)
     if (signal(endings[at], clean_up_and_end) == SIG_IGN) // As under nohup.
@@ -93,8 +93,8 @@ void mp_drafts_handle_signals(void) {
   atexit(clean_up);
 }
 
-void mp_draft_watch(char *path, bool is_watched) {
-  swap_open_draft(is_watched ? NULL : path, is_watched ? path : NULL);
+void mp_atomic_file_watch(char *path, bool is_watched) {
+  swap_open_pending(is_watched ? NULL : path, is_watched ? path : NULL);
 }
 
 // The end of the names of a file's drafts.
@@ -117,7 +117,7 @@ static char *new_hidden_path(const char *target) {
   return mp_path_beside(target, name);
 }
 
-void mp_drafts_remove_stale(const char *final_path) {
+void mp_atomic_files_remove_stale(const char *final_path) {
   MP_HOST_SCRATCH char *target = mp_path_follow_links(final_path);
   MP_HOST_SCRATCH char *folder = mp_path_beside(target, ".");
   MP_HOST_SCRATCH char *ending = ending_for(target);
@@ -135,21 +135,21 @@ void mp_drafts_remove_stale(const char *final_path) {
   closedir(entries);
 }
 
-bool mp_draft_create(mp_draft *draft, const char *final_path) {
-  *draft = (mp_draft){0};
+bool mp_atomic_file_create(mp_atomic_file *pending, const char *final_path) {
+  *pending = (mp_atomic_file){0};
   if (mp_failed())
     return false;
-  draft->final_path = mp_path_follow_links(final_path);
-  swap_open_draft(NULL, draft->path = new_hidden_path(draft->final_path));
-  const int descriptor = open(draft->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  pending->final_path = mp_path_follow_links(final_path);
+  swap_open_pending(NULL, pending->path = new_hidden_path(pending->final_path));
+  const int descriptor = open(pending->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0)
     return mp_fail_to_write(final_path, strerror(errno));
   close(descriptor);
   return true;
 }
 
-bool mp_draft_reserve(const mp_draft *draft) {
-  mp_writer writer = mp_writer_open(draft->path, draft->final_path);
+bool mp_atomic_file_reserve(const mp_atomic_file *pending) {
+  mp_writer writer = mp_writer_open(pending->path, pending->final_path);
   if (writer.descriptor < 0)
     return false;
   // Not posix_fallocate, which writes every block where the file system cannot reserve. There the
@@ -158,63 +158,63 @@ bool mp_draft_reserve(const mp_draft *draft) {
   if (fstat(writer.descriptor, &status) != 0 ||
       (fallocate(writer.descriptor, 0, 0, status.st_size) != 0 && errno != EOPNOTSUPP &&
        errno != ENOSYS))
-    mp_fail_to_write(draft->final_path, strerror(errno));
+    mp_fail_to_write(pending->final_path, strerror(errno));
   close(writer.descriptor);
   return !mp_failed();
 }
 
-static void forget(mp_draft *draft) {
-  swap_open_draft(draft->path, NULL);
-  free(draft->path);
-  free(draft->final_path);
-  *draft = (mp_draft){0};
+static void forget(mp_atomic_file *pending) {
+  swap_open_pending(pending->path, NULL);
+  free(pending->path);
+  free(pending->final_path);
+  *pending = (mp_atomic_file){0};
 }
 
-void mp_draft_discard(mp_draft *draft) {
-  if (draft->path)
-    unlink(draft->path);
-  forget(draft);
+void mp_atomic_file_discard(mp_atomic_file *pending) {
+  if (pending->path)
+    unlink(pending->path);
+  forget(pending);
 }
 
-void mp_draft_batch_add(mp_draft_batch *batch, mp_draft draft) {
-  if (draft.path)
-    *MP_APPEND(batch->drafts, batch->count) = draft;
+void mp_atomic_batch_add(mp_atomic_batch *batch, mp_atomic_file pending) {
+  if (pending.path)
+    *MP_APPEND(batch->pending_files, batch->count) = pending;
 }
 
-bool mp_draft_batch_add_text(mp_draft_batch *batch, const char *final_path, const char *text) {
-  mp_draft draft;
-  if (mp_draft_create(&draft, final_path)) {
-    mp_writer writer = mp_writer_open(draft.path, final_path);
+bool mp_atomic_batch_add_text(mp_atomic_batch *batch, const char *final_path, const char *text) {
+  mp_atomic_file pending;
+  if (mp_atomic_file_create(&pending, final_path)) {
+    mp_writer writer = mp_writer_open(pending.path, final_path);
     mp_writer_put(&writer, 0, text, strlen(text));
     mp_writer_close(&writer);
   }
-  mp_draft_batch_add(batch, draft);
+  mp_atomic_batch_add(batch, pending);
   return !mp_failed();
 }
 
 // A second link keeps the earlier file under its name until the draft takes that. Where there are
 // no links, it moves aside.
-static void publish(const mp_draft *draft) {
+static void commit(const mp_atomic_file *pending) {
   struct stat status;
   char *earlier = NULL;
-  if (lstat(draft->final_path, &status) == 0 && !S_ISDIR(status.st_mode)) {
+  if (lstat(pending->final_path, &status) == 0 && !S_ISDIR(status.st_mode)) {
     if (S_ISREG(status.st_mode))
-      chmod(draft->path, status.st_mode & ACCESSPERMS);
-    earlier = new_hidden_path(draft->final_path);
-    if (link(draft->final_path, earlier) != 0 && rename(draft->final_path, earlier) != 0)
-      mp_fail_to_write(draft->final_path, strerror(errno));
+      chmod(pending->path, status.st_mode & ACCESSPERMS);
+    earlier = new_hidden_path(pending->final_path);
+    if (link(pending->final_path, earlier) != 0 && rename(pending->final_path, earlier) != 0)
+      mp_fail_to_write(pending->final_path, strerror(errno));
   }
-  const bool is_renamed = !mp_failed() && rename(draft->path, draft->final_path) == 0;
+  const bool is_renamed = !mp_failed() && rename(pending->path, pending->final_path) == 0;
   if (!is_renamed)
-    mp_fail_to_write(draft->final_path, strerror(errno));
-  published *file = MP_HOST_NEW(published, 1);
-  *file = (published){mp_text_copy(draft->final_path), earlier, !is_renamed, newest_published};
-  newest_published = file;
+    mp_fail_to_write(pending->final_path, strerror(errno));
+  committed *file = MP_HOST_NEW(committed, 1);
+  *file = (committed){mp_text_copy(pending->final_path), earlier, !is_renamed, newest_committed};
+  newest_committed = file;
 }
 
 // Takes a file off the list. Either it is taken back, or the file that it replaced is removed.
-static void drop(published *volatile *place, bool undoes) {
-  published *file = *place;
+static void drop(committed *volatile *place, bool undoes) {
+  committed *file = *place;
   *place = file->next;
   if (undoes)
     take_back(file);
@@ -225,7 +225,7 @@ static void drop(published *volatile *place, bool undoes) {
   free(file);
 }
 
-static bool is_listed(const published *list, const char *path) {
+static bool is_listed(const committed *list, const char *path) {
   while (list && strcmp(list->path, path) != 0)
     list = list->next;
   return list != NULL;
@@ -233,41 +233,41 @@ static bool is_listed(const published *list, const char *path) {
 
 // The batch's files stand before `older`. Where one replaced a file of this job's, as in a repeat,
 // only the file from before the job needs keeping.
-static void settle_batch(const published *older) {
+static void settle_batch(const committed *older) {
   bool has_replaced = false;
-  for (published *volatile *place = &newest_published; *place != older;)
+  for (committed *volatile *place = &newest_committed; *place != older;)
     if ((*place)->earlier && is_listed(older, (*place)->path)) {
       drop(place, false);
     } else {
       has_replaced |= (*place)->earlier != NULL;
       place = &(*place)->next;
     }
-  for (published *file = newest_published; file != older; file = file->next)
+  for (committed *file = newest_committed; file != older; file = file->next)
     file->stays = !has_replaced;
 }
 
-bool mp_draft_batch_publish(mp_draft_batch *batch) {
+bool mp_atomic_batch_commit(mp_atomic_batch *batch) {
   hold_signals();
-  const published *older = newest_published;
+  const committed *older = newest_committed;
   for (int at = 0; at < batch->count; at++) {
     if (!mp_failed())
-      publish(&batch->drafts[at]);
+      commit(&batch->pending_files[at]);
     if (mp_failed())
-      mp_draft_discard(&batch->drafts[at]);
+      mp_atomic_file_discard(&batch->pending_files[at]);
     else
-      forget(&batch->drafts[at]);
+      forget(&batch->pending_files[at]);
   }
   if (!mp_failed())
     settle_batch(older);
   release_signals();
-  free(batch->drafts);
-  *batch = (mp_draft_batch){0};
+  free(batch->pending_files);
+  *batch = (mp_atomic_batch){0};
   return !mp_failed();
 }
 
-void mp_published_files_settle(void) {
+void mp_atomic_files_settle(void) {
   hold_signals();
-  while (newest_published)
-    drop(&newest_published, mp_failed());
+  while (newest_committed)
+    drop(&newest_committed, mp_failed());
   release_signals();
 }

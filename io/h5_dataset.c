@@ -78,7 +78,7 @@ static void close_handle(h5_dataset *self) {
 static void keep_open(h5_dataset *self, hid_t handle) {
   mp_dataset_pool *pool = self->dataset.pool;
   mp_dataset **slot = &pool->open_in_hdf5[pool->next_to_close];
-  pool->next_to_close = (pool->next_to_close + 1) % MP_MOST_OPEN_DATASETS;
+  pool->next_to_close = (pool->next_to_close + 1) % MP_MAX_OPEN_DATASETS;
   if (*slot)
     close_handle((h5_dataset *)*slot);
   *slot = &self->dataset;
@@ -165,7 +165,7 @@ bool mp_h5_dataset_read_selection(const mp_dataset *dataset, hid_t in_file, hid_
 }
 
 static bool read_slab_locked(const mp_dataset *dataset, const mp_axis_range *slab, void *out) {
-  hsize_t start[MP_MOST_AXES], stride[MP_MOST_AXES], count[MP_MOST_AXES];
+  hsize_t start[MP_MAX_AXES], stride[MP_MAX_AXES], count[MP_MAX_AXES];
   for (int axis = 0; axis < dataset->rank; axis++) {
     start[axis] = (hsize_t)slab[axis].start;
     stride[axis] = (hsize_t)slab[axis].stride;

@@ -26,7 +26,7 @@ double mp_h5_share_of_chunks_written(const mp_dataset *dataset, hid_t handle, hi
 // Steps through the chunks of a box, the last axis fastest. Returns false after the last.
 static bool next_chunk(int rank, const hsize_t *chunk, const hsize_t *low, const hsize_t *high,
                        hsize_t *corner) {
-  assert(rank >= 0 && rank <= MP_MOST_AXES);
+  assert(rank >= 0 && rank <= MP_MAX_AXES);
   for (int axis = rank - 1; axis >= 0; axis--) {
     corner[axis] += chunk[axis];
     if (corner[axis] <= high[axis])

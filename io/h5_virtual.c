@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MOST_DEPTH = 8, MOST_DATASETS = 1 << 22, BOUNDED_AXES = 3 };
+enum { MAX_DEPTH = 8, MAX_DATASETS = 1 << 22, BOUNDED_AXES = 3 };
 
 // One source, and which of its values go where.
 typedef struct {
@@ -163,9 +163,9 @@ static void set_selections(mapping *m, hid_t in_virtual, hid_t in_source) {
 
 static bool check_size(const mp_h5_virtual *v) {
   return !mp_failed() &&
-         (v->dataset->pool->count + v->count < MOST_DATASETS ||
+         (v->dataset->pool->count + v->count < MAX_DATASETS ||
           mp_fail(MP_BAD_INPUT, "%s: the file's virtual datasets have more than %d parts",
-                  v->dataset->label, MOST_DATASETS));
+                  v->dataset->label, MAX_DATASETS));
 }
 
 // Each block of an endless pattern has a source of its own, whose name holds the block's number.
@@ -208,7 +208,7 @@ mp_h5_virtual *mp_h5_virtual_open(mp_dataset *dataset, const char *holder, hid_t
   v->dataset = dataset;
   size_t count = 0;
   H5Pget_virtual_count(creation, &count);
-  if (depth == MOST_DEPTH)
+  if (depth == MAX_DEPTH)
     mp_fail(MP_BAD_INPUT, "%s: virtual datasets refer to each other in a loop", dataset->label);
   MP_HOST_SCRATCH source_name *name = MP_HOST_NEW(source_name, 1);
   name->holder = holder;

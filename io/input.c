@@ -9,9 +9,9 @@
 const mp_key mp_input_keys[] = {
     {MP_KEY(mp_input_options, path, MP_KEY_PATH), .is_required = true,
      .help = "the mesh to read: VTKHDF, XDMF or other HDF5"},
-    {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .most = 1e9,
+    {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .max = 1e9,
      .help = "the time step, from 0; by default the last"},
-    {MP_KEY(mp_input_options, time, MP_KEY_REAL), .least = -INFINITY, .most = INFINITY,
+    {MP_KEY(mp_input_options, time, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
      .help = "in place of step: the step nearest to this time"},
     {MP_KEY(mp_input_options, grid, MP_KEY_TEXT),
      .help = "one XDMF grid or VTKHDF block, by name; by default all"},
@@ -23,7 +23,7 @@ const mp_key mp_input_keys[] = {
      .help = "other HDF5: the dataset of each cell's vertex ids"},
     {MP_KEY(mp_input_options, cell_type, MP_KEY_CHOICE), .choices = mp_plain_type_names,
      .help = "other HDF5: the type of those cells"},
-    {MP_KEY(mp_input_options, index_base, MP_KEY_INTEGER), .most = 1e15,
+    {MP_KEY(mp_input_options, index_base, MP_KEY_INTEGER), .max = 1e15,
      .help = "other HDF5: the id of the first point; by default 0"},
     {MP_KEY(mp_input_options, point_fields, MP_KEY_TABLE),
      .help = "other HDF5: { name = \"/dataset\" }"},
@@ -50,9 +50,9 @@ int mp_schema_resolve(const mp_schema *schema, const mp_setting *name) {
 // Arrays of that name which had to become fields of their own count too.
 static void keep_named_field(mp_schema *schema, const mp_setting *name) {
   for (int at = mp_schema_resolve(schema, name); at >= 0;) {
-    schema->fields[at].is_scaffold = false;
+    schema->fields[at].is_temporary = false;
     MP_HOST_SCRATCH char *renamed = mp_format("%s_", schema->fields[at].name);
-    at = mp_schema_find(schema, schema->fields[at].center, renamed);
+    at = mp_schema_find(schema, schema->fields[at].association, renamed);
   }
 }
 
@@ -60,20 +60,20 @@ static void finish_fields(mp_source *source) {
   const mp_setting *wanted = source->options->fields;
   const mp_refused_field *refused = source->refused_fields;
   for (int at = 0; at < source->refused_field_count; at++) // So that their names are known.
-    if (mp_schema_find(&source->schema, refused[at].center, refused[at].name) < 0)
+    if (mp_schema_find(&source->schema, refused[at].association, refused[at].name) < 0)
       mp_source_add_field(
           source,
-          (mp_field){refused[at].name, NULL, refused[at].center, MP_FLOAT64, .components = 1}, 0,
-          (mp_segment){0});
+          (mp_field){refused[at].name, NULL, refused[at].association, MP_FLOAT64, .components = 1},
+          0, (mp_segment){0});
   mp_source_fill_fields(source);
   for (int at = 0; at < source->schema.field_count; at++)
-    source->schema.fields[at].is_scaffold = wanted != NULL;
+    source->schema.fields[at].is_temporary = wanted != NULL;
   for (int at = 0; wanted && at < wanted->child_count; at++)
     keep_named_field(&source->schema, &wanted->children[at]);
   for (int at = 0; at < source->refused_field_count; at++)
     if (!source->schema
-             .fields[mp_schema_find(&source->schema, refused[at].center, refused[at].name)]
-             .is_scaffold)
+             .fields[mp_schema_find(&source->schema, refused[at].association, refused[at].name)]
+             .is_temporary)
       mp_fail(MP_BAD_INPUT, "%s", refused[at].message);
 }
 
@@ -110,9 +110,9 @@ static void describe(mp_source *source) {
     mp_plain_refuse_with_hints(path, file);
 }
 
-bool mp_source_open(mp_source *source, const mp_input_options *options, mp_team team,
-                    bool wants_tables) {
-  mp_source_begin(source, options, team, wants_tables);
+bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_comm comm,
+                    bool wants_global_fields) {
+  mp_source_begin(source, options, comm, wants_global_fields);
   if (options->step >= 0 && !isnan(options->time))
     mp_fail(MP_BAD_INPUT, "input.step and input.time both choose the step; remove one");
   if (!mp_failed())

@@ -20,8 +20,8 @@ static inline mp_input_options mp_input_without_fields(mp_input_options options)
 
 // Collective. Knows the format by the file's content, and reads and checks its header. Close the
 // source whether or not this succeeds.
-bool mp_source_open(mp_source *source, const mp_input_options *options, mp_team team,
-                    bool wants_tables);
+bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_comm comm,
+                    bool wants_global_fields);
 
 // The place of the field that a job names, or a refusal and -1. A name means the point field,
 // unless only a cell field has it or it is written "cell:NAME".

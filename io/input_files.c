@@ -61,8 +61,8 @@ void mp_input_files_protect(mp_input_files *files, const char *path) {
 
 // Returns a descriptor of the caller's own, as another thread may close the cached one. -1 on
 // failure.
-static int borrow_descriptor(mp_input_files *files, const mp_input_file *file) {
-  for (int at = 0; at < MP_MOST_OPEN_FILES; at++)
+static int receive_ghost_cells_descriptor(mp_input_files *files, const mp_input_file *file) {
+  for (int at = 0; at < MP_MAX_OPEN_FILES; at++)
     if (files->open[at].file == file)
       return dup(files->open[at].descriptor);
   const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
@@ -74,7 +74,7 @@ static int borrow_descriptor(mp_input_files *files, const mp_input_file *file) {
     return -1;
   }
   const int slot = files->next_to_close;
-  files->next_to_close = (slot + 1) % MP_MOST_OPEN_FILES;
+  files->next_to_close = (slot + 1) % MP_MAX_OPEN_FILES;
   if (files->open[slot].file)
     close(files->open[slot].descriptor);
   files->open[slot].file = file;
@@ -86,7 +86,7 @@ bool mp_input_files_read(mp_input_files *files, const mp_input_file *file, int64
                          size_t bytes, void *out) {
   int descriptor;
 #pragma omp critical(input_files)
-  descriptor = borrow_descriptor(files, file);
+  descriptor = receive_ghost_cells_descriptor(files, file);
   if (descriptor < 0)
     return refuse_unreadable(file->path);
   for (size_t done = 0; done < bytes && !mp_failed();) {
@@ -144,7 +144,7 @@ static void keep_node(void *node) {
 }
 
 void mp_input_files_free(mp_input_files *files) {
-  for (int at = 0; at < MP_MOST_OPEN_FILES; at++)
+  for (int at = 0; at < MP_MAX_OPEN_FILES; at++)
     if (files->open[at].file)
       close(files->open[at].descriptor);
   tdestroy(files->by_path, keep_node);

@@ -20,7 +20,7 @@ typedef enum {
   MP_FOR_PROTECTION, // The job will not read them, but must not replace them either.
 } mp_purpose;
 
-enum { MP_MOST_OPEN_FILES = 16 };
+enum { MP_MAX_OPEN_FILES = 16 };
 
 typedef struct {
   mp_purpose purpose;
@@ -31,7 +31,7 @@ typedef struct {
   struct {
     const mp_input_file *file;
     int descriptor;
-  } open[MP_MOST_OPEN_FILES];
+  } open[MP_MAX_OPEN_FILES];
   int next_to_close;
 } mp_input_files;
 

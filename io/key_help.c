@@ -50,16 +50,16 @@ bool mp_refuse_unknown(const mp_setting *at, const char *what, const char *word,
 }
 
 char *mp_key_describe_range(const mp_key *key) {
-  if (isinf(key->least))
+  if (isinf(key->min))
     return mp_text_copy("any number");
-  if (key->least == key->most)
-    return mp_format("%.15g", key->least);
+  if (key->min == key->max)
+    return mp_format("%.15g", key->min);
   MP_HOST_SCRATCH char *from =
-      mp_format(key->excludes_least ? "above %.15g" : "at least %.15g", key->least);
-  if (isinf(key->most))
+      mp_format(key->excludes_min ? "above %.15g" : "at least %.15g", key->min);
+  if (isinf(key->max))
     return mp_text_copy(from);
-  return mp_format(key->excludes_most ? "%s and below %.15g" : "%s and at most %.15g", from,
-                   key->most);
+  return mp_format(key->excludes_max ? "%s and below %.15g" : "%s and at most %.15g", from,
+                   key->max);
 }
 
 static char *describe_values(const mp_key *key) {
@@ -72,13 +72,13 @@ static char *describe_values(const mp_key *key) {
 
 void mp_keys_print_table(const mp_key *keys) {
   if (keys->name)
-    mp_say("\n| key | default | values | meaning |\n|---|---|---|---|");
+    mp_log("\n| key | default | values | meaning |\n|---|---|---|---|");
   for (const mp_key *key = keys; key->name; key++) {
     MP_HOST_SCRATCH char *values = describe_values(key);
-    mp_say("| `%s` | %s | %s | %s |", key->name,
-           key->is_required ? "required"
-           : key->fallback  ? key->fallback
-                            : "",
+    mp_log("| `%s` | %s | %s | %s |", key->name,
+           key->is_required     ? "required"
+           : key->default_value ? key->default_value
+                                : "",
            values ? values : "", key->help);
   }
 }
@@ -86,11 +86,12 @@ void mp_keys_print_table(const mp_key *keys) {
 void mp_keys_print(const mp_key *keys) {
   for (const mp_key *key = keys; key->name; key++) {
     MP_HOST_SCRATCH char *facts = describe_values(key);
-    MP_HOST_SCRATCH char *fallback = key->fallback ? mp_format("default %s", key->fallback) : NULL;
-    const char *need = key->is_required ? "required" : fallback;
-    mp_say("  %-12s %s", key->name, key->help);
+    MP_HOST_SCRATCH char *default_value =
+        key->default_value ? mp_format("default %s", key->default_value) : NULL;
+    const char *need = key->is_required ? "required" : default_value;
+    mp_log("  %-12s %s", key->name, key->help);
     if (facts || need)
-      mp_say("  %-12s (%s%s%s)", "", facts ? facts : "", facts && need ? "; " : "",
+      mp_log("  %-12s (%s%s%s)", "", facts ? facts : "", facts && need ? "; " : "",
              need ? need : "");
   }
 }

@@ -40,8 +40,8 @@ static bool bind_number(const mp_key *key, const mp_setting *setting, void *valu
   const double number = setting->kind == MP_SETTING_REAL ? setting->real : (double)setting->integer;
   if (!isfinite(number) || (key->type == MP_KEY_INTEGER && number != floor(number)))
     return mp_setting_refuse(setting, "must be %s, not %.15g", wanted, number);
-  if ((key->excludes_least ? number <= key->least : number < key->least) ||
-      (key->excludes_most ? number >= key->most : number > key->most)) {
+  if ((key->excludes_min ? number <= key->min : number < key->min) ||
+      (key->excludes_max ? number >= key->max : number > key->max)) {
     MP_HOST_SCRATCH char *range = mp_key_describe_range(key);
     return mp_setting_refuse(setting, "must be %s, not %.15g", range, number);
   }
@@ -133,12 +133,12 @@ static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_p
 }
 
 static void bind_default(const mp_key *key, void *value) {
-  if (key->fallback) {
-    mp_setting fallback = {.kind = MP_SETTING_UNTYPED,
-                           .text = (char *)key->fallback,
-                           .name = (char *)key->name,
-                           .origin = "a default"};
-    bind_value(key, &fallback, NULL, value);
+  if (key->default_value) {
+    mp_setting default_value = {.kind = MP_SETTING_UNTYPED,
+                                .text = (char *)key->default_value,
+                                .name = (char *)key->name,
+                                .origin = "a default"};
+    bind_value(key, &default_value, NULL, value);
   } else if (key->type == MP_KEY_INTEGER) {
     *(int64_t *)value = -1;
   } else if (key->type == MP_KEY_REAL) {
@@ -220,13 +220,13 @@ static uint64_t hash_value(const mp_key *key, const mp_setting *setting, const v
 static bool matters(const mp_key *key, const mp_setting *setting, const void *value) {
   if (key->only_reports || key->default_depends_on_mesh)
     return false;
-  if (!key->fallback)
+  if (!key->default_value)
     return true;
   if (key->type == MP_KEY_TEXT || key->type == MP_KEY_PATH)
-    return strcmp(setting->text, key->fallback) != 0;
-  MP_HOST_SCRATCH void *fallback = mp_host_alloc(1, sizeof(int64_t));
-  bind_default(key, fallback);
-  return hash_value(key, setting, fallback) != hash_value(key, setting, value);
+    return strcmp(setting->text, key->default_value) != 0;
+  MP_HOST_SCRATCH void *default_value = mp_host_alloc(1, sizeof(int64_t));
+  bind_default(key, default_value);
+  return hash_value(key, setting, default_value) != hash_value(key, setting, value);
 }
 
 uint64_t mp_keys_hash(uint64_t hash, const mp_key *keys, const mp_setting *table,

@@ -21,10 +21,10 @@ typedef struct {
   mp_key_type type;
   size_t offset; // Of its value in the struct.
   const char *help;
-  const char *fallback; // The default, as it would be given to --set.
+  const char *default_value; // The default, as it would be given to --set.
   bool is_required;
-  double least, most; // For numbers.
-  bool excludes_least, excludes_most;
+  double min, max; // For numbers.
+  bool excludes_min, excludes_max;
   const char *const *choices;   // Ends with NULL.
   bool only_reports;            // It changes nothing in the mesh.
   bool default_depends_on_mesh; // For a flag or a choice.

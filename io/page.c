@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_ROWS = 400, MOST_PLOTS = 12 }; // A long repeat must not make the page unreadable.
+enum { MAX_ROWS = 400, MAX_PLOTS = 12 }; // A long repeat must not make the page unreadable.
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang='en'><meta charset='utf-8'><title>meshpipe run</title>\n"
@@ -113,9 +113,9 @@ static void put_timeline(FILE *out, const json_t *steps) {
     json_t *entry = entry_at(steps, at);
     const double seconds = number_in(entry, "seconds");
     elapsed += seconds;
-    if (at == MOST_ROWS)
+    if (at == MAX_ROWS)
       fputs("<tr><td colspan='7'>The JSON report has the steps in between.\n", out);
-    if (at >= MOST_ROWS && at + 1 < json_array_size(steps))
+    if (at >= MAX_ROWS && at + 1 < json_array_size(steps))
       continue;
     put_between(out, "<tr><td>", label_at(steps, at), "");
     fprintf(out, "<td class='n'>%.3f<td>", seconds);
@@ -181,7 +181,7 @@ static void plot_balance(FILE *out, const char *label, const json_t *entry) {
 static void put_plots(FILE *out, const char *heading, const json_t *steps, const char *key,
                       void (*plot)(FILE *, const char *, const json_t *)) {
   int plots = 0;
-  for (size_t at = 0; at < json_array_size(steps) && plots < MOST_PLOTS; at++) {
+  for (size_t at = 0; at < json_array_size(steps) && plots < MAX_PLOTS; at++) {
     if (!json_object_get(entry_at(steps, at), key))
       continue;
     if (plots++ == 0)
@@ -190,7 +190,7 @@ static void put_plots(FILE *out, const char *heading, const json_t *steps, const
   }
 }
 
-bool mp_page_write(json_t *report, const char *path, mp_draft_batch *batch) {
+bool mp_html_report_write(json_t *report, const char *path, mp_atomic_batch *batch) {
   MP_HOST_SCRATCH char *text = NULL;
   size_t bytes;
   FILE *out = open_memstream(&text, &bytes);
@@ -209,5 +209,5 @@ bool mp_page_write(json_t *report, const char *path, mp_draft_batch *batch) {
   fputs("</html>\n", out);
   if (fclose(out) != 0)
     return mp_fail(MP_RUN_FAILED, "%s: out of host memory for the page", path);
-  return mp_draft_batch_add_text(batch, path, text);
+  return mp_atomic_batch_add_text(batch, path, text);
 }

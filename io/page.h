@@ -4,4 +4,4 @@
 #include "io/report.h"
 
 // It shows the parts that the report has.
-bool mp_page_write(json_t *report, const char *path, mp_draft_batch *batch);
+bool mp_html_report_write(json_t *report, const char *path, mp_atomic_batch *batch);

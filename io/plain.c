@@ -63,8 +63,8 @@ void mp_plain_refuse_with_hints(const char *path, hid_t file) {
 }
 
 static void describe_field(mp_source *source, hid_t file, const mp_setting *entry,
-                           mp_center center) {
-  const int64_t rows = center == MP_ON_POINTS ? source->points.rows : source->types.rows;
+                           mp_association association) {
+  const int64_t rows = association == MP_ON_POINTS ? source->points.rows : source->types.rows;
   const mp_dataset *dataset = mp_h5_dataset_open(&source->pool, file, entry->text);
   if (!dataset)
     return;
@@ -74,7 +74,7 @@ static void describe_field(mp_source *source, hid_t file, const mp_setting *entr
     return;
   }
   const mp_field field = {.name = entry->key,
-                          .center = center,
+                          .association = association,
                           .type = dataset->type,
                           .components = (int)MP_MIN(dataset->components, INT32_MAX)};
   mp_source_add_field(source, field, 0,
@@ -82,7 +82,7 @@ static void describe_field(mp_source *source, hid_t file, const mp_setting *entr
 }
 
 static void describe_fields(mp_source *source, hid_t file, const mp_setting *table,
-                            mp_center center) {
+                            mp_association association) {
   for (int at = 0; table && at < table->child_count && !mp_failed(); at++) {
     const mp_setting *entry = &table->children[at];
     if (!entry->text || entry->key[0] == '\0' || strcmp(entry->key, ".") == 0 ||
@@ -91,8 +91,8 @@ static void describe_fields(mp_source *source, hid_t file, const mp_setting *tab
       return;
     }
     mp_source_begin_field(source, entry->key);
-    describe_field(source, file, entry, center);
-    mp_source_end_field(source, center, entry->key);
+    describe_field(source, file, entry, association);
+    mp_source_end_field(source, association, entry->key);
   }
 }
 

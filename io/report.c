@@ -44,12 +44,12 @@ json_t *mp_report_warnings(const json_t *earlier) {
   return all;
 }
 
-bool mp_report_write(const json_t *report, const char *path, mp_draft_batch *batch) {
+bool mp_report_write(const json_t *report, const char *path, mp_atomic_batch *batch) {
   MP_HOST_SCRATCH char *text = json_dumps(report, JSON_INDENT(2));
   if (!text)
     return mp_fail(MP_RUN_FAILED, "%s: out of host memory for the report", path);
   MP_HOST_SCRATCH char *with_newline = mp_format("%s\n", text);
-  return mp_draft_batch_add_text(batch, path, with_newline);
+  return mp_atomic_batch_add_text(batch, path, with_newline);
 }
 
 char *mp_report_describe(json_t *entry) {

@@ -21,4 +21,4 @@ char *mp_report_describe(json_t *entry);
 // The warnings of `earlier`, which may be NULL, and then this process's others.
 json_t *mp_report_warnings(const json_t *earlier);
 
-bool mp_report_write(const json_t *report, const char *path, mp_draft_batch *batch);
+bool mp_report_write(const json_t *report, const char *path, mp_atomic_batch *batch);

@@ -22,12 +22,12 @@ const char *mp_number_name(mp_number_type type) {
   return number_types[type].name;
 }
 
-void mp_table_free(mp_table *table) {
-  for (int64_t row = 0; table->texts && row < table->rows; row++)
-    free(table->texts[row]);
-  free(table->texts);
-  free(table->numbers);
-  free(table->name);
+void mp_global_field_free(mp_global_field *global_field) {
+  for (int64_t row = 0; global_field->texts && row < global_field->rows; row++)
+    free(global_field->texts[row]);
+  free(global_field->texts);
+  free(global_field->numbers);
+  free(global_field->name);
 }
 
 void mp_schema_free(mp_schema *schema) {
@@ -35,31 +35,31 @@ void mp_schema_free(mp_schema *schema) {
     free(schema->fields[at].name);
     free(schema->fields[at].role);
   }
-  for (int at = 0; at < schema->table_count; at++)
-    mp_table_free(&schema->tables[at]);
+  for (int at = 0; at < schema->global_field_count; at++)
+    mp_global_field_free(&schema->global_fields[at]);
   free(schema->name);
   free(schema->fields);
-  free(schema->tables);
+  free(schema->global_fields);
   *schema = (mp_schema){0};
 }
 
-int mp_schema_find(const mp_schema *schema, mp_center center, const char *name) {
+int mp_schema_find(const mp_schema *schema, mp_association association, const char *name) {
   for (int at = 0; at < schema->field_count; at++)
-    if (schema->fields[at].center == center && !schema->fields[at].holds_origins &&
+    if (schema->fields[at].association == association && !schema->fields[at].is_original_ids &&
         strcmp(schema->fields[at].name, name) == 0)
       return at;
   return -1;
 }
 
-int mp_schema_find_table(const mp_schema *schema, const char *name) {
-  for (int at = 0; at < schema->table_count; at++)
-    if (strcmp(schema->tables[at].name, name) == 0)
+int mp_schema_find_global_field(const mp_schema *schema, const char *name) {
+  for (int at = 0; at < schema->global_field_count; at++)
+    if (strcmp(schema->global_fields[at].name, name) == 0)
       return at;
   return -1;
 }
 
 int mp_schema_put(mp_schema *schema, mp_field field) {
-  int at = field.holds_origins ? -1 : mp_schema_find(schema, field.center, field.name);
+  int at = field.is_original_ids ? -1 : mp_schema_find(schema, field.association, field.name);
   field.name = mp_text_copy(field.name);
   field.role = mp_text_copy(field.role);
   if (at < 0) {
@@ -74,7 +74,8 @@ int mp_schema_put(mp_schema *schema, mp_field field) {
 
 void mp_schema_vacate_role(mp_schema *schema, const mp_field *field) {
   for (mp_field *other = schema->fields; other < schema->fields + schema->field_count; other++)
-    if (other->center == field->center && other->role && strcmp(other->role, field->role) == 0) {
+    if (other->association == field->association && other->role &&
+        strcmp(other->role, field->role) == 0) {
       free(other->role);
       other->role = NULL;
     }
@@ -86,7 +87,8 @@ int mp_schema_find_global_ids(const mp_schema *schema) {
   int named = -1;
   for (int at = 0; at < schema->field_count; at++) {
     const mp_field *field = &schema->fields[at];
-    if (field->center != MP_ON_POINTS || field->components != 1 || mp_number_is_real(field->type))
+    if (field->association != MP_ON_POINTS || field->components != 1 ||
+        mp_number_is_real(field->type))
       continue;
     if (field->role && strcmp(field->role, "GlobalIds") == 0)
       return at;

@@ -27,25 +27,25 @@ static inline bool mp_number_is_signed(mp_number_type type) {
   return mp_number_is_real(type) || type % 2 == 0;
 }
 
-typedef enum { MP_ON_POINTS, MP_ON_CELLS } mp_center;
+typedef enum { MP_ON_POINTS, MP_ON_CELLS } mp_association;
 
-enum { MP_MOST_COMPONENTS = 1 << 16 };
+enum { MP_MAX_COMPONENTS = 1 << 16 };
 
 #define MP_GHOST_FIELD "vtkGhostType"
 
 // The table in which a VTK file of one step keeps its time.
-#define MP_TIME_TABLE "TimeValue"
+#define MP_TIME_FIELD "TimeValue"
 
 typedef struct {
   char *name;
   char *role; // VTK's name for its use, such as "Normals"; or NULL.
-  mp_center center;
+  mp_association association;
   mp_number_type type;
   int components;
   // Its six components are xx, yy, zz, xy, yz, xz, and XDMF output calls it a Tensor6.
   bool is_symmetric_tensor;
-  bool is_scaffold;   // Read only to assemble the mesh.
-  bool holds_origins; // Each row's place in the input. Only an output that asks for it sees it.
+  bool is_temporary;    // Read only to assemble the mesh.
+  bool is_original_ids; // Each row's place in the input. Only an output that asks for it sees it.
 } mp_field;
 
 static inline size_t mp_field_row_bytes(const mp_field *field) {
@@ -60,7 +60,7 @@ typedef struct {
   int components;
   void *numbers; // One of these two is NULL.
   char **texts;
-} mp_table;
+} mp_global_field;
 
 typedef struct {
   mp_number_type point_type;
@@ -71,15 +71,15 @@ typedef struct {
   double time;
   mp_field *fields;
   int field_count;
-  mp_table *tables; // Only on the rank that creates the output.
-  int table_count;
+  mp_global_field *global_fields; // Only on the rank that creates the output.
+  int global_field_count;
 } mp_schema;
 
 // The field's place, or -1.
-int mp_schema_find(const mp_schema *schema, mp_center center, const char *name);
+int mp_schema_find(const mp_schema *schema, mp_association association, const char *name);
 
 // The table's place, or -1.
-int mp_schema_find_table(const mp_schema *schema, const char *name);
+int mp_schema_find_global_field(const mp_schema *schema, const char *name);
 
 // The place of the point field that holds global ids, or -1.
 int mp_schema_find_global_ids(const mp_schema *schema);
@@ -90,5 +90,5 @@ int mp_schema_put(mp_schema *schema, mp_field field);
 // Takes the field's role from whichever field of its center has it.
 void mp_schema_vacate_role(mp_schema *schema, const mp_field *field);
 
-void mp_table_free(mp_table *table);
+void mp_global_field_free(mp_global_field *global_field);
 void mp_schema_free(mp_schema *schema);

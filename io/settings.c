@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_KEY_PARTS = 64 };
+enum { MAX_KEY_PARTS = 64 };
 
 static void clear_value(mp_setting *setting) {
   for (int at = 0; at < setting->child_count; at++)
@@ -79,7 +79,7 @@ bool mp_settings_override(mp_setting *root, const char *assignment) {
   char *rest = dotted;
   for (int depth = 0; rest && setting; depth++) {
     const char *key = strsep(&rest, ".");
-    if (key[0] == '\0' || depth == MOST_KEY_PARTS)
+    if (key[0] == '\0' || depth == MAX_KEY_PARTS)
       return mp_fail(MP_BAD_INPUT, "%s: not a key; write one such as stage.1.iterations", origin);
     setting = descend(setting, key, origin);
   }

@@ -6,13 +6,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-void mp_source_begin(mp_source *source, const mp_input_options *options, mp_team team,
-                     bool wants_tables) {
+void mp_source_begin(mp_source *source, const mp_input_options *options, mp_io_comm comm,
+                     bool wants_global_fields) {
   const mp_column numbers = {.type = MP_INT32, .components = 1};
   *source = (mp_source){
       .options = options,
-      .team = team,
-      .wants_tables = wants_tables,
+      .comm = comm,
+      .wants_global_fields = wants_global_fields,
       .schema.point_type = MP_FLOAT32, // Until a wider block comes.
       .points = {.type = MP_FLOAT64, .components = 3},
       .types = {.type = MP_UINT8, .components = 1},
@@ -93,7 +93,7 @@ bool mp_source_begin_field(mp_source *source, const char *name) {
   return is_wanted;
 }
 
-void mp_source_end_field(mp_source *source, mp_center center, const char *name) {
+void mp_source_end_field(mp_source *source, mp_association association, const char *name) {
   source->pool.files.purpose = MP_FOR_MESH;
   // Without its ghost flags a mesh would have some cells twice.
   char *message =
@@ -102,17 +102,17 @@ void mp_source_end_field(mp_source *source, mp_center center, const char *name) 
           : NULL;
   if (message)
     *MP_APPEND(source->refused_fields, source->refused_field_count) = (mp_refused_field){
-        center, mp_source_keep(source, mp_text_copy(name)), mp_source_keep(source, message)};
+        association, mp_source_keep(source, mp_text_copy(name)), mp_source_keep(source, message)};
 }
 
 // Only one rank reads tables, so their files are not compared between ranks.
-bool mp_source_begin_table(mp_source *source) {
+bool mp_source_begin_global_field(mp_source *source) {
   source->pool.files.purpose = MP_FOR_PROTECTION;
-  return source->wants_tables;
+  return source->wants_global_fields;
 }
 
 // input.fields does not name tables, but a job that chooses its fields has not asked for any.
-void mp_source_end_table(mp_source *source) {
+void mp_source_end_global_field(mp_source *source) {
   source->pool.files.purpose = MP_FOR_MESH;
   MP_HOST_SCRATCH char *message = source->options->fields ? mp_take_refusal() : NULL;
   if (message)
@@ -139,7 +139,7 @@ static bool widen(mp_number_type *type, mp_number_type other) {
 // need be. An array of another kind or width, or for rows that have values, is a field of its own.
 static int find_place(mp_source *source, mp_field field, const char *label, int64_t first_row,
                       bool is_at_corners) {
-  int at = mp_schema_find(&source->schema, field.center, field.name);
+  int at = mp_schema_find(&source->schema, field.association, field.name);
   if (at < 0) {
     at = mp_schema_put(&source->schema, field);
     MP_APPEND(source->field_columns, source->column_count)->components = field.components;
@@ -158,7 +158,7 @@ static int find_place(mp_source *source, mp_field field, const char *label, int6
     return at;
   }
   MP_HOST_SCRATCH char *other_name = mp_format("%s_", field.name);
-  if (mp_schema_find(&source->schema, field.center, other_name) < 0 &&
+  if (mp_schema_find(&source->schema, field.association, other_name) < 0 &&
       source->pool.files.purpose != MP_FOR_PROTECTION)
     mp_warn("%s becomes the field \"%s\": an earlier array named \"%s\" has the same rows, or "
             "another kind or width",
@@ -170,10 +170,10 @@ static int find_place(mp_source *source, mp_field field, const char *label, int6
 bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values) {
   const char *label = values.dataset ? values.dataset->label : field.name;
   if (values.dataset && (!values.dataset->is_numeric || field.components < 1 ||
-                         field.components > MP_MOST_COMPONENTS)) {
+                         field.components > MP_MAX_COMPONENTS)) {
     if (source->pool.files.purpose != MP_FOR_PROTECTION)
       mp_warn("%s is left out: a field must have 1 to %d numbers a row, of at most 64 bits", label,
-              MP_MOST_COMPONENTS);
+              MP_MAX_COMPONENTS);
     return false;
   }
   if (strcmp(field.name, MP_GHOST_FIELD) == 0)
@@ -208,18 +208,19 @@ void mp_source_fill_fields(mp_source *source) {
     if (at_corners)
       fill_up_to(at_corners, field, source->corners.rows);
     fill_up_to(&source->field_columns[at], field,
-               field->center == MP_ON_POINTS ? source->points.rows : source->types.rows);
+               field->association == MP_ON_POINTS ? source->points.rows : source->types.rows);
   }
 }
 
-void mp_source_add_table(mp_source *source, mp_table table, const char *label) {
-  if (mp_schema_find_table(&source->schema, table.name) >= 0) {
+void mp_source_add_global_field(mp_source *source, mp_global_field global_field,
+                                const char *label) {
+  if (mp_schema_find_global_field(&source->schema, global_field.name) >= 0) {
     mp_warn("%s is left out: an earlier array for the whole mesh has the name \"%s\"", label,
-            table.name);
-    mp_table_free(&table);
+            global_field.name);
+    mp_global_field_free(&global_field);
     return;
   }
-  *MP_APPEND(source->schema.tables, source->schema.table_count) = table;
+  *MP_APPEND(source->schema.global_fields, source->schema.global_field_count) = global_field;
 }
 
 void mp_source_close(mp_source *source) {

@@ -26,7 +26,7 @@ typedef struct {
   void *(*gather_all)(const void *items, int count, size_t item_bytes, int *total);
   // Fails on all ranks unless they see the same bytes in the files that they read.
   void (*compare_files)(mp_input_files *files);
-} mp_team;
+} mp_io_comm;
 
 // A point field that the file gives at each cell's corners.
 typedef struct {
@@ -36,14 +36,14 @@ typedef struct {
 
 // A field that could not be opened. That fails the job only if it wants the field.
 typedef struct {
-  mp_center center;
+  mp_association association;
   char *name, *message;
 } mp_refused_field;
 
 typedef struct {
   const mp_input_options *options;
-  mp_team team;
-  bool wants_tables;
+  mp_io_comm comm;
+  bool wants_global_fields;
   const char *format;
   mp_timeline timeline;
   char **grids; // The names that input.grid could choose.
@@ -75,8 +75,8 @@ typedef struct {
 } mp_source;
 
 // An empty source, for a format's reader to describe a file in.
-void mp_source_begin(mp_source *source, const mp_input_options *options, mp_team team,
-                     bool wants_tables);
+void mp_source_begin(mp_source *source, const mp_input_options *options, mp_io_comm comm,
+                     bool wants_global_fields);
 void mp_source_close(mp_source *source);
 
 // The rest is for the format readers. The source owns what they return or are given.
@@ -97,11 +97,11 @@ void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_
 // A reader opens each field between these two calls, so that one which the job does not want cannot
 // stop it. The first returns whether the job may want it.
 bool mp_source_begin_field(mp_source *source, const char *name);
-void mp_source_end_field(mp_source *source, mp_center center, const char *name);
+void mp_source_end_field(mp_source *source, mp_association association, const char *name);
 
 // The same for a table. The first returns whether this rank is to read it.
-bool mp_source_begin_table(mp_source *source);
-void mp_source_end_table(mp_source *source);
+bool mp_source_begin_global_field(mp_source *source);
+void mp_source_end_global_field(mp_source *source);
 
 // Gives a field its rows from `first_row` on; rows that it never gets are filled. Returns false,
 // with a warning, if they cannot be carried.
@@ -118,4 +118,4 @@ void mp_source_fill_fields(mp_source *source);
 mp_column *mp_source_corner_column(const mp_source *source, int field);
 
 // Takes the table; or frees it, with a warning, if its name is taken.
-void mp_source_add_table(mp_source *source, mp_table table, const char *label);
+void mp_source_add_global_field(mp_source *source, mp_global_field global_field, const char *label);

@@ -11,7 +11,7 @@ extern const char *const mp_vtkhdf_roles[];
 bool mp_vtkhdf_describe(mp_source *source, hid_t file);
 
 // Adds the arrays of `parent`'s FieldData group, which has no time steps, to the source.
-void mp_vtkhdf_describe_tables(mp_source *source, hid_t parent);
+void mp_vtkhdf_describe_global_fields(mp_source *source, hid_t parent);
 
 // Partitioned output has these fields, which give each row's place in the whole mesh. An attribute
 // of the file's root says so, and the reader then restores that order and drops them.
@@ -29,4 +29,4 @@ typedef struct {
 // Each serves as an mp_file_spec's write_rest: an UnstructuredGrid but for its large arrays, and
 // just its FieldData group.
 bool mp_vtkhdf_write_header(hid_t file, const void *vtkhdf_header);
-bool mp_vtkhdf_write_tables(hid_t parent, const void *schema_with_tables);
+bool mp_vtkhdf_write_global_fields(hid_t parent, const void *schema_with_global_fields);

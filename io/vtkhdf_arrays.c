@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { MOST_TABLE_BYTES = 1 << 30 };
+enum { MAX_GLOBAL_FIELD_BYTES = 1 << 30 };
 
 const char *const mp_vtkhdf_roles[] = {"Scalars", "Vectors",   "Normals",     "TCoords",
                                        "Tensors", "GlobalIds", "PedigreeIds", NULL};
@@ -53,25 +53,25 @@ static int64_t step_offset(const mp_vtkhdf_block *block, const char *group, cons
 }
 
 static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char *name,
-                           mp_center center, bool is_wanted) {
-  const bool on_points = center == MP_ON_POINTS;
+                           mp_association association, bool is_wanted) {
+  const bool on_points = association == MP_ON_POINTS;
   const mp_dataset *dataset = open_member(block->source, group, name);
   const int64_t first = step_offset(block, on_points ? "PointDataOffsets" : "CellDataOffsets", name,
-                                    0, block->first_stored[center]);
-  if (!dataset || !mp_vtkhdf_check_rows(block, dataset, first, block->rows[center],
+                                    0, block->first_stored[association]);
+  if (!dataset || !mp_vtkhdf_check_rows(block, dataset, first, block->rows[association],
                                         on_points ? "NumberOfPoints" : "NumberOfCells"))
     return;
   MP_HOST_SCRATCH char *role = read_role(group, name, dataset);
   const mp_field field = {.name = (char *)name,
                           .role = role,
-                          .center = center,
+                          .association = association,
                           .type = dataset->type,
                           .components = (int)MP_MIN(dataset->components, INT32_MAX)};
   const mp_segment values = {.read = mp_read_values,
-                             .rows = block->rows[center],
+                             .rows = block->rows[association],
                              .dataset = dataset,
                              .dataset_row = first};
-  if (mp_source_add_field(block->source, field, block->first_in_source[center], values) &&
+  if (mp_source_add_field(block->source, field, block->first_in_source[association], values) &&
       is_wanted)
     warn_of_attributes(dataset);
 }
@@ -88,8 +88,8 @@ static char **read_texts(const mp_dataset *dataset, int64_t first, int64_t count
 
 // How many rows a table has at this step, from its row `first` on. VTK 9.7 can leave the sizes a
 // row short. Then the rows reach to the next step's, or to the end.
-static int64_t count_table_rows(const mp_vtkhdf_block *block, const char *name,
-                                const mp_dataset *table, int64_t first) {
+static int64_t count_global_field_rows(const mp_vtkhdf_block *block, const char *name,
+                                       const mp_dataset *global_field, int64_t first) {
   MP_HOST_SCRATCH char *sizes_path = mp_format("FieldDataSizes/%s", name);
   const mp_dataset *sizes =
       mp_h5_has(block->steps, "FieldDataSizes") && mp_h5_has(block->steps, sizes_path)
@@ -101,60 +101,65 @@ static int64_t count_table_rows(const mp_vtkhdf_block *block, const char *name,
   int64_t end = first;
   while (end <= first && ++later.step < block->step_count && !mp_failed())
     end = step_offset(&later, "FieldDataOffsets", name, 0, 0);
-  return MP_MAX((end > first ? end : table->rows) - first, 0);
+  return MP_MAX((end > first ? end : global_field->rows) - first, 0);
 }
 
-static void read_table(const mp_vtkhdf_block *block, hid_t group, const char *name) {
+static void read_global_field(const mp_vtkhdf_block *block, hid_t group, const char *name) {
   const mp_dataset *dataset = open_member(block->source, group, name);
   if (!dataset)
     return;
   const int64_t first = step_offset(block, "FieldDataOffsets", name, 0, -1);
-  const int64_t rows = first < 0 ? dataset->rows : count_table_rows(block, name, dataset, first);
+  const int64_t rows =
+      first < 0 ? dataset->rows : count_global_field_rows(block, name, dataset, first);
   if (first >= 0 && !mp_vtkhdf_check_rows(block, dataset, first, rows, "Steps/FieldDataOffsets"))
     return;
   MP_H5_SCRATCH const hid_t stored = H5Dget_type(mp_h5_dataset_handle(dataset));
   const double held_rows = (double)(dataset->is_numeric ? rows : dataset->rows);
   if (held_rows * (double)dataset->components * (double)H5Tget_size(stored) >
-          (double)MOST_TABLE_BYTES ||
+          (double)MAX_GLOBAL_FIELD_BYTES ||
       dataset->components > INT32_MAX) {
     mp_warn("%s is left out: FieldData arrays above 1 GiB are not carried", dataset->label);
     return;
   }
-  mp_table table = {.type = dataset->type, .rows = rows, .components = (int)dataset->components};
+  mp_global_field global_field = {
+      .type = dataset->type, .rows = rows, .components = (int)dataset->components};
   if (dataset->is_numeric) {
-    table.numbers = mp_host_alloc((size_t)(rows * table.components), mp_number_bytes(table.type));
-    if (!mp_dataset_read(dataset, MP_MAX(first, 0), rows, table.type, table.numbers)) {
-      mp_table_free(&table);
+    global_field.numbers =
+        mp_host_alloc((size_t)(rows * global_field.components), mp_number_bytes(global_field.type));
+    if (!mp_dataset_read(dataset, MP_MAX(first, 0), rows, global_field.type,
+                         global_field.numbers)) {
+      mp_global_field_free(&global_field);
       return;
     }
   } else {
-    table.rows *= table.components;
-    table.texts = read_texts(dataset, MP_MAX(first, 0) * table.components, table.rows);
-    table.components = 1;
-    if (!table.texts) {
+    global_field.rows *= global_field.components;
+    global_field.texts =
+        read_texts(dataset, MP_MAX(first, 0) * global_field.components, global_field.rows);
+    global_field.components = 1;
+    if (!global_field.texts) {
       mp_warn("%s is left out: it holds neither numbers nor text", dataset->label);
       return;
     }
   }
-  table.name = mp_text_copy(name);
-  mp_source_add_table(block->source, table, dataset->label);
+  global_field.name = mp_text_copy(name);
+  mp_source_add_global_field(block->source, global_field, dataset->label);
 }
 
-static void describe_tables(const mp_vtkhdf_block *block) {
-  if (!block->source->wants_tables || mp_failed() || !mp_h5_has(block->root, "FieldData"))
+static void describe_global_fields(const mp_vtkhdf_block *block) {
+  if (!block->source->wants_global_fields || mp_failed() || !mp_h5_has(block->root, "FieldData"))
     return;
   MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->source, block->root, "FieldData");
   mp_h5_names members = mp_h5_list(group);
   for (int at = 0; at < members.count && !mp_failed(); at++) {
-    mp_source_begin_table(block->source);
-    read_table(block, group, members.names[at]);
-    mp_source_end_table(block->source);
+    mp_source_begin_global_field(block->source);
+    read_global_field(block, group, members.names[at]);
+    mp_source_end_global_field(block->source);
   }
   mp_h5_names_free(&members);
 }
 
-void mp_vtkhdf_describe_tables(mp_source *source, hid_t parent) {
-  describe_tables(&(mp_vtkhdf_block){.source = source, .root = parent, .steps = -1});
+void mp_vtkhdf_describe_global_fields(mp_source *source, hid_t parent) {
+  describe_global_fields(&(mp_vtkhdf_block){.source = source, .root = parent, .steps = -1});
 }
 
 void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {
@@ -166,10 +171,11 @@ void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {
     mp_h5_names members = mp_h5_list(group);
     for (int at = 0; at < members.count && !mp_failed(); at++) {
       const char *name = members.names[at];
-      describe_field(block, group, name, (mp_center)on, mp_source_begin_field(block->source, name));
-      mp_source_end_field(block->source, (mp_center)on, name);
+      describe_field(block, group, name, (mp_association)on,
+                     mp_source_begin_field(block->source, name));
+      mp_source_end_field(block->source, (mp_association)on, name);
     }
     mp_h5_names_free(&members);
   }
-  describe_tables(block);
+  describe_global_fields(block);
 }

@@ -10,7 +10,7 @@ typedef struct {
   hid_t steps; // Negative if the block has no time.
   int64_t step, step_count;
   // The step's rows: how many, where they start in the file's arrays, and where in the source.
-  int64_t rows[2], first_stored[2], first_in_source[2]; // By mp_center.
+  int64_t rows[2], first_stored[2], first_in_source[2]; // By mp_association.
 } mp_vtkhdf_block;
 
 hid_t mp_vtkhdf_open_group(mp_source *source, hid_t parent, const char *name);

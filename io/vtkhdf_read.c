@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_PARTITIONS = 1 << 24, MOST_STEPS = 1 << 24, MOST_ASSEMBLY_DEPTH = 32 };
+enum { MAX_PARTITIONS = 1 << 24, MAX_STEPS = 1 << 24, MAX_ASSEMBLY_DEPTH = 32 };
 
 // An UnstructuredGrid's cells, or one of a PolyData's four groups.
 typedef struct {
@@ -168,8 +168,8 @@ static partitions choose_partitions(mp_vtkhdf_block *block) {
                                        MP_MAX(counts->rows / block->step_count, 1));
     parts.first = mp_vtkhdf_step_value(block, "PartOffsets", 0, 0);
   }
-  if (parts.first + parts.count > MOST_PARTITIONS)
-    mp_fail(MP_BAD_INPUT, "%s lists more than %d partitions", counts->label, MOST_PARTITIONS);
+  if (parts.first + parts.count > MAX_PARTITIONS)
+    mp_fail(MP_BAD_INPUT, "%s lists more than %d partitions", counts->label, MAX_PARTITIONS);
   return mp_failed() ? (partitions){0} : parts;
 }
 
@@ -217,7 +217,7 @@ static double *read_times(mp_source *source, hid_t root, const char *group, cons
 static int add_series(mp_source *source, hid_t root) {
   MP_HOST_SCRATCH char *label = mp_h5_label(root, "Steps");
   if (!mp_h5_has(root, "Steps")) {
-    double *time = read_times(source, root, "FieldData", MP_TIME_TABLE, 1);
+    double *time = read_times(source, root, "FieldData", MP_TIME_FIELD, 1);
     return mp_timeline_add(&source->timeline, label, time != NULL, time);
   }
   int64_t count = 0;
@@ -225,8 +225,8 @@ static int add_series(mp_source *source, hid_t root) {
   MP_H5_SCRATCH const hid_t attribute = H5Aopen(steps, "NSteps", H5P_DEFAULT);
   MP_H5_SCRATCH const hid_t space = H5Aget_space(attribute);
   if (H5Sget_simple_extent_npoints(space) != 1 ||
-      H5Aread(attribute, H5T_NATIVE_INT64, &count) < 0 || count < 1 || count > MOST_STEPS)
-    mp_fail(MP_BAD_INPUT, "%s needs an attribute NSteps from 1 to %d", label, MOST_STEPS);
+      H5Aread(attribute, H5T_NATIVE_INT64, &count) < 0 || count < 1 || count > MAX_STEPS)
+    mp_fail(MP_BAD_INPUT, "%s needs an attribute NSteps from 1 to %d", label, MAX_STEPS);
   return mp_timeline_add(&source->timeline, label, mp_failed() ? 0 : count,
                          read_times(source, root, "Steps", "Values", count));
 }
@@ -286,7 +286,7 @@ static bool offer_assembly_names(mp_source *source, hid_t node, const char *bloc
                                  bool *leads_there) {
   mp_h5_names members = mp_h5_list(node);
   bool is_wanted = false;
-  for (int at = 0; at < members.count && depth < MOST_ASSEMBLY_DEPTH; at++) {
+  for (int at = 0; at < members.count && depth < MAX_ASSEMBLY_DEPTH; at++) {
     char target[4096] = "";
     bool member_leads_there = false;
     if (H5Lget_val(node, members.names[at], target, sizeof target - 1, H5P_DEFAULT) >= 0) {
@@ -313,7 +313,8 @@ static void add_block_field(mp_source *source, const mp_column *numbers) {
   if (strcmp(name, "block") != 0)
     mp_warn("%s has a cell field named block, so its blocks are numbered in %s",
             source->options->path, name);
-  const mp_field field = {.name = name, .center = MP_ON_CELLS, .type = MP_INT32, .components = 1};
+  const mp_field field = {
+      .name = name, .association = MP_ON_CELLS, .type = MP_INT32, .components = 1};
   for (int at = 0; at < numbers->segment_count; at++)
     mp_source_add_field(source, field, numbers->segments[at].column_row, numbers->segments[at]);
 }

@@ -12,31 +12,32 @@ static bool write_version(hid_t root) {
   return H5Awrite(attribute, H5T_NATIVE_INT64, version) >= 0;
 }
 
-bool mp_vtkhdf_write_tables(hid_t parent, const void *schema_with_tables) {
-  const mp_schema *schema = schema_with_tables;
+bool mp_vtkhdf_write_global_fields(hid_t parent, const void *schema_with_global_fields) {
+  const mp_schema *schema = schema_with_global_fields;
   MP_H5_SCRATCH const hid_t group = mp_h5_create_group(parent, "FieldData");
   MP_H5_SCRATCH const hid_t text_type = H5Tcopy(H5T_C_S1);
   bool ok = group >= 0 && H5Tset_size(text_type, H5T_VARIABLE) >= 0;
-  for (int at = 0; ok && at < schema->table_count; at++) {
-    const mp_table *table = &schema->tables[at];
-    ok = mp_h5_write_small(group, table->name, table->rows, table->components,
-                           table->texts ? text_type : mp_h5_native_type(table->type),
-                           table->texts ? (void *)table->texts : table->numbers);
+  for (int at = 0; ok && at < schema->global_field_count; at++) {
+    const mp_global_field *global_field = &schema->global_fields[at];
+    ok = mp_h5_write_small(group, global_field->name, global_field->rows, global_field->components,
+                           global_field->texts ? text_type : mp_h5_native_type(global_field->type),
+                           global_field->texts ? (void *)global_field->texts
+                                               : global_field->numbers);
   }
-  if (ok && schema->has_time && mp_schema_find_table(schema, MP_TIME_TABLE) < 0)
-    ok = mp_h5_write_small(group, MP_TIME_TABLE, 1, 1, H5T_NATIVE_DOUBLE, &schema->time);
+  if (ok && schema->has_time && mp_schema_find_global_field(schema, MP_TIME_FIELD) < 0)
+    ok = mp_h5_write_small(group, MP_TIME_FIELD, 1, 1, H5T_NATIVE_DOUBLE, &schema->time);
   return ok;
 }
 
 // Readers before VTK 9.7 look for a role on the group, not on the dataset.
 static bool create_field_group(hid_t root, const char *name, const mp_schema *schema,
-                               mp_center center) {
+                               mp_association association) {
   MP_H5_SCRATCH const hid_t group = mp_h5_create_group(root, name);
   bool ok = group >= 0;
   for (const mp_field *field = schema->fields; ok && field < schema->fields + schema->field_count;
        field++)
-    for (const char *const *role = mp_vtkhdf_roles; field->center == center && field->role && *role;
-         role++)
+    for (const char *const *role = mp_vtkhdf_roles;
+         field->association == association && field->role && *role; role++)
       if (strcmp(field->role, *role) == 0 && H5Aexists(group, *role) == 0)
         ok = mp_h5_write_text(group, *role, field->name);
   return ok;
@@ -52,7 +53,7 @@ bool mp_vtkhdf_write_header(hid_t file, const void *vtkhdf_header) {
                            header->cells) &&
          mp_h5_write_small(root, "NumberOfConnectivityIds", header->partitions, 1, H5T_NATIVE_INT64,
                            header->corners) &&
-         mp_vtkhdf_write_tables(root, header->schema) &&
+         mp_vtkhdf_write_global_fields(root, header->schema) &&
          create_field_group(root, "PointData", header->schema, MP_ON_POINTS) &&
          create_field_group(root, "CellData", header->schema, MP_ON_CELLS) &&
          (!header->has_row_ids || mp_h5_write_text(file, MP_ROW_IDS_MARK, "1"));

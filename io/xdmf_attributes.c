@@ -9,22 +9,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static void add_table(mp_source *source, const char *name, const mp_dataset *values) {
-  if (!values->is_numeric || mp_dataset_size(values) > MP_MOST_COMPONENTS ||
-      values->components > MP_MOST_COMPONENTS) {
+static void add_global_field(mp_source *source, const char *name, const mp_dataset *values) {
+  if (!values->is_numeric || mp_dataset_size(values) > MP_MAX_COMPONENTS ||
+      values->components > MP_MAX_COMPONENTS) {
     mp_warn("%s is left out: \"%s\" is not a short list of numbers", values->label, name);
     return;
   }
-  mp_table table = {mp_text_copy(name),
-                    values->type,
-                    values->rows,
-                    (int)values->components,
-                    mp_host_alloc((size_t)mp_dataset_size(values), mp_number_bytes(values->type)),
-                    NULL};
+  mp_global_field table = {
+      mp_text_copy(name),
+      values->type,
+      values->rows,
+      (int)values->components,
+      mp_host_alloc((size_t)mp_dataset_size(values), mp_number_bytes(values->type)),
+      NULL};
   if (mp_dataset_read(values, 0, values->rows, values->type, table.numbers))
-    mp_source_add_table(source, table, values->label);
+    mp_source_add_global_field(source, table, values->label);
   else
-    mp_table_free(&table);
+    mp_global_field_free(&table);
 }
 
 static const mp_dataset *values_of(mp_xdmf_document *document, xmlNode *attribute) {
@@ -43,8 +44,8 @@ static bool is_attached(const mp_column *column, const mp_dataset *values, int64
 
 static void add_field(mp_source *source, const mp_xdmf_grid *grid, mp_field field,
                       const mp_dataset *values) {
-  const mp_xdmf_rows *rows = &grid->rows[field.center];
-  const int known = mp_schema_find(&source->schema, field.center, field.name);
+  const mp_xdmf_rows *rows = &grid->rows[field.association];
+  const int known = mp_schema_find(&source->schema, field.association, field.name);
   if (!values || (known >= 0 && is_attached(&source->field_columns[known], values, rows->first)))
     return;
   field.type = values->type;
@@ -54,7 +55,7 @@ static void add_field(mp_source *source, const mp_xdmf_grid *grid, mp_field fiel
 
 static void describe_field(mp_xdmf_document *document, const mp_xdmf_grid *grid, xmlNode *node,
                            mp_field field) {
-  const mp_xdmf_rows *rows = &grid->rows[field.center];
+  const mp_xdmf_rows *rows = &grid->rows[field.association];
   const mp_dataset *values = rows->count > 0 ? values_of(document, node) : NULL;
   if (!values)
     return;
@@ -62,7 +63,8 @@ static void describe_field(mp_xdmf_document *document, const mp_xdmf_grid *grid,
                          (values->rows == rows->stored || !mp_xdmf_has_rows(values, rows->count));
   if (!is_padded && !mp_xdmf_has_rows(values, rows->count)) {
     mp_xdmf_refuse(node, "%s has %" PRId64 " rows, but the grid has %" PRId64 " %s", values->label,
-                   values->rows, rows->count, field.center == MP_ON_CELLS ? "cells" : "points");
+                   values->rows, rows->count,
+                   field.association == MP_ON_CELLS ? "cells" : "points");
     return;
   }
   const int64_t width = mp_dataset_size(values) / (is_padded ? rows->stored : rows->count);
@@ -118,7 +120,7 @@ static void describe_function(mp_xdmf_document *document, const mp_xdmf_grid *gr
   if (cells == 0)
     return;
   const int64_t components = unknowns ? mp_dataset_size(unknowns) / (cells * corners) : 0;
-  if (!vector || components < 1 || components > MP_MOST_COMPONENTS / corners ||
+  if (!vector || components < 1 || components > MP_MAX_COMPONENTS / corners ||
       mp_dataset_size(unknowns) != cells * corners * components) {
     mp_xdmf_refuse(node,
                    "it needs two DataItems: the unknowns of each of %" PRId64 " cells, then "
@@ -161,17 +163,18 @@ static void describe_attribute(mp_xdmf_document *document, const mp_xdmf_grid *g
   const element_kind element = is_function ? element_of(grid, node) : OTHER_ELEMENT;
   MP_HOST_SCRATCH char *name = storable_name(given);
   if (!is_function && mp_xdmf_is(place, "Grid")) {
-    const mp_dataset *values = mp_source_begin_table(source) ? values_of(document, node) : NULL;
+    const mp_dataset *values =
+        mp_source_begin_global_field(source) ? values_of(document, node) : NULL;
     if (values)
-      add_table(source, name, values);
-    mp_source_end_table(source);
+      add_global_field(source, name, values);
+    mp_source_end_global_field(source);
     return;
   }
   const bool on_cells = is_function ? element != CONTINUOUS_LINEAR : mp_xdmf_is(place, "Cell");
-  const mp_field field = {.name = name, .center = on_cells ? MP_ON_CELLS : MP_ON_POINTS};
+  const mp_field field = {.name = name, .association = on_cells ? MP_ON_CELLS : MP_ON_POINTS};
   const bool is_wanted = mp_source_begin_field(source, name);
   if (is_wanted && strcmp(name, given) != 0 &&
-      mp_schema_find(&source->schema, field.center, name) < 0)
+      mp_schema_find(&source->schema, field.association, name) < 0)
     mp_warn("attribute \"%s\" becomes \"%s\", since HDF5 cannot store that name", given, name);
   if (element != OTHER_ELEMENT)
     describe_function(document, grid, node, field, element);
@@ -187,7 +190,7 @@ static void describe_attribute(mp_xdmf_document *document, const mp_xdmf_grid *g
   else if (is_wanted)
     mp_xdmf_warn(NULL, node, "\"%s\" is left out: its Center is %s, not Node or Cell", given,
                  place);
-  mp_source_end_field(source, field.center, name);
+  mp_source_end_field(source, field.association, name);
 }
 
 void mp_xdmf_describe_attributes(mp_xdmf_document *document, const mp_xdmf_grid *grid) {

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { MOST_LINK_DEPTH = 16, MOST_XPATH_STEPS = 50000000 };
+enum { MAX_LINK_DEPTH = 16, MAX_XPATH_STEPS = 50000000 };
 
 mp_xdmf_file *mp_xdmf_origin(const xmlNode *node) {
   return node->_private ? node->_private : node->doc->_private;
@@ -126,7 +126,7 @@ static xmlXPathObject *evaluate(xmlDoc *xml, const char *path) {
   xmlXPathContext *context = xmlXPathNewContext(xml);
   xmlXPathObject *found = NULL;
   if (context) {
-    context->opLimit = MOST_XPATH_STEPS;
+    context->opLimit = MAX_XPATH_STEPS;
     found = xmlXPathEvalExpression((const xmlChar *)path, context);
   }
   xmlXPathFreeContext(context);
@@ -174,7 +174,7 @@ const xmlNodeSet *mp_xdmf_select_included(mp_xdmf_file *file, const xmlNode *inc
 // As in ParaView, a reference is sought in the top file with all its includes. One that was written
 // in an included file may also mean that file.
 static xmlNode *dereference(mp_xdmf_document *document, xmlNode *node) {
-  for (int depth = 0; depth < MOST_LINK_DEPTH; depth++) {
+  for (int depth = 0; depth < MAX_LINK_DEPTH; depth++) {
     const char *reference = mp_xdmf_attribute(node, "Reference", NULL, NULL);
     if (!reference)
       return node;
@@ -208,7 +208,7 @@ static void collect(mp_xdmf_document *document, xmlNode *node, const char *name,
   const bool is_wrapper = is_named(node, "Xdmf") || is_named(node, "Domain");
   if (!is_wrapper && !mp_xdmf_is_include(node))
     return;
-  if (depth == MOST_LINK_DEPTH || document->links_left-- <= 0)
+  if (depth == MAX_LINK_DEPTH || document->links_left-- <= 0)
     mp_xdmf_refuse(node, "includes loop, or there are too many");
   if (is_wrapper) {
     collect_children(document, node, name, depth + 1, list);

@@ -11,9 +11,9 @@
 #include <unistd.h>
 
 enum {
-  MOST_XML_BYTES = 1 << 28,
-  MOST_INCLUDE_DEPTH = 16,
-  MOST_ELEMENT_DEPTH = 256,
+  MAX_XML_BYTES = 1 << 28,
+  MAX_INCLUDE_DEPTH = 16,
+  MAX_ELEMENT_DEPTH = 256,
   // A document may follow so many includes and references, and one more for each few bytes.
   FREE_LINKS = 1 << 20,
   BYTES_PER_LINK = 8,
@@ -89,13 +89,13 @@ static bool spend(mp_xdmf_document *document, size_t bytes) {
   document->bytes_left -= (int64_t)bytes;
   return document->bytes_left >= 0 ||
          mp_fail(MP_BAD_INPUT, "%s: with what it includes, the XML has more than %d MiB",
-                 document->top->path, MOST_XML_BYTES >> 20);
+                 document->top->path, MAX_XML_BYTES >> 20);
 }
 
 static char *read_file(mp_xdmf_document *document, const char *path, size_t *bytes) {
   if (!mp_input_files_add(&document->source->pool.files, path) || !spend(document, 0))
     return NULL;
-  char *text = mp_file_read_small(path, "XDMF file", MOST_XML_BYTES, bytes);
+  char *text = mp_file_read_small(path, "XDMF file", MAX_XML_BYTES, bytes);
   if (text && spend(document, *bytes)) {
     document->links_left += (int)(*bytes / BYTES_PER_LINK);
     return text;
@@ -158,8 +158,8 @@ static bool spend_on_copy(mp_xdmf_document *document, const xmlNode *node, int d
     bytes += BYTES_OF_A_NODE +
              (attribute->children ? (size_t)xmlStrlen(attribute->children->content) : 0);
   bool fits = spend(document, bytes) &&
-              (depth < MOST_ELEMENT_DEPTH ||
-               mp_xdmf_refuse(node, "elements nest more than %d deep", MOST_ELEMENT_DEPTH));
+              (depth < MAX_ELEMENT_DEPTH ||
+               mp_xdmf_refuse(node, "elements nest more than %d deep", MAX_ELEMENT_DEPTH));
   for (const xmlNode *child = node->children; fits && child; child = child->next)
     fits = spend_on_copy(document, child, depth + 1);
   return fits;
@@ -229,9 +229,9 @@ static void expand(mp_xdmf_document *document, xmlNode *include, int depth) {
       copy_before(document, include, child);
     return;
   }
-  mp_xdmf_file *file = depth < MOST_INCLUDE_DEPTH ? load(document, path, depth + 1) : NULL;
+  mp_xdmf_file *file = depth < MAX_INCLUDE_DEPTH ? load(document, path, depth + 1) : NULL;
   if (!file || file->is_loading) {
-    mp_xdmf_refuse(include, "includes loop, or nest more than %d deep", MOST_INCLUDE_DEPTH);
+    mp_xdmf_refuse(include, "includes loop, or nest more than %d deep", MAX_INCLUDE_DEPTH);
     return;
   }
   if (file->gap) { // The include might have selected what is missing.
@@ -286,7 +286,7 @@ bool mp_xdmf_open(mp_xdmf_document *document, mp_source *source) {
   enum { BUCKETS = 1024 };
   *document = (mp_xdmf_document){.source = source,
                                  .files = xmlHashCreate(BUCKETS),
-                                 .bytes_left = MOST_XML_BYTES,
+                                 .bytes_left = MAX_XML_BYTES,
                                  .links_left = FREE_LINKS,
                                  .datasets = xmlHashCreate(BUCKETS)};
   xmlSetExternalEntityLoader(load_nothing);

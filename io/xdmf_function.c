@@ -17,7 +17,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_NESTING = 32 };
+enum { MAX_NESTING = 32 };
 
 typedef struct {
   mp_dataset_pool *pool;
@@ -129,7 +129,7 @@ static const mp_dataset *negate(parser *p, const mp_dataset *value) {
 }
 
 static const mp_dataset *parse_factor(parser *p) {
-  if (p->nesting == MOST_NESTING)
+  if (p->nesting == MAX_NESTING)
     return refuse(p, "less nesting");
   p->nesting++;
   const mp_dataset *value = accept(p, '+')   ? parse_factor(p)

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_GRID_DEPTH = 16 };
+enum { MAX_GRID_DEPTH = 16 };
 
 typedef struct {
   mp_xdmf_document *document;
@@ -35,7 +35,7 @@ static visit enter(walker *w, xmlNode *node, const visit *parent) {
   visit v = {node, mp_xdmf_attribute(node, "Name", NULL, NULL), .depth = parent->depth + 1};
   const char *wanted = w->document->source->options->grid;
   v.is_wanted = parent->is_wanted || (v.name && wanted && strcmp(v.name, wanted) == 0);
-  if (v.depth > MOST_GRID_DEPTH)
+  if (v.depth > MAX_GRID_DEPTH)
     mp_xdmf_refuse(node, "grids include each other, or nest too deep");
   const char *type = mp_xdmf_attribute(node, "GridType", NULL, NULL);
   if (!type || !mp_xdmf_is(type, "Uniform"))

@@ -14,7 +14,7 @@ typedef struct {
   xmlNode *node;
   const char *name;
   int partition;        // -1 outside a Spatial collection.
-  mp_xdmf_rows rows[2]; // By mp_center.
+  mp_xdmf_rows rows[2]; // By mp_association.
 
   // Its cells, if they are all of one type.
   int cell_type;

@@ -11,17 +11,17 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { MOST_ITEM_DEPTH = 16 };
+enum { MAX_ITEM_DEPTH = 16 };
 
 // An item's Dimensions. The rank is 0 if it has none.
 typedef struct {
   int rank;
-  int64_t extents[MP_MOST_AXES], size;
+  int64_t extents[MP_MAX_AXES], size;
 } dimensions;
 
 static dimensions dimensions_of(const xmlNode *item) {
   dimensions d = {.size = 1};
-  d.rank = mp_xdmf_integers(item, "Dimensions", d.extents, MP_MOST_AXES);
+  d.rank = mp_xdmf_integers(item, "Dimensions", d.extents, MP_MAX_AXES);
   for (int axis = 0; axis < d.rank; axis++)
     if (d.extents[axis] < 0 || __builtin_mul_overflow(d.size, d.extents[axis], &d.size) ||
         d.size >= MP_ABSURD_COUNT || d.extents[axis] >= MP_ABSURD_COUNT)
@@ -92,7 +92,7 @@ static void read_ranges(const int64_t *table, int rank, mp_axis_range *slab) {
 // OpenGeoSys writes a slab after the dataset's name, as "starts:strides:counts:extents".
 static const mp_dataset *apply_slab_suffix(const xmlNode *item, const mp_dataset *dataset,
                                            const char *text) {
-  int64_t table[3 * MP_MOST_AXES] = {0};
+  int64_t table[3 * MP_MAX_AXES] = {0};
   for (int at = 0; at < 3 * dataset->rank; at++) {
     char *end;
     table[at] = strtoll(text, &end, 10);
@@ -102,7 +102,7 @@ static const mp_dataset *apply_slab_suffix(const xmlNode *item, const mp_dataset
     }
     text = end + strspn(end, ":");
   }
-  mp_axis_range slab[MP_MOST_AXES];
+  mp_axis_range slab[MP_MAX_AXES];
   read_ranges(table, dataset->rank, slab);
   return mp_dataset_slab(dataset, slab);
 }
@@ -214,7 +214,7 @@ static const mp_dataset *open_as_declared(mp_xdmf_document *document, xmlNode *i
 // false if they differ otherwise. The first extent may differ too, as a series grows.
 static bool map_axes(const mp_axis_range *slab, const dimensions *declared,
                      const mp_dataset *stored, mp_axis_range *mapped) {
-  assert(declared->rank >= 0 && declared->rank <= MP_MOST_AXES && stored->rank >= 0);
+  assert(declared->rank >= 0 && declared->rank <= MP_MAX_AXES && stored->rank >= 0);
   int from = declared->rank - 1, to = stored->rank - 1;
   while (from >= 0 || to >= 0) {
     const bool is_spare = from > to && declared->extents[from] == 1 &&
@@ -256,7 +256,7 @@ static const mp_dataset *cut_slab(mp_xdmf_document *document, const xmlNode *sou
   }
   // A Function's result has no shape but the one that the XML gives it.
   const bool is_stored = !mp_xdmf_attribute(source_item, "Function", NULL, NULL);
-  mp_axis_range mapped[MP_MOST_AXES];
+  mp_axis_range mapped[MP_MAX_AXES];
   if (rank == source->rank && (is_stored || !is_declared_size))
     return mp_dataset_slab(source, slab);
   if (rank == declared.rank && map_axes(slab, &declared, source, mapped) &&
@@ -307,13 +307,13 @@ static const mp_dataset *open_selection(mp_xdmf_document *document, xmlNode *ite
   if (table && source && !is_slab)
     return pick_coordinates(document, item, table, source);
   const int64_t rank = table ? mp_dataset_size(table) / 3 : 0;
-  if (!source || rank < 1 || rank > MP_MOST_AXES || mp_dataset_size(table) != 3 * rank) {
+  if (!source || rank < 1 || rank > MP_MAX_AXES || mp_dataset_size(table) != 3 * rank) {
     mp_xdmf_refuse(item, "it needs two DataItems: %s, then the data",
                    is_slab ? "a start, stride and count for each axis" : "the indices");
     return NULL;
   }
-  int64_t numbers[3 * MP_MOST_AXES] = {0};
-  mp_axis_range slab[MP_MOST_AXES] = {0};
+  int64_t numbers[3 * MP_MAX_AXES] = {0};
+  mp_axis_range slab[MP_MAX_AXES] = {0};
   mp_dataset_read_values(table, 0, 3 * rank, MP_INT64, numbers);
   read_ranges(numbers, (int)rank, slab);
   return cut_slab(document, parts.nodes[1], source, slab, (int)rank);
@@ -354,7 +354,7 @@ static const mp_dataset *open_item(mp_xdmf_document *document, xmlNode *item, in
   const char *old_type = mp_xdmf_attribute(item, "Type", NULL, "");
   const char *type =
       mp_xdmf_attribute(item, "ItemType", NULL, is_item_type(old_type) ? old_type : "Uniform");
-  if (depth == MOST_ITEM_DEPTH)
+  if (depth == MAX_ITEM_DEPTH)
     mp_xdmf_refuse(item, "DataItems refer to each other in a loop, or nest too deep");
   else if (mp_xdmf_is(type, "Uniform"))
     dataset = open_uniform(document, item);

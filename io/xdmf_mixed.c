@@ -124,13 +124,13 @@ static void read_corners(const mp_column *column, const mp_segment *segment, int
 
 // A share's marks count from its first cell. The last is where its cells end, which is inside the
 // share only if no cell can start there.
-static int marks_per_share(const mp_team *team, const mp_dataset *stream) {
-  enum { VALUES_PER_MARK = 1 << 14, MOST_MARKS = 1024 };
-  return 2 + (int)MP_MIN(mp_dataset_size(stream) / team->ranks / VALUES_PER_MARK, MOST_MARKS);
+static int marks_per_share(const mp_io_comm *comm, const mp_dataset *stream) {
+  enum { VALUES_PER_MARK = 1 << 14, MAX_MARKS = 1024 };
+  return 2 + (int)MP_MIN(mp_dataset_size(stream) / comm->ranks / VALUES_PER_MARK, MAX_MARKS);
 }
 
-static int64_t share_start(const mp_team *team, const mp_dataset *stream, int rank) {
-  const int64_t size = mp_dataset_size(stream), ranks = team->ranks;
+static int64_t share_start(const mp_io_comm *comm, const mp_dataset *stream, int rank) {
+  const int64_t size = mp_dataset_size(stream), ranks = comm->ranks;
   return size / ranks * rank + MP_MIN(rank, size % ranks);
 }
 
@@ -157,25 +157,25 @@ static void pass_over(decoder *d, int64_t first_cell, int64_t end, mark *marks, 
 }
 
 // Returns all ranks' marks, and how many of them are right: all, or up to a fault in the stream.
-static mark *agree_on_marks(const mp_team *team, decoder *d, int *right) {
-  const int each = marks_per_share(team, d->stream);
-  const int64_t begin = share_start(team, d->stream, team->rank),
-                end = share_start(team, d->stream, team->rank + 1);
+static mark *agree_on_marks(const mp_io_comm *comm, decoder *d, int *right) {
+  const int each = marks_per_share(comm, d->stream);
+  const int64_t begin = share_start(comm, d->stream, comm->rank),
+                end = share_start(comm, d->stream, comm->rank + 1);
   MP_HOST_SCRATCH mark *own = MP_HOST_NEW(mark, each);
-  pass_over(d, team->rank > 0 ? guess_first_cell(d, begin) : 0, end, own, each);
+  pass_over(d, comm->rank > 0 ? guess_first_cell(d, begin) : 0, end, own, each);
   for (;;) {
     int count;
-    mark *all = team->gather_all(own, each, sizeof *own, &count);
+    mark *all = comm->gather_all(own, each, sizeof *own, &count);
     *right = MP_MIN(each, count);
     for (; *right < count; *right += each) {
-      if (all[*right - 1].place < share_start(team, d->stream, *right / each))
+      if (all[*right - 1].place < share_start(comm, d->stream, *right / each))
         return all;
       if (all[*right - 1].place != all[*right].place)
         break;
     }
     if (*right == count)
       return all;
-    const int64_t first_cell = team->rank > 0 ? all[team->rank * each - 1].place : 0;
+    const int64_t first_cell = comm->rank > 0 ? all[comm->rank * each - 1].place : 0;
     if (first_cell >= begin && first_cell != own->place)
       pass_over(d, first_cell, end, own, each);
     free(all);
@@ -183,11 +183,11 @@ static mark *agree_on_marks(const mp_team *team, decoder *d, int *right) {
 }
 
 int64_t mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids, int64_t most) {
-  source->team.compare_files(&source->pool.files); // All ranks must scan one stream.
+  source->comm.compare_files(&source->pool.files); // All ranks must scan one stream.
   MP_HOST_SCRATCH decoder *d = start_at(ids.dataset, (mark){0});
-  const int each = marks_per_share(&source->team, ids.dataset);
+  const int each = marks_per_share(&source->comm, ids.dataset);
   int count;
-  mark *marks = mp_source_keep(source, agree_on_marks(&source->team, d, &count));
+  mark *marks = mp_source_keep(source, agree_on_marks(&source->comm, d, &count));
   if (mp_failed())
     return 0;
   for (int at = each; at < count; at++) {

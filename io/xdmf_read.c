@@ -48,10 +48,10 @@ typedef struct {
 } reader;
 
 // The first earlier grid whose points, or cells, have this identity; or NULL.
-static const mp_xdmf_grid *find_sharer(const reader *r, const mp_xdmf_grid *grid, mp_center center,
-                                       uint64_t identity) {
+static const mp_xdmf_grid *find_sharer(const reader *r, const mp_xdmf_grid *grid,
+                                       mp_association association, uint64_t identity) {
   for (const mp_xdmf_grid *earlier = r->grids; earlier < grid; earlier++)
-    if (earlier->rows[center].identity == identity)
+    if (earlier->rows[association].identity == identity)
       return earlier;
   return NULL;
 }
@@ -91,13 +91,13 @@ static const mp_dataset *open_coordinates(mp_xdmf_document *document, xmlNode *n
 }
 
 // meshpipe's own output keeps FieldData beside the points, where the XML does not name it.
-static void describe_own_tables(mp_source *source, const mp_dataset *coordinates) {
+static void describe_own_global_fields(mp_source *source, const mp_dataset *coordinates) {
   const char *path = source->pool.files.read[source->pool.files.read_count - 1]->path;
   MP_HOST_SCRATCH char *own_label = mp_format("%s: /points0", path);
-  if (!source->wants_tables || strcmp(coordinates->label, own_label) != 0)
+  if (!source->wants_global_fields || strcmp(coordinates->label, own_label) != 0)
     return;
   MP_H5_SCRATCH const hid_t file = mp_h5_open_input(&source->pool, path);
-  mp_vtkhdf_describe_tables(source, file);
+  mp_vtkhdf_describe_global_fields(source, file);
 }
 
 static void describe_geometry(reader *r, mp_xdmf_grid *grid) {
@@ -120,7 +120,7 @@ static void describe_geometry(reader *r, mp_xdmf_grid *grid) {
   mp_source_add_points(source, (mp_segment){.rows = count, .dataset = coordinates, .limit = width},
                        0, grid->partition);
   if (grid == r->grids)
-    describe_own_tables(source, coordinates);
+    describe_own_global_fields(source, coordinates);
 }
 
 // What a Topology element says.
@@ -135,10 +135,10 @@ typedef struct {
 
 // Writers give the number of cells, or of the ids, or the shape of the ids.
 static int64_t declared_cells(const topology *t) {
-  int64_t counts[MP_MOST_AXES] = {-1};
-  int rank = mp_xdmf_integers(t->node, "NumberOfElements", counts, MP_MOST_AXES);
+  int64_t counts[MP_MAX_AXES] = {-1};
+  int rank = mp_xdmf_integers(t->node, "NumberOfElements", counts, MP_MAX_AXES);
   if (rank == 0)
-    rank = mp_xdmf_integers(t->node, "Dimensions", counts, MP_MOST_AXES);
+    rank = mp_xdmf_integers(t->node, "Dimensions", counts, MP_MAX_AXES);
   double product = 1;
   for (int axis = 0; axis < rank; axis++)
     product *= (double)counts[axis];
@@ -191,10 +191,10 @@ static int64_t corners_a_cell(const topology *t, const mp_xdmf_cell_kind *kind) 
 
 // Corner k of each cell is its stored corner Order[k].
 static const mp_dataset *apply_order(const topology *t, const mp_dataset *ids, int64_t width) {
-  enum { MOST_CORNERS = 64 };
-  int64_t listed[MOST_CORNERS];
-  int order[MOST_CORNERS];
-  const int count = mp_xdmf_integers(t->node, "Order", listed, MOST_CORNERS);
+  enum { MAX_CORNERS = 64 };
+  int64_t listed[MAX_CORNERS];
+  int order[MAX_CORNERS];
+  const int count = mp_xdmf_integers(t->node, "Order", listed, MAX_CORNERS);
   uint64_t seen = 0;
   for (int at = 0; at < count; at++) {
     order[at] = listed[at] >= 0 && listed[at] < count ? (int)listed[at] : 0;
@@ -315,7 +315,7 @@ void mp_xdmf_describe(mp_source *source) {
     r.grids = mp_xdmf_choose_grids(&r.document, &r.grid_count);
     for (int at = 0; at < r.grid_count && !mp_failed(); at++)
       describe_grid(&r, &r.grids[at]);
-    if (source->team.rank == 0)
+    if (source->comm.rank == 0)
       mp_xdmf_protect_heavy_files(&r.document);
   }
   mp_xdmf_close(&r.document);

@@ -83,7 +83,7 @@ static void add_attribute(xmlNode *grid, const mp_field *field, const char *h5_n
       : array->components == 3   ? "Vector"
       : array->components == 9   ? "Tensor"
                                  : "Matrix");
-  set(attribute, "Center", field->center == MP_ON_POINTS ? "Node" : "Cell");
+  set(attribute, "Center", field->association == MP_ON_POINTS ? "Node" : "Cell");
   add_item(attribute, h5_name, array);
 }
 

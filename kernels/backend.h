@@ -16,7 +16,7 @@ struct mp_sweep_args;
 struct mp_rewrite_corners_args;
 
 // The streams of memory.h use marks 0 and 1.
-enum { MP_MARK_HALO = 2, MP_MARK_ROW_TOTAL, MP_MARKS };
+enum { MP_EVENT_HALO = 2, MP_EVENT_ROW_TOTAL, MP_EVENTS };
 
 // What a back end supplies. Callers use the wrappers in memory.h and primitives.h instead.
 typedef struct {
@@ -36,8 +36,8 @@ typedef struct {
   void *(*alloc_pinned)(size_t bytes);
   void *(*alloc_shareable)(size_t bytes);
   void (*release_outside_pool)(void *memory);
-  void (*set_mark)(int mark);
-  void (*wait_for_mark)(int mark);
+  void (*record_event)(int event);
+  void (*wait_for_event)(int event);
 
   // Exclusive sums of `count` values, with the total after them. Row sums stop at INT32_MAX.
   void (*scan_offsets)(const int32_t *values, mp_lid count, mp_off *sums);
@@ -48,13 +48,13 @@ typedef struct {
   // Tuned kernels, which give the bits of the plain bodies they replace. Any may be NULL.
   void (*gather)(const struct mp_move *moves, int move_count, const mp_lid *new_to_old,
                  mp_lid rows);
-  void (*map_rows)(const int32_t *counts, const mp_lid *row_to_survivor, struct mp_row_map *map);
+  void (*map_rows)(const int32_t *counts, const mp_lid *row_to_kept, struct mp_row_map *map);
   void (*rewrite_corners)(mp_off corners, const struct mp_rewrite_corners_args *args);
   void (*sweep)(mp_lid slices, const struct mp_sweep_args *args);
   void (*make_patches)(const struct mp_graph *graph, mp_lid verts, struct mp_patches *patches);
   void (*sweep_patches)(const struct mp_patches *patches, const struct mp_patch_sweeps *sweeps);
   int patch_rings;
-  bool patches_take_drive;
+  bool patches_take_source_term;
 
   // Names a stretch of the work for a profiler. May be NULL.
   void (*begin_range)(const char *name);

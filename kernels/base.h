@@ -104,20 +104,22 @@ MP_INLINE int64_t mp_upper_bound(const int64_t *values, int64_t count, int64_t v
 }
 
 // Integer reductions only: their results do not depend on order.
-typedef enum { MP_SUM, MP_LEAST, MP_GREATEST, MP_ANY_BITS } mp_reduction;
+typedef enum { MP_OP_SUM, MP_OP_MIN, MP_OP_MAX, MP_OP_OR, MP_OP_XOR } mp_op;
 
-#define MP_NOTHING UINT64_MAX // What MP_LEAST makes of no values.
-#define MP_IDENTITY(op) ((op) == MP_LEAST ? MP_NOTHING : 0)
+#define MP_NOTHING UINT64_MAX // What MP_OP_MIN makes of no values.
+#define MP_IDENTITY(op) ((op) == MP_OP_MIN ? MP_NOTHING : 0)
 
-MP_INLINE uint64_t mp_combine(mp_reduction op, uint64_t a, uint64_t b) {
+MP_INLINE uint64_t mp_combine(mp_op op, uint64_t a, uint64_t b) {
   switch (op) {
-  case MP_SUM:
+  case MP_OP_SUM:
     return a + b;
-  case MP_LEAST:
+  case MP_OP_MIN:
     return MP_MIN(a, b);
-  case MP_GREATEST:
+  case MP_OP_MAX:
     return MP_MAX(a, b);
-  default:
+  case MP_OP_OR:
     return a | b;
+  default:
+    return a ^ b;
   }
 }

@@ -9,11 +9,7 @@ MP_BEGIN_C
 // A triangle. One that repeats a corner stands for a segment or a point.
 typedef struct {
   mp_vec a, b, c;
-} mp_shard;
-
-typedef struct {
-  mp_vec low, high;
-} mp_bounds;
+} mp_triangle;
 
 // Of equally near points, the lowest in x, then y, then z is the closest.
 typedef struct {
@@ -21,23 +17,24 @@ typedef struct {
   double square; // Of the distance; infinite while nothing is found.
 } mp_hit;
 
-enum { MP_BRANCHES = 4, MP_MOST_TREE_LEVELS = 17 };
+enum { MP_BRANCHES = 4, MP_MAX_TREE_LEVELS = 17 };
 
 // The shards lie along a Hilbert curve. A box of level 0 holds the next 4 of them, and one of a
 // higher level the next 4 boxes below it, so the tree needs no links.
 typedef struct {
-  mp_lid shard_count;
-  mp_shard *shards;
-  mp_bounds *boxes;
+  mp_lid triangle_count;
+  mp_triangle *triangles;
+  mp_box *boxes;
   int levels;
-  mp_lid level_starts[MP_MOST_TREE_LEVELS + 1];
+  mp_lid level_starts[MP_MAX_TREE_LEVELS + 1];
   mp_box extent;
 } mp_bvh;
 
-uint64_t *mp_shard_keys(const mp_shard *shards, mp_lid count, const mp_box *extent, int levels);
+uint64_t *mp_triangle_keys(const mp_triangle *triangles, mp_lid count, const mp_box *extent,
+                           int levels);
 
 // Takes the shards, which lie within `extent`.
-mp_bvh mp_bvh_create(mp_shard *shards, mp_lid count, const mp_box *extent);
+mp_bvh mp_bvh_create(mp_triangle *triangles, mp_lid count, const mp_box *extent);
 void mp_bvh_free(mp_bvh *bvh);
 
 // Replaces each hit by a closer one, if there is one.

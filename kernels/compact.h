@@ -13,23 +13,23 @@ typedef struct mp_row_map {
 } mp_row_map;
 
 // A count of 0 removes a row, 1 keeps it, and more splits it into adjacent copies. Rows keep their
-// order. `row_to_survivor` is read for removed rows, and names a row that stays; where it is NULL,
+// order. `row_to_kept` is read for removed rows, and names a row that stays; where it is NULL,
 // nothing may refer to a removed row.
-mp_row_map mp_row_map_create(const int32_t *counts, const mp_lid *row_to_survivor, mp_lid rows);
+mp_row_map mp_row_map_create(const int32_t *counts, const mp_lid *row_to_kept, mp_lid rows);
 void mp_row_map_free(mp_row_map *map);
 
 // An array that compaction frees and replaces.
 typedef struct {
   void *variable; // The address of the pointer to it.
   size_t row_bytes;
-} mp_attribute;
+} mp_array_ref;
 
-void *mp_attribute_rows(const mp_attribute *attribute);
+void *mp_array_ref_rows(const mp_array_ref *attribute);
 
 // Replaces each by the rows that the list names, in an array with room for `capacity`.
-void mp_attributes_gather(const mp_attribute *attributes, int attribute_count,
-                          const mp_lid *new_to_old, mp_lid rows, mp_lid capacity);
-void mp_row_map_apply(const mp_row_map *map, const mp_attribute *attributes, int attribute_count);
+void mp_arrays_gather(const mp_array_ref *attributes, int attribute_count, const mp_lid *new_to_old,
+                      mp_lid rows, mp_lid capacity);
+void mp_row_map_apply(const mp_row_map *map, const mp_array_ref *attributes, int attribute_count);
 
 // to[corner] = old_to_new[from[corner]] + corner_to_copy[corner]. With no corner_to_copy, a corner
 // takes its vertex's first copy. `to` may be `from`. The corner arrays are whole allocations.

@@ -3,7 +3,7 @@
 #include "kernels/bodies/curve.h"
 #include "kernels/memory.h"
 
-enum { STATES = MP_CURVE_STATES, MOST_LEVELS = 21 };
+enum { STATES = MP_HILBERT_STATES, MAX_LEVELS = 21 };
 
 void mp_bounds_measure(const double *points, int64_t count, uint64_t bounds[6]) {
   for (int at = 0; at < 6; at++)
@@ -16,16 +16,16 @@ void mp_bounds_measure(const double *points, int64_t count, uint64_t bounds[6]) 
 }
 
 mp_box mp_box_from_bounds(const uint64_t bounds[6]) {
-  mp_box box = {0};
+  double corners[6] = {0};
   for (int axis = 0; axis < 3 && bounds[axis] != MP_NOTHING; axis++) {
-    box.low[axis] = mp_real_of_ordered(bounds[axis]);
-    box.high[axis] = mp_real_of_ordered(~bounds[3 + axis]);
+    corners[axis] = mp_real_of_ordered(bounds[axis]);
+    corners[3 + axis] = mp_real_of_ordered(~bounds[3 + axis]);
   }
-  return box;
+  return (mp_box){mp_vec_at(corners, 0), mp_vec_at(corners, 1)};
 }
 
-int mp_curve_levels(mp_gid vert_count) {
-  return MP_MIN(mp_bits_below(vert_count) / 2 + 3, MOST_LEVELS);
+int mp_hilbert_levels(mp_gid vert_count) {
+  return MP_MIN(mp_bits_below(vert_count) / 2 + 3, MAX_LEVELS);
 }
 
 static unsigned gray_code(unsigned place) {
@@ -52,7 +52,7 @@ static void tabulate_steps(uint8_t steps[STATES * 8]) {
   }
 }
 
-static void pair_steps(mp_curve_steps *steps) {
+static void pair_steps(mp_hilbert_steps *steps) {
   for (unsigned at = 0; at < STATES * 64; at++) {
     const unsigned upper = (at >> 1 & 1) | (at >> 2 & 2) | (at >> 3 & 4);
     const unsigned lower = (at & 1) | (at >> 1 & 2) | (at >> 2 & 4);
@@ -62,16 +62,16 @@ static void pair_steps(mp_curve_steps *steps) {
   }
 }
 
-uint64_t *mp_curve_keys(const double *points, mp_lid count, const mp_box *box, int levels) {
-  mp_curve_steps host_steps;
+uint64_t *mp_hilbert_keys(const double *points, mp_lid count, const mp_box *box, int levels) {
+  mp_hilbert_steps host_steps;
   tabulate_steps(host_steps.by_one);
   pair_steps(&host_steps);
-  MP_SCRATCH mp_curve_steps *steps = mp_alloc_from_host(&host_steps, 1, sizeof host_steps);
+  MP_SCRATCH mp_hilbert_steps *steps = mp_alloc_from_host(&host_steps, 1, sizeof host_steps);
   double side = 0;
   for (int axis = 0; axis < 3; axis++)
-    side = MP_MAX(side, box->high[axis] - box->low[axis]);
+    side = MP_MAX(side, mp_vec_along(box->high, axis) - mp_vec_along(box->low, axis));
   uint64_t *keys = MP_NEW(uint64_t, count);
-  MP_LAUNCH(mp_key_points, count, points, steps, {box->low[0], box->low[1], box->low[2]},
+  MP_LAUNCH(mp_key_points, count, points, steps, {box->low.x, box->low.y, box->low.z},
             (double)(1 << levels) / side, levels, keys);
   return keys;
 }

@@ -46,7 +46,7 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
 
   MP_SCRATCH mp_off *end_starts = NULL;
   MP_SCRATCH mp_edge_end *ends = collect_edge_ends(&source->cells, verts, &end_starts);
-  const bool finds_pins = source->pins_boundary && !source->lines;
+  const bool finds_pins = source->pins_boundary && !source->features;
   MP_SCRATCH uint64_t *unpaired_faces =
       has_solids && finds_pins ? find_unpaired_faces(source) : NULL;
   const mp_type_set lower_types =
@@ -55,11 +55,12 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
   if (is_marked)
     MP_LAUNCH(mp_flag_verts_of_types, source->cells.layout.rows, source->cells, lower_types, verts,
               is_marked);
-  const mp_lines no_lines = {.holds = NULL};
+  const mp_feature_edges no_features = {.classes = NULL};
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, verts);
-  const mp_lid still_verts = (mp_lid)MP_LAUNCH(
-      mp_list_neighbours, verts, end_starts, ends, source->ids, unpaired_faces, is_marked,
-      source->lines ? *source->lines : no_lines, has_solids, source->pins_boundary, degrees);
+  const mp_lid still_verts =
+      (mp_lid)MP_LAUNCH(mp_list_neighbours, verts, end_starts, ends, source->ids, unpaired_faces,
+                        is_marked, source->features ? *source->features : no_features, has_solids,
+                        source->pins_boundary, degrees);
   mp_graph graph = mp_graph_allocate(degrees, verts);
   graph.still_verts = still_verts;
   MP_LAUNCH(mp_fill_slices, verts, graph, end_starts, ends, degrees);

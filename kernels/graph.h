@@ -26,7 +26,7 @@ typedef struct {
 
   // If given, these say where the boundary is. Unless it is pinned, a vertex on it has only the
   // neighbours that they list.
-  const mp_lines *lines;
+  const mp_feature_edges *features;
 } mp_graph_source;
 
 static inline mp_lid mp_slices_of(mp_lid verts) {

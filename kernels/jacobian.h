@@ -67,34 +67,35 @@ MP_INLINE double mp_over_root(double value, double square) {
 }
 
 MP_INLINE double mp_scaled_volume(mp_vec a, mp_vec b, mp_vec c) {
-  return mp_over_root(mp_dot(mp_cross(a, b), c), mp_square(a) * mp_square(b) * mp_square(c));
+  return mp_over_root(mp_vec_dot(mp_vec_cross(a, b), c),
+                      mp_vec_norm2(a) * mp_vec_norm2(b) * mp_vec_norm2(c));
 }
 
 MP_INLINE double mp_tet_jacobian(mp_vec a, mp_vec b, mp_vec c) {
-  const double aa = mp_square(a), bb = mp_square(b), cc = mp_square(c);
-  const double ab = mp_square(mp_sub(a, b)), bc = mp_square(mp_sub(b, c)),
-               ca = mp_square(mp_sub(c, a));
+  const double aa = mp_vec_norm2(a), bb = mp_vec_norm2(b), cc = mp_vec_norm2(c);
+  const double ab = mp_vec_norm2(mp_vec_sub(a, b)), bc = mp_vec_norm2(mp_vec_sub(b, c)),
+               ca = mp_vec_norm2(mp_vec_sub(c, a));
   return mp_over_root(
-      MP_SQRT_2 * mp_dot(mp_cross(a, b), c),
+      MP_SQRT_2 * mp_vec_dot(mp_vec_cross(a, b), c),
       MP_MAX(MP_MAX(aa * bb * cc, aa * ab * ca), MP_MAX(bb * ab * bc, cc * bc * ca)));
 }
 
 MP_INLINE double mp_triangle_jacobian(mp_vec a, mp_vec b, mp_vec up) {
-  const double aa = mp_square(a), bb = mp_square(b), ab = mp_square(mp_sub(a, b));
-  const mp_vec normal = mp_cross(a, b);
+  const double aa = mp_vec_norm2(a), bb = mp_vec_norm2(b), ab = mp_vec_norm2(mp_vec_sub(a, b));
+  const mp_vec normal = mp_vec_cross(a, b);
   const double value =
-      mp_over_root(MP_TWO_OVER_SQRT_3 * mp_length(normal), MP_MAX(aa * bb, ab * MP_MAX(aa, bb)));
-  return mp_dot(normal, up) > 0 ? value : 0 - value;
+      mp_over_root(MP_TWO_OVER_SQRT_3 * mp_vec_norm(normal), MP_MAX(aa * bb, ab * MP_MAX(aa, bb)));
+  return mp_vec_dot(normal, up) > 0 ? value : 0 - value;
 }
 
 // From the three axes that join the centres of opposite faces.
 MP_INLINE double mp_hex_centre_jacobian(const double *points, const mp_lid *verts) {
   mp_vec axes[3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
   for (int corner = 1; corner < 8; corner++) {
-    const mp_vec offset = mp_sub(mp_vec_at(points, verts[corner]), mp_vec_at(points, verts[0]));
+    const mp_vec offset = mp_vec_sub(mp_vec_at(points, verts[corner]), mp_vec_at(points, verts[0]));
     const int is_high[3] = {(corner ^ corner >> 1) & 1, corner >> 1 & 1, corner >> 2};
     for (int axis = 0; axis < 3; axis++)
-      axes[axis] = is_high[axis] ? mp_add(axes[axis], offset) : mp_sub(axes[axis], offset);
+      axes[axis] = is_high[axis] ? mp_vec_add(axes[axis], offset) : mp_vec_sub(axes[axis], offset);
   }
   return mp_scaled_volume(axes[0], axes[1], axes[2]);
 }
@@ -104,36 +105,37 @@ typedef struct {
   double hand;  // -1 if it is listed mirrored.
   mp_vec up;    // For a polygon: the unit normal that it should have.
   bool unfolds; // Otherwise a corner that repeats a vertex scores 0.
-} mp_view;
+} mp_cell_frame;
 
 MP_INLINE double mp_corner_jacobian(int kind, const int8_t *corner, const mp_lid *verts,
-                                    const double *points, const mp_view *view) {
+                                    const double *points, const mp_cell_frame *frame) {
   const mp_vec apex = mp_vec_at(points, verts[corner[0]]);
-  const mp_vec a = mp_sub(mp_vec_at(points, verts[corner[1]]), apex),
-               b = mp_sub(mp_vec_at(points, verts[corner[2]]), apex);
+  const mp_vec a = mp_vec_sub(mp_vec_at(points, verts[corner[1]]), apex),
+               b = mp_vec_sub(mp_vec_at(points, verts[corner[2]]), apex);
   if (kind == MP_TRIANGLE_CORNERS)
-    return view->hand * mp_triangle_jacobian(a, b, view->up);
-  const mp_vec c = corner[3] < 0 ? view->up : mp_sub(mp_vec_at(points, verts[corner[3]]), apex);
+    return frame->hand * mp_triangle_jacobian(a, b, frame->up);
+  const mp_vec c =
+      corner[3] < 0 ? frame->up : mp_vec_sub(mp_vec_at(points, verts[corner[3]]), apex);
   if (kind == MP_TET_CORNERS || kind == MP_PYRAMID_CORNERS)
-    return view->hand * mp_tet_jacobian(a, b, c);
-  return view->hand * mp_scaled_volume(a, b, c);
+    return frame->hand * mp_tet_jacobian(a, b, c);
+  return frame->hand * mp_scaled_volume(a, b, c);
 }
 
 // For a cell that has corners. No inverted or collapsed cell scores above 0.
 MP_INLINE double mp_scaled_jacobian(int kind, const mp_lid *verts, const double *points,
-                                    const mp_view *view) {
+                                    const mp_cell_frame *frame) {
   if (kind == MP_QUAD_CORNERS &&
       mp_vec_equals(mp_vec_at(points, verts[2]), mp_vec_at(points, verts[3])))
     kind = MP_TRIANGLE_CORNERS;
   const mp_corner_list *list = &mp_corner_lists[kind];
-  double least = kind == MP_HEX_CORNERS ? view->hand * mp_hex_centre_jacobian(points, verts) : 2;
+  double least = kind == MP_HEX_CORNERS ? frame->hand * mp_hex_centre_jacobian(points, verts) : 2;
   for (int at = 0; at < list->count; at++) {
     int8_t unfolded[4];
-    const bool unfolds = list->count > 1 && view->unfolds;
+    const bool unfolds = list->count > 1 && frame->unfolds;
     if (unfolds && !mp_unfold_corner(kind, at, verts, unfolded))
       continue;
     const double value =
-        mp_corner_jacobian(kind, unfolds ? unfolded : list->verts[at], verts, points, view);
+        mp_corner_jacobian(kind, unfolds ? unfolded : list->verts[at], verts, points, frame);
     least = MP_MIN(least, value);
   }
   if (kind == MP_PYRAMID_CORNERS) {
@@ -149,17 +151,19 @@ typedef struct {
   const int32_t *is_mirrored; // May be NULL.
   bool is_volume;
   int flat_axis; // Below 0 for a volume or a curved surface.
-} mp_judge;
+} mp_quality_context;
 
 // A polygon on a curved surface should face as it does in `points`.
-MP_INLINE mp_view mp_view_of(const mp_judge *judge, int64_t cell, const double *points,
-                             bool unfolds) {
-  mp_view view = {judge->is_mirrored && judge->is_mirrored[cell] ? -1.0 : 1.0,
-                  mp_axis(judge->flat_axis), unfolds};
-  if (judge->flat_axis < 0 && mp_type_is_polygon(judge->cells.types[cell]))
-    view.up = mp_unit(mp_polygon_normal(points, mp_cell_verts(&judge->cells, cell),
-                                        mp_ragged_length(&judge->cells.layout, cell)));
-  return view;
+MP_INLINE mp_cell_frame mp_cell_frame_of(const mp_quality_context *quality_context, int64_t cell,
+                                         const double *points, bool unfolds) {
+  mp_cell_frame frame = {quality_context->is_mirrored && quality_context->is_mirrored[cell] ? -1.0
+                                                                                            : 1.0,
+                         mp_axis(quality_context->flat_axis), unfolds};
+  if (quality_context->flat_axis < 0 && mp_type_is_polygon(quality_context->cells.types[cell]))
+    frame.up =
+        mp_vec_normalize(mp_polygon_normal(points, mp_cell_verts(&quality_context->cells, cell),
+                                           mp_ragged_length(&quality_context->cells.layout, cell)));
+  return frame;
 }
 
 MP_INLINE int mp_kind_of(const mp_cells *cells, int64_t cell) {
@@ -167,7 +171,7 @@ MP_INLINE int mp_kind_of(const mp_cells *cells, int64_t cell) {
 }
 
 // Whether the cell is of the mesh's own dimension, and no tagged facet or line.
-MP_INLINE bool mp_is_judged(const mp_judge *judge, int64_t cell) {
-  const int type = judge->cells.types[cell];
-  return judge->is_volume ? mp_type_is_solid(type) : mp_type_is_polygon(type);
+MP_INLINE bool mp_has_quality(const mp_quality_context *quality_context, int64_t cell) {
+  const int type = quality_context->cells.types[cell];
+  return quality_context->is_volume ? mp_type_is_solid(type) : mp_type_is_polygon(type);
 }

@@ -47,8 +47,8 @@ void *mp_join(const void *head, int64_t head_count, const void *tail, int64_t ta
               size_t item_bytes);
 
 // Memory that both kernels and MPI reach. With a GPU it is the host's, unless it `stays_on_gpu`.
-void *mp_mailbox_alloc(size_t bytes, bool stays_on_gpu);
-void mp_mailbox_free(void *mailbox);
+void *mp_comm_buffer_alloc(size_t bytes, bool stays_on_gpu);
+void mp_comm_buffer_free(void *comm_buffer);
 
 // Streams pass an array through small host windows, so that the host never holds a copy of it
 // and file access overlaps the transfer. The callback fills or uses rows [first, first + rows).

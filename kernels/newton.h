@@ -42,7 +42,7 @@ MP_TABLE mp_ideal_corner mp_ideal_corners[] = {
 typedef struct {
   int64_t count;
   mp_vec direction; // The plane's normal, or the line's.
-} mp_freedom;
+} mp_constraint;
 
 // d = volume + slope.s and F = square + 2 pull.s + stiffness s.s
 typedef struct {
@@ -63,16 +63,16 @@ typedef struct {
   int doublings;    // p is 2 to this power.
   double softening; // Where a corner is inverted, d gives way to (d + sqrt(d^2 + this)) / 2.
   mp_corner_model models[MP_MODELS];
-} mp_vicinity;
+} mp_vertex_patch;
 
-MP_INLINE bool mp_is_judged_by_simplices(int kind) {
+MP_INLINE bool mp_has_simplex_quality(int kind) {
   return kind == MP_PYRAMID_CORNERS || mp_corner_lists[kind].count == 1;
 }
 
 MP_INLINE void mp_fit_ideal(const mp_corner_use *use, const mp_vec y[3], int apex,
                             mp_ideal_corner *ideal) {
   const bool is_planar = use->kind >= MP_TRIANGLE_CORNERS;
-  apex = mp_is_judged_by_simplices(use->kind) && apex < 4 - is_planar ? apex : 0;
+  apex = mp_has_simplex_quality(use->kind) && apex < 4 - is_planar ? apex : 0;
   mp_vec places[4];
   for (int at = 0; at < 4; at++)
     places[use->slot ^ at] = at == 0 ? mp_vec_of(0, 0, 0) : y[at - 1];
@@ -81,7 +81,7 @@ MP_INLINE void mp_fit_ideal(const mp_corner_use *use, const mp_vec y[3], int ape
   for (int end = 0; end < 4 - is_planar; end++) {
     if (end == apex)
       continue;
-    const double square = mp_square(mp_sub(places[end], places[apex]));
+    const double square = mp_vec_norm2(mp_vec_sub(places[end], places[apex]));
     ideal->weights[apex][end] = ideal->weights[end][apex] = 1 / square;
     product *= square;
   }
@@ -90,57 +90,56 @@ MP_INLINE void mp_fit_ideal(const mp_corner_use *use, const mp_vec y[3], int ape
       sqrt(product);
 }
 
-MP_INLINE mp_corner_model mp_model_corner(const mp_vicinity *vicinity, int index) {
-  const mp_corner_use *use = &vicinity->uses[vicinity->apexes > 1 ? index / 4 : index];
+MP_INLINE mp_corner_model mp_model_corner(const mp_vertex_patch *patch, int index) {
+  const mp_corner_use *use = &patch->uses[patch->apexes > 1 ? index / 4 : index];
   mp_vec y[3];
   for (int at = 0; at < 3; at++)
     y[at] = use->others[at] < 0
-                ? mp_axis(vicinity->flat_axis)
-                : mp_sub(mp_vec_at(vicinity->points, use->others[at]), vicinity->origin);
+                ? mp_axis(patch->flat_axis)
+                : mp_vec_sub(mp_vec_at(patch->points, use->others[at]), patch->origin);
   mp_ideal_corner fitted;
-  if (vicinity->polishes)
-    mp_fit_ideal(use, y, index % vicinity->apexes, &fitted);
-  const mp_ideal_corner *ideal = vicinity->polishes ? &fitted : &mp_ideal_corners[use->kind];
+  if (patch->polishes)
+    mp_fit_ideal(use, y, index % patch->apexes, &fitted);
+  const mp_ideal_corner *ideal = patch->polishes ? &fitted : &mp_ideal_corners[use->kind];
   const int slot = use->slot;
-  const mp_vec across[3] = {mp_sub(y[1], y[0]), mp_sub(y[2], y[1]), mp_sub(y[0], y[2])};
+  const mp_vec across[3] = {mp_vec_sub(y[1], y[0]), mp_vec_sub(y[2], y[1]), mp_vec_sub(y[0], y[2])};
   mp_corner_model model = {0, 0, 0, {0, 0, 0}, {0, 0, 0}};
-  model.slope = mp_scale(use->hand * ideal->volume_factor, mp_cross(across[0], across[2]));
-  model.volume = -mp_dot(model.slope, y[0]);
+  model.slope = mp_vec_scale(use->hand * ideal->volume_factor, mp_vec_cross(across[0], across[2]));
+  model.volume = -mp_vec_dot(model.slope, y[0]);
   for (int at = 0; at < 3; at++) {
     const double weight = ideal->weights[slot][slot ^ (at + 1)];
     model.stiffness += weight;
-    model.pull = mp_sub(model.pull, mp_scale(weight, y[at]));
+    model.pull = mp_vec_sub(model.pull, mp_vec_scale(weight, y[at]));
     model.square +=
-        weight * mp_square(y[at]) +
-        ideal->weights[slot ^ (at + 1)][slot ^ ((at + 1) % 3 + 1)] * mp_square(across[at]);
+        weight * mp_vec_norm2(y[at]) +
+        ideal->weights[slot ^ (at + 1)][slot ^ ((at + 1) % 3 + 1)] * mp_vec_norm2(across[at]);
   }
   return model;
 }
 
 // Returns how many models the batch has.
-MP_INLINE int mp_load_batch(mp_vicinity *vicinity, int first) {
-  const int count = MP_MIN(vicinity->count - first, MP_MODELS);
-  for (int at = 0; vicinity->held != first && at < count; at++)
-    vicinity->models[at] = mp_model_corner(vicinity, first + at);
-  vicinity->held = first;
+MP_INLINE int mp_load_batch(mp_vertex_patch *patch, int first) {
+  const int count = MP_MIN(patch->count - first, MP_MODELS);
+  for (int at = 0; patch->held != first && at < count; at++)
+    patch->models[at] = mp_model_corner(patch, first + at);
+  patch->held = first;
   return count;
 }
 
-MP_INLINE void mp_soften_if_tangled(mp_vicinity *vicinity) {
+MP_INLINE void mp_soften_if_tangled(mp_vertex_patch *patch) {
   bool is_tangled = false;
   double sum = 0;
-  for (int first = 0; first < vicinity->count; first += MP_MODELS)
-    for (int at = 0, count = mp_load_batch(vicinity, first); at < count; at++) {
-      const mp_corner_model *model = &vicinity->models[at];
+  for (int first = 0; first < patch->count; first += MP_MODELS)
+    for (int at = 0, count = mp_load_batch(patch, first); at < count; at++) {
+      const mp_corner_model *model = &patch->models[at];
       const double flat = 1e-12 * model->square * model->square;
       is_tangled |= !(model->volume * fabs(model->volume) >
-                      (vicinity->flat_axis < 0 ? flat * model->square : flat));
+                      (patch->flat_axis < 0 ? flat * model->square : flat));
       sum += fabs(model->volume);
     }
-  const double delta =
-      0.1 * sum / vicinity->count / (1 << vicinity->doublings); // Firmer as p rises.
-  vicinity->softening = is_tangled ? 4 * delta * delta : 0;
-  vicinity->doublings = is_tangled ? 0 : vicinity->doublings;
+  const double delta = 0.1 * sum / patch->count / (1 << patch->doublings); // Firmer as p rises.
+  patch->softening = is_tangled ? 4 * delta * delta : 0;
+  patch->doublings = is_tangled ? 0 : patch->doublings;
 }
 
 MP_INLINE double mp_raise(double value, int doublings) {
@@ -154,47 +153,47 @@ typedef struct {
 } mp_distortion;
 
 // Infinite if the step inverts a corner of a vicinity that was sound.
-MP_INLINE mp_distortion mp_distortion_after(mp_vicinity *vicinity, mp_vec step) {
+MP_INLINE mp_distortion mp_distortion_after(mp_vertex_patch *patch, mp_vec step) {
   mp_distortion all = {0, 0};
-  const double step_square = mp_square(step);
-  for (int first = 0; first < vicinity->count; first += MP_MODELS)
-    for (int at = 0, count = mp_load_batch(vicinity, first); at < count; at++) {
-      const mp_corner_model *model = &vicinity->models[at];
-      double volume = model->volume + mp_dot(model->slope, step);
-      if (vicinity->softening > 0)
-        volume = (volume + sqrt(volume * volume + vicinity->softening)) / 2;
+  const double step_square = mp_vec_norm2(step);
+  for (int first = 0; first < patch->count; first += MP_MODELS)
+    for (int at = 0, count = mp_load_batch(patch, first); at < count; at++) {
+      const mp_corner_model *model = &patch->models[at];
+      double volume = model->volume + mp_vec_dot(model->slope, step);
+      if (patch->softening > 0)
+        volume = (volume + sqrt(volume * volume + patch->softening)) / 2;
       const double square =
-          model->square + 2 * mp_dot(model->pull, step) + model->stiffness * step_square;
+          model->square + 2 * mp_vec_dot(model->pull, step) + model->stiffness * step_square;
       const double ratio = volume > 0
-                               ? (vicinity->flat_axis < 0 ? square * sqrt(square) : square) / volume
+                               ? (patch->flat_axis < 0 ? square * sqrt(square) : square) / volume
                                : (double)INFINITY;
-      all.sum += mp_raise(ratio, vicinity->doublings);
+      all.sum += mp_raise(ratio, patch->doublings);
       all.worst = MP_MAX(all.worst, ratio);
     }
   return all;
 }
 
 // The sum's gradient and a positive definite stand-in for its Hessian, as a quadric's b and A.
-MP_INLINE mp_distortion mp_expand(mp_vicinity *vicinity, mp_quadric *expansion) {
+MP_INLINE mp_distortion mp_expand(mp_vertex_patch *patch, mp_quadric *expansion) {
   mp_distortion all = {0, 0};
-  const double exponent = vicinity->flat_axis < 0 ? 3 : 2, power = 1 << vicinity->doublings;
+  const double exponent = patch->flat_axis < 0 ? 3 : 2, power = 1 << patch->doublings;
   double diagonal = 0;
-  for (int first = 0; first < vicinity->count; first += MP_MODELS)
-    for (int at = 0, count = mp_load_batch(vicinity, first); at < count; at++) {
-      const mp_corner_model *model = &vicinity->models[at];
+  for (int first = 0; first < patch->count; first += MP_MODELS)
+    for (int at = 0, count = mp_load_batch(patch, first); at < count; at++) {
+      const mp_corner_model *model = &patch->models[at];
       double volume = model->volume, root = volume;
-      if (vicinity->softening > 0) {
-        root = sqrt(volume * volume + vicinity->softening);
+      if (patch->softening > 0) {
+        root = sqrt(volume * volume + patch->softening);
         volume = (volume + root) / 2;
       }
       const double square = model->square, over_both = 1 / (square * root);
-      const double ratio = (vicinity->flat_axis < 0 ? square * sqrt(square) : square) / volume;
-      const double term = mp_raise(ratio, vicinity->doublings), bend = exponent * root * over_both;
-      const mp_vec rise =
-          mp_sub(mp_scale(bend, model->pull), mp_scale(square * over_both, model->slope));
+      const double ratio = (patch->flat_axis < 0 ? square * sqrt(square) : square) / volume;
+      const double term = mp_raise(ratio, patch->doublings), bend = exponent * root * over_both;
+      const mp_vec rise = mp_vec_sub(mp_vec_scale(bend, model->pull),
+                                     mp_vec_scale(square * over_both, model->slope));
       all.sum += term;
       all.worst = MP_MAX(all.worst, ratio);
-      expansion->b = mp_add(expansion->b, mp_scale(term, rise));
+      expansion->b = mp_vec_add(expansion->b, mp_vec_scale(term, rise));
       mp_quadric_add_plane(expansion, rise, (power + 1) * term);
       diagonal += term * bend * model->stiffness;
     }
@@ -205,41 +204,41 @@ MP_INLINE mp_distortion mp_expand(mp_vicinity *vicinity, mp_quadric *expansion) 
 }
 
 // Crosses keep a coordinate exactly still where the plane is square to its axis.
-MP_INLINE mp_vec mp_newton_step(const mp_quadric *expansion, const mp_freedom *freedom) {
+MP_INLINE mp_vec mp_newton_step(const mp_quadric *expansion, const mp_constraint *constraint) {
   double least;
-  const mp_vec normal = freedom->direction;
-  if (freedom->count == 3)
+  const mp_vec normal = constraint->direction;
+  if (constraint->count == 3)
     return mp_quadric_minimize(expansion, &least);
-  if (freedom->count == 1)
-    return mp_scale(-mp_dot(expansion->b, normal) /
-                        mp_dot(normal, mp_quadric_times(expansion, normal)),
-                    normal);
-  const mp_vec u = mp_cross(normal, mp_axis(fabs(normal.x) < 0.5   ? 0
-                                            : fabs(normal.y) < 0.5 ? 1
-                                                                   : 2));
-  const mp_vec v = mp_cross(normal, u), along_u = mp_quadric_times(expansion, u);
-  const double uu = mp_dot(u, along_u), vv = mp_dot(v, mp_quadric_times(expansion, v));
-  const double lean = mp_dot(v, along_u) / uu, bu = mp_dot(expansion->b, u);
-  const double v_part = (lean * bu - mp_dot(expansion->b, v)) / (vv - lean * lean * uu);
-  return mp_add(mp_scale(-bu / uu - lean * v_part, u), mp_scale(v_part, v));
+  if (constraint->count == 1)
+    return mp_vec_scale(-mp_vec_dot(expansion->b, normal) /
+                            mp_vec_dot(normal, mp_quadric_times(expansion, normal)),
+                        normal);
+  const mp_vec u = mp_vec_cross(normal, mp_axis(fabs(normal.x) < 0.5   ? 0
+                                                : fabs(normal.y) < 0.5 ? 1
+                                                                       : 2));
+  const mp_vec v = mp_vec_cross(normal, u), along_u = mp_quadric_times(expansion, u);
+  const double uu = mp_vec_dot(u, along_u), vv = mp_vec_dot(v, mp_quadric_times(expansion, v));
+  const double lean = mp_vec_dot(v, along_u) / uu, bu = mp_vec_dot(expansion->b, u);
+  const double v_part = (lean * bu - mp_vec_dot(expansion->b, v)) / (vv - lean * lean * uu);
+  return mp_vec_add(mp_vec_scale(-bu / uu - lean * v_part, u), mp_vec_scale(v_part, v));
 }
 
 // A point along the Newton step that lowers the sum, and if `keeps_worst`, raises no worst corner.
-MP_INLINE mp_vec mp_improve_vertex(mp_vicinity *vicinity, const mp_freedom *freedom, double weight,
-                                   bool keeps_worst, bool is_float32) {
-  mp_soften_if_tangled(vicinity);
+MP_INLINE mp_vec mp_improve_vertex(mp_vertex_patch *patch, const mp_constraint *constraint,
+                                   double weight, bool keeps_worst, bool is_float32) {
+  mp_soften_if_tangled(patch);
   mp_quadric expansion = {0, 0, 0, 0, 0, 0, {0, 0, 0}, 0};
-  const mp_distortion before = mp_expand(vicinity, &expansion);
-  mp_vec step = mp_scale(weight, mp_newton_step(&expansion, freedom));
-  const double gain = -mp_dot(step, expansion.b); // About the sum's fall, over p.
-  mp_vec best = vicinity->origin;
+  const mp_distortion before = mp_expand(patch, &expansion);
+  mp_vec step = mp_vec_scale(weight, mp_newton_step(&expansion, constraint));
+  const double gain = -mp_vec_dot(step, expansion.b); // About the sum's fall, over p.
+  mp_vec best = patch->origin;
   double least = before.sum;
   for (int tries = 0, halvings = 0; tries < 8 && halvings < 4 && gain > 1e-6 * before.sum;
        tries++) {
-    const mp_vec point = mp_as_stored(mp_add(vicinity->origin, step), is_float32);
-    const mp_distortion after = mp_distortion_after(vicinity, mp_sub(point, vicinity->origin));
-    const bool is_better = after.sum < least &&
-                           (!keeps_worst || vicinity->softening > 0 || after.worst <= before.worst);
+    const mp_vec point = mp_as_stored(mp_vec_add(patch->origin, step), is_float32);
+    const mp_distortion after = mp_distortion_after(patch, mp_vec_sub(point, patch->origin));
+    const bool is_better =
+        after.sum < least && (!keeps_worst || patch->softening > 0 || after.worst <= before.worst);
     // Beside a nearly flat corner Newton's steps are far too short, and each gains much.
     const bool goes_further = is_better && halvings == 0 && after.sum < 0.6 * least;
     if (is_better) {
@@ -249,7 +248,7 @@ MP_INLINE mp_vec mp_improve_vertex(mp_vicinity *vicinity, const mp_freedom *free
     if (!goes_further && least < before.sum)
       break;
     halvings += !goes_further;
-    step = mp_scale(goes_further ? 2 : 0.5, step);
+    step = mp_vec_scale(goes_further ? 2 : 0.5, step);
   }
   return best;
 }

@@ -9,7 +9,7 @@
 
 MP_BEGIN_C
 
-enum { MP_MOST_RINGS = 8 }; // Of any back end's patch_rings.
+enum { MP_MAX_RINGS = 8 }; // Of any back end's patch_rings.
 
 // Two arrays in the back end's own layout.
 typedef struct mp_patches {
@@ -25,13 +25,13 @@ void mp_patches_free(mp_patches *patches);
 // All arrays are distinct, as one patch reads what another replaces.
 typedef struct mp_patch_sweeps {
   int count; // At most the back end's patch_rings.
-  mp_sweep_weights weights[MP_MOST_RINGS];
+  mp_sweep_weights weights[MP_MAX_RINGS];
   const double *from;
   double *to;
 
   // With a drive, each sweep also takes the values from before its own input. A back end without
-  // patches_take_drive has none, and takes every own weight for 1.
-  const double *drive, *from_older;
+  // patches_take_source_term has none, and takes every own weight for 1.
+  const double *source_term, *from_older;
   double *to_older;
 
   bool resumes, is_resumed; // Between two calls, a back end may leave the values as floats.

@@ -7,41 +7,41 @@
 #include <inttypes.h>
 #include <math.h>
 
-enum { MOST_STEPS = 16 }; // Repeats nest at most 8 deep.
+enum { MAX_SECTIONS = 16 }; // Repeats nest at most 8 deep.
 
 typedef struct {
   const char *name, *unit;
   double first_time;
   int64_t first_done, done, total;
   int ranks;
-} step_part;
+} section_part;
 
 typedef struct {
   const char *label;
   double start, last_shown;
-  step_part part;
-} step;
+  section_part part;
+} section;
 
 // The first takes the counts of work that is outside any step, and is never shown.
-static step steps[MOST_STEPS], *innermost = steps;
+static section sections[MAX_SECTIONS], *innermost = sections;
 
 static bool is_due(double now) {
   const double waited = now - innermost->last_shown, elapsed = now - innermost->start;
-  return innermost > steps && elapsed >= 1 && waited >= 0.25 &&
+  return innermost > sections && elapsed >= 1 && waited >= 0.25 &&
          (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || mp_output_is_watched());
 }
 
 // 0 while there is nothing to tell it from, or nothing left to do.
-static double rate_of(const step_part *part, double now) {
+static double rate_of(const section_part *part, double now) {
   const bool is_under_way = part->first_done < part->done && part->done < part->total;
   return is_under_way ? (double)(part->done - part->first_done) / (now - part->first_time) : 0;
 }
 
-static double seconds_left(const step_part *part, double now) {
+static double seconds_left(const section_part *part, double now) {
   return (double)(part->total - part->done) / rate_of(part, now);
 }
 
-static char *describe_pace(const step_part *part, double now) {
+static char *describe_pace(const section_part *part, double now) {
   static const char *const prefixes[] = {"", "k ", "M ", "G "};
   double rate = rate_of(part, now);
   if (rate == 0)
@@ -58,8 +58,8 @@ void mp_progress_tick(void) {
   const double now = mp_seconds();
   if (!is_due(now))
     return;
-  const step_part *part = &innermost->part;
-  step *outermost = steps + 1;
+  const section_part *part = &innermost->part;
+  section *outermost = sections + 1;
   innermost->last_shown = outermost->last_shown = now;
   MP_HOST_SCRATCH char *title =
       mp_format("%s%s%s", innermost->label, part->name ? " " : "", part->name ? part->name : "");
@@ -70,28 +70,28 @@ void mp_progress_tick(void) {
           : mp_text_copy("");
   MP_HOST_SCRATCH char *line = mp_format("%-12s %s%s", title, pace, overall);
   if (mp_output_is_watched())
-    mp_say_live(line);
+    mp_log_live(line);
   else
-    mp_say("%s", line);
+    mp_log("%s", line);
 }
 
 void mp_progress_enter(const char *label) {
-  assert(innermost + 1 < steps + MOST_STEPS);
+  assert(innermost + 1 < sections + MAX_SECTIONS);
   const double now = mp_seconds();
-  *++innermost = (step){label, now, now, {0}};
+  *++innermost = (section){label, now, now, {0}};
 }
 
 void mp_progress_leave(void) {
-  assert(innermost > steps);
+  assert(innermost > sections);
   innermost--;
 }
 
 void mp_progress_part(const char *name, const char *unit) {
-  innermost->part = (step_part){.name = name, .unit = unit};
+  innermost->part = (section_part){.name = name, .unit = unit};
 }
 
 void mp_progress(int64_t done, int64_t total) {
-  step_part *part = &innermost->part;
+  section_part *part = &innermost->part;
   if (total <= 0)
     return;
   if (part->total == 0) {
@@ -115,6 +115,6 @@ void mp_progress_expect_bytes(double bytes, int ranks) {
 }
 
 void mp_progress_add(int64_t own_amount) {
-  const step_part *part = &innermost->part;
+  const section_part *part = &innermost->part;
   mp_progress(MP_MIN(part->done + own_amount * part->ranks, part->total), part->total);
 }

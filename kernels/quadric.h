@@ -12,7 +12,7 @@ typedef struct {
 
 // Adds `weight` times the square of d.direction.
 MP_INLINE void mp_quadric_add_plane(mp_quadric *q, mp_vec direction, double weight) {
-  const mp_vec weighted = mp_scale(weight, direction);
+  const mp_vec weighted = mp_vec_scale(weight, direction);
   q->xx += weighted.x * direction.x;
   q->xy += weighted.x * direction.y;
   q->xz += weighted.x * direction.z;
@@ -24,7 +24,7 @@ MP_INLINE void mp_quadric_add_plane(mp_quadric *q, mp_vec direction, double weig
 // Adds the squared distance from the line along `edge`, times `weight` and the edge's square.
 MP_INLINE void mp_quadric_add_line(mp_quadric *q, mp_vec edge, double weight) {
   for (int axis = 0; axis < 3; axis++)
-    mp_quadric_add_plane(q, mp_cross(edge, mp_axis(axis)), weight);
+    mp_quadric_add_plane(q, mp_vec_cross(edge, mp_axis(axis)), weight);
 }
 
 MP_INLINE mp_vec mp_quadric_times(const mp_quadric *q, mp_vec d) {
@@ -39,17 +39,17 @@ MP_INLINE double mp_quadric_trace(const mp_quadric *q) {
 // The sum of two, about a new origin, which lies these steps from theirs.
 MP_INLINE mp_quadric mp_quadric_merge(const mp_quadric *p, mp_vec p_step, const mp_quadric *q,
                                       mp_vec q_step) {
-  const mp_vec p_slope = mp_add(mp_quadric_times(p, p_step), p->b),
-               q_slope = mp_add(mp_quadric_times(q, q_step), q->b);
+  const mp_vec p_slope = mp_vec_add(mp_quadric_times(p, p_step), p->b),
+               q_slope = mp_vec_add(mp_quadric_times(q, q_step), q->b);
   const mp_quadric sum = {p->xx + q->xx,
                           p->xy + q->xy,
                           p->xz + q->xz,
                           p->yy + q->yy,
                           p->yz + q->yz,
                           p->zz + q->zz,
-                          mp_add(p_slope, q_slope),
-                          (mp_dot(mp_add(p_slope, p->b), p_step) + p->c) +
-                              (mp_dot(mp_add(q_slope, q->b), q_step) + q->c)};
+                          mp_vec_add(p_slope, q_slope),
+                          (mp_vec_dot(mp_vec_add(p_slope, p->b), p_step) + p->c) +
+                              (mp_vec_dot(mp_vec_add(q_slope, q->b), q_step) + q->c)};
   return sum;
 }
 
@@ -68,10 +68,10 @@ MP_INLINE mp_vec mp_quadric_minimize(const mp_quadric *q, double *least) {
       const double z = (slope.z - zx * slope.x - zy * rest_y) * over_z;
       const double y = rest_y * over_y - zy * z;
       const mp_vec back = mp_vec_of(slope.x * over_x - yx * y - zx * z, y, z);
-      step = mp_sub(step, back);
-      slope = mp_scale(pull, back);
+      step = mp_vec_sub(step, back);
+      slope = mp_vec_scale(pull, back);
     }
   }
-  *least = q->c + mp_dot(mp_add(q->b, slope), step);
+  *least = q->c + mp_vec_dot(mp_vec_add(q->b, slope), step);
   return step;
 }

@@ -8,7 +8,7 @@
 
 mp_failure mp_first_failure;
 
-static mp_verbosity current_verbosity = MP_SAY_ALL;
+static mp_verbosity current_verbosity = MP_LOG_ALL;
 static char **warnings;
 static int warning_count;
 
@@ -44,19 +44,19 @@ void mp_set_verbosity(mp_verbosity verbosity) {
   current_verbosity = verbosity;
 }
 
-void mp_say_live(const char *text) {
+void mp_log_live(const char *text) {
   static bool is_shown;
-  if (current_verbosity < MP_SAY_ALL || (!text && !is_shown))
+  if (current_verbosity < MP_LOG_ALL || (!text && !is_shown))
     return;
   printf("\r%s\033[K", text ? text : "");
   fflush(stdout);
   is_shown = text != NULL;
 }
 
-void mp_say(const char *format, ...) {
-  if (current_verbosity < MP_SAY_ALL || mp_failed())
+void mp_log(const char *format, ...) {
+  if (current_verbosity < MP_LOG_ALL || mp_failed())
     return;
-  mp_say_live(NULL);
+  mp_log_live(NULL);
   va_list arguments;
   va_start(arguments, format);
   vprintf(format, arguments);
@@ -66,7 +66,7 @@ void mp_say(const char *format, ...) {
 }
 
 void mp_warn(const char *format, ...) {
-  if (current_verbosity < MP_SAY_WARNINGS || mp_failed())
+  if (current_verbosity < MP_LOG_WARNINGS || mp_failed())
     return;
   char text[sizeof mp_first_failure.message];
   va_list arguments;
@@ -76,7 +76,7 @@ void mp_warn(const char *format, ...) {
   for (int at = 0; at < warning_count; at++)
     if (strcmp(warnings[at], text) == 0)
       return;
-  mp_say_live(NULL);
+  mp_log_live(NULL);
   fprintf(stderr, "meshpipe: warning: %s\n", text);
   *MP_APPEND(warnings, warning_count) = mp_text_copy(text);
 }

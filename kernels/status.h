@@ -41,14 +41,14 @@ char *mp_take_refusal(void);
 // Narrows a count of rows, or fails and returns 0 if one rank cannot index so many.
 mp_lid mp_narrow(int64_t rows);
 
-typedef enum { MP_SAY_NOTHING, MP_SAY_WARNINGS, MP_SAY_ALL } mp_verbosity;
+typedef enum { MP_LOG_NOTHING, MP_LOG_WARNINGS, MP_LOG_ALL } mp_verbosity;
 
 // All ranks but one say nothing, so that each line appears once.
 void mp_set_verbosity(mp_verbosity verbosity);
-void mp_say(const char *format, ...) MP_PRINTF(1);
+void mp_log(const char *format, ...) MP_PRINTF(1);
 
 // Shows a line that the next one replaces; NULL only clears it.
-void mp_say_live(const char *text);
+void mp_log_live(const char *text);
 
 // Says nothing that it has said before.
 void mp_warn(const char *format, ...) MP_PRINTF(1);

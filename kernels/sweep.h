@@ -11,7 +11,7 @@
 MP_BEGIN_C
 
 typedef struct {
-  double own, step, drive;
+  double own, step, source_term;
 } mp_sweep_weights;
 
 typedef struct mp_sweep_args {
@@ -20,7 +20,7 @@ typedef struct mp_sweep_args {
   const double *from;
   double *to;
   mp_sweep_weights weights;
-  const double *drive;        // NULL leaves the bracket out.
+  const double *source_term;  // NULL leaves the bracket out.
   const double *vert_weights; // Each scales a vertex's step; may be NULL.
   bool is_single;             // Rounds what it reads to float, and computes in that.
 } mp_sweep_args;

@@ -40,12 +40,12 @@ void mp_stream_in(void *array, int64_t rows, size_t row_bytes, mp_window_callbac
     const int which = (int)(first / step % 2);
     const int64_t count = MP_MIN(step, rows - first);
     void *window = pinned_window(which);
-    mp_backend.wait_for_mark(which);
+    mp_backend.wait_for_event(which);
     if (mp_failed())
       return;
     fill(context, first, count, window);
     mp_copy((char *)array + (size_t)first * row_bytes, window, (size_t)count * row_bytes);
-    mp_backend.set_mark(which);
+    mp_backend.record_event(which);
   }
 }
 
@@ -62,11 +62,11 @@ void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_
     if (first < rows) {
       mp_copy(pinned_window(which), (const char *)array + (size_t)first * row_bytes,
               (size_t)MP_MIN(step, rows - first) * row_bytes);
-      mp_backend.set_mark(which);
+      mp_backend.record_event(which);
     }
     if (first == 0)
       continue;
-    mp_backend.wait_for_mark(!which);
+    mp_backend.wait_for_event(!which);
     if (mp_failed())
       return;
     use(context, first - step, MP_MIN(step, rows - first + step), pinned_window(!which));
@@ -97,19 +97,19 @@ void *mp_alloc_from_host(const void *host, int64_t count, size_t item_bytes) {
   return array;
 }
 
-void *mp_mailbox_alloc(size_t bytes, bool stays_on_gpu) {
+void *mp_comm_buffer_alloc(size_t bytes, bool stays_on_gpu) {
   if (mp_backend.is_host || mp_failed())
     return mp_alloc(1, bytes);
   return stays_on_gpu ? mp_backend.alloc_shareable(bytes)
                       : mp_host_limit_alloc(mp_backend.alloc_pinned, bytes);
 }
 
-void mp_mailbox_free(void *mailbox) {
-  if (mp_backend.is_host || !mailbox) {
-    mp_free(mailbox);
+void mp_comm_buffer_free(void *comm_buffer) {
+  if (mp_backend.is_host || !comm_buffer) {
+    mp_free(comm_buffer);
     return;
   }
   mp_backend.wait();
-  mp_host_limit_forget(mailbox);
-  mp_backend.release_outside_pool(mailbox);
+  mp_host_limit_forget(comm_buffer);
+  mp_backend.release_outside_pool(comm_buffer);
 }

@@ -9,6 +9,10 @@ typedef struct {
   double x, y, z;
 } mp_vec;
 
+typedef struct {
+  mp_vec low, high;
+} mp_box;
+
 MP_INLINE mp_vec mp_vec_of(double x, double y, double z) {
   const mp_vec vec = {x, y, z};
   return vec;
@@ -16,6 +20,10 @@ MP_INLINE mp_vec mp_vec_of(double x, double y, double z) {
 
 MP_INLINE mp_vec mp_axis(int axis) {
   return mp_vec_of(axis == 0, axis == 1, axis == 2);
+}
+
+MP_INLINE double mp_vec_along(mp_vec a, int axis) {
+  return axis == 0 ? a.x : axis == 1 ? a.y : a.z;
 }
 
 MP_INLINE mp_vec mp_vec_at(const double *rows, int64_t row) {
@@ -28,38 +36,38 @@ MP_INLINE void mp_vec_put(double *rows, int64_t row, mp_vec vec) {
   rows[3 * row + 2] = vec.z;
 }
 
-MP_INLINE mp_vec mp_add(mp_vec a, mp_vec b) {
+MP_INLINE mp_vec mp_vec_add(mp_vec a, mp_vec b) {
   return mp_vec_of(a.x + b.x, a.y + b.y, a.z + b.z);
 }
 
-MP_INLINE mp_vec mp_sub(mp_vec a, mp_vec b) {
+MP_INLINE mp_vec mp_vec_sub(mp_vec a, mp_vec b) {
   return mp_vec_of(a.x - b.x, a.y - b.y, a.z - b.z);
 }
 
-MP_INLINE mp_vec mp_scale(double factor, mp_vec a) {
+MP_INLINE mp_vec mp_vec_scale(double factor, mp_vec a) {
   return mp_vec_of(factor * a.x, factor * a.y, factor * a.z);
 }
 
-MP_INLINE double mp_dot(mp_vec a, mp_vec b) {
+MP_INLINE double mp_vec_dot(mp_vec a, mp_vec b) {
   return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
-MP_INLINE mp_vec mp_cross(mp_vec a, mp_vec b) {
+MP_INLINE mp_vec mp_vec_cross(mp_vec a, mp_vec b) {
   return mp_vec_of(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
 }
 
-MP_INLINE double mp_square(mp_vec a) {
-  return mp_dot(a, a);
+MP_INLINE double mp_vec_norm2(mp_vec a) {
+  return mp_vec_dot(a, a);
 }
 
-MP_INLINE double mp_length(mp_vec a) {
-  return sqrt(mp_square(a));
+MP_INLINE double mp_vec_norm(mp_vec a) {
+  return sqrt(mp_vec_norm2(a));
 }
 
 // Zero where there is no direction.
-MP_INLINE mp_vec mp_unit(mp_vec a) {
-  const double length = mp_length(a);
-  return length > 0 && length < (double)INFINITY ? mp_scale(1 / length, a) : mp_vec_of(0, 0, 0);
+MP_INLINE mp_vec mp_vec_normalize(mp_vec a) {
+  const double length = mp_vec_norm(a);
+  return length > 0 && length < (double)INFINITY ? mp_vec_scale(1 / length, a) : mp_vec_of(0, 0, 0);
 }
 
 MP_INLINE bool mp_vec_equals(mp_vec a, mp_vec b) {
@@ -75,10 +83,10 @@ MP_INLINE mp_vec mp_as_stored(mp_vec a, bool is_float32) {
 // A polygon's normal, as long as twice its area.
 MP_INLINE mp_vec mp_polygon_normal(const double *points, const mp_lid *verts, int corners) {
   const mp_vec origin = mp_vec_at(points, verts[0]);
-  mp_vec sum = mp_vec_of(0, 0, 0), last = mp_sub(mp_vec_at(points, verts[1]), origin);
+  mp_vec sum = mp_vec_of(0, 0, 0), last = mp_vec_sub(mp_vec_at(points, verts[1]), origin);
   for (int corner = 2; corner < corners; corner++) {
-    const mp_vec next = mp_sub(mp_vec_at(points, verts[corner]), origin);
-    sum = mp_add(sum, mp_cross(last, next));
+    const mp_vec next = mp_vec_sub(mp_vec_at(points, verts[corner]), origin);
+    sum = mp_vec_add(sum, mp_vec_cross(last, next));
     last = next;
   }
   return sum;

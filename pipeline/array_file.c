@@ -79,7 +79,7 @@ static void write_runs(const mp_array_file *file, const char *path, const char *
   for (int at = 0; at < file->run_count; at++)
     windows += mp_stream_windows(spans[at].bytes, 1);
   if (uses_mpi_io()) // All ranks must write equally often.
-    windows = (int64_t)mp_comm_reduce(MP_GREATEST, (uint64_t)windows);
+    windows = (int64_t)mp_comm_reduce(MP_OP_MAX, (uint64_t)windows);
   destination to = {.writer.descriptor = -1};
   if (uses_mpi_io()) {
     to.mpi_file = mp_mpi_file_open(path, label);
@@ -103,66 +103,66 @@ static void write_runs(const mp_array_file *file, const char *path, const char *
   mp_writer_close(&to.writer);
 }
 
-static void lay_out(const mp_file_spec *spec, const mp_draft *draft, int64_t *addresses) {
+static void lay_out(const mp_file_spec *spec, const mp_atomic_file *pending, int64_t *addresses) {
   if (mp_io.hints)
-    mp_mpi_file_recreate(draft->path, spec->label);
-  if (!mp_failed() && mp_h5_create_empty(draft->path, spec, addresses))
-    mp_draft_reserve(draft);
+    mp_mpi_file_recreate(pending->path, spec->label);
+  if (!mp_failed() && mp_h5_create_empty(pending->path, spec, addresses))
+    mp_atomic_file_reserve(pending);
 }
 
-// Rank 0 makes a draft. Every rank gets its path, and watches it until close_shared_draft.
-static char *open_shared_draft(mp_draft *draft, const char *final_path) {
-  *draft = (mp_draft){0};
+// Rank 0 makes a draft. Every rank gets its path, and watches it until close_shared_pending.
+static char *open_shared_pending(mp_atomic_file *pending, const char *final_path) {
+  *pending = (mp_atomic_file){0};
   if (mp_agree() && mp_rank() == 0)
-    mp_draft_create(draft, final_path);
-  size_t bytes = draft->path ? strlen(draft->path) : 0;
-  char *path = mp_comm_broadcast_text(draft->path, &bytes);
-  mp_draft_watch(path, true);
+    mp_atomic_file_create(pending, final_path);
+  size_t bytes = pending->path ? strlen(pending->path) : 0;
+  char *path = mp_comm_broadcast_text(pending->path, &bytes);
+  mp_atomic_file_watch(path, true);
   return path;
 }
 
-static void close_shared_draft(char *path) {
+static void close_shared_pending(char *path) {
   mp_agree();
-  mp_draft_watch(path, false);
+  mp_atomic_file_watch(path, false);
   free(path);
 }
 
 // Replaces the draft by a deflated one.
 static void deflate(const mp_file_spec *spec, const char *plain_path, const int64_t *addresses,
-                    int level, mp_draft *draft) {
+                    int level, mp_atomic_file *pending) {
   const int64_t count = mp_h5_count_chunks(spec);
   MP_HOST_SCRATCH uint64_t *sizes = MP_HOST_NEW(uint64_t, count);
-  mp_draft chunk_file;
-  char *chunk_path = open_shared_draft(&chunk_file, spec->label);
+  mp_atomic_file chunk_file;
+  char *chunk_path = open_shared_pending(&chunk_file, spec->label);
   const mp_deflated_chunks chunks = {chunk_path, mp_page_bytes(), level, sizes};
   expect_bytes("deflated", spec);
   mp_h5_deflate_chunks(plain_path, spec, addresses, mp_rank(), mp_ranks(), &chunks);
-  mp_comm_reduce_each(MP_SUM, sizes, (int)count);
-  mp_draft_discard(draft);
-  if (mp_rank() == 0 && mp_draft_create(draft, spec->label) &&
-      mp_h5_create_deflated(draft->path, spec, &chunks)) {
-    mp_writer writer = mp_writer_open(draft->path, spec->label);
+  mp_comm_reduce_each(MP_OP_SUM, sizes, (int)count);
+  mp_atomic_file_discard(pending);
+  if (mp_rank() == 0 && mp_atomic_file_create(pending, spec->label) &&
+      mp_h5_create_deflated(pending->path, spec, &chunks)) {
+    mp_writer writer = mp_writer_open(pending->path, spec->label);
     mp_writer_close(&writer);
   }
-  mp_draft_discard(&chunk_file);
-  close_shared_draft(chunk_path);
+  mp_atomic_file_discard(&chunk_file);
+  close_shared_pending(chunk_path);
 }
 
 void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level,
-                         mp_draft_batch *batch) {
+                         mp_atomic_batch *batch) {
   spec.arrays = file->arrays;
   spec.array_count = file->array_count;
   MP_HOST_SCRATCH int64_t *addresses = MP_HOST_NEW(int64_t, file->array_count);
-  mp_draft draft;
-  char *path = open_shared_draft(&draft, spec.label);
+  mp_atomic_file pending;
+  char *path = open_shared_pending(&pending, spec.label);
   if (mp_agree() && mp_rank() == 0)
-    lay_out(&spec, &draft, addresses);
+    lay_out(&spec, &pending, addresses);
   mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
 
   expect_bytes(NULL, &spec);
   write_runs(file, path, spec.label, addresses);
   if (mp_agree() && level > 0)
-    deflate(&spec, path, addresses, level, &draft);
-  close_shared_draft(path);
-  mp_draft_batch_add(batch, draft);
+    deflate(&spec, path, addresses, level, &pending);
+  close_shared_pending(path);
+  mp_atomic_batch_add(batch, pending);
 }

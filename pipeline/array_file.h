@@ -31,6 +31,6 @@ void mp_array_file_append(mp_array_file *file, int64_t total, mp_array_run run);
 // Collective. Writes the file, deflated at `level` unless that is 0, and adds it to rank 0's batch
 // as a synced draft.
 void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level,
-                         mp_draft_batch *batch);
+                         mp_atomic_batch *batch);
 
 void mp_array_file_free(mp_array_file *file);

@@ -17,7 +17,7 @@
 #include <inttypes.h>
 
 // Coincident points of one partition pair up with those of another in order, up to this many.
-enum { MOST_PAIRED_COPIES = 8 };
+enum { MAX_PAIRED_COPIES = 8 };
 
 static void cut_strips(mp_mesh *mesh) {
   mp_row_map map;
@@ -45,7 +45,7 @@ typedef struct {
 // any. With `pairs`, points of one partition stay apart unless they have one id.
 static mp_gid *find_first_points(const point_places *places, const uint64_t *hashes, bool pairs) {
   const mp_mesh *mesh = places->mesh;
-  const mp_blocks *own = &mesh->verts.own;
+  const mp_distribution *own = &mesh->verts.own;
   const int id_field = places->id_field;
   MP_SCRATCH double *words = MP_NEW(double, (int64_t)MP_POINT_KEY_WORDS * own->count);
   MP_LAUNCH(mp_key_copies, own->count, mesh->points, places->blocks, places->partitions,
@@ -53,24 +53,24 @@ static mp_gid *find_first_points(const point_places *places, const uint64_t *has
             id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]), hashes,
             own->first, words);
   const mp_row_keys keys = {mp_ragged_uniform(own->count, MP_POINT_KEY_WORDS), words, true};
-  for (int round = 1; pairs && round <= MOST_PAIRED_COPIES; round++) {
-    MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(&keys, own->first);
-    if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_copies, own->count, lowest_ids, own->first,
-                                         round == MOST_PAIRED_COPIES, words)) == 0)
+  for (int round = 1; pairs && round <= MAX_PAIRED_COPIES; round++) {
+    MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(&keys, own->first);
+    if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_copies, own->count, lowest_ids, own->first,
+                                            round == MAX_PAIRED_COPIES, words)) == 0)
       break;
   }
   MP_LAUNCH(mp_forget_partitions, own->count, words);
-  return mp_first_copies(&keys, own->first);
+  return mp_find_duplicates(&keys, own->first);
 }
 
-static int64_t count_merging(const mp_gid *targets, const mp_blocks *own) {
+static int64_t count_merging(const mp_gid *targets, const mp_distribution *own) {
   return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, targets, own->first));
 }
 
 // Replaces the targets of points by ones that agree with them.
 static void keep_unequal_points_apart(const point_places *places, const mp_copies *copies,
                                       mp_gid **targets) {
-  const mp_blocks *own = &copies->mesh->verts.own;
+  const mp_distribution *own = &copies->mesh->verts.own;
   MP_SCRATCH mp_gid *groups = find_first_points(places, NULL, false);
   MP_HOST_SCRATCH char *differing = NULL;
   MP_SCRATCH uint64_t *hashes = mp_copies_hash(copies, groups, *targets, &differing);
@@ -88,15 +88,15 @@ static void keep_unequal_points_apart(const point_places *places, const mp_copie
 
 // Returns which rows are no copies, or NULL if the mesh does not say. `*is_spent` says whether the
 // ghost field now holds nothing, as it hides no rows either.
-static int32_t *take_copy_flags(mp_mesh *mesh, mp_center center, bool *is_spent) {
-  const int at = mp_schema_find(&mesh->schema, center, MP_GHOST_FIELD);
+static int32_t *take_copy_flags(mp_mesh *mesh, mp_association association, bool *is_spent) {
+  const int at = mp_schema_find(&mesh->schema, association, MP_GHOST_FIELD);
   *is_spent = false;
   if (at < 0 || mesh->schema.fields[at].components != 1)
     return NULL;
-  const mp_lid rows = mp_mesh_rows(mesh, center)->count;
+  const mp_lid rows = mp_mesh_rows(mesh, association)->count;
   int32_t *is_own = MP_NEW(int32_t, rows);
-  *is_spent = mp_comm_reduce(MP_ANY_BITS, MP_LAUNCH(mp_take_copy_flags, rows,
-                                                    mesh->field_values[at], is_own)) == 0;
+  *is_spent = mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_take_copy_flags, rows, mesh->field_values[at],
+                                                 is_own)) == 0;
   return is_own;
 }
 
@@ -132,13 +132,13 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
     mp_mesh_compact_cells(mesh, is_own_cell);
   }
   mp_mesh_merge_verts(mesh, targets);
-  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++)
-    if (is_spent[center])
-      mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, center, MP_GHOST_FIELD));
+  for (mp_association association = MP_ON_POINTS; association <= MP_ON_CELLS; association++)
+    if (is_spent[association])
+      mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, association, MP_GHOST_FIELD));
 }
 
 // Sends each cell to its first copy, unless that is in the same grid.
-static void choose_cell_targets(const mp_blocks *own, const int32_t *cell_grids,
+static void choose_cell_targets(const mp_distribution *own, const int32_t *cell_grids,
                                 const mp_gid *lowest_ids, mp_gid *targets, int32_t *stays) {
   MP_SCRATCH int32_t *first_copy_grids =
       mp_look_up(own->count, cell_grids, sizeof *cell_grids, lowest_ids, own->count);
@@ -147,7 +147,7 @@ static void choose_cell_targets(const mp_blocks *own, const int32_t *cell_grids,
 }
 
 void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const *is_uncovered) {
-  const mp_blocks *own = &mesh->own_cells;
+  const mp_distribution *own = &mesh->own_cells;
   const mp_copies copies = {mesh, MP_ON_CELLS, is_uncovered, NULL};
   MP_SCRATCH mp_gid *groups = mp_mesh_find_first_cells(mesh);
   MP_SCRATCH mp_gid *targets = MP_NEW(mp_gid, own->count);
@@ -158,7 +158,7 @@ void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const
   if (differing) {
     const int64_t candidates = count_merging(targets, own);
     MP_LAUNCH(mp_mix_hashes, own->count, (const uint64_t *)groups, hashes);
-    MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(
+    MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(
         &(mp_row_keys){mp_ragged_uniform(own->count, 1), hashes, false}, own->first);
     choose_cell_targets(own, cell_grids, lowest_ids, targets, stays);
     mp_warn("%" PRId64 " cells are kept twice, as two grids give them different values of: %s",
@@ -174,16 +174,16 @@ typedef struct {
   mp_lid *row_to_arrival; // NULL if the ids are no permutation.
 } reordering;
 
-static reordering plan_reordering(const mp_blocks *own, const mp_gid *ids) {
+static reordering plan_reordering(const mp_distribution *own, const mp_gid *ids) {
   reordering plan = {0};
-  if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_strays, own->count, ids, own->total)) > 0)
+  if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_strays, own->count, ids, own->total)) > 0)
     return plan;
   const mp_scatter scatter = mp_scatter_create(own, ids, own->count);
   MP_SCRATCH mp_lid *arrival_to_row = scatter.arrival_to_row;
   plan.route = scatter.route;
   MP_SCRATCH int32_t *is_reached = MP_NEW_ZEROED(int32_t, own->count);
   MP_LAUNCH(mp_raise_flags, plan.route.arrived, arrival_to_row, NULL, is_reached);
-  if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_changes, own->count, is_reached)) == 0)
+  if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_changes, own->count, is_reached)) == 0)
     plan.row_to_arrival = mp_invert(arrival_to_row, own->count);
   return plan;
 }
@@ -195,7 +195,8 @@ static void reorder(const reordering *plan, void *values, size_t row_bytes) {
 
 static void reorder_cells(mp_mesh *mesh, const reordering *plan, const mp_gid *own_vert_ids) {
   mp_cells *cells = &mesh->cells;
-  MP_SCRATCH mp_gid *vert_ids = mp_verts_with_ghosts(&mesh->verts, own_vert_ids, sizeof *vert_ids);
+  MP_SCRATCH mp_gid *vert_ids =
+      mp_index_map_with_ghosts(&mesh->verts, own_vert_ids, sizeof *vert_ids);
   MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, cells->layout.items);
   MP_LAUNCH(mp_look_up_corners, cells->layout.items, cells->corner_to_vert, vert_ids, corners);
   mp_ragged layout = {0};
@@ -207,7 +208,7 @@ static void reorder_cells(mp_mesh *mesh, const reordering *plan, const mp_gid *o
   corners = mp_ragged_gather(&layout, arrived, sizeof *arrived, plan->row_to_arrival,
                              mesh->own_cells.count, &cells->layout);
   mp_ragged_free(&layout);
-  cells->corner_to_vert = mp_verts_localize(&mesh->verts, corners, cells->layout.items);
+  cells->corner_to_vert = mp_index_map_set_ghosts(&mesh->verts, corners, cells->layout.items);
   reorder(plan, cells->types, sizeof *cells->types);
 }
 
@@ -215,11 +216,11 @@ void mp_mesh_restore_order(mp_mesh *mesh) {
   static const char *const names[] = {[MP_ON_POINTS] = MP_POINT_IDS_FIELD,
                                       [MP_ON_CELLS] = MP_CELL_IDS_FIELD};
   reordering plans[2] = {0};
-  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++) {
-    const int at = mp_schema_find(&mesh->schema, center, names[center]);
+  for (mp_association association = MP_ON_POINTS; association <= MP_ON_CELLS; association++) {
+    const int at = mp_schema_find(&mesh->schema, association, names[association]);
     if (at >= 0 && mesh->schema.fields[at].type == MP_INT64 &&
         mesh->schema.fields[at].components == 1)
-      plans[center] = plan_reordering(mp_mesh_rows(mesh, center), mesh->field_values[at]);
+      plans[association] = plan_reordering(mp_mesh_rows(mesh, association), mesh->field_values[at]);
   }
   if (mp_agree() && plans[MP_ON_POINTS].row_to_arrival && plans[MP_ON_CELLS].row_to_arrival) {
     reorder_cells(
@@ -229,7 +230,7 @@ void mp_mesh_restore_order(mp_mesh *mesh) {
     mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, MP_ON_POINTS, MP_POINT_IDS_FIELD));
     mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, MP_ON_CELLS, MP_CELL_IDS_FIELD));
     for (int at = 0; at < mesh->schema.field_count; at++)
-      reorder(&plans[mesh->schema.fields[at].center], mesh->field_values[at],
+      reorder(&plans[mesh->schema.fields[at].association], mesh->field_values[at],
               mp_field_row_bytes(&mesh->schema.fields[at]));
   }
   for (int at = 0; at < MP_COUNT_OF(plans); at++) {

@@ -7,12 +7,13 @@
 
 #include <stdlib.h>
 
-static mp_blocks from_starts(mp_gid *starts) {
+static mp_distribution from_starts(mp_gid *starts) {
   const mp_gid first = starts[mp_rank()];
-  return (mp_blocks){starts, starts[mp_ranks()], first, mp_narrow(starts[mp_rank() + 1] - first)};
+  return (mp_distribution){starts, starts[mp_ranks()], first,
+                           mp_narrow(starts[mp_rank() + 1] - first)};
 }
 
-mp_blocks mp_blocks_even(mp_gid total) {
+mp_distribution mp_distribution_even(mp_gid total) {
   const int ranks = mp_ranks();
   mp_gid *starts = MP_HOST_NEW(mp_gid, ranks + 1);
   for (int rank = 0; rank <= ranks; rank++)
@@ -20,18 +21,19 @@ mp_blocks mp_blocks_even(mp_gid total) {
   return from_starts(starts);
 }
 
-mp_blocks mp_blocks_from_count(mp_lid count) {
+mp_distribution mp_distribution_from_count(mp_lid count) {
   return from_starts(mp_comm_starts(count));
 }
 
-uint64_t *mp_blocks_find_owners(const mp_blocks *blocks, const mp_gid *ids, mp_lid count) {
+uint64_t *mp_distribution_find_owners(const mp_distribution *blocks, const mp_gid *ids,
+                                      mp_lid count) {
   MP_SCRATCH mp_gid *starts = mp_alloc_from_host(blocks->starts, mp_ranks(), sizeof *starts);
   uint64_t *owners = MP_NEW(uint64_t, count);
   MP_LAUNCH(mp_find_owners, count, ids, starts, mp_ranks(), owners);
   return owners;
 }
 
-void mp_blocks_free(mp_blocks *blocks) {
+void mp_distribution_free(mp_distribution *blocks) {
   free(blocks->starts);
-  *blocks = (mp_blocks){0};
+  *blocks = (mp_distribution){0};
 }

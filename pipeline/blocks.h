@@ -7,14 +7,15 @@ typedef struct {
   mp_gid *starts; // ranks + 1 of them, on the host
   mp_gid total, first;
   mp_lid count; // This rank holds [first, first + count).
-} mp_blocks;
+} mp_distribution;
 
-mp_blocks mp_blocks_even(mp_gid total);
+mp_distribution mp_distribution_even(mp_gid total);
 
 // Collective.
-mp_blocks mp_blocks_from_count(mp_lid count);
+mp_distribution mp_distribution_from_count(mp_lid count);
 
 // The rank that holds each id. Both arrays are on the back end.
-uint64_t *mp_blocks_find_owners(const mp_blocks *blocks, const mp_gid *ids, mp_lid count);
+uint64_t *mp_distribution_find_owners(const mp_distribution *blocks, const mp_gid *ids,
+                                      mp_lid count);
 
-void mp_blocks_free(mp_blocks *blocks);
+void mp_distribution_free(mp_distribution *blocks);

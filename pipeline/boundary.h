@@ -11,7 +11,8 @@ typedef struct {
   bool is_of_volume;
   mp_cells mesh_cells, cells;
   mp_stars stars;
-  mp_lines lines; // In a volume, a vertex off the lines lists its neighbours in the boundary.
+  mp_feature_edges
+      features; // In a volume, a vertex off the lines lists its neighbours in the boundary.
 } mp_boundary;
 
 // `regions` has a label for each own cell, or is NULL. `points` are the partition's.
@@ -22,11 +23,13 @@ void mp_boundary_free(mp_boundary *boundary);
 // The shape of a boundary, for sliding vertices to return to.
 typedef struct {
   const mp_boundary *boundary;
-  mp_locator lines, faces;
-} mp_tracks;
+  mp_closest_point_tree features, faces;
+} mp_boundary_projector;
 
-mp_tracks mp_tracks_create(const mp_mesh *mesh, const mp_boundary *boundary, const double *points);
-void mp_tracks_free(mp_tracks *tracks);
+mp_boundary_projector mp_boundary_projector_create(const mp_mesh *mesh, const mp_boundary *boundary,
+                                                   const double *points);
+void mp_boundary_projector_free(mp_boundary_projector *projector);
 
 // Projects the own vertices that slide: the flagged ones, or all if the flags are NULL.
-void mp_tracks_return(const mp_tracks *tracks, const int32_t *is_asked, double *points);
+void mp_boundary_projector_apply(const mp_boundary_projector *projector, const int32_t *is_asked,
+                                 double *points);

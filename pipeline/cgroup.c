@@ -56,7 +56,7 @@ static void add_limits_along(mp_cgroup_limits *limits, mp_cgroup_resource resour
     const double amount =
         resource == MP_CGROUP_BYTES ? bytes_allowed(folder) : cores_allowed(folder);
     struct stat status;
-    if (isfinite(amount) && limits->count < MP_MOST_CGROUP_LIMITS && stat(folder, &status) == 0) {
+    if (isfinite(amount) && limits->count < MP_MAX_CGROUP_LIMITS && stat(folder, &status) == 0) {
       limits->ids[limits->count] = mp_hash_pair(status.st_dev, status.st_ino);
       limits->amounts[limits->count++] = amount;
     }

@@ -5,13 +5,13 @@
 
 typedef enum { MP_CGROUP_BYTES, MP_CGROUP_CORES, MP_CGROUP_RESOURCES } mp_cgroup_resource;
 
-enum { MP_MOST_CGROUP_LIMITS = 16 };
+enum { MP_MAX_CGROUP_LIMITS = 16 };
 
 // One for each cgroup that has a limit, from the process's own up to the root.
 typedef struct {
   int count;
-  uint64_t ids[MP_MOST_CGROUP_LIMITS]; // The same in every process of the node that is under it.
-  double amounts[MP_MOST_CGROUP_LIMITS];
+  uint64_t ids[MP_MAX_CGROUP_LIMITS]; // The same in every process of the node that is under it.
+  double amounts[MP_MAX_CGROUP_LIMITS];
 } mp_cgroup_limits;
 
 mp_cgroup_limits mp_cgroup_read_limits(mp_cgroup_resource resource);

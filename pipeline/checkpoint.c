@@ -12,7 +12,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_HEADER_BYTES = 1 << 30 };
+enum { MAX_HEADER_BYTES = 1 << 30 };
 
 // Names need not be UTF-8, so JSON holds their bytes as numbers.
 static json_t *bytes_of(const char *text) {
@@ -31,7 +31,7 @@ static char *text_of(const json_t *bytes) {
 
 static json_int_t sum_of(mp_gid first, int64_t rows, const mp_field *shape, const void *values) {
   return (json_int_t)mp_comm_reduce(
-      MP_SUM, mp_checksum_rows(first, rows, values, shape->type, shape->components, 0));
+      MP_OP_SUM, mp_checksum_rows(first, rows, values, shape->type, shape->components, 0));
 }
 
 typedef struct {
@@ -49,8 +49,8 @@ static void add_array(checkpoint_writer *w, int64_t rows, mp_field shape, const 
   json_array_append_new(w->arrays,
                         json_pack("{sIsisisisososbsbsI}", "rows", (json_int_t)starts[mp_ranks()],
                                   "type", shape.type, "components", shape.components, "center",
-                                  shape.center, "name", bytes_of(shape.name), "role",
-                                  bytes_of(shape.role), "holds_origins", shape.holds_origins,
+                                  shape.association, "name", bytes_of(shape.name), "role",
+                                  bytes_of(shape.role), "holds_origins", shape.is_original_ids,
                                   "is_symmetric_tensor", shape.is_symmetric_tensor, "checksum",
                                   sum_of(starts[mp_rank()], rows, &shape, values)));
 }
@@ -64,39 +64,39 @@ static bool write_header(hid_t file, const void *text) {
 enum { POINTS, TYPES, LENGTHS, CORNERS, FIRST_FIELD };
 
 bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
-                         const mp_carried *carried) {
+                         const mp_restart_arrays *stage_arrays) {
   const mp_cells *cells = &mesh->cells;
   const mp_lid verts = mesh->verts.own.count;
   MP_SCRATCH int32_t *lengths = mp_ragged_lengths(&cells->layout);
   MP_SCRATCH mp_gid *corners =
-      mp_verts_name(&mesh->verts, cells->corner_to_vert, cells->layout.items);
+      mp_index_map_to_global(&mesh->verts, cells->corner_to_vert, cells->layout.items);
   checkpoint_writer w = {.arrays = json_array()};
   add_array(&w, verts, (mp_field){.type = MP_FLOAT64, .components = 3}, mesh->points);
   add_array(&w, cells->layout.rows, (mp_field){.type = MP_UINT8, .components = 1}, cells->types);
   add_array(&w, cells->layout.rows, (mp_field){.type = MP_INT32, .components = 1}, lengths);
   add_array(&w, cells->layout.items, (mp_field){.type = MP_INT64, .components = 1}, corners);
   for (int at = 0; at < mesh->schema.field_count; at++)
-    add_array(&w, mp_mesh_rows(mesh, mesh->schema.fields[at].center)->count,
+    add_array(&w, mp_mesh_rows(mesh, mesh->schema.fields[at].association)->count,
               mesh->schema.fields[at], mesh->field_values[at]);
-  for (int at = 0; at < carried->count; at++) {
-    const size_t bytes = carried->arrays[at].row_bytes;
+  for (int at = 0; at < stage_arrays->count; at++) {
+    const size_t bytes = stage_arrays->arrays[at].row_bytes;
     const mp_number_type word = bytes % 8 == 0 ? MP_FLOAT64 : bytes % 4 == 0 ? MP_UINT32 : MP_UINT8;
-    add_array(&w, carried->arrays[at].rows,
+    add_array(&w, stage_arrays->arrays[at].rows,
               (mp_field){.type = word, .components = (int)(bytes / mp_number_bytes(word))},
-              carried->arrays[at].values);
+              stage_arrays->arrays[at].values);
   }
   json_object_set_new(header, "arrays", w.arrays);
 
   MP_HOST_SCRATCH char *text = json_dumps(header, JSON_COMPACT);
   if (!text)
     mp_fail(MP_RUN_FAILED, "%s: out of host memory for the checkpoint", path);
-  mp_draft_batch drafts = {0};
+  mp_atomic_batch pending_files = {0};
   mp_array_file_write(&w.file,
                       (mp_file_spec){.write_rest = write_header, .context = text, .label = path}, 0,
-                      &drafts);
+                      &pending_files);
   // A run that resumes this will not write again what earlier stages wrote, so that is now final.
-  mp_draft_batch_publish(&drafts);
-  mp_published_files_settle();
+  mp_atomic_batch_commit(&pending_files);
+  mp_atomic_files_settle();
   mp_array_file_free(&w.file);
   return mp_agree();
 }
@@ -125,7 +125,7 @@ static void *read_whole(hid_t file, const char *name, mp_number_type type, int64
 static char *read_header_text(const char *path) {
   MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
   MP_HOST_SCRATCH uint64_t *stamp = read_whole(file, "meshpipe_checkpoint", MP_UINT64, 2, 2);
-  char *text = read_whole(file, "header", MP_UINT8, 2, MOST_HEADER_BYTES);
+  char *text = read_whole(file, "header", MP_UINT8, 2, MAX_HEADER_BYTES);
   if (stamp && stamp[0] > MP_CHECKPOINT_FORMAT)
     mp_fail(MP_BAD_INPUT,
             "%s: a later meshpipe wrote this checkpoint; resume it with that one, or "
@@ -148,7 +148,7 @@ static int64_t number_at(const json_t *header, size_t array, const char *key) {
 }
 
 static mp_field shape_of(const json_t *header, size_t array) {
-  return (mp_field){.center = (mp_center)number_at(header, array, "center"),
+  return (mp_field){.association = (mp_association)number_at(header, array, "center"),
                     .type = (mp_number_type)number_at(header, array, "type"),
                     .components = (int)number_at(header, array, "components")};
 }
@@ -186,7 +186,7 @@ static void *read_array(const checkpoint_reader *r, size_t array, mp_gid first, 
 }
 
 static void read_cells(const checkpoint_reader *r, mp_mesh *mesh) {
-  const mp_blocks *own = &mesh->own_cells;
+  const mp_distribution *own = &mesh->own_cells;
   mesh->cells.types = read_array(r, TYPES, own->first, own->count);
   MP_SCRATCH int32_t *lengths = read_array(r, LENGTHS, own->first, own->count);
   mp_mesh_lay_out_cells(mesh, lengths);
@@ -210,8 +210,8 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
   const mp_schema schema = mesh->schema;
   mesh->schema = (mp_schema){0};
   mp_mesh_free(mesh);
-  *mesh = (mp_mesh){.verts.own = mp_blocks_even(number_at(header, POINTS, "rows")),
-                    .own_cells = mp_blocks_even(number_at(header, TYPES, "rows")),
+  *mesh = (mp_mesh){.verts.own = mp_distribution_even(number_at(header, POINTS, "rows")),
+                    .own_cells = mp_distribution_even(number_at(header, TYPES, "rows")),
                     .schema = schema};
   MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
   const checkpoint_reader r = {path, file, header};
@@ -223,21 +223,21 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
     MP_HOST_SCRATCH char *name = text_of(json_object_get(entry, "name"));
     MP_HOST_SCRATCH char *role = text_of(json_object_get(entry, "role"));
     mp_field field = shape_of(header, at);
-    const mp_blocks *own = mp_mesh_rows(mesh, field.center);
+    const mp_distribution *own = mp_mesh_rows(mesh, field.association);
     field.name = name;
     field.role = role;
-    field.holds_origins = json_is_true(json_object_get(entry, "holds_origins"));
+    field.is_original_ids = json_is_true(json_object_get(entry, "holds_origins"));
     field.is_symmetric_tensor = json_is_true(json_object_get(entry, "is_symmetric_tensor"));
     mp_mesh_add_field(mesh, field, read_array(&r, at, own->first, own->count));
   }
 }
 
-int64_t mp_checkpoint_carried_rows(const json_t *header, int array) {
+int64_t mp_checkpoint_stage_array_rows(const json_t *header, int array) {
   return number_at(header, first_carried(header) + (size_t)array, "rows");
 }
 
-void *mp_checkpoint_read_carried(const char *path, const json_t *header, int array,
-                                 size_t row_bytes, mp_gid first, int64_t rows) {
+void *mp_checkpoint_read_stage_array(const char *path, const json_t *header, int array,
+                                     size_t row_bytes, mp_gid first, int64_t rows) {
   const size_t at = first_carried(header) + (size_t)array;
   const mp_field shape = shape_of(header, at);
   if (mp_field_row_bytes(&shape) != row_bytes) {

@@ -14,17 +14,17 @@ typedef struct {
   size_t row_bytes;
   const void *values;
   bool is_owned;
-} mp_carried_array;
+} mp_restart_array;
 
 typedef struct {
-  mp_carried_array *arrays;
+  mp_restart_array *arrays;
   int count;
-} mp_carried;
+} mp_restart_arrays;
 
 // Adds the format and the arrays' descriptions to the header. An earlier file stays until the new
 // one is whole.
 bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
-                         const mp_carried *carried);
+                         const mp_restart_arrays *stage_arrays);
 
 // NULL after a refusal.
 json_t *mp_checkpoint_read_header(const char *path);
@@ -34,6 +34,6 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh);
 
 // The stage's arrays: how many rows one has, and some of them. The ranks must read all between
 // them.
-int64_t mp_checkpoint_carried_rows(const json_t *header, int array);
-void *mp_checkpoint_read_carried(const char *path, const json_t *header, int array,
-                                 size_t row_bytes, mp_gid first, int64_t rows);
+int64_t mp_checkpoint_stage_array_rows(const json_t *header, int array);
+void *mp_checkpoint_read_stage_array(const char *path, const json_t *header, int array,
+                                     size_t row_bytes, mp_gid first, int64_t rows);

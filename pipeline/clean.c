@@ -12,13 +12,13 @@ mp_gid mp_mesh_keep_cells(mp_mesh *mesh, const int32_t *is_kept) {
   return before - mesh->own_cells.total;
 }
 
-static mp_gid keep_verts(mp_mesh *mesh, const int32_t *is_kept, const mp_lid *vert_to_survivor) {
+static mp_gid keep_verts(mp_mesh *mesh, const int32_t *is_kept, const mp_lid *vert_to_kept) {
   const mp_gid before = mesh->verts.own.total;
-  mp_mesh_compact_verts(mesh, is_kept, vert_to_survivor, NULL);
+  mp_mesh_compact_verts(mesh, is_kept, vert_to_kept, NULL);
   return before - mesh->verts.own.total;
 }
 
-static int32_t *flag_lowest(const mp_gid *lowest_ids, const mp_blocks *own) {
+static int32_t *flag_lowest(const mp_gid *lowest_ids, const mp_distribution *own) {
   int32_t *is_lowest = MP_NEW(int32_t, own->count);
   MP_LAUNCH(mp_flag_lowest_ids, own->count, lowest_ids, own->first, is_lowest);
   return is_lowest;
@@ -26,7 +26,7 @@ static int32_t *flag_lowest(const mp_gid *lowest_ids, const mp_blocks *own) {
 
 mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh) {
   MP_SCRATCH int32_t *has_extent = MP_NEW(int32_t, mesh->own_cells.count);
-  MP_LAUNCH(mp_flag_extent, mesh->own_cells.count, mesh->cells, mp_verts_ids(&mesh->verts),
+  MP_LAUNCH(mp_flag_extent, mesh->own_cells.count, mesh->cells, mp_index_map_ids(&mesh->verts),
             has_extent);
   return mp_mesh_keep_cells(mesh, has_extent);
 }
@@ -35,7 +35,7 @@ mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh) {
 static uint64_t *find_meeting_ranks(const mp_mesh *mesh, const mp_row_keys *keys) {
   MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, keys->layout.rows);
   MP_LAUNCH(mp_pick_key_verts, keys->layout.rows, keys->layout, keys->words, ids);
-  return mp_blocks_find_owners(&mesh->verts.own, ids, keys->layout.rows);
+  return mp_distribution_find_owners(&mesh->verts.own, ids, keys->layout.rows);
 }
 
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
@@ -45,11 +45,11 @@ mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
   mp_ragged layout = mp_common_layout(lengths, cells);
   MP_FREE(lengths);
   MP_SCRATCH mp_gid *words = MP_NEW(mp_gid, layout.items);
-  MP_LAUNCH(mp_write_cell_keys, cells, mesh->cells, mp_verts_ids(&mesh->verts), layout, words);
+  MP_LAUNCH(mp_write_cell_keys, cells, mesh->cells, mp_index_map_ids(&mesh->verts), layout, words);
   const mp_row_keys keys = {layout, words, false};
-  mp_gid *lowest_ids = mp_ranks() > 1 ? mp_first_copies_at(&keys, mesh->own_cells.first,
-                                                           find_meeting_ranks(mesh, &keys))
-                                      : mp_first_copies(&keys, mesh->own_cells.first);
+  mp_gid *lowest_ids = mp_ranks() > 1 ? mp_find_duplicates_at(&keys, mesh->own_cells.first,
+                                                              find_meeting_ranks(mesh, &keys))
+                                      : mp_find_duplicates(&keys, mesh->own_cells.first);
   mp_ragged_free(&layout);
   return lowest_ids;
 }
@@ -61,9 +61,9 @@ mp_gid mp_mesh_remove_duplicate_cells(mp_mesh *mesh) {
 }
 
 int32_t *mp_mesh_flag_used_verts(const mp_mesh *mesh) {
-  int32_t *is_used = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts));
+  int32_t *is_used = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts));
   MP_LAUNCH(mp_raise_flags, mesh->cells.layout.items, mesh->cells.corner_to_vert, NULL, is_used);
-  mp_verts_collect_flags(&mesh->verts, is_used);
+  mp_index_map_reduce_flags(&mesh->verts, is_used);
   return is_used;
 }
 
@@ -85,9 +85,9 @@ static mp_gid merge_within_ranks(mp_mesh *mesh) {
 }
 
 mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *lowest_ids) {
-  const mp_blocks *own = &mesh->verts.own;
-  if (mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_redirected, own->count, lowest_ids, own->first)) ==
-      0)
+  const mp_distribution *own = &mesh->verts.own;
+  if (mp_comm_reduce(MP_OP_SUM,
+                     MP_LAUNCH(mp_count_redirected, own->count, lowest_ids, own->first)) == 0)
     return 0;
   mp_mesh_redirect_corners(mesh, lowest_ids);
   MP_SCRATCH int32_t *is_lowest = flag_lowest(lowest_ids, own);
@@ -96,7 +96,7 @@ mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *lowest_ids) {
 
 static mp_gid merge_between_ranks(mp_mesh *mesh) {
   const mp_row_keys positions = positions_of(mesh);
-  MP_SCRATCH mp_gid *lowest_ids = mp_first_copies(&positions, mesh->verts.own.first);
+  MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(&positions, mesh->verts.own.first);
   return mp_mesh_merge_verts(mesh, lowest_ids);
 }
 

@@ -5,7 +5,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-size_t mp_most_message_bytes = 1 << 29;
+size_t mp_max_message_bytes = 1 << 29;
 
 static int rank, ranks = 1;
 static bool all_know_of_failure;
@@ -82,7 +82,7 @@ void mp_comm_forget_failure(void) {
   mp_first_failure.status = MP_OK;
 }
 
-void mp_comm_reduce_each(mp_reduction op, uint64_t *values, int count) {
+void mp_comm_reduce_each(mp_op op, uint64_t *values, int count) {
   if (!mp_agree()) {
     for (int at = 0; at < count; at++)
       values[at] = MP_IDENTITY(op);
@@ -91,10 +91,13 @@ void mp_comm_reduce_each(mp_reduction op, uint64_t *values, int count) {
   if (ranks == 1)
     return;
   // Extremes travel as signed numbers, so as not to rest on an MPI's unsigned comparisons.
-  const bool is_extreme = op == MP_LEAST || op == MP_GREATEST;
+  const bool is_extreme = op == MP_OP_MIN || op == MP_OP_MAX;
   const uint64_t sign = is_extreme ? MP_SIGN_BIT : 0;
-  MPI_Op ops[] = {
-      [MP_SUM] = MPI_SUM, [MP_LEAST] = MPI_MIN, [MP_GREATEST] = MPI_MAX, [MP_ANY_BITS] = MPI_BOR};
+  MPI_Op ops[] = {[MP_OP_SUM] = MPI_SUM,
+                  [MP_OP_MIN] = MPI_MIN,
+                  [MP_OP_MAX] = MPI_MAX,
+                  [MP_OP_OR] = MPI_BOR,
+                  [MP_OP_XOR] = MPI_BXOR};
   for (int at = 0; at < count; at++)
     values[at] ^= sign;
   MPI_Allreduce(MPI_IN_PLACE, values, count, is_extreme ? MPI_INT64_T : MPI_UINT64_T, ops[op],
@@ -103,13 +106,13 @@ void mp_comm_reduce_each(mp_reduction op, uint64_t *values, int count) {
     values[at] ^= sign;
 }
 
-uint64_t mp_comm_reduce(mp_reduction op, uint64_t value) {
+uint64_t mp_comm_reduce(mp_op op, uint64_t value) {
   mp_comm_reduce_each(op, &value, 1);
   return value;
 }
 
 int64_t mp_comm_sum(int64_t value) {
-  return (int64_t)mp_comm_reduce(MP_SUM, (uint64_t)value);
+  return (int64_t)mp_comm_reduce(MP_OP_SUM, (uint64_t)value);
 }
 
 void mp_comm_broadcast(void *data, size_t bytes) {
@@ -197,20 +200,20 @@ bool mp_comm_reaches_gpu(void) {
 }
 
 // Messages between two ranks arrive in the order sent, so the pieces need no tags.
-static void post(mp_parcels parcels, int peer, size_t row_bytes, bool is_send) {
-  const size_t end = (size_t)parcels.starts[peer + 1] * row_bytes;
-  for (size_t at = (size_t)parcels.starts[peer] * row_bytes; at < end;
-       at += mp_most_message_bytes) {
-    const int bytes = (int)MP_MIN(end - at, mp_most_message_bytes);
+static void post(mp_message_buffers buffers, int peer, size_t row_bytes, bool is_send) {
+  const size_t end = (size_t)buffers.starts[peer + 1] * row_bytes;
+  for (size_t at = (size_t)buffers.starts[peer] * row_bytes; at < end; at += mp_max_message_bytes) {
+    const int bytes = (int)MP_MIN(end - at, mp_max_message_bytes);
     MPI_Request *request = mp_host_append(&requests, &request_count, sizeof(MPI_Request));
     if (is_send)
-      MPI_Isend((char *)parcels.rows + at, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request);
+      MPI_Isend((char *)buffers.rows + at, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request);
     else
-      MPI_Irecv((char *)parcels.rows + at, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request);
+      MPI_Irecv((char *)buffers.rows + at, bytes, MPI_BYTE, peer, 0, MPI_COMM_WORLD, request);
   }
 }
 
-void mp_comm_begin_exchange(mp_parcels sent, mp_parcels received, size_t row_bytes) {
+void mp_comm_begin_exchange(mp_message_buffers sent, mp_message_buffers received,
+                            size_t row_bytes) {
   if (all_know_of_failure)
     return;
   for (int step = 1; step < ranks; step++)

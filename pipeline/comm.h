@@ -23,8 +23,8 @@ bool mp_all_have_failed(void);
 void mp_comm_forget_failure(void);
 
 // Collective, on host memory. After a failure a reduction gives its identity.
-uint64_t mp_comm_reduce(mp_reduction op, uint64_t value);
-void mp_comm_reduce_each(mp_reduction op, uint64_t *values, int count);
+uint64_t mp_comm_reduce(mp_op op, uint64_t value);
+void mp_comm_reduce_each(mp_op op, uint64_t *values, int count);
 int64_t mp_comm_sum(int64_t value);
 void mp_comm_broadcast(void *data, size_t bytes);
 
@@ -44,7 +44,7 @@ void *mp_comm_gather_node(const void *item, size_t item_bytes, int *node_rank, i
 int64_t *mp_comm_transpose_starts(const int64_t *sent_starts);
 
 // Longer messages go in pieces: MPI counts are ints, and some stacks fail near 2 GiB.
-extern size_t mp_most_message_bytes;
+extern size_t mp_max_message_bytes;
 
 // Whether MPI says that it takes pointers to a GPU's memory.
 bool mp_comm_reaches_gpu(void);
@@ -53,9 +53,9 @@ bool mp_comm_reaches_gpu(void);
 typedef struct {
   void *rows;
   const int64_t *starts;
-} mp_parcels;
+} mp_message_buffers;
 
 // Sends and receives all but a rank's own rows. These two do not agree first, so every rank must
 // make both calls even after a failure of its own.
-void mp_comm_begin_exchange(mp_parcels sent, mp_parcels received, size_t row_bytes);
+void mp_comm_begin_exchange(mp_message_buffers sent, mp_message_buffers received, size_t row_bytes);
 void mp_comm_end_exchange(void);

@@ -9,14 +9,14 @@
 #include "pipeline/comm.h"
 
 void mp_follow_chains(mp_gid *targets, mp_lid own_nodes) {
-  mp_verts nodes = {.own = mp_blocks_from_count(own_nodes)};
+  mp_index_map nodes = {.own = mp_distribution_from_count(own_nodes)};
   for (bool goes_on = true; goes_on;) {
-    MP_SCRATCH mp_lid *node_to_target = mp_verts_localize(&nodes, targets, own_nodes);
-    MP_SCRATCH mp_gid *of_all = mp_verts_with_ghosts(&nodes, targets, sizeof *targets);
+    MP_SCRATCH mp_lid *node_to_target = mp_index_map_set_ghosts(&nodes, targets, own_nodes);
+    MP_SCRATCH mp_gid *of_all = mp_index_map_with_ghosts(&nodes, targets, sizeof *targets);
     goes_on =
-        mp_comm_reduce(MP_ANY_BITS, MP_LAUNCH(mp_jump, own_nodes, node_to_target, of_all, targets));
+        mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_jump, own_nodes, node_to_target, of_all, targets));
   }
-  mp_verts_free(&nodes);
+  mp_index_map_free(&nodes);
 }
 
 static mp_lid *find_roots(mp_lid *parents, mp_lid count) {
@@ -45,18 +45,18 @@ static mp_gid *list_broken_links(const mp_lid *node_to_root, const mp_gid *label
 }
 
 // One round. Returns the broken links.
-static mp_gid *lower_labels(const mp_verts *nodes, const mp_ragged *links, const mp_lid *members,
-                            mp_gid *own_labels, mp_lid *pairs) {
-  const mp_lid count = mp_verts_count(nodes), owned = nodes->own.count;
+static mp_gid *lower_labels(const mp_index_map *nodes, const mp_ragged *links,
+                            const mp_lid *members, mp_gid *own_labels, mp_lid *pairs) {
+  const mp_lid count = mp_index_map_count(nodes), owned = nodes->own.count;
   MP_SCRATCH mp_lid *node_to_root = join_locally(count, links, members);
-  MP_SCRATCH mp_gid *root_labels = mp_verts_highest(nodes);
-  MP_LAUNCH(mp_lower_root_labels, count, node_to_root, mp_verts_ids(nodes), own_labels,
+  MP_SCRATCH mp_gid *root_labels = mp_index_map_highest(nodes);
+  MP_LAUNCH(mp_lower_root_labels, count, node_to_root, mp_index_map_ids(nodes), own_labels,
             root_labels);
   MP_SCRATCH mp_gid *labels = mp_gather(root_labels, sizeof *labels, node_to_root, count);
   if (mp_ranks() > 1) {
-    mp_verts_collect(nodes, labels, 1, MP_LOWER);
+    mp_index_map_reduce(nodes, labels, 1, MP_OP_MIN);
     mp_follow_chains(labels, owned);
-    mp_verts_fill_ghosts(nodes, labels, sizeof *labels);
+    mp_index_map_bcast(nodes, labels, sizeof *labels);
   }
   mp_copy(own_labels, labels, (size_t)owned * sizeof *labels);
   *pairs = 0;
@@ -65,18 +65,18 @@ static mp_gid *lower_labels(const mp_verts *nodes, const mp_ragged *links, const
 
 // Frees `ends`.
 static void join_pairs(mp_lid own_nodes, mp_gid *ends, mp_lid pairs, mp_gid *labels) {
-  mp_verts nodes = {.own = mp_blocks_from_count(own_nodes)};
+  mp_index_map nodes = {.own = mp_distribution_from_count(own_nodes)};
   while (mp_comm_sum(pairs) > 0) {
     const mp_ragged links = mp_ragged_uniform(pairs, 2);
-    MP_SCRATCH mp_lid *members = mp_verts_localize(&nodes, ends, links.items);
+    MP_SCRATCH mp_lid *members = mp_index_map_set_ghosts(&nodes, ends, links.items);
     mp_free(ends);
     ends = lower_labels(&nodes, &links, members, labels, &pairs);
   }
   mp_free(ends);
-  mp_verts_free(&nodes);
+  mp_index_map_free(&nodes);
 }
 
-mp_gid *mp_components_of(const mp_verts *nodes, const mp_ragged *links, const mp_lid *members) {
+mp_gid *mp_components_of(const mp_index_map *nodes, const mp_ragged *links, const mp_lid *members) {
   mp_gid *labels = mp_sequence(nodes->own.first, nodes->own.count);
   mp_lid pairs;
   mp_gid *ends = lower_labels(nodes, links, members, labels, &pairs);
@@ -85,11 +85,11 @@ mp_gid *mp_components_of(const mp_verts *nodes, const mp_ragged *links, const mp
 }
 
 mp_gid *mp_components_of_pairs(mp_lid own_nodes, const mp_gid *ends, mp_lid pairs) {
-  mp_verts nodes = {.own = mp_blocks_from_count(own_nodes)};
+  mp_index_map nodes = {.own = mp_distribution_from_count(own_nodes)};
   const mp_ragged links = mp_ragged_uniform(pairs, 2);
-  MP_SCRATCH mp_lid *members = mp_verts_localize(&nodes, ends, links.items);
+  MP_SCRATCH mp_lid *members = mp_index_map_set_ghosts(&nodes, ends, links.items);
   mp_gid *labels = mp_components_of(&nodes, &links, members);
-  mp_verts_free(&nodes);
+  mp_index_map_free(&nodes);
   return labels;
 }
 

@@ -4,7 +4,7 @@
 #include "pipeline/verts.h"
 
 // For each own node, the lowest id that it is connected to. Each row of `links` joins its members.
-mp_gid *mp_components_of(const mp_verts *nodes, const mp_ragged *links, const mp_lid *members);
+mp_gid *mp_components_of(const mp_index_map *nodes, const mp_ragged *links, const mp_lid *members);
 
 // The same for links that are pairs of ids, which any rank may give.
 mp_gid *mp_components_of_pairs(mp_lid own_nodes, const mp_gid *ends, mp_lid pairs);

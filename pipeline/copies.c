@@ -10,8 +10,8 @@
 // Stands for the points' positions in place of a field's number.
 enum { POSITIONS = -1 };
 
-static const mp_blocks *rows_of(const mp_copies *copies) {
-  return mp_mesh_rows(copies->mesh, copies->center);
+static const mp_distribution *rows_of(const mp_copies *copies) {
+  return mp_mesh_rows(copies->mesh, copies->association);
 }
 
 static mp_stored_field values_of(const mp_copies *copies, int at) {
@@ -26,15 +26,15 @@ static size_t row_bytes_of(mp_stored_field field) {
 // Ghost flags and row numbers differ between copies by their nature.
 static bool is_compared(const mp_copies *copies, int at) {
   if (at == POSITIONS)
-    return copies->center == MP_ON_POINTS;
+    return copies->association == MP_ON_POINTS;
   const mp_field *field = &copies->mesh->schema.fields[at];
-  return field->center == copies->center && !field->holds_origins &&
+  return field->association == copies->association && !field->is_original_ids &&
          strcmp(field->name, MP_GHOST_FIELD) != 0;
 }
 
 static bool equal_their_targets(const uint64_t *hashes, const mp_gid *targets, mp_lid rows) {
   MP_SCRATCH uint64_t *theirs = mp_look_up(rows, hashes, sizeof *hashes, targets, rows);
-  return mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_unequal, rows, hashes, theirs)) == 0;
+  return mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_unequal, rows, hashes, theirs)) == 0;
 }
 
 bool mp_copies_are_exact(const mp_copies *copies, const mp_gid *targets) {
@@ -51,7 +51,7 @@ static bool flag_absent(const mp_copies *copies, int at, uint8_t *is_absent) {
   const uint64_t count =
       MP_LAUNCH(mp_flag_absent, rows_of(copies)->count, values_of(copies, at),
                 at == POSITIONS ? NULL : copies->is_uncovered[at], copies->is_idle, is_absent);
-  return mp_comm_reduce(MP_SUM, count) > 0;
+  return mp_comm_reduce(MP_OP_SUM, count) > 0;
 }
 
 // Each of the `own_rows` rows of `into` takes the first value that is sent to it, if any is.
@@ -69,7 +69,7 @@ static void take_first_values(const mp_scatter *scatter, mp_stored_field sent,
 // For each row, the first value that its group has.
 static void *first_values(const mp_copies *copies, int at, const mp_gid *groups,
                           const uint8_t *is_absent) {
-  const mp_blocks *own = rows_of(copies);
+  const mp_distribution *own = rows_of(copies);
   const mp_stored_field field = values_of(copies, at);
   MP_SCRATCH void *pooled = mp_duplicate(field.values, own->count, row_bytes_of(field));
   mp_scatter scatter = mp_scatter_create(own, groups, own->count);
@@ -106,7 +106,7 @@ static double square_tolerance(const mp_mesh *mesh) {
   const double part_of_shortest = 0.1;
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   const uint64_t shortest = mp_comm_reduce(
-      MP_LEAST, MP_LAUNCH(mp_shortest_span, mesh->own_cells.count, mesh->cells, points));
+      MP_OP_MIN, MP_LAUNCH(mp_shortest_span, mesh->own_cells.count, mesh->cells, points));
   return shortest == MP_NOTHING
              ? 0
              : part_of_shortest * part_of_shortest * mp_real_of_ordered(shortest);
@@ -119,9 +119,8 @@ void mp_copies_hash_positions(const mp_copies *copies, const mp_gid *groups, uin
   flag_absent(copies, POSITIONS, is_absent);
   MP_SCRATCH double *firsts = first_values(copies, POSITIONS, groups, is_absent);
   const double tolerance = square_tolerance(mesh);
-  const uint64_t largest =
-      mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_flag_near_points, rows, mesh->points, firsts,
-                                            tolerance, is_absent));
+  const uint64_t largest = mp_comm_reduce(
+      MP_OP_MAX, MP_LAUNCH(mp_flag_near_points, rows, mesh->points, firsts, tolerance, is_absent));
   MP_LAUNCH(mp_hash_rows, rows, values_of(copies, POSITIONS), is_absent, firsts, hashes);
   if (largest > mp_ordered_bits_of(0))
     mp_warn("copies of a point with one global id lie up to %.3g apart; each takes the position of "
@@ -130,7 +129,7 @@ void mp_copies_hash_positions(const mp_copies *copies, const mp_gid *groups, uin
 }
 
 void mp_copies_pool(const mp_copies *copies, const mp_gid *targets) {
-  const mp_blocks *own = rows_of(copies);
+  const mp_distribution *own = rows_of(copies);
   MP_SCRATCH uint8_t *is_absent = MP_NEW(uint8_t, own->count);
   mp_scatter scatter = mp_scatter_create(own, targets, own->count);
   for (int at = POSITIONS; at < copies->mesh->schema.field_count; at++)
@@ -140,8 +139,8 @@ void mp_copies_pool(const mp_copies *copies, const mp_gid *targets) {
   mp_scatter_free(&scatter);
 }
 
-bool mp_take_from_corners(const mp_blocks *own_verts, const mp_gid *corner_to_id, mp_off corners,
-                          mp_stored_field at_corners, void *at_points) {
+bool mp_take_from_corners(const mp_distribution *own_verts, const mp_gid *corner_to_id,
+                          mp_off corners, mp_stored_field at_corners, void *at_points) {
   const mp_lid rows = mp_narrow(corners);
   MP_SCRATCH uint8_t *is_absent = MP_NEW(uint8_t, rows);
   MP_LAUNCH(mp_flag_absent, rows, at_corners, .is_absent = is_absent);
@@ -157,5 +156,6 @@ bool mp_take_from_corners(const mp_blocks *own_verts, const mp_gid *corner_to_id
   MP_SCRATCH uint64_t *taken_hashes = MP_NEW_ZEROED(uint64_t, rows);
   MP_LAUNCH(mp_hash_rows, rows, at_corners, is_absent, taken_values, given_hashes);
   MP_LAUNCH(mp_hash_rows, rows, taken, .hashes = taken_hashes);
-  return mp_comm_reduce(MP_SUM, MP_LAUNCH(mp_count_unequal, rows, given_hashes, taken_hashes)) == 0;
+  return mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_unequal, rows, given_hashes, taken_hashes)) ==
+         0;
 }

@@ -8,7 +8,7 @@
 
 typedef struct {
   mp_mesh *mesh;
-  mp_center center;
+  mp_association association;
   // For each field: NULL, or which rows the file gave no array for. A real field needs none, as NaN
   // marks them.
   uint8_t *const *is_uncovered;
@@ -33,5 +33,5 @@ void mp_copies_pool(const mp_copies *copies, const mp_gid *targets);
 
 // Makes a point field of a real field that is given at the corners of the own cells, whose vertices
 // have these ids. Returns false if the corners at one point disagree.
-bool mp_take_from_corners(const mp_blocks *own_verts, const mp_gid *corner_to_id, mp_off corners,
-                          mp_stored_field at_corners, void *at_points);
+bool mp_take_from_corners(const mp_distribution *own_verts, const mp_gid *corner_to_id,
+                          mp_off corners, mp_stored_field at_corners, void *at_points);

@@ -24,17 +24,17 @@ mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, cons
 }
 
 int64_t *mp_mesh_mark_boundary(const mp_mesh *mesh, const uint64_t *regions) {
-  const mp_lid verts = mp_verts_count(&mesh->verts);
+  const mp_lid verts = mp_index_map_count(&mesh->verts);
   MP_SCRATCH mp_gid *own_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
-  MP_SCRATCH mp_gid *ids = mp_verts_with_ghosts(&mesh->verts, own_ids, sizeof *ids);
+  MP_SCRATCH mp_gid *ids = mp_index_map_with_ghosts(&mesh->verts, own_ids, sizeof *ids);
   int64_t *marks = MP_NEW_ZEROED(int64_t, verts);
   MP_LAUNCH(mp_pair_faces, mesh->own_cells.count, mesh->cells, ids, verts, regions,
             (uint64_t *)marks);
-  mp_verts_collect(&mesh->verts, marks, 1, MP_TOGGLE);
+  mp_index_map_reduce(&mesh->verts, marks, 1, MP_OP_XOR);
   if (!mp_failed())
     mp_fill(marks + mesh->verts.own.count, 0, (size_t)mesh->verts.ghosts * sizeof *marks);
   MP_LAUNCH(mp_mark_lower_corners, mesh->own_cells.count, mesh->cells, marks);
-  mp_verts_pool(&mesh->verts, marks, 1, MP_ADD);
+  mp_index_map_allreduce(&mesh->verts, marks, 1, MP_OP_SUM);
   return marks;
 }
 
@@ -46,7 +46,7 @@ mp_facets mp_mesh_outer_faces(const mp_mesh *mesh) {
   const mp_lid count = faces.copies.rows;
   MP_SCRATCH int64_t *counts = MP_NEW(int64_t, count), *twins = MP_NEW(mp_gid, count);
   MP_LAUNCH(mp_count_faces, count, faces.list, mesh->own_cells.first, counts);
-  MP_SCRATCH int64_t *sums = mp_groups_share_sum(&faces.copies, counts);
+  MP_SCRATCH int64_t *sums = mp_equivalence_share_sum(&faces.copies, counts);
   MP_SCRATCH int32_t *is_outer = MP_NEW(int32_t, count);
   MP_LAUNCH(mp_flag_outer_faces, count, counts, sums, is_outer, twins);
   const mp_facets facets = mp_facets_choose(&faces, is_outer, twins, is_mirrored);

@@ -8,33 +8,34 @@
 #include "pipeline/course.h"
 
 typedef struct {
-  mp_verts verts;
-  mp_fans fans;
-  mp_level *levels; // Of the own blades.
-  mp_off own_blades;
+  mp_index_map verts;
+  mp_one_rings one_rings;
+  mp_cost_bin *cost_bins; // Of the own blades.
+  mp_off own_link_edges;
   mp_gid triangles;
 
-  mp_gid *successions; // Pairs of the mesh's ids: a vertex that is gone, and the one that took it.
-  mp_lid succession_count;
+  mp_gid
+      *removed_to_kept; // Pairs of the mesh's ids: a vertex that is gone, and the one that took it.
+  mp_lid removed_count;
   const mp_schema *schema;
   void **field_values; // Of the real point fields; NULL for the others.
-} mp_fan_mesh;
+} mp_ring_mesh;
 
 typedef struct {
   const uint64_t *regions; // These two have the mesh's own rows, or are NULL.
   const double *weights;
   double feature_angle; // NaN for no creases.
-  bool pins_lines;
-} mp_fan_options;
+  bool pins_features;
+} mp_one_ring_options;
 
-mp_fan_mesh mp_fan_mesh_create(mp_mesh *mesh, const mp_fan_options *options);
+mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options);
 
 // Merges each vertex that does not stay into its partner, whose data are final already.
-void mp_fan_mesh_merge(mp_fan_mesh *fan_mesh, const int32_t *stays, const mp_lid *partners);
+void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_lid *partners);
 
 // To and from a checkpoint.
-void mp_fan_mesh_list(const mp_fan_mesh *fan_mesh, mp_carried *carried);
-mp_fan_mesh mp_fan_mesh_restore(const mp_mesh *mesh, const mp_course *course);
+void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_arrays);
+mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_restart *restart);
 
 // Makes the mesh what the fans have become, and frees them.
-void mp_fan_mesh_finish(mp_fan_mesh *fan_mesh, mp_mesh *mesh);
+void mp_ring_mesh_finish(mp_ring_mesh *ring_mesh, mp_mesh *mesh);

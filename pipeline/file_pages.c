@@ -13,7 +13,7 @@ typedef struct {
 } part_header;
 
 int64_t mp_page_bytes(void) {
-  const uint64_t own = (uint64_t)sysconf(_SC_PAGESIZE), most = mp_comm_reduce(MP_GREATEST, own);
+  const uint64_t own = (uint64_t)sysconf(_SC_PAGESIZE), most = mp_comm_reduce(MP_OP_MAX, own);
   return (int64_t)MP_MAX(own, most);
 }
 
@@ -77,7 +77,8 @@ mp_page_parts mp_hand_over_partial_pages(mp_file_span *spans, int count) {
   MP_HOST_SCRATCH int64_t *starts = mp_comm_transpose_starts(sent_starts);
   const int self = mp_rank();
   parts.received = MP_HOST_NEW(char, starts[mp_ranks()]);
-  mp_comm_begin_exchange((mp_parcels){sent, sent_starts}, (mp_parcels){parts.received, starts}, 1);
+  mp_comm_begin_exchange((mp_message_buffers){sent, sent_starts},
+                         (mp_message_buffers){parts.received, starts}, 1);
   memcpy(parts.received + starts[self], sent + sent_starts[self],
          (size_t)(starts[self + 1] - starts[self]));
   mp_comm_end_exchange();

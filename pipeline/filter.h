@@ -13,13 +13,13 @@ typedef struct {
   double lambda, mu, pass_band;
   double tolerance, max_move; // NaN if off.
   bool is_single;
-  mp_course *course;
+  mp_restart *restart;
   const mp_mesh *mesh;
 
   // In the partition's order. All but the graph are NULL where the job does not need them.
   const mp_graph *graph;
   const double *start, *weights;
-  const mp_tracks *tracks;
+  const mp_boundary_projector *projector;
 } mp_filter;
 
 typedef struct {

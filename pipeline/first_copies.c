@@ -6,7 +6,7 @@
 #include "pipeline/route.h"
 
 // Equal keys arrive in id order, so the first arrival is the lowest id.
-mp_gid *mp_first_copies_at(const mp_row_keys *keys, mp_gid first, uint64_t *row_to_rank) {
+mp_gid *mp_find_duplicates_at(const mp_row_keys *keys, mp_gid first, uint64_t *row_to_rank) {
   mp_route route = mp_route_create(row_to_rank, keys->layout.rows);
   mp_row_keys arrived = {.are_reals = keys->are_reals};
   arrived.words =
@@ -26,18 +26,18 @@ mp_gid *mp_first_copies_at(const mp_row_keys *keys, mp_gid first, uint64_t *row_
   return lowest_ids;
 }
 
-mp_gid *mp_first_copies(const mp_row_keys *keys, mp_gid first) {
+mp_gid *mp_find_duplicates(const mp_row_keys *keys, mp_gid first) {
   if (mp_ranks() > 1)
-    return mp_first_copies_at(keys, first, mp_row_keys_bucket(keys, mp_ranks()));
+    return mp_find_duplicates_at(keys, first, mp_row_keys_bucket(keys, mp_ranks()));
   MP_SCRATCH mp_lid *row_to_lowest = mp_row_keys_match(keys);
   mp_gid *lowest_ids = MP_NEW(mp_gid, keys->layout.rows);
   MP_LAUNCH(mp_rows_to_ids, keys->layout.rows, row_to_lowest, first, lowest_ids);
   return lowest_ids;
 }
 
-mp_gid mp_count_distinct_values(const uint64_t *values, const mp_blocks *own) {
-  MP_SCRATCH mp_gid *firsts =
-      mp_first_copies(&(mp_row_keys){mp_ragged_uniform(own->count, 1), values, false}, own->first);
+mp_gid mp_count_distinct_values(const uint64_t *values, const mp_distribution *own) {
+  MP_SCRATCH mp_gid *firsts = mp_find_duplicates(
+      &(mp_row_keys){mp_ragged_uniform(own->count, 1), values, false}, own->first);
   return own->total -
          mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, firsts, own->first));
 }

@@ -6,10 +6,10 @@
 
 // Collective. For each of this rank's rows, whose ids start at `first`, the lowest id on any rank
 // that has an equal key.
-mp_gid *mp_first_copies(const mp_row_keys *keys, mp_gid first);
+mp_gid *mp_find_duplicates(const mp_row_keys *keys, mp_gid first);
 
 // The same where the caller says on which rank equal keys meet. Frees that array.
-mp_gid *mp_first_copies_at(const mp_row_keys *keys, mp_gid first, uint64_t *row_to_rank);
+mp_gid *mp_find_duplicates_at(const mp_row_keys *keys, mp_gid first, uint64_t *row_to_rank);
 
 // Collective. Among all ranks' rows.
-mp_gid mp_count_distinct_values(const uint64_t *values, const mp_blocks *own);
+mp_gid mp_count_distinct_values(const uint64_t *values, const mp_distribution *own);

@@ -5,15 +5,15 @@
 #include "pipeline/load.h"
 #include "pipeline/step.h"
 
-const char *const mp_shape_names[] = {
+const char *const mp_generated_shape_names[] = {
     [MP_TERRAIN] = "terrain", [MP_TORUS] = "torus", [MP_TETS] = "tets", [MP_HEXES] = "hexes", NULL};
 
 const mp_key mp_generate_keys[] = {
-    {MP_KEY(mp_generate_options, vertices, MP_KEY_INTEGER), .is_required = true, .least = 1,
-     .most = 1e13, .help = "about how many vertices, before --soup copies them"},
-    {MP_KEY(mp_generate_options, noise, MP_KEY_REAL), .fallback = "0.1", .most = 1000,
+    {MP_KEY(mp_generate_options, vertices, MP_KEY_INTEGER), .is_required = true, .min = 1,
+     .max = 1e13, .help = "about how many vertices, before --soup copies them"},
+    {MP_KEY(mp_generate_options, noise, MP_KEY_REAL), .default_value = "0.1", .max = 1000,
      .help = "the largest random move along each axis, in edge lengths"},
-    {MP_KEY(mp_generate_options, seed, MP_KEY_INTEGER), .fallback = "1", .most = 1e15,
+    {MP_KEY(mp_generate_options, seed, MP_KEY_INTEGER), .default_value = "1", .max = 1e15,
      .help = "seeds all that is random"},
     {MP_KEY(mp_generate_options, shuffle, MP_KEY_FLAG),
      .help = "puts vertex and cell rows in random order"},
@@ -53,7 +53,7 @@ static void choose_nodes(mp_grid *grid, int64_t wanted) {
 }
 
 static mp_grid plan_grid(const mp_generate_options *options, mp_cell_type *type) {
-  const mp_shape shape = (mp_shape)options->shape;
+  const mp_generated_shape shape = (mp_generated_shape)options->shape;
   *type = shape == MP_TETS ? MP_TET : shape == MP_HEXES ? MP_HEX : MP_TRIANGLE;
   mp_grid grid = {.shape = shape,
                   .cells_per_box = shape == MP_TETS    ? 6
@@ -76,8 +76,8 @@ static mp_grid plan_grid(const mp_generate_options *options, mp_cell_type *type)
 void mp_mesh_generate(mp_mesh *mesh, const mp_generate_options *options) {
   mp_cell_type type;
   const mp_grid grid = plan_grid(options, &type);
-  *mesh = (mp_mesh){.verts.own = mp_blocks_even(grid.verts),
-                    .own_cells = mp_blocks_even(grid.cells),
+  *mesh = (mp_mesh){.verts.own = mp_distribution_even(grid.verts),
+                    .own_cells = mp_distribution_even(grid.cells),
                     .schema.point_type = MP_FLOAT64};
   mesh->points = MP_NEW(double, 3 * (int64_t)mesh->verts.own.count);
   MP_LAUNCH(mp_generate_points, mesh->verts.own.count, grid, mesh->verts.own.first, mesh->points);

@@ -5,14 +5,14 @@
 #include "pipeline/mesh.h"
 
 typedef struct {
-  int shape; // An mp_shape.
+  int shape; // An mp_generated_shape.
   int64_t vertices;
   double noise;
   int64_t seed;
   bool shuffle, soup;
 } mp_generate_options;
 
-extern const char *const mp_shape_names[];
+extern const char *const mp_generated_shape_names[];
 extern const mp_key mp_generate_keys[]; // All but the shape.
 
 // Collective. The mesh has about as many vertices as asked, before `soup` multiplies them.

@@ -16,13 +16,13 @@ extern mp_halo_transport mp_transport;
 
 typedef struct {
   int rings;
-  mp_verts verts; // The own ones keep their places, and the ghosts get new ones.
+  mp_index_map verts; // The own ones keep their places, and the ghosts get new ones.
   mp_graph graph;
-  const mp_verts *shallow; // What it was made from; NULL if it only borrows that.
+  const mp_index_map *shallow; // What it was made from; NULL if it only borrows that.
 } mp_halo;
 
 // It has fewer rings than asked for where they would outweigh a rank's own vertices.
-mp_halo mp_halo_create(const mp_verts *verts, const mp_graph *graph, int rings);
+mp_halo mp_halo_create(const mp_index_map *verts, const mp_graph *graph, int rings);
 void mp_halo_free(mp_halo *halo);
 
 // The most that any rank has, and receives in one exchange.

@@ -12,18 +12,19 @@
 int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh);
 
 // For the mesh's own cells. Free its flags.
-mp_judge mp_mesh_judge(const mp_mesh *mesh);
+mp_quality_context mp_mesh_quality_context(const mp_mesh *mesh);
 
 // Solids or polygons, in parts that are connected through sides which just two cells share.
 typedef struct {
-  mp_groups parts;
-  int32_t *turns; // 1 if a cell fits its part's first as it is, -1 if mirrored, 0 if both ways.
+  mp_equivalence parts;
+  int32_t *
+      relative_signs; // 1 if a cell fits its part's first as it is, -1 if mirrored, 0 if both ways.
   mp_gid one_sided_cells;
-} mp_fitting;
+} mp_orientation_parts;
 
-mp_fitting mp_mesh_fit_cells(const mp_mesh *mesh, bool of_solids);
-void mp_fitting_free(mp_fitting *fitting);
+mp_orientation_parts mp_mesh_orientation_parts(const mp_mesh *mesh, bool of_solids);
+void mp_orientation_parts_free(mp_orientation_parts *orientation);
 
 // For each cell, the sum over its part of values that change sign with a cell's handedness, as if
 // all the others fitted this one. It spoils the values.
-int64_t *mp_fitting_sum(const mp_fitting *fitting, int64_t *values);
+int64_t *mp_orientation_parts_sum(const mp_orientation_parts *orientation, int64_t *values);

@@ -32,27 +32,27 @@ static const struct {
                     {"generate", mp_generate_keys}};
 
 static void print_reference(void) {
-  mp_say("# Job reference\n\n`meshpipe help reference` prints this page. A key with no default is "
+  mp_log("# Job reference\n\n`meshpipe help reference` prints this page. A key with no default is "
          "off until it is "
          "given.\n[stages.md](stages.md) says more of each stage.");
   for (int at = 0; at < MP_COUNT_OF(other_topics); at++) {
-    mp_say(other_topics[at].keys == mp_generate_keys ? "\n## The options of %s" : "\n## [%s]",
+    mp_log(other_topics[at].keys == mp_generate_keys ? "\n## The options of %s" : "\n## [%s]",
            other_topics[at].name);
     mp_keys_print_table(other_topics[at].keys);
   }
   for (const mp_stage_kind *const *kind = mp_stage_kinds; *kind; kind++) {
-    mp_say("\n## %s\n\nIt %s.", (*kind)->op, (*kind)->summary);
+    mp_log("\n## %s\n\nIt %s.", (*kind)->op, (*kind)->summary);
     mp_keys_print_table((*kind)->keys);
   }
 }
 
 void mp_print_help(const char *topic, const mp_setting *where) {
   if (!topic) {
-    mp_say("%s\n\nStages; `meshpipe help OP` lists the keys of one, or of input, output, run or "
+    mp_log("%s\n\nStages; `meshpipe help OP` lists the keys of one, or of input, output, run or "
            "generate:",
            usage);
     for (const mp_stage_kind *const *kind = mp_stage_kinds; *kind; kind++)
-      mp_say("  %-12s %s", (*kind)->op, (*kind)->summary);
+      mp_log("  %-12s %s", (*kind)->op, (*kind)->summary);
     return;
   }
   if (strcmp(topic, "reference") == 0) {
@@ -66,7 +66,7 @@ void mp_print_help(const char *topic, const mp_setting *where) {
     }
   const mp_stage_kind *kind = mp_stage_kind_find(topic, where);
   if (kind) {
-    mp_say("%s: %s", kind->op, kind->summary);
+    mp_log("%s: %s", kind->op, kind->summary);
     mp_keys_print(kind->keys);
   }
 }

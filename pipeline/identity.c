@@ -26,7 +26,7 @@ static uint64_t checksum_column(const mp_column *column, uint64_t salt) {
     MP_SCRATCH void *values = mp_column_load(column, first, rows);
     sum += mp_checksum_rows(first, rows, values, column->type, column->components, salt);
   }
-  return mp_comm_reduce(MP_SUM, sum);
+  return mp_comm_reduce(MP_OP_SUM, sum);
 }
 
 // Of its points and cells. 0, which matches nothing, if it cannot be read or has changed since the

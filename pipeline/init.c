@@ -30,11 +30,11 @@ static char *quoted(const char *text) {
 
 static void print_key(const char *key, const char *text, const char *remark) {
   MP_HOST_SCRATCH char *value = quoted(text);
-  mp_say("%s = %s%s", key, value, remark);
+  mp_log("%s = %s%s", key, value, remark);
 }
 
 static void print_stage(const char *why, const char *op, const char *keys) {
-  mp_say("\n# %s\n[[stage]]\nop = \"%s\"%s", why, op, keys);
+  mp_log("\n# %s\n[[stage]]\nop = \"%s\"%s", why, op, keys);
 }
 
 static mp_gid count_values(const mp_mesh *mesh, int field) {
@@ -49,8 +49,8 @@ static void offer_regions(const mp_mesh *mesh) {
   mp_gid fewest = 1 + MP_MIN(mesh->own_cells.total / 20, 1000);
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
-    is_offered[at] =
-        field->center == MP_ON_CELLS && !mp_number_is_real(field->type) && field->components == 1;
+    is_offered[at] = field->association == MP_ON_CELLS && !mp_number_is_real(field->type) &&
+                     field->components == 1;
     const mp_gid values = is_offered[at] ? count_values(mesh, at) : 0;
     if (values > 1 && values < fewest) {
       chosen = at;
@@ -66,7 +66,7 @@ static void offer_regions(const mp_mesh *mesh) {
 // The vertices that smoothing would pin at this feature angle.
 static mp_gid count_pinned(mp_mesh *mesh, const double *points, double degrees) {
   mp_boundary boundary = mp_boundary_find(mesh, points, NULL, mp_cosine_beyond(degrees), 0);
-  mp_graph graph = mp_partition_create_graph(mesh->partition, true, &boundary.lines);
+  mp_graph graph = mp_partition_create_graph(mesh->partition, true, &boundary.features);
   const mp_gid pinned = mp_comm_sum(graph.still_verts);
   mp_graph_free(&graph);
   mp_boundary_free(&boundary);
@@ -86,7 +86,7 @@ static bool has_creases(mp_mesh *mesh) {
 
 static void print_stages(mp_mesh *mesh, bool is_soup) {
   if (mesh->types & ~MP_LINEAR_TYPES || !(mesh->types & ~MP_VERTEX_AND_LINE_TYPES)) {
-    mp_say("\n# The mesh has higher-order cells, or no faces, so this job only converts it.");
+    mp_log("\n# The mesh has higher-order cells, or no faces, so this job only converts it.");
     return;
   }
   if (is_soup)
@@ -101,14 +101,14 @@ static void print_stages(mp_mesh *mesh, bool is_soup) {
                 "\n# min = 0.2 # Exits with 3 if a cell is worse.");
     return;
   }
-  mp_say("\n# Drops specks.\n# [[stage]]\n# op = \"islands\"\n# min_cells = 100");
+  mp_log("\n# Drops specks.\n# [[stage]]\n# op = \"islands\"\n# min_cells = 100");
   print_stage("Removes noise without shrinking.", "smooth",
               "\niterations = 20\npass_band = 0.1 # Lower smooths more.\nguard = true # Turns no "
               "cell over.");
-  mp_say("%sfeature_angle = 30 # Keeps creases, as a CAD part needs.",
+  mp_log("%sfeature_angle = 30 # Keeps creases, as a CAD part needs.",
          has_creases(mesh) ? "" : "# ");
   offer_regions(mesh);
-  mp_say("\n# Keeps a part of the triangles.\n# [[stage]]\n# op = \"decimate\"\n# keep = 0.25");
+  mp_log("\n# Keeps a part of the triangles.\n# [[stage]]\n# op = \"decimate\"\n# keep = 0.25");
   print_stage("Adds the point field distance: how far the surface has moved.", "distance", "");
 }
 
@@ -122,24 +122,24 @@ static void print_group(const char *key, const mp_setting *group, bool is_table)
     mp_text_list_add(&list, is_table ? pair : value);
   }
   if (group)
-    mp_say(is_table ? "%s = { %s }" : "%s = [%s]", key, list ? list : "");
+    mp_log(is_table ? "%s = { %s }" : "%s = [%s]", key, list ? list : "");
 }
 
 static void print_input(const mp_input_options *input) {
   MP_HOST_SCRATCH char *whole = realpath(input->path, NULL);
-  mp_say("\n[input]");
+  mp_log("\n[input]");
   print_key("path", whole ? whole : input->path, "");
   if (input->step >= 0)
-    mp_say("step = %" PRId64, input->step);
+    mp_log("step = %" PRId64, input->step);
   if (!isnan(input->time))
-    mp_say("time = %.17g", input->time);
+    mp_log("time = %.17g", input->time);
   if (input->grid)
     print_key("grid", input->grid, "");
   if (input->points) {
     print_key("points", input->points, "");
     print_key("cells", input->cells, "");
     print_key("cell_type", mp_plain_type_names[input->cell_type], "");
-    mp_say("index_base = %" PRId64, MP_MAX(input->index_base, 0));
+    mp_log("index_base = %" PRId64, MP_MAX(input->index_base, 0));
   }
   print_group("point_fields", input->point_fields, true);
   print_group("cell_fields", input->cell_fields, true);
@@ -151,7 +151,7 @@ void mp_print_first_job(const mp_input_options *input) {
   mp_mesh mesh;
   if (mp_load_for_a_look(input, &source, &mesh)) {
     const mp_gid points = mesh.verts.own.total;
-    mp_say("# For a mesh of %" PRId64 " points and %" PRId64
+    mp_log("# For a mesh of %" PRId64 " points and %" PRId64
            " cells. Save this as job.toml, and run:\n"
            "#   mpirun -np 4 meshpipe job.toml\n# `meshpipe help OP` lists a stage's keys.",
            points, mesh.own_cells.total);
@@ -162,7 +162,7 @@ void mp_print_first_job(const mp_input_options *input) {
     MP_HOST_SCRATCH char *path =
         mp_format("%.*s_out.%s", stem, name, mesh.schema.has_tag_grids ? "xdmf" : "hdf");
     MP_HOST_SCRATCH char *page = mp_format("%.*s_out.html", stem, name);
-    mp_say("\n[output]");
+    mp_log("\n[output]");
     print_key("path", path, " # Beside the job file.");
     print_key("page", page, "");
   }

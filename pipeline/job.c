@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_JOB_BYTES = 1 << 20 };
+enum { MAX_JOB_BYTES = 1 << 20 };
 
 typedef struct {
   mp_setting *input, *stage, *output, *run;
@@ -30,7 +30,7 @@ static const mp_key table_keys[] = {
 static bool parse_file(mp_job *job, const char *path) {
   size_t bytes = 0;
   MP_HOST_SCRATCH char *read =
-      mp_rank() == 0 ? mp_file_read_small(path, "job file", MOST_JOB_BYTES, &bytes) : NULL;
+      mp_rank() == 0 ? mp_file_read_small(path, "job file", MAX_JOB_BYTES, &bytes) : NULL;
   MP_HOST_SCRATCH char *text = mp_comm_broadcast_text(read, &bytes);
   if (strncmp(text, "\x89HDF", 4) == 0)
     mp_fail(MP_BAD_INPUT,

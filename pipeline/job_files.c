@@ -9,9 +9,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void refuse_to_overwrite(const mp_written_file *file, const char *victim) {
+static void refuse_to_overwrite(const mp_written_file *file, const char *removed) {
   mp_fail(MP_BAD_INPUT, "%s: the %s would overwrite the %s; give it another name", file->path,
-          file->what, victim);
+          file->what, removed);
 }
 
 // `first_own` is where the files of the same output begin.

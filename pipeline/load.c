@@ -13,10 +13,10 @@
 #include <inttypes.h>
 #include <math.h>
 
-bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_tables) {
-  const mp_team team = {mp_rank(), mp_ranks(), mp_comm_gather_all, mp_compare_input_files};
+bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_global_fields) {
+  const mp_io_comm comm = {mp_rank(), mp_ranks(), mp_comm_gather_all, mp_compare_input_files};
   const bool was_well = mp_agree();
-  mp_source_open(source, options, team, wants_tables && mp_rank() == 0);
+  mp_source_open(source, options, comm, wants_global_fields && mp_rank() == 0);
   // The lowest rank's failure is the one that is shown, so this is seen only if rank 0 had none.
   MP_HOST_SCRATCH char *refusal =
       was_well && mp_rank() > 0 && !mp_all_have_failed() ? mp_take_refusal() : NULL;
@@ -64,7 +64,7 @@ uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths) {
 
 void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id) {
   mesh->cells.corner_to_vert =
-      mp_verts_localize(&mesh->verts, corner_to_id, mesh->cells.layout.items);
+      mp_index_map_set_ghosts(&mesh->verts, corner_to_id, mesh->cells.layout.items);
   mp_mesh_topology_changed(mesh);
 }
 
@@ -81,7 +81,7 @@ static void refuse_misfit(const mp_mesh *mesh, const mp_source *source, const in
 }
 
 static void load_cells(mp_mesh *mesh, const mp_source *source) {
-  const mp_blocks *own = &mesh->own_cells;
+  const mp_distribution *own = &mesh->own_cells;
   mesh->cells.types = mp_column_load(&source->types, own->first, own->count);
   MP_SCRATCH int32_t *lengths = mp_column_load(&source->lengths, own->first, own->count);
   const uint64_t misfit = mp_mesh_lay_out_cells(mesh, lengths);
@@ -100,7 +100,8 @@ static void take_from_corners(const mp_mesh *mesh, const mp_source *source, int 
   const mp_off corners = mesh->cells.layout.items;
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(corners);
   MP_SCRATCH void *at_corners = mp_column_load(column, starts[mp_rank()], corners);
-  MP_SCRATCH mp_gid *ids = mp_verts_name(&mesh->verts, mesh->cells.corner_to_vert, corners);
+  MP_SCRATCH mp_gid *ids =
+      mp_index_map_to_global(&mesh->verts, mesh->cells.corner_to_vert, corners);
   const mp_stored_field field = {at_corners, (int)mp_number_bytes(column->type), column->components,
                                  true, true};
   if (!mp_take_from_corners(&mesh->verts.own, ids, corners, field, values))
@@ -112,7 +113,7 @@ static void take_from_corners(const mp_mesh *mesh, const mp_source *source, int 
 
 // Flags the own rows that the file has no array for. NULL if it has one for all, or if the field is
 // real, as NaN then tells.
-static uint8_t *flag_uncovered(const mp_column *column, const mp_blocks *own) {
+static uint8_t *flag_uncovered(const mp_column *column, const mp_distribution *own) {
   mp_column flags = {.type = MP_UINT8, .components = 1};
   bool has_gap = false;
   for (int at = 0; at < column->segment_count; at++) {
@@ -136,11 +137,11 @@ static void load_fields(mp_mesh *mesh, const mp_source *source, uint8_t **is_unc
     const bool joins = source->has_partitions &&
                        (at == id_field || strcmp(field->name, MP_GHOST_FIELD) == 0 ||
                         (source->has_row_ids && strcmp(field->name, MP_CELL_IDS_FIELD) == 0));
-    if (field->is_scaffold && !joins)
+    if (field->is_temporary && !joins)
       continue;
     const mp_column *column = &source->field_columns[at];
-    const mp_blocks *own = mp_mesh_rows(mesh, field->center);
-    if (field->center == MP_ON_POINTS ? source->has_partitions : source->schema.has_tag_grids)
+    const mp_distribution *own = mp_mesh_rows(mesh, field->association);
+    if (field->association == MP_ON_POINTS ? source->has_partitions : source->schema.has_tag_grids)
       is_uncovered[mesh->schema.field_count] = flag_uncovered(column, own);
     void *values = mp_column_load(column, own->first, own->count);
     if (mp_source_corner_column(source, at))
@@ -149,13 +150,14 @@ static void load_fields(mp_mesh *mesh, const mp_source *source, uint8_t **is_unc
   }
 }
 
-static void add_original_ids(mp_mesh *mesh, mp_center center) {
-  const mp_blocks *own = mp_mesh_rows(mesh, center);
-  const mp_field field = {.name = center == MP_ON_POINTS ? "original_point_id" : "original_cell_id",
-                          .center = center,
+static void add_original_ids(mp_mesh *mesh, mp_association association) {
+  const mp_distribution *own = mp_mesh_rows(mesh, association);
+  const mp_field field = {.name = association == MP_ON_POINTS ? "original_point_id"
+                                                              : "original_cell_id",
+                          .association = association,
                           .type = MP_INT64,
                           .components = 1,
-                          .holds_origins = true};
+                          .is_original_ids = true};
   mp_mesh_add_field(mesh, field, mp_sequence(own->first, own->count));
 }
 
@@ -166,7 +168,7 @@ static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_
     mp_mesh_join_grids(mesh, grids, is_uncovered);
   }
   if (source->has_partitions) {
-    const mp_blocks *own = &mesh->verts.own;
+    const mp_distribution *own = &mesh->verts.own;
     MP_SCRATCH int32_t *blocks = mp_column_load(&source->point_blocks, own->first, own->count);
     MP_SCRATCH int32_t *partitions =
         mp_column_load(&source->point_partitions, own->first, own->count);
@@ -176,7 +178,7 @@ static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_
     mp_mesh_restore_order(mesh);
   mp_mesh_regularize_cells(mesh);
   for (int at = mesh->schema.field_count - 1; at >= 0; at--)
-    if (mesh->schema.fields[at].is_scaffold)
+    if (mesh->schema.fields[at].is_temporary)
       mp_mesh_remove_field(mesh, at);
 }
 
@@ -188,7 +190,7 @@ static double source_bytes(const mp_source *source) {
   double bytes = column_bytes(&source->points) + column_bytes(&source->types) +
                  column_bytes(&source->lengths) + column_bytes(&source->corners);
   for (int at = 0; at < source->schema.field_count; at++)
-    bytes += source->schema.fields[at].is_scaffold ? 0 : column_bytes(&source->field_columns[at]);
+    bytes += source->schema.fields[at].is_temporary ? 0 : column_bytes(&source->field_columns[at]);
   return bytes;
 }
 
@@ -212,18 +214,18 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   if (bytes / mp_ranks() > mp_budget.bytes_for_a_rank)
     mp_fail_for_memory(bytes / mp_ranks());
   mp_progress_expect_bytes(bytes, mp_ranks());
-  *mesh = (mp_mesh){.verts.own = mp_blocks_even(source->points.rows),
-                    .own_cells = mp_blocks_even(source->types.rows),
+  *mesh = (mp_mesh){.verts.own = mp_distribution_even(source->points.rows),
+                    .own_cells = mp_distribution_even(source->types.rows),
                     .schema = {.point_type = source->schema.point_type,
                                .name = mp_text_copy(source->schema.name),
                                .has_two_coordinates = source->schema.has_two_coordinates,
                                .has_tag_grids = source->schema.has_tag_grids,
                                .has_time = source->schema.has_time,
                                .time = source->schema.time,
-                               .tables = source->schema.tables,
-                               .table_count = source->schema.table_count}};
-  source->schema.tables = NULL;
-  source->schema.table_count = 0;
+                               .global_fields = source->schema.global_fields,
+                               .global_field_count = source->schema.global_field_count}};
+  source->schema.global_fields = NULL;
+  source->schema.global_field_count = 0;
   mesh->points = mp_column_load(&source->points, mesh->verts.own.first, mesh->verts.own.count);
   load_cells(mesh, source);
   const int most_fields = source->schema.field_count + 2;

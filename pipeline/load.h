@@ -6,7 +6,7 @@
 
 // Collective. mp_source_open on all ranks. They must see the same files. Only rank 0 gets the
 // tables.
-bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_tables);
+bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_global_fields);
 
 // Collective. A number that changes when any file that the source reads is written or replaced.
 uint64_t mp_input_stamp(const mp_source *source);

@@ -7,19 +7,21 @@
 
 typedef struct {
   mp_bvh bvh;
-  mp_outline *outlines; // Of all ranks; NULL if there is one.
-} mp_locator;
+  mp_rank_boxes *rank_boxes; // Of all ranks; NULL if there is one.
+} mp_closest_point_tree;
 
 // Takes the shards, which may be on any rank.
-mp_locator mp_locator_create(mp_shard *shards, mp_lid count);
+mp_closest_point_tree mp_closest_point_tree_create(mp_triangle *triangles, mp_lid count);
 
 // Of the polygons, the lines or the vertex cells among `cells`.
-mp_locator mp_locator_of_cells(const mp_cells *cells, const double *points, int dimension);
+mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, const double *points,
+                                                     int dimension);
 
-void mp_locator_free(mp_locator *locator);
+void mp_closest_point_tree_free(mp_closest_point_tree *tree);
 
-mp_hit *mp_locator_find(const mp_locator *locator, const double *points, mp_lid count);
+mp_hit *mp_closest_point_tree_find(const mp_closest_point_tree *tree, const double *points,
+                                   mp_lid count);
 
 // Moves the flagged points to their closest ones.
-void mp_locator_project(const mp_locator *locator, const int32_t *is_moved, mp_lid count,
-                        double *points);
+void mp_closest_point_tree_project(const mp_closest_point_tree *tree, const int32_t *is_moved,
+                                   mp_lid count, double *points);

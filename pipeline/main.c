@@ -39,7 +39,7 @@ static int parse_option(command_line *line, const char *argument, const char *ne
   if (!value) {
     mp_fail(MP_BAD_INPUT, "%s needs a value; see meshpipe --help", argument);
   } else if (strcmp(argument, "--quiet") == 0) {
-    mp_set_verbosity(mp_rank() == 0 ? MP_SAY_WARNINGS : MP_SAY_NOTHING);
+    mp_set_verbosity(mp_rank() == 0 ? MP_LOG_WARNINGS : MP_LOG_NOTHING);
   } else if (strcmp(name, "set") == 0) {
     *MP_APPEND(line->overrides, line->override_count) = value;
   } else {
@@ -72,10 +72,11 @@ static void generate(command_line *line) {
   }
   const char *shape = line->words[1], *path = line->words[2];
   mp_generate_options options = {0};
-  while (mp_shape_names[options.shape] && strcmp(shape, mp_shape_names[options.shape]) != 0)
+  while (mp_generated_shape_names[options.shape] &&
+         strcmp(shape, mp_generated_shape_names[options.shape]) != 0)
     options.shape++;
-  if (!mp_shape_names[options.shape])
-    mp_refuse_unknown(&line->options, "shape", shape, mp_shape_names);
+  if (!mp_generated_shape_names[options.shape])
+    mp_refuse_unknown(&line->options, "shape", shape, mp_generated_shape_names);
   if (!mp_setting_find(&line->options, "vertices"))
     mp_fail(MP_BAD_INPUT, "generate needs the mesh's size, as in --vertices 100000");
   mp_keys_bind(mp_generate_keys, &line->options, NULL, NULL, &options);
@@ -87,16 +88,16 @@ static void generate(command_line *line) {
   if (mp_failed())
     return;
 
-  const mp_step step = mp_step_begin(shape);
+  const mp_section section = mp_section_begin(shape);
   mp_mesh mesh;
   mp_mesh_generate(&mesh, &options);
-  mp_draft_batch drafts = {0};
-  mp_mesh_save(&mesh, &output, NULL, &drafts);
-  mp_draft_batch_publish(&drafts);
-  mp_json_set_text(step.measured, "path", path);
-  json_decref(mp_step_finish(step, shape, &mesh, json_object()));
+  mp_atomic_batch pending_files = {0};
+  mp_mesh_save(&mesh, &output, NULL, &pending_files);
+  mp_atomic_batch_commit(&pending_files);
+  mp_json_set_text(section.metrics, "path", path);
+  json_decref(mp_section_finish(section, shape, &mesh, json_object()));
   mp_mesh_free(&mesh);
-  mp_published_files_settle();
+  mp_atomic_files_settle();
 }
 
 static void run_job(command_line *line, double start) {
@@ -122,7 +123,7 @@ static void check(command_line *line) {
     int64_t ranks;
   } check_options;
   static const mp_key keys[] = {
-      {MP_KEY(check_options, ranks, MP_KEY_INTEGER), .least = 1, .most = 1e7}, {0}};
+      {MP_KEY(check_options, ranks, MP_KEY_INTEGER), .min = 1, .max = 1e7}, {0}};
   check_options options = {0};
   if (line->word_count != 2) {
     mp_fail(MP_BAD_INPUT, "write: meshpipe check JOB.toml [--ranks N]");
@@ -160,7 +161,7 @@ static void dispatch(command_line *line, double start) {
   if (mp_setting_find(&line->options, "help") || mp_setting_find(&line->options, "h"))
     mp_print_help(NULL, &line->options);
   else if (mp_setting_find(&line->options, "version"))
-    mp_say("meshpipe %s", MP_VERSION);
+    mp_log("meshpipe %s", MP_VERSION);
   else if (strcmp(command, "help") == 0)
     mp_print_help(line->word_count > 1 ? line->words[1] : NULL, &line->options);
   else if (strcmp(command, "check") == 0)
@@ -177,11 +178,11 @@ static void dispatch(command_line *line, double start) {
 
 int main(int argc, char **argv) {
   const double start = mp_seconds();
-  mp_course_listen();
+  mp_restart_listen();
   mp_h5_start();
   mp_comm_start();
-  mp_drafts_handle_signals();
-  mp_set_verbosity(mp_rank() == 0 ? MP_SAY_ALL : MP_SAY_NOTHING);
+  mp_atomic_files_handle_signals();
+  mp_set_verbosity(mp_rank() == 0 ? MP_LOG_ALL : MP_LOG_NOTHING);
 
   command_line line;
   parse_command_line(&line, argc, argv);
@@ -192,7 +193,7 @@ int main(int argc, char **argv) {
   free(line.overrides);
   assert(mp_live_bytes() == 0);
 
-  mp_say_live(NULL);
+  mp_log_live(NULL);
   if (!mp_agree() && mp_rank() == 0)
     fprintf(stderr, "meshpipe: %s%s\n",
             mp_first_failure.status == MP_STOPPED ? "" : "error: ", mp_first_failure.message);

@@ -16,9 +16,9 @@ struct mp_partition;
 struct mp_row_map;
 
 typedef struct {
-  mp_verts verts;
+  mp_index_map verts;
   double *points; // Of the own vertices. Float32 points are held widened.
-  mp_blocks own_cells;
+  mp_distribution own_cells;
   mp_cells cells;
   mp_type_set types; // On all ranks together.
   mp_schema schema;
@@ -27,8 +27,8 @@ typedef struct {
   void (*free_partition)(struct mp_partition *partition);
 } mp_mesh;
 
-static inline const mp_blocks *mp_mesh_rows(const mp_mesh *mesh, mp_center center) {
-  return center == MP_ON_POINTS ? &mesh->verts.own : &mesh->own_cells;
+static inline const mp_distribution *mp_mesh_rows(const mp_mesh *mesh, mp_association association) {
+  return association == MP_ON_POINTS ? &mesh->verts.own : &mesh->own_cells;
 }
 
 void mp_mesh_free(mp_mesh *mesh);
@@ -77,7 +77,7 @@ void mp_mesh_set_cells(mp_mesh *mesh, mp_cells cells);
 // As mp_mesh_compact_cells for own vertices, with the points and all point fields. A corner on a
 // removed vertex goes to its survivor on the same rank, and one on a split vertex to the copy that
 // it names. Both of those arrays may be NULL, on all ranks alike.
-void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *vert_to_survivor,
+void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *vert_to_kept,
                            const int32_t *corner_to_copy);
 
 // Moves every corner from its vertex to the one with the id given for it, on any rank.

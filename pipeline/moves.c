@@ -7,7 +7,7 @@
 
 double mp_longest_move_of(const double *before, const double *after, mp_lid rows) {
   return sqrt(
-      mp_real_of(mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_longest_move, rows, before, after))));
+      mp_real_of(mp_comm_reduce(MP_OP_MAX, MP_LAUNCH(mp_longest_move, rows, before, after))));
 }
 
 double mp_mesh_replace_points(mp_mesh *mesh, double *points) {

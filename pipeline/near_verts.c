@@ -6,7 +6,7 @@
 #include "pipeline/comm.h"
 #include "pipeline/components.h"
 
-enum { MOST_IN_A_BIN = 2048 }; // Each is tested against all the others.
+enum { MAX_IN_A_BIN = 2048 }; // Each is tested against all the others.
 
 // The copies of vertices in one rank's bins.
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
 } binned_copies;
 
 static binned_copies copy_to_bins(const mp_mesh *mesh, mp_bins bins) {
-  const mp_blocks *own = &mesh->verts.own;
+  const mp_distribution *own = &mesh->verts.own;
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, own->count);
   MP_LAUNCH(mp_count_bins, own->count, mesh->points, bins, counts);
   mp_row_map map = mp_row_map_create(counts, NULL, own->count);
@@ -31,9 +31,9 @@ static binned_copies copy_to_bins(const mp_mesh *mesh, mp_bins bins) {
   return copies;
 }
 
-static void deal_bins(binned_copies *copies) {
+static void distribute_bins(binned_copies *copies) {
   uint64_t *copy_to_rank = MP_NEW(uint64_t, copies->count);
-  MP_LAUNCH(mp_deal_bins, copies->count, copies->keys, (uint64_t)mp_ranks(), copy_to_rank);
+  MP_LAUNCH(mp_distribute_bins, copies->count, copies->keys, (uint64_t)mp_ranks(), copy_to_rank);
   mp_route route = mp_route_create(copy_to_rank, copies->count);
   copies->count = (mp_lid)route.arrived;
   copies->keys = mp_route_move(&route, copies->keys, sizeof *copies->keys);
@@ -44,23 +44,23 @@ static void deal_bins(binned_copies *copies) {
 
 static void sort_bins(binned_copies *copies) {
   MP_SCRATCH mp_lid *order = mp_sort(&copies->keys, copies->count, MP_BIN_KEY_BITS);
-  const mp_attribute attributes[] = {{&copies->points, sizeof(mp_vec)},
+  const mp_array_ref attributes[] = {{&copies->points, sizeof(mp_vec)},
                                      {&copies->ids, sizeof(mp_gid)}};
-  mp_attributes_gather(attributes, MP_COUNT_OF(attributes), order, copies->count, copies->count);
+  mp_arrays_gather(attributes, MP_COUNT_OF(attributes), order, copies->count, copies->count);
 }
 
 mp_gid *mp_mesh_find_clusters(const mp_mesh *mesh, double tolerance, const mp_setting *where) {
   const mp_bins bins = {tolerance * (1 + 1e-9), 1 / fmax(4 * tolerance, 1e-150)};
   binned_copies copies = copy_to_bins(mesh, bins);
   if (mp_ranks() > 1)
-    deal_bins(&copies);
+    distribute_bins(&copies);
   sort_bins(&copies);
-  if (MP_LAUNCH(mp_find_overfull_bin, (int64_t)copies.count - MOST_IN_A_BIN, copies.keys,
-                MOST_IN_A_BIN))
+  if (MP_LAUNCH(mp_find_overfull_bin, (int64_t)copies.count - MAX_IN_A_BIN, copies.keys,
+                MAX_IN_A_BIN))
     mp_setting_refuse(where,
                       "more than %d vertices lie within a few tolerances of each other; give a "
                       "tolerance below the length of the mesh's edges",
-                      MOST_IN_A_BIN);
+                      MAX_IN_A_BIN);
   MP_SCRATCH mp_lid *parents = mp_row_numbers(copies.count);
   MP_LAUNCH(mp_unite_near, copies.count, copies.keys, copies.points, tolerance, parents);
   mp_free(copies.keys);

@@ -12,34 +12,35 @@
 enum { SAMPLES_PER_RANK = 1024 }; // Ranks' shares then differ by some 3%.
 
 static int compare_places(const void *a, const void *b) {
-  const mp_curve_place *first = a, *second = b;
-  return mp_curve_place_precedes(*second, *first) - mp_curve_place_precedes(*first, *second);
+  const mp_hilbert_place *first = a, *second = b;
+  return mp_hilbert_place_precedes(*second, *first) - mp_hilbert_place_precedes(*first, *second);
 }
 
 // Where each rank but the first begins on the curve, on the back end.
-static mp_curve_place *choose_splitters(const mp_blocks *own, const uint64_t *keys) {
+static mp_hilbert_place *choose_splitters(const mp_distribution *own, const uint64_t *keys) {
   const int ranks = mp_ranks();
   const int64_t stride = own->total / ((int64_t)ranks * SAMPLES_PER_RANK) + 1;
   const int count = (int)((own->count + stride - 1) / stride);
-  MP_SCRATCH mp_curve_place *samples = MP_NEW(mp_curve_place, count);
-  MP_LAUNCH(mp_sample_curve, count, keys, own->first, own->count, count, samples);
-  MP_HOST_SCRATCH mp_curve_place *host_samples = MP_HOST_NEW(mp_curve_place, count);
+  MP_SCRATCH mp_hilbert_place *samples = MP_NEW(mp_hilbert_place, count);
+  MP_LAUNCH(mp_sample_hilbert, count, keys, own->first, own->count, count, samples);
+  MP_HOST_SCRATCH mp_hilbert_place *host_samples = MP_HOST_NEW(mp_hilbert_place, count);
   mp_download(host_samples, samples, (size_t)count * sizeof *samples);
 
   int total;
-  MP_HOST_SCRATCH mp_curve_place *all =
+  MP_HOST_SCRATCH mp_hilbert_place *all =
       mp_comm_gather_all(host_samples, count, sizeof *all, &total);
   qsort(all, (size_t)total, sizeof *all, compare_places);
-  MP_HOST_SCRATCH mp_curve_place *splitters = MP_HOST_NEW(mp_curve_place, ranks - 1);
+  MP_HOST_SCRATCH mp_hilbert_place *splitters = MP_HOST_NEW(mp_hilbert_place, ranks - 1);
   for (int rank = 1; rank < ranks; rank++)
     splitters[rank - 1] = all[(int64_t)total * rank / ranks];
   return mp_alloc_from_host(splitters, ranks - 1, sizeof *splitters);
 }
 
-mp_route mp_route_along_curve(const mp_blocks *own, const uint64_t *keys) {
-  MP_SCRATCH mp_curve_place *splitters = choose_splitters(own, keys);
+mp_route mp_route_along_hilbert(const mp_distribution *own, const uint64_t *keys) {
+  MP_SCRATCH mp_hilbert_place *splitters = choose_splitters(own, keys);
   uint64_t *vert_to_rank = MP_NEW(uint64_t, own->count);
-  MP_LAUNCH(mp_deal_verts, own->count, keys, own->first, splitters, mp_ranks() - 1, vert_to_rank);
+  MP_LAUNCH(mp_distribute_verts, own->count, keys, own->first, splitters, mp_ranks() - 1,
+            vert_to_rank);
   return mp_route_create(vert_to_rank, own->count);
 }
 
@@ -50,45 +51,45 @@ static bool blocks_are_compact(const mp_mesh *mesh) {
   return mp_comm_sum(mesh->verts.ghosts) < mesh->verts.own.total / VERTS_A_GHOST;
 }
 
-static void deal_verts(mp_partition *partition, const mp_mesh *mesh) {
-  const mp_blocks *own = &mesh->verts.own;
+static void distribute_verts(mp_partition *partition, const mp_mesh *mesh) {
+  const mp_distribution *own = &mesh->verts.own;
   const mp_box box = mp_mesh_box(mesh);
-  const int levels = mp_curve_levels(own->total);
-  MP_SCRATCH uint64_t *keys = mp_curve_keys(mesh->points, own->count, &box, levels);
+  const int levels = mp_hilbert_levels(own->total);
+  MP_SCRATCH uint64_t *keys = mp_hilbert_keys(mesh->points, own->count, &box, levels);
   mp_lid count = own->count;
   partition->moves_verts = mp_ranks() > 1 && !blocks_are_compact(mesh);
   if (partition->moves_verts) {
-    partition->from_mesh = mp_route_along_curve(own, keys);
+    partition->from_mesh = mp_route_along_hilbert(own, keys);
     MP_SCRATCH uint64_t *mesh_keys = keys;
     keys = mp_route_send(&partition->from_mesh, mesh_keys, sizeof *keys);
     count = (mp_lid)partition->from_mesh.arrived;
   }
   partition->vert_to_arrival = mp_sort(&keys, count, 3 * levels);
   partition->arrival_to_vert = mp_invert(partition->vert_to_arrival, count);
-  partition->verts.own = mp_blocks_from_count(count);
+  partition->verts.own = mp_distribution_from_count(count);
 }
 
 // The place on the whole curve of each of the mesh's vertices, own and ghost.
-static mp_gid *find_curve_numbers(const mp_partition *partition, const mp_mesh *mesh) {
-  const mp_blocks *own = &partition->verts.own;
+static mp_gid *find_hilbert_numbers(const mp_partition *partition, const mp_mesh *mesh) {
+  const mp_distribution *own = &partition->verts.own;
   MP_SCRATCH mp_gid *in_order = mp_sequence(own->first, own->count);
-  mp_gid *numbers = MP_NEW(mp_gid, mp_verts_count(&mesh->verts));
+  mp_gid *numbers = MP_NEW(mp_gid, mp_index_map_count(&mesh->verts));
   mp_partition_return(partition, in_order, sizeof *in_order, numbers);
-  mp_verts_fill_ghosts(&mesh->verts, numbers, sizeof *numbers);
+  mp_index_map_bcast(&mesh->verts, numbers, sizeof *numbers);
   return numbers;
 }
 
 static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
-                            const mp_cells *from, const mp_gid *curve_numbers, int skipped_rank) {
-  const mp_lid verts = mp_verts_count(&mesh->verts), cells = from->layout.rows;
+                            const mp_cells *from, const mp_gid *hilbert_numbers, int skipped_rank) {
+  const mp_lid verts = mp_index_map_count(&mesh->verts), cells = from->layout.rows;
   MP_SCRATCH uint64_t *vert_to_rank =
-      mp_blocks_find_owners(&partition->verts.own, curve_numbers, verts);
+      mp_distribution_find_owners(&partition->verts.own, hilbert_numbers, verts);
 
   MP_SCRATCH int32_t *copy_counts = MP_NEW(int32_t, cells);
-  MP_LAUNCH(mp_deal_cells, cells, *from, vert_to_rank, skipped_rank, copy_counts, NULL, NULL);
+  MP_LAUNCH(mp_distribute_cells, cells, *from, vert_to_rank, skipped_rank, copy_counts, NULL, NULL);
   mp_row_map copies = mp_row_map_create(copy_counts, NULL, cells);
   uint64_t *copy_to_rank = MP_NEW(uint64_t, copies.new_rows);
-  MP_LAUNCH(mp_deal_cells, cells, *from, vert_to_rank, skipped_rank, NULL, copies.old_to_new,
+  MP_LAUNCH(mp_distribute_cells, cells, *from, vert_to_rank, skipped_rank, NULL, copies.old_to_new,
             copy_to_rank);
 
   mp_route route = mp_route_create(copy_to_rank, copies.new_rows);
@@ -99,12 +100,13 @@ static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
 }
 
 // Fills all of `to` but its corners, which it returns as places on the curve.
-static mp_gid *send_cells(const mp_mesh *mesh, const mp_cells *from, const mp_gid *curve_numbers,
+static mp_gid *send_cells(const mp_mesh *mesh, const mp_cells *from, const mp_gid *hilbert_numbers,
                           int skipped_rank, mp_cells *to, mp_route *route) {
-  *route = route_cells(mesh->partition, mesh, from, curve_numbers, skipped_rank);
+  *route = route_cells(mesh->partition, mesh, from, hilbert_numbers, skipped_rank);
   mp_cells packed = mp_cells_gather(from, route->sent_to_row, (mp_lid)route->sent);
   MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, packed.layout.items);
-  MP_LAUNCH(mp_look_up_corners, packed.layout.items, packed.corner_to_vert, curve_numbers, corners);
+  MP_LAUNCH(mp_look_up_corners, packed.layout.items, packed.corner_to_vert, hilbert_numbers,
+            corners);
 
   MP_FREE(packed.corner_to_vert);
   mp_route in_order = *route;
@@ -125,31 +127,31 @@ static mp_cells renumbered(const mp_partition *partition, const mp_cells *from) 
   return to;
 }
 
-mp_cells mp_partition_deal(const mp_mesh *mesh, const mp_cells *sides, const uint64_t *labels,
-                           uint64_t **dealt_labels) {
+mp_cells mp_partition_distribute(const mp_mesh *mesh, const mp_cells *sides, const uint64_t *labels,
+                                 uint64_t **dealt_labels) {
   if (mp_ranks() == 1) {
     *dealt_labels = mp_duplicate(labels, sides->layout.rows, sizeof *labels);
     return renumbered(mesh->partition, sides);
   }
-  const mp_verts *verts = &mesh->partition->verts;
+  const mp_index_map *verts = &mesh->partition->verts;
   mp_cells dealt = {0};
   mp_route route;
-  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(mesh->partition, mesh);
-  MP_SCRATCH mp_gid *corners = send_cells(mesh, sides, curve_numbers, -1, &dealt, &route);
+  MP_SCRATCH mp_gid *hilbert_numbers = find_hilbert_numbers(mesh->partition, mesh);
+  MP_SCRATCH mp_gid *corners = send_cells(mesh, sides, hilbert_numbers, -1, &dealt, &route);
   *dealt_labels = mp_route_send(&route, labels, sizeof *labels);
   mp_route_free(&route);
   dealt.corner_to_vert = MP_NEW(mp_lid, dealt.layout.items);
-  MP_LAUNCH(mp_find_verts, dealt.layout.items, corners, mp_verts_ids(verts), verts->ghosts,
+  MP_LAUNCH(mp_find_verts, dealt.layout.items, corners, mp_index_map_ids(verts), verts->ghosts,
             dealt.corner_to_vert);
   return dealt;
 }
 
-static void deal_all_cells(mp_partition *partition, const mp_mesh *mesh) {
+static void distribute_all_cells(mp_partition *partition, const mp_mesh *mesh) {
   mp_cells *cells = &partition->cells;
-  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(partition, mesh);
+  MP_SCRATCH mp_gid *hilbert_numbers = find_hilbert_numbers(partition, mesh);
   MP_SCRATCH mp_gid *corners =
-      send_cells(mesh, &mesh->cells, curve_numbers, -1, cells, &partition->cells_from_mesh);
-  cells->corner_to_vert = mp_verts_localize(&partition->verts, corners, cells->layout.items);
+      send_cells(mesh, &mesh->cells, hilbert_numbers, -1, cells, &partition->cells_from_mesh);
+  cells->corner_to_vert = mp_index_map_set_ghosts(&partition->verts, corners, cells->layout.items);
 }
 
 // The own rows, between those that have arrived from lower ranks and from higher ones.
@@ -191,14 +193,14 @@ static mp_cells splice_cells(const mp_route *route, const mp_cells *arrived, con
 }
 
 // Sends only the cells that have a ghost. Returns those that arrive, but for their corners.
-static mp_gid *lend_cells(mp_partition *partition, const mp_mesh *mesh, const mp_gid *curve_numbers,
-                          mp_cells *arrived) {
+static mp_gid *send_ghost_cells_cells(mp_partition *partition, const mp_mesh *mesh,
+                                      const mp_gid *hilbert_numbers, mp_cells *arrived) {
   MP_SCRATCH int32_t *has_ghost = MP_NEW(int32_t, mesh->own_cells.count);
   MP_LAUNCH(mp_flag_cells_with_ghosts, mesh->own_cells.count, mesh->cells, mesh->verts.own.count,
             has_ghost);
   mp_subset lent = mp_subset_of_cells(mesh, has_ghost);
   mp_route *route = &partition->cells_from_mesh;
-  mp_gid *corners = send_cells(mesh, &lent.cells, curve_numbers, mp_rank(), arrived, route);
+  mp_gid *corners = send_cells(mesh, &lent.cells, hilbert_numbers, mp_rank(), arrived, route);
   MP_SCRATCH mp_lid *sent_to_lent = route->sent_to_row;
   route->sent_to_row =
       mp_gather(lent.map.new_to_old, sizeof(mp_lid), sent_to_lent, (mp_lid)route->sent);
@@ -207,17 +209,17 @@ static mp_gid *lend_cells(mp_partition *partition, const mp_mesh *mesh, const mp
 }
 
 // Where the vertices stay, each rank keeps its cells too, and adds those of others that touch it.
-static void borrow_cells(mp_partition *partition, const mp_mesh *mesh) {
+static void receive_ghost_cells_cells(mp_partition *partition, const mp_mesh *mesh) {
   const mp_lid owned = mesh->verts.own.count, ghosts = mesh->verts.ghosts;
-  MP_SCRATCH mp_gid *curve_numbers = find_curve_numbers(partition, mesh);
+  MP_SCRATCH mp_gid *hilbert_numbers = find_hilbert_numbers(partition, mesh);
   mp_cells arrived = {0}, own = mesh->cells;
-  MP_SCRATCH mp_gid *corners = lend_cells(partition, mesh, curve_numbers, &arrived);
+  MP_SCRATCH mp_gid *corners = send_ghost_cells_cells(partition, mesh, hilbert_numbers, &arrived);
   MP_SCRATCH mp_gid *ids = mp_failed() ? NULL
-                                       : mp_join(curve_numbers + owned, ghosts, corners,
+                                       : mp_join(hilbert_numbers + owned, ghosts, corners,
                                                  arrived.layout.items, sizeof *ids);
-  MP_FREE(curve_numbers);
+  MP_FREE(hilbert_numbers);
   MP_SCRATCH mp_lid *places =
-      mp_verts_localize(&partition->verts, ids, ghosts + arrived.layout.items);
+      mp_index_map_set_ghosts(&partition->verts, ids, ghosts + arrived.layout.items);
   MP_SCRATCH mp_lid *old_to_new =
       mp_join(partition->arrival_to_vert, owned, places, ghosts, sizeof *places);
   arrived.corner_to_vert =
@@ -236,7 +238,7 @@ static void free_partition(mp_partition *partition) {
   mp_route_free(&partition->cells_from_mesh);
   mp_cells_free(&partition->cells);
   mp_free(partition->ids);
-  mp_verts_free(&partition->verts);
+  mp_index_map_free(&partition->verts);
   free(partition);
 }
 
@@ -246,23 +248,23 @@ mp_partition *mp_partition_of(mp_mesh *mesh) {
   mp_partition *partition = mesh->partition = MP_HOST_NEW(mp_partition, 1);
   mesh->free_partition = free_partition;
   partition->types = mesh->types;
-  deal_verts(partition, mesh);
+  distribute_verts(partition, mesh);
   if (mp_ranks() == 1)
     partition->cells = renumbered(partition, &mesh->cells);
   else if (partition->moves_verts)
-    deal_all_cells(partition, mesh);
+    distribute_all_cells(partition, mesh);
   else
-    borrow_cells(partition, mesh);
+    receive_ghost_cells_cells(partition, mesh);
   MP_SCRATCH mp_gid *mesh_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
-  partition->ids = MP_NEW(mp_gid, mp_verts_count(&partition->verts));
+  partition->ids = MP_NEW(mp_gid, mp_index_map_count(&partition->verts));
   mp_partition_fetch(partition, mesh_ids, sizeof *mesh_ids, partition->ids);
   return partition;
 }
 
 mp_graph mp_partition_create_graph(const mp_partition *partition, bool pins_boundary,
-                                   const mp_lines *lines) {
+                                   const mp_feature_edges *features) {
   return mp_graph_create(&(mp_graph_source){partition->cells, partition->types, partition->ids,
-                                            partition->verts.own.count, pins_boundary, lines});
+                                            partition->verts.own.count, pins_boundary, features});
 }
 
 const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary) {
@@ -281,7 +283,7 @@ void mp_partition_fetch(const mp_partition *partition, const void *mesh_rows, si
       partition->moves_verts ? mp_route_send(&partition->from_mesh, mesh_rows, row_bytes) : NULL;
   mp_gather_into(rows, arrived ? arrived : mesh_rows, row_bytes, partition->vert_to_arrival,
                  partition->verts.own.count);
-  mp_verts_fill_ghosts(&partition->verts, rows, row_bytes);
+  mp_index_map_bcast(&partition->verts, rows, row_bytes);
 }
 
 void mp_partition_return(const mp_partition *partition, const void *rows, size_t row_bytes,
@@ -298,7 +300,7 @@ void mp_partition_return(const mp_partition *partition, const void *rows, size_t
 void *mp_partition_fetched(const mp_partition *partition, const void *mesh_rows, size_t row_bytes) {
   if (!mesh_rows)
     return NULL;
-  void *rows = mp_alloc(mp_verts_count(&partition->verts), row_bytes);
+  void *rows = mp_alloc(mp_index_map_count(&partition->verts), row_bytes);
   mp_partition_fetch(partition, mesh_rows, row_bytes, rows);
   return rows;
 }

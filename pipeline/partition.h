@@ -9,9 +9,9 @@
 #include "pipeline/mesh.h"
 
 typedef struct mp_partition {
-  mp_verts verts; // Numbered along the curve.
-  mp_gid *ids;    // The mesh's id of each, own and ghost.
-  mp_cells cells; // In the order of their ids.
+  mp_index_map verts; // Numbered along the curve.
+  mp_gid *ids;        // The mesh's id of each, own and ghost.
+  mp_cells cells;     // In the order of their ids.
   mp_type_set types;
 
   bool moves_verts; // Otherwise each rank keeps its own, which count as having arrived.
@@ -26,9 +26,9 @@ typedef struct mp_partition {
 // The mesh's partition, built on first use. The mesh owns it.
 mp_partition *mp_partition_of(mp_mesh *mesh);
 
-// A new graph of the own vertices. `lines` may be NULL.
+// A new graph of the own vertices. `features` may be NULL.
 mp_graph mp_partition_create_graph(const mp_partition *partition, bool pins_boundary,
-                                   const mp_lines *lines);
+                                   const mp_feature_edges *features);
 
 // The one without lines, built on first use. The partition owns it.
 const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary);
@@ -45,8 +45,8 @@ void *mp_partition_fetch_cells(const mp_partition *partition, const void *mesh_r
                                size_t row_bytes);
 
 // Deals sides of the mesh's own cells, with a label each, as its cells are dealt.
-mp_cells mp_partition_deal(const mp_mesh *mesh, const mp_cells *sides, const uint64_t *labels,
-                           uint64_t **dealt_labels);
+mp_cells mp_partition_distribute(const mp_mesh *mesh, const mp_cells *sides, const uint64_t *labels,
+                                 uint64_t **dealt_labels);
 
 // Sends any rows to the ranks in equal stretches of their keys.
-mp_route mp_route_along_curve(const mp_blocks *own, const uint64_t *keys);
+mp_route mp_route_along_hilbert(const mp_distribution *own, const uint64_t *keys);

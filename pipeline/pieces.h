@@ -9,34 +9,37 @@
 
 typedef struct {
   int count;
-  int64_t *owners[2]; // By mp_center: the piece of each own row.
-} mp_pieces;
+  int64_t *owners[2]; // By mp_association: the piece of each own row.
+} mp_output_partitions;
 
 // There are fewer than wanted if too few cells lie apart.
-mp_pieces mp_pieces_cut(const mp_mesh *mesh, int wanted);
-void mp_pieces_free(mp_pieces *pieces);
+mp_output_partitions mp_output_partitions_cut(const mp_mesh *mesh, int wanted);
+void mp_output_partitions_free(mp_output_partitions *pieces);
 
 // An array with one run of this rank's rows for each piece of a batch.
 typedef struct {
-  int64_t starts[MP_PIECES_AT_ONCE + 1];
-  int64_t firsts[MP_PIECES_AT_ONCE], totals[MP_PIECES_AT_ONCE]; // Within each piece.
-} mp_piece_runs;
+  int64_t starts[MP_OUTPUT_PARTITIONS_AT_ONCE + 1];
+  int64_t firsts[MP_OUTPUT_PARTITIONS_AT_ONCE],
+      totals[MP_OUTPUT_PARTITIONS_AT_ONCE]; // Within each piece.
+} mp_output_partition_runs;
 
 typedef struct {
   int count;
-  mp_piece_runs runs[2], corner_runs;
+  mp_output_partition_runs runs[2], corner_runs;
 
-  // By mp_center. Both are NULL where the batch is the whole mesh.
+  // By mp_association. Both are NULL where the batch is the whole mesh.
   mp_lid *new_to_old[2];
   uint8_t *ghost_flags[2];
 
   mp_cells cells;
   mp_vert_ids ids; // Within its piece, of each vertex that the cells use.
-} mp_piece_batch;
+} mp_output_partition_batch;
 
 // The pieces from `first` on, as many as one pass over the mesh finds.
-mp_piece_batch mp_piece_batch_create(const mp_mesh *mesh, const mp_pieces *pieces, int first);
-void mp_piece_batch_free(mp_piece_batch *batch);
+mp_output_partition_batch mp_output_partition_batch_create(const mp_mesh *mesh,
+                                                           const mp_output_partitions *pieces,
+                                                           int first);
+void mp_output_partition_batch_free(mp_output_partition_batch *batch);
 
 // The mesh as one piece. It borrows all its arrays.
-mp_piece_batch mp_piece_batch_of_whole(const mp_mesh *mesh);
+mp_output_partition_batch mp_output_partition_batch_of_whole(const mp_mesh *mesh);

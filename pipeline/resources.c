@@ -19,13 +19,13 @@ static const char *const backend_names[] = {
 static const char *const io_names[] = {"independent", "collective", NULL};
 
 const mp_key mp_run_keys[] = {
-    {MP_KEY(mp_run_options, backend, MP_KEY_CHOICE), .choices = backend_names, .fallback = "auto",
-     .help = "where the work runs; auto takes GPUs if every rank has one"},
-    {MP_KEY(mp_run_options, threads, MP_KEY_INTEGER), .least = 1, .most = 1024,
+    {MP_KEY(mp_run_options, backend, MP_KEY_CHOICE), .choices = backend_names,
+     .default_value = "auto", .help = "where the work runs; auto takes GPUs if every rank has one"},
+    {MP_KEY(mp_run_options, threads, MP_KEY_INTEGER), .min = 1, .max = 1024,
      .help = "host threads for each rank; by default its share of its cores"},
-    {MP_KEY(mp_run_options, checkpoint_seconds, MP_KEY_REAL), .most = INFINITY,
+    {MP_KEY(mp_run_options, checkpoint_seconds, MP_KEY_REAL), .max = INFINITY,
      .help = "how often to write a checkpoint, besides on SIGUSR1"},
-    {MP_KEY(mp_run_options, io, MP_KEY_CHOICE), .choices = io_names, .fallback = "independent",
+    {MP_KEY(mp_run_options, io, MP_KEY_CHOICE), .choices = io_names, .default_value = "independent",
      .help = "how the ranks write: each by itself, or together through MPI-IO"},
     {MP_KEY(mp_run_options, io_hints, MP_KEY_TABLE),
      .help = "MPI-IO hints for the output, as in { striping_factor = \"16\" }"},
@@ -106,7 +106,7 @@ static const char *take_gpu(int gpus, mp_backend_choice choice, bool checking) {
       mp_comm_gather_node(&identity, sizeof identity, &node_rank, &node_ranks);
   for (int rank = 0; rank < node_ranks; rank++)
     sharers += taken[rank] == identity;
-  const uint64_t most = mp_comm_reduce(MP_GREATEST, (uint64_t)sharers);
+  const uint64_t most = mp_comm_reduce(MP_OP_MAX, (uint64_t)sharers);
   if (most > 1)
     mp_warn(
         "%d ranks share one GPU, which is slower than one rank on it; start a rank for each GPU",
@@ -133,7 +133,7 @@ static const char *select_backend(mp_backend_choice choice) {
 }
 
 void mp_resources_advise(const mp_run_options *options, const mp_resources *resources) {
-  const uint64_t idle = mp_comm_reduce(MP_GREATEST, (uint64_t)resources->idle_cores);
+  const uint64_t idle = mp_comm_reduce(MP_OP_MAX, (uint64_t)resources->idle_cores);
   if (idle > 0 && options->threads != 1)
     mp_warn("binding leaves %d of a node's cores idle; give mpirun --bind-to none, or srun "
             "--cpus-per-task",

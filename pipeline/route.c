@@ -34,20 +34,20 @@ typedef struct {
   size_t own_begin, own_end, end;
 } byte_layout;
 
-static byte_layout measure(mp_parcels parcels, size_t row_bytes) {
-  return (byte_layout){(size_t)parcels.starts[mp_rank()] * row_bytes,
-                       (size_t)parcels.starts[mp_rank() + 1] * row_bytes,
-                       (size_t)parcels.starts[mp_ranks()] * row_bytes};
+static byte_layout measure(mp_message_buffers buffers, size_t row_bytes) {
+  return (byte_layout){(size_t)buffers.starts[mp_rank()] * row_bytes,
+                       (size_t)buffers.starts[mp_rank() + 1] * row_bytes,
+                       (size_t)buffers.starts[mp_ranks()] * row_bytes};
 }
 
-static void exchange_on_host(mp_parcels out, mp_parcels in, size_t row_bytes) {
+static void exchange_on_host(mp_message_buffers out, mp_message_buffers in, size_t row_bytes) {
   if (!mp_agree())
     return;
   mp_comm_begin_exchange(out, in, row_bytes);
   mp_comm_end_exchange();
 }
 
-static void exchange_through_host(mp_parcels out, mp_parcels in, size_t row_bytes) {
+static void exchange_through_host(mp_message_buffers out, mp_message_buffers in, size_t row_bytes) {
   const byte_layout from = measure(out, row_bytes), to = measure(in, row_bytes);
   MP_HOST_SCRATCH char *host_out = mp_host_alloc_large(from.end);
   MP_HOST_SCRATCH char *host_in = mp_host_alloc_large(to.end);
@@ -55,12 +55,13 @@ static void exchange_through_host(mp_parcels out, mp_parcels in, size_t row_byte
     return;
   mp_download(host_out, out.rows, from.own_begin);
   mp_download(host_out + from.own_end, (char *)out.rows + from.own_end, from.end - from.own_end);
-  exchange_on_host((mp_parcels){host_out, out.starts}, (mp_parcels){host_in, in.starts}, row_bytes);
+  exchange_on_host((mp_message_buffers){host_out, out.starts},
+                   (mp_message_buffers){host_in, in.starts}, row_bytes);
   mp_upload(in.rows, host_in, to.own_begin);
   mp_upload((char *)in.rows + to.own_end, host_in + to.own_end, to.end - to.own_end);
 }
 
-static void exchange(mp_parcels out, mp_parcels in, size_t row_bytes) {
+static void exchange(mp_message_buffers out, mp_message_buffers in, size_t row_bytes) {
   if (mp_failed())
     return;
   const byte_layout from = measure(out, row_bytes), to = measure(in, row_bytes);
@@ -74,8 +75,8 @@ static void exchange(mp_parcels out, mp_parcels in, size_t row_bytes) {
 
 static void *send_packed(const mp_route *route, const void *packed, size_t row_bytes) {
   void *arrived = mp_alloc(route->arrived, row_bytes);
-  exchange((mp_parcels){(void *)packed, route->sent_starts},
-           (mp_parcels){arrived, route->arrived_starts}, row_bytes);
+  exchange((mp_message_buffers){(void *)packed, route->sent_starts},
+           (mp_message_buffers){arrived, route->arrived_starts}, row_bytes);
   return arrived;
 }
 
@@ -115,13 +116,13 @@ void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const
 }
 
 void mp_route_answer(const mp_route *route, const void *answers, size_t row_bytes, void *rows) {
-  const mp_parcels out = {(void *)answers, route->arrived_starts};
+  const mp_message_buffers out = {(void *)answers, route->arrived_starts};
   if (!route->sent_to_row) {
-    exchange(out, (mp_parcels){rows, route->sent_starts}, row_bytes);
+    exchange(out, (mp_message_buffers){rows, route->sent_starts}, row_bytes);
     return;
   }
   MP_SCRATCH void *packed = mp_alloc(route->sent, row_bytes);
-  exchange(out, (mp_parcels){packed, route->sent_starts}, row_bytes);
+  exchange(out, (mp_message_buffers){packed, route->sent_starts}, row_bytes);
   MP_SCRATCH mp_lid *row_to_sent = mp_invert(route->sent_to_row, (mp_lid)route->sent);
   mp_gather_into(rows, packed, row_bytes, row_to_sent, (mp_lid)route->sent);
 }

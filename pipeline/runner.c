@@ -22,7 +22,7 @@ static void describe_run(json_t *report, const mp_resources *resources) {
       : mp_backend.is_host  ? mp_text_copy("")
                             : mp_format(" (%s%s)", mp_backend_device_name(),
                                         mp_transport.stays_on_gpu ? ", CUDA-aware MPI" : "");
-  mp_say("meshpipe %s: ranks %d, threads %d, backend %s%s", MP_VERSION, mp_ranks(),
+  mp_log("meshpipe %s: ranks %d, threads %d, backend %s%s", MP_VERSION, mp_ranks(),
          resources->threads, mp_backend.name, detail);
   mp_json_set_text(report, "version", MP_VERSION);
   mp_json_set_text(report, "backend", mp_backend.name);
@@ -32,61 +32,61 @@ static void describe_run(json_t *report, const mp_resources *resources) {
 }
 
 static void read_input(mp_job *job, mp_mesh *mesh, json_t *report) {
-  const mp_step step = mp_step_begin("read");
+  const mp_section section = mp_section_begin("read");
   mp_source source;
   *mesh = (mp_mesh){0};
   if (mp_job_open_input(job, &source)) {
     mp_budget.expected_bytes = mp_job_estimate_bytes(job, &source, mp_ranks());
     mp_mesh_load(mesh, &source, job->files.has_original_ids);
   }
-  mp_json_set_text(step.measured, "path", job->input.path);
-  json_object_set_new(step.measured, "step",
+  mp_json_set_text(section.metrics, "path", job->input.path);
+  json_object_set_new(section.metrics, "step",
                       source.timeline.steps > 0 ? json_integer(source.timeline.step) : json_null());
-  mp_json_set_real(step.measured, "time", source.timeline.time);
+  mp_json_set_real(section.metrics, "time", source.timeline.time);
   mp_source_close(&source);
   mp_mesh_rebalance(mesh);
-  json_t *entry = mp_step_finish(step, "read", mesh, json_object());
+  json_t *entry = mp_section_finish(section, "read", mesh, json_object());
   if (job->output.page) {
-    mp_mesh_survey(mesh, entry);
-    mp_mesh_survey_quality(mesh, entry);
+    mp_mesh_summarize(mesh, entry);
+    mp_mesh_summarize_quality(mesh, entry);
   }
   json_object_set_new(report, "input", entry);
 }
 
 static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report,
-                         mp_draft_batch *drafts) {
+                         mp_atomic_batch *pending_files) {
   json_t *entry = json_object();
   if (job->output.page)
-    mp_mesh_survey_quality(mesh, entry);
-  const mp_step step = mp_step_begin("write");
-  mp_mesh_save(mesh, &job->output, step.measured, drafts);
-  json_object_set_new(report, "output", mp_step_finish(step, "write", mesh, entry));
+    mp_mesh_summarize_quality(mesh, entry);
+  const mp_section section = mp_section_begin("write");
+  mp_mesh_save(mesh, &job->output, section.metrics, pending_files);
+  json_object_set_new(report, "output", mp_section_finish(section, "write", mesh, entry));
   if (mp_path_has_suffix(job->output.path, ".vtkhdf"))
-    mp_say("hint: ParaView 5.11 opens this file only under a name that ends in .hdf");
+    mp_log("hint: ParaView 5.11 opens this file only under a name that ends in .hdf");
 }
 
 static void describe_memory(json_t *report) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
   uint64_t peaks[2] = {(uint64_t)usage.ru_maxrss * 1024, mp_backend.is_host ? 0 : mp_peak_bytes()};
-  mp_comm_reduce_each(MP_GREATEST, peaks, 2);
+  mp_comm_reduce_each(MP_OP_MAX, peaks, 2);
   mp_json_set_count(report, "peak_host_bytes", (int64_t)peaks[0]);
   mp_json_set_count(report, "peak_device_bytes", (int64_t)peaks[1]);
 }
 
-static void run_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_course *course,
+static void run_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_restart *restart,
                        json_t *report) {
   if (job->stages.count > 0)
-    course->identity.input = mp_mesh_checksum(mesh);
+    restart->identity.input = mp_mesh_checksum(mesh);
   if (!resumes)
-    mp_course_start_afresh(course);
+    mp_restart_start_afresh(restart);
   if (resumes && mp_rank() == 0 && !mp_failed())
     for (int at = 0; at < job->files.count; at++)
-      mp_drafts_remove_stale(job->files.written[at].path);
+      mp_atomic_files_remove_stale(job->files.written[at].path);
   json_object_set_new(report, "resumed_from",
-                      resumes ? mp_course_resume(course, mesh) : json_null());
+                      resumes ? mp_restart_resume(restart, mesh) : json_null());
   json_t *entries = json_array();
-  mp_stages_run(&job->stages, mesh, course, 0, entries);
+  mp_stages_run(&job->stages, mesh, restart, 0, entries);
   json_object_set_new(report, "stages", entries);
 }
 
@@ -100,34 +100,34 @@ void mp_job_run(mp_job *job, bool resumes, double start) {
 
   mp_mesh mesh;
   read_input(job, &mesh, report);
-  mp_course course = {
+  mp_restart restart = {
       job->checkpoint_path,
       job->run.checkpoint_seconds,
       {job->settings_hash, job->written_hash, .given = job->given, .files = &job->files},
       .traces = job->output.page != NULL,
       .last_checkpoint = mp_seconds()};
-  run_stages(job, resumes, &mesh, &course, report);
-  mp_draft_batch drafts = {0};
+  run_stages(job, resumes, &mesh, &restart, report);
+  mp_atomic_batch pending_files = {0};
   if (mp_agree())
-    write_output(job, &mesh, report, &drafts);
+    write_output(job, &mesh, report, &pending_files);
   mp_mesh_free(&mesh);
 
   describe_memory(report);
   const double seconds = mp_seconds() - start;
   mp_json_set_real(report, "seconds", seconds);
-  if (course.first_miss)
-    mp_json_set_text(report, "missed", course.first_miss);
-  json_object_set_new(report, "warnings", mp_report_warnings(course.earlier_warnings));
-  if (mp_rank() == 0 && !mp_failed() && mp_report_write(report, job->report_path, &drafts) &&
+  if (restart.first_violation)
+    mp_json_set_text(report, "missed", restart.first_violation);
+  json_object_set_new(report, "warnings", mp_report_warnings(restart.earlier_warnings));
+  if (mp_rank() == 0 && !mp_failed() && mp_report_write(report, job->report_path, &pending_files) &&
       job->output.page) {
     mp_json_set_text(report, "job", job->text);
-    mp_page_write(report, job->output.page, &drafts);
+    mp_html_report_write(report, job->output.page, &pending_files);
   }
-  mp_draft_batch_publish(&drafts);
-  mp_published_files_settle();
-  mp_say("done in %.3f s; report in %s", seconds, job->report_path);
+  mp_atomic_batch_commit(&pending_files);
+  mp_atomic_files_settle();
+  mp_log("done in %.3f s; report in %s", seconds, job->report_path);
   const bool is_done = mp_agree();
-  if (course.first_miss)
-    mp_fail(MP_LIMIT_MISSED, "%s; the output and the report are written", course.first_miss);
-  mp_course_end(&course, is_done);
+  if (restart.first_violation)
+    mp_fail(MP_LIMIT_MISSED, "%s; the output and the report are written", restart.first_violation);
+  mp_restart_end(&restart, is_done);
 }

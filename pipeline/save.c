@@ -13,11 +13,11 @@
 const mp_key mp_output_keys[] = {
     {MP_KEY(mp_output_options, path, MP_KEY_PATH), .is_required = true,
      .help = "the mesh to write: .hdf or .vtkhdf for VTKHDF, .xdmf or .xmf for XDMF"},
-    {MP_KEY(mp_output_options, partitions, MP_KEY_INTEGER), .fallback = "1", .least = 1,
-     .most = 4096, .help = "VTKHDF: so many pieces with a ghost layer, for a parallel ParaView"},
-    {MP_KEY(mp_output_options, compression, MP_KEY_INTEGER), .fallback = "0", .most = 9,
+    {MP_KEY(mp_output_options, partitions, MP_KEY_INTEGER), .default_value = "1", .min = 1,
+     .max = 4096, .help = "VTKHDF: so many pieces with a ghost layer, for a parallel ParaView"},
+    {MP_KEY(mp_output_options, compression, MP_KEY_INTEGER), .default_value = "0", .max = 9,
      .help = "the deflate level"},
-    {MP_KEY(mp_output_options, original_ids, MP_KEY_FLAG), .fallback = "false",
+    {MP_KEY(mp_output_options, original_ids, MP_KEY_FLAG), .default_value = "false",
      .help = "adds original_point_id and original_cell_id: the input row of each"},
     {MP_KEY(mp_output_options, report, MP_KEY_PATH), .only_reports = true,
      .help = "a JSON report; for [output] the run's, by default at path + .json"},
@@ -52,12 +52,12 @@ bool mp_output_check(const mp_output_options *output) {
          (!companion || mp_path_check_writable(companion, "output's data"));
 }
 
-static bool is_saved(const mp_schema *schema, const mp_field *field, bool with_origins) {
-  if (field->holds_origins)
-    return with_origins;
+static bool is_saved(const mp_schema *schema, const mp_field *field, bool with_original_ids) {
+  if (field->is_original_ids)
+    return with_original_ids;
   for (const mp_field *other = schema->fields; other < schema->fields + schema->field_count;
        other++)
-    if (with_origins && other->holds_origins && other->center == field->center &&
+    if (with_original_ids && other->is_original_ids && other->association == field->association &&
         strcmp(other->name, field->name) == 0)
       return false;
   return true;
@@ -73,28 +73,28 @@ static mp_mesh view_for(const mp_mesh *mesh, const mp_output_options *output) {
     if (is_saved(&mesh->schema, &mesh->schema.fields[at], output->original_ids)) {
       view.field_values[view.schema.field_count] = mesh->field_values[at];
       view.schema.fields[view.schema.field_count] = mesh->schema.fields[at];
-      view.schema.fields[view.schema.field_count++].holds_origins = false;
+      view.schema.fields[view.schema.field_count++].is_original_ids = false;
     }
   return view;
 }
 
-bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *measured,
-                  mp_draft_batch *drafts) {
+bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *metrics,
+                  mp_atomic_batch *pending_files) {
   if (!mp_agree())
     return false;
   mp_progress_part(NULL, NULL);
   const mp_mesh view = view_for(mesh, output);
-  if (measured) {
+  if (metrics) {
     MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(&view));
-    mp_json_set_text(measured, "path", output->path);
-    mp_json_set_text(measured, "checksum", checksum);
+    mp_json_set_text(metrics, "path", output->path);
+    mp_json_set_text(metrics, "checksum", checksum);
     if (output->page)
-      mp_mesh_survey(&view, measured);
+      mp_mesh_summarize(&view, metrics);
   }
   if (is_xdmf(output->path))
-    mp_mesh_save_xdmf(&view, output, drafts);
+    mp_mesh_save_xdmf(&view, output, pending_files);
   else
-    mp_mesh_save_vtkhdf(&view, output, drafts);
+    mp_mesh_save_vtkhdf(&view, output, pending_files);
   free(view.schema.fields);
   free(view.field_values);
   return mp_agree();

@@ -22,12 +22,12 @@ char *mp_output_companion(const char *path);
 bool mp_output_check(const mp_output_options *output);
 
 // Collective. Adds the files to rank 0's batch, for the caller to publish. Adds the path and the
-// checksum to `measured`, unless that is NULL.
-bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *measured,
-                  mp_draft_batch *drafts);
+// checksum to `metrics`, unless that is NULL.
+bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *metrics,
+                  mp_atomic_batch *pending_files);
 
 // The two formats.
 void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
-                         mp_draft_batch *drafts);
+                         mp_atomic_batch *pending_files);
 void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,
-                       mp_draft_batch *drafts);
+                       mp_atomic_batch *pending_files);

@@ -38,13 +38,13 @@ static void declare_arrays(grid_writer *w, const mp_mesh *mesh) {
     mp_array_file_declare(
         &w->file,
         (mp_array_spec){mp_format("/VTKHDF/%s/%s",
-                                  field->center == MP_ON_POINTS ? "PointData" : "CellData",
+                                  field->association == MP_ON_POINTS ? "PointData" : "CellData",
                                   field->name),
                         field->role, field->type, 0, field->components});
 }
 
 // Appends each piece's run of `values`, which it takes unless they are borrowed.
-static void append_runs(grid_writer *w, int array, const mp_piece_runs *runs, int pieces,
+static void append_runs(grid_writer *w, int array, const mp_output_partition_runs *runs, int pieces,
                         const void *values, bool is_owned) {
   const size_t row_bytes = mp_array_row_bytes(&w->file.arrays[array]);
   for (int piece = 0; piece < pieces && values; piece++)
@@ -55,20 +55,21 @@ static void append_runs(grid_writer *w, int array, const mp_piece_runs *runs, in
                        is_owned && piece == 0});
 }
 
-static void append_field(grid_writer *w, const mp_piece_batch *batch, int at) {
+static void append_field(grid_writer *w, const mp_output_partition_batch *batch, int at) {
   const mp_field *field = &w->schema.fields[at];
-  const mp_piece_runs *runs = &batch->runs[field->center];
-  const mp_lid *new_to_old = batch->new_to_old[field->center];
+  const mp_output_partition_runs *runs = &batch->runs[field->association];
+  const mp_lid *new_to_old = batch->new_to_old[field->association];
   const mp_lid rows = (mp_lid)runs->starts[batch->count];
   const void *values = w->values[at];
   if (new_to_old)
     values = values ? mp_gather(values, mp_field_row_bytes(field), new_to_old, rows)
-                    : mp_duplicate(batch->ghost_flags[field->center], rows, 1);
+                    : mp_duplicate(batch->ghost_flags[field->association], rows, 1);
   append_runs(w, FIRST_FIELD + at, runs, batch->count, values, new_to_old != NULL);
 }
 
-static void append_points(grid_writer *w, const mp_piece_batch *batch, const double *points) {
-  const mp_piece_runs *runs = &batch->runs[MP_ON_POINTS];
+static void append_points(grid_writer *w, const mp_output_partition_batch *batch,
+                          const double *points) {
+  const mp_output_partition_runs *runs = &batch->runs[MP_ON_POINTS];
   const mp_lid *new_to_old = batch->new_to_old[MP_ON_POINTS];
   const mp_lid rows = (mp_lid)runs->starts[batch->count];
   const double *chosen =
@@ -80,8 +81,8 @@ static void append_points(grid_writer *w, const mp_piece_batch *batch, const dou
 }
 
 // Each piece's offsets start at 0, and the last rank closes them.
-static void append_offsets(grid_writer *w, const mp_piece_batch *batch, int piece) {
-  const mp_piece_runs *cells = &batch->runs[MP_ON_CELLS], *corners = &batch->corner_runs;
+static void append_offsets(grid_writer *w, const mp_output_partition_batch *batch, int piece) {
+  const mp_output_partition_runs *cells = &batch->runs[MP_ON_CELLS], *corners = &batch->corner_runs;
   const int64_t first = cells->starts[piece],
                 count = cells->starts[piece + 1] - first + (mp_rank() == mp_ranks() - 1);
   const mp_stored_indices stored = mp_indices_alloc(w->file.arrays[OFFSETS].type, count);
@@ -91,7 +92,8 @@ static void append_offsets(grid_writer *w, const mp_piece_batch *batch, int piec
                        (mp_array_run){OFFSETS, cells->firsts[piece], count, stored.values, true});
 }
 
-static void append_batch(grid_writer *w, const mp_mesh *mesh, const mp_piece_batch *batch) {
+static void append_batch(grid_writer *w, const mp_mesh *mesh,
+                         const mp_output_partition_batch *batch) {
   const mp_cells *cells = &batch->cells;
   const bool is_whole = cells->types == mesh->cells.types;
   append_points(w, batch, mesh->points);
@@ -112,10 +114,10 @@ static void append_batch(grid_writer *w, const mp_mesh *mesh, const mp_piece_bat
 
 static void set_field(grid_writer *w, mp_field field, const void *values) {
   for (int at = 0; field.role && at < w->schema.field_count; at++)
-    if (w->schema.fields[at].center == field.center && w->schema.fields[at].role &&
+    if (w->schema.fields[at].association == field.association && w->schema.fields[at].role &&
         strcmp(w->schema.fields[at].role, field.role) == 0)
       w->schema.fields[at].role = NULL;
-  int at = mp_schema_find(&w->schema, field.center, field.name);
+  int at = mp_schema_find(&w->schema, field.association, field.name);
   if (at >= 0 && field.role)
     mp_warn("the field %s is replaced: partitioned output numbers its ids afresh", field.name);
   at = at < 0 ? w->schema.field_count++ : at;
@@ -130,25 +132,26 @@ static void declare_and_append_pieces(grid_writer *w, const mp_mesh *mesh, int w
             vert_ids);
   set_field(w, (mp_field){MP_CELL_IDS_FIELD, "GlobalIds", MP_ON_CELLS, MP_INT64, .components = 1},
             cell_ids);
-  for (mp_center center = MP_ON_POINTS; center <= MP_ON_CELLS; center++)
-    set_field(w, (mp_field){MP_GHOST_FIELD, NULL, center, MP_UINT8, .components = 1}, NULL);
+  for (mp_association association = MP_ON_POINTS; association <= MP_ON_CELLS; association++)
+    set_field(w, (mp_field){MP_GHOST_FIELD, NULL, association, MP_UINT8, .components = 1}, NULL);
   declare_arrays(w, mesh);
 
   mp_progress_part("pieces", NULL);
-  mp_pieces pieces = mp_pieces_cut(mesh, wanted);
+  mp_output_partitions pieces = mp_output_partitions_cut(mesh, wanted);
   if (pieces.count < wanted)
     mp_warn("the output has %d partitions, not %d: the mesh has too few cells that lie apart",
             pieces.count, wanted);
   while (w->partitions < pieces.count && mp_agree()) {
-    mp_piece_batch batch = mp_piece_batch_create(mesh, &pieces, w->partitions);
+    mp_output_partition_batch batch =
+        mp_output_partition_batch_create(mesh, &pieces, w->partitions);
     append_batch(w, mesh, &batch);
-    mp_piece_batch_free(&batch);
+    mp_output_partition_batch_free(&batch);
   }
-  mp_pieces_free(&pieces);
+  mp_output_partitions_free(&pieces);
 }
 
 void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
-                         mp_draft_batch *drafts) {
+                         mp_atomic_batch *pending_files) {
   const int most_fields = mesh->schema.field_count + 4,
             partitions = (int)MP_MAX(output->partitions, 1);
   MP_HOST_SCRATCH int64_t *counts = MP_HOST_NEW(int64_t, 3 * partitions);
@@ -166,7 +169,7 @@ void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
     declare_and_append_pieces(&w, mesh, partitions);
   } else {
     declare_arrays(&w, mesh);
-    const mp_piece_batch whole = mp_piece_batch_of_whole(mesh);
+    const mp_output_partition_batch whole = mp_output_partition_batch_of_whole(mesh);
     append_batch(&w, mesh, &whole);
   }
   const mp_vtkhdf_header header = {&w.schema, w.partitions, w.points,
@@ -175,7 +178,7 @@ void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
                       (mp_file_spec){.write_rest = mp_vtkhdf_write_header,
                                      .context = &header,
                                      .label = output->path},
-                      (int)output->compression, drafts);
+                      (int)output->compression, pending_files);
   mp_array_file_free(&w.file);
   free(w.schema.fields);
   free(w.values);

@@ -56,27 +56,27 @@ static void append_mixed(xdmf_writer *w, int array, const mp_cells *cells, mp_ty
   MP_SCRATCH mp_off *places = mp_scan_offsets(lengths, cells->layout.rows, &count);
   const mp_stored_indices stream = mp_indices_alloc(w->index_type, count);
   MP_LAUNCH(mp_store_mixed, cells->layout.rows, *cells, type_to_id, NULL, places,
-            mp_verts_ids(&w->mesh->verts), stream);
+            mp_index_map_ids(&w->mesh->verts), stream);
   append(w, array, count, stream.values, true);
 }
 
 static mp_xdmf_grid_spec *add_grid(xdmf_writer *w, const char *name, const mp_subset *subset) {
   const mp_cells *cells = &subset->cells;
   const mp_type_set types =
-      mp_comm_reduce(MP_ANY_BITS, MP_LAUNCH(mp_collect_types, cells->layout.rows, cells->types));
+      mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_collect_types, cells->layout.rows, cells->types));
   MP_SCRATCH int32_t *lengths = mp_ragged_lengths(&cells->layout);
   const int32_t width = mp_common_length(lengths, cells->layout.rows);
   mp_xdmf_grid_spec *grid = MP_APPEND(w->grids, w->grid_count);
   *grid = (mp_xdmf_grid_spec){.name = name, .cells = subset->own.total};
-  for (int type = 0; width > 0 && width <= MP_MOST_COMPONENTS && type <= MP_LAST_LAGRANGE; type++)
+  for (int type = 0; width > 0 && width <= MP_MAX_COMPONENTS && type <= MP_LAST_LAGRANGE; type++)
     if (mp_type_name(type) && types == MP_TYPE_BIT(type) && mp_xdmf_has_cell_type(type, width))
       grid->cell_type = type;
   grid->topology = declare(w, "cells", w->index_type, grid->cell_type ? width : 1);
   if (grid->cell_type)
-    append(
-        w, grid->topology, cells->layout.rows,
-        mp_corners_as_stored(&w->file.arrays[grid->topology], cells, mp_verts_ids(&w->mesh->verts)),
-        true);
+    append(w, grid->topology, cells->layout.rows,
+           mp_corners_as_stored(&w->file.arrays[grid->topology], cells,
+                                mp_index_map_ids(&w->mesh->verts)),
+           true);
   else
     append_mixed(w, grid->topology, cells, types);
   return grid;
@@ -84,7 +84,7 @@ static mp_xdmf_grid_spec *add_grid(xdmf_writer *w, const char *name, const mp_su
 
 static void add_attribute(xdmf_writer *w, mp_xdmf_grid_spec *grid, int at, const mp_subset *cells) {
   const mp_field *field = &w->mesh->schema.fields[at];
-  const bool on_cells = field->center == MP_ON_CELLS;
+  const bool on_cells = field->association == MP_ON_CELLS;
   const int array = declare(w, "field", field->type, field->components);
   const void *values = w->mesh->field_values[at];
   if (on_cells)
@@ -105,15 +105,15 @@ static void add_attribute(xdmf_writer *w, mp_xdmf_grid_spec *grid, int at, const
 // Flags the cells of a dimension that have a value in a field. Returns how many there are.
 static int64_t choose_cells(const mp_mesh *mesh, int dimension, int field, int32_t *is_chosen) {
   return (int64_t)mp_comm_reduce(
-      MP_SUM, MP_LAUNCH(mp_choose_cells, mesh->own_cells.count, mesh->cells.types, dimension,
-                        field == NO_FIELD ? NULL : mesh->field_values[field],
-                        field == NO_FIELD ? 0 : mp_field_row_bytes(&mesh->schema.fields[field]),
-                        is_chosen));
+      MP_OP_SUM, MP_LAUNCH(mp_choose_cells, mesh->own_cells.count, mesh->cells.types, dimension,
+                           field == NO_FIELD ? NULL : mesh->field_values[field],
+                           field == NO_FIELD ? 0 : mp_field_row_bytes(&mesh->schema.fields[field]),
+                           is_chosen));
 }
 
 static bool is_tag(const mp_mesh *mesh, const mp_field *field) {
-  return mesh->schema.has_tag_grids && field->center == MP_ON_CELLS && field->components == 1 &&
-         !mp_number_is_real(field->type);
+  return mesh->schema.has_tag_grids && field->association == MP_ON_CELLS &&
+         field->components == 1 && !mp_number_is_real(field->type);
 }
 
 // The grid of all cells of one dimension. A lower one is left out if a tag grid says as much.
@@ -127,7 +127,7 @@ static void add_whole_grid(xdmf_writer *w, int dimension, bool is_main) {
   bool is_needed = is_main, is_covered = cells == 0;
   for (int at = 0; at < fields; at++) {
     const mp_field *field = &mesh->schema.fields[at];
-    const int64_t with_value = field->center == MP_ON_CELLS && dimension != ANY_DIMENSION
+    const int64_t with_value = field->association == MP_ON_CELLS && dimension != ANY_DIMENSION
                                    ? choose_cells(mesh, dimension, at, is_chosen)
                                    : 0;
     is_covered |= is_tag(mesh, field) && with_value == cells;
@@ -174,10 +174,10 @@ static void add_grids(xdmf_writer *w) {
 }
 
 void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,
-                       mp_draft_batch *drafts) {
+                       mp_atomic_batch *pending_files) {
   xdmf_writer w = {mesh, .index_type = mp_index_type_for(mesh->verts.own.total)};
   const mp_box box = mp_mesh_box(mesh);
-  const bool is_flat = mesh->schema.has_two_coordinates && box.low[2] == 0 && box.high[2] == 0;
+  const bool is_flat = mesh->schema.has_two_coordinates && box.low.z == 0 && box.high.z == 0;
   const int array = declare(&w, "points", mesh->schema.point_type, is_flat ? 2 : 3);
   const void *points =
       mp_points_as_stored(&w.file.arrays[array], mesh->points, mesh->verts.own.count);
@@ -190,19 +190,19 @@ void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,
                                   : mp_xdmf_compose(mp_path_base_name(h5_path), w.file.arrays,
                                                     w.grids, w.grid_count, &mesh->schema);
   mp_array_file_write(&w.file,
-                      (mp_file_spec){.write_rest = mp_vtkhdf_write_tables,
+                      (mp_file_spec){.write_rest = mp_vtkhdf_write_global_fields,
                                      .context = &mesh->schema,
                                      .label = h5_path},
-                      (int)output->compression, drafts);
+                      (int)output->compression, pending_files);
   if (mp_rank() == 0 && xml)
-    mp_draft_batch_add_text(drafts, output->path, xml);
+    mp_atomic_batch_add_text(pending_files, output->path, xml);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (mesh->schema.fields[at].type == MP_UINT64)
       mp_warn("the field %s is uint64, which ParaView's XDMF readers clamp to 32 bits; .hdf has no "
               "such limit",
               mesh->schema.fields[at].name);
-  if (mesh->schema.table_count >
-      (mesh->schema.has_time && mp_schema_find_table(&mesh->schema, MP_TIME_TABLE) >= 0))
+  if (mesh->schema.global_field_count >
+      (mesh->schema.has_time && mp_schema_find_global_field(&mesh->schema, MP_TIME_FIELD) >= 0))
     mp_warn("XDMF has no place for FieldData, so it is only in %s, under /FieldData", h5_path);
 
   mp_array_file_free(&w.file);

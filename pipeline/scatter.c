@@ -4,8 +4,8 @@
 #include "kernels/memory.h"
 #include "kernels/primitives.h"
 
-mp_scatter mp_scatter_create(const mp_blocks *own, const mp_gid *ids, mp_lid count) {
-  mp_scatter scatter = {mp_route_create(mp_blocks_find_owners(own, ids, count), count), NULL};
+mp_scatter mp_scatter_create(const mp_distribution *own, const mp_gid *ids, mp_lid count) {
+  mp_scatter scatter = {mp_route_create(mp_distribution_find_owners(own, ids, count), count), NULL};
   MP_SCRATCH mp_gid *arrived = mp_route_send(&scatter.route, ids, sizeof *ids);
   scatter.arrival_to_row = MP_NEW(mp_lid, scatter.route.arrived);
   MP_LAUNCH(mp_ids_to_rows, scatter.route.arrived, arrived, own->first, scatter.arrival_to_row);

@@ -9,7 +9,7 @@ typedef struct {
   mp_lid *arrival_to_row;
 } mp_scatter;
 
-mp_scatter mp_scatter_create(const mp_blocks *own, const mp_gid *ids, mp_lid count);
+mp_scatter mp_scatter_create(const mp_distribution *own, const mp_gid *ids, mp_lid count);
 void mp_scatter_free(mp_scatter *scatter);
 
 // For ids that are all different.

@@ -11,7 +11,7 @@
 
 static bool is_same_everywhere(uint64_t value) {
   uint64_t extremes[2] = {value, ~value};
-  mp_comm_reduce_each(MP_GREATEST, extremes, 2);
+  mp_comm_reduce_each(MP_OP_MAX, extremes, 2);
   return extremes[0] == ~extremes[1];
 }
 
@@ -27,7 +27,7 @@ static int find_dissenter(uint64_t value, bool takes_part) {
   uint64_t first = value;
   mp_comm_broadcast(&first, sizeof first);
   const uint64_t lowest =
-      mp_comm_reduce(MP_LEAST, takes_part && value != first ? (uint64_t)mp_rank() : MP_NOTHING);
+      mp_comm_reduce(MP_OP_MIN, takes_part && value != first ? (uint64_t)mp_rank() : MP_NOTHING);
   return lowest == MP_NOTHING ? 0 : (int)lowest;
 }
 
@@ -54,7 +54,7 @@ void mp_compare_input_files(mp_input_files *files) {
   for (int at = files->compared_count; at < files->read_count; at++)
     stamps = mp_hash_pair(stamps, mp_file_stamp(&files->read[at]->status));
   if (mp_ranks() > 1 && !is_same_everywhere(stamps)) {
-    const int shortest = (int)mp_comm_reduce(MP_LEAST, (uint64_t)files->read_count);
+    const int shortest = (int)mp_comm_reduce(MP_OP_MIN, (uint64_t)files->read_count);
     for (int at = files->compared_count; at < shortest && mp_agree(); at++)
       compare_bytes(files, files->read[at]);
     const int dissenter = find_dissenter((uint64_t)files->read_count, true);
@@ -70,9 +70,9 @@ void mp_compare_input_files(mp_input_files *files) {
 void mp_check_folder_is_shared(const char *path) {
   if (mp_ranks() == 1)
     return;
-  mp_draft probe = {0};
+  mp_atomic_file probe = {0};
   if (mp_rank() == 0 && !mp_failed())
-    mp_draft_create(&probe, path);
+    mp_atomic_file_create(&probe, path);
   size_t bytes = probe.path ? strlen(probe.path) : 0;
   MP_HOST_SCRATCH char *probe_path = mp_comm_broadcast_text(probe.path, &bytes);
   bytes = probe.path ? strlen(path) : 0;
@@ -85,5 +85,5 @@ void mp_check_folder_is_shared(const char *path) {
   else
     close(descriptor);
   mp_agree();
-  mp_draft_discard(&probe);
+  mp_atomic_file_discard(&probe);
 }

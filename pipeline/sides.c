@@ -16,9 +16,9 @@ mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
   const mp_ragged layout = mp_ragged_uniform(count, choice.are_faces ? 3 + has_quads : 2);
   MP_SCRATCH mp_gid *keys = MP_NEW(mp_gid, layout.items);
   sides.senses = MP_NEW(uint8_t, count);
-  MP_LAUNCH(mp_key_sides, count, sides.list, mp_verts_ids(&mesh->verts), layout.width, keys,
+  MP_LAUNCH(mp_key_sides, count, sides.list, mp_index_map_ids(&mesh->verts), layout.width, keys,
             sides.senses);
-  sides.copies = mp_groups_of_equal(&(mp_row_keys){layout, keys, false});
+  sides.copies = mp_equivalence_of_equal(&(mp_row_keys){layout, keys, false});
   return sides;
 }
 
@@ -26,5 +26,5 @@ void mp_sides_free(mp_sides *sides) {
   mp_row_map_free(&sides->of_cells);
   MP_FREE(sides->list.side_to_place);
   MP_FREE(sides->senses);
-  mp_groups_free(&sides->copies);
+  mp_equivalence_free(&sides->copies);
 }

@@ -11,7 +11,7 @@ typedef struct {
   mp_row_map of_cells; // A cell's sides are adjacent, and in their order within it.
   mp_side_list list;
   uint8_t *senses;
-  mp_groups copies;
+  mp_equivalence copies;
 } mp_sides;
 
 mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice);

@@ -3,7 +3,7 @@
 #include "pipeline/comm.h"
 
 double mp_largest_of(mp_sample sample, mp_lid rows) {
-  return mp_real_of(mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_largest_size, rows, sample)));
+  return mp_real_of(mp_comm_reduce(MP_OP_MAX, MP_LAUNCH(mp_largest_size, rows, sample)));
 }
 
 static double sum_of_powers(mp_sample sample, mp_lid rows, double unit, int power) {

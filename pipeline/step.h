@@ -8,12 +8,13 @@
 
 typedef struct {
   double start;
-  json_t *measured; // For the step to fill.
-} mp_step;
+  json_t *metrics; // For the step to fill.
+} mp_section;
 
 // The label must last until the step is finished.
-mp_step mp_step_begin(const char *label);
+mp_section mp_section_begin(const char *label);
 
 // Collective. Logs the step, and adds to `entry` its time, the mesh's counts and what it measured.
 // Returns `entry`.
-json_t *mp_step_finish(mp_step step, const char *label, const mp_mesh *mesh, json_t *entry);
+json_t *mp_section_finish(mp_section section, const char *label, const mp_mesh *mesh,
+                          json_t *entry);

@@ -6,7 +6,7 @@
 
 typedef struct {
   mp_row_map map;
-  mp_blocks own;
+  mp_distribution own;
   mp_cells cells; // They still use the mesh's vertices.
 } mp_subset;
 

@@ -5,15 +5,15 @@
 #include "pipeline/scores.h"
 #include "pipeline/step.h"
 
-void mp_mesh_survey(const mp_mesh *mesh, json_t *entry) {
+void mp_mesh_summarize(const mp_mesh *mesh, json_t *entry) {
   json_t *fields = json_array(), *shares = json_array();
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
-    if (!field->holds_origins)
-      json_array_append_new(fields, json_pack("{sosssssi}", "name", mp_json_text(field->name), "on",
-                                              field->center == MP_ON_POINTS ? "points" : "cells",
-                                              "type", mp_number_name(field->type), "components",
-                                              field->components));
+    if (!field->is_original_ids)
+      json_array_append_new(
+          fields, json_pack("{sosssssi}", "name", mp_json_text(field->name), "on",
+                            field->association == MP_ON_POINTS ? "points" : "cells", "type",
+                            mp_number_name(field->type), "components", field->components));
   }
   for (int rank = 0; rank < mp_ranks() && !mp_failed(); rank++)
     json_array_append_new(
@@ -22,13 +22,13 @@ void mp_mesh_survey(const mp_mesh *mesh, json_t *entry) {
   json_object_set_new(entry, "cells_by_rank", shares);
 }
 
-void mp_mesh_survey_quality(const mp_mesh *mesh, json_t *entry) {
+void mp_mesh_summarize_quality(const mp_mesh *mesh, json_t *entry) {
   if (!mp_agree() || mesh->types & ~MP_LINEAR_TYPES)
     return;
-  const mp_step step = mp_step_begin("survey");
+  const mp_section section = mp_section_begin("survey");
   json_auto_t *quality = json_object();
   mp_free(mp_mesh_measure_quality(mesh, quality));
   if (json_is_real(json_object_get(quality, "least")))
     json_object_set(entry, "quality", quality);
-  json_decref(mp_step_finish(step, "survey", mesh, json_object()));
+  json_decref(mp_section_finish(section, "survey", mesh, json_object()));
 }

@@ -5,7 +5,7 @@
 #include "pipeline/mesh.h"
 
 // Adds what a page shows: the fields and the ranks' shares.
-void mp_mesh_survey(const mp_mesh *mesh, json_t *entry);
+void mp_mesh_summarize(const mp_mesh *mesh, json_t *entry);
 
 // Adds the quality, which takes long enough to be a step in the log.
-void mp_mesh_survey_quality(const mp_mesh *mesh, json_t *entry);
+void mp_mesh_summarize_quality(const mp_mesh *mesh, json_t *entry);

@@ -5,16 +5,16 @@
 #include "kernels/primitives.h"
 #include "pipeline/comm.h"
 
-static void drop_ghosts(mp_verts *verts) {
+static void drop_ghosts(mp_index_map *verts) {
   MP_FREE(verts->ghost_ids);
   MP_FREE(verts->request_to_vert);
   mp_route_free(&verts->to_owners);
   verts->ghosts = 0;
 }
 
-void mp_verts_free(mp_verts *verts) {
+void mp_index_map_free(mp_index_map *verts) {
   drop_ghosts(verts);
-  mp_blocks_free(&verts->own);
+  mp_distribution_free(&verts->own);
 }
 
 // Returns the ids of other ranks, with their places in the list.
@@ -29,7 +29,7 @@ static uint64_t *list_remote_ids(mp_id_list list, mp_lid *count, mp_off **remote
   return remote_ids;
 }
 
-static void number_ghosts(mp_verts *verts, mp_id_list list, mp_lid *local) {
+static void number_ghosts(mp_index_map *verts, mp_id_list list, mp_lid *local) {
   mp_lid count;
   MP_SCRATCH mp_off *remote_to_place = NULL;
   MP_SCRATCH uint64_t *ids = list_remote_ids(list, &count, &remote_to_place);
@@ -44,7 +44,7 @@ static void number_ghosts(mp_verts *verts, mp_id_list list, mp_lid *local) {
             verts->own.count, verts->ghost_ids, local);
 }
 
-static void tell_owners(mp_verts *verts) {
+static void tell_owners(mp_index_map *verts) {
   verts->to_owners = mp_route_from_starts(
       mp_count_below(verts->ghost_ids, verts->ghosts, verts->own.starts, mp_ranks() + 1));
   const mp_lid requests = mp_narrow(verts->to_owners.arrived);
@@ -53,7 +53,7 @@ static void tell_owners(mp_verts *verts) {
   MP_LAUNCH(mp_ids_to_rows, requests, requested, verts->own.first, verts->request_to_vert);
 }
 
-mp_lid *mp_verts_localize(mp_verts *verts, const mp_gid *ids, mp_off count) {
+mp_lid *mp_index_map_set_ghosts(mp_index_map *verts, const mp_gid *ids, mp_off count) {
   drop_ghosts(verts);
   mp_lid *local = MP_NEW(mp_lid, count);
   MP_LAUNCH(mp_ids_to_rows, count, ids, verts->own.first, local);
@@ -64,7 +64,7 @@ mp_lid *mp_verts_localize(mp_verts *verts, const mp_gid *ids, mp_off count) {
   return local;
 }
 
-void mp_verts_fill_ghosts(const mp_verts *verts, void *rows, size_t row_bytes) {
+void mp_index_map_bcast(const mp_index_map *verts, void *rows, size_t row_bytes) {
   if (mp_ranks() == 1 || mp_failed())
     return;
   MP_SCRATCH void *answers =
@@ -73,14 +73,14 @@ void mp_verts_fill_ghosts(const mp_verts *verts, void *rows, size_t row_bytes) {
                   (char *)rows + (size_t)verts->own.count * row_bytes);
 }
 
-void *mp_verts_with_ghosts(const mp_verts *verts, const void *own_rows, size_t row_bytes) {
-  void *rows = mp_alloc(mp_verts_count(verts), row_bytes);
+void *mp_index_map_with_ghosts(const mp_index_map *verts, const void *own_rows, size_t row_bytes) {
+  void *rows = mp_alloc(mp_index_map_count(verts), row_bytes);
   mp_copy(rows, own_rows, (size_t)verts->own.count * row_bytes);
-  mp_verts_fill_ghosts(verts, rows, row_bytes);
+  mp_index_map_bcast(verts, rows, row_bytes);
   return rows;
 }
 
-void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags) {
+void mp_index_map_reduce_flags(const mp_index_map *verts, int32_t *flags) {
   if (mp_ranks() == 1 || mp_failed())
     return;
   MP_SCRATCH int32_t *arrived =
@@ -88,38 +88,38 @@ void mp_verts_collect_flags(const mp_verts *verts, int32_t *flags) {
   MP_LAUNCH(mp_raise_flags, verts->to_owners.arrived, verts->request_to_vert, arrived, flags);
 }
 
-int64_t *mp_verts_highest(const mp_verts *verts) {
-  int64_t *values = MP_NEW(int64_t, mp_verts_count(verts));
-  mp_fill(values, MP_HIGHEST_BYTE, (size_t)mp_verts_count(verts) * sizeof *values);
+int64_t *mp_index_map_highest(const mp_index_map *verts) {
+  int64_t *values = MP_NEW(int64_t, mp_index_map_count(verts));
+  mp_fill(values, MP_HIGHEST_BYTE, (size_t)mp_index_map_count(verts) * sizeof *values);
   return values;
 }
 
-void mp_verts_collect(const mp_verts *verts, int64_t *rows, int width, mp_pooling pooling) {
+void mp_index_map_reduce(const mp_index_map *verts, int64_t *rows, int width, mp_op op) {
   if (mp_ranks() == 1 || mp_failed())
     return;
   MP_SCRATCH int64_t *arrived = mp_route_send(
       &verts->to_owners, rows + (int64_t)verts->own.count * width, (size_t)width * sizeof *rows);
-  MP_LAUNCH(mp_pool_values, verts->to_owners.arrived, arrived, verts->request_to_vert, width,
-            pooling, rows);
+  MP_LAUNCH(mp_pool_values, verts->to_owners.arrived, arrived, verts->request_to_vert, width, op,
+            rows);
 }
 
-void mp_verts_pool(const mp_verts *verts, int64_t *rows, int width, mp_pooling pooling) {
-  mp_verts_collect(verts, rows, width, pooling);
-  mp_verts_fill_ghosts(verts, rows, (size_t)width * sizeof *rows);
+void mp_index_map_allreduce(const mp_index_map *verts, int64_t *rows, int width, mp_op op) {
+  mp_index_map_reduce(verts, rows, width, op);
+  mp_index_map_bcast(verts, rows, (size_t)width * sizeof *rows);
 }
 
-mp_gid *mp_verts_name(const mp_verts *verts, const mp_lid *list, mp_off count) {
+mp_gid *mp_index_map_to_global(const mp_index_map *verts, const mp_lid *list, mp_off count) {
   mp_gid *ids = MP_NEW(mp_gid, count);
-  MP_LAUNCH(mp_name_verts, count, list, mp_verts_ids(verts), ids);
+  MP_LAUNCH(mp_verts_to_global, count, list, mp_index_map_ids(verts), ids);
   return ids;
 }
 
 void *mp_look_up(mp_lid own_count, const void *own_rows, size_t row_bytes, const mp_gid *ids,
                  mp_lid count) {
-  mp_verts rows = {.own = mp_blocks_from_count(own_count)};
-  MP_SCRATCH mp_lid *places = mp_verts_localize(&rows, ids, count);
+  mp_index_map rows = {.own = mp_distribution_from_count(own_count)};
+  MP_SCRATCH mp_lid *places = mp_index_map_set_ghosts(&rows, ids, count);
   MP_SCRATCH void *with_ghosts =
-      mp_ranks() > 1 ? mp_verts_with_ghosts(&rows, own_rows, row_bytes) : NULL;
-  mp_verts_free(&rows);
+      mp_ranks() > 1 ? mp_index_map_with_ghosts(&rows, own_rows, row_bytes) : NULL;
+  mp_index_map_free(&rows);
   return mp_gather(with_ghosts ? with_ghosts : own_rows, row_bytes, places, count);
 }

@@ -10,6 +10,7 @@ endfunction()
 # The tests find meshpipe and the drivers beside themselves.
 add_test_program(meshpipe_split_driver drivers/split.c)
 add_test_program(meshpipe_faulty drivers/faults.c ../pipeline/main.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS drivers/faults.c)
 file(STRINGS drivers/faults.c wrapped REGEX "^WRAP\\(")
 string(REGEX MATCHALL "\\([a-z_]+" wrapped "${wrapped}")
 list(TRANSFORM wrapped REPLACE "[(]" "LINKER:--wrap=")

@@ -26,7 +26,7 @@ typedef struct {
 } mp_take_copy_flags_args;
 
 // Clears that flag. Finds the flags that are left.
-MP_REDUCER(mp_take_copy_flags, MP_ANY_BITS, row) {
+MP_REDUCER(mp_take_copy_flags, MP_OP_OR, row) {
   a->is_own[row] = !(a->flags[row] & MP_IS_COPY);
   return a->flags[row] &= (uint8_t)~MP_IS_COPY;
 }
@@ -82,7 +82,7 @@ typedef struct {
 } mp_count_copies_args;
 
 // Each round, a point that is not the first with its key becomes the next copy. Counts those.
-MP_REDUCER(mp_count_copies, MP_SUM, vert) {
+MP_REDUCER(mp_count_copies, MP_OP_SUM, vert) {
   double *copy = &a->keys[MP_POINT_KEY_WORDS * vert + MP_KEY_COPY];
   if (*copy < 0 || a->lowest_ids[vert] == a->first + vert)
     return 0;
@@ -117,6 +117,6 @@ typedef struct {
   mp_gid total;
 } mp_count_strays_args;
 
-MP_REDUCER(mp_count_strays, MP_SUM, row) {
+MP_REDUCER(mp_count_strays, MP_OP_SUM, row) {
   return a->ids[row] < 0 || a->ids[row] >= a->total;
 }

@@ -52,32 +52,32 @@ MP_KERNEL(mp_choose_boundary_faces, side) {
 }
 
 typedef struct {
-  mp_lines lines;
-  mp_hold hold;
+  mp_feature_edges features;
+  mp_vertex_class vertex_class;
   const int32_t *is_asked; // NULL for all.
   int32_t *is_chosen;
 } mp_flag_sliders_args;
 
 MP_KERNEL(mp_flag_sliders, vert) {
-  a->is_chosen[vert] = a->lines.holds[vert] == a->hold &&
-                       mp_ragged_length(&a->lines.layout, vert) > 0 &&
+  a->is_chosen[vert] = a->features.classes[vert] == a->vertex_class &&
+                       mp_ragged_length(&a->features.layout, vert) > 0 &&
                        (!a->is_asked || a->is_asked[vert]);
 }
 
 typedef struct {
-  mp_lines lines;
+  mp_feature_edges features;
   const mp_lid *slider_to_vert;
   const mp_gid *ids;
   const double *points;
-  mp_shard *shards;
-} mp_make_line_shards_args;
+  mp_triangle *triangles;
+} mp_make_line_triangles_args;
 
 // Two for each vertex on a line.
-MP_KERNEL(mp_make_line_shards, at) {
+MP_KERNEL(mp_make_line_triangles, at) {
   const mp_lid vert = a->slider_to_vert[at / 2];
-  const mp_lid other = a->lines.ends[a->lines.layout.offsets[vert] + at % 2];
+  const mp_lid other = a->features.ends[a->features.layout.offsets[vert] + at % 2];
   const bool is_first = a->ids[vert] < a->ids[other];
   const mp_vec last = mp_vec_at(a->points, is_first ? other : vert);
-  const mp_shard shard = {mp_vec_at(a->points, is_first ? vert : other), last, last};
-  a->shards[at] = shard;
+  const mp_triangle triangle = {mp_vec_at(a->points, is_first ? vert : other), last, last};
+  a->triangles[at] = triangle;
 }

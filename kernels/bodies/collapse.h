@@ -7,63 +7,65 @@
 #include "kernels/bodies/groups.h"
 
 typedef struct {
-  mp_fans fans;
+  mp_one_rings one_rings;
   mp_collapse_limits limits;
-  mp_level *levels, *best_levels;
+  mp_cost_bin *cost_bins, *best_cost_bins;
   uint64_t sample_mask, pass;
   int32_t *histogram;
-} mp_score_edges_args;
+} mp_update_edge_costs_args;
 
-MP_KERNEL(mp_score_edges, vert) {
-  const mp_fans *fans = &a->fans;
-  mp_level best = MP_STALE;
-  const mp_off end = fans->layout.offsets[vert + 1];
-  for (mp_off at = fans->layout.offsets[vert];; at++) {
+MP_KERNEL(mp_update_edge_costs, vert) {
+  const mp_one_rings *one_rings = &a->one_rings;
+  mp_cost_bin best = MP_STALE;
+  const mp_off end = one_rings->layout.offsets[vert + 1];
+  for (mp_off at = one_rings->layout.offsets[vert];; at++) {
     // A loop of its own for the search lets a GPU's threads score their edges side by side.
     for (; at < end; at++) {
-      if (a->levels[at] == MP_STALE && mp_blade_proposes(fans, (mp_lid)vert, fans->blades[at]))
+      if (a->cost_bins[at] == MP_STALE &&
+          mp_link_edge_proposes(one_rings, (mp_lid)vert, one_rings->link_edges[at]))
         break;
-      a->levels[at] = a->levels[at] == MP_STALE ? (mp_level)MP_NEVER : a->levels[at];
-      best = MP_MIN(best, a->levels[at]);
+      a->cost_bins[at] = a->cost_bins[at] == MP_STALE ? (mp_cost_bin)MP_NEVER : a->cost_bins[at];
+      best = MP_MIN(best, a->cost_bins[at]);
     }
     if (at == end)
       break;
     const double cost =
-        mp_plan_collapse(fans, &a->limits, (mp_lid)vert, fans->blades[at].next).cost;
-    a->levels[at] =
-        (mp_level)(cost < (double)INFINITY ? mp_bits_of(cost) >> 49 : (uint64_t)MP_NEVER);
-    best = MP_MIN(best, a->levels[at]);
+        mp_plan_collapse(one_rings, &a->limits, (mp_lid)vert, one_rings->link_edges[at].next).cost;
+    a->cost_bins[at] =
+        (mp_cost_bin)(cost < (double)INFINITY ? mp_bits_of(cost) >> 49 : (uint64_t)MP_NEVER);
+    best = MP_MIN(best, a->cost_bins[at]);
   }
-  a->best_levels[vert] = best;
-  if (best < MP_LEVELS &&
-      (mp_hash((uint64_t)fans->ids[vert] + (a->pass << 40)) & a->sample_mask) == 0)
+  a->best_cost_bins[vert] = best;
+  if (best < MP_COST_BINS &&
+      (mp_hash((uint64_t)one_rings->ids[vert] + (a->pass << 40)) & a->sample_mask) == 0)
     mp_atomic_add(&a->histogram[best], 1);
 }
 
 typedef struct {
-  mp_level *levels;
+  mp_cost_bin *cost_bins;
 } mp_unblock_edges_args;
 
 MP_KERNEL(mp_unblock_edges, at) {
-  a->levels[at] = a->levels[at] == MP_BLOCKED ? (mp_level)MP_STALE : a->levels[at];
+  a->cost_bins[at] = a->cost_bins[at] == MP_BLOCKED ? (mp_cost_bin)MP_STALE : a->cost_bins[at];
 }
 
 typedef struct {
-  mp_fans fans;
+  mp_one_rings one_rings;
   mp_collapse_limits limits;
   int64_t *counts;
 } mp_count_obstacles_args;
 
 MP_KERNEL(mp_count_obstacles, vert) {
-  const mp_fans *fans = &a->fans;
-  for (const mp_blade *blade = mp_fan_begin(fans, (mp_lid)vert);
-       blade < mp_fan_end(fans, (mp_lid)vert); blade++) {
-    if (!mp_blade_proposes(fans, (mp_lid)vert, *blade))
+  const mp_one_rings *one_rings = &a->one_rings;
+  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, (mp_lid)vert);
+       link_edge < mp_one_ring_end(one_rings, (mp_lid)vert); link_edge++) {
+    if (!mp_link_edge_proposes(one_rings, (mp_lid)vert, *link_edge))
       continue;
-    const mp_collapse collapse = mp_plan_collapse(fans, &a->limits, (mp_lid)vert, blade->next);
+    const mp_collapse collapse =
+        mp_plan_collapse(one_rings, &a->limits, (mp_lid)vert, link_edge->next);
     double error;
     mp_atomic_add_wide(&a->counts[collapse.cost < (double)INFINITY
-                                      ? mp_obstacle_to(fans, &a->limits, &collapse, &error)
+                                      ? mp_obstacle_to(one_rings, &a->limits, &collapse, &error)
                                       : MP_TOO_LONG],
                        1);
   }
@@ -71,10 +73,10 @@ MP_KERNEL(mp_count_obstacles, vert) {
 
 // Admits all levels below one, and a share of that one: a regular mesh may have no other.
 typedef struct {
-  mp_level level;
+  mp_cost_bin cost_bin;
   uint32_t share; // Of 2^16.
   uint64_t pass;
-} mp_admission;
+} mp_candidate_cut;
 
 enum { MP_KEY_ID_BITS = 48, MP_KEY_BITS = 56 };
 
@@ -88,18 +90,17 @@ MP_INLINE int64_t mp_shuffle_id(mp_gid id, uint64_t pass) {
 }
 
 typedef struct {
-  const mp_level *best_levels;
+  const mp_cost_bin *best_cost_bins;
   const mp_gid *ids;
-  mp_admission admission;
-  int32_t *is_admitted;
-} mp_admit_verts_args;
+  mp_candidate_cut cut;
+  int32_t *is_candidate;
+} mp_flag_candidates_args;
 
-MP_KERNEL(mp_admit_verts, vert) {
-  const mp_level level = a->best_levels[vert];
-  a->is_admitted[vert] =
-      level == a->admission.level
-          ? (mp_shuffle_id(a->ids[vert], a->admission.pass) & 0xffff) < a->admission.share
-          : level < a->admission.level;
+MP_KERNEL(mp_flag_candidates, vert) {
+  const mp_cost_bin cost_bin = a->best_cost_bins[vert];
+  a->is_candidate[vert] = cost_bin == a->cut.cost_bin
+                              ? (mp_shuffle_id(a->ids[vert], a->cut.pass) & 0xffff) < a->cut.share
+                              : cost_bin < a->cut.cost_bin;
 }
 
 enum { MP_WITHDRAWN, MP_STANDING, MP_CHOSEN };
@@ -107,50 +108,50 @@ enum { MP_WITHDRAWN, MP_STANDING, MP_CHOSEN };
 typedef struct {
   int64_t key;    // The lower wins. No two are equal.
   mp_lid ends[2]; // The proposer first; once it is vetted, the victim.
-  int16_t blade;
+  int16_t link_edge;
   int8_t triangles, standing;
   double error;
 } mp_proposal;
 
 typedef struct {
-  mp_fans fans;
+  mp_one_rings one_rings;
   mp_collapse_limits limits;
-  mp_admission admission;
+  mp_candidate_cut cut;
   const mp_lid *proposal_to_vert;
-  bool vets; // Pays only while many are refused. Otherwise just the chosen ones are vetted.
-  mp_level *levels;
+  bool validates; // Pays only while many are refused. Otherwise just the chosen ones are vetted.
+  mp_cost_bin *cost_bins;
   mp_proposal *proposals;
 } mp_propose_args;
 
 // Each proposes its cheapest collapse. Counts those that it refused first.
-MP_REDUCER(mp_propose, MP_SUM, at) {
-  const mp_fans *fans = &a->fans;
+MP_REDUCER(mp_propose, MP_OP_SUM, at) {
+  const mp_one_rings *one_rings = &a->one_rings;
   const mp_lid vert = a->proposal_to_vert[at];
-  const int blades = mp_ragged_length(&fans->layout, vert);
-  mp_level *levels = a->levels + fans->layout.offsets[vert];
+  const int link_edges = mp_ragged_length(&one_rings->layout, vert);
+  mp_cost_bin *cost_bins = a->cost_bins + one_rings->layout.offsets[vert];
   mp_proposal proposal = {0, {vert, vert}, 0, 0, MP_WITHDRAWN, 0};
   uint64_t refused = 0;
-  for (int blade = 0; blades > MP_MOST_BLADES && blade < blades; blade++)
-    levels[blade] = MP_BLOCKED;
+  for (int link_edge = 0; link_edges > MP_MAX_LINK_EDGES && link_edge < link_edges; link_edge++)
+    cost_bins[link_edge] = MP_BLOCKED;
   while (proposal.standing == MP_WITHDRAWN) {
     int best = 0;
-    for (int blade = 1; blade < blades; blade++)
-      best = levels[blade] < levels[best] ? blade : best;
-    if (levels[best] > a->admission.level)
+    for (int link_edge = 1; link_edge < link_edges; link_edge++)
+      best = cost_bins[link_edge] < cost_bins[best] ? link_edge : best;
+    if (cost_bins[best] > a->cut.cost_bin)
       break;
-    proposal.ends[1] = mp_fan_begin(fans, vert)[best].next;
-    if (a->vets) {
-      const mp_collapse collapse = mp_plan_collapse(fans, &a->limits, vert, proposal.ends[1]);
-      if (mp_obstacle_to(fans, &a->limits, &collapse, &proposal.error) != MP_NO_OBSTACLE) {
-        levels[best] = MP_BLOCKED;
+    proposal.ends[1] = mp_one_ring_begin(one_rings, vert)[best].next;
+    if (a->validates) {
+      const mp_collapse collapse = mp_plan_collapse(one_rings, &a->limits, vert, proposal.ends[1]);
+      if (mp_obstacle_to(one_rings, &a->limits, &collapse, &proposal.error) != MP_NO_OBSTACLE) {
+        cost_bins[best] = MP_BLOCKED;
         refused++;
         continue;
       }
     }
-    const int octaves_below = (a->admission.level - levels[best]) / MP_LEVELS_AN_OCTAVE;
+    const int octaves_below = (a->cut.cost_bin - cost_bins[best]) / MP_COST_BINS_AN_OCTAVE;
     proposal.key = (int64_t)(255 - MP_MIN(octaves_below, 254)) << MP_KEY_ID_BITS |
-                   mp_shuffle_id(fans->ids[vert], a->admission.pass);
-    proposal.blade = (int16_t)best;
+                   mp_shuffle_id(one_rings->ids[vert], a->cut.pass);
+    proposal.link_edge = (int16_t)best;
     proposal.standing = MP_STANDING;
   }
   a->proposals[at] = proposal;
@@ -162,37 +163,38 @@ MP_REDUCER(mp_propose, MP_SUM, at) {
 enum { MP_CHOOSING_ROUNDS = 3, MP_LOCKED = 0 };
 
 typedef struct {
-  mp_fans fans;
+  mp_one_rings one_rings;
   mp_proposal *proposals;
   int64_t *claims;
   int round;
-} mp_contest;
+} mp_selection;
 
-MP_INLINE int64_t mp_claim_of(const mp_contest *contest, const mp_proposal *proposal) {
-  return (int64_t)(MP_CHOOSING_ROUNDS - contest->round) << MP_KEY_BITS | proposal->key;
+MP_INLINE int64_t mp_claim_of(const mp_selection *selection, const mp_proposal *proposal) {
+  return (int64_t)(MP_CHOOSING_ROUNDS - selection->round) << MP_KEY_BITS | proposal->key;
 }
 
 typedef struct {
-  mp_contest contest;
+  mp_selection selection;
 } mp_claim_ends_args;
 
 MP_KERNEL(mp_claim_ends, at) {
-  mp_proposal *proposal = &a->contest.proposals[at];
-  int64_t *claims = a->contest.claims;
+  mp_proposal *proposal = &a->selection.proposals[at];
+  int64_t *claims = a->selection.claims;
   if (proposal->standing != MP_STANDING)
     return;
   if (claims[proposal->ends[0]] == MP_LOCKED || claims[proposal->ends[1]] == MP_LOCKED) {
     proposal->standing = MP_WITHDRAWN;
     return;
   }
-  mp_atomic_lower(&claims[proposal->ends[0]], mp_claim_of(&a->contest, proposal));
-  mp_atomic_lower(&claims[proposal->ends[1]], mp_claim_of(&a->contest, proposal));
+  mp_atomic_lower(&claims[proposal->ends[0]], mp_claim_of(&a->selection, proposal));
+  mp_atomic_lower(&claims[proposal->ends[1]], mp_claim_of(&a->selection, proposal));
 }
 
-MP_INLINE bool mp_leads_round(const mp_contest *contest, mp_lid vert, int64_t claim) {
-  for (const mp_blade *blade = mp_fan_begin(&contest->fans, vert);
-       blade < mp_fan_end(&contest->fans, vert); blade++) {
-    const int64_t next = contest->claims[blade->next], last = contest->claims[blade->last];
+MP_INLINE bool mp_wins_round(const mp_selection *selection, mp_lid vert, int64_t claim) {
+  for (const mp_link_edge *link_edge = mp_one_ring_begin(&selection->one_rings, vert);
+       link_edge < mp_one_ring_end(&selection->one_rings, vert); link_edge++) {
+    const int64_t next = selection->claims[link_edge->next],
+                  last = selection->claims[link_edge->last];
     if (((next < claim) & (next != MP_LOCKED)) | ((last < claim) & (last != MP_LOCKED)))
       return false;
   }
@@ -200,49 +202,49 @@ MP_INLINE bool mp_leads_round(const mp_contest *contest, mp_lid vert, int64_t cl
 }
 
 typedef struct {
-  mp_contest contest;
+  mp_selection selection;
   mp_collapse_limits limits;
-  mp_level *levels;
-} mp_choose_leaders_args;
+  mp_cost_bin *cost_bins;
+} mp_choose_independent_set_args;
 
 // Each end is among the other's neighbours, so the ends' own claims are compared too. Counts the
 // leaders that are refused.
-MP_REDUCER(mp_choose_leaders, MP_SUM, at) {
-  const mp_fans *fans = &a->contest.fans;
-  mp_proposal *proposal = &a->contest.proposals[at];
+MP_REDUCER(mp_choose_independent_set, MP_OP_SUM, at) {
+  const mp_one_rings *one_rings = &a->selection.one_rings;
+  mp_proposal *proposal = &a->selection.proposals[at];
   const mp_lid vert = proposal->ends[0], other = proposal->ends[1];
-  const int64_t claim = mp_claim_of(&a->contest, proposal);
-  if (proposal->standing != MP_STANDING || a->contest.claims[vert] != claim ||
-      !mp_leads_round(&a->contest, vert, claim) || !mp_leads_round(&a->contest, other, claim))
+  const int64_t claim = mp_claim_of(&a->selection, proposal);
+  if (proposal->standing != MP_STANDING || a->selection.claims[vert] != claim ||
+      !mp_wins_round(&a->selection, vert, claim) || !mp_wins_round(&a->selection, other, claim))
     return 0;
-  const mp_collapse collapse = mp_plan_collapse(fans, &a->limits, vert, other);
-  if (mp_obstacle_to(fans, &a->limits, &collapse, &proposal->error) != MP_NO_OBSTACLE) {
-    a->levels[fans->layout.offsets[vert] + proposal->blade] = MP_BLOCKED;
+  const mp_collapse collapse = mp_plan_collapse(one_rings, &a->limits, vert, other);
+  if (mp_obstacle_to(one_rings, &a->limits, &collapse, &proposal->error) != MP_NO_OBSTACLE) {
+    a->cost_bins[one_rings->layout.offsets[vert] + proposal->link_edge] = MP_BLOCKED;
     proposal->standing = MP_WITHDRAWN;
     return 1;
   }
-  mp_lid wings[MP_MOST_SHEETS];
-  proposal->triangles = (int8_t)mp_find_wings(fans, vert, other, wings);
-  proposal->ends[0] = collapse.victim;
-  proposal->ends[1] = collapse.survivor;
-  proposal->standing = (int8_t)(MP_CHOSEN + a->contest.round);
+  mp_lid opposites[MP_MAX_SHEETS];
+  proposal->triangles = (int8_t)mp_find_opposites(one_rings, vert, other, opposites);
+  proposal->ends[0] = collapse.removed;
+  proposal->ends[1] = collapse.kept;
+  proposal->standing = (int8_t)(MP_CHOSEN + a->selection.round);
   return 0;
 }
 
 typedef struct {
-  mp_contest contest;
+  mp_selection selection;
 } mp_lock_neighbours_args;
 
 // No two chosen collapses are neighbours, but they may lock one vertex, with the same value.
 MP_KERNEL(mp_lock_neighbours, at) {
-  const mp_fans *fans = &a->contest.fans;
-  const mp_proposal *proposal = &a->contest.proposals[at];
-  for (int end = 0; end < 2 && proposal->standing == MP_CHOSEN + a->contest.round; end++) {
+  const mp_one_rings *one_rings = &a->selection.one_rings;
+  const mp_proposal *proposal = &a->selection.proposals[at];
+  for (int end = 0; end < 2 && proposal->standing == MP_CHOSEN + a->selection.round; end++) {
     const mp_lid vert = proposal->ends[end];
-    for (const mp_blade *blade = mp_fan_begin(fans, vert); blade < mp_fan_end(fans, vert);
-         blade++) {
-      mp_atomic_clear(&a->contest.claims[blade->next]);
-      mp_atomic_clear(&a->contest.claims[blade->last]);
+    for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, vert);
+         link_edge < mp_one_ring_end(one_rings, vert); link_edge++) {
+      mp_atomic_clear(&a->selection.claims[link_edge->next]);
+      mp_atomic_clear(&a->selection.claims[link_edge->last]);
     }
   }
 }
@@ -252,7 +254,7 @@ typedef struct {
   int64_t last_key;
 } mp_count_doomed_triangles_args;
 
-MP_REDUCER(mp_count_doomed_triangles, MP_SUM, at) {
+MP_REDUCER(mp_count_doomed_triangles, MP_OP_SUM, at) {
   const mp_proposal *proposal = &a->proposals[at];
   return proposal->standing >= MP_CHOSEN && proposal->key <= a->last_key
              ? (uint64_t)proposal->triangles
@@ -264,72 +266,74 @@ typedef struct {
   const mp_proposal *proposals;
   int64_t last_key;
   mp_vert_ids ids;
-  int64_t *fates;
+  int64_t *partner_codes;
   int64_t *error_bits; // Of the survivors.
-} mp_seal_fates_args;
+} mp_encode_partners_args;
 
-MP_KERNEL(mp_seal_fates, at) {
+MP_KERNEL(mp_encode_partners, at) {
   const mp_proposal *proposal = &a->proposals[at];
   if (proposal->standing < MP_CHOSEN || proposal->key > a->last_key)
     return;
-  a->fates[proposal->ends[0]] = 2 * mp_vert_id(&a->ids, proposal->ends[1]);
-  a->fates[proposal->ends[1]] = 2 * mp_vert_id(&a->ids, proposal->ends[0]) + 1;
+  a->partner_codes[proposal->ends[0]] = 2 * mp_vert_id(&a->ids, proposal->ends[1]);
+  a->partner_codes[proposal->ends[1]] = 2 * mp_vert_id(&a->ids, proposal->ends[0]) + 1;
   a->error_bits[proposal->ends[1]] = (int64_t)mp_bits_of(proposal->error);
 }
 
 enum { MP_NO_PARTNER = -1 };
 
 typedef struct {
-  const int64_t *fates;
+  const int64_t *partner_codes;
   mp_vert_ids ids;
   mp_lid ghosts;
   mp_lid *partners;
   int32_t *stays, *absorbs;
-} mp_read_fates_args;
+} mp_decode_partners_args;
 
 // A far ghost's partner may be on no list here. It then stands as a vertex that no blade names.
-MP_KERNEL(mp_read_fates, vert) {
-  const int64_t fate = a->fates[vert];
-  const bool collapses = fate != MP_HIGHEST;
-  a->stays[vert] = !collapses || fate % 2;
-  a->absorbs[vert] = collapses && fate % 2;
-  a->partners[vert] = collapses ? mp_vert_with_id(&a->ids, a->ghosts, fate / 2) : MP_NO_PARTNER;
+MP_KERNEL(mp_decode_partners, vert) {
+  const int64_t partner_code = a->partner_codes[vert];
+  const bool collapses = partner_code != MP_HIGHEST;
+  a->stays[vert] = !collapses || partner_code % 2;
+  a->absorbs[vert] = collapses && partner_code % 2;
+  a->partners[vert] =
+      collapses ? mp_vert_with_id(&a->ids, a->ghosts, partner_code / 2) : MP_NO_PARTNER;
 }
 
 typedef struct {
-  mp_fans fans;
+  mp_one_rings one_rings;
   mp_collapse_limits limits;
-  const mp_lid *collapse_to_survivor, *partners;
+  const mp_lid *collapse_to_kept, *partners;
   const int64_t *error_bits;
   mp_edge_point *sources;
-  mp_gid *successions;
-} mp_absorb_victims_args;
+  mp_gid *removed_to_kept;
+} mp_absorb_removed_args;
 
 // The survivor's rank plans the collapse again, as its proposer did.
-MP_KERNEL(mp_absorb_victims, at) {
-  const mp_fans *fans = &a->fans;
-  const mp_lid survivor = a->collapse_to_survivor[at], victim = a->partners[survivor];
-  const bool victim_spoke =
-      fans->holds[victim] != MP_OFF_LINES || fans->ids[victim] < fans->ids[survivor];
-  const mp_collapse collapse = mp_plan_collapse(fans, &a->limits, victim_spoke ? victim : survivor,
-                                                victim_spoke ? survivor : victim);
-  fans->errors[survivor] = mp_real_of((uint64_t)a->error_bits[survivor]);
-  fans->quadrics[survivor] = mp_quadric_merge(
-      &fans->quadrics[survivor], mp_sub(collapse.point, mp_vec_at(fans->points, survivor)),
-      &fans->quadrics[victim], mp_sub(collapse.point, mp_vec_at(fans->points, victim)));
-  mp_vec_put(fans->points, survivor, collapse.point);
-  const mp_edge_point source = {survivor, victim, collapse.part};
+MP_KERNEL(mp_absorb_removed, at) {
+  const mp_one_rings *one_rings = &a->one_rings;
+  const mp_lid kept = a->collapse_to_kept[at], removed = a->partners[kept];
+  const bool removed_proposed = one_rings->classes[removed] != MP_INTERIOR_VERTEX ||
+                                one_rings->ids[removed] < one_rings->ids[kept];
+  const mp_collapse collapse = mp_plan_collapse(
+      one_rings, &a->limits, removed_proposed ? removed : kept, removed_proposed ? kept : removed);
+  one_rings->errors[kept] = mp_real_of((uint64_t)a->error_bits[kept]);
+  one_rings->quadrics[kept] = mp_quadric_merge(
+      &one_rings->quadrics[kept], mp_vec_sub(collapse.point, mp_vec_at(one_rings->points, kept)),
+      &one_rings->quadrics[removed],
+      mp_vec_sub(collapse.point, mp_vec_at(one_rings->points, removed)));
+  mp_vec_put(one_rings->points, kept, collapse.point);
+  const mp_edge_point source = {kept, removed, collapse.part};
   a->sources[at] = source;
-  a->successions[2 * at] = fans->ids[victim];
-  a->successions[2 * at + 1] = fans->ids[survivor];
+  a->removed_to_kept[2 * at] = one_rings->ids[removed];
+  a->removed_to_kept[2 * at + 1] = one_rings->ids[kept];
 }
 
 typedef struct {
-  const mp_gid *successions;
-  mp_gid *gone, *takers;
-} mp_split_successions_args;
+  const mp_gid *removed_to_kept;
+  mp_gid *gone, *kept_ids;
+} mp_unzip_pairs_args;
 
-MP_KERNEL(mp_split_successions, at) {
-  a->gone[at] = a->successions[2 * at];
-  a->takers[at] = a->successions[2 * at + 1];
+MP_KERNEL(mp_unzip_pairs, at) {
+  a->gone[at] = a->removed_to_kept[2 * at];
+  a->kept_ids[at] = a->removed_to_kept[2 * at + 1];
 }

@@ -4,7 +4,7 @@
 
 typedef struct {
   const int32_t *counts;
-  const mp_lid *row_to_survivor;
+  const mp_lid *row_to_kept;
   mp_lid *old_to_new; // Arrives as the scan of the counts.
   mp_lid *new_to_old;
 } mp_link_rows_args;
@@ -16,8 +16,8 @@ MP_KERNEL(mp_link_rows, row) {
     mp_lid *copies = a->new_to_old + a->old_to_new[row];
     for (int32_t copy = 0; copy < count; copy++)
       copies[copy] = (mp_lid)row;
-  } else if (a->row_to_survivor) {
-    a->old_to_new[row] = a->old_to_new[a->row_to_survivor[row]];
+  } else if (a->row_to_kept) {
+    a->old_to_new[row] = a->old_to_new[a->row_to_kept[row]];
   }
 }
 

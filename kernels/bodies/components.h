@@ -87,7 +87,7 @@ typedef struct {
 } mp_jump_args;
 
 // Nonzero if any target changed.
-MP_REDUCER(mp_jump, MP_ANY_BITS, node) {
+MP_REDUCER(mp_jump, MP_OP_OR, node) {
   const mp_gid old = a->targets[node];
   a->targets[node] = a->targets_of_all[a->node_to_target[node]];
   return a->targets[node] != old;

@@ -14,7 +14,7 @@ typedef struct {
 } mp_flag_absent_args;
 
 // Flags the rows that have no value, and counts them. A real has none if it is NaN throughout.
-MP_REDUCER(mp_flag_absent, MP_SUM, row) {
+MP_REDUCER(mp_flag_absent, MP_OP_SUM, row) {
   const mp_stored_field *field = &a->field;
   bool is_absent = field->is_real || (a->is_uncovered && a->is_uncovered[row]);
   for (int at = 0; field->is_real && is_absent && at < field->components; at++) {
@@ -49,7 +49,7 @@ typedef struct {
   const uint64_t *hashes, *others;
 } mp_count_unequal_args;
 
-MP_REDUCER(mp_count_unequal, MP_SUM, row) {
+MP_REDUCER(mp_count_unequal, MP_OP_SUM, row) {
   return a->hashes[row] != a->others[row];
 }
 
@@ -98,15 +98,15 @@ typedef struct {
 } mp_shortest_span_args;
 
 // The least square of a distance between two corners of a cell that lie apart, as ordered bits.
-MP_REDUCER(mp_shortest_span, MP_LEAST, cell) {
+MP_REDUCER(mp_shortest_span, MP_OP_MIN, cell) {
   enum { FURTHEST_IN_LIST = 8 }; // Reaches every edge of a solid, and keeps a long list linear.
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   const int corners = mp_ragged_length(&a->cells.layout, cell);
   uint64_t least = MP_NOTHING;
   for (int from = 0; from < corners; from++)
     for (int to = from + 1; to < corners && to - from <= FURTHEST_IN_LIST; to++) {
-      const double square =
-          mp_square(mp_sub(mp_vec_at(a->points, verts[from]), mp_vec_at(a->points, verts[to])));
+      const double square = mp_vec_norm2(
+          mp_vec_sub(mp_vec_at(a->points, verts[from]), mp_vec_at(a->points, verts[to])));
       if (square > 0)
         least = MP_MIN(least, mp_ordered_bits_of(square));
     }
@@ -121,9 +121,9 @@ typedef struct {
 
 // A position that is the first copy's but for rounding counts as absent, and so as that copy's.
 // Finds the largest square of such a distance, as ordered bits.
-MP_REDUCER(mp_flag_near_points, MP_GREATEST, vert) {
+MP_REDUCER(mp_flag_near_points, MP_OP_MAX, vert) {
   const double square =
-      mp_square(mp_sub(mp_vec_at(a->points, vert), mp_vec_at(a->first_points, vert)));
+      mp_vec_norm2(mp_vec_sub(mp_vec_at(a->points, vert), mp_vec_at(a->first_points, vert)));
   if (a->is_absent[vert] || square > a->square_tolerance)
     return mp_ordered_bits_of(0);
   a->is_absent[vert] = true;

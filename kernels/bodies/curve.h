@@ -2,7 +2,7 @@
 
 #include "kernels/launch.h"
 
-enum { MP_BOUNDS_BATCH = 32, MP_CURVE_STATES = 24 };
+enum { MP_BOUNDS_BATCH = 32, MP_HILBERT_STATES = 24 };
 
 typedef struct {
   const double *points;
@@ -25,13 +25,13 @@ MP_KERNEL(mp_lower_bounds, batch) {
 
 // Steps down the curve's levels. A cube is named by its x, y and z among its siblings, low to high.
 typedef struct {
-  uint8_t by_one[MP_CURVE_STATES * 8];   // [8 state + octant] = 8 (next state) + the octant's place
-  uint16_t by_two[MP_CURVE_STATES * 64]; // The same for the 64 cubes that are two levels down.
-} mp_curve_steps;
+  uint8_t by_one[MP_HILBERT_STATES * 8]; // [8 state + octant] = 8 (next state) + the octant's place
+  uint16_t by_two[MP_HILBERT_STATES * 64]; // The same for the 64 cubes that are two levels down.
+} mp_hilbert_steps;
 
 typedef struct {
   const double *points;
-  const mp_curve_steps *steps;
+  const mp_hilbert_steps *steps;
   double low[3], cells_per_length;
   int levels;
   uint64_t *keys;

@@ -8,7 +8,7 @@ typedef struct {
   const int32_t *counts;
 } mp_count_changes_args;
 
-MP_REDUCER(mp_count_changes, MP_SUM, row) {
+MP_REDUCER(mp_count_changes, MP_OP_SUM, row) {
   return a->counts[row] != 1;
 }
 
@@ -16,7 +16,7 @@ typedef struct {
   const uint8_t *types;
 } mp_collect_types_args;
 
-MP_REDUCER(mp_collect_types, MP_ANY_BITS, cell) {
+MP_REDUCER(mp_collect_types, MP_OP_OR, cell) {
   return MP_TYPE_BIT(a->types[cell]);
 }
 
@@ -25,7 +25,7 @@ typedef struct {
   mp_type_set wanted;
 } mp_count_types_args;
 
-MP_REDUCER(mp_count_types, MP_SUM, cell) {
+MP_REDUCER(mp_count_types, MP_OP_SUM, cell) {
   return (a->wanted & MP_TYPE_BIT(a->types[cell])) != 0;
 }
 

@@ -22,7 +22,7 @@ typedef struct {
 } mp_widen_values_args;
 
 // Finds the first value out of range.
-MP_REDUCER(mp_widen_values, MP_LEAST, at) {
+MP_REDUCER(mp_widen_values, MP_OP_MIN, at) {
   const double value = a->reals[at] = mp_stored_value(&a->field, at);
   const bool is_allowed = value != value ? a->allows_nan : value >= a->least && value <= a->most;
   return is_allowed ? MP_NOTHING : (uint64_t)at;

@@ -4,10 +4,10 @@
 #include "kernels/launch.h"
 #include "kernels/trig.h"
 
-typedef enum { MP_TERRAIN, MP_TORUS, MP_TETS, MP_HEXES } mp_shape;
+typedef enum { MP_TERRAIN, MP_TORUS, MP_TETS, MP_HEXES } mp_generated_shape;
 
 typedef struct {
-  mp_shape shape;
+  mp_generated_shape shape;
   int64_t nodes[3], boxes[3]; // Along each axis of the grid.
   int cells_per_box, corners;
   mp_gid verts, cells;

@@ -115,19 +115,20 @@ typedef struct {
   const mp_gid *ids;
   const uint64_t *unpaired_faces; // NULL unless outer faces are pinned
   const int32_t *is_marked;       // NULL unless cells of a lower dimension pin their vertices
-  mp_lines lines;                 // Their holds are NULL if there are none.
+  mp_feature_edges features;      // Their holds are NULL if there are none.
   bool has_solids, pins_boundary;
   int32_t *degrees;
 } mp_list_neighbours_args;
 
 // Counts the vertices left with no neighbours.
-MP_REDUCER(mp_list_neighbours, MP_SUM, vert) {
+MP_REDUCER(mp_list_neighbours, MP_OP_SUM, vert) {
   mp_edge_end *ends = a->ends + a->end_starts[vert];
-  const int listed = a->lines.holds ? mp_ragged_length(&a->lines.layout, vert) : 0;
-  if (listed > 0 || (a->lines.holds && a->lines.holds[vert] == MP_AT_A_CORNER)) {
-    a->degrees[vert] = a->pins_boundary || a->lines.holds[vert] == MP_AT_A_CORNER ? 0 : listed;
+  const int listed = a->features.classes ? mp_ragged_length(&a->features.layout, vert) : 0;
+  if (listed > 0 || (a->features.classes && a->features.classes[vert] == MP_CORNER_VERTEX)) {
+    a->degrees[vert] =
+        a->pins_boundary || a->features.classes[vert] == MP_CORNER_VERTEX ? 0 : listed;
     for (int at = 0; at < a->degrees[vert]; at++)
-      ends[at] = (mp_edge_end)a->lines.ends[a->lines.layout.offsets[vert] + at];
+      ends[at] = (mp_edge_end)a->features.ends[a->features.layout.offsets[vert] + at];
     return a->degrees[vert] == 0;
   }
   int64_t count = a->end_starts[vert + 1] - a->end_starts[vert];
@@ -159,7 +160,7 @@ typedef struct {
 } mp_size_slices_args;
 
 // Finds the widest slice.
-MP_REDUCER(mp_size_slices, MP_GREATEST, slice) {
+MP_REDUCER(mp_size_slices, MP_OP_MAX, slice) {
   const int64_t end = MP_MIN((slice + 1) * MP_SLICE, a->verts);
   int32_t width = 0;
   for (int64_t vert = slice * MP_SLICE; vert < end; vert++)

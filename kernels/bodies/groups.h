@@ -3,9 +3,7 @@
 
 #include "kernels/launch.h"
 
-typedef enum { MP_ADD, MP_LOWER, MP_UNITE, MP_TOGGLE } mp_pooling;
-
-// An integer made of this byte is above any id or key, and so is where MP_LOWER starts.
+// An integer made of this byte is above any id or key, and so is where MP_OP_MIN starts.
 enum { MP_HIGHEST_BYTE = 0x7f };
 #define MP_HIGHEST 0x7f7f7f7f7f7f7f7f
 
@@ -13,7 +11,7 @@ typedef struct {
   const int64_t *values;
   const mp_lid *row_to_pool;
   int width;
-  mp_pooling pooling;
+  mp_op op;
   int64_t *pools;
 } mp_pool_values_args;
 
@@ -21,11 +19,11 @@ MP_KERNEL(mp_pool_values, row) {
   for (int at = 0; at < a->width; at++) {
     int64_t *pool = &a->pools[(int64_t)a->row_to_pool[row] * a->width + at];
     const int64_t value = a->values[row * a->width + at];
-    if (a->pooling == MP_ADD)
+    if (a->op == MP_OP_SUM)
       mp_atomic_add_wide(pool, value);
-    else if (a->pooling == MP_LOWER)
+    else if (a->op == MP_OP_MIN)
       mp_atomic_lower(pool, value);
-    else if (a->pooling == MP_UNITE)
+    else if (a->op == MP_OP_OR)
       mp_atomic_or((uint64_t *)pool, (uint64_t)value);
     else
       mp_atomic_xor((uint64_t *)pool, (uint64_t)value);

@@ -12,9 +12,9 @@ MP_INLINE double mp_solid_volume(const mp_cells *cells, int64_t cell, const doub
     const int count = mp_side_verts(cells, cell, true, face, verts);
     mp_vec middle = mp_vec_of(0, 0, 0);
     for (int at = 0; at < count; at++)
-      middle = mp_add(middle, mp_sub(mp_vec_at(points, verts[at]), origin));
+      middle = mp_vec_add(middle, mp_vec_sub(mp_vec_at(points, verts[at]), origin));
     if (count > 0)
-      sum += mp_dot(middle, mp_polygon_normal(points, verts, count)) / count;
+      sum += mp_vec_dot(middle, mp_polygon_normal(points, verts, count)) / count;
   }
   return sum;
 }
@@ -28,15 +28,15 @@ typedef struct {
   int64_t *signs;
 } mp_sign_cells_args;
 
-MP_REDUCER(mp_sign_cells, MP_ANY_BITS, cell) {
+MP_REDUCER(mp_sign_cells, MP_OP_OR, cell) {
   const int type = a->cells.types[cell];
   double size = 0;
   if (a->flat_axis < 0 && mp_type_is_solid(type))
     size = mp_solid_volume(&a->cells, cell, a->points);
   else if (a->flat_axis >= 0 && mp_type_is_polygon(type))
-    size =
-        mp_dot(mp_axis(a->flat_axis), mp_polygon_normal(a->points, mp_cell_verts(&a->cells, cell),
-                                                        mp_ragged_length(&a->cells.layout, cell)));
+    size = mp_vec_dot(mp_axis(a->flat_axis),
+                      mp_polygon_normal(a->points, mp_cell_verts(&a->cells, cell),
+                                        mp_ragged_length(&a->cells.layout, cell)));
   a->signs[cell] = (size > 0) - (size < 0);
   return size > 0 ? MP_SEEN_POSITIVE : size < 0 ? MP_SEEN_NEGATIVE : 0;
 }
@@ -69,34 +69,34 @@ MP_KERNEL(mp_link_images, side) {
 typedef struct {
   const mp_gid *node_labels;
   mp_gid *parts;
-  int32_t *turns;
+  int32_t *relative_signs;
 } mp_read_images_args;
 
 // Counts the cells that are connected to their own mirror image.
-MP_REDUCER(mp_read_images, MP_SUM, cell) {
+MP_REDUCER(mp_read_images, MP_OP_SUM, cell) {
   const mp_gid label = a->node_labels[2 * cell];
   const bool is_one_sided = label == a->node_labels[2 * cell + 1];
   a->parts[cell] = label / 2;
-  a->turns[cell] = is_one_sided ? 0 : 1 - 2 * (int32_t)(label % 2);
+  a->relative_signs[cell] = is_one_sided ? 0 : 1 - 2 * (int32_t)(label % 2);
   return is_one_sided;
 }
 
 typedef struct {
-  const int32_t *turns;
+  const int32_t *relative_signs;
   int64_t *values;
 } mp_turn_values_args;
 
 MP_KERNEL(mp_turn_values, cell) {
-  a->values[cell] *= a->turns[cell];
+  a->values[cell] *= a->relative_signs[cell];
 }
 
 typedef struct {
   const int64_t *votes;
-  const int32_t *turns;
+  const int32_t *relative_signs;
   int32_t *is_mirrored;
 } mp_follow_votes_args;
 
 // In a tie, the part's first cell stays as it is.
 MP_KERNEL(mp_follow_votes, cell) {
-  a->is_mirrored[cell] = (a->votes[cell] ? a->votes[cell] : a->turns[cell]) < 0;
+  a->is_mirrored[cell] = (a->votes[cell] ? a->votes[cell] : a->relative_signs[cell]) < 0;
 }

@@ -38,9 +38,9 @@ typedef struct {
   const mp_lid *list;
   mp_vert_ids ids;
   mp_gid *names;
-} mp_name_verts_args;
+} mp_verts_to_global_args;
 
-MP_KERNEL(mp_name_verts, at) {
+MP_KERNEL(mp_verts_to_global, at) {
   a->names[at] = mp_vert_id(&a->ids, a->list[at]);
 }
 
@@ -100,7 +100,7 @@ typedef struct {
   mp_gid first;
 } mp_count_redirected_args;
 
-MP_REDUCER(mp_count_redirected, MP_SUM, row) {
+MP_REDUCER(mp_count_redirected, MP_OP_SUM, row) {
   return a->row_to_id[row] != a->first + row;
 }
 

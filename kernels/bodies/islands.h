@@ -17,7 +17,7 @@ typedef struct {
   int32_t *stays;
 } mp_flag_parts_args;
 
-MP_REDUCER(mp_flag_parts, MP_SUM, part) {
+MP_REDUCER(mp_flag_parts, MP_OP_SUM, part) {
   const int64_t size = a->sizes[part];
   a->stays[part] =
       size > a->cut.size || (size == a->cut.size && a->first + part <= a->cut.last_label);

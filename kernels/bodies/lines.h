@@ -20,7 +20,7 @@ MP_DEFINE_SMALL_SORT(mp_sort_spokes, mp_spoke, const mp_gid *, mp_spoke_id)
 
 // Adds up to two spokes. Returns false if the cell pins the vertex, as one that passes through it
 // twice does.
-MP_INLINE bool mp_add_spokes(const mp_lines_source *source, mp_lid vert, mp_lid cell,
+MP_INLINE bool mp_add_spokes(const mp_feature_edges_source *source, mp_lid vert, mp_lid cell,
                              mp_spoke *spokes, int *count) {
   const int type = source->cells.types[cell];
   if (mp_type_is_solid(type))
@@ -41,13 +41,14 @@ MP_INLINE bool mp_add_spokes(const mp_lines_source *source, mp_lid vert, mp_lid 
   return type >= MP_TRIANGLE || (type >= MP_LINE && !source->line_cells_are_corners);
 }
 
-MP_INLINE mp_vec mp_spoke_normal(const mp_lines_source *source, mp_spoke spoke) {
+MP_INLINE mp_vec mp_spoke_normal(const mp_feature_edges_source *source, mp_spoke spoke) {
   const uint32_t cell = spoke.cell_and_sense / 2;
-  return mp_unit(mp_polygon_normal(source->points, mp_cell_verts(&source->cells, cell),
-                                   mp_ragged_length(&source->cells.layout, cell)));
+  return mp_vec_normalize(mp_polygon_normal(source->points, mp_cell_verts(&source->cells, cell),
+                                            mp_ragged_length(&source->cells.layout, cell)));
 }
 
-MP_INLINE bool mp_edge_is_line(const mp_lines_source *source, const mp_spoke *spokes, int count) {
+MP_INLINE bool mp_edge_is_feature(const mp_feature_edges_source *source, const mp_spoke *spokes,
+                                  int count) {
   if (count != 2)
     return true;
   const uint32_t one = spokes[0].cell_and_sense, other = spokes[1].cell_and_sense;
@@ -58,12 +59,13 @@ MP_INLINE bool mp_edge_is_line(const mp_lines_source *source, const mp_spoke *sp
     return false;
   const mp_vec first = mp_spoke_normal(source, spokes[0]),
                second = mp_spoke_normal(source, spokes[1]);
-  const double cosine = (one ^ other) & 1 ? mp_dot(first, second) : -mp_dot(first, second);
-  return cosine < source->crease_cosine && mp_square(first) > 0 && mp_square(second) > 0;
+  const double cosine = (one ^ other) & 1 ? mp_vec_dot(first, second) : -mp_vec_dot(first, second);
+  return cosine < source->crease_cosine && mp_vec_norm2(first) > 0 && mp_vec_norm2(second) > 0;
 }
 
 // Equal for two edges with the same numbers of faces and line cells, in the same regions.
-MP_INLINE uint64_t mp_line_kind(const mp_lines_source *source, const mp_spoke *spokes, int count) {
+MP_INLINE uint64_t mp_feature_kind(const mp_feature_edges_source *source, const mp_spoke *spokes,
+                                   int count) {
   uint64_t kind = 0;
   for (int at = 0; at < count; at++) {
     const uint32_t cell = spokes[at].cell_and_sense / 2;
@@ -74,14 +76,14 @@ MP_INLINE uint64_t mp_line_kind(const mp_lines_source *source, const mp_spoke *s
 }
 
 typedef struct {
-  mp_lines_source source;
+  mp_feature_edges_source source;
   mp_spoke *spokes; // Each list is left starting with one spoke of each line's edge.
   int32_t *counts;
-  uint8_t *holds;
-} mp_find_lines_args;
+  uint8_t *classes;
+} mp_find_features_args;
 
-MP_KERNEL(mp_find_lines, vert) {
-  const mp_lines_source *source = &a->source;
+MP_KERNEL(mp_find_features, vert) {
+  const mp_feature_edges_source *source = &a->source;
   const mp_off *star = source->stars.layout.offsets + vert;
   mp_spoke *spokes = a->spokes + 2 * star[0];
   int count = 0, found = 0;
@@ -94,21 +96,23 @@ MP_KERNEL(mp_find_lines, vert) {
   for (int at = 0, run; at < count; at += run) {
     for (run = 1; at + run < count && spokes[at + run].far == spokes[at].far;)
       run++;
-    if (!mp_edge_is_line(source, spokes + at, run))
+    if (!mp_edge_is_feature(source, spokes + at, run))
       continue;
-    const uint64_t kind = mp_line_kind(source, spokes + at, run);
+    const uint64_t kind = mp_feature_kind(source, spokes + at, run);
     is_corner |= found > 0 && kind != last_kind;
     last_kind = kind;
     spokes[found++] = spokes[at];
   }
   if (found == 2) {
     const mp_vec point = mp_vec_at(source->points, vert);
-    const mp_vec in = mp_sub(point, mp_vec_at(source->points, spokes[0].far)),
-                 out = mp_sub(mp_vec_at(source->points, spokes[1].far), point);
-    is_corner |= mp_dot(in, out) < source->corner_cosine * mp_length(in) * mp_length(out);
+    const mp_vec in = mp_vec_sub(point, mp_vec_at(source->points, spokes[0].far)),
+                 out = mp_vec_sub(mp_vec_at(source->points, spokes[1].far), point);
+    is_corner |= mp_vec_dot(in, out) < source->corner_cosine * mp_vec_norm(in) * mp_vec_norm(out);
   }
   is_corner |= found != 0 && found != 2;
-  a->holds[vert] = (uint8_t)(is_corner ? MP_AT_A_CORNER : found ? MP_ON_A_LINE : MP_OFF_LINES);
+  a->classes[vert] = (uint8_t)(is_corner ? MP_CORNER_VERTEX
+                               : found   ? MP_RIDGE_VERTEX
+                                         : MP_INTERIOR_VERTEX);
   if (found == 0 && source->lists_plain_edges) // Each has two spokes.
     for (; 2 * found < count; found++)
       spokes[found] = spokes[2 * found];
@@ -118,11 +122,11 @@ MP_KERNEL(mp_find_lines, vert) {
 typedef struct {
   mp_ragged stars;
   const mp_spoke *spokes;
-  mp_lines lines;
-} mp_pack_lines_args;
+  mp_feature_edges features;
+} mp_pack_features_args;
 
-MP_KERNEL(mp_pack_lines, vert) {
-  for (int at = 0; at < mp_ragged_length(&a->lines.layout, vert); at++)
-    a->lines.ends[a->lines.layout.offsets[vert] + at] =
+MP_KERNEL(mp_pack_features, vert) {
+  for (int at = 0; at < mp_ragged_length(&a->features.layout, vert); at++)
+    a->features.ends[a->features.layout.offsets[vert] + at] =
         a->spokes[2 * a->stars.offsets[vert] + at].far;
 }

@@ -8,9 +8,9 @@ typedef struct {
   mp_cells cells; // Their polygons are triangles.
   int dimension;
   int32_t *counts;
-} mp_count_shards_args;
+} mp_count_triangles_args;
 
-MP_KERNEL(mp_count_shards, cell) {
+MP_KERNEL(mp_count_triangles, cell) {
   a->counts[cell] = mp_type_dimension(a->cells.types[cell]) == a->dimension
                         ? mp_ragged_length(&a->cells.layout, cell) - a->dimension
                         : 0;
@@ -20,17 +20,17 @@ typedef struct {
   mp_cells cells;
   int dimension;
   const double *points;
-  const mp_lid *first_shards, *shard_to_cell;
-  mp_shard *shards;
-} mp_make_shards_args;
+  const mp_lid *first_triangles, *triangle_to_cell;
+  mp_triangle *triangles;
+} mp_make_triangles_args;
 
-MP_KERNEL(mp_make_shards, at) {
-  const mp_lid cell = a->shard_to_cell[at];
-  const mp_lid *verts = mp_cell_verts(&a->cells, cell) + (at - a->first_shards[cell]);
-  const mp_shard shard = {mp_vec_at(a->points, verts[0]),
-                          mp_vec_at(a->points, verts[a->dimension > 0]),
-                          mp_vec_at(a->points, verts[a->dimension])};
-  a->shards[at] = shard;
+MP_KERNEL(mp_make_triangles, at) {
+  const mp_lid cell = a->triangle_to_cell[at];
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell) + (at - a->first_triangles[cell]);
+  const mp_triangle triangle = {mp_vec_at(a->points, verts[0]),
+                                mp_vec_at(a->points, verts[a->dimension > 0]),
+                                mp_vec_at(a->points, verts[a->dimension])};
+  a->triangles[at] = triangle;
 }
 
 typedef struct {
@@ -43,27 +43,27 @@ MP_KERNEL(mp_clear_hits, at) {
 }
 
 // What every rank knows of another's tree: the root, then one level's boxes.
-enum { MP_OUTLINE_BOXES = 64 };
+enum { MP_RANK_BOXES = 64 };
 
 typedef struct {
   int64_t count;
-  mp_bounds root, boxes[MP_OUTLINE_BOXES];
-} mp_outline;
+  mp_box root, boxes[MP_RANK_BOXES];
+} mp_rank_boxes;
 
 // Infinite if it is more than `limit`.
-MP_INLINE double mp_outline_gap(const mp_outline *outline, mp_vec query, double limit) {
+MP_INLINE double mp_rank_boxes_gap(const mp_rank_boxes *of_rank, mp_vec query, double limit) {
   double least = (double)INFINITY;
-  if (outline->count == 0 || mp_gap_square(query, &outline->root) > limit)
+  if (of_rank->count == 0 || mp_gap_square(query, &of_rank->root) > limit)
     return least;
-  for (int box = 0; box < outline->count; box++) {
-    const double gap = mp_gap_square(query, &outline->boxes[box]);
+  for (int box = 0; box < of_rank->count; box++) {
+    const double gap = mp_gap_square(query, &of_rank->boxes[box]);
     least = gap <= limit && gap < least ? gap : least;
   }
   return least;
 }
 
 typedef struct {
-  const mp_outline *outlines;
+  const mp_rank_boxes *rank_boxes;
   int ranks;
   const double *points;
 } mp_queries;
@@ -78,7 +78,7 @@ MP_KERNEL(mp_find_nearest_ranks, at) {
   a->nearest_ranks[at] = 0;
   for (int rank = 0; rank < a->queries.ranks; rank++) {
     const double gap =
-        mp_outline_gap(&a->queries.outlines[rank], mp_vec_at(a->queries.points, at), least);
+        mp_rank_boxes_gap(&a->queries.rank_boxes[rank], mp_vec_at(a->queries.points, at), least);
     if (gap < least) {
       least = gap;
       a->nearest_ranks[at] = (uint64_t)rank;
@@ -100,8 +100,8 @@ MP_KERNEL(mp_find_rival_ranks, at) {
   int32_t count = 0;
   for (int rank = 0; rank < a->queries.ranks; rank++) {
     if (rank == a->own_rank ||
-        !(mp_outline_gap(&a->queries.outlines[rank], mp_vec_at(a->queries.points, at),
-                         a->hits[at].square) < (double)INFINITY))
+        !(mp_rank_boxes_gap(&a->queries.rank_boxes[rank], mp_vec_at(a->queries.points, at),
+                            a->hits[at].square) < (double)INFINITY))
       continue;
     if (a->copy_to_rank)
       a->copy_to_rank[a->first_copies[at] + count] = (uint64_t)rank;

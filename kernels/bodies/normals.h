@@ -17,7 +17,8 @@ MP_KERNEL(mp_sum_normals, cell) {
     return;
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   const int corners = mp_ragged_length(&a->cells.layout, cell);
-  const mp_vec normal = mp_scale(0x1p40, mp_unit(mp_polygon_normal(a->points, verts, corners)));
+  const mp_vec normal =
+      mp_vec_scale(0x1p40, mp_vec_normalize(mp_polygon_normal(a->points, verts, corners)));
   for (int corner = 0; corner < corners; corner++) {
     int64_t *sum = a->sums + 3 * (int64_t)verts[corner];
     mp_atomic_add_wide(sum, (int64_t)normal.x);
@@ -33,11 +34,11 @@ typedef struct {
 } mp_finish_normals_args;
 
 // Counts the vertices that have no normal.
-MP_REDUCER(mp_finish_normals, MP_SUM, vert) {
+MP_REDUCER(mp_finish_normals, MP_OP_SUM, vert) {
   const int64_t *sum = a->sums + 3 * vert;
-  const mp_vec normal = mp_unit(mp_vec_of((double)sum[0], (double)sum[1], (double)sum[2]));
+  const mp_vec normal = mp_vec_normalize(mp_vec_of((double)sum[0], (double)sum[1], (double)sum[2]));
   mp_store_real(a->normals, 3 * vert, a->bytes, normal.x);
   mp_store_real(a->normals, 3 * vert + 1, a->bytes, normal.y);
   mp_store_real(a->normals, 3 * vert + 2, a->bytes, normal.z);
-  return mp_square(normal) == 0;
+  return mp_vec_norm2(normal) == 0;
 }

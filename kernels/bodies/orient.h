@@ -17,8 +17,8 @@ typedef struct {
 
 MP_KERNEL(mp_measure_polygons, cell) {
   a->areas[cell] = mp_type_is_polygon(a->cells.types[cell])
-                       ? mp_length(mp_polygon_normal(a->points, mp_cell_verts(&a->cells, cell),
-                                                     mp_ragged_length(&a->cells.layout, cell)))
+                       ? mp_vec_norm(mp_polygon_normal(a->points, mp_cell_verts(&a->cells, cell),
+                                                       mp_ragged_length(&a->cells.layout, cell)))
                        : 0;
 }
 
@@ -34,14 +34,15 @@ MP_KERNEL(mp_list_polygon_terms, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   const mp_vec normal =
       mp_type_is_polygon(a->cells.types[cell])
-          ? mp_scale(a->per_area,
-                     mp_polygon_normal(a->points, verts, mp_ragged_length(&a->cells.layout, cell)))
+          ? mp_vec_scale(a->per_area, mp_polygon_normal(a->points, verts,
+                                                        mp_ragged_length(&a->cells.layout, cell)))
           : mp_vec_of(0, 0, 0);
-  const mp_vec place = mp_scale(a->per_length, mp_sub(mp_vec_at(a->points, verts[0]), a->middle));
-  const double area = mp_length(normal);
+  const mp_vec place =
+      mp_vec_scale(a->per_length, mp_vec_sub(mp_vec_at(a->points, verts[0]), a->middle));
+  const double area = mp_vec_norm(normal);
   const double terms[MP_POLYGON_TERMS] = {
       area,           normal.x,       normal.y,       normal.z,
-      area * place.x, area * place.y, area * place.z, mp_dot(normal, place)};
+      area * place.x, area * place.y, area * place.z, mp_vec_dot(normal, place)};
   for (int term = 0; term < MP_POLYGON_TERMS; term++)
     a->terms[(int64_t)term * a->cells.layout.rows + cell] =
         fabs(terms[term]) < 0x1p62 ? (int64_t)terms[term] : 0;
@@ -59,10 +60,10 @@ MP_KERNEL(mp_vote_outward, cell) {
   for (int term = 0; term < MP_POLYGON_TERMS; term++)
     sums[term] = (double)a->sums[(int64_t)term * a->cells + cell];
   const mp_vec facing = mp_vec_at(sums + MP_AREA_VECTOR, 0);
-  if (!(mp_length(facing) < 0.6 * sums[MP_AREA]))
+  if (!(mp_vec_norm(facing) < 0.6 * sums[MP_AREA]))
     return;
   const double volume =
-      sums[MP_CONE] - mp_dot(facing, mp_vec_at(sums + MP_MOMENTS, 0)) / sums[MP_AREA];
+      sums[MP_CONE] - mp_vec_dot(facing, mp_vec_at(sums + MP_MOMENTS, 0)) / sums[MP_AREA];
   if (volume != 0)
     a->votes[cell] = volume > 0 ? 1 : -1;
 }
@@ -81,7 +82,7 @@ typedef struct {
 } mp_turn_cells_args;
 
 // Each keeps its first corner. Counts them.
-MP_REDUCER(mp_turn_cells, MP_SUM, cell) {
+MP_REDUCER(mp_turn_cells, MP_OP_SUM, cell) {
   if (!a->is_mirrored[cell])
     return 0;
   mp_lid *verts = a->cells.corner_to_vert + mp_ragged_start(&a->cells.layout, cell);

@@ -11,7 +11,7 @@ typedef struct {
   int32_t *is_chosen;
 } mp_choose_cells_args;
 
-MP_REDUCER(mp_choose_cells, MP_SUM, cell) {
+MP_REDUCER(mp_choose_cells, MP_OP_SUM, cell) {
   const bool has_value = !a->values || !mp_row_is_fill(a->values, cell, a->row_bytes);
   a->is_chosen[cell] =
       has_value && (a->dimension < 0 || mp_type_dimension(a->types[cell]) == a->dimension);

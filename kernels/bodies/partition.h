@@ -8,9 +8,9 @@
 typedef struct {
   uint64_t key;
   mp_gid id;
-} mp_curve_place;
+} mp_hilbert_place;
 
-MP_INLINE bool mp_curve_place_precedes(mp_curve_place a, mp_curve_place b) {
+MP_INLINE bool mp_hilbert_place_precedes(mp_hilbert_place a, mp_hilbert_place b) {
   return a.key != b.key ? a.key < b.key : a.id < b.id;
 }
 
@@ -19,11 +19,11 @@ typedef struct {
   mp_gid first;
   mp_lid verts;
   int64_t sample_count;
-  mp_curve_place *samples;
-} mp_sample_curve_args;
+  mp_hilbert_place *samples;
+} mp_sample_hilbert_args;
 
 // One vertex from each equal stretch of rows, at random, as a fixed stride can follow a grid line.
-MP_KERNEL(mp_sample_curve, sample) {
+MP_KERNEL(mp_sample_hilbert, sample) {
   const int64_t begin = a->verts * sample / a->sample_count;
   const int64_t length = a->verts * (sample + 1) / a->sample_count - begin;
   const int64_t vert = begin + (int64_t)(mp_hash((uint64_t)(a->first + begin)) % (uint64_t)length);
@@ -34,17 +34,17 @@ MP_KERNEL(mp_sample_curve, sample) {
 typedef struct {
   const uint64_t *keys;
   mp_gid first;
-  const mp_curve_place *splitters; // Where each rank but the first begins.
+  const mp_hilbert_place *splitters; // Where each rank but the first begins.
   int splitter_count;
   uint64_t *vert_to_rank;
-} mp_deal_verts_args;
+} mp_distribute_verts_args;
 
-MP_KERNEL(mp_deal_verts, vert) {
-  const mp_curve_place place = {a->keys[vert], a->first + vert};
+MP_KERNEL(mp_distribute_verts, vert) {
+  const mp_hilbert_place place = {a->keys[vert], a->first + vert};
   int low = 0, high = a->splitter_count;
   while (low < high) {
     const int middle = (low + high) / 2;
-    if (mp_curve_place_precedes(place, a->splitters[middle]))
+    if (mp_hilbert_place_precedes(place, a->splitters[middle]))
       high = middle;
     else
       low = middle + 1;
@@ -59,10 +59,10 @@ typedef struct {
   int32_t *copy_counts; // Either this, or the next two.
   const mp_lid *first_copies;
   uint64_t *copy_to_rank;
-} mp_deal_cells_args;
+} mp_distribute_cells_args;
 
 // A cell goes once to each rank that owns one of its vertices. Each turn finds the next rank up.
-MP_KERNEL(mp_deal_cells, cell) {
+MP_KERNEL(mp_distribute_cells, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   const int corners = mp_ragged_length(&a->cells.layout, cell);
   int32_t copies = 0;

@@ -5,7 +5,7 @@
 #include "kernels/launch.h"
 #include "kernels/stored.h"
 
-enum { MP_PIECES_AT_ONCE = 64 };
+enum { MP_OUTPUT_PARTITIONS_AT_ONCE = 64 };
 
 typedef struct {
   mp_cells cells;
@@ -37,7 +37,7 @@ typedef struct {
 
 MP_KERNEL(mp_mask_owners, row) {
   const uint64_t bit = (uint64_t)(a->row_to_piece[row] - a->first_piece);
-  a->masks[row] = bit < MP_PIECES_AT_ONCE ? (uint64_t)1 << bit : 0;
+  a->masks[row] = bit < MP_OUTPUT_PARTITIONS_AT_ONCE ? (uint64_t)1 << bit : 0;
 }
 
 typedef struct {

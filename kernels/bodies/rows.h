@@ -11,7 +11,7 @@ typedef struct {
 } mp_settle_types_args;
 
 // Gives each cell its final type. Finds the first whose corners do not suit it.
-MP_REDUCER(mp_settle_types, MP_LEAST, cell) {
+MP_REDUCER(mp_settle_types, MP_OP_MIN, cell) {
   const int32_t corners = a->lengths[cell];
   int type = a->types[cell];
   if (type == MP_VERTICES_OF_ANY_KIND)
@@ -32,7 +32,7 @@ typedef struct {
   bool longest; // Then the result is inverted.
 } mp_extreme_length_args;
 
-MP_REDUCER(mp_extreme_length, MP_LEAST, cell) {
+MP_REDUCER(mp_extreme_length, MP_OP_MIN, cell) {
   return a->longest ? ~(uint64_t)a->lengths[cell] : (uint64_t)a->lengths[cell];
 }
 
@@ -82,7 +82,7 @@ typedef struct {
   uint64_t salt;
 } mp_checksum_values_args;
 
-MP_REDUCER(mp_checksum_values, MP_SUM, at) {
+MP_REDUCER(mp_checksum_values, MP_OP_SUM, at) {
   const uint64_t value = mp_stored_bits(a->values, at, a->value_bytes);
   return mp_checksum_term(a->salt, a->first + at, value);
 }
@@ -94,7 +94,7 @@ typedef struct {
   uint64_t salt;
 } mp_checksum_cells_args;
 
-MP_REDUCER(mp_checksum_cells, MP_SUM, cell) {
+MP_REDUCER(mp_checksum_cells, MP_OP_SUM, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   uint64_t value = mp_hash(a->cells.types[cell]);
   for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)

@@ -39,7 +39,7 @@ typedef struct {
 } mp_longest_move_args;
 
 // The bits of the squared length, which order as the lengths do. NaN counts as infinite.
-MP_REDUCER(mp_longest_move, MP_GREATEST, vert) {
+MP_REDUCER(mp_longest_move, MP_OP_MAX, vert) {
   double squared = 0;
   for (int64_t at = 3 * vert; at < 3 * vert + 3; at++)
     squared += (a->after[at] - a->before[at]) * (a->after[at] - a->before[at]);
@@ -54,11 +54,13 @@ typedef struct {
 } mp_limit_moves_args;
 
 MP_KERNEL(mp_limit_moves, vert) {
-  const mp_vec start = mp_vec_at(a->start, vert), move = mp_sub(mp_vec_at(a->points, vert), start);
-  const double length = mp_length(move);
-  const double limit = a->max_move - a->rounding * (mp_length(start) + 4 * a->max_move);
+  const mp_vec start = mp_vec_at(a->start, vert),
+               move = mp_vec_sub(mp_vec_at(a->points, vert), start);
+  const double length = mp_vec_norm(move);
+  const double limit = a->max_move - a->rounding * (mp_vec_norm(start) + 4 * a->max_move);
   if (length > limit)
-    mp_vec_put(a->points, vert, limit > 0 ? mp_add(start, mp_scale(limit / length, move)) : start);
+    mp_vec_put(a->points, vert,
+               limit > 0 ? mp_vec_add(start, mp_vec_scale(limit / length, move)) : start);
 }
 
 // In single precision, positions are held about the middle of the mesh and on a scale near 1.

@@ -27,9 +27,9 @@ MP_INLINE mp_edge_rank mp_rank_edge(const mp_edges *edges, int64_t side) {
   mp_lid ends[2];
   mp_ends_of(edges, side, ends);
   const mp_gid one = mp_vert_id(&edges->ids, ends[0]), other = mp_vert_id(&edges->ids, ends[1]);
-  const mp_edge_rank rank = {
-      mp_square(mp_sub(mp_vec_at(edges->points, ends[0]), mp_vec_at(edges->points, ends[1]))),
-      MP_MIN(one, other), MP_MAX(one, other)};
+  const mp_edge_rank rank = {mp_vec_norm2(mp_vec_sub(mp_vec_at(edges->points, ends[0]),
+                                                     mp_vec_at(edges->points, ends[1]))),
+                             MP_MIN(one, other), MP_MAX(one, other)};
   return rank;
 }
 
@@ -49,13 +49,13 @@ typedef struct {
 MP_INLINE bool mp_edge_is_too_long(const double *points, const mp_edge_rule *rule,
                                    const mp_lid ends[2]) {
   const mp_vec one = mp_vec_at(points, ends[0]), other = mp_vec_at(points, ends[1]);
-  const double length = sqrt(mp_square(mp_sub(one, other)));
+  const double length = sqrt(mp_vec_norm2(mp_vec_sub(one, other)));
   const double wanted = rule->sizes
                             ? fmin(rule->max_edge, fmin(rule->sizes[ends[0]], rule->sizes[ends[1]]))
                             : rule->max_edge;
   if (length <= wanted)
     return false;
-  const double reach = sqrt(fmax(mp_square(one), mp_square(other)));
+  const double reach = sqrt(fmax(mp_vec_norm2(one), mp_vec_norm2(other)));
   const double limit = fmax(wanted, fmax(1e-30, reach * (rule->is_float32 ? 0x1p-20 : 0x1p-48)));
   return length > limit;
 }
@@ -66,7 +66,7 @@ typedef struct {
   mp_edge_rule rule;
 } mp_has_long_edge_args;
 
-MP_REDUCER(mp_has_long_edge, MP_ANY_BITS, cell) {
+MP_REDUCER(mp_has_long_edge, MP_OP_OR, cell) {
   const int edges =
       mp_side_count(false, a->cells.types[cell], mp_ragged_length(&a->cells.layout, cell));
   for (int edge = 0; edge < edges; edge++) {
@@ -98,7 +98,7 @@ typedef struct {
 
 // A cell that splits any edge splits its longest too, which bounds how thin cells get. Marks only
 // ever rise, so the end of this iteration does not depend on timing. Nonzero if one rose.
-MP_REDUCER(mp_mark_longest_edges, MP_ANY_BITS, cell) {
+MP_REDUCER(mp_mark_longest_edges, MP_OP_OR, cell) {
   const mp_edges *edges = &a->edges;
   const int type = edges->list.cells.types[cell];
   if (type != MP_TRIANGLE && type != MP_TET)
@@ -121,18 +121,18 @@ MP_REDUCER(mp_mark_longest_edges, MP_ANY_BITS, cell) {
 
 typedef struct {
   mp_edges edges;
-  const mp_lid *middle_to_side;
+  const mp_lid *midpoint_to_side;
   mp_edge_point *sources;
   mp_lid *first_parents;
-} mp_list_middles_args;
+} mp_list_midpoints_args;
 
-MP_KERNEL(mp_list_middles, middle) {
+MP_KERNEL(mp_list_midpoints, midpoint) {
   mp_lid ends[2];
-  mp_ends_of(&a->edges, a->middle_to_side[middle], ends);
+  mp_ends_of(&a->edges, a->midpoint_to_side[midpoint], ends);
   const int first = mp_vert_id(&a->edges.ids, ends[1]) < mp_vert_id(&a->edges.ids, ends[0]);
   const mp_edge_point source = {ends[first], ends[1 - first], 0.5};
-  a->sources[middle] = source;
-  a->first_parents[middle] = source.from;
+  a->sources[midpoint] = source;
+  a->first_parents[midpoint] = source.from;
 }
 
 // A simplex's children. Their corners are its own, from 0, or the middles of its edges, from 4.
@@ -158,11 +158,12 @@ MP_INLINE int mp_shortest_diagonal(const double *points, const mp_lid *verts) {
   int best = 0;
   double least = (double)INFINITY;
   for (int edge = 0; edge < 3; edge++) { // From edge `edge` of face 0-1-2 to the one opposite.
-    const mp_vec span = mp_add(
-        mp_sub(mp_vec_at(points, verts[edge]), mp_vec_at(points, verts[3])),
-        mp_sub(mp_vec_at(points, verts[(edge + 1) % 3]), mp_vec_at(points, verts[(edge + 2) % 3])));
-    if (mp_square(span) < least) {
-      least = mp_square(span);
+    const mp_vec span =
+        mp_vec_add(mp_vec_sub(mp_vec_at(points, verts[edge]), mp_vec_at(points, verts[3])),
+                   mp_vec_sub(mp_vec_at(points, verts[(edge + 1) % 3]),
+                              mp_vec_at(points, verts[(edge + 2) % 3])));
+    if (mp_vec_norm2(span) < least) {
+      least = mp_vec_norm2(span);
       best = edge;
     }
   }
@@ -252,7 +253,7 @@ MP_KERNEL(mp_measure_children, child) {
 typedef struct {
   mp_edges edges;
   const int32_t *is_marked;
-  const mp_gid *edge_to_middle;
+  const mp_gid *edge_to_midpoint;
   const mp_lid *first_children;
   mp_ragged layout;
   mp_gid *corners;
@@ -269,8 +270,8 @@ MP_KERNEL(mp_write_children, cell) {
     const mp_children children = mp_split_simplex(edges, a->is_marked, cell);
     for (int at = 0; at < children.count * corners; at++) {
       const int code = children.corners[at / corners][at % corners];
-      out[at] =
-          code < 4 ? mp_vert_id(&edges->ids, verts[code]) : a->edge_to_middle[own_edges[code - 4]];
+      out[at] = code < 4 ? mp_vert_id(&edges->ids, verts[code])
+                         : a->edge_to_midpoint[own_edges[code - 4]];
     }
     return;
   }
@@ -280,7 +281,7 @@ MP_KERNEL(mp_write_children, cell) {
       continue;
     const mp_lid edge = edges->side_to_edge[edges->first_sides[cell] + corner];
     if (!a->is_marked || a->is_marked[edge])
-      *out++ = a->edge_to_middle[edge];
+      *out++ = a->edge_to_midpoint[edge];
   }
 }
 
@@ -289,11 +290,11 @@ typedef struct {
   const double *points, *sizes;
   double max_edge, levels;
   bool is_uniform;
-} mp_foresee_children_args;
+} mp_estimate_children_args;
 
 // Fewer cells than refinement will make of this one: no cell with such short edges is larger than a
 // regular one. The cap keeps the sum within 64 bits.
-MP_REDUCER(mp_foresee_children, MP_SUM, cell) {
+MP_REDUCER(mp_estimate_children, MP_OP_SUM, cell) {
   const int type = a->cells.types[cell], dimension = mp_type_dimension(type);
   if (!mp_type_splits(type))
     return 1;
@@ -305,12 +306,13 @@ MP_REDUCER(mp_foresee_children, MP_SUM, cell) {
   }
   size = fmin(size, a->max_edge);
   const mp_vec origin = mp_vec_at(a->points, verts[0]);
-  double count = mp_length(mp_sub(mp_vec_at(a->points, verts[1]), origin)) / size;
+  double count = mp_vec_norm(mp_vec_sub(mp_vec_at(a->points, verts[1]), origin)) / size;
   if (dimension > 1) {
     const mp_vec normal = mp_polygon_normal(a->points, verts, 3);
-    count = dimension == 2 ? mp_length(normal) / size / size
-                           : fabs(mp_dot(normal, mp_sub(mp_vec_at(a->points, verts[3]), origin))) /
-                                 size / size / size;
+    count = dimension == 2
+                ? mp_vec_norm(normal) / size / size
+                : fabs(mp_vec_dot(normal, mp_vec_sub(mp_vec_at(a->points, verts[3]), origin))) /
+                      size / size / size;
   }
   const double most = (double)((uint64_t)1 << (int)fmin(dimension * a->levels, 32.0));
   return (uint64_t)(a->is_uniform ? most : fmax(1.0, fmin(count, most)));

@@ -15,7 +15,7 @@ typedef struct {
 } mp_largest_size_args;
 
 // The bits of the largest absolute value.
-MP_REDUCER(mp_largest_size, MP_GREATEST, at) {
+MP_REDUCER(mp_largest_size, MP_OP_MAX, at) {
   return !a->sample.is_counted || a->sample.is_counted[at] ? mp_bits_of(fabs(a->sample.values[at]))
                                                            : 0;
 }
@@ -30,7 +30,7 @@ typedef struct {
 } mp_sum_limb_args;
 
 // One part of each term's digits, in two's complement.
-MP_REDUCER(mp_sum_limb, MP_SUM, at) {
+MP_REDUCER(mp_sum_limb, MP_OP_SUM, at) {
   if (a->sample.is_counted && !a->sample.is_counted[at])
     return 0;
   double rest = 1;

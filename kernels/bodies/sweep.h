@@ -3,71 +3,53 @@
 #include "kernels/launch.h"
 #include "kernels/sweep.h"
 
-MP_INLINE void mp_sweep_store(const mp_sweep_args *a, bool has_drive, int64_t vert,
-                              const double own[3], const double sum[3], int degree, double scale) {
-  const double weight = a->weights.step / MP_MAX(degree, 1) * scale;
-  double value[3];
-  for (int axis = 0; axis < 3; axis++) {
-    value[axis] = a->weights.own * own[axis];
-    if (degree > 0) // Adding a zero would turn a pinned -0 into 0.
-      value[axis] += weight * sum[axis];
-    if (has_drive)
-      value[axis] += a->weights.drive * a->drive[3 * vert + axis] - a->to[3 * vert + axis];
-  }
-  for (int axis = 0; axis < 3; axis++)
-    a->to[3 * vert + axis] = value[axis];
-}
-
 // A sweep has an index for each lane of each of its slices.
 MP_INLINE int64_t mp_swept_vert(const mp_sweep_args *a, int64_t index) {
   return a->slices ? (int64_t)a->slices[index / MP_SLICE] * MP_SLICE + index % MP_SLICE : index;
 }
 
-MP_KERNEL(mp_sweep, index) {
-  const int64_t vert = mp_swept_vert(a, index);
-  if (vert >= a->graph.verts)
-    return;
-  const double *own = a->from + 3 * vert;
-  double sum[3] = {0, 0, 0};
-  int degree = 0;
-  const mp_places places = mp_places_of(&a->graph, vert);
-  for (mp_off at = places.first; at < places.end; at += MP_SLICE) { // Padding adds nothing.
-    const int64_t neighbour = a->graph.neighbours[at];
-    degree += neighbour != vert;
-    for (int axis = 0; axis < 3; axis++)
-      sum[axis] += a->from[3 * neighbour + axis] - own[axis];
+// Defines a sweep whose arithmetic is in the type `real`, and `name_store`, which ends a vertex's
+// update for the tuned kernels too. A vertex without neighbours adds no zero, since that would turn
+// a pinned -0 into 0.
+// clang-format off
+#define MP_DEFINE_SWEEP(name, real)                                                                \
+  MP_INLINE void name##_store(const mp_sweep_args *a, bool has_source_term, int64_t vert,          \
+                              const real own[3], const real sum[3], int degree, double scale) {    \
+    const real weight = (real)(a->weights.step / MP_MAX(degree, 1) * scale);                       \
+    real value[3];                                                                                 \
+    for (int axis = 0; axis < 3; axis++) {                                                         \
+      value[axis] = (real)a->weights.own * own[axis];                                              \
+      if (degree > 0)                                                                              \
+        value[axis] += weight * sum[axis];                                                         \
+      if (has_source_term)                                                                         \
+        value[axis] += (real)a->weights.source_term * (real)a->source_term[3 * vert + axis] -      \
+                       (real)a->to[3 * vert + axis];                                               \
+    }                                                                                              \
+    for (int axis = 0; axis < 3; axis++)                                                           \
+      a->to[3 * vert + axis] = value[axis];                                                        \
+  }                                                                                                \
+  MP_KERNEL(name, index) {                                                                         \
+    const int64_t vert = mp_swept_vert(a, index);                                                  \
+    if (vert >= a->graph.verts)                                                                    \
+      return;                                                                                      \
+    const double *from = a->from + 3 * vert;                                                       \
+    real own[3] = {(real)from[0], (real)from[1], (real)from[2]}, sum[3] = {0, 0, 0};               \
+    int degree = 0;                                                                                \
+    const mp_places places = mp_places_of(&a->graph, vert);                                        \
+    for (mp_off at = places.first; at < places.end; at += MP_SLICE) {                              \
+      const int64_t neighbour = a->graph.neighbours[at]; /* Padding names the vertex itself. */    \
+      degree += neighbour != vert;                                                                 \
+      for (int axis = 0; axis < 3; axis++)                                                         \
+        sum[axis] += (real)a->from[3 * neighbour + axis] - own[axis];                              \
+    }                                                                                              \
+    const double scale = a->vert_weights ? a->vert_weights[vert] : 1;                              \
+    name##_store(a, a->source_term != NULL, vert, own, sum, scale > 0 ? degree : 0, scale);        \
   }
-  const double scale = a->vert_weights ? a->vert_weights[vert] : 1;
-  mp_sweep_store(a, a->drive != NULL, vert, own, sum, scale > 0 ? degree : 0, scale);
-}
+// clang-format on
 
 typedef mp_sweep_args mp_sweep_single_args;
-
-// The same, with each operand rounded to float.
-MP_KERNEL(mp_sweep_single, index) {
-  const int64_t vert = mp_swept_vert(a, index);
-  if (vert >= a->graph.verts)
-    return;
-  float own[3], sum[3] = {0, 0, 0};
-  for (int axis = 0; axis < 3; axis++)
-    own[axis] = (float)a->from[3 * vert + axis];
-  int degree = 0;
-  mp_places left = mp_places_of(&a->graph, vert);
-  for (mp_lid neighbour; mp_next_neighbour(&a->graph, vert, &left, &neighbour); degree++)
-    for (int axis = 0; axis < 3; axis++)
-      sum[axis] += (float)a->from[3 * (int64_t)neighbour + axis] - own[axis];
-  const double scale = a->vert_weights ? a->vert_weights[vert] : 1;
-  const float weight = (float)(a->weights.step / MP_MAX(degree, 1) * scale);
-  for (int axis = 0; axis < 3; axis++) {
-    float value = (float)a->weights.own * own[axis];
-    if (degree > 0 && scale > 0)
-      value += weight * sum[axis];
-    if (a->drive)
-      value += (float)a->weights.drive * (float)a->drive[3 * vert + axis] -
-               (float)a->to[3 * vert + axis];
-    a->to[3 * vert + axis] = value;
-  }
-}
+MP_DEFINE_SWEEP(mp_sweep, double)
+MP_DEFINE_SWEEP(mp_sweep_single, float)
 
 typedef struct {
   const mp_lid *sent_verts;

@@ -35,15 +35,15 @@ MP_KERNEL(mp_measure_triangulated, row) {
 typedef struct {
   const double *points;
   mp_vec normal;
-} mp_polygon_view;
+} mp_polygon_frame;
 
 // Positive if the three run round the way of the polygon.
-MP_INLINE double mp_winding(const mp_polygon_view *view, mp_lid a, mp_lid b, mp_lid c) {
+MP_INLINE double mp_winding(const mp_polygon_frame *view, mp_lid a, mp_lid b, mp_lid c) {
   const mp_lid verts[3] = {a, b, c};
-  return mp_dot(view->normal, mp_polygon_normal(view->points, verts, 3));
+  return mp_vec_dot(view->normal, mp_polygon_normal(view->points, verts, 3));
 }
 
-MP_INLINE bool mp_is_ear(const mp_polygon_view *view, const mp_lid *ring, int count, int tip,
+MP_INLINE bool mp_is_ear(const mp_polygon_frame *view, const mp_lid *ring, int count, int tip,
                          bool is_convex) {
   const mp_lid before = ring[(tip + count - 1) % count], after = ring[(tip + 1) % count];
   if (!(mp_winding(view, before, ring[tip], after) > 0))
@@ -58,12 +58,12 @@ MP_INLINE bool mp_is_ear(const mp_polygon_view *view, const mp_lid *ring, int co
 }
 
 // The tip whose diagonal leaves the larger of the smaller triangles, for its length.
-MP_INLINE int mp_best_quad_tip(const mp_polygon_view *view, const mp_lid *ring) {
+MP_INLINE int mp_best_quad_tip(const mp_polygon_frame *view, const mp_lid *ring) {
   double merits[2];
   for (int tip = 0; tip < 2; tip++) {
     const mp_lid before = ring[(tip + 3) % 4], after = ring[tip + 1];
     const double square =
-        mp_square(mp_sub(mp_vec_at(view->points, before), mp_vec_at(view->points, after)));
+        mp_vec_norm2(mp_vec_sub(mp_vec_at(view->points, before), mp_vec_at(view->points, after)));
     merits[tip] = square > 0 ? fmin(mp_winding(view, before, ring[tip], after),
                                     mp_winding(view, after, ring[tip + 2], before)) /
                                    square
@@ -84,7 +84,7 @@ MP_KERNEL(mp_triangulate, cell) {
   mp_lid *out = a->cut.corner_to_vert + mp_ragged_start(&a->cut.layout, a->old_to_new[cell]);
   int count = mp_ragged_length(&a->cells.layout, cell);
   if (mp_type_is_polygon(a->cells.types[cell])) {
-    const mp_polygon_view view = {a->points, mp_polygon_normal(a->points, ring, count)};
+    const mp_polygon_frame view = {a->points, mp_polygon_normal(a->points, ring, count)};
     bool is_convex = true;
     for (int at = 0; at < count; at++)
       is_convex &= mp_winding(&view, ring[at], ring[(at + 1) % count], ring[(at + 2) % count]) > 0;

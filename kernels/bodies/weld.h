@@ -62,9 +62,9 @@ typedef struct {
   const uint64_t *keys;
   uint64_t ranks;
   uint64_t *copy_to_rank;
-} mp_deal_bins_args;
+} mp_distribute_bins_args;
 
-MP_KERNEL(mp_deal_bins, copy) {
+MP_KERNEL(mp_distribute_bins, copy) {
   a->copy_to_rank[copy] = a->keys[copy] % a->ranks;
 }
 
@@ -73,7 +73,7 @@ typedef struct {
   mp_lid limit;
 } mp_find_overfull_bin_args;
 
-MP_REDUCER(mp_find_overfull_bin, MP_ANY_BITS, copy) {
+MP_REDUCER(mp_find_overfull_bin, MP_OP_OR, copy) {
   return a->sorted_keys[copy] == a->sorted_keys[copy + a->limit];
 }
 
@@ -88,6 +88,6 @@ MP_KERNEL(mp_unite_near, copy) {
   const mp_vec point = mp_vec_at(a->points, copy);
   for (int64_t other = copy - 1; other >= 0 && a->sorted_keys[other] == a->sorted_keys[copy];
        other--)
-    if (mp_length(mp_sub(mp_vec_at(a->points, other), point)) <= a->tolerance)
+    if (mp_vec_norm(mp_vec_sub(mp_vec_at(a->points, other), point)) <= a->tolerance)
       mp_unite(a->parents, (mp_lid)copy, (mp_lid)other);
 }

@@ -48,6 +48,6 @@ mp_backend_table mp_cpu_table(void) {
       .make_patches = mp_cpu_make_patches,
       .sweep_patches = mp_cpu_sweep_patches,
       .patch_rings = MP_CPU_RINGS,
-      .patches_take_drive = true,
+      .patches_take_source_term = true,
   };
 }

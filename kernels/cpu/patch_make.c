@@ -11,7 +11,7 @@ enum {
   ROOM = MP_PATCH_ROOM,
   CORE = 8192, // Larger ones repeat less of each other, but outgrow the second cache.
   LEAST_CORE = 16,
-  MOST_LINKS = 8 * ROOM,
+  MAX_LINKS = 8 * ROOM,
   WINDOW = 256, // Places that are sorted together. Their neighbours stay in the first cache.
   SORTED_DEGREES = 16,
   SLOT_BITS = 15,
@@ -24,11 +24,11 @@ typedef struct {
   mp_lid verts[ROOM];
   uint16_t slot_to_found[1 << SLOT_BITS]; // A hash table of the rings. 0 is empty.
   int32_t link_starts[ROOM + 1];
-  uint16_t links[MOST_LINKS], found_to_place[ROOM], place_to_found[ROOM];
+  uint16_t links[MAX_LINKS], found_to_place[ROOM], place_to_found[ROOM];
   mp_patch_run runs[ROOM];
-} draft;
+} pending;
 
-static uint16_t find_or_add(draft *d, mp_lid vert) {
+static uint16_t find_or_add(pending *d, mp_lid vert) {
   uint32_t slot = (uint32_t)vert * 0x9e3779b1U >> (32 - SLOT_BITS);
   while (d->slot_to_found[slot] && d->verts[d->slot_to_found[slot]] != vert)
     slot = (slot + 1) % (1U << SLOT_BITS);
@@ -40,12 +40,12 @@ static uint16_t find_or_add(draft *d, mp_lid vert) {
 }
 
 // Returns false if the vertex's neighbours might not fit.
-static bool link_vertex(draft *d, const mp_graph *graph, int found) {
+static bool link_vertex(pending *d, const mp_graph *graph, int found) {
   const mp_lid vert = d->verts[found], first = d->patch.first, core = d->patch.ends[0];
   const mp_places places = mp_places_of(graph, vert);
   const mp_off width = places.count;
   int32_t end = d->link_starts[found];
-  if (d->found + width > ROOM || end + width > MOST_LINKS)
+  if (d->found + width > ROOM || end + width > MAX_LINKS)
     return false;
   const mp_lid *column = graph->neighbours + places.first;
   for (mp_off k = 0; k < width; k++) {
@@ -59,7 +59,7 @@ static bool link_vertex(draft *d, const mp_graph *graph, int found) {
 }
 
 // Returns false if the rings do not fit.
-static bool grow(draft *d, const mp_graph *graph, mp_lid first, int core) {
+static bool grow(pending *d, const mp_graph *graph, mp_lid first, int core) {
   d->patch = (mp_cpu_patch){.first = first, .ends = {core}};
   d->found = core;
   d->link_starts[0] = 0;
@@ -73,11 +73,11 @@ static bool grow(draft *d, const mp_graph *graph, mp_lid first, int core) {
   return true;
 }
 
-static int degree_of(const draft *d, int found) {
+static int degree_of(const pending *d, int found) {
   return d->link_starts[found + 1] - d->link_starts[found];
 }
 
-static void place_window(draft *d, int begin, int end) {
+static void place_window(pending *d, int begin, int end) {
   int next[SORTED_DEGREES + 2] = {begin};
   for (int found = begin; found < end; found++)
     next[MP_MIN(degree_of(d, found), SORTED_DEGREES) + 1]++;
@@ -96,7 +96,7 @@ static void place_window(draft *d, int begin, int end) {
   }
 }
 
-static void choose_places(draft *d) {
+static void choose_places(pending *d) {
   const int *ends = d->patch.ends;
   d->run_count = 0;
   for (int ring = 0; ring < RINGS; d->patch.run_ends[ring++] = d->run_count)
@@ -107,12 +107,12 @@ static void choose_places(draft *d) {
 }
 
 // In words of 32 bits.
-static int64_t size_of_rows(const draft *d) {
+static int64_t size_of_rows(const pending *d) {
   const int *ends = d->patch.ends;
   return ends[RINGS] - ends[0] + d->run_count + (ends[0] + d->link_starts[ends[RINGS - 1]] + 1) / 2;
 }
 
-static mp_cpu_patch write_rows(const draft *d, mp_lid *rows) {
+static mp_cpu_patch write_rows(const pending *d, mp_lid *rows) {
   mp_cpu_patch patch = d->patch;
   const int core = patch.ends[0];
   patch.ring_verts = rows;
@@ -141,7 +141,7 @@ typedef struct {
 } store;
 
 // A core is halved until its rings fit, and the next tries twice its size.
-static void cut_stretch(draft *d, const mp_graph *graph, mp_lid first, mp_lid end, store *made) {
+static void cut_stretch(pending *d, const mp_graph *graph, mp_lid first, mp_lid end, store *made) {
   for (int core = CORE; first < end && !made->has_failed;) {
     if (!grow(d, graph, first, MP_MIN(core, end - first))) {
       core /= 2;
@@ -164,9 +164,9 @@ static void cut_stretch(draft *d, const mp_graph *graph, mp_lid first, mp_lid en
 void mp_cpu_make_patches(const mp_graph *graph, mp_lid verts, mp_patches *patches) {
   const int64_t stretches = ((int64_t)verts + CORE - 1) / CORE;
   // Patches that need more room than this repeat so much of each other that they gain nothing.
-  const int64_t room = graph->slice_starts[graph->slices] + 2 * (int64_t)verts + MOST_LINKS;
+  const int64_t room = graph->slice_starts[graph->slices] + 2 * (int64_t)verts + MAX_LINKS;
   const int64_t most_patches = 4 * stretches + CORE / LEAST_CORE;
-  MP_SCRATCH draft *drafts = MP_NEW(draft, omp_get_max_threads());
+  MP_SCRATCH pending *pending_files = MP_NEW(pending, omp_get_max_threads());
   patches->headers = MP_NEW(mp_cpu_patch, most_patches);
   patches->rows = MP_NEW(mp_lid, room);
   if (mp_failed())
@@ -174,7 +174,7 @@ void mp_cpu_make_patches(const mp_graph *graph, mp_lid verts, mp_patches *patche
   store made = {patches->headers, patches->rows, most_patches, .room = room};
 #pragma omp parallel for schedule(dynamic)
   for (int64_t stretch = 0; stretch < stretches; stretch++)
-    cut_stretch(&drafts[omp_get_thread_num()], graph, (mp_lid)(stretch * CORE),
+    cut_stretch(&pending_files[omp_get_thread_num()], graph, (mp_lid)(stretch * CORE),
                 (mp_lid)MP_MIN((stretch + 1) * CORE, verts), &made);
   patches->count = made.has_failed ? 0 : made.count;
 }

@@ -15,10 +15,11 @@ enum { LINE_BYTES = 64, ARRAY_BYTES = MP_PATCH_ROOM * sizeof(mp_lanes) + 21 * LI
 enum { SPACE_BYTES = 2 << 20 }; // A huge page, which the second cache holds without conflicts.
 _Static_assert(ARRAYS *ARRAY_BYTES <= SPACE_BYTES, "a patch fits its thread's space");
 
-// The helpers below are inlined with constant `is_single` and `has_drive`, which leaves one branch.
+// The helpers below are inlined with constant `is_single` and `has_source_term`, which leaves one
+// branch.
 typedef struct {
   void *arrays[ARRAYS];
-  bool is_single, has_drive;
+  bool is_single, has_source_term;
 } workspace;
 
 MP_ALWAYS_INLINE void copy_in(const workspace *w, int array, int place, const double *values,
@@ -32,18 +33,18 @@ MP_ALWAYS_INLINE void copy_in(const workspace *w, int array, int place, const do
 MP_ALWAYS_INLINE void copy_vertex_in(const workspace *w, const mp_patch_sweeps *a, int place,
                                      mp_lid vert) {
   copy_in(w, NEWER, place, a->from, vert);
-  if (w->has_drive) {
+  if (w->has_source_term) {
     copy_in(w, OLDER, place, a->from_older, vert);
-    copy_in(w, DRIVE, place, a->drive, vert);
+    copy_in(w, DRIVE, place, a->source_term, vert);
   }
 }
 
 // The rings' rows are scattered, so the processor does not foresee them.
 MP_ALWAYS_INLINE void prefetch(const workspace *w, const mp_patch_sweeps *a, int64_t vert) {
   __builtin_prefetch(a->from + 3 * vert + 1);
-  if (w->has_drive) {
+  if (w->has_source_term) {
     __builtin_prefetch(a->from_older + 3 * vert + 1);
-    __builtin_prefetch(a->drive + 3 * vert + 1);
+    __builtin_prefetch(a->source_term + 3 * vert + 1);
   }
 }
 
@@ -62,7 +63,7 @@ MP_ALWAYS_INLINE void copy_out(const workspace *w, int array, int place, double 
     typedef real number;                                                                           \
     typedef vector lanes;                                                                          \
     const number *from = w->arrays[NEWER];                                                         \
-    const lanes *drive = w->arrays[DRIVE];                                                         \
+    const lanes *source_term = w->arrays[DRIVE];                                                         \
     lanes *to = w->arrays[OLDER];                                                                  \
     const number step = (number)(weights.step / MP_MAX(degree, 1));                                \
     for (int place = begin; place < end; place++, row += degree) {                                 \
@@ -73,8 +74,8 @@ MP_ALWAYS_INLINE void copy_out(const workspace *w, int array, int place, double 
         sum += *(const lanes *)(from + row[k]) - own;                                              \
       if (degree > 0)                                                                              \
         value += step * sum;                                                                       \
-      if (w->has_drive)                                                                            \
-        value += (number)weights.drive * drive[place] - to[place];                                 \
+      if (w->has_source_term)                                                                            \
+        value += (number)weights.source_term * source_term[place] - to[place];                                 \
       to[place] = value;                                                                           \
     }                                                                                              \
   }
@@ -115,8 +116,8 @@ MP_ALWAYS_INLINE void sweep_once(const workspace *w, const mp_cpu_patch *patch, 
 }
 
 MP_ALWAYS_INLINE void sweep_patch_as(const mp_cpu_patch *patch, mp_patch_sweeps a, char *space,
-                                     bool is_single, bool has_drive) {
-  workspace w = {{space, space + ARRAY_BYTES, space + 2 * ARRAY_BYTES}, is_single, has_drive};
+                                     bool is_single, bool has_source_term) {
+  workspace w = {{space, space + ARRAY_BYTES, space + 2 * ARRAY_BYTES}, is_single, has_source_term};
   const mp_lid first = patch->first, core = patch->ends[0];
   const uint16_t *core_to_place = patch->core_to_place;
   for (int at = 0; at < core; at++)
@@ -131,18 +132,18 @@ MP_ALWAYS_INLINE void sweep_patch_as(const mp_cpu_patch *patch, mp_patch_sweeps 
   }
   for (int64_t at = 0; at < core; at++) {
     copy_out(&w, NEWER, core_to_place[at], a.to + 3 * (first + at));
-    if (has_drive)
+    if (has_source_term)
       copy_out(&w, OLDER, core_to_place[at], a.to_older + 3 * (first + at));
   }
 }
 
 MP_ALWAYS_INLINE void sweep_patch(const mp_cpu_patch *patch, const mp_patch_sweeps *a, char *space,
                                   bool is_single) {
-  if (is_single && a->drive)
+  if (is_single && a->source_term)
     sweep_patch_as(patch, *a, space, true, true);
   else if (is_single)
     sweep_patch_as(patch, *a, space, true, false);
-  else if (a->drive)
+  else if (a->source_term)
     sweep_patch_as(patch, *a, space, false, true);
   else
     sweep_patch_as(patch, *a, space, false, false);

@@ -7,14 +7,14 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, MOST_SPARES = 32 };
+enum { HUGE_PAGE = 2 << 20, MAX_SPARES = 32 };
 
 typedef struct {
   void *memory;
   size_t bytes;
 } mapping;
 
-static mapping spares[MOST_SPARES];
+static mapping spares[MAX_SPARES];
 static int spare_count;
 static size_t spare_bytes, used_bytes, most_used_bytes;
 
@@ -42,7 +42,7 @@ static mapping take_nearest_spare(size_t bytes) {
 }
 
 static void keep_spare(void *memory, size_t bytes) {
-  if (spare_count == MOST_SPARES) {
+  if (spare_count == MAX_SPARES) {
     munmap(memory, bytes);
     return;
   }

@@ -6,16 +6,16 @@
 #include <omp.h>
 
 // With more buckets than this, the open ends of the output no longer stay in the cache.
-enum { MOST_DIGIT_BITS = 11, MOST_BUCKETS = 1 << MOST_DIGIT_BITS, PARALLEL_COUNT = 1 << 15 };
+enum { MAX_DIGIT_BITS = 11, MAX_BUCKETS = 1 << MAX_DIGIT_BITS, PARALLEL_COUNT = 1 << 15 };
 
 typedef struct {
-  mp_lid next[MOST_BUCKETS];
+  mp_lid next[MAX_BUCKETS];
 } histogram;
 
 // Turns counts into first places: by bucket, then by thread, which keeps the sort stable.
 static void place_buckets(histogram *histograms, int threads) {
   mp_lid place = 0;
-  for (int bucket = 0; bucket < MOST_BUCKETS; bucket++)
+  for (int bucket = 0; bucket < MAX_BUCKETS; bucket++)
     for (int thread = 0; thread < threads; thread++) {
       const mp_lid count = histograms[thread].next[bucket];
       histograms[thread].next[bucket] = place;
@@ -46,7 +46,7 @@ static void sort_by_digit(const uint64_t *keys, const mp_lid *values, mp_lid cou
 
 int mp_cpu_sort_pairs(uint64_t *const keys[2], mp_lid *const values[2], mp_lid count,
                       int key_bits) {
-  const int passes = (key_bits + MOST_DIGIT_BITS - 1) / MOST_DIGIT_BITS;
+  const int passes = (key_bits + MAX_DIGIT_BITS - 1) / MAX_DIGIT_BITS;
   for (int pass = 0; pass < passes; pass++) {
     const int from = pass % 2, shift = key_bits * pass / passes;
     sort_by_digit(keys[from], values[from], count, shift, key_bits * (pass + 1) / passes - shift,

@@ -29,8 +29,8 @@ typedef mp_lid lanes __attribute__((vector_size(16), aligned(4), may_alias));
       vector value = (real)a->weights.own * own[lane];                                             \
       if (degrees[lane] > 0)                                                                       \
         value += (real)(a->weights.step / degrees[lane]) * sum[lane];                              \
-      if (a->drive)                                                                                \
-        value += (real)a->weights.drive * MP_LOAD_LANES(vector, a->drive, first + lane) -          \
+      if (a->source_term)                                                                                \
+        value += (real)a->weights.source_term * MP_LOAD_LANES(vector, a->source_term, first + lane) -          \
                  (vector){(real)to[0], (real)to[1], (real)to[2], 0};                               \
       to[0] = value[0];                                                                            \
       to[1] = value[1];                                                                            \

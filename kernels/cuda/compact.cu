@@ -33,7 +33,7 @@ __device__ int64_t tile_row(int place) {
 __device__ void scan_tile_sums(int64_t *sums, unsigned tiles, int64_t *total) {
   using block_scan = cub::BlockScan<int64_t, MP_BLOCK, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ block_scan::TempStorage storage;
-  int64_t carried = 0;
+  int64_t stage_arrays = 0;
   for (unsigned batch = 0; batch < tiles; batch += TILE_ROWS) {
     const unsigned first = batch + threadIdx.x * ROWS_PER_THREAD;
     int64_t own[ROWS_PER_THREAD], batch_sum;
@@ -42,12 +42,12 @@ __device__ void scan_tile_sums(int64_t *sums, unsigned tiles, int64_t *total) {
     block_scan(storage).ExclusiveSum(own, own, batch_sum);
     for (unsigned k = 0; k < ROWS_PER_THREAD; k++)
       if (first + k < tiles)
-        sums[first + k] = carried + own[k];
-    carried += batch_sum;
+        sums[first + k] = stage_arrays + own[k];
+    stage_arrays += batch_sum;
     __syncthreads();
   }
   if (threadIdx.x == 0)
-    *total = carried;
+    *total = stage_arrays;
 }
 
 __device__ unsigned finished_blocks; // Wraps to 0 as the last block finishes.
@@ -88,13 +88,13 @@ __global__ void __launch_bounds__(MP_BLOCK) link_tiles_kernel(tiled_rows t, uint
   const mp_link_rows_args &a = t.links;
   const auto tile_start = static_cast<uint32_t>(t.tile_starts[blockIdx.x]);
   uint32_t counts[ROWS_PER_THREAD];
-  mp_lid survivors[ROWS_PER_THREAD];
+  mp_lid kept_rows[ROWS_PER_THREAD];
 #pragma unroll
   for (int k = 0; k < ROWS_PER_THREAD; k++) {
     const int64_t row = tile_row(place_in_tile(k));
     counts[k] = row < t.rows ? static_cast<uint32_t>(__ldcs(a.counts + row)) : 0;
-    survivors[k] = row < t.rows && a.row_to_survivor ? __ldcs(a.row_to_survivor + row)
-                                                     : static_cast<mp_lid>(row);
+    kept_rows[k] =
+        row < t.rows && a.row_to_kept ? __ldcs(a.row_to_kept + row) : static_cast<mp_lid>(row);
   }
 #pragma unroll
   for (int k = 0; k < ROWS_PER_THREAD; k++)
@@ -112,7 +112,7 @@ __global__ void __launch_bounds__(MP_BLOCK) link_tiles_kernel(tiled_rows t, uint
     if (row >= t.rows)
       break;
     const auto place =
-        static_cast<uint32_t>(counts[k] > 0 ? place_in_tile(k) : survivors[k] - tile_row(0));
+        static_cast<uint32_t>(counts[k] > 0 ? place_in_tile(k) : kept_rows[k] - tile_row(0));
     far_rows |= (place >= TILE_ROWS ? 1U : 0U) << k;
     const uint32_t first = tile_start + firsts[place % TILE_ROWS];
     a.old_to_new[row] = static_cast<mp_lid>(first);
@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(MP_BLOCK)
     const unsigned thread = 4 * word + bit / ROWS_PER_THREAD;
     const unsigned row =
         thread / MP_BLOCK * TILE_ROWS + bit % ROWS_PER_THREAD * MP_BLOCK + thread % MP_BLOCK;
-    t.links.old_to_new[row] = t.links.old_to_new[t.links.row_to_survivor[row]];
+    t.links.old_to_new[row] = t.links.old_to_new[t.links.row_to_kept[row]];
   }
 }
 
@@ -146,7 +146,7 @@ void link_tiles(tiled_rows t, mp_lid room, mp_row_map *map) {
   mp_cuda_launch("linking rows", link_tiles_kernel, tiles, MP_BLOCK, t,
                  static_cast<uint32_t>(room));
   const unsigned far_words = tiles * (MP_BLOCK / 4);
-  if (t.links.row_to_survivor)
+  if (t.links.row_to_kept)
     mp_cuda_launch("linking rows", link_far_survivors_kernel, mp_cuda_blocks(far_words), MP_BLOCK,
                    t, far_words);
 }
@@ -184,7 +184,7 @@ __global__ void __launch_bounds__(MP_BLOCK)
 
 } // namespace
 
-void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_survivor, mp_row_map *map) {
+void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_kept, mp_row_map *map) {
   static int64_t *total; // Pinned, so that the kernel can write it.
   if (!total)
     total = static_cast<int64_t *>(mp_backend.alloc_pinned(sizeof *total));
@@ -196,13 +196,13 @@ void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_survivor, mp_r
   if (mp_failed())
     return;
   const tiled_rows t = {
-      rows, {counts, row_to_survivor, map->old_to_new, nullptr}, tile_starts, far_rows};
+      rows, {counts, row_to_kept, map->old_to_new, nullptr}, tile_starts, far_rows};
   mp_cuda_launch("summing counts", sum_tiles_kernel, mp_cuda_blocks(int64_t{tiles} * WARP),
                  MP_BLOCK, t, tiles, total);
-  mp_backend.set_mark(MP_MARK_ROW_TOTAL);
+  mp_backend.record_event(MP_EVENT_ROW_TOTAL);
 
   link_tiles(t, rows, map); // On the guess that the rows do not grow.
-  mp_backend.wait_for_mark(MP_MARK_ROW_TOTAL);
+  mp_backend.wait_for_event(MP_EVENT_ROW_TOTAL);
   map->new_rows = mp_failed() ? 0 : mp_narrow(*total);
   if (map->new_rows > rows)
     link_tiles(t, map->new_rows, map);

@@ -28,7 +28,7 @@ void mp_cuda_scan_rows(const int32_t *values, mp_lid count, mp_lid *sums);
 int mp_cuda_sort_pairs(uint64_t *const keys[2], mp_lid *const values[2], mp_lid count,
                        int key_bits);
 void mp_cuda_gather(const mp_move *moves, int move_count, const mp_lid *new_to_old, mp_lid rows);
-void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_survivor, mp_row_map *map);
+void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_kept, mp_row_map *map);
 void mp_cuda_rewrite_corners(mp_off corners, const mp_rewrite_corners_args *args);
 void mp_cuda_sweep(mp_lid slices, const mp_sweep_args *args);
 void mp_cuda_make_patches(const mp_graph *graph, mp_lid verts, mp_patches *patches);

@@ -18,7 +18,7 @@ bool mp_cuda_check(cudaError_t result, const char *what) {
 
 namespace {
 
-cudaEvent_t marks[MP_MARKS];
+cudaEvent_t events[MP_EVENTS];
 cudaDeviceProp properties;
 
 void *alloc(size_t bytes) {
@@ -67,12 +67,12 @@ void release_outside_pool(void *memory) {
                 "a release");
 }
 
-void set_mark(int mark) {
-  mp_cuda_check(cudaEventRecord(marks[mark], mp_cuda_stream), "queued work");
+void record_event(int event) {
+  mp_cuda_check(cudaEventRecord(events[event], mp_cuda_stream), "queued work");
 }
 
-void wait_for_mark(int mark) {
-  mp_cuda_check(cudaEventSynchronize(marks[mark]), "queued work");
+void wait_for_event(int event) {
+  mp_cuda_check(cudaEventSynchronize(events[event]), "queued work");
 }
 
 // All files are built for the same architectures, so if this kernel loads, the others do.
@@ -97,9 +97,9 @@ cudaError_t open_context(int device) {
     result = cudaGetDeviceProperties(&properties, device);
   if (result == cudaSuccess)
     result = cudaStreamCreateWithFlags(&mp_cuda_stream, cudaStreamNonBlocking);
-  for (cudaEvent_t &mark : marks)
+  for (cudaEvent_t &event : events)
     if (result == cudaSuccess)
-      result = cudaEventCreateWithFlags(&mark, cudaEventDisableTiming);
+      result = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
   return result;
 }
 
@@ -176,8 +176,8 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
   table->alloc_pinned = alloc_pinned;
   table->alloc_shareable = alloc_shareable;
   table->release_outside_pool = release_outside_pool;
-  table->set_mark = set_mark;
-  table->wait_for_mark = wait_for_mark;
+  table->record_event = record_event;
+  table->wait_for_event = wait_for_event;
   table->scan_offsets = mp_cuda_scan_offsets;
   table->scan_rows = mp_cuda_scan_rows;
   table->sort_pairs = mp_cuda_sort_pairs;

@@ -7,20 +7,22 @@
 
 #ifdef MP_CUDA_LAUNCHERS
 
-template <mp_reduction op> MP_INLINE void mp_combine_into(uint64_t part, uint64_t *result) {
+template <mp_op op> MP_INLINE void mp_combine_into(uint64_t part, uint64_t *result) {
   for (int distance = 16; distance > 0; distance /= 2)
     part = mp_combine(op, part, __shfl_down_sync(~0U, part, distance));
   if (threadIdx.x % 32 != 0 || part == MP_IDENTITY(op))
     return;
   auto *slot = reinterpret_cast<unsigned long long *>(result);
-  if (op == MP_SUM)
+  if (op == MP_OP_SUM)
     atomicAdd(slot, part);
-  else if (op == MP_LEAST)
+  else if (op == MP_OP_MIN)
     atomicMin(slot, part);
-  else if (op == MP_GREATEST)
+  else if (op == MP_OP_MAX)
     atomicMax(slot, part);
-  else
+  else if (op == MP_OP_OR)
     atomicOr(slot, part);
+  else
+    atomicXor(slot, part);
 }
 
 template <typename Args>

@@ -14,10 +14,10 @@ struct tally {
 };
 
 // One block's view of the patch that it is making. A hash table finds the rings' places.
-template <typename Patch> struct draft {
-  static constexpr int MOST_IN_RINGS = MP_MIN(Patch::ROOM, SLOTS - 2 * THREADS);
-  mp_lid first, keys[SLOTS], ring_verts[MOST_IN_RINGS];
-  uint16_t places[SLOTS], ring_slots[MOST_IN_RINGS];
+template <typename Patch> struct pending {
+  static constexpr int MAX_IN_RINGS = MP_MIN(Patch::ROOM, SLOTS - 2 * THREADS);
+  mp_lid first, keys[SLOTS], ring_verts[MAX_IN_RINGS];
+  uint16_t places[SLOTS], ring_slots[MAX_IN_RINGS];
   int ends[RINGS + 1], found, rest, number;
 
   __device__ bool is_in_core(mp_lid vert) const {
@@ -29,11 +29,11 @@ template <typename Patch> struct draft {
   }
 
   __device__ void add(mp_lid vert) {
-    for (unsigned slot = slot_of(vert); mp_atomic_load(&found) <= MOST_IN_RINGS;
+    for (unsigned slot = slot_of(vert); mp_atomic_load(&found) <= MAX_IN_RINGS;
          slot = (slot + 1) % SLOTS) {
       const mp_lid holder = atomicCAS(&keys[slot], -1, vert);
-      const int at = holder == -1 ? atomicAdd(&found, 1) : MOST_IN_RINGS;
-      if (at < MOST_IN_RINGS) {
+      const int at = holder == -1 ? atomicAdd(&found, 1) : MAX_IN_RINGS;
+      if (at < MAX_IN_RINGS) {
         ring_verts[at] = vert;
         ring_slots[at] = static_cast<uint16_t>(slot);
       }
@@ -66,7 +66,7 @@ __device__ void each_neighbour(const mp_graph &graph, mp_lid vert, Visit visit) 
 
 // Returns false if the rings do not fit.
 template <typename Patch>
-__device__ bool grow(draft<Patch> &d, const mp_graph &graph, mp_lid first, int core) {
+__device__ bool grow(pending<Patch> &d, const mp_graph &graph, mp_lid first, int core) {
   const int thread = static_cast<int>(threadIdx.x);
   __syncthreads();
   for (int slot = thread; slot < SLOTS; slot += THREADS)
@@ -88,14 +88,14 @@ __device__ bool grow(draft<Patch> &d, const mp_graph &graph, mp_lid first, int c
       d.ends[ring + 1] = core + d.found;
     __syncthreads();
     const int room = ring + 1 < RINGS ? Patch::ROWS : Patch::ROOM;
-    if (d.ends[ring + 1] > min(room, core + d.MOST_IN_RINGS))
+    if (d.ends[ring + 1] > min(room, core + d.MAX_IN_RINGS))
       return false;
   }
   return true;
 }
 
 // Each ring goes in the curve's order, so that a warp's loads lie together.
-template <typename Patch> __device__ void place_rings(draft<Patch> &d) {
+template <typename Patch> __device__ void place_rings(pending<Patch> &d) {
   const int core = d.ends[0];
   for (int at = core + static_cast<int>(threadIdx.x), ring = 0; at < d.ends[RINGS]; at += THREADS) {
     while (at >= d.ends[ring + 1])
@@ -109,7 +109,8 @@ template <typename Patch> __device__ void place_rings(draft<Patch> &d) {
 }
 
 template <typename Patch>
-__device__ mp_patch_row make_row(draft<Patch> &d, const mp_graph &graph, mp_lid vert, Patch &out) {
+__device__ mp_patch_row make_row(pending<Patch> &d, const mp_graph &graph, mp_lid vert,
+                                 Patch &out) {
   constexpr int WIDTH = mp_patch_row::WIDTH;
   int degree = 0;
   each_neighbour(graph, vert, [&](mp_lid /*neighbour*/) { degree++; });
@@ -130,7 +131,7 @@ __device__ mp_patch_row make_row(draft<Patch> &d, const mp_graph &graph, mp_lid 
 }
 
 template <typename Patch>
-__device__ void write_patch(draft<Patch> &d, const mp_graph &graph, Patch &out) {
+__device__ void write_patch(pending<Patch> &d, const mp_graph &graph, Patch &out) {
   const int thread = static_cast<int>(threadIdx.x);
   out.first = d.first;
   if (thread <= RINGS)
@@ -148,7 +149,7 @@ __device__ void write_patch(draft<Patch> &d, const mp_graph &graph, Patch &out) 
 template <typename Patch>
 __global__ void __launch_bounds__(THREADS)
     make_patches(mp_graph graph, mp_lid verts, Patch *patches, int most, tally *made) {
-  __shared__ draft<Patch> d;
+  __shared__ pending<Patch> d;
   mp_lid first = static_cast<mp_lid>(blockIdx.x) * Patch::CORE;
   const mp_lid end = first + min(Patch::CORE, verts - first);
   for (int core = Patch::CORE; first < end;) {

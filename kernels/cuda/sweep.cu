@@ -6,7 +6,7 @@ namespace {
 
 constexpr int BATCH = 8; // Most slices of a triangle mesh are this wide.
 
-template <bool has_drive>
+template <bool has_source_term>
 __global__ void __launch_bounds__(MP_BLOCK) sweep_kernel(mp_lid slices, mp_sweep_args a) {
   const unsigned at = blockIdx.x * (MP_BLOCK / MP_SLICE) + threadIdx.x / MP_SLICE;
   if (at >= static_cast<unsigned>(slices))
@@ -39,12 +39,12 @@ __global__ void __launch_bounds__(MP_BLOCK) sweep_kernel(mp_lid slices, mp_sweep
           sum[axis] += __ldg(a.from + 3 * int64_t{neighbour} + axis) - own[axis];
       }
   }
-  mp_sweep_store(&a, has_drive, vert, own, sum, degree, 1);
+  mp_sweep_store(&a, has_source_term, vert, own, sum, degree, 1);
 }
 
 } // namespace
 
 void mp_cuda_sweep(mp_lid slices, const mp_sweep_args *args) {
-  mp_cuda_launch("a sweep", args->drive ? sweep_kernel<true> : sweep_kernel<false>,
+  mp_cuda_launch("a sweep", args->source_term ? sweep_kernel<true> : sweep_kernel<false>,
                  mp_cuda_blocks(int64_t{slices} * MP_SLICE), MP_BLOCK, slices, *args);
 }

@@ -21,20 +21,20 @@ typedef struct {
 } decimate_options;
 
 static const mp_key keys[] = {
-    {MP_KEY(decimate_options, keep, MP_KEY_REAL), .excludes_least = true, .most = 1,
+    {MP_KEY(decimate_options, keep, MP_KEY_REAL), .excludes_min = true, .max = 1,
      .help = "stops at this fraction of the triangles"},
-    {MP_KEY(decimate_options, cells, MP_KEY_INTEGER), .least = 1, .most = 1e15,
+    {MP_KEY(decimate_options, cells, MP_KEY_INTEGER), .min = 1, .max = 1e15,
      .help = "stops at so many triangles"},
-    {MP_KEY(decimate_options, max_error, MP_KEY_REAL), .most = INFINITY,
+    {MP_KEY(decimate_options, max_error, MP_KEY_REAL), .max = INFINITY,
      .help = "stops before the surface strays further than this length"},
-    {MP_KEY(decimate_options, min_edge, MP_KEY_REAL), .most = INFINITY,
+    {MP_KEY(decimate_options, min_edge, MP_KEY_REAL), .max = INFINITY,
      .help = "collapses only shorter edges, and stops when none can go"},
-    {MP_KEY(decimate_options, min_angle, MP_KEY_REAL), .fallback = "5", .most = 60,
+    {MP_KEY(decimate_options, min_angle, MP_KEY_REAL), .default_value = "5", .max = 60,
      .help = "a collapse makes no smaller angle, unless it improves on what was there"},
     {MP_KEY(decimate_options, boundary, MP_KEY_CHOICE), .choices = boundary_names,
-     .fallback = "slide",
+     .default_value = "slide",
      .help = "slide lets rims, creases and borders lose vertices; fixed keeps them all"},
-    {MP_KEY(decimate_options, feature_angle, MP_KEY_REAL), .most = 180,
+    {MP_KEY(decimate_options, feature_angle, MP_KEY_REAL), .max = 180,
      .help = "keeps creases, where faces meet at more than this angle"},
     {MP_KEY(decimate_options, regions, MP_KEY_TEXT),
      .help = "a cell field; keeps the borders where its value changes"},
@@ -50,10 +50,10 @@ static void check(const mp_stage *stage) {
     mp_setting_refuse(stage->setting, "decimate needs keep, cells, max_error or min_edge");
 }
 
-static void triangulate(mp_mesh *mesh, json_t *measured) {
+static void triangulate(mp_mesh *mesh, json_t *metrics) {
   const mp_gid polygons = mp_mesh_count_cells(mesh, MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE));
-  mp_say("decimate: first cutting %" PRId64 " quads and polygons into triangles", polygons);
-  mp_json_set_count(measured, "triangulated_cells", polygons);
+  mp_log("decimate: first cutting %" PRId64 " quads and polygons into triangles", polygons);
+  mp_json_set_count(metrics, "triangulated_cells", polygons);
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   mp_row_map map;
   const mp_cells cut = mp_cells_triangulate(&mesh->cells, points, &map);
@@ -68,15 +68,15 @@ static mp_collapse_limits limits_of(const decimate_options *options, const mp_me
                               options->max_error, mesh->schema.point_type == MP_FLOAT32};
 }
 
-static mp_fan_mesh open_fans(const mp_stage *stage, mp_mesh *mesh) {
+static mp_ring_mesh open_one_rings(const mp_stage *stage, mp_mesh *mesh) {
   const decimate_options *options = stage->options;
   MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
   MP_SCRATCH double *weights = mp_stage_weights(stage, mesh);
-  return mp_fan_mesh_create(mesh, &(mp_fan_options){regions, weights, options->feature_angle,
-                                                    options->boundary == FIXED});
+  return mp_ring_mesh_create(mesh, &(mp_one_ring_options){regions, weights, options->feature_angle,
+                                                          options->boundary == FIXED});
 }
 
-static const char *why_stopped(const decimate_options *options, const mp_fan_mesh *fans,
+static const char *why_stopped(const decimate_options *options, const mp_ring_mesh *one_rings,
                                const mp_collapse_limits *limits, mp_gid target) {
   static const char *const obstacles[MP_OBSTACLES][2] = {
       [MP_NO_OBSTACLE] = {"boundary", "rims, creases, borders or weights hold every vertex that is "
@@ -87,23 +87,23 @@ static const char *why_stopped(const decimate_options *options, const mp_fan_mes
       [MP_FOLD] = {"folds", "most collapses would now fold the surface"},
       [MP_TOPOLOGY] = {"topology", "most collapses would now close a hole or pinch the surface"},
   };
-  if (fans->triangles <= target && target > 0)
+  if (one_rings->triangles <= target && target > 0)
     return target == options->cells ? "cells" : "keep";
-  const char *const *why = obstacles[mp_commonest_obstacle(fans, limits)];
-  if (why[1] && target > 0 && fans->triangles - target > target / 100 && mp_agree())
-    mp_warn("decimate stopped at %" PRId64 " triangles, not %" PRId64 ": %s", fans->triangles,
+  const char *const *why = obstacles[mp_commonest_obstacle(one_rings, limits)];
+  if (why[1] && target > 0 && one_rings->triangles - target > target / 100 && mp_agree())
+    mp_warn("decimate stopped at %" PRId64 " triangles, not %" PRId64 ": %s", one_rings->triangles,
             target, why[1]);
   return why[0];
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const decimate_options *options = stage->options;
   mp_progress_part("set-up", NULL);
   mp_stage_require_linear(stage, mesh);
   mp_stage_require_types(stage, mesh, ~MP_SOLID_TYPES,
                          "it takes surfaces, so put a stage with op = \"surface\" before it");
   if (mesh->types & MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE))
-    triangulate(mesh, measured);
+    triangulate(mesh, metrics);
   mp_gid target = MP_MAX(options->cells, 0);
   if (!isnan(options->keep)) {
     const double triangles = (double)mp_mesh_count_cells(mesh, MP_TYPE_BIT(MP_TRIANGLE));
@@ -112,18 +112,19 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   if (!mp_agree())
     return;
 
-  mp_fan_mesh fans = mp_course_saved_iterations(stage->course) > 0
-                         ? mp_fan_mesh_restore(mesh, stage->course)
-                         : open_fans(stage, mesh);
+  mp_ring_mesh one_rings = mp_restart_saved_iterations(stage->restart) > 0
+                               ? mp_ring_mesh_restore(mesh, stage->restart)
+                               : open_one_rings(stage, mesh);
   const mp_collapse_limits limits = limits_of(options, mesh);
-  mp_json_set_count(measured, "passes",
-                    mp_collapse_edges(&fans, &limits, target, stage->course, mesh));
+  mp_json_set_count(metrics, "passes",
+                    mp_collapse_edges(&one_rings, &limits, target, stage->restart, mesh));
 
   mp_progress_part(NULL, NULL);
-  mp_json_set_real(measured, "error",
-                   mp_largest_of((mp_sample){fans.fans.errors, NULL}, fans.verts.own.count));
-  mp_json_set_text(measured, "stopped_by", why_stopped(options, &fans, &limits, target));
-  mp_fan_mesh_finish(&fans, mesh);
+  mp_json_set_real(
+      metrics, "error",
+      mp_largest_of((mp_sample){one_rings.one_rings.errors, NULL}, one_rings.verts.own.count));
+  mp_json_set_text(metrics, "stopped_by", why_stopped(options, &one_rings, &limits, target));
+  mp_ring_mesh_finish(&one_rings, mesh);
 }
 
 const mp_stage_kind mp_decimate_stage = {

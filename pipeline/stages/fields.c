@@ -18,9 +18,9 @@ int mp_stage_find_field(const mp_stage *stage, const char *key, const mp_schema 
   if (at < 0)
     return -1;
   const mp_field *field = &schema->fields[at];
-  if (field->is_scaffold)
+  if (field->is_temporary)
     mp_setting_refuse(name, "input.fields leaves that field out; add it there");
-  if (wants & (field->center == MP_ON_POINTS ? MP_WANT_CELLS : MP_WANT_POINTS))
+  if (wants & (field->association == MP_ON_POINTS ? MP_WANT_CELLS : MP_WANT_POINTS))
     mp_setting_refuse(name, "that is a %s field; name a %s field",
                       wants & MP_WANT_CELLS ? "point" : "cell",
                       wants & MP_WANT_CELLS ? "cell" : "point");
@@ -47,7 +47,7 @@ double *mp_stage_reals(const mp_stage *stage, const char *key, const mp_mesh *me
   const int at = mp_stage_find_field(stage, key, &mesh->schema, MP_WANT_POINTS | MP_WANT_SCALAR);
   if (at < 0)
     return NULL;
-  const mp_blocks *own = &mesh->verts.own;
+  const mp_distribution *own = &mesh->verts.own;
   double *reals = MP_NEW(double, own->count);
   const uint64_t stray = MP_LAUNCH(mp_widen_values, own->count, mp_mesh_stored_field(mesh, at),
                                    rule.least, rule.most, rule.allows_nan, reals);

@@ -15,9 +15,9 @@ typedef struct {
 } islands_options;
 
 static const mp_key keys[] = {
-    {MP_KEY(islands_options, min_cells, MP_KEY_INTEGER), .least = 1, .most = 1e15,
+    {MP_KEY(islands_options, min_cells, MP_KEY_INTEGER), .min = 1, .max = 1e15,
      .help = "drops parts with fewer cells"},
-    {MP_KEY(islands_options, largest, MP_KEY_INTEGER), .least = 1, .most = 1e15,
+    {MP_KEY(islands_options, largest, MP_KEY_INTEGER), .min = 1, .max = 1e15,
      .help = "keeps at most so many parts; of equal ones, those with the first vertices"},
     {0},
 };
@@ -28,27 +28,27 @@ static void check(const mp_stage *stage) {
     mp_setting_refuse(stage->setting, "islands needs min_cells, largest or both");
 }
 
-static mp_groups group_cells(const mp_mesh *mesh) {
+static mp_equivalence group_cells(const mp_mesh *mesh) {
   const mp_cells *cells = &mesh->cells;
   MP_SCRATCH mp_gid *own_labels =
       mp_components_of(&mesh->verts, &cells->layout, cells->corner_to_vert);
-  MP_SCRATCH mp_gid *labels = mp_verts_with_ghosts(&mesh->verts, own_labels, sizeof *labels);
+  MP_SCRATCH mp_gid *labels = mp_index_map_with_ghosts(&mesh->verts, own_labels, sizeof *labels);
   MP_SCRATCH mp_gid *cell_labels = MP_NEW(mp_gid, cells->layout.rows);
   MP_LAUNCH(mp_label_cells, cells->layout.rows, *cells, labels, cell_labels);
-  return mp_groups_create(mesh->verts.own.count, cell_labels, cells->layout.rows);
+  return mp_equivalence_create(mesh->verts.own.count, cell_labels, cells->layout.rows);
 }
 
 // Flags the parts that a cut keeps, and counts them.
-static int64_t apply_cut(const mp_blocks *own, const int64_t *sizes, mp_part_cut cut,
+static int64_t apply_cut(const mp_distribution *own, const int64_t *sizes, mp_part_cut cut,
                          int32_t *stays) {
   return (int64_t)mp_comm_reduce(
-      MP_SUM, MP_LAUNCH(mp_flag_parts, own->count, sizes, own->first, cut, stays));
+      MP_OP_SUM, MP_LAUNCH(mp_flag_parts, own->count, sizes, own->first, cut, stays));
 }
 
 // Bisects for the size of the last part that stays, then for its label, so that nothing is sorted.
 static mp_part_cut cut_for_largest(const mp_mesh *mesh, const int64_t *sizes, int64_t least_size,
                                    int64_t wanted, int32_t *stays) {
-  const mp_blocks *own = &mesh->verts.own;
+  const mp_distribution *own = &mesh->verts.own;
   mp_part_cut cut = {least_size, own->total};
   for (int64_t high = mesh->own_cells.total; cut.size < high;) {
     const int64_t middle = high - (high - cut.size) / 2;
@@ -67,27 +67,27 @@ static mp_part_cut cut_for_largest(const mp_mesh *mesh, const int64_t *sizes, in
   return cut;
 }
 
-static int32_t *flag_cells(const mp_mesh *mesh, const islands_options *options, json_t *measured) {
-  const mp_blocks *own = &mesh->verts.own;
-  mp_groups parts = group_cells(mesh);
-  MP_SCRATCH int64_t *sizes = mp_groups_sum(&parts, NULL);
-  MP_SCRATCH int32_t *part_stays = MP_NEW(int32_t, mp_verts_count(&parts.labels));
-  mp_json_set_count(measured, "parts",
+static int32_t *flag_cells(const mp_mesh *mesh, const islands_options *options, json_t *metrics) {
+  const mp_distribution *own = &mesh->verts.own;
+  mp_equivalence parts = group_cells(mesh);
+  MP_SCRATCH int64_t *sizes = mp_equivalence_sum(&parts, NULL);
+  MP_SCRATCH int32_t *part_stays = MP_NEW(int32_t, mp_index_map_count(&parts.labels));
+  mp_json_set_count(metrics, "parts",
                     apply_cut(own, sizes, (mp_part_cut){1, own->total}, part_stays));
   mp_part_cut cut = {MP_MAX(options->min_cells, 1), own->total};
   if (options->largest > 0)
     cut = cut_for_largest(mesh, sizes, cut.size, options->largest, part_stays);
-  mp_json_set_count(measured, "kept_parts", apply_cut(own, sizes, cut, part_stays));
-  mp_verts_fill_ghosts(&parts.labels, part_stays, sizeof *part_stays);
+  mp_json_set_count(metrics, "kept_parts", apply_cut(own, sizes, cut, part_stays));
+  mp_index_map_bcast(&parts.labels, part_stays, sizeof *part_stays);
   int32_t *cell_stays = mp_gather(part_stays, sizeof *part_stays, parts.row_to_label, parts.rows);
-  mp_groups_free(&parts);
+  mp_equivalence_free(&parts);
   return cell_stays;
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
-  MP_SCRATCH int32_t *stays = flag_cells(mesh, stage->options, measured);
-  mp_json_set_count(measured, "removed_cells", mp_mesh_keep_cells(mesh, stays));
-  mp_json_set_count(measured, "unused_points", mp_mesh_remove_unused_verts(mesh));
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
+  MP_SCRATCH int32_t *stays = flag_cells(mesh, stage->options, metrics);
+  mp_json_set_count(metrics, "removed_cells", mp_mesh_keep_cells(mesh, stays));
+  mp_json_set_count(metrics, "unused_points", mp_mesh_remove_unused_verts(mesh));
 }
 
 const mp_stage_kind mp_islands_stage = {

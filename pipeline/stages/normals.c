@@ -9,7 +9,7 @@ static const mp_key keys[] = {{0}};
 static mp_field normals_field(const mp_schema *schema) {
   return (mp_field){.name = "Normals",
                     .role = "Normals",
-                    .center = MP_ON_POINTS,
+                    .association = MP_ON_POINTS,
                     .type = schema->point_type,
                     .components = 3};
 }
@@ -26,14 +26,14 @@ static int64_t *sum_normals(const mp_mesh *mesh) {
     outer = mp_mesh_outer_faces(mesh);
   const mp_cells *cells = is_volume ? &outer.cells : &mesh->cells;
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
-  int64_t *sums = MP_NEW_ZEROED(int64_t, 3 * (int64_t)mp_verts_count(&mesh->verts));
+  int64_t *sums = MP_NEW_ZEROED(int64_t, 3 * (int64_t)mp_index_map_count(&mesh->verts));
   MP_LAUNCH(mp_sum_normals, cells->layout.rows, *cells, points, sums);
   mp_facets_free(&outer);
-  mp_verts_collect(&mesh->verts, sums, 3, MP_ADD);
+  mp_index_map_reduce(&mesh->verts, sums, 3, MP_OP_SUM);
   return sums;
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   mp_stage_require_linear(stage, mesh);
   MP_SCRATCH int64_t *sums = sum_normals(mesh);
   const mp_field field = normals_field(&mesh->schema);
@@ -42,7 +42,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
                                      (int)mp_number_bytes(field.type), normals);
   mp_schema_vacate_role(&mesh->schema, &field);
   mp_mesh_add_field(mesh, field, normals);
-  mp_json_set_count(measured, "points_without_normal", mp_comm_sum((int64_t)without));
+  mp_json_set_count(metrics, "points_without_normal", mp_comm_sum((int64_t)without));
 }
 
 const mp_stage_kind mp_normals_stage = {

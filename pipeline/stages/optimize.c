@@ -22,123 +22,126 @@ typedef struct {
 } optimize_options;
 
 static const mp_key keys[] = {
-    {MP_KEY(optimize_options, sweeps, MP_KEY_INTEGER), .fallback = "30", .most = 1e6,
+    {MP_KEY(optimize_options, sweeps, MP_KEY_INTEGER), .default_value = "30", .max = 1e6,
      .help = "how often each vertex takes a step"},
     {MP_KEY(optimize_options, boundary, MP_KEY_CHOICE), .choices = boundary_names,
-     .fallback = "fixed", .help = "slide moves boundary vertices where that keeps the exact shape"},
+     .default_value = "fixed",
+     .help = "slide moves boundary vertices where that keeps the exact shape"},
     {MP_KEY(optimize_options, regions, MP_KEY_TEXT),
      .help = "a cell field; where its value changes is a boundary"},
     {MP_KEY(optimize_options, weight, MP_KEY_TEXT),
      .help = "a point field from 0 to 1 that scales each step; 0 pins a vertex"},
-    {MP_KEY(optimize_options, keep_layers, MP_KEY_FLAG), .fallback = "true",
+    {MP_KEY(optimize_options, keep_layers, MP_KEY_FLAG), .default_value = "true",
      .help = "leaves well-formed layers of stretched cells as they are"},
     {0},
 };
 
 typedef struct {
   mp_corner_uses corners;
-  mp_freedom *freedoms;
+  mp_constraint *constraints;
   double *weights;
   int colours;
   mp_lid *verts_by_colour;
   int64_t *colour_starts; // On the host.
-} movers;
+} free_vertices;
 
-static void sort_by_colour(movers *m, const mp_partition *partition, int32_t *colours) {
+static void sort_by_colour(free_vertices *m, const mp_partition *partition, int32_t *colours) {
   const mp_lid owned = partition->verts.own.count;
   do
-    mp_verts_fill_ghosts(&partition->verts, colours, sizeof *colours);
-  while (mp_comm_reduce(MP_SUM,
+    mp_index_map_bcast(&partition->verts, colours, sizeof *colours);
+  while (mp_comm_reduce(MP_OP_SUM,
                         MP_LAUNCH(mp_colour_verts, owned, m->corners, partition->ids, colours)));
   MP_SCRATCH uint64_t *sorted = MP_NEW(uint64_t, owned);
-  m->colours = (int)mp_comm_reduce(MP_GREATEST, MP_LAUNCH(mp_key_colours, owned, colours, sorted));
+  m->colours = (int)mp_comm_reduce(MP_OP_MAX, MP_LAUNCH(mp_key_colours, owned, colours, sorted));
   m->verts_by_colour = mp_group_rows(&sorted, owned, m->colours + 1, &m->colour_starts);
 }
 
-static int32_t *find_freedoms(const mp_stage *stage, mp_mesh *mesh, const mp_guard *guard,
-                              const mp_stars *stars, movers *m, json_t *measured) {
+static int32_t *find_constraints(const mp_stage *stage, mp_mesh *mesh, const mp_guard *guard,
+                                 const mp_stars *stars, free_vertices *m, json_t *metrics) {
   const optimize_options *options = stage->options;
-  const mp_lid cells = guard->judge.cells.layout.rows, owned = stars->layout.rows;
+  const mp_lid cells = guard->quality_context.cells.layout.rows, owned = stars->layout.rows;
   MP_SCRATCH uint8_t *states = options->keep_layers ? MP_NEW(uint8_t, cells) : NULL;
-  MP_LAUNCH(mp_find_layers, states ? cells : 0, guard->judge, guard->start, states);
+  MP_LAUNCH(mp_find_layers, states ? cells : 0, guard->quality_context, guard->start, states);
   MP_SCRATCH uint64_t *regions = mp_stage_regions(stage, mesh);
   mp_boundary boundary = mp_boundary_find(mesh, guard->start, regions, mp_cosine_beyond(NAN), 0);
-  const mp_walls walls = {boundary.cells, boundary.stars, boundary.lines,
-                          options->boundary == SLIDE,
-                          mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
-  m->freedoms = MP_NEW(mp_freedom, owned);
+  const mp_boundary_faces boundary_faces = {
+      boundary.cells, boundary.stars, boundary.features, options->boundary == SLIDE,
+      mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
+  m->constraints = MP_NEW(mp_constraint, owned);
   int32_t *use_counts = MP_NEW(int32_t, owned);
-  const uint64_t in_layers = MP_LAUNCH(mp_find_freedoms, owned, guard->judge, *stars, walls,
-                                       guard->start, m->weights, states, m->freedoms, use_counts);
-  mp_json_set_count(measured, "layer_points", mp_comm_sum((int64_t)in_layers));
+  const uint64_t in_layers =
+      MP_LAUNCH(mp_find_constraints, owned, guard->quality_context, *stars, boundary_faces,
+                guard->start, m->weights, states, m->constraints, use_counts);
+  mp_json_set_count(metrics, "layer_points", mp_comm_sum((int64_t)in_layers));
   mp_boundary_free(&boundary);
   return use_counts;
 }
 
-static movers find_movers(const mp_stage *stage, mp_mesh *mesh, const mp_guard *guard,
-                          json_t *measured) {
+static free_vertices find_free_vertices(const mp_stage *stage, mp_mesh *mesh, const mp_guard *guard,
+                                        json_t *metrics) {
   const mp_partition *partition = mesh->partition;
   const mp_lid owned = partition->verts.own.count;
   MP_SCRATCH double *own_weights = mp_stage_weights(stage, mesh);
-  movers m = {.weights = mp_partition_fetched(partition, own_weights, sizeof *own_weights)};
+  free_vertices m = {.weights = mp_partition_fetched(partition, own_weights, sizeof *own_weights)};
   mp_stars stars = mp_stars_create(&partition->cells, owned);
-  MP_SCRATCH int32_t *use_counts = find_freedoms(stage, mesh, guard, &stars, &m, measured);
+  MP_SCRATCH int32_t *use_counts = find_constraints(stage, mesh, guard, &stars, &m, metrics);
   m.corners.layout = mp_ragged_from_lengths(use_counts, owned);
   m.corners.uses = MP_NEW(mp_corner_use, m.corners.layout.items);
-  MP_SCRATCH int32_t *colours = MP_NEW(int32_t, mp_verts_count(&partition->verts));
-  MP_LAUNCH(mp_fill_uses, owned, guard->judge, stars, m.corners, colours);
+  MP_SCRATCH int32_t *colours = MP_NEW(int32_t, mp_index_map_count(&partition->verts));
+  MP_LAUNCH(mp_fill_uses, owned, guard->quality_context, stars, m.corners, colours);
   mp_stars_free(&stars);
   sort_by_colour(&m, partition, colours);
-  mp_json_set_count(measured, "fixed_points", mp_comm_sum(owned - m.colour_starts[m.colours]));
+  mp_json_set_count(metrics, "fixed_points", mp_comm_sum(owned - m.colour_starts[m.colours]));
   return m;
 }
 
-static void free_movers(movers *m) {
+static void release_free_vertices(free_vertices *m) {
   mp_ragged_free(&m->corners.layout);
   mp_free(m->corners.uses);
-  mp_free(m->freedoms);
+  mp_free(m->constraints);
   mp_free(m->weights);
   mp_free(m->verts_by_colour);
   free(m->colour_starts);
 }
 
 static int32_t *flag_poorest(const mp_guard *guard, double least, const double *points) {
-  int32_t *flags = MP_NEW_ZEROED(int32_t, mp_verts_count(&guard->mesh->partition->verts));
-  MP_LAUNCH(mp_flag_poor_corners, guard->judge.cells.layout.rows, guard->judge, points,
-            fmax(least, 0) + 0.1, flags);
+  int32_t *flags = MP_NEW_ZEROED(int32_t, mp_index_map_count(&guard->mesh->partition->verts));
+  MP_LAUNCH(mp_flag_poor_corners, guard->quality_context.cells.layout.rows, guard->quality_context,
+            points, fmax(least, 0) + 0.1, flags);
   return flags;
 }
 
 // Low powers untangle and even the mesh out. The second half raises the worst corners and lets
 // none fall, and the last quarter polishes the poorest cells.
-static void sweep(const mp_stage *stage, const movers *m, const mp_guard *guard, double *points) {
+static void sweep(const mp_stage *stage, const free_vertices *m, const mp_guard *guard,
+                  double *points) {
   const mp_mesh *mesh = guard->mesh;
   const int64_t sweeps = ((const optimize_options *)stage->options)->sweeps;
-  const mp_state state = {1, 3, .variables = {&points}};
-  const int64_t first = mp_course_restore(stage->course, mesh, &state);
+  const mp_restart_state state = {1, 3, .variables = {&points}};
+  const int64_t first = mp_restart_restore(stage->restart, mesh, &state);
   mp_progress_count("iterations", first, sweeps);
   for (int64_t done = first; done < sweeps; done++) {
-    if (done > first && !mp_course_pause(stage->course, mesh, &state, done, sweeps))
+    if (done > first && !mp_restart_poll(stage->restart, mesh, &state, done, sweeps))
       break;
     const int sixth = (int)(6 * done / sweeps), doublings = sixth < 3 ? sixth : 4;
     MP_SCRATCH int32_t *is_polished =
-        4 * done >= 3 * sweeps ? flag_poorest(guard, mp_guard_least_score(guard, points), points)
+        4 * done >= 3 * sweeps ? flag_poorest(guard, mp_guard_min_quality(guard, points), points)
                                : NULL;
     for (int colour = 0; colour < m->colours; colour++) {
       const int64_t *range = m->colour_starts + colour;
-      MP_LAUNCH(mp_improve_verts, range[1] - range[0], m->corners, m->freedoms, m->weights,
-                guard->judge.flat_axis, doublings + (is_polished != NULL), sixth >= 3,
+      MP_LAUNCH(mp_improve_verts, range[1] - range[0], m->corners, m->constraints, m->weights,
+                guard->quality_context.flat_axis, doublings + (is_polished != NULL), sixth >= 3,
                 mesh->schema.point_type == MP_FLOAT32, is_polished, m->verts_by_colour + range[0],
                 points);
-      mp_verts_fill_ghosts(&mesh->partition->verts, points, sizeof(mp_vec));
+      mp_index_map_bcast(&mesh->partition->verts, points, sizeof(mp_vec));
     }
-    if (stage->course->traces)
-      mp_course_trace(stage->course, "least scaled Jacobian", done + 1,
-                      mp_guard_least_score(guard, points));
+    if (stage->restart->traces)
+      mp_restart_trace(stage->restart, "least scaled Jacobian", done + 1,
+                       mp_guard_min_quality(guard, points));
   }
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   mp_stage_require_linear(stage, mesh);
   if (!mp_mesh_fills_space(mesh))
     mp_setting_refuse(stage->setting, "optimize takes volumes and planar meshes; for a curved "
@@ -147,15 +150,15 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
     return;
   mp_progress_part("set-up", NULL);
   mp_guard guard = mp_guard_create(mesh, true);
-  movers m = find_movers(stage, mesh, &guard, measured);
-  const mp_verts *verts = &mesh->partition->verts;
-  MP_SCRATCH double *points = mp_duplicate(guard.start, mp_verts_count(verts), sizeof(mp_vec));
+  free_vertices m = find_free_vertices(stage, mesh, &guard, metrics);
+  const mp_index_map *verts = &mesh->partition->verts;
+  MP_SCRATCH double *points = mp_duplicate(guard.start, mp_index_map_count(verts), sizeof(mp_vec));
   sweep(stage, &m, &guard, points);
-  free_movers(&m);
-  mp_json_set_count(measured, "held_back", mp_guard_settle(&guard, NULL, NAN, points));
-  mp_json_set_real(measured, "least_before", guard.floor);
-  mp_json_set_real(measured, "least", mp_guard_least_score(&guard, points));
-  mp_json_set_real(measured, "largest_move", mp_mesh_adopt_points(mesh, points));
+  release_free_vertices(&m);
+  mp_json_set_count(metrics, "held_back", mp_guard_settle(&guard, NULL, NAN, points));
+  mp_json_set_real(metrics, "least_before", guard.floor);
+  mp_json_set_real(metrics, "least", mp_guard_min_quality(&guard, points));
+  mp_json_set_real(metrics, "largest_move", mp_mesh_adopt_points(mesh, points));
   mp_guard_free(&guard);
 }
 

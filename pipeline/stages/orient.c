@@ -19,39 +19,39 @@ static int64_t *list_terms(const mp_mesh *mesh) {
   const double area =
       mp_mean_of((mp_sample){areas, NULL}, cells, 1) * (double)mesh->own_cells.total;
   const mp_box box = mp_mesh_box(mesh);
-  const mp_vec low = mp_vec_at(box.low, 0), high = mp_vec_at(box.high, 0);
   int64_t *terms = MP_NEW(int64_t, (int64_t)MP_POLYGON_TERMS *cells);
-  MP_LAUNCH(mp_list_polygon_terms, cells, mesh->cells, points, mp_scale(0.5, mp_add(low, high)),
-            1 / mp_length(mp_sub(high, low)), 0x1p61 / area, terms);
+  MP_LAUNCH(mp_list_polygon_terms, cells, mesh->cells, points,
+            mp_vec_scale(0.5, mp_vec_add(box.low, box.high)),
+            1 / mp_vec_norm(mp_vec_sub(box.high, box.low)), 0x1p61 / area, terms);
   return terms;
 }
 
 static int32_t *find_inward(const mp_mesh *mesh) {
   const mp_lid cells = mesh->own_cells.count;
-  mp_fitting fitting = mp_mesh_fit_cells(mesh, false);
-  if (fitting.one_sided_cells > 0)
+  mp_orientation_parts orientation = mp_mesh_orientation_parts(mesh, false);
+  if (orientation.one_sided_cells > 0)
     mp_warn("%" PRId64
             " cells are in one-sided parts, which cannot be oriented, and stay as they are",
-            fitting.one_sided_cells);
+            orientation.one_sided_cells);
   MP_SCRATCH int64_t *terms = list_terms(mesh);
   for (int term = 0; term < MP_POLYGON_TERMS && !mp_failed(); term++) {
     int64_t *values = terms + (int64_t)term * cells;
     const bool changes_sign = term == MP_CONE || (term >= MP_AREA_VECTOR && term < MP_MOMENTS);
-    MP_SCRATCH int64_t *sums = changes_sign ? mp_fitting_sum(&fitting, values)
-                                            : mp_groups_share_sum(&fitting.parts, values);
+    MP_SCRATCH int64_t *sums = changes_sign ? mp_orientation_parts_sum(&orientation, values)
+                                            : mp_equivalence_share_sum(&orientation.parts, values);
     mp_copy(values, sums, (size_t)cells * sizeof *sums);
   }
   MP_SCRATCH int64_t *ones = MP_NEW(int64_t, cells);
   MP_LAUNCH(mp_vote_for_self, cells, ones);
-  MP_SCRATCH int64_t *votes = mp_fitting_sum(&fitting, ones);
+  MP_SCRATCH int64_t *votes = mp_orientation_parts_sum(&orientation, ones);
   MP_LAUNCH(mp_vote_outward, cells, terms, cells, votes);
   int32_t *is_inward = MP_NEW(int32_t, cells);
-  MP_LAUNCH(mp_follow_votes, cells, votes, fitting.turns, is_inward);
-  mp_fitting_free(&fitting);
+  MP_LAUNCH(mp_follow_votes, cells, votes, orientation.relative_signs, is_inward);
+  mp_orientation_parts_free(&orientation);
   return is_inward;
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   mp_stage_require_linear(stage, mesh);
 
   MP_SCRATCH int32_t *is_mirrored =
@@ -60,7 +60,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
       mp_turn_cells, is_mirrored ? mesh->own_cells.count : 0, mesh->cells, is_mirrored));
   if (turned > 0)
     mp_mesh_topology_changed(mesh);
-  mp_json_set_count(measured, "turned_cells", turned);
+  mp_json_set_count(metrics, "turned_cells", turned);
 }
 
 const mp_stage_kind mp_orient_stage = {

@@ -13,8 +13,8 @@ typedef struct {
 } project_options;
 
 static const mp_key keys[] = {
-    {MP_KEY(project_options, onto, MP_KEY_PATH), .choices = mp_reference_words, .fallback = "input",
-     .help = "the surface to move to: input, or a mesh file"},
+    {MP_KEY(project_options, onto, MP_KEY_PATH), .choices = mp_reference_words,
+     .default_value = "input", .help = "the surface to move to: input, or a mesh file"},
     {0},
 };
 
@@ -25,14 +25,14 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 
 static double *projected_points(const mp_mesh *mesh, const mp_mesh *reference) {
   mp_progress_part("reference", NULL);
-  mp_skin theirs = mp_skin_of(reference, true);
+  mp_surface theirs = mp_surface_of(reference, true);
   mp_progress_part("set-up", NULL);
-  mp_skin ours = mp_skin_of(mesh, false);
+  mp_surface ours = mp_surface_of(mesh, false);
   double *points = mp_duplicate(mesh->points, mesh->verts.own.count, sizeof(mp_vec));
   mp_progress_part(NULL, NULL);
-  mp_locator_project(&theirs.locator, ours.has_vert, mesh->verts.own.count, points);
-  mp_skin_free(&theirs);
-  mp_skin_free(&ours);
+  mp_closest_point_tree_project(&theirs.tree, ours.has_vert, mesh->verts.own.count, points);
+  mp_surface_free(&theirs);
+  mp_surface_free(&ours);
   return points;
 }
 
@@ -52,7 +52,7 @@ static mp_gid spare_cells(mp_mesh *mesh, double *points) {
   return held;
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const project_options *options = stage->options;
   mp_stage_require_linear(stage, mesh);
   mp_mesh reference;
@@ -61,8 +61,8 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
                        : NULL;
   mp_mesh_free(&reference);
   if (mesh->types & MP_SOLID_TYPES)
-    mp_json_set_count(measured, "held_back", spare_cells(mesh, points));
-  mp_json_set_real(measured, "largest_move", mp_mesh_replace_points(mesh, points));
+    mp_json_set_count(metrics, "held_back", spare_cells(mesh, points));
+  mp_json_set_real(metrics, "largest_move", mp_mesh_replace_points(mesh, points));
 }
 
 const mp_stage_kind mp_project_stage = {

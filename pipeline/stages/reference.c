@@ -39,7 +39,7 @@ static mp_cells vertex_cells(mp_lid count) {
   return cells;
 }
 
-mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
+mp_surface mp_surface_of(const mp_mesh *mesh, bool wants_tree) {
   mp_facets made = {0};
   if (mesh->types & MP_SOLID_TYPES)
     made = mp_mesh_outer_faces(mesh);
@@ -52,19 +52,19 @@ mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator) {
   const int dimension =
       mesh->types & ~MP_VERTEX_AND_LINE_TYPES ? 2 : (mesh->types & by_dimension[1]) != 0;
 
-  mp_skin skin = {.has_vert = MP_NEW_ZEROED(int32_t, mp_verts_count(&mesh->verts))};
+  mp_surface surface = {.has_vert = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts))};
   MP_LAUNCH(mp_flag_verts_of_types, cells->layout.rows, *cells, by_dimension[dimension],
-            mp_verts_count(&mesh->verts), skin.has_vert);
-  mp_verts_collect_flags(&mesh->verts, skin.has_vert);
-  if (wants_locator) {
+            mp_index_map_count(&mesh->verts), surface.has_vert);
+  mp_index_map_reduce_flags(&mesh->verts, surface.has_vert);
+  if (wants_tree) {
     MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
-    skin.locator = mp_locator_of_cells(cells, points, dimension);
+    surface.tree = mp_closest_point_tree_of_cells(cells, points, dimension);
   }
   mp_facets_free(&made);
-  return skin;
+  return surface;
 }
 
-void mp_skin_free(mp_skin *skin) {
-  mp_locator_free(&skin->locator);
-  MP_FREE(skin->has_vert);
+void mp_surface_free(mp_surface *surface) {
+  mp_closest_point_tree_free(&surface->tree);
+  MP_FREE(surface->has_vert);
 }

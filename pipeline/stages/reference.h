@@ -15,9 +15,9 @@ bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *referen
 
 // A mesh's outer faces, or else its cells of the highest dimension, or else its points.
 typedef struct {
-  mp_locator locator;
+  mp_closest_point_tree tree;
   int32_t *has_vert; // For each own vertex.
-} mp_skin;
+} mp_surface;
 
-mp_skin mp_skin_of(const mp_mesh *mesh, bool wants_locator);
-void mp_skin_free(mp_skin *skin);
+mp_surface mp_surface_of(const mp_mesh *mesh, bool wants_tree);
+void mp_surface_free(mp_surface *surface);

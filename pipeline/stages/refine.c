@@ -14,9 +14,9 @@ typedef struct {
 } refine_options;
 
 static const mp_key keys[] = {
-    {MP_KEY(refine_options, levels, MP_KEY_INTEGER), .most = 64,
+    {MP_KEY(refine_options, levels, MP_KEY_INTEGER), .max = 64,
      .help = "halves every edge so many times; with max_edge or size, the most rounds of splits"},
-    {MP_KEY(refine_options, max_edge, MP_KEY_REAL), .excludes_least = true, .most = INFINITY,
+    {MP_KEY(refine_options, max_edge, MP_KEY_REAL), .excludes_min = true, .max = INFINITY,
      .help = "splits until no edge is longer"},
     {MP_KEY(refine_options, size, MP_KEY_TEXT),
      .help = "a point field; splits until no edge is longer than it is at either end"},
@@ -41,7 +41,7 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 static double *read_sizes(const mp_stage *stage, const mp_mesh *mesh) {
   MP_SCRATCH double *own =
       mp_stage_reals(stage, "size", mesh, (mp_value_rule){0x1p-1074, INFINITY, true, "above 0"});
-  return own ? mp_verts_with_ghosts(&mesh->verts, own, sizeof *own) : NULL;
+  return own ? mp_index_map_with_ghosts(&mesh->verts, own, sizeof *own) : NULL;
 }
 
 // The peak is in the last round, which holds the children's corners as ids and as indices.
@@ -55,37 +55,37 @@ static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, doub
 }
 
 // The cells that refinement is sure to leave.
-static double foresee(const mp_stage *stage, const mp_mesh *mesh, const double *points,
-                      const double *sizes, int64_t rounds) {
+static double estimate_cells(const mp_stage *stage, const mp_mesh *mesh, const double *points,
+                             const double *sizes, int64_t rounds) {
   const refine_options *options = stage->options;
   const uint64_t own_cells = MP_LAUNCH(
-      mp_foresee_children, mesh->own_cells.count, mesh->cells, points, sizes,
+      mp_estimate_children, mesh->own_cells.count, mesh->cells, points, sizes,
       fmin(options->max_edge, INFINITY),
       options->levels < 0 ? INFINITY : (double)(options->levels - rounds), is_uniform(options));
-  return 0x1p10 * (double)mp_comm_reduce(MP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
+  return 0x1p10 * (double)mp_comm_reduce(MP_OP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const refine_options *options = stage->options;
   mp_stage_require_types(stage, mesh,
                          MP_VERTEX_AND_LINE_TYPES | MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_TET),
                          "it splits triangles and tets, and the lines on them");
-  const mp_state only_the_mesh = {0};
-  const int64_t first = mp_course_restore(stage->course, mesh, &only_the_mesh);
+  const mp_restart_state only_the_mesh = {0};
+  const int64_t first = mp_restart_restore(stage->restart, mesh, &only_the_mesh);
   int64_t rounds = first;
   for (; rounds != options->levels && mp_agree(); rounds++) {
-    if (rounds > first && !mp_course_pause(stage->course, mesh, &only_the_mesh, rounds, 0))
+    if (rounds > first && !mp_restart_poll(stage->restart, mesh, &only_the_mesh, rounds, 0))
       break;
     MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
     MP_SCRATCH double *sizes = read_sizes(stage, mesh);
     if (!is_uniform(options) && !mp_mesh_has_long_edge(mesh, points, options->max_edge, sizes))
       break;
-    refuse_if_too_large(stage, mesh, foresee(stage, mesh, points, sizes, rounds));
+    refuse_if_too_large(stage, mesh, estimate_cells(stage, mesh, points, sizes, rounds));
     mp_mesh_split_edges(mesh, points, options->max_edge, sizes);
     MP_FREE(points);
     mp_mesh_rebalance(mesh);
   }
-  mp_json_set_count(measured, "rounds", rounds);
+  mp_json_set_count(metrics, "rounds", rounds);
 }
 
 const mp_stage_kind mp_refine_stage = {

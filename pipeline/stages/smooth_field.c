@@ -15,9 +15,9 @@ typedef struct {
 static const mp_key keys[] = {
     {MP_KEY(smooth_field_options, field, MP_KEY_TEXT), .is_required = true,
      .help = "a real-valued point field, of any number of components"},
-    {MP_KEY(smooth_field_options, iterations, MP_KEY_INTEGER), .fallback = "20", .most = 1e9,
+    {MP_KEY(smooth_field_options, iterations, MP_KEY_INTEGER), .default_value = "20", .max = 1e9,
      .help = "passes"},
-    {MP_KEY(smooth_field_options, lambda, MP_KEY_REAL), .fallback = "0.5", .most = 1,
+    {MP_KEY(smooth_field_options, lambda, MP_KEY_REAL), .default_value = "0.5", .max = 1,
      .help = "the part of the way to its neighbours' mean that a value moves"},
     {MP_KEY(smooth_field_options, as, MP_KEY_TEXT),
      .help = "the name of a new field for the result; by default it replaces the field"},
@@ -59,22 +59,22 @@ static void average(const mp_stage *stage, mp_mesh *mesh, int components, double
   const mp_graph *graph = mp_partition_graph(partition, false);
   const size_t row_bytes = (size_t)components * sizeof *rows;
   MP_SCRATCH double *from = mp_partition_fetched(partition, rows, row_bytes);
-  MP_SCRATCH double *to = mp_alloc(mp_verts_count(&partition->verts), row_bytes);
-  const mp_state state = {1, components, .variables = {&from}};
-  const int64_t first = mp_course_restore(stage->course, mesh, &state);
+  MP_SCRATCH double *to = mp_alloc(mp_index_map_count(&partition->verts), row_bytes);
+  const mp_restart_state state = {1, components, .variables = {&from}};
+  const int64_t first = mp_restart_restore(stage->restart, mesh, &state);
   mp_progress_count("iterations", first, options->iterations);
   for (int64_t pass = first; pass < options->iterations && !mp_failed(); pass++) {
     if (pass > first && pass % (1 + mp_sweeps_between_pauses(mesh) / components) == 0)
-      mp_course_pause(stage->course, mesh, &state, pass, options->iterations);
+      mp_restart_poll(stage->restart, mesh, &state, pass, options->iterations);
     MP_LAUNCH(mp_average_values, (int64_t)graph->verts * components, *graph, components,
               options->lambda, from, to);
-    mp_verts_fill_ghosts(&partition->verts, to, row_bytes);
+    mp_index_map_bcast(&partition->verts, to, row_bytes);
     MP_SWAP(from, to);
   }
   mp_partition_return(partition, from, row_bytes, rows);
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   mp_progress_part("set-up", NULL);
   mp_stage_require_linear(stage, mesh);
   mp_field result;
@@ -88,7 +88,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
   average(stage, mesh, field.components, values);
   void *stored = mp_duplicate(field.values, count, (size_t)field.bytes);
   MP_LAUNCH(mp_store_changes, count, values, field.bytes, stored);
-  mp_json_set_text(measured, "field", result.name);
+  mp_json_set_text(metrics, "field", result.name);
   mp_mesh_add_field(mesh, result, stored);
 }
 

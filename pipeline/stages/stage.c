@@ -90,8 +90,8 @@ void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh) {
                          "they are higher-order, so make the mesh linear first");
 }
 
-void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, ...) {
-  if (stage->course->first_miss)
+void mp_stage_note_violation(const mp_stage *stage, const char *key, const char *format, ...) {
+  if (stage->restart->first_violation)
     return;
   char text[256];
   va_list arguments;
@@ -99,7 +99,7 @@ void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, .
   vsnprintf(text, sizeof text, format, arguments);
   va_end(arguments);
   const mp_setting *limit = mp_setting_find(stage->setting, key);
-  stage->course->first_miss = mp_format("%s: %s: %s", limit->origin, limit->name, text);
+  stage->restart->first_violation = mp_format("%s: %s: %s", limit->origin, limit->name, text);
 }
 
 uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages, mp_key_selection selection) {
@@ -129,7 +129,7 @@ void mp_stages_list_given(const mp_stage_list *stages, json_t *given) {
 
 void mp_stage_note_default(const mp_stage *stage, const char *key, const char *value) {
   MP_HOST_SCRATCH char *name = mp_format("%s.%s", stage->setting->name, key);
-  mp_identity_note_default(&stage->course->identity, name, value);
+  mp_identity_note_default(&stage->restart->identity, name, value);
 }
 
 void mp_stages_free(mp_stage_list *stages) {
@@ -143,20 +143,20 @@ void mp_stages_free(mp_stage_list *stages) {
 
 // As in " 2.1: smooth", with the round of each repeat under way.
 static char *label_of(const mp_stage *stage) {
-  MP_HOST_SCRATCH char *rounds = mp_course_rounds(stage->course);
+  MP_HOST_SCRATCH char *rounds = mp_restart_rounds(stage->restart);
   return rounds ? mp_format(" %s: %s", rounds, stage->kind->op) : mp_text_copy(stage->kind->op);
 }
 
 static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
-  const mp_step step = mp_step_begin(stage->kind->op);
-  json_t *measured = step.measured;
+  const mp_section section = mp_section_begin(stage->kind->op);
+  json_t *metrics = section.metrics;
   const bool had_cells = mesh->own_cells.total > 0;
-  stage->kind->run(stage, mesh, measured);
-  if (stage->course->trace)
-    json_object_set_new(measured, "convergence", stage->course->trace);
-  stage->course->trace = NULL;
+  stage->kind->run(stage, mesh, metrics);
+  if (stage->restart->trace)
+    json_object_set_new(metrics, "convergence", stage->restart->trace);
+  stage->restart->trace = NULL;
   if (mp_mesh_rebalance(mesh))
-    json_object_set_new(measured, "rebalanced", json_true());
+    json_object_set_new(metrics, "rebalanced", json_true());
   if (had_cells && mesh->own_cells.total == 0 && stage->inner.count == 0)
     mp_warn("%s left no cells", stage->kind->op);
 
@@ -165,18 +165,18 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   if (stage->round > 0)
     mp_json_set_count(entry, "round", stage->round);
   MP_HOST_SCRATCH char *label = label_of(stage);
-  return mp_step_finish(step, label, mesh, entry);
+  return mp_section_finish(section, label, mesh, entry);
 }
 
-void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_course *course, int64_t round,
+void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart *restart, int64_t round,
                    json_t *entries) {
-  for (int at = mp_course_enter(course, round, entries); at < stages->count && mp_agree(); at++) {
+  for (int at = mp_restart_enter(restart, round, entries); at < stages->count && mp_agree(); at++) {
     mp_stage stage = stages->items[at];
     stage.round = round;
-    stage.course = course;
-    mp_course_reach(course, at, stage.setting->name, mesh);
+    stage.restart = restart;
+    mp_restart_begin_stage(restart, at, stage.setting->name, mesh);
     if (mp_agree())
       json_array_append_new(entries, run_stage(&stage, mesh));
   }
-  mp_course_leave(course);
+  mp_restart_leave(restart);
 }

@@ -38,7 +38,7 @@ typedef struct {
   void (*list_files)(const mp_stage *stage, int64_t rounds, mp_job_files *files);
 
   // Collective. Adds what it measured to its entry in the report.
-  void (*run)(const mp_stage *stage, mp_mesh *mesh, json_t *measured);
+  void (*run)(const mp_stage *stage, mp_mesh *mesh, json_t *metrics);
 } mp_stage_kind;
 
 struct mp_stage {
@@ -50,7 +50,7 @@ struct mp_stage {
 
   // While it runs:
   int64_t round; // Of the innermost repeat, or 0.
-  mp_course *course;
+  mp_restart *restart;
 };
 
 #define MP_DECLARE_STAGE_KIND(op) extern const mp_stage_kind mp_##op##_stage;
@@ -77,7 +77,7 @@ void mp_stage_note_default(const mp_stage *stage, const char *key, const char *v
 
 // Collective. Logs a line for each stage, and adds its entry to the JSON array `entries`.
 // `round` is that of the innermost repeat, or 0.
-void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_course *course, int64_t round,
+void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart *restart, int64_t round,
                    json_t *entries);
 
 // Refuses a mesh that has any other type of cell. `advice` ends the message.
@@ -86,4 +86,5 @@ void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_
 void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh);
 
 // Notes that the limit which `key` sets was missed. The job goes on, and fails once all is written.
-void mp_stage_miss(const mp_stage *stage, const char *key, const char *format, ...) MP_PRINTF(3);
+void mp_stage_note_violation(const mp_stage *stage, const char *key, const char *format, ...)
+    MP_PRINTF(3);

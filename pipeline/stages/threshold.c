@@ -16,9 +16,9 @@ static const mp_key keys[] = {
     {MP_KEY(threshold_options, field, MP_KEY_TEXT), .is_required = true,
      .help =
          "a field of one component; a point field must be in range at all of a cell's vertices"},
-    {MP_KEY(threshold_options, min, MP_KEY_REAL), .least = -INFINITY, .most = INFINITY,
+    {MP_KEY(threshold_options, min, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
      .help = "the least value kept"},
-    {MP_KEY(threshold_options, max, MP_KEY_REAL), .least = -INFINITY, .most = INFINITY,
+    {MP_KEY(threshold_options, max, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
      .help = "the greatest value kept"},
     {0},
 };
@@ -70,25 +70,25 @@ static mp_range range_for(const mp_stage *stage, mp_number_type type) {
 
 static int32_t *flag_cells(const mp_mesh *mesh, int field, mp_range range) {
   int32_t *is_kept = MP_NEW(int32_t, mesh->own_cells.count);
-  if (mesh->schema.fields[field].center == MP_ON_CELLS) {
+  if (mesh->schema.fields[field].association == MP_ON_CELLS) {
     MP_LAUNCH(mp_flag_in_range, mesh->own_cells.count, mesh->field_values[field], range, is_kept);
     return is_kept;
   }
-  MP_SCRATCH int32_t *is_inside = MP_NEW(int32_t, mp_verts_count(&mesh->verts));
+  MP_SCRATCH int32_t *is_inside = MP_NEW(int32_t, mp_index_map_count(&mesh->verts));
   MP_LAUNCH(mp_flag_in_range, mesh->verts.own.count, mesh->field_values[field], range, is_inside);
-  mp_verts_fill_ghosts(&mesh->verts, is_inside, sizeof *is_inside);
+  mp_index_map_bcast(&mesh->verts, is_inside, sizeof *is_inside);
   MP_LAUNCH(mp_flag_cells_by_all_verts, mesh->own_cells.count, mesh->cells, is_inside, is_kept);
   return is_kept;
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const int field = find_field(stage, &mesh->schema);
   if (field < 0)
     return;
   MP_SCRATCH int32_t *is_kept =
       flag_cells(mesh, field, range_for(stage, mesh->schema.fields[field].type));
-  mp_json_set_count(measured, "removed_cells", mp_mesh_keep_cells(mesh, is_kept));
-  mp_json_set_count(measured, "unused_points", mp_mesh_remove_unused_verts(mesh));
+  mp_json_set_count(metrics, "removed_cells", mp_mesh_keep_cells(mesh, is_kept));
+  mp_json_set_count(metrics, "unused_points", mp_mesh_remove_unused_verts(mesh));
 }
 
 const mp_stage_kind mp_threshold_stage = {

@@ -46,25 +46,25 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
   }
 }
 
-static void run(const mp_stage *stage, mp_mesh *mesh, json_t *measured) {
+static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const mp_output_options output = output_in(stage, stage->round);
   if (output.page)
-    mp_mesh_survey_quality(mesh, measured);
-  mp_draft_batch drafts = {0};
-  if (mp_mesh_save(mesh, &output, measured, &drafts) && mp_rank() == 0) {
-    json_auto_t *entry = json_copy(measured);
+    mp_mesh_summarize_quality(mesh, metrics);
+  mp_atomic_batch pending_files = {0};
+  if (mp_mesh_save(mesh, &output, metrics, &pending_files) && mp_rank() == 0) {
+    json_auto_t *entry = json_copy(metrics);
     mp_json_set_count(entry, "points", mesh->verts.own.total);
     mp_json_set_count(entry, "cells", mesh->own_cells.total);
     json_auto_t *report = json_pack("{sssO}", "version", MP_VERSION, "output", entry);
     if (output.report)
-      mp_report_write(report, output.report, &drafts);
+      mp_report_write(report, output.report, &pending_files);
     if (output.page)
-      mp_page_write(report, output.page, &drafts);
+      mp_html_report_write(report, output.page, &pending_files);
   }
-  mp_draft_batch_publish(&drafts);
+  mp_atomic_batch_commit(&pending_files);
   static const char *const only_for_its_page[] = {"fields", "cells_by_rank", "quality"};
   for (int at = 0; at < MP_COUNT_OF(only_for_its_page); at++)
-    json_object_del(measured, only_for_its_page[at]);
+    json_object_del(metrics, only_for_its_page[at]);
   free_output(&output);
 }
 

@@ -46,7 +46,7 @@ __global__ void move_vertices_kernel(const __grid_constant__ bench_compaction c)
   const int count = c.counts[vert];
   if (count == 0) {
     if (c.scans)
-      c.scratch[vert] = c.scratch[c.vert_to_survivor[vert]];
+      c.scratch[vert] = c.scratch[c.vert_to_kept[vert]];
     return;
   }
   const int first = c.scratch[vert];

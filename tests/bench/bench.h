@@ -8,7 +8,7 @@ MP_BEGIN_C
 // The median, in ms, of several runs of `work`, timed by events on the back end's stream.
 double bench_time(void (*work)(const void *context), const void *context);
 
-void bench_require(bool holds, const char *what);
+void bench_require(bool classes, const char *what);
 
 // A host copy of a back-end array, for free().
 void *bench_fetch(const void *array, size_t bytes);
@@ -34,7 +34,7 @@ typedef struct {
   mp_lid verts;
   mp_off corners;
   int32_t *counts;
-  mp_lid *vert_to_survivor, *old_corners, *new_corners;
+  mp_lid *vert_to_kept, *old_corners, *new_corners;
   mp_move moves[BENCH_ARRAYS];
   mp_lid *scratch; // verts + 1 of them
   bool scans;      // Otherwise the map is given.

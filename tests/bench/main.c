@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void bench_require(bool holds, const char *what) {
-  if (holds && !mp_failed())
+void bench_require(bool classes, const char *what) {
+  if (classes && !mp_failed())
     return;
   fprintf(stderr, "check failed: %s\n%s\n", what, mp_first_failure.message);
   exit(1);

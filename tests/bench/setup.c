@@ -54,8 +54,8 @@ static host_mesh make_on_cpu(int64_t verts) {
 }
 
 static double time_setup(const host_mesh *host) {
-  mp_mesh mesh = {.verts.own = mp_blocks_even(host->verts),
-                  .own_cells = mp_blocks_even(host->cells)};
+  mp_mesh mesh = {.verts.own = mp_distribution_even(host->verts),
+                  .own_cells = mp_distribution_even(host->cells)};
   mesh.points = mp_alloc_from_host(host->points, host->verts, 3 * sizeof(double));
   mesh.cells.types = MP_NEW(uint8_t, host->cells);
   mp_fill(mesh.cells.types, MP_TRIANGLE, (size_t)host->cells);

@@ -91,34 +91,34 @@ enum { LONG_RUN = 100 };
 
 typedef struct {
   mp_sweeper *sweeper;
-  mp_series *series;
+  mp_recurrence *recurrence;
 } long_run;
 
 static void our_long_run(const void *context) {
   const long_run *run = context;
-  mp_sweeper_run(run->sweeper, run->series, 0, LONG_RUN);
+  mp_sweeper_run(run->sweeper, run->recurrence, 0, LONG_RUN);
 }
 
 // Returns the time of one sweep, and in `result` the host's copy of what the first run gave.
 static double time_long_run(const mp_mesh *mesh, const mp_graph *graph, int rings, bool is_single,
                             double *making_ms, void **result) {
   mp_halo halo = mp_halo_create(&mesh->partition->verts, graph, rings);
-  mp_series series = {mp_sweeper_alloc(&halo), mp_sweeper_alloc(&halo),
-                      .weights = &(mp_sweep_weights){1, lambda, 0}, .weight_count = 1,
-                      .is_single = is_single};
-  mp_partition_fetch(mesh->partition, mesh->points, 3 * sizeof(double), series.newer);
+  mp_recurrence recurrence = {mp_sweeper_alloc(&halo), mp_sweeper_alloc(&halo),
+                              .weights = &(mp_sweep_weights){1, lambda, 0}, .weight_count = 1,
+                              .is_single = is_single};
+  mp_partition_fetch(mesh->partition, mesh->points, 3 * sizeof(double), recurrence.newer);
   mp_backend_wait();
   const double begin = mp_seconds();
-  mp_sweeper sweeper = mp_sweeper_create(&halo, &series);
+  mp_sweeper sweeper = mp_sweeper_create(&halo, &recurrence);
   *making_ms = 1e3 * (mp_seconds() - begin);
   bench_require(rings == 1 || sweeper.patches.count > 0, "the graph suits patches");
-  const long_run run = {&sweeper, &series};
+  const long_run run = {&sweeper, &recurrence};
   our_long_run(&run);
-  *result = bench_fetch(series.newer, 3 * (size_t)graph->verts * sizeof(double));
+  *result = bench_fetch(recurrence.newer, 3 * (size_t)graph->verts * sizeof(double));
   const double ms = rings > 1 ? bench_time(our_long_run, &run) / (double)LONG_RUN : 0;
   mp_sweeper_free(&sweeper);
-  mp_free(series.newer);
-  mp_free(series.older);
+  mp_free(recurrence.newer);
+  mp_free(recurrence.older);
   mp_halo_free(&halo);
   return ms;
 }
@@ -169,7 +169,7 @@ void bench_run_sweep(int shape, int64_t verts, double bytes_per_ms) {
   release(&host, &csr);
   const double shuffled = time_textbook_on_shuffled_rows(&mesh, graph);
 
-  printf("sweep, %s, %d vertices: %.3f\n", mp_shape_names[shape], graph->verts, ours);
+  printf("sweep, %s, %d vertices: %.3f\n", mp_generated_shape_names[shape], graph->verts, ours);
   printf("  floor                    %.3f  (%.0f%% of its speed)\n", floor_ms,
          100 * floor_ms / ours);
   printf("  cuSPARSE, curve order    %.3f  (%.2fx; %s)\n", cusparse, cusparse / ours, way);

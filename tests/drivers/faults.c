@@ -24,9 +24,9 @@
 
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
 WRAP(calloc);
-WRAP(mp_blocks_from_count);
-WRAP(mp_course_pause);
-WRAP(mp_course_reach);
+WRAP(mp_distribution_from_count);
+WRAP(mp_restart_poll);
+WRAP(mp_restart_begin_stage);
 WRAP(mp_host_alloc_large);
 WRAP(mp_job_run);
 WRAP(mp_resources_acquire);
@@ -49,7 +49,7 @@ __attribute__((constructor)) static void read_fault(void) {
   countdown = number = strtol(rest + 1, &rest, 10);
   faulty_rank = *rest ? strtol(rest + 1, NULL, 10) : 0;
   if (strcmp(kind, "messages") == 0)
-    mp_most_message_bytes = (size_t)number;
+    mp_max_message_bytes = (size_t)number;
 }
 
 static bool is(const char *wanted) {
@@ -104,17 +104,18 @@ int64_t __wrap_mp_sweeps_between_pauses(const mp_mesh *mesh) {
   return strcmp(kind, "stop") == 0 ? 1 : __real_mp_sweeps_between_pauses(mesh);
 }
 
-bool __wrap_mp_course_pause(mp_course *course, const mp_mesh *mesh, const mp_state *state,
+bool __wrap_mp_restart_poll(mp_restart *restart, const mp_mesh *mesh, const mp_restart_state *state,
                             int64_t done, int64_t total) {
   if (is_due("stop"))
     raise(SIGUSR1);
-  return __real_mp_course_pause(course, mesh, state, done, total);
+  return __real_mp_restart_poll(restart, mesh, state, done, total);
 }
 
-void __wrap_mp_course_reach(mp_course *course, int stage, const char *name, const mp_mesh *mesh) {
+void __wrap_mp_restart_begin_stage(mp_restart *restart, int stage, const char *name,
+                                   const mp_mesh *mesh) {
   if (is_due("stop"))
     raise(SIGUSR1);
-  __real_mp_course_reach(course, stage, name, mesh);
+  __real_mp_restart_begin_stage(restart, stage, name, mesh);
 }
 
 static void require(bool holds, const char *what, long turn) {
@@ -149,7 +150,7 @@ void __wrap_mp_job_run(mp_job *job, bool resumes, double start) {
   }
 }
 
-static void shift_blocks(mp_blocks *blocks, mp_gid offset) {
+static void shift_blocks(mp_distribution *blocks, mp_gid offset) {
   for (int rank = 0; rank <= mp_ranks(); rank++)
     blocks->starts[rank] += offset;
   blocks->first += offset;
@@ -169,18 +170,18 @@ static void shift_ids(mp_mesh *mesh, mp_gid offset) {
   id_offset += offset;
 }
 
-mp_blocks __wrap_mp_blocks_from_count(mp_lid count) {
-  mp_blocks blocks = __real_mp_blocks_from_count(count);
+mp_distribution __wrap_mp_distribution_from_count(mp_lid count) {
+  mp_distribution blocks = __real_mp_distribution_from_count(count);
   shift_blocks(&blocks, id_offset);
   return blocks;
 }
 
-void __wrap_mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_course *course,
+void __wrap_mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart *restart,
                           int64_t round, json_t *entries) {
   const bool shifts = strcmp(kind, "ids") == 0 && round == 0;
   if (shifts)
     shift_ids(mesh, (mp_gid)1 << number);
-  __real_mp_stages_run(stages, mesh, course, round, entries);
+  __real_mp_stages_run(stages, mesh, restart, round, entries);
   if (shifts)
     shift_ids(mesh, -id_offset);
 }

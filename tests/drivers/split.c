@@ -30,7 +30,7 @@ static int32_t *choose_copies(const mp_mesh *mesh, const int32_t *counts) {
   MP_SCRATCH int32_t *lengths = mp_ragged_lengths(layout);
   MP_HOST_SCRATCH int32_t *host_lengths = fetch(lengths, layout->rows, sizeof *lengths);
   MP_HOST_SCRATCH int32_t *host_counts =
-      fetch(counts, mp_verts_count(&mesh->verts), sizeof *counts);
+      fetch(counts, mp_index_map_count(&mesh->verts), sizeof *counts);
   MP_HOST_SCRATCH mp_lid *vert_then_copy =
       fetch(mesh->cells.corner_to_vert, layout->items, sizeof(mp_lid));
   mp_lid *slot = vert_then_copy;
@@ -42,7 +42,7 @@ static int32_t *choose_copies(const mp_mesh *mesh, const int32_t *counts) {
 
 static void split(mp_mesh *mesh) {
   MP_SCRATCH int32_t *counts =
-      mp_verts_with_ghosts(&mesh->verts, field_named(mesh, "vert_count"), sizeof *counts);
+      mp_index_map_with_ghosts(&mesh->verts, field_named(mesh, "vert_count"), sizeof *counts);
   MP_SCRATCH int32_t *corner_to_copy = choose_copies(mesh, counts);
   mp_mesh_compact_verts(mesh, counts, NULL, corner_to_copy);
   mp_mesh_compact_cells(mesh, field_named(mesh, "cell_count"));
@@ -60,10 +60,10 @@ int main(int argc, char **argv) {
   const mp_input_options input = mp_input_defaults(argv[1]);
   if (mp_input_open(&source, &input, true) && mp_mesh_load(&mesh, &source, false)) {
     split(&mesh);
-    mp_draft_batch drafts = {0};
-    mp_mesh_save(&mesh, &(mp_output_options){.path = argv[2]}, NULL, &drafts);
-    mp_draft_batch_publish(&drafts);
-    mp_published_files_settle();
+    mp_atomic_batch pending_files = {0};
+    mp_mesh_save(&mesh, &(mp_output_options){.path = argv[2]}, NULL, &pending_files);
+    mp_atomic_batch_commit(&pending_files);
+    mp_atomic_files_settle();
   }
   mp_source_close(&source);
   mp_mesh_free(&mesh);

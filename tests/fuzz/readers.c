@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!mp_backend.name) {
     mp_h5_start();
     mp_backend_use_cpu(true);
-    mp_set_verbosity(MP_SAY_NOTHING);
+    mp_set_verbosity(MP_LOG_NOTHING);
     mp_budget.bytes_for_a_rank = 1 << 24;
   }
   FILE *file = fopen(path, "wb");

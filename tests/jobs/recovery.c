@@ -29,9 +29,9 @@ static void run_unbroken(void) {
   run_ok(0, "meshpipe job.toml --set output.path=unbroken.hdf --set run.backend=cpu");
 }
 
-static void require_no_drafts(void) {
-  glob_t drafts;
-  cr_assert_eq(glob(".meshpipe-*", 0, NULL, &drafts), GLOB_NOMATCH);
+static void require_no_pending_files(void) {
+  glob_t pending_files;
+  cr_assert_eq(glob(".meshpipe-*", 0, NULL, &pending_files), GLOB_NOMATCH);
 }
 
 // Each leg goes a few steps, on other ranks, and every third on the CPU.
@@ -49,7 +49,7 @@ static void run_in_legs(int steps) {
     cr_assert_eq(access("out.hdf.checkpoint", F_OK) == 0, exit_code == 75);
     cr_assert_eq(strstr(leg.out, "resuming") != NULL, legs > 0);
     inside_a_stage += legs > 0 && !strstr(leg.out, "checkpoint, after 0 ");
-    require_no_drafts();
+    require_no_pending_files();
   }
   cr_assert(files_are_equal("out.hdf", "unbroken.hdf"));
   cr_assert(legs > 2 && inside_a_stage > 0);
@@ -95,7 +95,7 @@ JOB_TEST(memory, each_array_in_turn_cannot_be_had) {
         2, test_format("env FAULT=arrays:%s:%d meshpipe_faulty job.toml --quiet", stride, at));
     cr_assert_gt(strtol(result.out + strlen("arrays: "), NULL, 10), 500, "%s", result.out);
     cr_assert(files_are_equal("out.hdf", "unbroken.hdf"));
-    require_no_drafts();
+    require_no_pending_files();
     unlink("out.hdf");
   }
 }
@@ -115,17 +115,17 @@ COMMAND_TEST(dying_rank, leaves_the_earlier_output_and_no_temporary_file) {
                                       : 1,
                  "%s", faults[at]);
     cr_assert_str_eq(read_file("out.hdf", NULL), "an earlier output");
-    require_no_drafts();
+    require_no_pending_files();
   }
 }
 
-COMMAND_TEST(dying_rank, resuming_removes_the_draft_of_a_long_name) {
+COMMAND_TEST(dying_rank, resuming_removes_the_pending_of_a_long_name) {
   write_input(mesh_ragged_surface(5), "", "cpu");
   const char *job = test_format("job.toml --set output.path=%0150d.hdf", 0);
   run_shell(test_format("FAULT=kill:0:0 meshpipe_faulty %s", job));
   cr_assert_eq(run_shell("ls .meshpipe-*").exit_code, 0);
   run_ok(0, test_format("meshpipe %s --resume", job));
-  require_no_drafts();
+  require_no_pending_files();
 }
 
 JOB_TEST(size, short_messages_and_large_ids_change_nothing) {

@@ -10,11 +10,11 @@ enum { ARRAYS = MP_COUNT_OF(row_lengths) };
 static void check_attributes(const mp_row_map *map, const int32_t *counts) {
   const char *before[ARRAYS];
   void *arrays[ARRAYS];
-  mp_attribute attributes[ARRAYS];
+  mp_array_ref attributes[ARRAYS];
   for (int at = 0; at < ARRAYS; at++) {
     before[at] = test_random_bytes(map->old_rows * (int64_t)row_lengths[at]);
     arrays[at] = mp_alloc_from_host(before[at], map->old_rows, row_lengths[at]);
-    attributes[at] = (mp_attribute){&arrays[at], row_lengths[at]};
+    attributes[at] = (mp_array_ref){&arrays[at], row_lengths[at]};
   }
   mp_row_map_apply(map, attributes, ARRAYS);
   for (int at = 0; at < ARRAYS; at++) {
@@ -28,7 +28,7 @@ static void check_attributes(const mp_row_map *map, const int32_t *counts) {
   }
 }
 
-static void check_corners(const mp_row_map *map, const int32_t *counts, const mp_lid *survivors,
+static void check_corners(const mp_row_map *map, const int32_t *counts, const mp_lid *kept_rows,
                           const mp_lid *firsts) {
   const mp_off corners = 3 * (mp_off)map->old_rows + 2;
   mp_lid *verts = TEST_NEW(mp_lid, corners);
@@ -44,7 +44,7 @@ static void check_corners(const mp_row_map *map, const int32_t *counts, const mp
                        rewritten);
     const mp_lid *got = test_download(rewritten, corners, sizeof *got);
     for (mp_off at = 0; at < corners; at++) {
-      const mp_lid vert = counts[verts[at]] > 0 ? verts[at] : survivors[verts[at]];
+      const mp_lid vert = counts[verts[at]] > 0 ? verts[at] : kept_rows[verts[at]];
       REQUIRE(got[at] == firsts[vert] + (names_copies ? copies[at] : 0), "corner %ld", at);
     }
   }
@@ -52,7 +52,7 @@ static void check_corners(const mp_row_map *map, const int32_t *counts, const mp
 
 static void check_compaction(mp_lid rows, int removed_percent, int split_percent, int most_copies) {
   int32_t *counts = TEST_NEW(int32_t, rows);
-  mp_lid *firsts = TEST_NEW(mp_lid, rows + 1), *survivors = TEST_NEW(mp_lid, rows);
+  mp_lid *firsts = TEST_NEW(mp_lid, rows + 1), *kept_rows = TEST_NEW(mp_lid, rows);
   for (mp_lid row = 0; row < rows; row++) {
     const int32_t pick = test_random_below(100);
     counts[row] = pick < removed_percent       ? 0
@@ -63,16 +63,16 @@ static void check_compaction(mp_lid rows, int removed_percent, int split_percent
   const bool any_stay = firsts[rows] > 0;
   for (mp_lid row = 0; any_stay && row < rows; row++)
     do
-      survivors[row] = test_random_below(rows);
-    while (counts[survivors[row]] == 0);
+      kept_rows[row] = test_random_below(rows);
+    while (counts[kept_rows[row]] == 0);
 
   mp_row_map map =
       mp_row_map_create(test_upload(counts, rows, sizeof *counts),
-                        any_stay ? test_upload(survivors, rows, sizeof *survivors) : NULL, rows);
+                        any_stay ? test_upload(kept_rows, rows, sizeof *kept_rows) : NULL, rows);
   cr_assert_eq(map.new_rows, firsts[rows]);
   check_attributes(&map, counts);
   if (any_stay)
-    check_corners(&map, counts, survivors, firsts);
+    check_corners(&map, counts, kept_rows, firsts);
   mp_row_map_free(&map);
 }
 

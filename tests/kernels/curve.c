@@ -12,7 +12,7 @@ static void require_single_steps(int levels) {
     points[at] = (at / 3 >> levels * (at % 3)) % side + 0.5;
   const mp_box box = {{0, 0, 0}, {side, side, side}};
   MP_SCRATCH uint64_t *keys =
-      mp_curve_keys(test_upload(points, cells, 3 * sizeof *points), cells, &box, levels);
+      mp_hilbert_keys(test_upload(points, cells, 3 * sizeof *points), cells, &box, levels);
   const uint64_t *key = test_download(keys, cells, sizeof *key);
   const double **visited = TEST_NEW(const double *, cells);
   for (int64_t cell = 0; cell < cells; cell++) {
@@ -26,12 +26,12 @@ static void require_single_steps(int levels) {
   }
 }
 
-KERNEL_TEST(curve, visits_every_cell_once_in_single_steps) {
+KERNEL_TEST(hilbert, visits_every_cell_once_in_single_steps) {
   for (int levels = 1; levels <= 5; levels++)
     require_single_steps(levels);
 }
 
-KERNEL_TEST(curve, bounds_are_the_extremes) {
+KERNEL_TEST(hilbert, bounds_are_the_extremes) {
   enum { POINTS = 5000 };
   double *points = TEST_NEW(double, 3 * POINTS);
   mp_box expected = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
@@ -45,5 +45,6 @@ KERNEL_TEST(curve, bounds_are_the_extremes) {
   mp_bounds_measure(test_upload(points, POINTS, 3 * sizeof *points), POINTS, bounds);
   const mp_box box = mp_box_from_bounds(bounds);
   for (int axis = 0; axis < 3; axis++)
-    cr_assert(box.low[axis] == expected.low[axis] && box.high[axis] == expected.high[axis]);
+    cr_assert(mp_vec_along(box.low, axis) == expected.low[axis] &&
+              mp_vec_along(box.high, axis) == expected.high[axis]);
 }

@@ -77,11 +77,11 @@ static double naive_sweep(const oracle_graph *graph, const double *x, int64_t at
 }
 
 // Sweeps all slices, or two in three from a list, and compares every bit.
-static void check_sweep(const test_mesh *mesh, bool has_drive, bool has_list) {
+static void check_sweep(const test_mesh *mesh, bool has_source_term, bool has_list) {
   const int64_t values = 3 * (int64_t)mesh->verts;
-  double *drive = TEST_NEW(double, values), *before = TEST_NEW(double, values);
+  double *source_term = TEST_NEW(double, values), *before = TEST_NEW(double, values);
   for (int64_t at = 0; at < values; at++) {
-    drive[at] = test_random_real();
+    source_term[at] = test_random_real();
     before[at] = test_random_real();
   }
   mp_graph graph = build(mesh, mesh->verts - 9, true);
@@ -92,12 +92,12 @@ static void check_sweep(const test_mesh *mesh, bool has_drive, bool has_list) {
     is_swept[order[at]] = true;
   MP_SCRATCH double *from = upload_rows(mesh->points, mesh->verts);
   MP_SCRATCH double *to = upload_rows(before, mesh->verts);
-  MP_SCRATCH double *driven = has_drive ? upload_rows(drive, mesh->verts) : NULL;
+  MP_SCRATCH double *driven = has_source_term ? upload_rows(source_term, mesh->verts) : NULL;
   const mp_sweep_args args = {graph,
                               has_list ? test_upload(order, slices, sizeof *order) : NULL,
                               from,
                               to,
-                              {has_drive ? 2 : 1, 0.37, 1.3},
+                              {has_source_term ? 2 : 1, 0.37, 1.3},
                               driven,
                               NULL,
                               false};
@@ -107,8 +107,8 @@ static void check_sweep(const test_mesh *mesh, bool has_drive, bool has_list) {
   const double *got = test_download(to, values, sizeof *got);
   for (int64_t at = 0; at < values; at++) {
     double wanted = naive_sweep(&expected, mesh->points, at, &args);
-    if (has_drive)
-      wanted += args.weights.drive * drive[at] - before[at];
+    if (has_source_term)
+      wanted += args.weights.source_term * source_term[at] - before[at];
     if (at / 3 >= graph.verts || !is_swept[at / 3 / MP_SLICE])
       wanted = before[at];
     REQUIRE(mp_bits_of(got[at]) == mp_bits_of(wanted), "vertex %ld has %a, not %a", at / 3, got[at],
@@ -129,8 +129,8 @@ static void require_same_bits(const double *got, const double *wanted, mp_lid ve
   cr_assert(memcmp(test_download(got, 1, bytes), test_download(wanted, 1, bytes), bytes) == 0);
 }
 
-static void check_patches(const test_mesh *mesh, const mp_graph *graph, int count, bool has_drive,
-                          bool is_single) {
+static void check_patches(const test_mesh *mesh, const mp_graph *graph, int count,
+                          bool has_source_term, bool is_single) {
   double *rows[3];
   for (int array = 0; array < 3; array++) {
     double *values = TEST_NEW(double, 3 * mesh->verts);
@@ -138,12 +138,12 @@ static void check_patches(const test_mesh *mesh, const mp_graph *graph, int coun
       values[at] = (float)test_random_real();
     rows[array] = upload_rows(values, mesh->verts);
   }
-  MP_SCRATCH double *newer = rows[0], *older = rows[1], *drive = rows[2];
+  MP_SCRATCH double *newer = rows[0], *older = rows[1], *source_term = rows[2];
   MP_SCRATCH double *to = mp_sweep_alloc(mesh->verts), *to_older = mp_sweep_alloc(mesh->verts);
-  mp_patch_sweeps sweeps = {count, .from = newer, .to = to, has_drive ? drive : NULL,
+  mp_patch_sweeps sweeps = {count, .from = newer, .to = to, has_source_term ? source_term : NULL,
                             older, to_older};
   for (int at = 0; at < count; at++)
-    sweeps.weights[at] = (mp_sweep_weights){has_drive ? 2 : 1, test_random_real(), 0.1 * at};
+    sweeps.weights[at] = (mp_sweep_weights){has_source_term ? 2 : 1, test_random_real(), 0.1 * at};
   const mp_lid cores = graph->verts - 70;
   mp_patches patches = mp_patches_create(graph, cores, is_single);
   cr_assert_gt(patches.count, 1);
@@ -151,11 +151,11 @@ static void check_patches(const test_mesh *mesh, const mp_graph *graph, int coun
   mp_patches_free(&patches);
   for (int at = 0; at < count; at++) {
     mp_sweep_run(graph->slices, &(mp_sweep_args){*graph, NULL, newer, older, sweeps.weights[at],
-                                                 sweeps.drive, .is_single = is_single});
+                                                 sweeps.source_term, .is_single = is_single});
     MP_SWAP(newer, older);
   }
   require_same_bits(to, newer, cores);
-  if (has_drive)
+  if (has_source_term)
     require_same_bits(to_older, older, cores);
 }
 
@@ -168,7 +168,7 @@ static void check_all_patches(bool on_gpu) {
   const test_mesh mesh = mesh_ragged_surface(130);
   mp_graph graph = build(&mesh, mesh.verts, false);
   for (int count = 1; count <= mp_backend.patch_rings; count++)
-    for (int variant = 0; variant < (mp_backend.patches_take_drive ? 4 : 2); variant++)
+    for (int variant = 0; variant < (mp_backend.patches_take_source_term ? 4 : 2); variant++)
       check_patches(&mesh, &graph, count, variant & 2, variant & 1);
   mp_graph_free(&graph);
   test_close_backend();

@@ -85,7 +85,7 @@ KERNEL_TEST(primitives, copies_span_many_windows) {
 }
 
 KERNEL_TEST(primitives, arrays_keep_their_values_while_others_come_and_go) {
-  enum { HELD = 5, MOST_IDS = 1 << 20 }; // Large enough for the CPU's pool to split and grow them.
+  enum { HELD = 5, MAX_IDS = 1 << 20 }; // Large enough for the CPU's pool to split and grow them.
   mp_gid *arrays[HELD] = {0};
   int32_t counts[HELD] = {0};
   for (int turn = 0; turn < 40; turn++) {
@@ -93,10 +93,10 @@ KERNEL_TEST(primitives, arrays_keep_their_values_while_others_come_and_go) {
     MP_HOST_SCRATCH mp_gid *ids = MP_HOST_NEW(mp_gid, counts[at]);
     mp_download(ids, arrays[at], (size_t)counts[at] * sizeof *ids);
     for (int32_t row = 0; row < counts[at]; row++)
-      REQUIRE(ids[row] == (mp_gid)at * MOST_IDS + row, "array %d was overwritten", at);
+      REQUIRE(ids[row] == (mp_gid)at * MAX_IDS + row, "array %d was overwritten", at);
     mp_free(arrays[at]);
-    counts[at] = test_random_below(MOST_IDS);
-    arrays[at] = mp_sequence((mp_gid)at * MOST_IDS, counts[at]);
+    counts[at] = test_random_below(MAX_IDS);
+    arrays[at] = mp_sequence((mp_gid)at * MAX_IDS, counts[at]);
   }
   for (int at = 0; at < HELD; at++)
     mp_free(arrays[at]);

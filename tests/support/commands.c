@@ -118,9 +118,9 @@ void require_refusal(int ranks, const char *command, int exit_code, const char *
     const char *word = strsep(&rest, "|");
     cr_assert(strstr(result.err, word), "%s: no \"%s\" in: %s", command, word, result.err);
   }
-  glob_t drafts;
-  cr_assert_eq(glob(".meshpipe-*", 0, NULL, &drafts), GLOB_NOMATCH, "%s left a temporary file",
-               command);
+  glob_t pending_files;
+  cr_assert_eq(glob(".meshpipe-*", 0, NULL, &pending_files), GLOB_NOMATCH,
+               "%s left a temporary file", command);
 }
 
 void write_job(const char *stages) {

@@ -98,7 +98,7 @@ static void read_fields(test_mesh *mesh, hid_t root, bool on_cells) {
     const array read = read_array(group, name, -1);
     REQUIRE(read.rows == (on_cells ? mesh->cells : mesh->verts), "field %s has %ld rows", name,
             read.rows);
-    REQUIRE(mesh->field_count < MOST_FIELDS, "too many fields");
+    REQUIRE(mesh->field_count < MAX_FIELDS, "too many fields");
     mesh->fields[mesh->field_count++] =
         (test_field){name, on_cells, read.stored, read.components, read.values};
   }

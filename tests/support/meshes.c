@@ -24,7 +24,7 @@ static double jitter(double place) {
   return place + 0.2 * test_random_real();
 }
 
-static void add_fan_and_large_polygon(test_mesh *mesh) {
+static void add_one_ring_and_large_polygon(test_mesh *mesh) {
   enum { SPOKES = 200 };
   const int64_t hub = mesh_add_vert(mesh, -5, -5, 1);
   int64_t ring[SPOKES];
@@ -58,7 +58,7 @@ test_mesh mesh_ragged_surface(int side) {
         MESH_ADD_CELL(&mesh, TRIANGLE, a, c, mesh_add_vert(&mesh, column, row, 2));
     }
   mesh_add_vert(&mesh, -0.0, 1e-300, 7);
-  add_fan_and_large_polygon(&mesh);
+  add_one_ring_and_large_polygon(&mesh);
   return mesh;
 }
 
@@ -104,7 +104,7 @@ test_mesh mesh_mixed_solid(int side) {
 }
 
 void *mesh_add_field(test_mesh *mesh, const char *name, bool on_cells, hid_t type, int components) {
-  REQUIRE(mesh->field_count < MOST_FIELDS, "too many fields");
+  REQUIRE(mesh->field_count < MAX_FIELDS, "too many fields");
   const int64_t values = (int64_t)(on_cells ? mesh->cells : mesh->verts) * components;
   test_field *field = &mesh->fields[mesh->field_count++];
   *field = (test_field){name, on_cells, type, components,

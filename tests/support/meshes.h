@@ -6,7 +6,7 @@
 #include <hdf5.h>
 
 enum { TRIANGLE = 5, POLYGON = 7, QUAD = 9, TET = 10, HEX = 12, WEDGE = 13, PYRAMID = 14 };
-enum { MOST_FIELDS = 24 };
+enum { MAX_FIELDS = 24 };
 
 typedef struct {
   const char *name;
@@ -22,7 +22,7 @@ typedef struct {
   bool is_float32;
   uint8_t *types;
   int64_t *offsets, *corners;
-  test_field fields[MOST_FIELDS];
+  test_field fields[MAX_FIELDS];
   int field_count;
 } test_mesh;
 

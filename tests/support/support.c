@@ -18,11 +18,11 @@ void *test_alloc(int64_t count, size_t item_bytes) {
 }
 
 char *test_format(const char *format, ...) {
-  enum { MOST_BYTES = 1 << 14 };
-  char *text = TEST_NEW(char, MOST_BYTES);
+  enum { MAX_BYTES = 1 << 14 };
+  char *text = TEST_NEW(char, MAX_BYTES);
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(text, MOST_BYTES, format, arguments);
+  vsnprintf(text, MAX_BYTES, format, arguments);
   va_end(arguments);
   return text;
 }
