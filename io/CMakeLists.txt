@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cpp)
 add_library(meshpipe_io STATIC ${sources})
 target_include_directories(meshpipe_io SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 # A parallel HDF5's header includes MPI's.

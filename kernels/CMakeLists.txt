@@ -1,14 +1,15 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c cpu/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/cuda/absent\\.c$")
 add_library(meshpipe_kernels STATIC ${sources})
 target_link_libraries(meshpipe_kernels PUBLIC OpenMP::OpenMP_C m)
 
 if(MESHPIPE_HAS_CUDA)
   # One file includes every kernel body, and so defines its CUDA launcher.
-  file(GLOB bodies CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} bodies/*.h)
+  file(GLOB_RECURSE bodies CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *_kernels.h)
   list(TRANSFORM bodies REPLACE "(.+)" "#include \"\\1\"\n")
   string(JOIN "" launchers "#define MP_CUDA_LAUNCHERS\n" ${bodies})
   file(CONFIGURE OUTPUT launchers.cu CONTENT "${launchers}")
-  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.cu)
   target_sources(meshpipe_kernels PRIVATE ${cuda_sources} ${CMAKE_CURRENT_BINARY_DIR}/launchers.cu)
 else()
   target_sources(meshpipe_kernels PRIVATE cuda/absent.c)

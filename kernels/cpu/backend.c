@@ -1,7 +1,7 @@
 #include "kernels/cpu/cpu.h"
 
+#include "kernels/backend/launch.h"
 #include "kernels/cpu/patch.h"
-#include "kernels/launch.h"
 
 #include <omp.h>
 

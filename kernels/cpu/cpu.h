@@ -1,7 +1,7 @@
 // The CPU back end's entries. mp_backend_table says what each does.
 #pragma once
 
-#include "kernels/backend.h"
+#include "kernels/backend/backend.h"
 
 mp_backend_table mp_cpu_table(void);
 

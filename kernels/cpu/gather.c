@@ -1,6 +1,6 @@
 #include "kernels/cpu/cpu.h"
 
-#include "kernels/primitives.h"
+#include "kernels/array/primitives.h"
 
 enum { TILE_ROWS = 4096 }; // This much of the map stays in the first cache for every array.
 

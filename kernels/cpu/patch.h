@@ -1,10 +1,10 @@
-// A patch (kernels/patches.h) as the CPU holds it.
+// A patch (kernels/smooth/patches.h) as the CPU holds it.
 //
 // Its vertices have places: the core first, then ring by ring. Nearby places are sorted by degree,
 // so that a sweep goes through runs of equal rows, with no padding and one division a run.
 #pragma once
 
-#include "kernels/patches.h"
+#include "kernels/smooth/patches.h"
 
 enum {
   MP_CPU_RINGS = 8,

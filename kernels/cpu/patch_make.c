@@ -1,8 +1,8 @@
 // Cuts a graph into the patches of patch.h.
 #include "kernels/cpu/cpu.h"
 
+#include "kernels/backend/memory.h"
 #include "kernels/cpu/patch.h"
-#include "kernels/memory.h"
 
 #include <omp.h>
 

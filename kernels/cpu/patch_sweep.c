@@ -1,9 +1,9 @@
 // Sweeps over the patches of patch.h, each in its thread's cache.
 #include "kernels/cpu/cpu.h"
 
+#include "kernels/backend/memory.h"
 #include "kernels/cpu/patch.h"
 #include "kernels/cpu/vectors.h"
-#include "kernels/memory.h"
 
 #include <omp.h>
 

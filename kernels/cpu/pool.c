@@ -2,7 +2,7 @@
 // freed mappings are kept and resized for the next array, up to the most that was ever in use.
 #include "kernels/cpu/cpu.h"
 
-#include "kernels/host_limit.h"
+#include "kernels/base/host_limit.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 #include "kernels/cpu/cpu.h"
 
-#include "kernels/host.h"
+#include "kernels/base/host.h"
 
 #include <omp.h>
 

@@ -1,7 +1,7 @@
 // A least-significant-digit radix sort. C has no stable or parallel sort to call.
 #include "kernels/cpu/cpu.h"
 
-#include "kernels/host.h"
+#include "kernels/base/host.h"
 
 #include <omp.h>
 

@@ -2,8 +2,8 @@
 // vertices in flight. No sum is reordered, so the bits are the plain body's.
 #include "kernels/cpu/cpu.h"
 
-#include "kernels/bodies/sweep.h"
 #include "kernels/cpu/vectors.h"
+#include "kernels/smooth/sweep_kernels.h"
 
 enum { IN_FLIGHT = 4, PARALLEL_SLICES = 64 };
 

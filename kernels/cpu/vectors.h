@@ -1,7 +1,7 @@
 // A vertex's x, y and z in one vector register, and choosing the instructions at run time.
 #pragma once
 
-#include "kernels/base.h"
+#include "kernels/base/base.h"
 
 // The fourth lane holds the next vertex's x. It is computed and never stored.
 typedef double mp_lanes __attribute__((vector_size(32), aligned(8), may_alias));

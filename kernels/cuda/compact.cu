@@ -3,8 +3,8 @@
 // A scan and a separate linking pass would each stream the map through memory, and the GPU would
 // idle between them while the host learns the total. Here a first pass only sums tiles, and a
 // second scans and links each tile in shared memory while the host reads the total.
-#include "kernels/bodies/compact.h"
-#include "kernels/compact.h"
+#include "kernels/array/compact.h"
+#include "kernels/array/compact_kernels.h"
 
 #include <cub/block/block_scan.cuh>
 

@@ -1,7 +1,7 @@
 // Finding and opening a GPU, and its memory and queue.
 #include "kernels/cuda/device.h"
 
-#include "kernels/cuda/cuda.cuh"
+#include "kernels/backend/cuda_stream.cuh"
 #include "kernels/cuda/patch.cuh"
 
 #include <cstdio>

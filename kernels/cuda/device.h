@@ -1,7 +1,7 @@
 // What C code sees of the CUDA back end. A build without CUDA links absent.c instead.
 #pragma once
 
-#include "kernels/backend.h"
+#include "kernels/backend/backend.h"
 
 MP_BEGIN_C
 

@@ -1,8 +1,8 @@
-// A patch (kernels/patches.h) as the GPU holds it. Its vertices have places: the core first, then
-// ring by ring. A block keeps their values in shared memory and their rows in registers.
+// A patch (kernels/smooth/patches.h) as the GPU holds it. Its vertices have places: the core first,
+// then ring by ring. A block keeps their values in shared memory and their rows in registers.
 #pragma once
 
-#include "kernels/patches.h"
+#include "kernels/smooth/patches.h"
 
 constexpr int MP_CUDA_RINGS = 4;
 

@@ -1,8 +1,8 @@
 // Cuts a graph into the patches of patch.cuh, a block for each stretch of the curve.
 #include "kernels/cuda/patch.cuh"
 
-#include "kernels/launch.h"
-#include "kernels/memory.h"
+#include "kernels/backend/launch.h"
+#include "kernels/backend/memory.h"
 
 namespace {
 

@@ -1,7 +1,7 @@
 // Sweeps over the patches of patch.cuh, a block for each.
 #include "kernels/cuda/patch.cuh"
 
-#include "kernels/cuda/cuda.cuh"
+#include "kernels/backend/cuda_stream.cuh"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // Scans and the sort, from CUB.
-#include "kernels/cuda/cuda.cuh"
-#include "kernels/memory.h"
+#include "kernels/backend/cuda_stream.cuh"
+#include "kernels/backend/memory.h"
 
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>

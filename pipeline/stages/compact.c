@@ -1,6 +1,6 @@
 #include "pipeline/stages/stage.h"
 
-#include "pipeline/clean.h"
+#include "pipeline/topology/clean.h"
 
 static const mp_key keys[] = {{0}};
 

@@ -1,12 +1,12 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/host.h"
-#include "kernels/trig.h"
-#include "pipeline/collapse.h"
-#include "pipeline/comm.h"
-#include "pipeline/stages/fields.h"
-#include "pipeline/statistics.h"
-#include "pipeline/triangulate.h"
+#include "kernels/base/host.h"
+#include "kernels/math/trig.h"
+#include "pipeline/adapt/collapse.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/statistics.h"
+#include "pipeline/stages/field_keys.h"
+#include "pipeline/topology/triangulate.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/compact.h"
-#include "pipeline/comm.h"
+#include "kernels/array/compact.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/statistics.h"
 #include "pipeline/stages/reference.h"
-#include "pipeline/statistics.h"
 
 typedef struct {
   const char *to;

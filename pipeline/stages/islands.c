@@ -1,14 +1,14 @@
 // A part is labelled by its lowest vertex id, and its size is kept by that vertex's owner.
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/islands.h"
+#include "kernels/topology/islands_kernels.h"
 
-#include "kernels/bodies/ids.h"
-#include "kernels/primitives.h"
-#include "pipeline/clean.h"
-#include "pipeline/comm.h"
-#include "pipeline/components.h"
-#include "pipeline/groups.h"
+#include "kernels/array/primitives.h"
+#include "kernels/mesh/ids_kernels.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/components.h"
+#include "pipeline/parallel/equivalence.h"
+#include "pipeline/topology/clean.h"
 
 typedef struct {
   int64_t min_cells, largest;

@@ -1,8 +1,8 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/normals.h"
-#include "pipeline/comm.h"
-#include "pipeline/facets.h"
+#include "kernels/geometry/normals_kernels.h"
+#include "pipeline/geometry/facets.h"
+#include "pipeline/parallel/comm.h"
 
 static const mp_key keys[] = {{0}};
 

@@ -1,13 +1,13 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/optimize.h"
-#include "kernels/host.h"
-#include "kernels/primitives.h"
-#include "pipeline/comm.h"
-#include "pipeline/guard.h"
-#include "pipeline/moves.h"
-#include "pipeline/partition.h"
-#include "pipeline/stages/fields.h"
+#include "kernels/array/primitives.h"
+#include "kernels/base/host.h"
+#include "kernels/smooth/optimize_kernels.h"
+#include "pipeline/geometry/guard.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/points.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/stages/field_keys.h"
 
 #include <stdlib.h>
 

@@ -1,11 +1,11 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/handedness.h"
-#include "kernels/bodies/orient.h"
-#include "kernels/memory.h"
-#include "pipeline/comm.h"
-#include "pipeline/handedness.h"
-#include "pipeline/statistics.h"
+#include "kernels/backend/memory.h"
+#include "kernels/geometry/orientation_kernels.h"
+#include "kernels/geometry/outward_kernels.h"
+#include "pipeline/geometry/orientation.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/statistics.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/memory.h"
-#include "pipeline/guard.h"
-#include "pipeline/moves.h"
-#include "pipeline/partition.h"
+#include "kernels/backend/memory.h"
+#include "pipeline/geometry/guard.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/points.h"
 #include "pipeline/stages/reference.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "pipeline/stages/stage.h"
 
-#include "pipeline/scores.h"
+#include "pipeline/geometry/quality.h"
 
 #include <inttypes.h>
 

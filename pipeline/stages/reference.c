@@ -1,10 +1,10 @@
 #include "pipeline/stages/reference.h"
 
-#include "kernels/bodies/ids.h"
-#include "kernels/primitives.h"
-#include "pipeline/comm.h"
-#include "pipeline/facets.h"
-#include "pipeline/load.h"
+#include "kernels/array/primitives.h"
+#include "kernels/mesh/ids_kernels.h"
+#include "pipeline/files/load.h"
+#include "pipeline/geometry/facets.h"
+#include "pipeline/parallel/comm.h"
 
 const char *const mp_reference_words[] = {"input", NULL};
 

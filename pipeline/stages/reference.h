@@ -1,7 +1,7 @@
 // The surface that `distance` and `project` compare with. Calls that take a mesh are collective.
 #pragma once
 
-#include "pipeline/locator.h"
+#include "pipeline/geometry/closest_point.h"
 #include "pipeline/stages/stage.h"
 
 // What a key that names it may hold besides a path.

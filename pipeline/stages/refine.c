@@ -1,11 +1,11 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/split.h"
-#include "kernels/memory.h"
-#include "pipeline/balance.h"
-#include "pipeline/comm.h"
-#include "pipeline/split.h"
-#include "pipeline/stages/fields.h"
+#include "kernels/adapt/split_kernels.h"
+#include "kernels/backend/memory.h"
+#include "pipeline/adapt/split.h"
+#include "pipeline/mesh/balance.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/stages/field_keys.h"
 
 typedef struct {
   int64_t levels;

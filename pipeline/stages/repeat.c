@@ -1,6 +1,6 @@
 #include "pipeline/stages/stage.h"
 
-#include "pipeline/comm.h"
+#include "pipeline/parallel/comm.h"
 
 typedef struct {
   int64_t times;

@@ -1,12 +1,12 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/memory.h"
-#include "pipeline/comm.h"
-#include "pipeline/filter.h"
-#include "pipeline/guard.h"
-#include "pipeline/moves.h"
-#include "pipeline/partition.h"
-#include "pipeline/stages/fields.h"
+#include "kernels/backend/memory.h"
+#include "pipeline/geometry/guard.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/points.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/smooth/filter.h"
+#include "pipeline/stages/field_keys.h"
 
 static const char *const method_names[] = {"laplace", "taubin", "sinc", NULL};
 

@@ -1,10 +1,10 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/fields.h"
-#include "kernels/memory.h"
-#include "pipeline/comm.h"
-#include "pipeline/partition.h"
-#include "pipeline/stages/fields.h"
+#include "kernels/backend/memory.h"
+#include "kernels/mesh/fields_kernels.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/stages/field_keys.h"
 
 typedef struct {
   const char *field, *as;

@@ -1,8 +1,8 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/host.h"
-#include "pipeline/balance.h"
-#include "pipeline/comm.h"
+#include "kernels/base/host.h"
+#include "pipeline/mesh/balance.h"
+#include "pipeline/parallel/comm.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,12 +1,12 @@
 // What a stage is. A new one needs a file in this folder and a line in MP_STAGE_KINDS.
 #pragma once
 
-#include "io/input.h"
-#include "io/keys.h"
-#include "io/report.h"
-#include "pipeline/course.h"
-#include "pipeline/job_files.h"
-#include "pipeline/step.h"
+#include "io/config/keys.h"
+#include "io/formats/input.h"
+#include "io/report/report.h"
+#include "pipeline/files/job_files.h"
+#include "pipeline/report/section.h"
+#include "pipeline/restart/restart.h"
 
 // clang-format off
 #define MP_STAGE_KINDS(X)                                                                          \

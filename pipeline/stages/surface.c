@@ -1,7 +1,7 @@
 #include "pipeline/stages/stage.h"
 
-#include "pipeline/clean.h"
-#include "pipeline/facets.h"
+#include "pipeline/geometry/facets.h"
+#include "pipeline/topology/clean.h"
 
 #include <inttypes.h>
 

@@ -1,9 +1,9 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/bodies/threshold.h"
-#include "kernels/memory.h"
-#include "pipeline/clean.h"
-#include "pipeline/stages/fields.h"
+#include "kernels/backend/memory.h"
+#include "kernels/topology/threshold_kernels.h"
+#include "pipeline/stages/field_keys.h"
+#include "pipeline/topology/clean.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "pipeline/stages/stage.h"
 
-#include "kernels/memory.h"
-#include "pipeline/clean.h"
-#include "pipeline/moves.h"
-#include "pipeline/near_verts.h"
+#include "kernels/backend/memory.h"
+#include "pipeline/mesh/points.h"
+#include "pipeline/topology/clean.h"
+#include "pipeline/topology/weld.h"
 
 typedef struct {
   double tolerance;

@@ -1,9 +1,9 @@
 #include "pipeline/stages/stage.h"
 
-#include "io/page.h"
-#include "kernels/host.h"
-#include "pipeline/comm.h"
-#include "pipeline/survey.h"
+#include "io/report/html.h"
+#include "kernels/base/host.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/report/summary.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 // The kernel benchmark. Every timed result is checked, and a wrong one ends the run.
 #pragma once
 
-#include "kernels/primitives.h"
+#include "kernels/array/primitives.h"
 
 MP_BEGIN_C
 

@@ -1,10 +1,10 @@
 // Compaction of a triangle mesh's vertices: 20% removed and 10% split, 52 bytes in five arrays.
 #include "tests/bench/bench.h"
 
-#include "kernels/bodies/generate.h"
-#include "kernels/compact.h"
-#include "kernels/host.h"
-#include "pipeline/generate.h"
+#include "kernels/array/compact.h"
+#include "kernels/base/host.h"
+#include "kernels/mesh/generate_kernels.h"
+#include "pipeline/mesh/generate.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 // meshpipe_bench [VERTICES]: the GPU kernels beside their floors and baselines. Needs one GPU.
 #include "tests/bench/bench.h"
 
-#include "kernels/bodies/generate.h"
-#include "kernels/host.h"
+#include "kernels/base/host.h"
+#include "kernels/mesh/generate_kernels.h"
 
 #include <stdio.h>
 #include <stdlib.h>

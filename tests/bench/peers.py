@@ -177,7 +177,7 @@ def optimize_speed(options):
 
 
 def optimize_beside_gmsh(_):
-    sys.path.append(str(JUDGES))
+    sys.path.append(str(ACCEPTANCE))
     solids = importlib.import_module("solids")  # Only this row needs gmsh.
     with solids.gmsh_block(solids.TET, 0.075):
         source = solids.gmsh_mesh(3).store()
@@ -186,7 +186,7 @@ def optimize_beside_gmsh(_):
     show("optimize, cpu, 1 thread", stage_seconds(source, stage, "cpu", 1)[0], Relocate3D=peer)
 
 
-JUDGES = Path(__file__).resolve().parents[1] / "judges"
+ACCEPTANCE = Path(__file__).resolve().parents[1] / "acceptance"
 SPEEDS = (decimate_speed, weld_speed, distance_speed, optimize_speed, optimize_beside_gmsh)
 ROWS = {row.__name__: row for row in (decimate_quality, *SPEEDS)}
 

@@ -1,12 +1,12 @@
 // Everything between a shuffled triangle mesh's arrival on the GPU and its first sweep.
 #include "tests/bench/bench.h"
 
-#include "kernels/bodies/generate.h"
-#include "kernels/host.h"
-#include "kernels/sweep.h"
-#include "pipeline/generate.h"
-#include "pipeline/load.h"
-#include "pipeline/partition.h"
+#include "kernels/base/host.h"
+#include "kernels/mesh/generate_kernels.h"
+#include "kernels/smooth/sweep.h"
+#include "pipeline/files/load.h"
+#include "pipeline/mesh/generate.h"
+#include "pipeline/mesh/partition.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,1 +1,1 @@
-../judges/surfaces.py
+../acceptance/surfaces.py

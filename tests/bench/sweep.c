@@ -1,11 +1,11 @@
 // One Laplacian sweep.
 #include "tests/bench/bench.h"
 
-#include "kernels/host.h"
-#include "kernels/sweep.h"
-#include "pipeline/generate.h"
-#include "pipeline/partition.h"
-#include "pipeline/sweeper.h"
+#include "kernels/base/host.h"
+#include "kernels/smooth/sweep.h"
+#include "pipeline/mesh/generate.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/smooth/sweeper.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -11,11 +11,11 @@
 //   clock     N seconds pass at each reading of the clock, on all ranks
 //
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses the names.
-#include "io/writer.h"
-#include "kernels/host.h"
-#include "kernels/memory.h"
-#include "pipeline/comm.h"
-#include "pipeline/runner.h"
+#include "io/file/writer.h"
+#include "kernels/backend/memory.h"
+#include "kernels/base/host.h"
+#include "pipeline/job/runner.h"
+#include "pipeline/parallel/comm.h"
 
 #include <signal.h>
 #include <stdio.h>

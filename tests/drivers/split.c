@@ -1,13 +1,13 @@
 // meshpipe_split_driver IN OUT BACKEND: compacts a mesh by the counts in its own fields, so that
 // tests can remove and split rows on any number of ranks. `vert_count` and `cell_count` are int32
 // fields. A corner takes copy (cell row + corner) % count of its vertex.
-#include "io/h5.h"
-#include "kernels/host.h"
-#include "kernels/memory.h"
-#include "pipeline/comm.h"
-#include "pipeline/load.h"
-#include "pipeline/resources.h"
-#include "pipeline/save.h"
+#include "io/hdf5/h5.h"
+#include "kernels/backend/memory.h"
+#include "kernels/base/host.h"
+#include "pipeline/files/load.h"
+#include "pipeline/files/save.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/platform/resources.h"
 
 #include <stdio.h>
 

@@ -1,10 +1,10 @@
 // A libFuzzer target for the job reader or, with FUZZ_XDMF defined, the XDMF reader. It works in
 // the current folder.
-#include "io/h5.h"
-#include "kernels/memory.h"
-#include "pipeline/comm.h"
-#include "pipeline/job.h"
-#include "pipeline/load.h"
+#include "io/hdf5/h5.h"
+#include "kernels/backend/memory.h"
+#include "pipeline/files/load.h"
+#include "pipeline/job/job.h"
+#include "pipeline/parallel/comm.h"
 
 #include <stdio.h>
 #include <stdlib.h>

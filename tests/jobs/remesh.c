@@ -1,4 +1,5 @@
-// The stages that change topology, on awkward meshes, for equal bits. The judges check the results.
+// The stages that change topology, on awkward meshes, for equal bits. Acceptance tests check the
+// results.
 #include "tests/support/commands.h"
 
 static void add_smooth_fields(test_mesh *mesh) {

@@ -1,5 +1,5 @@
-// The stages that mind a mesh's shape, on awkward meshes, for equal bits. The judges check the
-// results.
+// The stages that mind a mesh's shape, on awkward meshes, for equal bits. Acceptance tests check
+// the results.
 #include "tests/support/commands.h"
 
 static void add_weights_and_regions(test_mesh *mesh) {

@@ -1,6 +1,6 @@
 #include "tests/support/oracle.h"
 
-#include "kernels/sinc.h"
+#include "kernels/smooth/sinc.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "tests/support/support.h"
 
-#include "kernels/memory.h"
+#include "kernels/backend/memory.h"
 
 #include <omp.h>
 #include <stdarg.h>

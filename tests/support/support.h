@@ -1,7 +1,7 @@
 // What all the Criterion tests share. Each test is a process of its own.
 #pragma once
 
-#include "kernels/host.h"
+#include "kernels/base/host.h"
 
 #include <criterion/criterion.h>
 

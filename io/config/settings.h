@@ -1,0 +1,48 @@
+// A job's settings as a tree that remembers where each one was written.
+#pragma once
+
+#include "kernels/base/status.h"
+
+MP_BEGIN_C
+
+typedef enum {
+  MP_SETTING_TABLE,
+  MP_SETTING_LIST,
+  MP_SETTING_TEXT,
+  MP_SETTING_INTEGER,
+  MP_SETTING_REAL,
+  MP_SETTING_BOOLEAN,
+  MP_SETTING_DATE,
+  MP_SETTING_UNTYPED, // From the command line: text that takes the type of its key.
+} mp_setting_kind;
+
+typedef struct mp_setting {
+  mp_setting_kind kind;
+  char *key;    // In its table; in a list, its place from 1.
+  char *name;   // Dotted, from the root.
+  char *origin; // "job.toml:12", or the command-line option
+  char *text;
+  int64_t integer; // Booleans too.
+  double real;
+  struct mp_setting *children;
+  int child_count;
+} mp_setting;
+
+// Parses TOML into `root`. Free the tree whether or not this succeeds.
+bool mp_settings_parse(mp_setting *root, const char *text, size_t bytes, const char *path);
+
+// Applies "dotted.key=value", adding tables on the way as needed.
+bool mp_settings_override(mp_setting *root, const char *assignment);
+
+void mp_setting_free(mp_setting *setting);
+
+// The result is valid until the parent's next child is added.
+mp_setting *mp_setting_add(mp_setting *parent, const char *key, const char *origin);
+
+// NULL if `table` is NULL or lacks the key.
+mp_setting *mp_setting_find(const mp_setting *table, const char *key);
+
+// Fails with "origin: name: " before the message. Returns false.
+bool mp_setting_refuse(const mp_setting *setting, const char *format, ...) MP_PRINTF(2);
+
+MP_END_C

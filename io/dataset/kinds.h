@@ -1,0 +1,53 @@
+// Datasets that HDF5 does not hold: raw files, values in memory, and views of other datasets.
+// The pool owns each. A function that is given a NULL dataset, or that fails, returns NULL.
+#pragma once
+
+#include "io/dataset/dataset.h"
+
+// `count` values from a byte address on. `is_swapped` says that their byte order is not the host's.
+const mp_dataset *mp_dataset_of_file(mp_dataset_pool *pool, const char *label,
+                                     const mp_input_file *file, int64_t address,
+                                     mp_number_type type, bool is_swapped, int64_t count);
+
+// Takes `values`, which came from malloc().
+const mp_dataset *mp_dataset_of_memory(mp_dataset_pool *pool, const char *label,
+                                       mp_number_type type, void *values, int64_t count);
+
+// 0, 1, 2, ...
+const mp_dataset *mp_dataset_of_sequence(mp_dataset_pool *pool, const char *label, int64_t count);
+
+// The source's values from `first` on, in a shape that needs no more of them than there are.
+const mp_dataset *mp_dataset_reshape(const mp_dataset *source, int64_t first, int rank,
+                                     const int64_t *extents);
+
+// A hyperslab, with a range for each of the source's axes. Its rows run along the first axis that
+// has more than one entry.
+const mp_dataset *mp_dataset_slab(const mp_dataset *source, const mp_axis_range *slab);
+
+// Rows of `width` values, in which place k has the source's place `order[k]`.
+const mp_dataset *mp_dataset_permute(const mp_dataset *source, int width, const int *order);
+
+// The source's values at these places, counted through its rows.
+const mp_dataset *mp_dataset_gather(const mp_dataset *source, const mp_dataset *places);
+
+// The parts side by side, as columns. A part of one value is repeated in every row.
+const mp_dataset *mp_dataset_interleave(const char *label, const mp_dataset *const *parts,
+                                        int count);
+
+// The parts end to end.
+const mp_dataset *mp_dataset_concatenate(const char *label, const mp_dataset *const *parts,
+                                         int count);
+
+// What every derived dataset begins with.
+typedef struct {
+  mp_dataset dataset;
+  const mp_dataset **parts;
+  int part_count;
+} mp_derived_dataset;
+
+// Starts a struct of `bytes` bytes for a derived kind, which must release it with
+// mp_derived_release. Its type is the narrowest that suits all parts, and its identity follows from
+// theirs and `salt`.
+void *mp_derived_new(const mp_dataset_kind *kind, size_t bytes, const char *label, uint64_t salt,
+                     const mp_dataset *const *parts, int count);
+void mp_derived_release(mp_dataset *dataset);

@@ -1,0 +1,14 @@
+// Converting numbers between types, without ever changing one.
+#pragma once
+
+#include "kernels/mesh/schema.h"
+
+// Returns the place of the first value that `to_type` cannot hold exactly, or -1 if all fit.
+int64_t mp_numbers_convert(const void *from, mp_number_type from_type, void *to,
+                           mp_number_type to_type, int64_t count);
+
+// One value as text, for messages. For free().
+char *mp_number_text(const void *values, mp_number_type type, int64_t at);
+
+// Whether every value of `narrow` is also a value of `wide`.
+bool mp_number_type_holds(mp_number_type wide, mp_number_type narrow);

@@ -1,0 +1,125 @@
+#include "io/formats/input.h"
+
+#include "io/formats/plain_hdf5/plain.h"
+#include "io/formats/vtkhdf/vtkhdf.h"
+#include "io/formats/xdmf/xdmf.h"
+#include "io/source/unsupported.h"
+#include "kernels/base/host.h"
+
+const mp_key mp_input_keys[] = {
+    {MP_KEY(mp_input_options, path, MP_KEY_PATH), .is_required = true,
+     .help = "the mesh to read: VTKHDF, XDMF or other HDF5"},
+    {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .max = 1e9,
+     .help = "the time step, from 0; by default the last"},
+    {MP_KEY(mp_input_options, time, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
+     .help = "in place of step: the step nearest to this time"},
+    {MP_KEY(mp_input_options, grid, MP_KEY_TEXT),
+     .help = "one XDMF grid or VTKHDF block, by name; by default all"},
+    {MP_KEY(mp_input_options, fields, MP_KEY_TEXTS),
+     .help = "the names of the fields to carry; by default all"},
+    {MP_KEY(mp_input_options, points, MP_KEY_TEXT),
+     .help = "other HDF5: the dataset of 2 or 3 coordinates a point"},
+    {MP_KEY(mp_input_options, cells, MP_KEY_TEXT),
+     .help = "other HDF5: the dataset of each cell's vertex ids"},
+    {MP_KEY(mp_input_options, cell_type, MP_KEY_CHOICE), .choices = mp_plain_type_names,
+     .help = "other HDF5: the type of those cells"},
+    {MP_KEY(mp_input_options, index_base, MP_KEY_INTEGER), .max = 1e15,
+     .help = "other HDF5: the id of the first point; by default 0"},
+    {MP_KEY(mp_input_options, point_fields, MP_KEY_TABLE),
+     .help = "other HDF5: { name = \"/dataset\" }"},
+    {MP_KEY(mp_input_options, cell_fields, MP_KEY_TABLE),
+     .help = "other HDF5: { name = \"/dataset\" }"},
+    {0},
+};
+
+int mp_schema_resolve(const mp_schema *schema, const mp_setting *name) {
+  int at = mp_schema_find(schema, MP_ON_POINTS, name->text);
+  if (at < 0)
+    at = mp_schema_find(schema, MP_ON_CELLS, name->text);
+  if (at < 0 && strncmp(name->text, "cell:", 5) == 0)
+    at = mp_schema_find(schema, MP_ON_CELLS, name->text + 5);
+  if (at >= 0)
+    return at;
+  MP_HOST_SCRATCH const char **known = MP_HOST_NEW(const char *, schema->field_count + 1);
+  for (at = 0; at < schema->field_count; at++)
+    known[at] = schema->fields[at].name;
+  mp_refuse_unknown(name, "field", name->text, known);
+  return -1;
+}
+
+// Arrays of that name which had to become fields of their own count too.
+static void keep_named_field(mp_schema *schema, const mp_setting *name) {
+  for (int at = mp_schema_resolve(schema, name); at >= 0;) {
+    schema->fields[at].is_temporary = false;
+    MP_HOST_SCRATCH char *renamed = mp_format("%s_", schema->fields[at].name);
+    at = mp_schema_find(schema, schema->fields[at].association, renamed);
+  }
+}
+
+static void finish_fields(mp_source *source) {
+  const mp_setting *wanted = source->options->fields;
+  const mp_refused_field *refused = source->refused_fields;
+  for (int at = 0; at < source->refused_field_count; at++) // So that their names are known.
+    if (mp_schema_find(&source->schema, refused[at].association, refused[at].name) < 0)
+      mp_source_add_field(
+          source,
+          (mp_field){refused[at].name, NULL, refused[at].association, MP_FLOAT64, .components = 1},
+          0, (mp_segment){0});
+  mp_source_fill_fields(source);
+  for (int at = 0; at < source->schema.field_count; at++)
+    source->schema.fields[at].is_temporary = wanted != NULL;
+  for (int at = 0; wanted && at < wanted->child_count; at++)
+    keep_named_field(&source->schema, &wanted->children[at]);
+  for (int at = 0; at < source->refused_field_count; at++)
+    if (!source->schema
+             .fields[mp_schema_find(&source->schema, refused[at].association, refused[at].name)]
+             .is_temporary)
+      mp_fail(MP_BAD_INPUT, "%s", refused[at].message);
+}
+
+static void check_grid(const mp_source *source) {
+  const mp_input_options *options = source->options;
+  MP_HOST_SCRATCH char *names = NULL;
+  bool is_found = !options->grid;
+  for (int at = 0; at < source->grid_count; at++) {
+    mp_text_list_add(&names, source->grids[at]);
+    is_found = is_found || strcmp(source->grids[at], options->grid) == 0;
+  }
+  if (!is_found)
+    mp_fail(MP_BAD_INPUT, "%s has no grid or block \"%s\"; %s%s", options->path, options->grid,
+            names ? "set input.grid to one of: " : "remove input.grid", names ? names : "");
+}
+
+static void describe(mp_source *source) {
+  const char *path = source->options->path;
+  if (!mp_plain_is_asked_for(source->options) && mp_xdmf_recognise(path)) {
+    mp_xdmf_describe(source);
+    return;
+  }
+  if (!mp_input_files_add(&source->pool.files, path) ||
+      (!mp_h5_recognise(path) && mp_refuse_foreign_file(path)))
+    return;
+  MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
+  if (file < 0)
+    return;
+  if (mp_plain_is_asked_for(source->options))
+    mp_plain_describe(source, file);
+  else if (mp_h5_has(file, "VTKHDF"))
+    mp_vtkhdf_describe(source, file);
+  else if (!mp_refuse_foreign_hdf5(path, file))
+    mp_plain_refuse_with_hints(path, file);
+}
+
+bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_comm comm,
+                    bool wants_global_fields) {
+  mp_source_begin(source, options, comm, wants_global_fields);
+  if (options->step >= 0 && !isnan(options->time))
+    mp_fail(MP_BAD_INPUT, "input.step and input.time both choose the step; remove one");
+  if (!mp_failed())
+    describe(source);
+  if (!mp_failed())
+    check_grid(source);
+  if (!mp_failed())
+    finish_fields(source);
+  return !mp_failed();
+}

@@ -1,0 +1,28 @@
+// A job's [input]: its keys, and opening the file that they name.
+#pragma once
+
+#include "io/source/source.h"
+
+#include <math.h>
+
+extern const mp_key mp_input_keys[];
+
+static inline mp_input_options mp_input_defaults(const char *path) {
+  return (mp_input_options){
+      .path = path, .step = -1, .time = NAN, .cell_type = -1, .index_base = -1};
+}
+
+static inline mp_input_options mp_input_without_fields(mp_input_options options) {
+  static mp_setting none = {.kind = MP_SETTING_LIST};
+  options.fields = &none;
+  return options;
+}
+
+// Collective. Knows the format by the file's content, and reads and checks its header. Close the
+// source whether or not this succeeds.
+bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_comm comm,
+                    bool wants_global_fields);
+
+// The place of the field that a job names, or a refusal and -1. A name means the point field,
+// unless only a cell field has it or it is written "cell:NAME".
+int mp_schema_resolve(const mp_schema *schema, const mp_setting *name);

@@ -1,0 +1,27 @@
+// What the VTKHDF reader's files share: one UnstructuredGrid or PolyData, at one time step.
+#pragma once
+
+#include "io/formats/vtkhdf/vtkhdf.h"
+#include "io/hdf5/dataset.h"
+
+typedef struct {
+  mp_source *source;
+  hid_t root;
+  hid_t steps; // Negative if the block has no time.
+  int64_t step, step_count;
+  // The step's rows: how many, where they start in the file's arrays, and where in the source.
+  int64_t rows[2], first_stored[2], first_in_source[2]; // By mp_association.
+} mp_vtkhdf_block;
+
+hid_t mp_vtkhdf_open_group(mp_source *source, hid_t parent, const char *name);
+
+// This step's entry in column `column` of Steps/`name`; `fallback` if there is no such dataset.
+int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int column,
+                             int64_t fallback);
+
+// The dataset must hold rows [first, first + rows); and no more, unless the block has time.
+bool mp_vtkhdf_check_rows(const mp_vtkhdf_block *block, const mp_dataset *dataset, int64_t first,
+                          int64_t rows, const char *why);
+
+// Adds the block's fields and FieldData to the source.
+void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block);

@@ -1,0 +1,387 @@
+// VTKHDF's blocks, time steps, partitions and cells.
+#include "io/formats/vtkhdf/block.h"
+
+#include "kernels/base/host.h"
+#include "kernels/mesh/cell_types.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_PARTITIONS = 1 << 24, MAX_STEPS = 1 << 24, MAX_ASSEMBLY_DEPTH = 32 };
+
+// An UnstructuredGrid's cells, or one of a PolyData's four groups.
+typedef struct {
+  const mp_dataset *offsets, *ids, *types;
+  int type;                             // Where there is no dataset of them.
+  const int64_t *cells, *corners;       // For each partition of the step.
+  int64_t cell_row, offset_row, id_row; // Where the next partition starts.
+} cell_group;
+
+typedef struct {
+  int64_t first, count; // The step's partitions, among the rows of the NumberOf datasets.
+} partitions;
+
+hid_t mp_vtkhdf_open_group(mp_source *source, hid_t parent, const char *name) {
+  const hid_t group =
+      mp_failed() ? H5I_INVALID_HID : mp_h5_open_input_group(&source->pool, parent, name);
+  if (group < 0) {
+    MP_HOST_SCRATCH char *label = mp_h5_label(parent, name);
+    mp_fail(MP_BAD_INPUT,
+            "%s is missing, or is not a group; if it links to another file, copy that too", label);
+  }
+  return group;
+}
+
+bool mp_vtkhdf_check_rows(const mp_vtkhdf_block *block, const mp_dataset *dataset, int64_t first,
+                          int64_t rows, const char *why) {
+  if (block->steps >= 0 ? dataset->rows >= first + rows : dataset->rows == first + rows)
+    return true;
+  return mp_fail(MP_BAD_INPUT, "%s has %" PRId64 " rows, but needs %" PRId64 " to agree with %s",
+                 dataset->label, dataset->rows, first + rows, why);
+}
+
+static bool check_count(const mp_dataset *dataset, int64_t row, int64_t count, int64_t sum_before) {
+  return (count >= 0 && count < MP_ABSURD_COUNT - sum_before) ||
+         mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": %" PRId64 " is not a possible count",
+                 dataset->label, row, count);
+}
+
+int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int column,
+                             int64_t fallback) {
+  if (block->steps < 0 || !mp_h5_has(block->steps, name))
+    return fallback;
+  const mp_dataset *dataset = mp_h5_dataset_open(&block->source->pool, block->steps, name);
+  const int64_t step = block->step;
+  int64_t value = 0;
+  if (!dataset || !mp_vtkhdf_check_rows(block, dataset, step, 1, "NSteps"))
+    return 0;
+  if (column >= dataset->components)
+    return fallback;
+  mp_dataset_read_values(dataset, step * dataset->components + column, 1, MP_INT64, &value);
+  return check_count(dataset, step, value, 0) ? value : 0;
+}
+
+static const mp_dataset *open_integers(mp_source *source, hid_t group, const char *name) {
+  const mp_dataset *dataset = mp_h5_dataset_open(&source->pool, group, name);
+  if (dataset &&
+      (!dataset->is_numeric || mp_number_is_real(dataset->type) || dataset->components != 1))
+    mp_fail(MP_BAD_INPUT, "%s must be one column of integers", dataset->label);
+  return mp_failed() ? NULL : dataset;
+}
+
+// The counts of the step's partitions, with those of the earlier steps' before them.
+static const int64_t *read_counts(const mp_vtkhdf_block *block, hid_t group, const char *name,
+                                  partitions parts, int64_t *step_total) {
+  const int64_t rows = parts.first + parts.count;
+  int64_t *counts = mp_source_keep(block->source, MP_HOST_NEW(int64_t, rows)), sum = 0;
+  const mp_dataset *dataset = open_integers(block->source, group, name);
+  *step_total = 0;
+  if (dataset && mp_vtkhdf_check_rows(block, dataset, 0, rows, "the number of partitions"))
+    mp_dataset_read(dataset, 0, rows, MP_INT64, counts);
+  for (int64_t row = 0;
+       dataset && row < rows && !mp_failed() && check_count(dataset, row, counts[row], sum);
+       row++) {
+    sum += counts[row];
+    *step_total += row >= parts.first ? counts[row] : 0;
+  }
+  return counts + parts.first;
+}
+
+// Offsets has one extra entry for each stored partition. A step may reuse an earlier step's cells,
+// so the partitions stored before its own are counted by their cells.
+static int64_t partitions_stored_before(const int64_t *step_cells, partitions parts,
+                                        int64_t first_cell) {
+  const int64_t *cells = step_cells - parts.first;
+  int64_t leading_empty = 0;
+  while (leading_empty < parts.count && step_cells[leading_empty] == 0)
+    leading_empty++;
+  int64_t row = 0, sum = 0;
+  for (; row < parts.first + leading_empty && sum + cells[row] <= first_cell; row++)
+    sum += cells[row];
+  return sum == first_cell ? MP_MAX(row - leading_empty, 0) : parts.first;
+}
+
+static cell_group open_cell_group(mp_vtkhdf_block *block, hid_t group, partitions parts, int column,
+                                  int type) {
+  int64_t cells, corners;
+  cell_group opened = {.type = type};
+  opened.cells = read_counts(block, group, "NumberOfCells", parts, &cells);
+  opened.corners = read_counts(block, group, "NumberOfConnectivityIds", parts, &corners);
+  opened.offsets = open_integers(block->source, group, "Offsets");
+  opened.ids = open_integers(block->source, group, "Connectivity");
+  opened.types = type ? NULL : open_integers(block->source, group, "Types");
+  opened.cell_row = mp_vtkhdf_step_value(block, "CellOffsets", column, 0);
+  opened.id_row = mp_vtkhdf_step_value(block, "ConnectivityIdOffsets", column, 0);
+  if (!opened.offsets || !opened.ids || mp_failed())
+    return opened;
+  opened.offset_row =
+      opened.cell_row + partitions_stored_before(opened.cells, parts, opened.cell_row);
+  mp_vtkhdf_check_rows(block, opened.ids, opened.id_row, corners, "NumberOfConnectivityIds");
+  if (opened.types)
+    mp_vtkhdf_check_rows(block, opened.types, opened.cell_row, cells, "NumberOfCells");
+  if (cells > 0)
+    mp_vtkhdf_check_rows(block, opened.offsets, opened.offset_row, cells + parts.count,
+                         "NumberOfCells");
+  block->rows[MP_ON_CELLS] += cells;
+  block->first_stored[MP_ON_CELLS] += opened.cell_row;
+  return opened;
+}
+
+static void add_partition_cells(mp_source *source, cell_group *group, int64_t part,
+                                int64_t first_point, int64_t points) {
+  const int64_t cells = group->cells[part], corners = group->corners[part];
+  if (cells == 0 && corners > 0)
+    mp_fail(MP_BAD_INPUT,
+            "%s has ids for partition %" PRId64 ", which NumberOfCells gives no cells",
+            group->ids->label, part);
+  mp_column_append(&source->types,
+                   (mp_segment){.read = group->types ? mp_read_cell_types : mp_read_constant,
+                                .rows = cells,
+                                .dataset = group->types ? group->types : group->offsets,
+                                .dataset_row = group->types ? group->cell_row : group->offset_row,
+                                .shift = group->type,
+                                .more = {source->options->path}});
+  mp_column_append(&source->lengths, (mp_segment){.read = mp_read_lengths,
+                                                  .rows = cells,
+                                                  .dataset = group->offsets,
+                                                  .dataset_row = group->offset_row,
+                                                  .limit = corners});
+  mp_column_append(&source->corners, (mp_segment){.read = mp_read_vertex_ids,
+                                                  .rows = corners,
+                                                  .dataset = group->ids,
+                                                  .dataset_row = group->id_row,
+                                                  .limit = points,
+                                                  .shift = first_point});
+  group->cell_row += cells;
+  group->offset_row += cells + 1;
+  group->id_row += corners;
+}
+
+static partitions choose_partitions(mp_vtkhdf_block *block) {
+  const mp_dataset *counts = open_integers(block->source, block->root, "NumberOfPoints");
+  if (!counts)
+    return (partitions){0};
+  partitions parts = {0, counts->rows};
+  if (block->steps >= 0) {
+    parts.count = mp_vtkhdf_step_value(block, "NumberOfParts", 0,
+                                       MP_MAX(counts->rows / block->step_count, 1));
+    parts.first = mp_vtkhdf_step_value(block, "PartOffsets", 0, 0);
+  }
+  if (parts.first + parts.count > MAX_PARTITIONS)
+    mp_fail(MP_BAD_INPUT, "%s lists more than %d partitions", counts->label, MAX_PARTITIONS);
+  return mp_failed() ? (partitions){0} : parts;
+}
+
+static int open_cell_groups(mp_vtkhdf_block *block, bool is_polydata, partitions parts,
+                            cell_group groups[4]) {
+  static const struct {
+    const char *name;
+    int type;
+  } kinds[4] = {{"Vertices", MP_VERTICES_OF_ANY_KIND},
+                {"Lines", MP_LINE_OF_ANY_KIND},
+                {"Polygons", MP_POLYGON_OF_ANY_KIND},
+                {"Strips", MP_STRIP}};
+  int count = 0;
+  if (!is_polydata)
+    groups[count++] = open_cell_group(block, block->root, parts, 0, 0);
+  for (int kind = 0; is_polydata && kind < MP_COUNT_OF(kinds); kind++)
+    if (mp_h5_has(block->root, kinds[kind].name)) {
+      MP_H5_SCRATCH const hid_t group =
+          mp_vtkhdf_open_group(block->source, block->root, kinds[kind].name);
+      groups[count++] = open_cell_group(block, group, parts, kind, kinds[kind].type);
+    }
+  return count;
+}
+
+// The values of a dataset of times, for free(); NULL unless it has one for each step.
+static double *read_times(mp_source *source, hid_t root, const char *group, const char *name,
+                          int64_t count) {
+  MP_HOST_SCRATCH char *path = mp_format("%s/%s", group, name);
+  if (mp_failed() || !mp_h5_has(root, group) || !mp_h5_has(root, path))
+    return NULL;
+  const mp_dataset *values = mp_h5_dataset_open(&source->pool, root, path);
+  double *times = values && values->is_numeric && mp_dataset_size(values) >= count
+                      ? MP_HOST_NEW(double, count)
+                      : NULL;
+  if (times && !mp_dataset_read_values(values, 0, count, MP_FLOAT64, times))
+    times[0] = NAN;
+  MP_HOST_SCRATCH char *refusal = mp_take_refusal();
+  if (refusal)
+    mp_warn("the times are left out: %s", refusal);
+  return times;
+}
+
+// Adds the block's steps to the timeline, or the one time that its FieldData may hold. Returns the
+// series' number.
+static int add_series(mp_source *source, hid_t root) {
+  MP_HOST_SCRATCH char *label = mp_h5_label(root, "Steps");
+  if (!mp_h5_has(root, "Steps")) {
+    double *time = read_times(source, root, "FieldData", MP_TIME_FIELD, 1);
+    return mp_timeline_add(&source->timeline, label, time != NULL, time);
+  }
+  int64_t count = 0;
+  MP_H5_SCRATCH const hid_t steps = mp_vtkhdf_open_group(source, root, "Steps");
+  MP_H5_SCRATCH const hid_t attribute = H5Aopen(steps, "NSteps", H5P_DEFAULT);
+  MP_H5_SCRATCH const hid_t space = H5Aget_space(attribute);
+  if (H5Sget_simple_extent_npoints(space) != 1 ||
+      H5Aread(attribute, H5T_NATIVE_INT64, &count) < 0 || count < 1 || count > MAX_STEPS)
+    mp_fail(MP_BAD_INPUT, "%s needs an attribute NSteps from 1 to %d", label, MAX_STEPS);
+  return mp_timeline_add(&source->timeline, label, mp_failed() ? 0 : count,
+                         read_times(source, root, "Steps", "Values", count));
+}
+
+static void describe_block(mp_source *source, hid_t root, int series, int number) {
+  MP_HOST_SCRATCH char *type = mp_h5_read_text(root, "Type");
+  if (!type && H5Aexists(root, "WholeExtent") > 0) // The first files had no Type.
+    type = mp_text_copy("ImageData");
+  const int64_t step_count = source->timeline.series[series].count;
+  const int64_t step = step_count > 0 ? mp_timeline_find_entry(&source->timeline, series, true) : 0;
+  if (step < 0)
+    return;
+  const bool is_polydata = type && strcmp(type, "PolyData") == 0;
+  if (type && !is_polydata && strcmp(type, "UnstructuredGrid") != 0) {
+    mp_fail(MP_BAD_INPUT,
+            "%s: VTKHDF of Type %s%s is not read; save it as an UnstructuredGrid or PolyData",
+            source->options->path, type,
+            strcmp(type, "ImageData") == 0 || strstr(type, "Rectilinear") ||
+                    strcmp(type, "StructuredGrid") == 0
+                ? ", a structured grid,"
+                : "");
+    return;
+  }
+  MP_H5_SCRATCH const hid_t steps =
+      mp_h5_has(root, "Steps") ? mp_vtkhdf_open_group(source, root, "Steps") : H5I_INVALID_HID;
+  mp_vtkhdf_block block = {
+      source, root,       steps,
+      step,   step_count, .first_in_source = {source->points.rows, source->types.rows}};
+  const partitions parts = choose_partitions(&block);
+  const int64_t *point_counts =
+      read_counts(&block, root, "NumberOfPoints", parts, &block.rows[MP_ON_POINTS]);
+  int64_t point_row = block.first_stored[MP_ON_POINTS] =
+      mp_vtkhdf_step_value(&block, "PointOffsets", 0, 0);
+  const mp_dataset *points = mp_h5_dataset_open(&source->pool, root, "Points");
+  if (!points ||
+      !mp_vtkhdf_check_rows(&block, points, point_row, block.rows[MP_ON_POINTS], "NumberOfPoints"))
+    return;
+  if (points->rows > 0 && points->components != 3)
+    mp_fail(MP_BAD_INPUT, "%s must have three columns", points->label);
+
+  cell_group groups[4];
+  const int group_count = open_cell_groups(&block, is_polydata, parts, groups);
+  for (int part = 0; part < parts.count && !mp_failed(); point_row += point_counts[part++]) {
+    for (int at = 0; at < group_count; at++)
+      add_partition_cells(source, &groups[at], part, source->points.rows, point_counts[part]);
+    mp_source_add_points(
+        source,
+        (mp_segment){
+            .rows = point_counts[part], .dataset = points, .dataset_row = point_row, .limit = 3},
+        number, parts.count > 1 ? part : -1);
+  }
+  mp_vtkhdf_describe_arrays(&block);
+}
+
+// Offers each name in the Assembly that leads to the block. Returns whether one is wanted.
+static bool offer_assembly_names(mp_source *source, hid_t node, const char *block_name, int depth,
+                                 bool *leads_there) {
+  mp_h5_names members = mp_h5_list(node);
+  bool is_wanted = false;
+  for (int at = 0; at < members.count && depth < MAX_ASSEMBLY_DEPTH; at++) {
+    char target[4096] = "";
+    bool member_leads_there = false;
+    if (H5Lget_val(node, members.names[at], target, sizeof target - 1, H5P_DEFAULT) >= 0) {
+      member_leads_there =
+          strncmp(target, "/VTKHDF/", 8) == 0 && strcmp(target + 8, block_name) == 0;
+    } else {
+      MP_H5_SCRATCH const hid_t member = mp_vtkhdf_open_group(source, node, members.names[at]);
+      is_wanted |= member >= 0 &&
+                   offer_assembly_names(source, member, block_name, depth + 1, &member_leads_there);
+    }
+    is_wanted |= member_leads_there && mp_source_offer_grid(source, members.names[at]);
+    *leads_there |= member_leads_there;
+  }
+  mp_h5_names_free(&members);
+  return is_wanted;
+}
+
+static void add_block_field(mp_source *source, const mp_column *numbers) {
+  MP_HOST_SCRATCH char *name = mp_text_copy("block");
+  while (mp_schema_find(&source->schema, MP_ON_CELLS, name) >= 0) {
+    MP_HOST_SCRATCH char *taken = name;
+    name = mp_format("%s_", taken);
+  }
+  if (strcmp(name, "block") != 0)
+    mp_warn("%s has a cell field named block, so its blocks are numbered in %s",
+            source->options->path, name);
+  const mp_field field = {
+      .name = name, .association = MP_ON_CELLS, .type = MP_INT32, .components = 1};
+  for (int at = 0; at < numbers->segment_count; at++)
+    mp_source_add_field(source, field, numbers->segments[at].column_row, numbers->segments[at]);
+}
+
+// Whether the job wants the block, by its own name or one in the Assembly.
+static bool offer_block(mp_source *source, hid_t assembly, const char *name) {
+  bool is_named = false;
+  bool is_wanted = assembly >= 0 && offer_assembly_names(source, assembly, name, 0, &is_named);
+  if (!is_named || (source->options->grid && strcmp(source->options->grid, name) == 0))
+    is_wanted |= mp_source_offer_grid(source, name);
+  return is_wanted;
+}
+
+// Adds a block to the timeline. Returns its series, or -1 if it is empty or not wanted.
+static int add_block_series(mp_source *source, hid_t root, hid_t assembly, const char *name) {
+  if (!offer_block(source, assembly, name)) {
+    source->pool.files.purpose = MP_FOR_PROTECTION;
+    MP_H5_SCRATCH const hid_t unwanted = mp_h5_open_input_group(&source->pool, root, name);
+    source->pool.files.purpose = MP_FOR_MESH;
+    return -1;
+  }
+  MP_H5_SCRATCH const hid_t block = mp_vtkhdf_open_group(source, root, name);
+  const bool is_empty = block < 0 || (H5Aexists(block, "Type") <= 0 && !mp_h5_has(block, "Points"));
+  return is_empty ? -1 : add_series(source, block);
+}
+
+static void describe_composite(mp_source *source, hid_t root) {
+  MP_H5_SCRATCH const hid_t assembly = H5Gopen2(root, "Assembly", H5P_DEFAULT);
+  mp_h5_names members = mp_h5_list_as_created(root);
+  MP_HOST_SCRATCH int *series = MP_HOST_NEW(int, members.count);
+  for (int at = 0; at < members.count && !mp_failed(); at++)
+    if (strcmp(members.names[at], "Assembly") != 0)
+      series[at] = add_block_series(source, root, assembly, members.names[at]);
+  mp_source_choose_step(source);
+  mp_column numbers = {0};
+  for (int at = 0, number = -1; at < members.count && !mp_failed(); at++) {
+    const bool is_block = strcmp(members.names[at], "Assembly") != 0;
+    number += is_block;
+    if (!is_block || series[at] < 0)
+      continue;
+    MP_H5_SCRATCH const hid_t block = mp_vtkhdf_open_group(source, root, members.names[at]);
+    const int64_t first_cell = source->types.rows;
+    describe_block(source, block, series[at], number);
+    mp_column_append(&numbers, (mp_segment){.read = mp_read_constant,
+                                            .rows = source->types.rows - first_cell,
+                                            .shift = number});
+  }
+  if (!source->options->grid)
+    add_block_field(source, &numbers);
+  mp_column_free(&numbers);
+  mp_h5_names_free(&members);
+}
+
+bool mp_vtkhdf_describe(mp_source *source, hid_t file) {
+  source->format = "VTKHDF";
+  source->has_partitions = source->has_row_ids = H5Aexists(file, MP_ROW_IDS_MARK) > 0;
+  MP_H5_SCRATCH const hid_t root = mp_vtkhdf_open_group(source, file, "VTKHDF");
+  if (root < 0)
+    return false;
+  MP_HOST_SCRATCH char *type = mp_h5_read_text(root, "Type");
+  if (type && (strcmp(type, "MultiBlockDataSet") == 0 ||
+               strcmp(type, "PartitionedDataSetCollection") == 0)) {
+    describe_composite(source, root);
+    return !mp_failed();
+  }
+  const int series = add_series(source, root);
+  if (mp_source_choose_step(source))
+    describe_block(source, root, series, 0);
+  return !mp_failed();
+}

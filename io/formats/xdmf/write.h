@@ -1,0 +1,27 @@
+// The XML half of XDMF output, in the one form that every reader takes.
+#pragma once
+
+#include "io/hdf5/create.h"
+
+// Arrays are given by their place in the file's spec.
+typedef struct {
+  const mp_field *field;
+  int array;
+} mp_xdmf_attribute_spec;
+
+typedef struct {
+  const char *name;
+  int cell_type; // 0 for Mixed.
+  int64_t cells;
+  int topology;
+  mp_xdmf_attribute_spec *attributes;
+  int attribute_count;
+} mp_xdmf_grid_spec;
+
+// The points are array 0. The text is for free(); NULL on failure.
+char *mp_xdmf_compose(const char *h5_name, const mp_array_spec *arrays,
+                      const mp_xdmf_grid_spec *grids, int grid_count, const mp_schema *schema);
+
+// A cell type's number in a Mixed stream, or 0.
+int mp_xdmf_mixed_id(int cell_type);
+bool mp_xdmf_has_cell_type(int cell_type, int corners);

@@ -1,0 +1,51 @@
+// Creating an HDF5 file whose large arrays others fill.
+#pragma once
+
+#include "io/hdf5/h5.h"
+
+typedef struct {
+  char *name; // Its whole path in the file.
+  const char *role;
+  mp_number_type type;
+  int64_t rows;
+  int components;
+} mp_array_spec;
+
+static inline size_t mp_array_row_bytes(const mp_array_spec *array) {
+  return (size_t)array->components * mp_number_bytes(array->type);
+}
+
+typedef struct {
+  const mp_array_spec *arrays;
+  int array_count;
+  // Writes all but those arrays: the groups that they go in, attributes and small datasets.
+  bool (*write_rest)(hid_t file, const void *context);
+  const void *context;
+  const char *label; // For messages.
+} mp_file_spec;
+
+// The arrays are contiguous, so any process can then write any of their rows at these addresses.
+bool mp_h5_create_empty(const char *path, const mp_file_spec *spec, int64_t *addresses);
+
+// A compressed copy of such a file is made in two steps. First any processes deflate its chunks
+// into a second file, each taking every `step`th from `first` on. Then one process moves them from
+// there into a new HDF5 file. Chunks are counted through all the arrays, and their bytes count as
+// progress.
+typedef struct {
+  const char *path;   // Of the second file.
+  int64_t page_bytes; // Each chunk starts a page of it, so that a page has one writer.
+  int level;
+  uint64_t *sizes; // For each chunk; 0 if deflating did not shrink it, and it is stored as it was.
+} mp_deflated_chunks;
+
+int64_t mp_h5_count_chunks(const mp_file_spec *spec);
+void mp_h5_deflate_chunks(const char *plain_path, const mp_file_spec *spec,
+                          const int64_t *addresses, int first, int step,
+                          const mp_deflated_chunks *deflated);
+bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec,
+                           const mp_deflated_chunks *deflated);
+
+// For write_rest. Objects carry no times, which would make equal meshes give unequal files.
+hid_t mp_h5_create_group(hid_t parent, const char *name);
+bool mp_h5_write_small(hid_t group, const char *name, int64_t rows, int components, hid_t type,
+                       const void *values);

@@ -1,0 +1,48 @@
+// Small conveniences over HDF5, shared by the readers and the writer.
+#pragma once
+
+#include "kernels/mesh/schema.h"
+
+#include <hdf5.h>
+
+// Call before MPI starts. Otherwise HDF5 hooks MPI_Finalize, and crashes there after a failed
+// close.
+void mp_h5_start(void);
+
+// Closes any HDF5 handle when its variable leaves scope.
+#define MP_H5_SCRATCH __attribute__((cleanup(mp_h5_close_variable)))
+void mp_h5_close_variable(const hid_t *handle);
+
+// HDF5's own words for its last error, in a static buffer.
+const char *mp_h5_reason(void);
+
+hid_t mp_h5_native_type(mp_number_type type);
+
+// Opens a file for this process alone, or fails with the reason.
+hid_t mp_h5_open(const char *path);
+
+// Whether the file has HDF5's signature.
+bool mp_h5_recognise(const char *path);
+
+bool mp_h5_has(hid_t group, const char *name);
+bool mp_h5_is_group(hid_t group, const char *name);
+
+// The names of a group's members in alphabetical order.
+typedef struct {
+  char **names;
+  int count;
+} mp_h5_names;
+
+mp_h5_names mp_h5_list(hid_t group);
+mp_h5_names mp_h5_list_as_created(hid_t group); // Where the file records that order.
+mp_h5_names mp_h5_list_attributes(hid_t object);
+void mp_h5_names_free(mp_h5_names *names);
+
+// A string attribute of any of HDF5's kinds, for free(); NULL if there is none.
+char *mp_h5_read_text(hid_t object, const char *attribute);
+
+// Every string of a dataset or attribute. The array and its items are for free(). NULL on failure.
+char **mp_h5_read_texts(hid_t dataset_or_attribute, int64_t count);
+
+// A fixed-length ASCII attribute with no NUL: the only kind that every VTK reads.
+bool mp_h5_write_text(hid_t object, const char *attribute, const char *text);

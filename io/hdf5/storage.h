@@ -1,0 +1,22 @@
+// Checks on how an HDF5 dataset is stored: its chunks, its filters, or its raw files. `creation` is
+// its creation property list, and `access` the list that it will be opened with.
+#pragma once
+
+#include "io/hdf5/dataset.h"
+
+// From 0 to 1.
+double mp_h5_share_of_chunks_written(const mp_dataset *dataset, hid_t handle, hid_t creation);
+
+// Fails unless every chunk that the selection touches was written.
+bool mp_h5_check_chunks(const mp_dataset *dataset, hid_t handle, hid_t selection);
+
+// Fails if this HDF5 lacks one of the filters. Otherwise makes room to cache their results.
+void mp_h5_prepare_filters(const mp_dataset *dataset, hid_t creation, hid_t access);
+
+// For a dataset whose values lie in raw files beside the HDF5 file `holder`. Lists those files, and
+// fails if one is missing or too short.
+void mp_h5_check_raw_files(const mp_dataset *dataset, const char *holder, hid_t creation,
+                           size_t value_bytes, hid_t access);
+
+// The folder that one of HDF5's prefix settings means: "${ORIGIN}" is `holder`'s. For free().
+char *mp_h5_expand_prefix(const char *prefix, const char *holder);

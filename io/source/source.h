@@ -1,0 +1,121 @@
+// An open mesh file, as columns from which each rank reads its own rows. The file's partitions,
+// blocks and grids lie end to end in them; pipeline/files/assemble.h then makes one mesh of those.
+#pragma once
+
+#include "io/config/keys.h"
+#include "io/source/column.h"
+#include "io/source/timeline.h"
+
+// A job's [input] table.
+typedef struct {
+  const char *path;
+  int64_t step; // -1 for the last
+  double time;  // NaN unless it chooses the step
+  const char *grid;
+  mp_setting *fields;
+  const char *points, *cells;
+  int cell_type;
+  int64_t index_base;
+  mp_setting *point_fields, *cell_fields;
+} mp_input_options;
+
+// The ranks that open a file together.
+typedef struct {
+  int rank, ranks;
+  // Every rank's items in rank order, for free(); or none, if any rank has failed.
+  void *(*gather_all)(const void *items, int count, size_t item_bytes, int *total);
+  // Fails on all ranks unless they see the same bytes in the files that they read.
+  void (*compare_files)(mp_input_files *files);
+} mp_io_comm;
+
+// A point field that the file gives at each cell's corners.
+typedef struct {
+  int field;
+  mp_column values; // A row for each of the source's corners; NaN where the field has none.
+} mp_corner_field;
+
+// A field that could not be opened. That fails the job only if it wants the field.
+typedef struct {
+  mp_association association;
+  char *name, *message;
+} mp_refused_field;
+
+typedef struct {
+  const mp_input_options *options;
+  mp_io_comm comm;
+  bool wants_global_fields;
+  const char *format;
+  mp_timeline timeline;
+  char **grids; // The names that input.grid could choose.
+  int grid_count;
+
+  mp_schema schema;
+  mp_column points;         // three doubles a point
+  mp_column types;          // a uint8 a cell
+  mp_column lengths;        // an int32 a cell: its number of corners
+  mp_column corners;        // an int64 a corner: its vertex's row
+  mp_column *field_columns; // One for each of the schema's fields.
+  int column_count;
+  mp_corner_field *corner_fields;
+  mp_refused_field *refused_fields;
+  int corner_field_count, refused_field_count;
+
+  // Copies of a point in two partitions of one block are one point. These give an int32 for each
+  // point: its block, and its partition, which is -1 if the block has no other.
+  bool has_partitions;
+  bool has_row_ids; // See MP_ROW_IDS_MARK.
+  mp_column point_blocks, point_partitions;
+
+  // With schema.has_tag_grids, copies of a cell in two grids are one cell. An int32 for each cell.
+  mp_column cell_grids;
+
+  mp_dataset_pool pool; // Everything that the columns refer to.
+  void **allocations;
+  int allocation_count;
+} mp_source;
+
+// An empty source, for a format's reader to describe a file in.
+void mp_source_begin(mp_source *source, const mp_input_options *options, mp_io_comm comm,
+                     bool wants_global_fields);
+void mp_source_close(mp_source *source);
+
+// The rest is for the format readers. The source owns what they return or are given.
+void *mp_source_keep(mp_source *source, void *allocation);
+
+// Settles which step is read, once the timeline has all series.
+bool mp_source_choose_step(mp_source *source);
+
+// Notes a grid's name. Returns whether the job wants that grid.
+bool mp_source_offer_grid(mp_source *source, const char *name);
+
+void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, int partition);
+
+// Cells of one type, with `width` ids each in the dataset of `ids`, which is set up as
+// mp_read_vertex_ids needs.
+void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_segment ids);
+
+// A reader opens each field between these two calls, so that one which the job does not want cannot
+// stop it. The first returns whether the job may want it.
+bool mp_source_begin_field(mp_source *source, const char *name);
+void mp_source_end_field(mp_source *source, mp_association association, const char *name);
+
+// The same for a table. The first returns whether this rank is to read it.
+bool mp_source_begin_global_field(mp_source *source);
+void mp_source_end_global_field(mp_source *source);
+
+// Gives a field its rows from `first_row` on; rows that it never gets are filled. Returns false,
+// with a warning, if they cannot be carried.
+bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values);
+
+// The same for a point field whose values come with the corners from `first_corner` on.
+void mp_source_add_corner_field(mp_source *source, mp_field field, int64_t first_corner,
+                                mp_segment values);
+
+// Gives the fill value to the rows that fields have not got.
+void mp_source_fill_fields(mp_source *source);
+
+// The values at the corners, if that is how the file gives this field. Otherwise NULL.
+mp_column *mp_source_corner_column(const mp_source *source, int field);
+
+// Takes the table; or frees it, with a warning, if its name is taken.
+void mp_source_add_global_field(mp_source *source, mp_global_field global_field, const char *label);

@@ -1,0 +1,348 @@
+// One edge collapse: where it puts the vertex, what that costs, and whether it is allowed.
+//
+// A surface is held as fans alone. Each vertex has a blade for each of its triangles, which names
+// the other two corners in order, and a blade for each edge of a line, which names its far end
+// twice. So a line is as if joined to one point outside the mesh, and the one link condition keeps
+// the topology of surface and lines alike (Dey, Edelsbrunner, Guha and Nekhayev).
+#pragma once
+
+#include "kernels/math/quadric.h"
+#include "kernels/mesh/features.h"
+
+typedef struct {
+  mp_lid next, last;
+} mp_link_edge;
+
+typedef struct {
+  mp_ragged layout;
+  mp_link_edge *link_edges;
+  double *points;
+  mp_quadric *quadrics;
+  mp_gid *ids;
+  uint8_t *classes; // An mp_vertex_class.
+  double *errors;   // How far the surface has strayed, by estimate.
+} mp_one_rings;
+
+typedef struct {
+  double least_sine_squared; // Of a triangle's angles.
+  double longest_square;     // Of an edge that may collapse.
+  double max_error;
+  bool is_float32;
+} mp_collapse_limits;
+
+typedef struct {
+  mp_lid removed, kept;
+  mp_vec point;
+  double part; // Of the way from the survivor to the victim.
+  double cost;
+} mp_collapse;
+
+enum {
+  MP_MAX_LINK_EDGES = 64
+}; // Of both ends together. The checks take time as the square of this.
+enum { MP_MAX_SHEETS = 4 }; // Triangles on an edge that collapses.
+
+MP_INLINE const mp_link_edge *mp_one_ring_begin(const mp_one_rings *one_rings, mp_lid vert) {
+  return one_rings->link_edges + one_rings->layout.offsets[vert];
+}
+
+MP_INLINE const mp_link_edge *mp_one_ring_end(const mp_one_rings *one_rings, mp_lid vert) {
+  return one_rings->link_edges + one_rings->layout.offsets[vert + 1];
+}
+
+MP_INLINE bool mp_link_edge_has(mp_link_edge link_edge, mp_lid vert) {
+  return (link_edge.next == vert) | (link_edge.last == vert);
+}
+
+// Each collapse belongs to one blade. A vertex on a line goes only along it, and there either end
+// may be the victim; for any other edge the end with the lower id speaks.
+MP_INLINE bool mp_link_edge_proposes(const mp_one_rings *one_rings, mp_lid vert,
+                                     mp_link_edge link_edge) {
+  const int vertex_class = one_rings->classes[vert];
+  if (link_edge.next == link_edge.last)
+    return vertex_class == MP_RIDGE_VERTEX;
+  return one_rings->ids[vert] < one_rings->ids[link_edge.next] &&
+         (vertex_class == MP_INTERIOR_VERTEX ||
+          one_rings->classes[link_edge.next] == MP_INTERIOR_VERTEX);
+}
+
+// Two free vertices meet where the error is least, and the nearer one survives. Otherwise the one
+// that is held more firmly stays as it is.
+MP_INLINE mp_collapse mp_plan_collapse(const mp_one_rings *one_rings,
+                                       const mp_collapse_limits *limits, mp_lid vert,
+                                       mp_lid other) {
+  const mp_vec from = mp_vec_at(one_rings->points, vert), to = mp_vec_at(one_rings->points, other);
+  const mp_vec edge = mp_vec_sub(to, from);
+  const double square = mp_vec_norm2(edge);
+  const bool is_free = one_rings->classes[vert] == MP_INTERIOR_VERTEX &&
+                       one_rings->classes[other] == MP_INTERIOR_VERTEX;
+  double part = is_free ? 0.5 : one_rings->classes[other] >= one_rings->classes[vert];
+  const mp_quadric sum =
+      mp_quadric_merge(&one_rings->quadrics[vert], mp_vec_scale(part, edge),
+                       &one_rings->quadrics[other], mp_vec_scale(part - 1, edge));
+  mp_collapse collapse = {vert, other, part > 0 ? to : from, 0, sum.c};
+  if (is_free) {
+    const mp_vec step =
+        mp_vec_add(mp_vec_scale(0.5, edge), mp_quadric_minimize(&sum, &collapse.cost));
+    collapse.point = mp_as_stored(mp_vec_add(from, step), limits->is_float32);
+    part = square > 0 ? mp_vec_dot(step, edge) / square : 0;
+    part = part > 0 ? MP_MIN(part, 1) : 0;
+  }
+  if (part <= 0.5) {
+    collapse.removed = other;
+    collapse.kept = vert;
+  }
+  collapse.part = part <= 0.5 ? part : 1 - part;
+  // Where the surface is flat, this makes the short edges go first.
+  collapse.cost = fabs(collapse.cost) + 1e-10 * mp_quadric_trace(&sum) * square;
+  if (!(square < limits->longest_square))
+    collapse.cost = (double)INFINITY;
+  return collapse;
+}
+
+// Lists the third corners of the edge's triangles. Returns how many, or -1 if they are too many or
+// not distinct.
+MP_INLINE int mp_find_opposites(const mp_one_rings *one_rings, mp_lid vert, mp_lid other,
+                                mp_lid opposites[MP_MAX_SHEETS]) {
+  int count = 0;
+  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, vert);
+       link_edge < mp_one_ring_end(one_rings, vert); link_edge++) {
+    if (!mp_link_edge_has(*link_edge, other) || link_edge->next == link_edge->last)
+      continue;
+    const mp_lid opposite = link_edge->next == other ? link_edge->last : link_edge->next;
+    if (count == MP_MAX_SHEETS || mp_list_holds(opposites, count, opposite))
+      return -1;
+    opposites[count++] = opposite;
+  }
+  return count;
+}
+
+// The link condition: the ends share no neighbour but the wings, and no blade.
+MP_INLINE bool mp_collapse_keeps_topology(const mp_one_rings *one_rings, mp_lid vert,
+                                          mp_lid other) {
+  mp_lid opposites[MP_MAX_SHEETS];
+  const int opposite_count = mp_find_opposites(one_rings, vert, other, opposites);
+  if (opposite_count <= 0)
+    return false;
+  const mp_link_edge *begin = mp_one_ring_begin(one_rings, other),
+                     *end = mp_one_ring_end(one_rings, other);
+  for (const mp_link_edge *own = mp_one_ring_begin(one_rings, vert);
+       own < mp_one_ring_end(one_rings, vert); own++) {
+    if (mp_link_edge_has(*own, other))
+      continue;
+    const bool next_is_opposite = mp_list_holds(opposites, opposite_count, own->next),
+               last_is_opposite = mp_list_holds(opposites, opposite_count, own->last);
+    bool clashes = false;
+    for (const mp_link_edge *link_edge = begin; link_edge < end; link_edge++) {
+      const bool has_next = mp_link_edge_has(*link_edge, own->next),
+                 has_last = mp_link_edge_has(*link_edge, own->last);
+      clashes |= (has_next & !next_is_opposite) | (has_last & !last_is_opposite) |
+                 (has_next & has_last &
+                  ((own->next == own->last) == (link_edge->next == link_edge->last)));
+    }
+    if (clashes)
+      return false;
+  }
+  return true;
+}
+
+#define MP_FLAT_SINE_SQUARED 1e-12 // Such a triangle's normal is noise.
+
+typedef struct {
+  mp_vec normal;
+  double normal_square, longer_squares; // Their ratio is the squared sine of the least angle.
+} mp_triangle_shape;
+
+MP_INLINE mp_triangle_shape mp_shape_triangle(mp_vec apex, mp_vec next, mp_vec last) {
+  const mp_vec one = mp_vec_sub(next, apex), other = mp_vec_sub(last, apex);
+  const double a = mp_vec_norm2(one), b = mp_vec_norm2(other),
+               c = mp_vec_norm2(mp_vec_sub(last, next));
+  mp_triangle_shape shape = {mp_vec_cross(one, other), 0, MP_MAX(a * b, c * MP_MAX(a, b))};
+  shape.normal_square = mp_vec_norm2(shape.normal);
+  return shape;
+}
+
+// How far a triangle falls short of the least angle: the limit's sine over its own, less 1.
+MP_INLINE double mp_thinness(const mp_triangle_shape *shape, double limit) {
+  if (shape->normal_square > limit * shape->longer_squares)
+    return 0;
+  return shape->normal_square > MP_FLAT_SINE_SQUARED * shape->longer_squares
+             ? sqrt(limit * shape->longer_squares / shape->normal_square) - 1
+             : sqrt(limit / MP_FLAT_SINE_SQUARED);
+}
+
+// What a collapse does to the triangles round it.
+typedef struct {
+  double thinness_before, thinness_after;
+  mp_vec old_normals;
+  double stray_squared; // From the planes of the triangles that it moves.
+  uint64_t turned[2];   // For the victim and the survivor, a bit for each blade that turns far.
+  bool flips, moves_a_flat_triangle;
+} mp_collapse_effect;
+
+MP_INLINE uint64_t mp_note_end(mp_collapse_effect *effect, const mp_one_rings *one_rings,
+                               double sliver_limit, mp_lid vert, mp_lid other, mp_vec point) {
+  const double far_turn = 0.93, flip = 0.15; // The squared cosines of 15 and 67 degrees.
+  const mp_vec apex = mp_vec_at(one_rings->points, vert);
+  const mp_link_edge *begin = mp_one_ring_begin(one_rings, vert),
+                     *end = mp_one_ring_end(one_rings, vert);
+  const bool moves = !mp_vec_equals(apex, point);
+  uint64_t turned = 0;
+  for (const mp_link_edge *link_edge = begin; moves && link_edge < end; link_edge++) {
+    if (link_edge->next == link_edge->last)
+      continue;
+    const mp_vec next = mp_vec_at(one_rings->points, link_edge->next),
+                 last = mp_vec_at(one_rings->points, link_edge->last);
+    const mp_triangle_shape before = mp_shape_triangle(apex, next, last);
+    const bool is_flat = !(before.normal_square > MP_FLAT_SINE_SQUARED * before.longer_squares);
+    const double height = is_flat ? 0 : mp_vec_dot(before.normal, mp_vec_sub(point, apex));
+    effect->thinness_before += mp_thinness(&before, sliver_limit);
+    effect->old_normals = mp_vec_add(effect->old_normals, before.normal);
+    if (height * height > effect->stray_squared * before.normal_square)
+      effect->stray_squared = height * height / before.normal_square;
+    if (mp_link_edge_has(*link_edge, other))
+      continue;
+    const mp_triangle_shape after = mp_shape_triangle(point, next, last);
+    const double along = mp_vec_dot(before.normal, after.normal);
+    const double straight = before.normal_square * after.normal_square;
+    effect->thinness_after += mp_thinness(&after, sliver_limit);
+    effect->moves_a_flat_triangle |= is_flat;
+    effect->flips |= !is_flat && !(along * fabs(along) > flip * straight);
+    turned |= (uint64_t)(is_flat || along * along < far_turn * straight) << (link_edge - begin);
+  }
+  return turned;
+}
+
+// The cosine of the opening between two triangles that share a vertex, each given by its vertex
+// on the shared edge and its third.
+MP_INLINE double mp_opening(mp_vec shared, mp_vec hinge, mp_vec opposite, mp_vec other_hinge,
+                            mp_vec other_opposite) {
+  return mp_vec_dot(
+      mp_vec_normalize(mp_vec_cross(mp_vec_sub(hinge, shared), mp_vec_sub(opposite, shared))),
+      mp_vec_normalize(
+          mp_vec_cross(mp_vec_sub(other_hinge, shared), mp_vec_sub(other_opposite, shared))));
+}
+
+MP_INLINE bool mp_is_an_end(const mp_collapse *collapse, mp_lid vert) {
+  return vert == collapse->removed || vert == collapse->kept;
+}
+
+// Whether the triangle (end, shared, third) closes on one of its neighbours round `shared`, to
+// under 45 degrees. Small turns add up to folds, which no limit on one turn prevents.
+MP_INLINE bool mp_closes_on_neighbour(const mp_one_rings *one_rings, const mp_collapse *collapse,
+                                      mp_lid end, mp_lid shared, mp_lid third) {
+  const mp_vec pivot = mp_vec_at(one_rings->points, shared);
+  const mp_link_edge *begin = mp_one_ring_begin(one_rings, shared),
+                     *last = mp_one_ring_end(one_rings, shared);
+  for (const mp_link_edge *link_edge = begin; link_edge < last && last - begin <= MP_MAX_LINK_EDGES;
+       link_edge++) {
+    const bool next_is_hinge = link_edge->next == third || mp_is_an_end(collapse, link_edge->next);
+    if (next_is_hinge == (link_edge->last == third || mp_is_an_end(collapse, link_edge->last)))
+      continue;
+    const mp_lid hinge = next_is_hinge ? link_edge->next : link_edge->last;
+    const mp_vec opposite =
+        mp_vec_at(one_rings->points, next_is_hinge ? link_edge->last : link_edge->next);
+    const mp_vec still = mp_vec_at(one_rings->points, third),
+                 old = mp_vec_at(one_rings->points, end);
+    const double after = hinge == third
+                             ? mp_opening(pivot, still, collapse->point, still, opposite)
+                             : mp_opening(pivot, collapse->point, still, collapse->point, opposite);
+    if (after > 0.7 &&
+        after > 1e-9 + (hinge == third ? mp_opening(pivot, still, old, still, opposite)
+                                       : mp_opening(pivot, old, still,
+                                                    mp_vec_at(one_rings->points, hinge), opposite)))
+      return true;
+  }
+  return false;
+}
+
+MP_INLINE bool mp_end_folds(const mp_one_rings *one_rings, const mp_collapse *collapse, mp_lid end,
+                            uint64_t turned) {
+  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, end); turned;
+       link_edge++, turned >>= 1)
+    for (int side = 0; turned & 1 && side < 2; side++)
+      if (mp_closes_on_neighbour(one_rings, collapse, end, side ? link_edge->next : link_edge->last,
+                                 side ? link_edge->last : link_edge->next))
+        return true;
+  return false;
+}
+
+// A triangle with no area has no normal of its own to keep, so all must face as their sum did.
+MP_INLINE bool mp_end_faces(const mp_one_rings *one_rings, mp_lid vert, mp_lid other, mp_vec point,
+                            mp_vec direction) {
+  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, vert);
+       link_edge < mp_one_ring_end(one_rings, vert); link_edge++) {
+    const mp_triangle_shape shape =
+        mp_shape_triangle(point, mp_vec_at(one_rings->points, link_edge->next),
+                          mp_vec_at(one_rings->points, link_edge->last));
+    if (!mp_link_edge_has(*link_edge, other) &&
+        shape.normal_square > MP_FLAT_SINE_SQUARED * shape.longer_squares &&
+        mp_vec_dot(shape.normal, direction) <= 0)
+      return false;
+  }
+  return true;
+}
+
+// How far a collapse along a line takes it from the victim.
+MP_INLINE double mp_feature_error_squared(const mp_one_rings *one_rings,
+                                          const mp_collapse *collapse) {
+  const mp_lid vert = collapse->removed;
+  const mp_vec offset = mp_vec_sub(mp_vec_at(one_rings->points, vert), collapse->point);
+  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, vert);
+       link_edge < mp_one_ring_end(one_rings, vert); link_edge++)
+    if (link_edge->next == link_edge->last && link_edge->next != collapse->kept)
+      return mp_vec_norm2(mp_vec_cross(
+          offset, mp_vec_normalize(
+                      mp_vec_sub(mp_vec_at(one_rings->points, link_edge->next), collapse->point))));
+  return 0;
+}
+
+MP_INLINE mp_collapse_effect mp_effect_of(const mp_one_rings *one_rings,
+                                          const mp_collapse_limits *limits,
+                                          const mp_collapse *collapse) {
+  mp_collapse_effect effect = {0, 0, {0, 0, 0}, 0, {0, 0}, false, false};
+  if (one_rings->classes[collapse->removed] == MP_RIDGE_VERTEX)
+    effect.stray_squared = mp_feature_error_squared(one_rings, collapse);
+  for (int end = 0; end < 2; end++)
+    effect.turned[end] = mp_note_end(&effect, one_rings, limits->least_sine_squared,
+                                     end ? collapse->kept : collapse->removed,
+                                     end ? collapse->removed : collapse->kept, collapse->point);
+  return effect;
+}
+
+typedef enum {
+  MP_NO_OBSTACLE,
+  MP_TOO_LONG,
+  MP_TOO_FAR,
+  MP_TOO_THIN,
+  MP_FOLD,
+  MP_TOPOLOGY,
+  MP_OBSTACLES
+} mp_obstacle;
+
+// Sets the error that it would leave: the larger of its ends', plus its own stray.
+MP_INLINE mp_obstacle mp_obstacle_to(const mp_one_rings *one_rings,
+                                     const mp_collapse_limits *limits, const mp_collapse *collapse,
+                                     double *error) {
+  const mp_lid removed = collapse->removed, kept = collapse->kept;
+  if (mp_ragged_length(&one_rings->layout, removed) + mp_ragged_length(&one_rings->layout, kept) >
+          MP_MAX_LINK_EDGES ||
+      !mp_collapse_keeps_topology(one_rings, removed, kept))
+    return MP_TOPOLOGY;
+  const mp_collapse_effect effect = mp_effect_of(one_rings, limits, collapse);
+  *error = MP_MAX(one_rings->errors[removed], one_rings->errors[kept]) + sqrt(effect.stray_squared);
+  if (*error > limits->max_error)
+    return MP_TOO_FAR;
+  if (effect.flips)
+    return MP_FOLD;
+  if (effect.thinness_after > effect.thinness_before)
+    return MP_TOO_THIN;
+  for (int end = 0; end < 2; end++) {
+    const mp_lid vert = end ? kept : removed, other = end ? removed : kept;
+    if (mp_end_folds(one_rings, collapse, vert, effect.turned[end]) ||
+        (effect.moves_a_flat_triangle &&
+         !mp_end_faces(one_rings, vert, other, collapse->point, effect.old_normals)))
+      return MP_FOLD;
+  }
+  return MP_NO_OBSTACLE;
+}

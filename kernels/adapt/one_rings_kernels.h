@@ -1,0 +1,182 @@
+// Building fans (collapse.h), and rebuilding them after a pass of collapses.
+#pragma once
+
+#include "kernels/adapt/collapse_rules.h"
+#include "kernels/backend/launch.h"
+
+// What is known of a blade's collapse: the high bits of its cost, or one of these.
+typedef uint16_t mp_cost_bin;
+enum {
+  MP_COST_BINS = 1 << 14,
+  MP_COST_BINS_AN_OCTAVE = 8,
+  MP_NEVER = 0xfffd,   // Until one of its ends changes.
+  MP_BLOCKED = 0xfffe, // Until a neighbour changes.
+  MP_STALE = 0xffff,
+};
+
+typedef struct {
+  mp_cells cells;
+  mp_stars stars;
+  mp_feature_edges features;
+} mp_one_ring_source;
+
+// False unless the cell is a triangle of three vertices.
+MP_INLINE bool mp_link_edge_of(const mp_cells *cells, mp_lid cell, int64_t vert,
+                               mp_link_edge *link_edge) {
+  if (cells->types[cell] != MP_TRIANGLE)
+    return false;
+  const mp_lid *verts = mp_cell_verts(cells, cell);
+  const int corner = verts[0] == vert ? 0 : verts[1] == vert ? 1 : 2;
+  link_edge->next = verts[(corner + 1) % 3];
+  link_edge->last = verts[(corner + 2) % 3];
+  return link_edge->next != link_edge->last && !mp_link_edge_has(*link_edge, (mp_lid)vert);
+}
+
+typedef struct {
+  mp_one_ring_source source;
+  int32_t *lengths;
+} mp_measure_one_rings_args;
+
+// Counts the blades that are triangles.
+MP_REDUCER(mp_measure_one_rings, MP_OP_SUM, vert) {
+  const mp_stars *stars = &a->source.stars;
+  int32_t triangles = 0;
+  mp_link_edge link_edge;
+  for (mp_off at = stars->layout.offsets[vert]; at < stars->layout.offsets[vert + 1]; at++)
+    triangles += mp_link_edge_of(&a->source.cells, stars->cells[at], vert, &link_edge);
+  a->lengths[vert] = triangles + mp_ragged_length(&a->source.features.layout, vert);
+  return (uint64_t)triangles;
+}
+
+typedef struct {
+  mp_one_ring_source source;
+  const double *weights; // May be NULL.
+  bool pins_features;
+  mp_one_rings one_rings;
+} mp_fill_one_rings_args;
+
+// Planes count by their triangles' areas.
+MP_KERNEL(mp_fill_one_rings, vert) {
+  const mp_stars *stars = &a->source.stars;
+  const mp_feature_edges *features = &a->source.features;
+  const double weight = a->weights ? a->weights[vert] : 1;
+  const double scale = 1 / MP_MAX(weight * weight, 1e-12);
+  const mp_vec apex = mp_vec_at(a->one_rings.points, vert);
+  mp_link_edge *out = a->one_rings.link_edges + a->one_rings.layout.offsets[vert], link_edge;
+  mp_quadric quadric = {0, 0, 0, 0, 0, 0, {0, 0, 0}, 0};
+  for (mp_off at = stars->layout.offsets[vert]; at < stars->layout.offsets[vert + 1]; at++) {
+    if (!mp_link_edge_of(&a->source.cells, stars->cells[at], vert, &link_edge))
+      continue;
+    *out++ = link_edge;
+    const mp_vec normal =
+        mp_vec_cross(mp_vec_sub(mp_vec_at(a->one_rings.points, link_edge.next), apex),
+                     mp_vec_sub(mp_vec_at(a->one_rings.points, link_edge.last), apex));
+    if (mp_vec_norm2(normal) > 0)
+      mp_quadric_add_plane(&quadric, normal, scale / mp_vec_norm(normal));
+  }
+  for (mp_off at = features->layout.offsets[vert]; at < features->layout.offsets[vert + 1]; at++) {
+    link_edge.next = link_edge.last = features->ends[at];
+    *out++ = link_edge;
+    mp_quadric_add_line(&quadric, mp_vec_sub(mp_vec_at(a->one_rings.points, link_edge.next), apex),
+                        4 * scale);
+  }
+  a->one_rings.quadrics[vert] = quadric;
+  const bool is_pinned =
+      weight == 0 || (a->pins_features && features->classes[vert] != MP_INTERIOR_VERTEX);
+  a->one_rings.classes[vert] = is_pinned ? (uint8_t)MP_CORNER_VERTEX : features->classes[vert];
+}
+
+typedef struct {
+  mp_ragged layout;
+  const mp_link_edge *link_edges;
+  const mp_cost_bin *cost_bins;
+  const mp_lid *partners; // The other end of each vertex's collapse; below 0 if it has none.
+  const mp_lid *old_to_new, *new_to_old;
+} mp_one_ring_change;
+
+MP_INLINE bool mp_link_edge_survives(const mp_one_ring_change *change, mp_link_edge link_edge,
+                                     mp_lid partner) {
+  return !mp_link_edge_has(link_edge, partner) &&
+         change->partners[link_edge.next] != link_edge.last;
+}
+
+typedef struct {
+  mp_one_ring_change change;
+  int32_t *lengths;
+} mp_measure_merged_one_rings_args;
+
+MP_KERNEL(mp_measure_merged_one_rings, vert) {
+  const mp_one_ring_change *change = &a->change;
+  mp_lid end = change->new_to_old[vert], partner = change->partners[end];
+  int32_t length = 0;
+  for (int ends = partner < 0 ? 1 : 2; ends > 0; ends--) {
+    for (mp_off at = change->layout.offsets[end]; at < change->layout.offsets[end + 1]; at++)
+      length += mp_link_edge_survives(change, change->link_edges[at], partner);
+    MP_SWAP(end, partner);
+  }
+  a->lengths[vert] = length;
+}
+
+typedef struct {
+  mp_one_ring_change change;
+  const mp_off *offsets;
+  mp_link_edge *link_edges;
+  mp_cost_bin *cost_bins;
+} mp_merge_one_rings_args;
+
+// A survivor takes its own blades, then its victim's. A cost stands while both its ends do.
+MP_KERNEL(mp_merge_one_rings, vert) {
+  const mp_one_ring_change *change = &a->change;
+  mp_lid end = change->new_to_old[vert], partner = change->partners[end];
+  mp_off out = a->offsets[vert];
+  bool is_near_change = false, has_blocked = false;
+  for (int ends = partner < 0 ? 1 : 2; ends > 0; ends--) {
+    for (mp_off at = change->layout.offsets[end]; at < change->layout.offsets[end + 1]; at++) {
+      const mp_link_edge old = change->link_edges[at];
+      if (!mp_link_edge_survives(change, old, partner))
+        continue;
+      const bool changes = (partner >= 0) | (change->partners[old.next] >= 0);
+      const mp_link_edge link_edge = {change->old_to_new[old.next], change->old_to_new[old.last]};
+      const mp_cost_bin cost_bin = partner >= 0 ? (mp_cost_bin)MP_STALE : change->cost_bins[at];
+      is_near_change |= changes;
+      has_blocked |= cost_bin == MP_BLOCKED;
+      a->link_edges[out] = link_edge;
+      a->cost_bins[out++] = changes ? (mp_cost_bin)MP_STALE : cost_bin;
+    }
+    MP_SWAP(end, partner);
+  }
+  for (mp_off at = a->offsets[vert]; is_near_change && has_blocked && at < out; at++)
+    a->cost_bins[at] = a->cost_bins[at] == MP_BLOCKED ? (mp_cost_bin)MP_STALE : a->cost_bins[at];
+}
+
+typedef struct {
+  const mp_lid *partners;
+  const int32_t *stays;
+  mp_gid *new_ids;
+} mp_follow_kept_args;
+
+MP_KERNEL(mp_follow_kept, vert) {
+  if (!a->stays[vert])
+    a->new_ids[vert] = a->new_ids[a->partners[vert]];
+}
+
+typedef struct {
+  mp_ragged layout;
+  const mp_lid *row_to_vert;
+  int32_t *lengths;
+} mp_scatter_lengths_args;
+
+MP_KERNEL(mp_scatter_lengths, row) {
+  a->lengths[a->row_to_vert ? a->row_to_vert[row] : row] = mp_ragged_length(&a->layout, row);
+}
+
+typedef struct {
+  mp_cells cells;
+  int32_t *stays;
+} mp_flag_uncollapsed_args;
+
+MP_KERNEL(mp_flag_uncollapsed, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  a->stays[cell] = a->cells.types[cell] != MP_TRIANGLE ||
+                   (verts[0] != verts[1] && verts[1] != verts[2] && verts[0] != verts[2]);
+}

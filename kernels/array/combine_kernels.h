@@ -1,0 +1,51 @@
+// Pooling integers that belong together.
+#pragma once
+
+#include "kernels/backend/launch.h"
+
+// An integer made of this byte is above any id or key, and so is where MP_OP_MIN starts.
+enum { MP_HIGHEST_BYTE = 0x7f };
+#define MP_HIGHEST 0x7f7f7f7f7f7f7f7f
+
+typedef struct {
+  const int64_t *values;
+  const mp_lid *row_to_pool;
+  int width;
+  mp_op op;
+  int64_t *pools;
+} mp_pool_values_args;
+
+MP_KERNEL(mp_pool_values, row) {
+  for (int at = 0; at < a->width; at++) {
+    int64_t *pool = &a->pools[(int64_t)a->row_to_pool[row] * a->width + at];
+    const int64_t value = a->values[row * a->width + at];
+    if (a->op == MP_OP_SUM)
+      mp_atomic_add_wide(pool, value);
+    else if (a->op == MP_OP_MIN)
+      mp_atomic_lower(pool, value);
+    else if (a->op == MP_OP_OR)
+      mp_atomic_or((uint64_t *)pool, (uint64_t)value);
+    else
+      mp_atomic_xor((uint64_t *)pool, (uint64_t)value);
+  }
+}
+
+enum { MP_TALLY_BATCH = 16 }; // Most rows may be in one group, and would all wait on its counter.
+
+typedef struct {
+  const int64_t *values; // NULL counts the rows.
+  const mp_lid *row_to_group;
+  mp_lid rows;
+  int64_t *sums;
+} mp_tally_rows_args;
+
+MP_KERNEL(mp_tally_rows, batch) {
+  const int64_t end = MP_MIN((batch + 1) * MP_TALLY_BATCH, a->rows);
+  for (int64_t row = batch * MP_TALLY_BATCH; row < end;) {
+    const mp_lid group = a->row_to_group[row];
+    uint64_t sum = 0;
+    for (; row < end && a->row_to_group[row] == group; row++)
+      sum += a->values ? (uint64_t)a->values[row] : 1;
+    mp_atomic_add_wide(&a->sums[group], (int64_t)sum);
+  }
+}

@@ -1,0 +1,44 @@
+// A field's values as kernels see them: bytes of some width, whatever their type.
+#pragma once
+
+#include "kernels/base/base.h"
+
+typedef struct {
+  const void *values;
+  int bytes, components;
+  bool is_real, is_signed;
+} mp_stored_field;
+
+MP_INLINE uint64_t mp_stored_bits(const void *values, int64_t at, int bytes) {
+  return bytes == 8   ? ((const uint64_t *)values)[at]
+         : bytes == 4 ? ((const uint32_t *)values)[at]
+         : bytes == 2 ? ((const uint16_t *)values)[at]
+                      : ((const uint8_t *)values)[at];
+}
+
+// With a signed one's sign extended.
+MP_INLINE uint64_t mp_stored_integer(const void *values, int64_t at, int bytes, bool is_signed) {
+  const uint64_t sign = is_signed ? (uint64_t)1 << (8 * bytes - 1) : 0;
+  return (mp_stored_bits(values, at, bytes) ^ sign) - sign;
+}
+
+MP_INLINE double mp_stored_real(const void *values, int64_t at, int bytes) {
+  return bytes == 4 ? ((const float *)values)[at] : ((const double *)values)[at];
+}
+
+MP_INLINE void mp_store_real(void *values, int64_t at, int bytes, double value) {
+  if (bytes == 4)
+    ((float *)values)[at] = (float)value;
+  else
+    ((double *)values)[at] = value;
+}
+
+enum { MP_IS_COPY = 1 }; // VTK's ghost flag for a row that another partition owns.
+
+// The fill value, for a row that a field does not cover, has all bits set.
+MP_INLINE bool mp_row_is_fill(const uint8_t *rows, int64_t row, size_t row_bytes) {
+  for (size_t byte = 0; byte < row_bytes; byte++)
+    if (rows[(size_t)row * row_bytes + byte] != 0xff)
+      return false;
+  return true;
+}

@@ -1,0 +1,114 @@
+#include "kernels/backend/memory.h"
+
+#include "kernels/base/host.h"
+#include "kernels/base/progress.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { POISON_BYTE = 0xf7 }; // Negative as an index, and huge as a real.
+
+typedef struct {
+  void *memory;
+  size_t bytes;
+} allocation;
+
+// Few arrays are live at once, and the newest tend to go first, so a list will do.
+static allocation *live;
+static int live_count;
+static size_t live_bytes, peak_bytes;
+
+mp_memory_budget mp_budget = {1, INFINITY, 0};
+
+void mp_fail_for_memory(double needed_bytes) {
+  const double mebibyte = 1 << 20, margin = 1.3,
+               whole = fmax(needed_bytes, mp_budget.expected_bytes);
+  const double room = fmin(mp_budget.bytes_for_a_rank, needed_bytes);
+  mp_fail(
+      MP_RUN_FAILED,
+      "out of %s memory: a rank needs %.0f MiB now and about %.0f MiB at its peak, and has under "
+      "%.0f MiB; about %.0f ranks would do, %s",
+      mp_backend.is_host ? "host" : "GPU", ceil(needed_bytes / mebibyte), ceil(whole / mebibyte),
+      ceil(room / mebibyte), ceil(mp_budget.ranks * margin * whole / room),
+      mp_backend.is_host ? "with as much for each" : "with as much GPU memory for each");
+}
+
+void *mp_alloc(int64_t count, size_t item_bytes) {
+  if (mp_failed())
+    return NULL;
+  assert(count >= 0);
+  mp_progress_tick();
+  size_t bytes;
+  const bool overflows =
+      __builtin_mul_overflow((size_t)count, item_bytes, &bytes) || bytes > SIZE_MAX / 2;
+  bytes = MP_MAX(bytes, 1);
+  void *memory = overflows ? NULL : mp_backend.alloc(bytes);
+  if (!memory) {
+    mp_fail_for_memory((double)live_bytes + (double)count * (double)item_bytes);
+    return NULL;
+  }
+  *MP_APPEND(live, live_count) = (allocation){memory, bytes};
+  live_bytes += bytes;
+  peak_bytes = MP_MAX(peak_bytes, live_bytes);
+  if (mp_backend_is_checking)
+    mp_fill(memory, POISON_BYTE, bytes);
+  return memory;
+}
+
+void *mp_alloc_zeroed(int64_t count, size_t item_bytes) {
+  void *array = mp_alloc(count, item_bytes);
+  mp_fill(array, 0, (size_t)count * item_bytes);
+  return array;
+}
+
+void mp_free(const void *array) {
+  if (!array)
+    return;
+  int at = live_count - 1;
+  while (at >= 0 && live[at].memory != array)
+    at--;
+  assert(at >= 0);
+  mp_backend.release(live[at].memory, live[at].bytes);
+  live_bytes -= live[at].bytes;
+  live[at] = live[--live_count];
+}
+
+void mp_free_variable(void *variable) {
+  void *array;
+  memcpy(&array, variable, sizeof array);
+  mp_free(array);
+  memset(variable, 0, sizeof array);
+}
+
+size_t mp_live_bytes(void) {
+  return live_bytes;
+}
+
+size_t mp_peak_bytes(void) {
+  return peak_bytes;
+}
+
+void mp_fill(void *array, int byte, size_t bytes) {
+  if (bytes > 0 && !mp_failed())
+    mp_backend.fill(array, byte, bytes);
+}
+
+void mp_copy(void *to, const void *from, size_t bytes) {
+  if (bytes > 0 && !mp_failed())
+    mp_backend.copy(to, from, bytes);
+}
+
+void *mp_duplicate(const void *array, int64_t count, size_t item_bytes) {
+  return mp_join(array, count, NULL, 0, item_bytes);
+}
+
+void *mp_join(const void *head, int64_t head_count, const void *tail, int64_t tail_count,
+              size_t item_bytes) {
+  char *joined = mp_alloc(head_count + tail_count, item_bytes);
+  if (joined) {
+    mp_copy(joined, head, (size_t)head_count * item_bytes);
+    mp_copy(joined + (size_t)head_count * item_bytes, tail, (size_t)tail_count * item_bytes);
+  }
+  return joined;
+}

@@ -1,0 +1,115 @@
+// Copies between the host and the back end. A GPU's go through two pinned windows in turn.
+#include "kernels/backend/memory.h"
+
+#include "kernels/base/host_limit.h"
+
+#include <assert.h>
+
+static void *pinned_window(int which) {
+  static void *windows[2];
+  if (!windows[which] && !mp_failed())
+    windows[which] = mp_host_limit_alloc(mp_backend.alloc_pinned, MP_STREAM_WINDOW_BYTES);
+  return windows[which];
+}
+
+static int64_t rows_per_window(size_t row_bytes) {
+  assert(row_bytes > 0 && row_bytes <= MP_STREAM_WINDOW_BYTES);
+  return (int64_t)(MP_STREAM_WINDOW_BYTES / row_bytes);
+}
+
+int64_t mp_stream_windows(int64_t rows, size_t row_bytes) {
+  return (rows + rows_per_window(row_bytes) - 1) / rows_per_window(row_bytes);
+}
+
+// Walks the array itself, where the host can reach it.
+static void stream_in_place(char *array, int64_t rows, size_t row_bytes, mp_window_callback *visit,
+                            void *context) {
+  const int64_t step = rows_per_window(row_bytes);
+  for (int64_t first = 0; first < rows && !mp_failed(); first += step)
+    visit(context, first, MP_MIN(step, rows - first), array + (size_t)first * row_bytes);
+}
+
+void mp_stream_in(void *array, int64_t rows, size_t row_bytes, mp_window_callback *fill,
+                  void *context) {
+  if (mp_backend.is_host) {
+    stream_in_place(array, rows, row_bytes, fill, context);
+    return;
+  }
+  const int64_t step = rows_per_window(row_bytes);
+  for (int64_t first = 0; first < rows; first += step) {
+    const int which = (int)(first / step % 2);
+    const int64_t count = MP_MIN(step, rows - first);
+    void *window = pinned_window(which);
+    mp_backend.wait_for_event(which);
+    if (mp_failed())
+      return;
+    fill(context, first, count, window);
+    mp_copy((char *)array + (size_t)first * row_bytes, window, (size_t)count * row_bytes);
+    mp_backend.record_event(which);
+  }
+}
+
+void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_callback *use,
+                   void *context) {
+  if (mp_backend.is_host) {
+    stream_in_place((char *)array, rows, row_bytes, use, context);
+    return;
+  }
+  // Each turn starts one window's copy, then uses the window before it.
+  const int64_t step = rows_per_window(row_bytes);
+  for (int64_t first = 0; first < rows + step; first += step) {
+    const int which = (int)(first / step % 2);
+    if (first < rows) {
+      mp_copy(pinned_window(which), (const char *)array + (size_t)first * row_bytes,
+              (size_t)MP_MIN(step, rows - first) * row_bytes);
+      mp_backend.record_event(which);
+    }
+    if (first == 0)
+      continue;
+    mp_backend.wait_for_event(!which);
+    if (mp_failed())
+      return;
+    use(context, first - step, MP_MIN(step, rows - first + step), pinned_window(!which));
+  }
+}
+
+static void copy_from_host(void *host, int64_t first, int64_t bytes, void *window) {
+  memcpy(window, (const char *)host + first, (size_t)bytes);
+}
+
+static void copy_to_host(void *host, int64_t first, int64_t bytes, void *window) {
+  memcpy((char *)host + first, window, (size_t)bytes);
+}
+
+void mp_upload(void *array, const void *host, size_t bytes) {
+  mp_stream_in(array, (int64_t)bytes, 1, copy_from_host, (void *)host);
+}
+
+void mp_download(void *host, const void *array, size_t bytes) {
+  mp_stream_out(array, (int64_t)bytes, 1, copy_to_host, host);
+  if (mp_failed())
+    memset(host, 0, bytes);
+}
+
+void *mp_alloc_from_host(const void *host, int64_t count, size_t item_bytes) {
+  void *array = mp_alloc(count, item_bytes);
+  mp_upload(array, host, (size_t)count * item_bytes);
+  return array;
+}
+
+void *mp_comm_buffer_alloc(size_t bytes, bool stays_on_gpu) {
+  if (mp_backend.is_host || mp_failed())
+    return mp_alloc(1, bytes);
+  return stays_on_gpu ? mp_backend.alloc_shareable(bytes)
+                      : mp_host_limit_alloc(mp_backend.alloc_pinned, bytes);
+}
+
+void mp_comm_buffer_free(void *comm_buffer) {
+  if (mp_backend.is_host || !comm_buffer) {
+    mp_free(comm_buffer);
+    return;
+  }
+  mp_backend.wait();
+  mp_host_limit_forget(comm_buffer);
+  mp_backend.release_outside_pool(comm_buffer);
+}

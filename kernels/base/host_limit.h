@@ -1,0 +1,35 @@
+// Holds the ranks of a node to the limits of their cgroups.
+//
+// Allocating beyond such a limit succeeds, and the kernel kills the process when it touches the
+// pages. So each rank posts what it holds where the others can read it, and an allocation is
+// refused if the ranks under a limit would together pass it. Without limits nothing is refused.
+#pragma once
+
+#include "kernels/base/base.h"
+
+// What one rank holds. Spare bytes are free mappings that its pool keeps.
+typedef struct {
+  size_t needed_bytes, spare_bytes;
+} mp_host_account;
+
+// `accounts` has one for each rank of the node, zeroed and in memory that they share.
+void mp_host_limit_start(mp_host_account *accounts, int node_rank);
+
+// Adds a limit on the sum of the accounts of these ranks. It takes over the list.
+void mp_host_limit_add(double bytes, int *node_ranks, int count);
+
+// Counts memory before it is allocated. Returns false, and counts nothing, if it does not fit.
+// This rank's spares are no obstacle, so the caller must trim them before it touches the memory.
+bool mp_host_limit_reserve(size_t bytes);
+void mp_host_limit_release(size_t bytes);
+
+// The spares that this rank may keep, and the call that posts how many it has.
+size_t mp_host_limit_room_for_spares(void);
+void mp_host_limit_post_spares(size_t bytes);
+
+// Calls `alloc` if a buffer fits the limits. Fails and returns NULL if it does not, or `alloc`
+// does.
+void *mp_host_limit_alloc(void *(*alloc)(size_t bytes), size_t bytes);
+
+// Stops counting such a buffer, before it is freed. Ignores any other pointer.
+void mp_host_limit_forget(const void *memory);

@@ -1,0 +1,120 @@
+#include "kernels/base/progress.h"
+
+#include "kernels/base/host.h"
+#include "kernels/base/terminal.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <math.h>
+
+enum { MAX_SECTIONS = 16 }; // Repeats nest at most 8 deep.
+
+typedef struct {
+  const char *name, *unit;
+  double first_time;
+  int64_t first_done, done, total;
+  int ranks;
+} section_part;
+
+typedef struct {
+  const char *label;
+  double start, last_shown;
+  section_part part;
+} section;
+
+// The first takes the counts of work that is outside any step, and is never shown.
+static section sections[MAX_SECTIONS], *innermost = sections;
+
+static bool is_due(double now) {
+  const double waited = now - innermost->last_shown, elapsed = now - innermost->start;
+  return innermost > sections && elapsed >= 1 && waited >= 0.25 &&
+         (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || mp_output_is_watched());
+}
+
+// 0 while there is nothing to tell it from, or nothing left to do.
+static double rate_of(const section_part *part, double now) {
+  const bool is_under_way = part->first_done < part->done && part->done < part->total;
+  return is_under_way ? (double)(part->done - part->first_done) / (now - part->first_time) : 0;
+}
+
+static double seconds_left(const section_part *part, double now) {
+  return (double)(part->total - part->done) / rate_of(part, now);
+}
+
+static char *describe_pace(const section_part *part, double now) {
+  static const char *const prefixes[] = {"", "k ", "M ", "G "};
+  double rate = rate_of(part, now);
+  if (rate == 0)
+    return mp_format("%.0f s so far", now - innermost->start);
+  int power = 0;
+  for (; rate >= 999 && power + 1 < MP_COUNT_OF(prefixes); power++)
+    rate /= 1000;
+  return mp_format("%3" PRId64 "%%, %.3g %s%s/s, %.0f s left",
+                   (int64_t)(100 * (double)part->done / (double)part->total), rate, prefixes[power],
+                   part->unit, seconds_left(part, now));
+}
+
+void mp_progress_tick(void) {
+  const double now = mp_seconds();
+  if (!is_due(now))
+    return;
+  const section_part *part = &innermost->part;
+  section *outermost = sections + 1;
+  innermost->last_shown = outermost->last_shown = now;
+  MP_HOST_SCRATCH char *title =
+      mp_format("%s%s%s", innermost->label, part->name ? " " : "", part->name ? part->name : "");
+  MP_HOST_SCRATCH char *pace = describe_pace(part, now);
+  MP_HOST_SCRATCH char *overall =
+      outermost < innermost && rate_of(&outermost->part, now) > 0
+          ? mp_format(" (%s: %.0f s)", outermost->label, seconds_left(&outermost->part, now))
+          : mp_text_copy("");
+  MP_HOST_SCRATCH char *line = mp_format("%-12s %s%s", title, pace, overall);
+  if (mp_output_is_watched())
+    mp_log_live(line);
+  else
+    mp_log("%s", line);
+}
+
+void mp_progress_enter(const char *label) {
+  assert(innermost + 1 < sections + MAX_SECTIONS);
+  const double now = mp_seconds();
+  *++innermost = (section){label, now, now, {0}};
+}
+
+void mp_progress_leave(void) {
+  assert(innermost > sections);
+  innermost--;
+}
+
+void mp_progress_part(const char *name, const char *unit) {
+  innermost->part = (section_part){.name = name, .unit = unit};
+}
+
+void mp_progress(int64_t done, int64_t total) {
+  section_part *part = &innermost->part;
+  if (total <= 0)
+    return;
+  if (part->total == 0) {
+    part->first_done = done;
+    part->first_time = mp_seconds();
+  }
+  part->done = done;
+  part->total = total;
+  mp_progress_tick();
+}
+
+void mp_progress_count(const char *unit, int64_t done, int64_t total) {
+  mp_progress_part(NULL, unit);
+  mp_progress(done, total);
+}
+
+void mp_progress_expect_bytes(double bytes, int ranks) {
+  innermost->part.unit = "bytes";
+  innermost->part.ranks = ranks;
+  mp_progress(0, (int64_t)fmin(bytes, 0x1p62));
+}
+
+void mp_progress_add(int64_t own_amount) {
+  const section_part *part = &innermost->part;
+  mp_progress(MP_MIN(part->done + own_amount * part->ranks, part->total), part->total);
+}

@@ -1,0 +1,83 @@
+// A volume's boundaries: its outer faces, the faces between regions, and tagged facets and lines.
+#pragma once
+
+#include "kernels/geometry/bvh.h"
+#include "kernels/mesh/features.h"
+#include "kernels/topology/sides_kernels.h"
+
+typedef struct {
+  const uint8_t *types;
+  int dimension;
+  int32_t *is_lower;
+} mp_flag_lower_cells_args;
+
+MP_KERNEL(mp_flag_lower_cells, cell) {
+  a->is_lower[cell] = mp_type_dimension(a->types[cell]) < a->dimension;
+}
+
+typedef struct {
+  const uint64_t *tags;
+  const mp_lid *tag_to_cell;
+  uint64_t *labels;
+} mp_mix_tags_args;
+
+MP_KERNEL(mp_mix_tags, at) {
+  uint64_t *label = &a->labels[a->tag_to_cell[at]];
+  *label = mp_hash_pair(*label, a->tags[at]);
+}
+
+typedef struct {
+  mp_side_list list;
+  const uint64_t *cell_labels;
+  int64_t *weights, *labels;
+} mp_weigh_faces_args;
+
+// Only two faces of solids, and nothing else, weigh 2 together.
+MP_KERNEL(mp_weigh_faces, side) {
+  const mp_lid cell = a->list.side_to_cell[side];
+  a->weights[side] = mp_type_is_solid(a->list.cells.types[cell]) ? 1 : 3;
+  a->labels[side] = (int64_t)mp_hash_pair(a->cell_labels[cell], (uint64_t)a->weights[side]);
+}
+
+typedef struct {
+  const mp_lid *side_to_first;
+  const int64_t *labels, *weight_sums, *label_sums;
+  int32_t *is_chosen;
+} mp_choose_boundary_faces_args;
+
+MP_KERNEL(mp_choose_boundary_faces, side) {
+  a->is_chosen[side] =
+      a->side_to_first[side] == side &&
+      (a->weight_sums[side] != 2 || (uint64_t)a->label_sums[side] != 2 * (uint64_t)a->labels[side]);
+}
+
+typedef struct {
+  mp_feature_edges features;
+  mp_vertex_class vertex_class;
+  const int32_t *is_asked; // NULL for all.
+  int32_t *is_chosen;
+} mp_flag_sliders_args;
+
+MP_KERNEL(mp_flag_sliders, vert) {
+  a->is_chosen[vert] = a->features.classes[vert] == a->vertex_class &&
+                       mp_ragged_length(&a->features.layout, vert) > 0 &&
+                       (!a->is_asked || a->is_asked[vert]);
+}
+
+typedef struct {
+  mp_feature_edges features;
+  const mp_lid *slider_to_vert;
+  const mp_gid *ids;
+  const double *points;
+  mp_triangle *triangles;
+} mp_make_line_triangles_args;
+
+// Two for each vertex on a line.
+MP_KERNEL(mp_make_line_triangles, at) {
+  const mp_lid vert = a->slider_to_vert[at / 2];
+  const mp_lid other = a->features.ends[a->features.layout.offsets[vert] + at % 2];
+  const bool is_first = a->ids[vert] < a->ids[other];
+  const mp_vec last = mp_vec_at(a->points, is_first ? other : vert);
+  const mp_triangle triangle = {mp_vec_at(a->points, is_first ? vert : other), last, last};
+  a->triangles[at] = triangle;
+}

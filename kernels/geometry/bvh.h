@@ -1,0 +1,43 @@
+// Closest points on a set of triangles, through a tree of boxes.
+#pragma once
+
+#include "kernels/array/hilbert.h"
+#include "kernels/math/vec.h"
+
+MP_BEGIN_C
+
+// A triangle. One that repeats a corner stands for a segment or a point.
+typedef struct {
+  mp_vec a, b, c;
+} mp_triangle;
+
+// Of equally near points, the lowest in x, then y, then z is the closest.
+typedef struct {
+  mp_vec point;
+  double square; // Of the distance; infinite while nothing is found.
+} mp_hit;
+
+enum { MP_BRANCHES = 4, MP_MAX_TREE_LEVELS = 17 };
+
+// The shards lie along a Hilbert curve. A box of level 0 holds the next 4 of them, and one of a
+// higher level the next 4 boxes below it, so the tree needs no links.
+typedef struct {
+  mp_lid triangle_count;
+  mp_triangle *triangles;
+  mp_box *boxes;
+  int levels;
+  mp_lid level_starts[MP_MAX_TREE_LEVELS + 1];
+  mp_box extent;
+} mp_bvh;
+
+uint64_t *mp_triangle_keys(const mp_triangle *triangles, mp_lid count, const mp_box *extent,
+                           int levels);
+
+// Takes the shards, which lie within `extent`.
+mp_bvh mp_bvh_create(mp_triangle *triangles, mp_lid count, const mp_box *extent);
+void mp_bvh_free(mp_bvh *bvh);
+
+// Replaces each hit by a closer one, if there is one.
+void mp_bvh_improve(const mp_bvh *bvh, const double *points, mp_lid count, mp_hit *hits);
+
+MP_END_C

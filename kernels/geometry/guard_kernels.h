@@ -1,0 +1,126 @@
+// Moves that are each safe can invert a cell together. So all are tried at once, and the vertices
+// of a cell that fails go back part of the way, until none fails.
+#pragma once
+
+#include "kernels/backend/launch.h"
+#include "kernels/geometry/jacobian.h"
+
+// The scaled Jacobian; for a larger polygon, only the side that it faces.
+MP_INLINE double mp_guarded_quality(const mp_quality_context *quality_context, int64_t cell,
+                                    const double *start, const double *points) {
+  const mp_cell_frame frame = mp_cell_frame_of(quality_context, cell, start, true);
+  const mp_lid *verts = mp_cell_verts(&quality_context->cells, cell);
+  const int kind = mp_kind_of(&quality_context->cells, cell);
+  if ((unsigned)kind < MP_NO_CORNERS)
+    return mp_scaled_jacobian(kind, verts, points, &frame);
+  const int corners = mp_ragged_length(&quality_context->cells.layout, cell);
+  return frame.hand * mp_vec_dot(frame.up, mp_polygon_normal(points, verts, corners)) > 0;
+}
+
+typedef struct {
+  mp_quality_context quality_context;
+  const double *start, *points;
+} mp_min_quality_args;
+
+// As ordered bits.
+MP_REDUCER(mp_min_quality, MP_OP_MIN, cell) {
+  return mp_has_quality(&a->quality_context, cell)
+             ? mp_ordered_bits_of(
+                   mp_guarded_quality(&a->quality_context, cell, a->start, a->points) + 0.0)
+             : MP_NOTHING;
+}
+
+typedef struct {
+  const double *start, *targets;
+  double *points;
+  double *shares; // Of the way to its target that each own vertex goes.
+  uint8_t *retreats;
+  int32_t *has_moved, *must_retreat;
+} mp_advance;
+
+enum { MP_MAX_RETREATS = 4 }; // After so many, a vertex goes all the way back.
+
+typedef struct {
+  mp_advance advance;
+} mp_begin_advance_args;
+
+MP_KERNEL(mp_begin_advance, vert) {
+  const mp_advance *advance = &a->advance;
+  advance->has_moved[vert] =
+      !mp_vec_equals(mp_vec_at(advance->start, vert), mp_vec_at(advance->targets, vert));
+  advance->shares[vert] = advance->has_moved[vert];
+  advance->retreats[vert] = 0;
+}
+
+typedef struct {
+  mp_advance advance;
+  mp_lid owned;
+  mp_quality_context quality_context;
+  double floor;
+} mp_check_cells_args;
+
+MP_KERNEL(mp_check_cells, cell) {
+  const mp_advance *advance = &a->advance;
+  const mp_lid *verts = mp_cell_verts(&a->quality_context.cells, cell);
+  const int corners = mp_ragged_length(&a->quality_context.cells.layout, cell);
+  int32_t has_moved = 0;
+  for (int corner = 0; corner < corners; corner++)
+    has_moved |= advance->has_moved[verts[corner]];
+  if (!has_moved || !mp_has_quality(&a->quality_context, cell))
+    return;
+  const double clearly_valid = 1e-3;
+  const double quality =
+      mp_guarded_quality(&a->quality_context, cell, advance->start, advance->points);
+  if (quality >= a->floor && quality >= clearly_valid)
+    return;
+  const double before =
+      mp_guarded_quality(&a->quality_context, cell, advance->start, advance->start);
+  if (quality >= a->floor && (before <= 0 || quality >= before))
+    return;
+  for (int corner = 0; corner < corners; corner++)
+    if (verts[corner] < a->owned)
+      mp_atomic_raise(&advance->must_retreat[verts[corner]]);
+}
+
+typedef struct {
+  mp_advance advance;
+  double max_move;
+} mp_retreat_args;
+
+// Counts the vertices that go back.
+MP_REDUCER(mp_retreat, MP_OP_SUM, vert) {
+  const mp_advance *advance = &a->advance;
+  const bool must_retreat = advance->must_retreat[vert];
+  advance->must_retreat[vert] = 0;
+  if (!must_retreat && !advance->has_moved[vert])
+    return 0;
+  const mp_vec start = mp_vec_at(advance->start, vert);
+  const double move = mp_vec_norm(mp_vec_sub(mp_vec_at(advance->points, vert), start));
+  advance->has_moved[vert] = advance->shares[vert] > 0 && (must_retreat || move > a->max_move);
+  if (!advance->has_moved[vert])
+    return 0;
+  const double factor = must_retreat ? 0.5 : 0.99 * a->max_move / move;
+  const double share = advance->shares[vert] *=
+      advance->retreats[vert]++ < MP_MAX_RETREATS ? factor : 0;
+  const mp_vec way = mp_vec_sub(mp_vec_at(advance->targets, vert), start);
+  mp_vec_put(advance->points, vert,
+             share > 0 ? mp_vec_add(start, mp_vec_scale(share, way)) : start);
+  return 1;
+}
+
+typedef struct {
+  mp_advance advance;
+  int32_t *is_under_way;
+} mp_flag_under_way_args;
+
+MP_KERNEL(mp_flag_under_way, vert) {
+  a->is_under_way[vert] = a->advance.has_moved[vert] && a->advance.shares[vert] > 0;
+}
+
+typedef struct {
+  const uint8_t *retreats;
+} mp_count_held_back_args;
+
+MP_REDUCER(mp_count_held_back, MP_OP_SUM, vert) {
+  return a->retreats[vert] > 0;
+}

@@ -1,0 +1,77 @@
+// A sum of squared distances, as d.A d + 2 b.d + c of the step d from an origin. Each vertex keeps
+// its own about its own position, so a mesh far from zero loses no digits.
+#pragma once
+
+#include "kernels/math/vec.h"
+
+typedef struct {
+  double xx, xy, xz, yy, yz, zz;
+  mp_vec b;
+  double c;
+} mp_quadric;
+
+// Adds `weight` times the square of d.direction.
+MP_INLINE void mp_quadric_add_plane(mp_quadric *q, mp_vec direction, double weight) {
+  const mp_vec weighted = mp_vec_scale(weight, direction);
+  q->xx += weighted.x * direction.x;
+  q->xy += weighted.x * direction.y;
+  q->xz += weighted.x * direction.z;
+  q->yy += weighted.y * direction.y;
+  q->yz += weighted.y * direction.z;
+  q->zz += weighted.z * direction.z;
+}
+
+// Adds the squared distance from the line along `edge`, times `weight` and the edge's square.
+MP_INLINE void mp_quadric_add_line(mp_quadric *q, mp_vec edge, double weight) {
+  for (int axis = 0; axis < 3; axis++)
+    mp_quadric_add_plane(q, mp_vec_cross(edge, mp_axis(axis)), weight);
+}
+
+MP_INLINE mp_vec mp_quadric_times(const mp_quadric *q, mp_vec d) {
+  return mp_vec_of(q->xx * d.x + q->xy * d.y + q->xz * d.z, q->xy * d.x + q->yy * d.y + q->yz * d.z,
+                   q->xz * d.x + q->yz * d.y + q->zz * d.z);
+}
+
+MP_INLINE double mp_quadric_trace(const mp_quadric *q) {
+  return q->xx + q->yy + q->zz;
+}
+
+// The sum of two, about a new origin, which lies these steps from theirs.
+MP_INLINE mp_quadric mp_quadric_merge(const mp_quadric *p, mp_vec p_step, const mp_quadric *q,
+                                      mp_vec q_step) {
+  const mp_vec p_slope = mp_vec_add(mp_quadric_times(p, p_step), p->b),
+               q_slope = mp_vec_add(mp_quadric_times(q, q_step), q->b);
+  const mp_quadric sum = {p->xx + q->xx,
+                          p->xy + q->xy,
+                          p->xz + q->xz,
+                          p->yy + q->yy,
+                          p->yz + q->yz,
+                          p->zz + q->zz,
+                          mp_vec_add(p_slope, q_slope),
+                          (mp_vec_dot(mp_vec_add(p_slope, p->b), p_step) + p->c) +
+                              (mp_vec_dot(mp_vec_add(q_slope, q->b), q_step) + q->c)};
+  return sum;
+}
+
+// The step to where it is least, and that least value. A weak pull towards the origin settles the
+// directions in which it is flat, and a second step undoes that pull in the others.
+MP_INLINE mp_vec mp_quadric_minimize(const mp_quadric *q, double *least) {
+  const double pull = 1e-5 * mp_quadric_trace(q);
+  mp_vec step = mp_vec_of(0, 0, 0), slope = q->b;
+  if (pull > 0) {
+    const double over_x = 1 / (q->xx + pull), yx = q->xy * over_x, zx = q->xz * over_x;
+    const double over_y = 1 / (q->yy + pull - yx * q->xy), yz = q->yz - yx * q->xz,
+                 zy = yz * over_y;
+    const double over_z = 1 / (q->zz + pull - zx * q->xz - zy * yz);
+    for (int round = 0; round < 2; round++) {
+      const double rest_y = slope.y - yx * slope.x;
+      const double z = (slope.z - zx * slope.x - zy * rest_y) * over_z;
+      const double y = rest_y * over_y - zy * z;
+      const mp_vec back = mp_vec_of(slope.x * over_x - yx * y - zx * z, y, z);
+      step = mp_vec_sub(step, back);
+      slope = mp_vec_scale(pull, back);
+    }
+  }
+  *least = q->c + mp_vec_dot(mp_vec_add(q->b, slope), step);
+  return step;
+}

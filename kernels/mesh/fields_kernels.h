@@ -1,0 +1,85 @@
+// Reading, averaging and storing fields of any number type.
+#pragma once
+
+#include "kernels/array/typed_values.h"
+#include "kernels/backend/launch.h"
+#include "kernels/mesh/graph.h"
+
+#include <math.h>
+
+MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
+  if (field->is_real)
+    return mp_stored_real(field->values, at, field->bytes);
+  const uint64_t bits = mp_stored_integer(field->values, at, field->bytes, field->is_signed);
+  return field->is_signed ? (double)(int64_t)bits : (double)bits;
+}
+
+typedef struct {
+  mp_stored_field field;
+  double least, most;
+  bool allows_nan;
+  double *reals;
+} mp_widen_values_args;
+
+// Finds the first value out of range.
+MP_REDUCER(mp_widen_values, MP_OP_MIN, at) {
+  const double value = a->reals[at] = mp_stored_value(&a->field, at);
+  const bool is_allowed = value != value ? a->allows_nan : value >= a->least && value <= a->most;
+  return is_allowed ? MP_NOTHING : (uint64_t)at;
+}
+
+typedef struct {
+  mp_stored_field field;
+  uint64_t *labels;
+} mp_label_rows_args;
+
+// The zeros count as one value, and so do all NaNs.
+MP_KERNEL(mp_label_rows, row) {
+  const mp_stored_field *field = &a->field;
+  uint64_t label = 0;
+  for (int64_t at = row * field->components; at < (row + 1) * field->components; at++) {
+    const double real = field->is_real ? mp_stored_value(field, at) : 0;
+    const uint64_t real_bits = real == real ? mp_bits_of(real + 0.0) : MP_NOTHING;
+    label = mp_hash(label +
+                    (field->is_real ? real_bits : mp_stored_bits(field->values, at, field->bytes)));
+  }
+  a->labels[row] = label;
+}
+
+typedef struct {
+  mp_graph graph;
+  int components;
+  double lambda;
+  const double *from;
+  double *to;
+} mp_average_values_args;
+
+// A sweep for rows of any width. What is not finite stays, and is left out of the means.
+MP_KERNEL(mp_average_values, at) {
+  const int64_t vert = at / a->components, component = at % a->components;
+  const double own = a->from[at];
+  double sum = 0;
+  int degree = 0;
+  mp_places left = mp_places_of(&a->graph, vert);
+  for (mp_lid neighbour; mp_next_neighbour(&a->graph, vert, &left, &neighbour);) {
+    const double step = a->from[(int64_t)neighbour * a->components + component] - own;
+    if (fabs(step) < (double)INFINITY) {
+      sum += step;
+      degree++;
+    }
+  }
+  const double value = degree > 0 ? own + a->lambda / degree * sum : own;
+  a->to[at] = fabs(value) < (double)INFINITY ? value : own;
+}
+
+typedef struct {
+  const double *values;
+  int bytes;
+  void *stored;
+} mp_store_changes_args;
+
+// A NaN keeps the bits that it is stored with.
+MP_KERNEL(mp_store_changes, at) {
+  if (a->values[at] == a->values[at]) // NOLINT(misc-redundant-expression): false for a NaN.
+    mp_store_real(a->stored, at, a->bytes, a->values[at]);
+}

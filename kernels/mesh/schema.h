@@ -1,0 +1,94 @@
+// Everything about a mesh that is small: its fields' names and types, and its whole-mesh data.
+#pragma once
+
+#include "kernels/base/base.h"
+
+typedef enum {
+  MP_INT8,
+  MP_UINT8,
+  MP_INT16,
+  MP_UINT16,
+  MP_INT32,
+  MP_UINT32,
+  MP_INT64,
+  MP_UINT64,
+  MP_FLOAT32,
+  MP_FLOAT64,
+} mp_number_type;
+
+size_t mp_number_bytes(mp_number_type type);
+const char *mp_number_name(mp_number_type type);
+
+static inline bool mp_number_is_real(mp_number_type type) {
+  return type >= MP_FLOAT32;
+}
+
+static inline bool mp_number_is_signed(mp_number_type type) {
+  return mp_number_is_real(type) || type % 2 == 0;
+}
+
+typedef enum { MP_ON_POINTS, MP_ON_CELLS } mp_association;
+
+enum { MP_MAX_COMPONENTS = 1 << 16 };
+
+#define MP_GHOST_FIELD "vtkGhostType"
+
+// The table in which a VTK file of one step keeps its time.
+#define MP_TIME_FIELD "TimeValue"
+
+typedef struct {
+  char *name;
+  char *role; // VTK's name for its use, such as "Normals"; or NULL.
+  mp_association association;
+  mp_number_type type;
+  int components;
+  // Its six components are xx, yy, zz, xy, yz, xz, and XDMF output calls it a Tensor6.
+  bool is_symmetric_tensor;
+  bool is_temporary;    // Read only to assemble the mesh.
+  bool is_original_ids; // Each row's place in the input. Only an output that asks for it sees it.
+} mp_field;
+
+static inline size_t mp_field_row_bytes(const mp_field *field) {
+  return (size_t)field->components * mp_number_bytes(field->type);
+}
+
+// An array that belongs to the whole mesh: VTK's FieldData.
+typedef struct {
+  char *name;
+  mp_number_type type;
+  int64_t rows;
+  int components;
+  void *numbers; // One of these two is NULL.
+  char **texts;
+} mp_global_field;
+
+typedef struct {
+  mp_number_type point_type;
+  // How the input held it, for an XDMF output to do likewise. The name may be NULL.
+  char *name;
+  bool has_two_coordinates, has_tag_grids;
+  bool has_time;
+  double time;
+  mp_field *fields;
+  int field_count;
+  mp_global_field *global_fields; // Only on the rank that creates the output.
+  int global_field_count;
+} mp_schema;
+
+// The field's place, or -1.
+int mp_schema_find(const mp_schema *schema, mp_association association, const char *name);
+
+// The table's place, or -1.
+int mp_schema_find_global_field(const mp_schema *schema, const char *name);
+
+// The place of the point field that holds global ids, or -1.
+int mp_schema_find_global_ids(const mp_schema *schema);
+
+// Adds a copy of the field, in place of any with its name and center. Returns its place.
+int mp_schema_put(mp_schema *schema, mp_field field);
+
+// Takes the field's role from whichever field of its center has it.
+void mp_schema_vacate_role(mp_schema *schema, const mp_field *field);
+
+void mp_global_field_free(mp_global_field *global_field);
+void mp_schema_free(mp_schema *schema);

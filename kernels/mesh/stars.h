@@ -1,0 +1,18 @@
+// The cells round each vertex.
+#pragma once
+
+#include "kernels/mesh/cells.h"
+
+MP_BEGIN_C
+
+// A row for each vertex. Its cells ascend, and one that repeats the vertex is listed once.
+typedef struct {
+  mp_ragged layout;
+  mp_lid *cells;
+} mp_stars;
+
+// Of the first `verts` vertices.
+mp_stars mp_stars_create(const mp_cells *cells, mp_lid verts);
+void mp_stars_free(mp_stars *stars);
+
+MP_END_C

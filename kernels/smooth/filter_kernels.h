@@ -1,0 +1,96 @@
+// The steps of smoothing besides the sweep.
+#pragma once
+
+#include "kernels/backend/launch.h"
+#include "kernels/math/vec.h"
+
+typedef struct {
+  const double *from;
+  double factor;
+  double *to;
+} mp_scale_values_args;
+
+MP_KERNEL(mp_scale_values, at) {
+  a->to[at] = a->factor * a->from[at];
+}
+
+typedef struct {
+  const double *displacements;
+  double scale;
+  double *values;
+} mp_displace_args;
+
+// Adding a zero would turn a pinned -0 into 0.
+MP_KERNEL(mp_displace, at) {
+  if (a->displacements[at] != 0)
+    a->values[at] += a->scale * a->displacements[at];
+}
+
+typedef struct {
+  double *values;
+} mp_round_to_float_args;
+
+MP_KERNEL(mp_round_to_float, at) {
+  a->values[at] = mp_nearest_float(a->values[at]);
+}
+
+typedef struct {
+  const double *before, *after;
+} mp_longest_move_args;
+
+// The bits of the squared length, which order as the lengths do. NaN counts as infinite.
+MP_REDUCER(mp_longest_move, MP_OP_MAX, vert) {
+  double squared = 0;
+  for (int64_t at = 3 * vert; at < 3 * vert + 3; at++)
+    squared += (a->after[at] - a->before[at]) * (a->after[at] - a->before[at]);
+  return mp_bits_of(squared >= 0 ? squared : (double)INFINITY);
+}
+
+typedef struct {
+  const double *start;
+  double max_move;
+  double rounding; // The relative step between stored coordinates, which is kept in reserve.
+  double *points;
+} mp_limit_moves_args;
+
+MP_KERNEL(mp_limit_moves, vert) {
+  const mp_vec start = mp_vec_at(a->start, vert),
+               move = mp_vec_sub(mp_vec_at(a->points, vert), start);
+  const double length = mp_vec_norm(move);
+  const double limit = a->max_move - a->rounding * (mp_vec_norm(start) + 4 * a->max_move);
+  if (length > limit)
+    mp_vec_put(a->points, vert,
+               limit > 0 ? mp_vec_add(start, mp_vec_scale(limit / length, move)) : start);
+}
+
+// In single precision, positions are held about the middle of the mesh and on a scale near 1.
+typedef struct {
+  double middle[3], scale; // The scale is a power of 2.
+} mp_frame;
+
+MP_INLINE double mp_in_frame(const mp_frame *frame, const double *points, int64_t at) {
+  return mp_nearest_float((points[at] - frame->middle[at % 3]) / frame->scale);
+}
+
+typedef struct {
+  mp_frame frame;
+  const double *points;
+  double *framed;
+} mp_enter_frame_args;
+
+MP_KERNEL(mp_enter_frame, at) {
+  a->framed[at] = mp_in_frame(&a->frame, a->points, at);
+}
+
+typedef struct {
+  mp_frame frame;
+  const double *framed;
+  double *points;
+} mp_leave_frame_args;
+
+// Adds the move to the point, so that one which did not move keeps all its digits.
+MP_KERNEL(mp_leave_frame, at) {
+  const double move = a->framed[at] - mp_in_frame(&a->frame, a->points, at);
+  if (move != 0)
+    a->points[at] += a->frame.scale * move;
+}

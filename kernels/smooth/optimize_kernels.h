@@ -1,0 +1,314 @@
+// Preparing the vertices for their Newton steps, and taking those.
+#pragma once
+
+#include "kernels/geometry/guard_kernels.h"
+#include "kernels/mesh/features.h"
+#include "kernels/smooth/newton.h"
+
+// A cell in a layer is stretched, and has its shortest edge square to the others at some corner:
+// at every corner, unless it is a simplex. The squarer it is, the less stretch counts.
+MP_INLINE bool mp_corner_is_layered(const mp_vec *edges, int count, bool is_simplex) {
+  int shortest = 0;
+  for (int at = 1; at < count; at++)
+    shortest = mp_vec_norm2(edges[at]) < mp_vec_norm2(edges[shortest]) ? at : shortest;
+  const double thickness = mp_vec_norm2(edges[shortest]);
+  double longest = 0, lean = 0; // Squares: of a length, and of a cosine.
+  for (int at = 0; at < count; at++) {
+    const double along = mp_vec_dot(edges[at], edges[shortest]), square = mp_vec_norm2(edges[at]);
+    longest = MP_MAX(longest, square);
+    if (at != shortest && along * along > lean * square * thickness)
+      lean = along * along / (square * thickness);
+  }
+  const double least_stretch = is_simplex ? 3 : lean < 0.15 * 0.15 ? 1.1 : 2;
+  return lean < 0.35 * 0.35 && longest > least_stretch * least_stretch * thickness;
+}
+
+// A damaged cell is inverted, or far flatter than its stretch explains.
+enum { MP_PLAIN, MP_LAYERED, MP_DAMAGED };
+
+typedef struct {
+  mp_quality_context quality_context;
+  const double *points;
+  uint8_t *states;
+} mp_find_layers_args;
+
+MP_KERNEL(mp_find_layers, cell) {
+  const mp_cells *cells = &a->quality_context.cells;
+  const int kind = mp_kind_of(cells, cell), corners = mp_ragged_length(&cells->layout, cell);
+  a->states[cell] = MP_PLAIN;
+  if (kind == MP_NO_CORNERS || !mp_has_quality(&a->quality_context, cell))
+    return;
+  const mp_lid *verts = mp_cell_verts(cells, cell);
+  const bool is_simplex = mp_corner_lists[kind].count == 1;
+  const int dimension = a->quality_context.is_volume ? 3 : 2;
+  const int tried = is_simplex ? corners : mp_corner_lists[kind].count;
+  int layered = 0;
+  double shortest = (double)INFINITY, longest = 0;
+  for (int at = 0; at < tried; at++) {
+    const int8_t *corner = mp_corner_lists[kind].verts[is_simplex ? 0 : at];
+    const mp_vec apex = mp_vec_at(a->points, verts[is_simplex ? at : corner[0]]);
+    mp_vec edges[3];
+    for (int edge = 0; edge < dimension; edge++) {
+      const int end = is_simplex ? (at + edge + 1) % corners : corner[edge + 1];
+      edges[edge] = mp_vec_sub(mp_vec_at(a->points, verts[end]), apex);
+      shortest = MP_MIN(shortest, mp_vec_norm2(edges[edge]));
+      longest = MP_MAX(longest, mp_vec_norm2(edges[edge]));
+    }
+    layered += mp_corner_is_layered(edges, dimension, is_simplex);
+  }
+  const double quality = mp_guarded_quality(&a->quality_context, cell, a->points, a->points);
+  if (!(quality > 0.2 * (is_simplex ? sqrt(shortest / longest) : 1)))
+    a->states[cell] = MP_DAMAGED;
+  else if (layered >= (is_simplex ? 1 : tried))
+    a->states[cell] = MP_LAYERED;
+}
+
+// `planes` keeps the first two normals that differ. A third that differs from both must be square
+// to their line exactly, as it is on an extruded wall.
+MP_INLINE void mp_forbid(mp_constraint *constraint, mp_vec planes[2], mp_vec normal,
+                         double tolerance) {
+  normal = mp_vec_normalize(normal);
+  if (mp_vec_norm2(normal) == 0)
+    return;
+  for (int at = 0; at < 2; at++) {
+    if (mp_vec_norm2(planes[at]) > 0 && mp_vec_norm(mp_vec_cross(planes[at], normal)) <= tolerance)
+      return;
+    if (mp_vec_norm2(planes[at]) > 0)
+      continue;
+    planes[at] = normal;
+    if (constraint->count > 1)
+      constraint->direction =
+          --constraint->count == 2 ? normal : mp_vec_normalize(mp_vec_cross(planes[0], normal));
+    else if (fabs(mp_vec_dot(constraint->direction, normal)) > tolerance)
+      constraint->count = 0;
+    return;
+  }
+  if (fabs(mp_vec_dot(constraint->direction, normal)) > 1e-10)
+    constraint->count = 0;
+}
+
+typedef struct {
+  mp_cells cells;
+  mp_stars stars;
+  mp_feature_edges features;
+  bool slides;
+  double rounding; // The relative step between stored coordinates.
+} mp_boundary_faces;
+
+MP_INLINE mp_constraint mp_constraint_of(const mp_boundary_faces *boundary_faces,
+                                         const double *points, int flat_axis, int64_t vert) {
+  const mp_lid *ends =
+      boundary_faces->features.ends + boundary_faces->features.layout.offsets[vert];
+  const int vertex_class = boundary_faces->features.classes[vert];
+  mp_constraint constraint = {flat_axis < 0 ? 3 : 2, mp_axis(flat_axis)};
+  if (vertex_class == MP_CORNER_VERTEX ||
+      (!boundary_faces->slides && mp_ragged_length(&boundary_faces->features.layout, vert) > 0))
+    constraint.count = 0;
+  // Faces lie in one plane if the coordinates' rounding, or a text file's, explains their angle.
+  double tolerance = 3e-5;
+  for (int at = 0; at < mp_ragged_length(&boundary_faces->features.layout, vert); at++)
+    tolerance = fmax(
+        tolerance, fmin(1e-2, 4 * boundary_faces->rounding * mp_vec_norm(mp_vec_at(points, vert)) /
+                                  mp_vec_norm(mp_vec_sub(mp_vec_at(points, ends[at]),
+                                                         mp_vec_at(points, vert)))));
+  if (vertex_class == MP_RIDGE_VERTEX && constraint.count > 0) {
+    const mp_vec in = mp_vec_sub(mp_vec_at(points, vert), mp_vec_at(points, ends[0])),
+                 out = mp_vec_sub(mp_vec_at(points, ends[1]), mp_vec_at(points, vert));
+    constraint.direction = mp_vec_normalize(mp_vec_add(in, out));
+    constraint.count =
+        mp_vec_norm(mp_vec_cross(mp_vec_normalize(in), mp_vec_normalize(out))) <= tolerance;
+  }
+  mp_vec planes[2] = {{0, 0, 0}, {0, 0, 0}};
+  const mp_off *star = boundary_faces->stars.layout.offsets + vert;
+  for (mp_off at = star[0]; flat_axis < 0 && at < star[1]; at++) {
+    const mp_lid cell = boundary_faces->stars.cells[at];
+    const mp_lid *verts = mp_cell_verts(&boundary_faces->cells, cell);
+    const int corners = mp_ragged_length(&boundary_faces->cells.layout, cell);
+    for (int corner = 0; corners > 2 && corner < (corners > 3 ? corners : 1); corner++) {
+      const mp_lid three[3] = {verts[corner], verts[(corner + 1) % corners],
+                               verts[(corner + 2) % corners]};
+      mp_forbid(&constraint, planes, mp_polygon_normal(points, three, 3), tolerance);
+    }
+  }
+  return constraint;
+}
+
+// Unfolds a cell's corner. Returns where the vertex stands in it, or -1.
+MP_INLINE int mp_slot_in_corner(int kind, int place, const mp_lid *verts, int64_t vert,
+                                int8_t corner[4]) {
+  int slot = mp_unfold_corner(kind, place, verts, corner) ? 3 : -1;
+  while (slot >= 0 && (corner[slot] < 0 || verts[corner[slot]] != vert))
+    slot--;
+  return slot;
+}
+
+// Lists a vertex's corners, unless `uses` is NULL. Returns how many, or 0 if a cell has none.
+MP_INLINE int mp_list_uses(const mp_quality_context *quality_context, const mp_stars *stars,
+                           int64_t vert, mp_corner_use *uses) {
+  int count = 0;
+  for (mp_off at = stars->layout.offsets[vert]; at < stars->layout.offsets[vert + 1]; at++) {
+    const mp_lid cell = stars->cells[at];
+    const int kind = mp_kind_of(&quality_context->cells, cell);
+    if (!mp_has_quality(quality_context, cell))
+      continue;
+    if (kind == MP_NO_CORNERS)
+      return 0;
+    const mp_lid *verts = mp_cell_verts(&quality_context->cells, cell);
+    const int8_t hand = quality_context->is_mirrored && quality_context->is_mirrored[cell] ? -1 : 1;
+    for (int place = 0; place < mp_corner_lists[kind].count; place++) {
+      int8_t corner[4];
+      const int slot = mp_slot_in_corner(kind, place, verts, vert, corner);
+      if (slot < 0)
+        continue;
+      mp_corner_use use = {{0, 0, 0}, (uint8_t)kind, (uint8_t)slot, hand};
+      for (int other = 1; other < 4; other++) // Each of these permutations is even.
+        use.others[other - 1] = corner[slot ^ other] < 0 ? -1 : verts[corner[slot ^ other]];
+      if (uses)
+        uses[count] = use;
+      count++;
+    }
+  }
+  return count;
+}
+
+typedef struct {
+  mp_quality_context quality_context;
+  mp_stars stars;
+  mp_boundary_faces boundary_faces;
+  const double *points, *weights;
+  const uint8_t *states; // NULL unless layers are kept.
+  mp_constraint *constraints;
+  int32_t *use_counts; // 0 for a vertex that stays.
+} mp_find_constraints_args;
+
+// Counts the vertices that stay because over two in five of their cells are in a layer, and none is
+// damaged.
+MP_REDUCER(mp_find_constraints, MP_OP_SUM, vert) {
+  int counts[3] = {0, 0, 0};
+  for (mp_off at = a->stars.layout.offsets[vert];
+       a->states && at < a->stars.layout.offsets[vert + 1]; at++)
+    counts[a->states[a->stars.cells[at]]] +=
+        mp_has_quality(&a->quality_context, a->stars.cells[at]);
+  const bool is_in_a_layer =
+      counts[MP_DAMAGED] == 0 && 3 * counts[MP_LAYERED] > 2 * counts[MP_PLAIN];
+  a->constraints[vert] =
+      mp_constraint_of(&a->boundary_faces, a->points, a->quality_context.flat_axis, vert);
+  const bool is_free = a->constraints[vert].count > 0 && (!a->weights || a->weights[vert] > 0);
+  a->use_counts[vert] =
+      is_free && !is_in_a_layer ? mp_list_uses(&a->quality_context, &a->stars, vert, NULL) : 0;
+  return is_free && is_in_a_layer;
+}
+
+typedef struct {
+  mp_ragged layout;
+  mp_corner_use *uses;
+} mp_corner_uses;
+
+enum { MP_UNCOLOURED = -1, MP_COLOURLESS = INT32_MAX };
+
+typedef struct {
+  mp_quality_context quality_context;
+  mp_stars stars;
+  mp_corner_uses corners;
+  int32_t *colours;
+} mp_fill_uses_args;
+
+MP_KERNEL(mp_fill_uses, vert) {
+  const bool moves = mp_ragged_length(&a->corners.layout, vert) > 0;
+  a->colours[vert] = moves ? (int32_t)MP_UNCOLOURED : (int32_t)MP_COLOURLESS;
+  if (moves)
+    mp_list_uses(&a->quality_context, &a->stars, vert,
+                 a->corners.uses + a->corners.layout.offsets[vert]);
+}
+
+typedef struct {
+  mp_corner_uses corners;
+  const mp_gid *ids;
+  int32_t *colours;
+} mp_colour_verts_args;
+
+// A vertex waits for the neighbours with higher hashes, then takes the lowest colour that they
+// leave. The others wait for it, so the result does not depend on timing. Counts those waiting.
+MP_REDUCER(mp_colour_verts, MP_OP_SUM, vert) {
+  if (a->colours[vert] != MP_UNCOLOURED)
+    return 0;
+  const uint64_t hash = mp_hash((uint64_t)a->ids[vert]);
+  const mp_corner_use *uses = a->corners.uses + a->corners.layout.offsets[vert];
+  const int count = mp_ragged_length(&a->corners.layout, vert);
+  for (int32_t lowest = 0;; lowest += 64) {
+    uint64_t taken = 0;
+    for (int at = 0; at < 3 * count; at++) {
+      const mp_lid other = uses[at / 3].others[at % 3];
+      const int32_t colour =
+          other < 0 ? (int32_t)MP_COLOURLESS : mp_atomic_load(&a->colours[other]);
+      if (colour == MP_UNCOLOURED && mp_hash((uint64_t)a->ids[other]) > hash)
+        return 1;
+      if (colour >= lowest && colour - lowest < 64)
+        taken |= (uint64_t)1 << (colour - lowest);
+    }
+    for (int32_t colour = lowest; colour < lowest + 64; colour++)
+      if (!(taken >> (colour - lowest) & 1)) {
+        mp_atomic_swap_if(&a->colours[vert], MP_UNCOLOURED, colour);
+        return 0;
+      }
+  }
+}
+
+typedef struct {
+  const int32_t *colours;
+  uint64_t *keys;
+} mp_key_colours_args;
+
+// Returns the number of colours.
+MP_REDUCER(mp_key_colours, MP_OP_MAX, vert) {
+  a->keys[vert] = (uint64_t)a->colours[vert];
+  return a->colours[vert] == MP_COLOURLESS ? 0 : a->keys[vert] + 1;
+}
+
+typedef struct {
+  mp_corner_uses corners;
+  const mp_constraint *constraints;
+  const double *weights;
+  int flat_axis, doublings;
+  bool keeps_worst, is_float32;
+  const int32_t *is_polished; // If given, only these move.
+  const mp_lid *verts;        // Of one colour, so they share no corner.
+  double *points;
+} mp_improve_verts_args;
+
+MP_KERNEL(mp_improve_verts, at) {
+  const mp_lid vert = a->verts[at];
+  if (a->is_polished && !a->is_polished[vert])
+    return;
+  mp_vertex_patch patch;
+  patch.polishes = a->is_polished != NULL;
+  patch.uses = a->corners.uses + a->corners.layout.offsets[vert];
+  patch.count = mp_ragged_length(&a->corners.layout, vert);
+  patch.apexes = 1;
+  for (int use = 0; patch.polishes && use < patch.count; use++)
+    patch.apexes = mp_has_simplex_quality(patch.uses[use].kind) ? 4 : patch.apexes;
+  patch.count *= patch.apexes;
+  patch.held = -1;
+  patch.points = a->points;
+  patch.origin = mp_vec_at(a->points, vert);
+  patch.flat_axis = a->flat_axis;
+  patch.doublings = a->doublings;
+  mp_vec_put(a->points, vert,
+             mp_improve_vertex(&patch, &a->constraints[vert], a->weights ? a->weights[vert] : 1,
+                               a->keeps_worst, a->is_float32));
+}
+
+typedef struct {
+  mp_quality_context quality_context;
+  const double *points;
+  double limit;
+  int32_t *flags;
+} mp_flag_poor_corners_args;
+
+MP_KERNEL(mp_flag_poor_corners, cell) {
+  if (mp_has_quality(&a->quality_context, cell) &&
+      mp_guarded_quality(&a->quality_context, cell, a->points, a->points) < a->limit)
+    for (int corner = 0; corner < mp_ragged_length(&a->quality_context.cells.layout, cell);
+         corner++)
+      mp_atomic_raise(&a->flags[mp_cell_verts(&a->quality_context.cells, cell)[corner]]);
+}

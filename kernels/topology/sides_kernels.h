@@ -1,0 +1,212 @@
+// The faces and edges of cells.
+#pragma once
+
+#include "kernels/array/typed_values.h"
+#include "kernels/backend/launch.h"
+#include "kernels/math/vec.h"
+#include "kernels/mesh/cells.h"
+
+typedef struct {
+  // Faces of solids, or else edges of lines, polygons and tets. Among faces, a triangle or quad
+  // stands for itself, a vertex cell for its points, and any other cell for its edges.
+  bool are_faces;
+  mp_type_set types;    // Of the cells whose sides count.
+  const int64_t *marks; // If given, only sides whose vertices all have one.
+} mp_side_choice;
+
+MP_TABLE uint8_t mp_tet_edges[6][2] = {{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3}, {2, 3}};
+
+MP_INLINE int mp_side_count(bool are_faces, int type, int corners) {
+  if (are_faces && mp_type_is_solid(type))
+    return mp_solid_of(type)->faces;
+  if (are_faces && (type < MP_LINE || (mp_type_is_polygon(type) && corners <= 4)))
+    return type < MP_LINE ? corners : 1;
+  if (type == MP_LINE || type == MP_POLYLINE)
+    return corners - 1;
+  return type == MP_TET ? 6 : mp_type_is_polygon(type) ? corners : 0;
+}
+
+MP_INLINE void mp_edge_ends(const mp_cells *cells, int64_t cell, int edge, mp_lid ends[2]) {
+  const mp_lid *verts = mp_cell_verts(cells, cell);
+  const bool is_tet = cells->types[cell] == MP_TET;
+  const int next = edge + 1 < mp_ragged_length(&cells->layout, cell) ? edge + 1 : 0;
+  ends[0] = verts[is_tet ? mp_tet_edges[edge][0] : edge];
+  ends[1] = verts[is_tet ? mp_tet_edges[edge][1] : next];
+}
+
+// Lists a side's vertices in their order round it, and returns how many: none for a flat face.
+MP_INLINE int mp_side_verts(const mp_cells *cells, int64_t cell, bool are_faces, int side,
+                            mp_lid verts[4]) {
+  const mp_lid *all = mp_cell_verts(cells, cell);
+  const int type = cells->types[cell];
+  if (!are_faces || !mp_type_is_solid(type)) {
+    const int length = type < MP_LINE ? 1 : mp_ragged_length(&cells->layout, cell);
+    if (!are_faces || type == MP_POLYLINE || length > 4) {
+      mp_edge_ends(cells, cell, side, verts);
+      return 2;
+    }
+    for (int at = 0; at < length; at++)
+      verts[at] = all[side + at];
+    return length;
+  }
+  int corners[4];
+  const int count = mp_face_corners(mp_solid_of(type), side, all, corners);
+  for (int at = 0; at < count; at++)
+    verts[at] = all[corners[at]];
+  return count;
+}
+
+// Sorts the ids. Returns the side's sense: two cells that fit together have opposite ones.
+MP_INLINE bool mp_sort_side(mp_gid ids[4], int count) {
+  int lowest = 0;
+  for (int at = 1; at < count; at++)
+    lowest = ids[at] < ids[lowest] ? at : lowest;
+  const bool sense =
+      count == 2 ? lowest == 0 : ids[(lowest + 1) % count] < ids[(lowest + count - 1) % count];
+  for (int end = count - 1; end > 0; end--)
+    for (int at = 0; at < end; at++) {
+      const mp_gid low = MP_MIN(ids[at], ids[at + 1]);
+      ids[at + 1] = MP_MAX(ids[at], ids[at + 1]);
+      ids[at] = low;
+    }
+  return sense;
+}
+
+typedef struct {
+  mp_cells cells;
+  mp_side_choice choice;
+  int32_t *counts; // Either this, or the next two.
+  const mp_lid *first_sides;
+  int32_t *side_to_place;
+} mp_choose_sides_args;
+
+MP_KERNEL(mp_choose_sides, cell) {
+  const int type = a->cells.types[cell];
+  const int sides =
+      a->choice.types & MP_TYPE_BIT(type)
+          ? mp_side_count(a->choice.are_faces, type, mp_ragged_length(&a->cells.layout, cell))
+          : 0;
+  int32_t chosen = 0;
+  for (int side = 0; side < sides; side++) {
+    mp_lid verts[4];
+    const int count = mp_side_verts(&a->cells, cell, a->choice.are_faces, side, verts);
+    bool is_chosen = count > 0;
+    for (int at = 0; a->choice.marks && at < count; at++)
+      is_chosen &= a->choice.marks[verts[at]] != 0;
+    if (is_chosen && a->side_to_place)
+      a->side_to_place[a->first_sides[cell] + chosen] = side;
+    chosen += is_chosen;
+  }
+  if (a->counts)
+    a->counts[cell] = chosen;
+}
+
+typedef struct {
+  mp_cells cells;
+  bool are_faces;
+  const mp_lid *side_to_cell;
+  const int32_t *side_to_place;
+} mp_side_list;
+
+MP_INLINE int mp_listed_side(const mp_side_list *list, int64_t side, mp_lid verts[4]) {
+  return mp_side_verts(&list->cells, list->side_to_cell[side], list->are_faces,
+                       list->side_to_place[side], verts);
+}
+
+typedef struct {
+  mp_side_list list;
+  mp_vert_ids ids;
+  int width;
+  mp_gid *keys;
+  uint8_t *senses;
+} mp_key_sides_args;
+
+MP_KERNEL(mp_key_sides, side) {
+  mp_lid verts[4];
+  mp_gid ids[4] = {-1, -1, -1, -1};
+  const int count = mp_listed_side(&a->list, side, verts);
+  for (int at = 0; at < count; at++)
+    ids[at] = mp_vert_id(&a->ids, verts[at]);
+  a->senses[side] = count > 0 && mp_sort_side(ids, count);
+  for (int at = 0; at < a->width; at++)
+    a->keys[side * a->width + at] = ids[at];
+}
+
+// A face of a solid counts 1. Any other cell counts 2^8, and adds its id above 2^16.
+typedef struct {
+  mp_side_list list;
+  mp_gid first_cell;
+  int64_t *counts;
+} mp_count_faces_args;
+
+MP_KERNEL(mp_count_faces, side) {
+  const mp_lid cell = a->list.side_to_cell[side];
+  a->counts[side] =
+      mp_type_is_solid(a->list.cells.types[cell]) ? 1 : (a->first_cell + cell) << 16 | 1 << 8;
+}
+
+typedef struct {
+  const int64_t *counts, *sums;
+  int32_t *is_outer;
+  mp_gid *twins;
+} mp_flag_outer_faces_args;
+
+MP_KERNEL(mp_flag_outer_faces, side) {
+  a->is_outer[side] = a->counts[side] == 1 && (a->sums[side] & 0xff) == 1;
+  a->twins[side] = (a->sums[side] >> 8 & 0xff) == 1 ? a->sums[side] >> 16 : -1;
+}
+
+typedef struct {
+  mp_side_list list;
+  int32_t *lengths;
+  uint8_t *types;
+} mp_measure_faces_args;
+
+MP_KERNEL(mp_measure_faces, face) {
+  mp_lid verts[4];
+  a->lengths[face] = mp_listed_side(&a->list, face, verts);
+  a->types[face] = (uint8_t)(a->lengths[face] == 4 ? MP_QUAD : 2 * a->lengths[face] - 1); // 1, 3, 5
+}
+
+typedef struct {
+  mp_side_list list;
+  const int32_t *is_mirrored; // May be NULL.
+  mp_cells faces;
+} mp_write_faces_args;
+
+MP_KERNEL(mp_write_faces, face) {
+  mp_lid verts[4];
+  const int count = mp_listed_side(&a->list, face, verts);
+  const bool turns = a->is_mirrored && a->is_mirrored[a->list.side_to_cell[face]];
+  for (int at = 0; at < count; at++)
+    a->faces.corner_to_vert[mp_ragged_start(&a->faces.layout, face) + at] =
+        verts[turns ? (count - at) % count : at];
+}
+
+typedef struct {
+  mp_cells cells;
+  int64_t *marks;
+} mp_mark_lower_corners_args;
+
+MP_KERNEL(mp_mark_lower_corners, cell) {
+  if (!mp_type_is_solid(a->cells.types[cell]))
+    for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+      mp_atomic_add_wide(&a->marks[mp_cell_verts(&a->cells, cell)[corner]], 1);
+}
+
+typedef struct {
+  const uint8_t *values;
+  size_t row_bytes;
+  mp_gid first_cell;
+  const mp_lid *face_to_cell;
+  const mp_gid *twins;
+  mp_gid *sources;
+} mp_choose_sources_args;
+
+// A face takes a field from its solid, or where that has none, from its tagged facet.
+MP_KERNEL(mp_choose_sources, face) {
+  const mp_lid cell = a->face_to_cell[face];
+  a->sources[face] = a->twins[face] >= 0 && mp_row_is_fill(a->values, cell, a->row_bytes)
+                         ? a->twins[face]
+                         : a->first_cell + cell;
+}

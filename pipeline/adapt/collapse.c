@@ -1,0 +1,224 @@
+#include "pipeline/adapt/collapse.h"
+
+#include "kernels/adapt/collapse_kernels.h"
+#include "kernels/base/host.h"
+#include "kernels/base/progress.h"
+#include "pipeline/parallel/comm.h"
+
+enum { SAMPLES = 8192 }; // At least so many vertices tell how the costs are spread.
+
+// Scores the edges that have changed, and returns a sample's histogram of each vertex's best.
+static uint64_t *update_costs(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
+                              uint64_t pass, uint64_t stride, mp_cost_bin *best_cost_bins) {
+  MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_COST_BINS);
+  MP_LAUNCH(mp_update_edge_costs, ring_mesh->verts.own.count, ring_mesh->one_rings, *limits,
+            ring_mesh->cost_bins, best_cost_bins, stride - 1, pass, histogram);
+  MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, MP_COST_BINS);
+  mp_download(own, histogram, MP_COST_BINS * sizeof *own);
+  uint64_t *all = MP_HOST_NEW(uint64_t, MP_COST_BINS);
+  for (int cost_bin = 0; cost_bin < MP_COST_BINS; cost_bin++)
+    all[cost_bin] = (uint64_t)own[cost_bin];
+  mp_comm_reduce_each(MP_OP_SUM, all, MP_COST_BINS);
+  return all;
+}
+
+// A larger share takes fewer passes, and strays further from the order of cost. Near the end,
+// fewer are admitted, so that none goes which a serial decimator would have left.
+static mp_candidate_cut choose_candidates(const mp_ring_mesh *ring_mesh,
+                                          const mp_collapse_limits *limits, mp_gid excess,
+                                          uint64_t pass, mp_cost_bin *best_cost_bins) {
+  const double verts = (double)ring_mesh->verts.own.total;
+  const uint64_t stride = (uint64_t)1
+                          << (mp_bits_below(ring_mesh->verts.own.total / SAMPLES + 1) - 1);
+  MP_HOST_SCRATCH uint64_t *histogram =
+      update_costs(ring_mesh, limits, pass, stride, best_cost_bins);
+  const double wanted = fmax(fmin(0.25 * verts, 0.5 * (double)excess), 0.01 * verts + 1);
+  double left = wanted / (double)stride;
+  for (int cost_bin = 0; cost_bin < MP_COST_BINS; cost_bin++) {
+    const double count = (double)histogram[cost_bin];
+    if (count >= left)
+      return (mp_candidate_cut){(mp_cost_bin)cost_bin, (uint32_t)ceil(0x1p16 * left / count), pass};
+    left -= count;
+  }
+  return (mp_candidate_cut){MP_COST_BINS, 0, pass};
+}
+
+typedef struct {
+  const mp_ring_mesh *ring_mesh;
+  uint64_t number;
+  bool validates_proposals;
+  mp_gid when_unblocked; // The triangles that there were.
+
+  // What it found:
+  bool all_are_candidates;
+  uint64_t refused;
+} pass_state;
+
+static mp_proposal *propose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
+                            mp_gid excess, pass_state *pass, mp_lid *count) {
+  const mp_lid owned = ring_mesh->verts.own.count;
+  MP_SCRATCH mp_cost_bin *best_cost_bins = MP_NEW(mp_cost_bin, owned);
+  const mp_candidate_cut cut =
+      choose_candidates(ring_mesh, limits, excess, pass->number, best_cost_bins);
+  pass->all_are_candidates = cut.cost_bin == MP_COST_BINS;
+  MP_SCRATCH int32_t *is_candidate = MP_NEW(int32_t, owned);
+  MP_LAUNCH(mp_flag_candidates, owned, best_cost_bins, ring_mesh->one_rings.ids, cut, is_candidate);
+  mp_row_map candidates = mp_row_map_create(is_candidate, NULL, owned);
+  *count = candidates.new_rows;
+  mp_proposal *proposals = MP_NEW(mp_proposal, *count);
+  pass->refused =
+      MP_LAUNCH(mp_propose, *count, ring_mesh->one_rings, *limits, cut, candidates.new_to_old,
+                pass->validates_proposals, ring_mesh->cost_bins, proposals);
+  mp_row_map_free(&candidates);
+  return proposals;
+}
+
+// Returns how many were refused.
+static uint64_t choose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
+                       mp_proposal *proposals, mp_lid count) {
+  uint64_t refused = 0;
+  MP_SCRATCH int64_t *claims = mp_index_map_highest(&ring_mesh->verts);
+  for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
+    const mp_selection selection = {ring_mesh->one_rings, proposals, claims, round};
+    MP_LAUNCH(mp_claim_ends, count, selection);
+    mp_index_map_allreduce(&ring_mesh->verts, claims, 1, MP_OP_MIN);
+    refused +=
+        MP_LAUNCH(mp_choose_independent_set, count, selection, *limits, ring_mesh->cost_bins);
+    if (round == MP_CHOOSING_ROUNDS - 1)
+      break;
+    MP_LAUNCH(mp_lock_neighbours, count, selection);
+    mp_index_map_allreduce(&ring_mesh->verts, claims, 1, MP_OP_MIN);
+  }
+  return refused;
+}
+
+static mp_gid count_doomed(const mp_proposal *proposals, mp_lid count, int64_t last_key) {
+  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_doomed_triangles, count, proposals, last_key));
+}
+
+// The lowest key up to which the chosen collapses remove `excess` triangles.
+static int64_t find_last_key(const mp_proposal *proposals, mp_lid count, mp_gid excess) {
+  int64_t low = 0, high = (int64_t)1 << MP_KEY_BITS;
+  while (low < high) {
+    const int64_t middle = low + (high - low) / 2;
+    const mp_gid doomed = count_doomed(proposals, count, middle);
+    if (doomed == excess)
+      return middle;
+    if (doomed > excess)
+      high = middle;
+    else
+      low = middle + 1;
+  }
+  return high;
+}
+
+static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
+                           const int32_t *absorbs, const mp_lid *partners,
+                           const int64_t *error_bits) {
+  mp_row_map kept_rows = mp_row_map_create(absorbs, NULL, ring_mesh->verts.own.count);
+  const mp_lid count = kept_rows.new_rows;
+  MP_SCRATCH mp_edge_point *sources = MP_NEW(mp_edge_point, count);
+  MP_SCRATCH mp_gid *earlier = ring_mesh->removed_to_kept,
+                    *removed_to_kept = MP_NEW(mp_gid, 2 * (int64_t)count);
+  MP_LAUNCH(mp_absorb_removed, count, ring_mesh->one_rings, *limits, kept_rows.new_to_old, partners,
+            error_bits, sources, removed_to_kept);
+  ring_mesh->removed_to_kept =
+      mp_join(earlier, ring_mesh->removed_count, removed_to_kept, count, 2 * sizeof *earlier);
+  ring_mesh->removed_count = mp_narrow((int64_t)ring_mesh->removed_count + count);
+  mp_row_map_free(&kept_rows);
+  for (int at = 0; at < ring_mesh->schema->field_count; at++) {
+    const mp_field *field = &ring_mesh->schema->fields[at];
+    if (ring_mesh->field_values[at])
+      MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, sources,
+                ring_mesh->field_values[at], (int)mp_number_bytes(field->type), field->components,
+                ring_mesh->field_values[at]);
+  }
+}
+
+static void collapse_chosen(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
+                            const mp_proposal *proposals, mp_lid count, int64_t last_key) {
+  const mp_lid verts = mp_index_map_count(&ring_mesh->verts);
+  MP_SCRATCH int64_t *partner_codes = mp_index_map_highest(&ring_mesh->verts),
+                     *error_bits = mp_index_map_highest(&ring_mesh->verts);
+  MP_LAUNCH(mp_encode_partners, count, proposals, last_key, mp_index_map_ids(&ring_mesh->verts),
+            partner_codes, error_bits);
+  mp_index_map_reduce(&ring_mesh->verts, error_bits, 1, MP_OP_MIN);
+  mp_index_map_allreduce(&ring_mesh->verts, partner_codes, 1, MP_OP_MIN);
+  MP_SCRATCH mp_lid *partners = MP_NEW(mp_lid, verts);
+  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, verts), *absorbs = MP_NEW(int32_t, verts);
+  MP_LAUNCH(mp_decode_partners, verts, partner_codes, mp_index_map_ids(&ring_mesh->verts),
+            ring_mesh->verts.ghosts, partners, stays, absorbs);
+  MP_FREE(partner_codes);
+  absorb_removed(ring_mesh, limits, absorbs, partners, error_bits);
+  mp_ring_mesh_merge(ring_mesh, stays, partners);
+}
+
+// Returns the triangles removed.
+static mp_gid run_pass(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits, mp_gid excess,
+                       pass_state *pass) {
+  mp_lid count;
+  MP_SCRATCH mp_proposal *proposals = propose(ring_mesh, limits, excess, pass, &count);
+  pass->refused =
+      mp_comm_reduce(MP_OP_SUM, pass->refused + choose(ring_mesh, limits, proposals, count));
+  int64_t last_key = INT64_MAX;
+  mp_gid doomed = count_doomed(proposals, count, last_key);
+  if (doomed > excess) {
+    last_key = find_last_key(proposals, count, excess);
+    doomed = count_doomed(proposals, count, last_key);
+  }
+  if (doomed > 0)
+    collapse_chosen(ring_mesh, limits, proposals, count, last_key);
+  return doomed;
+}
+
+static void list_state(const void *context, mp_restart_arrays *stage_arrays, json_t *header) {
+  const pass_state *pass = context;
+  mp_ring_mesh_list(pass->ring_mesh, stage_arrays);
+  mp_json_set_count(header, "triangles", pass->ring_mesh->triangles);
+  mp_json_set_count(header, "vets_proposals", pass->validates_proposals);
+  mp_json_set_count(header, "when_unblocked", pass->when_unblocked);
+}
+
+int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits, mp_gid target,
+                          mp_restart *restart, const mp_mesh *mesh) {
+  pass_state pass = {ring_mesh, (uint64_t)mp_restart_saved_iterations(restart),
+                     .when_unblocked = ring_mesh->triangles};
+  if (pass.number > 0) {
+    ring_mesh->triangles = mp_json_count(restart->saved, "triangles");
+    pass.validates_proposals = mp_json_count(restart->saved, "vets_proposals");
+    pass.when_unblocked = mp_json_count(restart->saved, "when_unblocked");
+  }
+  const mp_restart_state state = {.list = list_state, .context = &pass};
+  const mp_gid start = ring_mesh->triangles;
+  mp_progress_count("triangles", 0, start - target);
+  for (bool goes_on = mp_agree(); goes_on && ring_mesh->triangles > target;) {
+    const mp_gid removed = run_pass(ring_mesh, limits, ring_mesh->triangles - target, &pass);
+    const bool is_stuck = removed == 0 && pass.all_are_candidates && pass.validates_proposals;
+    ring_mesh->triangles -= removed;
+    pass.number++;
+    pass.validates_proposals = 4 * (mp_gid)pass.refused >= removed;
+    if (is_stuck && ring_mesh->triangles == pass.when_unblocked)
+      break;
+    // A blocked edge is tried again when a neighbour of one end changes, but not of the other.
+    if (is_stuck) {
+      pass.when_unblocked = ring_mesh->triangles;
+      MP_LAUNCH(mp_unblock_edges, ring_mesh->own_link_edges, ring_mesh->cost_bins);
+    }
+    mp_restart_trace(restart, "triangles", (int64_t)pass.number, (double)ring_mesh->triangles);
+    mp_progress(start - ring_mesh->triangles, start - target);
+    goes_on = mp_restart_poll(restart, mesh, &state, (int64_t)pass.number, 0);
+  }
+  return (int64_t)pass.number;
+}
+
+mp_obstacle mp_commonest_obstacle(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits) {
+  MP_SCRATCH int64_t *own = MP_NEW_ZEROED(int64_t, MP_OBSTACLES);
+  MP_LAUNCH(mp_count_obstacles, ring_mesh->verts.own.count, ring_mesh->one_rings, *limits, own);
+  uint64_t counts[MP_OBSTACLES];
+  mp_download(counts, own, sizeof counts);
+  mp_comm_reduce_each(MP_OP_SUM, counts, MP_OBSTACLES);
+  mp_obstacle commonest = MP_NO_OBSTACLE;
+  for (mp_obstacle obstacle = MP_TOO_LONG; obstacle < MP_OBSTACLES; obstacle++)
+    commonest = counts[obstacle] > counts[commonest] ? obstacle : commonest;
+  return commonest;
+}

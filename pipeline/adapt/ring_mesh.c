@@ -1,0 +1,323 @@
+#include "pipeline/adapt/ring_mesh.h"
+
+#include "kernels/adapt/collapse_kernels.h"
+#include "kernels/array/primitives.h"
+#include "kernels/base/host.h"
+#include "kernels/mesh/ids_kernels.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/components.h"
+#include "pipeline/parallel/scatter.h"
+#include "pipeline/topology/clean.h"
+
+#include <stdlib.h>
+
+static bool is_blended(const mp_field *field) {
+  return field->association == MP_ON_POINTS && mp_number_is_real(field->type);
+}
+
+// The fans of the ghosts of `near`, as ids.
+static mp_gid *fetch_one_rings(const mp_ring_mesh *ring_mesh, const mp_index_map *near,
+                               mp_ragged *layout) {
+  const mp_route *asked = &near->to_owners;
+  mp_ragged answers = {0};
+  MP_SCRATCH mp_lid *link_edges = mp_ragged_gather(
+      &ring_mesh->one_rings.layout, ring_mesh->one_rings.link_edges, sizeof(mp_link_edge),
+      near->request_to_vert, (mp_lid)asked->arrived, &answers);
+  MP_SCRATCH mp_gid *ids = mp_index_map_to_global(&ring_mesh->verts, link_edges, 2 * answers.items);
+  const mp_route back = mp_route_reversed(asked);
+  mp_gid *fetched = mp_route_send_ragged(&back, &answers, ids, 2 * sizeof *ids, layout);
+  mp_ragged_free(&answers);
+  return fetched;
+}
+
+// `places` lists the near ghosts' new indices, then those that their fans name.
+static void append_one_rings(mp_ring_mesh *ring_mesh, const mp_row_map *near,
+                             const mp_ragged *fetched, const mp_lid *places) {
+  const mp_lid owned = ring_mesh->verts.own.count;
+  MP_SCRATCH mp_lid *old_to_new = mp_row_numbers(owned + near->old_rows);
+  MP_SCRATCH int32_t *lengths = MP_NEW_ZEROED(int32_t, mp_index_map_count(&ring_mesh->verts));
+  MP_SCRATCH mp_link_edge *old_link_edges = ring_mesh->one_rings.link_edges;
+  ring_mesh->one_rings.link_edges =
+      MP_NEW(mp_link_edge, ring_mesh->own_link_edges + fetched->items);
+  if (mp_failed())
+    return;
+  mp_place_into(old_to_new + owned, places, sizeof *places, near->new_to_old, near->new_rows);
+  mp_corners_rewrite((mp_lid *)old_link_edges, 2 * ring_mesh->own_link_edges, old_to_new, NULL,
+                     (mp_lid *)ring_mesh->one_rings.link_edges);
+  mp_copy(ring_mesh->one_rings.link_edges + ring_mesh->own_link_edges, places + near->new_rows,
+          (size_t)fetched->items * sizeof(mp_link_edge));
+  MP_LAUNCH(mp_scatter_lengths, owned, ring_mesh->one_rings.layout, NULL, lengths);
+  MP_LAUNCH(mp_scatter_lengths, near->new_rows, *fetched, places, lengths);
+  mp_ragged_free(&ring_mesh->one_rings.layout);
+  ring_mesh->one_rings.layout =
+      mp_ragged_from_lengths(lengths, mp_index_map_count(&ring_mesh->verts));
+}
+
+// Fetches the fans of all the ghosts that the present fans name.
+static void add_ring(mp_ring_mesh *ring_mesh) {
+  MP_SCRATCH int32_t *is_named = MP_NEW_ZEROED(int32_t, mp_index_map_count(&ring_mesh->verts));
+  if (!is_named)
+    return;
+  MP_LAUNCH(mp_raise_flags, 2 * ring_mesh->one_rings.layout.items,
+            (mp_lid *)ring_mesh->one_rings.link_edges, NULL, is_named);
+  mp_row_map map =
+      mp_row_map_create(is_named + ring_mesh->verts.own.count, NULL, ring_mesh->verts.ghosts);
+  MP_SCRATCH mp_gid *near_ids =
+      mp_gather(ring_mesh->verts.ghost_ids, sizeof(mp_gid), map.new_to_old, map.new_rows);
+  mp_index_map near = {.own = mp_distribution_from_count(ring_mesh->verts.own.count)};
+  mp_free(mp_index_map_set_ghosts(&near, near_ids, map.new_rows));
+  mp_ragged layout = {0};
+  MP_SCRATCH mp_gid *fetched = fetch_one_rings(ring_mesh, &near, &layout);
+  mp_index_map_free(&near);
+
+  MP_SCRATCH mp_gid *ids = mp_join(near_ids, map.new_rows, fetched, 2 * layout.items, sizeof *ids);
+  MP_SCRATCH mp_lid *places =
+      mp_index_map_set_ghosts(&ring_mesh->verts, ids, map.new_rows + 2 * layout.items);
+  append_one_rings(ring_mesh, &map, &layout, places);
+  mp_ragged_free(&layout);
+  mp_row_map_free(&map);
+}
+
+// From the own fans alone, and ghosts of at least the vertices that they name.
+static void grow_halo(mp_ring_mesh *ring_mesh) {
+  ring_mesh->own_link_edges = ring_mesh->one_rings.layout.items;
+  for (int ring = 0; ring < 2 && mp_ranks() > 1; ring++)
+    add_ring(ring_mesh);
+}
+
+// The arrays with a row for each vertex, own and ghost. The list is for free().
+static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, int *array_count) {
+  mp_one_rings *one_rings = &ring_mesh->one_rings;
+  mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, ring_mesh->schema->field_count + 5);
+  int count = 0;
+  arrays[count++] = (mp_array_ref){&one_rings->points, sizeof(mp_vec)};
+  arrays[count++] = (mp_array_ref){&one_rings->quadrics, sizeof *one_rings->quadrics};
+  arrays[count++] = (mp_array_ref){&one_rings->ids, sizeof *one_rings->ids};
+  arrays[count++] = (mp_array_ref){&one_rings->classes, sizeof *one_rings->classes};
+
+  arrays[count++] = (mp_array_ref){&one_rings->errors, sizeof *one_rings->errors};
+  for (int at = 0; at < ring_mesh->schema->field_count; at++)
+    if (is_blended(&ring_mesh->schema->fields[at]))
+      arrays[count++] = (mp_array_ref){&ring_mesh->field_values[at],
+                                       mp_field_row_bytes(&ring_mesh->schema->fields[at])};
+  *array_count = count;
+  return arrays;
+}
+
+// Moves the own vertices' data into arrays with room for the ghosts, and fills those.
+static void move_data(mp_ring_mesh *ring_mesh, const mp_lid *new_to_old) {
+  int count;
+  MP_HOST_SCRATCH mp_array_ref *arrays = list_data(ring_mesh, &count);
+  mp_arrays_gather(arrays, count, new_to_old, ring_mesh->verts.own.count,
+                   mp_index_map_count(&ring_mesh->verts));
+  for (int at = 0; at < count; at++)
+    mp_index_map_bcast(&ring_mesh->verts, mp_array_ref_rows(&arrays[at]), arrays[at].row_bytes);
+}
+
+static void add_ghosts(mp_ring_mesh *ring_mesh) {
+  grow_halo(ring_mesh);
+  if (mp_ranks() == 1)
+    return;
+  MP_SCRATCH mp_lid *own = mp_row_numbers(ring_mesh->verts.own.count);
+  move_data(ring_mesh, own);
+}
+
+static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_partition *partition,
+                            const mp_one_ring_options *options) {
+  const mp_lid owned = partition->verts.own.count;
+  MP_SCRATCH uint64_t *regions = mp_partition_fetch_cells(partition, options->regions, 8);
+  mp_one_ring_source source = {
+      partition->cells, mp_stars_create(&partition->cells, owned), {{0}, 0, 0}};
+  source.features = mp_feature_edges_find(
+      &(mp_feature_edges_source){partition->cells, source.stars, ring_mesh->one_rings.points,
+                                 partition->ids, regions, mp_cosine_beyond(options->feature_angle),
+                                 mp_corner_cosine(options->feature_angle), true, false});
+  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, owned);
+  ring_mesh->triangles =
+      mp_comm_sum((int64_t)MP_LAUNCH(mp_measure_one_rings, owned, source, lengths)) / 3;
+  ring_mesh->one_rings.layout = mp_ragged_from_lengths(lengths, owned);
+  ring_mesh->one_rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->one_rings.layout.items);
+  ring_mesh->one_rings.quadrics = MP_NEW(mp_quadric, owned);
+  ring_mesh->one_rings.classes = MP_NEW(uint8_t, owned);
+  MP_SCRATCH double *weights = mp_partition_fetched(partition, options->weights, sizeof *weights);
+  MP_LAUNCH(mp_fill_one_rings, owned, source, weights, options->pins_features,
+            ring_mesh->one_rings);
+  mp_feature_edges_free(&source.features);
+  mp_stars_free(&source.stars);
+}
+
+mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options) {
+  mp_partition *partition = mp_partition_of(mesh);
+  const mp_lid owned = partition->verts.own.count;
+  mp_ring_mesh ring_mesh = {.one_rings.points =
+                                mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
+                            .schema = &mesh->schema,
+                            .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
+  build_one_rings(&ring_mesh, partition, options);
+  ring_mesh.one_rings.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
+  ring_mesh.one_rings.errors = MP_NEW_ZEROED(double, owned);
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (is_blended(&mesh->schema.fields[at]))
+      ring_mesh.field_values[at] = mp_partition_fetched(
+          partition, mesh->field_values[at], mp_field_row_bytes(&mesh->schema.fields[at]));
+  ring_mesh.cost_bins = MP_NEW(mp_cost_bin, ring_mesh.one_rings.layout.items);
+  mp_fill(ring_mesh.cost_bins, 0xff,
+          (size_t)ring_mesh.one_rings.layout.items * sizeof *ring_mesh.cost_bins);
+
+  ring_mesh.verts.own = mp_distribution_from_count(owned);
+  mp_free(mp_index_map_set_ghosts(&ring_mesh.verts, partition->verts.ghost_ids,
+                                  partition->verts.ghosts));
+  mp_mesh_discard_partition(mesh);
+  add_ghosts(&ring_mesh);
+  return ring_mesh;
+}
+
+enum { REMOVED_TO_KEPT, LENGTHS, LINK_EDGES, COST_BINS, FIRST_DATA };
+
+void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_arrays) {
+  const mp_lid owned = ring_mesh->verts.own.count;
+  const mp_restart_array arrays[FIRST_DATA] = {
+      {ring_mesh->removed_count, 2 * sizeof(mp_gid), ring_mesh->removed_to_kept, false},
+      {owned, sizeof(int32_t), mp_ragged_lengths(&ring_mesh->one_rings.layout), true},
+      {ring_mesh->own_link_edges, 2 * sizeof(mp_gid),
+       mp_index_map_to_global(&ring_mesh->verts, (mp_lid *)ring_mesh->one_rings.link_edges,
+                              2 * ring_mesh->own_link_edges),
+       true},
+      {ring_mesh->own_link_edges, sizeof *ring_mesh->cost_bins, ring_mesh->cost_bins, false}};
+  for (int at = 0; at < FIRST_DATA; at++)
+    *MP_APPEND(stage_arrays->arrays, stage_arrays->count) = arrays[at];
+  mp_ring_mesh copy = *ring_mesh;
+  int count;
+  MP_HOST_SCRATCH mp_array_ref *data = list_data(&copy, &count);
+  for (int at = 0; at < count; at++)
+    *MP_APPEND(stage_arrays->arrays, stage_arrays->count) =
+        (mp_restart_array){owned, data[at].row_bytes, mp_array_ref_rows(&data[at]), false};
+}
+
+mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_restart *restart) {
+  const char *path = restart->checkpoint_path;
+  const json_t *saved = restart->saved;
+  mp_distribution share =
+      mp_distribution_even(mp_checkpoint_stage_array_rows(saved, REMOVED_TO_KEPT));
+  mp_ring_mesh ring_mesh = {
+      .verts.own = mp_distribution_even(mp_checkpoint_stage_array_rows(saved, LENGTHS)),
+      .removed_to_kept = mp_checkpoint_read_stage_array(
+          path, saved, REMOVED_TO_KEPT, 2 * sizeof(mp_gid), share.first, share.count),
+      .removed_count = share.count,
+      .schema = &mesh->schema,
+      .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
+  mp_distribution_free(&share);
+  const mp_distribution *own = &ring_mesh.verts.own;
+  MP_SCRATCH int32_t *lengths =
+      mp_checkpoint_read_stage_array(path, saved, LENGTHS, sizeof *lengths, own->first, own->count);
+  ring_mesh.one_rings.layout = mp_ragged_from_lengths(lengths, own->count);
+  const mp_off link_edges = ring_mesh.one_rings.layout.items;
+  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(link_edges);
+  MP_SCRATCH mp_gid *ids = mp_checkpoint_read_stage_array(path, saved, LINK_EDGES, 2 * sizeof *ids,
+                                                          starts[mp_rank()], link_edges);
+  ring_mesh.one_rings.link_edges =
+      (mp_link_edge *)mp_index_map_set_ghosts(&ring_mesh.verts, ids, 2 * link_edges);
+  ring_mesh.cost_bins = mp_checkpoint_read_stage_array(
+      path, saved, COST_BINS, sizeof *ring_mesh.cost_bins, starts[mp_rank()], link_edges);
+  int count;
+  MP_HOST_SCRATCH mp_array_ref *data = list_data(&ring_mesh, &count);
+  for (int at = 0; at < count; at++) {
+    void *rows = mp_checkpoint_read_stage_array(path, saved, FIRST_DATA + at, data[at].row_bytes,
+                                                own->first, own->count);
+    memcpy(data[at].variable, &rows, sizeof rows);
+  }
+  add_ghosts(&ring_mesh);
+  return ring_mesh;
+}
+
+// The new index of every old vertex, own and ghost, among new ghosts that suffice for that.
+static mp_lid *renumber_across_ranks(const mp_index_map *old, mp_index_map *new,
+                                     const mp_row_map *map, const int32_t *stays,
+                                     const mp_lid *partners) {
+  MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, mp_index_map_count(old));
+  MP_LAUNCH(mp_rows_to_ids, old->own.count, map->old_to_new, new->own.first, ids);
+  mp_index_map_bcast(old, ids, sizeof *ids);
+  MP_LAUNCH(mp_follow_kept, old->own.count, partners, stays, ids);
+  mp_index_map_bcast(old, ids, sizeof *ids);
+  return mp_index_map_set_ghosts(new, ids, mp_index_map_count(old));
+}
+
+void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_lid *partners) {
+  const bool is_spread = mp_ranks() > 1;
+  mp_row_map map =
+      mp_row_map_create(stays, is_spread ? NULL : partners, ring_mesh->verts.own.count);
+  mp_index_map verts = {.own = mp_distribution_from_count(map.new_rows)};
+  MP_SCRATCH mp_lid *with_ghosts =
+      is_spread ? renumber_across_ranks(&ring_mesh->verts, &verts, &map, stays, partners) : NULL;
+  mp_index_map_free(&ring_mesh->verts);
+  ring_mesh->verts = verts;
+
+  mp_one_ring_change change = {ring_mesh->one_rings.layout,
+                               ring_mesh->one_rings.link_edges,
+                               ring_mesh->cost_bins,
+                               partners,
+                               is_spread ? with_ghosts : map.old_to_new,
+                               map.new_to_old};
+  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map.new_rows);
+  MP_LAUNCH(mp_measure_merged_one_rings, map.new_rows, change, lengths);
+  ring_mesh->one_rings.layout = mp_ragged_from_lengths(lengths, map.new_rows);
+  ring_mesh->one_rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->one_rings.layout.items);
+  ring_mesh->cost_bins = MP_NEW(mp_cost_bin, ring_mesh->one_rings.layout.items);
+  MP_LAUNCH(mp_merge_one_rings, map.new_rows, change, ring_mesh->one_rings.layout.offsets,
+            ring_mesh->one_rings.link_edges, ring_mesh->cost_bins);
+  mp_ragged_free(&change.layout);
+  mp_free(change.link_edges);
+  mp_free(change.cost_bins);
+
+  grow_halo(ring_mesh);
+  move_data(ring_mesh, map.new_to_old);
+
+  mp_row_map_free(&map);
+}
+
+static void return_kept(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
+  mp_ragged_free(&ring_mesh->one_rings.layout);
+  const void *spent[] = {ring_mesh->one_rings.link_edges, ring_mesh->one_rings.quadrics,
+                         ring_mesh->one_rings.classes, ring_mesh->one_rings.errors,
+                         ring_mesh->cost_bins};
+  for (int at = 0; at < MP_COUNT_OF(spent); at++)
+    mp_free(spent[at]);
+  mp_scatter scatter =
+      mp_scatter_create(&mesh->verts.own, ring_mesh->one_rings.ids, ring_mesh->verts.own.count);
+  mp_free(ring_mesh->one_rings.ids);
+  mp_scatter_rows(&scatter, ring_mesh->one_rings.points, sizeof(mp_vec), mesh->points);
+  mp_free(ring_mesh->one_rings.points);
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (is_blended(&mesh->schema.fields[at])) {
+      mp_scatter_rows(&scatter, ring_mesh->field_values[at],
+                      mp_field_row_bytes(&mesh->schema.fields[at]), mesh->field_values[at]);
+      mp_free(ring_mesh->field_values[at]);
+    }
+  mp_scatter_free(&scatter);
+  free(ring_mesh->field_values);
+  mp_index_map_free(&ring_mesh->verts);
+}
+
+static mp_gid *find_kept_ids(mp_ring_mesh *ring_mesh, const mp_distribution *own) {
+  const mp_lid count = ring_mesh->removed_count;
+  MP_SCRATCH mp_gid *gone = MP_NEW(mp_gid, count), *targets = MP_NEW(mp_gid, count);
+  MP_LAUNCH(mp_unzip_pairs, count, ring_mesh->removed_to_kept, gone, targets);
+  MP_FREE(ring_mesh->removed_to_kept);
+  mp_gid *kept_ids = mp_sequence(own->first, own->count);
+  mp_scatter scatter = mp_scatter_create(own, gone, count);
+  mp_scatter_rows(&scatter, targets, sizeof *targets, kept_ids);
+  mp_scatter_free(&scatter);
+  mp_follow_chains(kept_ids, own->count);
+  return kept_ids;
+}
+
+// The triangles that are left are the mesh's own, with their corners moved to the heirs.
+void mp_ring_mesh_finish(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
+  return_kept(ring_mesh, mesh);
+  MP_SCRATCH mp_gid *kept_ids = find_kept_ids(ring_mesh, &mesh->verts.own);
+  mp_mesh_merge_verts(mesh, kept_ids);
+  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, mesh->own_cells.count);
+  MP_LAUNCH(mp_flag_uncollapsed, mesh->own_cells.count, mesh->cells, stays);
+  mp_mesh_compact_cells(mesh, stays);
+}

@@ -1,0 +1,202 @@
+// The command line.
+#include "io/file/atomic_file.h"
+#include "io/hdf5/h5.h"
+#include "kernels/backend/memory.h"
+#include "kernels/base/host.h"
+#include "pipeline/cli/help.h"
+#include "pipeline/cli/init.h"
+#include "pipeline/cli/inspect.h"
+#include "pipeline/files/save.h"
+#include "pipeline/files/shared_files.h"
+#include "pipeline/job/runner.h"
+#include "pipeline/mesh/generate.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/report/section.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+  const char **words, **overrides;
+  int word_count, override_count;
+  mp_setting options; // The others, by name without the dashes.
+} command_line;
+
+static bool takes_value(const char *option) {
+  for (const mp_key *key = mp_generate_keys; key->name; key++)
+    if (strcmp(option, key->name) == 0)
+      return key->type != MP_KEY_FLAG;
+  return strcmp(option, "set") == 0 || strcmp(option, "ranks") == 0;
+}
+
+// Reads "--name", "--name=value" or "--name value". Returns how many more arguments it used.
+static int parse_option(command_line *line, const char *argument, const char *next) {
+  const char *start = argument + strspn(argument, "-"), *equals = strchr(start, '=');
+  MP_HOST_SCRATCH char *name = mp_format("%.*s", (int)strcspn(start, "="), start);
+  const bool uses_next = !equals && takes_value(name);
+  const char *value = equals ? equals + 1 : uses_next ? next : "true";
+  if (!value) {
+    mp_fail(MP_BAD_INPUT, "%s needs a value; see meshpipe --help", argument);
+  } else if (strcmp(argument, "--quiet") == 0) {
+    mp_set_verbosity(mp_rank() == 0 ? MP_LOG_WARNINGS : MP_LOG_NOTHING);
+  } else if (strcmp(name, "set") == 0) {
+    *MP_APPEND(line->overrides, line->override_count) = value;
+  } else {
+    mp_setting *option = mp_setting_find(&line->options, name);
+    option = option ? option : mp_setting_add(&line->options, name, argument);
+    option->kind = MP_SETTING_UNTYPED;
+    free(option->text);
+    option->text = mp_text_copy(value);
+  }
+  return uses_next;
+}
+
+static void parse_command_line(command_line *line, int argc, char **argv) {
+  *line = (command_line){.options.origin = mp_text_copy("the command line")};
+  bool options_ended = false;
+  for (int at = 1; at < argc; at++) {
+    if (options_ended || argv[at][0] != '-' || argv[at][1] == '\0')
+      *MP_APPEND(line->words, line->word_count) = argv[at];
+    else if (strcmp(argv[at], "--") == 0)
+      options_ended = true;
+    else
+      at += parse_option(line, argv[at], argv[at + 1]);
+  }
+}
+
+static void generate(command_line *line) {
+  if (line->word_count != 3 || line->override_count > 0) {
+    mp_fail(MP_BAD_INPUT, "write: meshpipe generate SHAPE OUT --vertices N; see meshpipe --help");
+    return;
+  }
+  const char *shape = line->words[1], *path = line->words[2];
+  mp_generate_options options = {0};
+  while (mp_generated_shape_names[options.shape] &&
+         strcmp(shape, mp_generated_shape_names[options.shape]) != 0)
+    options.shape++;
+  if (!mp_generated_shape_names[options.shape])
+    mp_refuse_unknown(&line->options, "shape", shape, mp_generated_shape_names);
+  if (!mp_setting_find(&line->options, "vertices"))
+    mp_fail(MP_BAD_INPUT, "generate needs the mesh's size, as in --vertices 100000");
+  mp_keys_bind(mp_generate_keys, &line->options, NULL, NULL, &options);
+  const mp_output_options output = {.path = path};
+  if (mp_rank() == 0)
+    mp_output_check(&output);
+  mp_check_folder_is_shared(path);
+  mp_resources_acquire(&(mp_run_options){.backend = MP_BACKEND_CPU});
+  if (mp_failed())
+    return;
+
+  const mp_section section = mp_section_begin(shape);
+  mp_mesh mesh;
+  mp_mesh_generate(&mesh, &options);
+  mp_atomic_batch pending_files = {0};
+  mp_mesh_save(&mesh, &output, NULL, &pending_files);
+  mp_atomic_batch_commit(&pending_files);
+  mp_json_set_text(section.metrics, "path", path);
+  json_decref(mp_section_finish(section, shape, &mesh, json_object()));
+  mp_mesh_free(&mesh);
+  mp_atomic_files_settle();
+}
+
+static void run_job(command_line *line, double start) {
+  for (int at = 0; at < line->options.child_count; at++)
+    if (strcmp(line->options.children[at].origin, "--resume") != 0)
+      mp_fail(MP_BAD_INPUT, "%s: unknown option; a job takes --set KEY=VALUE, --resume and --quiet",
+              line->options.children[at].origin);
+  if (line->word_count > 1)
+    mp_fail(MP_BAD_INPUT, "\"%s\" is not a command; give one job file, or see meshpipe --help",
+            line->words[0]);
+  if (line->word_count != 1)
+    mp_fail(MP_BAD_INPUT, "give one job file, as in: meshpipe job.toml; see meshpipe --help");
+  if (mp_failed() || !line->words)
+    return;
+  mp_job job;
+  if (mp_job_read(&job, line->words[0], line->overrides, line->override_count))
+    mp_job_run(&job, line->options.child_count > 0, start);
+  mp_job_free(&job);
+}
+
+static void check(command_line *line) {
+  typedef struct {
+    int64_t ranks;
+  } check_options;
+  static const mp_key keys[] = {
+      {MP_KEY(check_options, ranks, MP_KEY_INTEGER), .min = 1, .max = 1e7}, {0}};
+  check_options options = {0};
+  if (line->word_count != 2) {
+    mp_fail(MP_BAD_INPUT, "write: meshpipe check JOB.toml [--ranks N]");
+    return;
+  }
+  if (!mp_keys_bind(keys, &line->options, NULL, NULL, &options))
+    return;
+  mp_job job;
+  if (mp_job_read(&job, line->words[1], line->overrides, line->override_count))
+    mp_print_plan(&job, options.ranks > 0 ? options.ranks : mp_ranks());
+  mp_job_free(&job);
+}
+
+static void look_at_mesh(command_line *line, void (*print)(const mp_input_options *)) {
+  if (line->word_count != 2 || line->options.child_count > 0) {
+    mp_fail(MP_BAD_INPUT, "write: meshpipe %s MESH [--set input.KEY=VALUE]...", line->words[0]);
+    return;
+  }
+  mp_setting settings = {.origin = mp_text_copy("the command line")};
+  MP_HOST_SCRATCH char *path = mp_format("input.path=%s", line->words[1]);
+  mp_settings_override(&settings, path);
+  for (int at = 0; at < line->override_count && !mp_failed(); at++)
+    mp_settings_override(&settings, line->overrides[at]);
+  mp_input_options input = {0};
+  static const mp_key no_keys[] = {{0}};
+  if (mp_keys_bind(no_keys, &settings, "input", NULL, NULL) &&
+      mp_keys_bind(mp_input_keys, mp_setting_find(&settings, "input"), NULL, NULL, &input) &&
+      input.path)
+    print(&input);
+  mp_setting_free(&settings);
+}
+
+static void dispatch(command_line *line, double start) {
+  const char *command = line->word_count > 0 ? line->words[0] : "";
+  if (mp_setting_find(&line->options, "help") || mp_setting_find(&line->options, "h"))
+    mp_print_help(NULL, &line->options);
+  else if (mp_setting_find(&line->options, "version"))
+    mp_log("meshpipe %s", MP_VERSION);
+  else if (strcmp(command, "help") == 0)
+    mp_print_help(line->word_count > 1 ? line->words[1] : NULL, &line->options);
+  else if (strcmp(command, "check") == 0)
+    check(line);
+  else if (strcmp(command, "info") == 0)
+    look_at_mesh(line, mp_print_info);
+  else if (strcmp(command, "init") == 0)
+    look_at_mesh(line, mp_print_first_job);
+  else if (strcmp(command, "generate") == 0)
+    generate(line);
+  else
+    run_job(line, start);
+}
+
+int main(int argc, char **argv) {
+  const double start = mp_seconds();
+  mp_restart_listen();
+  mp_h5_start();
+  mp_comm_start();
+  mp_atomic_files_handle_signals();
+  mp_set_verbosity(mp_rank() == 0 ? MP_LOG_ALL : MP_LOG_NOTHING);
+
+  command_line line;
+  parse_command_line(&line, argc, argv);
+  if (mp_agree())
+    dispatch(&line, start);
+  mp_setting_free(&line.options);
+  free(line.words);
+  free(line.overrides);
+  assert(mp_live_bytes() == 0);
+
+  mp_log_live(NULL);
+  if (!mp_agree() && mp_rank() == 0)
+    fprintf(stderr, "meshpipe: %s%s\n",
+            mp_first_failure.status == MP_STOPPED ? "" : "error: ", mp_first_failure.message);
+  mp_comm_stop();
+  return (int)mp_first_failure.status;
+}

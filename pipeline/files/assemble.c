@@ -1,0 +1,240 @@
+#include "pipeline/files/assemble.h"
+
+#include "io/formats/vtkhdf/vtkhdf.h"
+#include "kernels/array/compact.h"
+#include "kernels/base/host.h"
+#include "kernels/files/assemble_kernels.h"
+#include "kernels/files/copies_kernels.h"
+#include "kernels/mesh/edit_kernels.h"
+#include "kernels/mesh/ids_kernels.h"
+#include "pipeline/files/copies.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/duplicates.h"
+#include "pipeline/parallel/scatter.h"
+#include "pipeline/topology/clean.h"
+#include "pipeline/topology/triangulate.h"
+
+#include <inttypes.h>
+
+// Coincident points of one partition pair up with those of another in order, up to this many.
+enum { MAX_PAIRED_COPIES = 8 };
+
+static void cut_strips(mp_mesh *mesh) {
+  mp_row_map map;
+  const mp_cells cut = mp_cells_cut_strips(&mesh->cells, &map);
+  mp_mesh_replace_cells(mesh, &map, cut);
+  mp_row_map_free(&map);
+}
+
+void mp_mesh_regularize_cells(mp_mesh *mesh) {
+  if (mesh->types & (MP_TYPE_BIT(MP_PIXEL) | MP_TYPE_BIT(MP_VOXEL))) {
+    MP_LAUNCH(mp_unfold_voxels, mesh->own_cells.count, mesh->cells);
+    mp_mesh_topology_changed(mesh);
+  }
+  if (mesh->types & MP_TYPE_BIT(MP_STRIP))
+    cut_strips(mesh);
+}
+
+typedef struct {
+  const mp_mesh *mesh;
+  const int32_t *blocks, *partitions;
+  int id_field; // Or -1.
+} point_places;
+
+// For each point, the first with its global id or else its position, and with its hash if there are
+// any. With `pairs`, points of one partition stay apart unless they have one id.
+static mp_gid *find_first_points(const point_places *places, const uint64_t *hashes, bool pairs) {
+  const mp_mesh *mesh = places->mesh;
+  const mp_distribution *own = &mesh->verts.own;
+  const int id_field = places->id_field;
+  MP_SCRATCH double *words = MP_NEW(double, (int64_t)MP_POINT_KEY_WORDS * own->count);
+  MP_LAUNCH(mp_key_copies, own->count, mesh->points, places->blocks, places->partitions,
+            id_field < 0 ? NULL : mesh->field_values[id_field],
+            id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]), hashes,
+            own->first, words);
+  const mp_row_keys keys = {mp_ragged_uniform(own->count, MP_POINT_KEY_WORDS), words, true};
+  for (int round = 1; pairs && round <= MAX_PAIRED_COPIES; round++) {
+    MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(&keys, own->first);
+    if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_copies, own->count, lowest_ids, own->first,
+                                            round == MAX_PAIRED_COPIES, words)) == 0)
+      break;
+  }
+  MP_LAUNCH(mp_forget_partitions, own->count, words);
+  return mp_find_duplicates(&keys, own->first);
+}
+
+static int64_t count_merging(const mp_gid *targets, const mp_distribution *own) {
+  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, targets, own->first));
+}
+
+// Replaces the targets of points by ones that agree with them.
+static void keep_unequal_points_apart(const point_places *places, const mp_copies *copies,
+                                      mp_gid **targets) {
+  const mp_distribution *own = &copies->mesh->verts.own;
+  MP_SCRATCH mp_gid *groups = find_first_points(places, NULL, false);
+  MP_HOST_SCRATCH char *differing = NULL;
+  MP_SCRATCH uint64_t *hashes = mp_copies_hash(copies, groups, *targets, &differing);
+  if (places->id_field >= 0)
+    mp_copies_hash_positions(copies, groups, hashes);
+  const int64_t candidates = count_merging(*targets, own);
+  mp_free(*targets);
+  *targets = find_first_points(places, hashes, true);
+  const int64_t apart = candidates - count_merging(*targets, own);
+  if (apart > 0 && differing)
+    mp_warn("%" PRId64 " points stay apart from their copies, as their values differ in: %s; to "
+            "merge them, add a weld stage, or leave those out of input.fields",
+            apart, differing);
+}
+
+// Returns which rows are no copies, or NULL if the mesh does not say. `*is_spent` says whether the
+// ghost field now holds nothing, as it hides no rows either.
+static int32_t *take_copy_flags(mp_mesh *mesh, mp_association association, bool *is_spent) {
+  const int at = mp_schema_find(&mesh->schema, association, MP_GHOST_FIELD);
+  *is_spent = false;
+  if (at < 0 || mesh->schema.fields[at].components != 1)
+    return NULL;
+  const mp_lid rows = mp_mesh_rows(mesh, association)->count;
+  int32_t *is_own = MP_NEW(int32_t, rows);
+  *is_spent = mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_take_copy_flags, rows, mesh->field_values[at],
+                                                 is_own)) == 0;
+  return is_own;
+}
+
+// Returns the points that are only ghosts: those that no cell is left to use, and that were flagged
+// as copies or used by ghost cells. Their values may be stale. NULL if the mesh has no ghosts.
+static int32_t *drop_ghost_cells(mp_mesh *mesh, const int32_t *is_own_point,
+                                 const int32_t *is_own_cell) {
+  if (!is_own_point && !is_own_cell)
+    return NULL;
+  MP_SCRATCH int32_t *was_used = mp_mesh_flag_used_verts(mesh);
+  if (is_own_cell)
+    mp_mesh_compact_cells(mesh, is_own_cell);
+  int32_t *used_then_idle = mp_mesh_flag_used_verts(mesh);
+  MP_LAUNCH(mp_flag_idle_points, mesh->verts.own.count, is_own_point, was_used, used_then_idle);
+  return used_then_idle;
+}
+
+void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
+                             const int32_t *vert_partitions, uint8_t *const *is_uncovered) {
+  bool is_spent[2];
+  MP_SCRATCH int32_t *is_own_point = take_copy_flags(mesh, MP_ON_POINTS, &is_spent[MP_ON_POINTS]);
+  MP_SCRATCH int32_t *is_own_cell = take_copy_flags(mesh, MP_ON_CELLS, &is_spent[MP_ON_CELLS]);
+  const point_places places = {mesh, vert_blocks, vert_partitions,
+                               mp_schema_find_global_ids(&mesh->schema)};
+  mp_copies copies = {mesh, MP_ON_POINTS, is_uncovered, NULL};
+  MP_SCRATCH mp_gid *targets = find_first_points(&places, NULL, true);
+  if (!mp_copies_are_exact(&copies, targets)) {
+    MP_SCRATCH int32_t *is_idle = drop_ghost_cells(mesh, is_own_point, is_own_cell);
+    copies.is_idle = is_idle;
+    keep_unequal_points_apart(&places, &copies, &targets);
+    mp_copies_pool(&copies, targets);
+  } else if (is_own_cell) {
+    mp_mesh_compact_cells(mesh, is_own_cell);
+  }
+  mp_mesh_merge_verts(mesh, targets);
+  for (mp_association association = MP_ON_POINTS; association <= MP_ON_CELLS; association++)
+    if (is_spent[association])
+      mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, association, MP_GHOST_FIELD));
+}
+
+// Sends each cell to its first copy, unless that is in the same grid.
+static void choose_cell_targets(const mp_distribution *own, const int32_t *cell_grids,
+                                const mp_gid *lowest_ids, mp_gid *targets, int32_t *stays) {
+  MP_SCRATCH int32_t *first_copy_grids =
+      mp_look_up(own->count, cell_grids, sizeof *cell_grids, lowest_ids, own->count);
+  MP_LAUNCH(mp_choose_cell_targets, own->count, cell_grids, first_copy_grids, lowest_ids,
+            own->first, targets, stays);
+}
+
+void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const *is_uncovered) {
+  const mp_distribution *own = &mesh->own_cells;
+  const mp_copies copies = {mesh, MP_ON_CELLS, is_uncovered, NULL};
+  MP_SCRATCH mp_gid *groups = mp_mesh_find_first_cells(mesh);
+  MP_SCRATCH mp_gid *targets = MP_NEW(mp_gid, own->count);
+  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, own->count);
+  choose_cell_targets(own, cell_grids, groups, targets, stays);
+  MP_HOST_SCRATCH char *differing = NULL;
+  MP_SCRATCH uint64_t *hashes = mp_copies_hash(&copies, groups, targets, &differing);
+  if (differing) {
+    const int64_t candidates = count_merging(targets, own);
+    MP_LAUNCH(mp_mix_hashes, own->count, (const uint64_t *)groups, hashes);
+    MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(
+        &(mp_row_keys){mp_ragged_uniform(own->count, 1), hashes, false}, own->first);
+    choose_cell_targets(own, cell_grids, lowest_ids, targets, stays);
+    mp_warn("%" PRId64 " cells are kept twice, as two grids give them different values of: %s",
+            candidates - count_merging(targets, own), differing);
+  }
+  mp_copies_pool(&copies, targets);
+  mp_mesh_compact_cells(mesh, stays);
+}
+
+// A permutation of one center's rows: each goes to the row that its id names.
+typedef struct {
+  mp_route route;
+  mp_lid *row_to_arrival; // NULL if the ids are no permutation.
+} reordering;
+
+static reordering plan_reordering(const mp_distribution *own, const mp_gid *ids) {
+  reordering plan = {0};
+  if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_strays, own->count, ids, own->total)) > 0)
+    return plan;
+  const mp_scatter scatter = mp_scatter_create(own, ids, own->count);
+  MP_SCRATCH mp_lid *arrival_to_row = scatter.arrival_to_row;
+  plan.route = scatter.route;
+  MP_SCRATCH int32_t *is_reached = MP_NEW_ZEROED(int32_t, own->count);
+  MP_LAUNCH(mp_raise_flags, plan.route.arrived, arrival_to_row, NULL, is_reached);
+  if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_changes, own->count, is_reached)) == 0)
+    plan.row_to_arrival = mp_invert(arrival_to_row, own->count);
+  return plan;
+}
+
+static void reorder(const reordering *plan, void *values, size_t row_bytes) {
+  MP_SCRATCH void *arrived = mp_route_send(&plan->route, values, row_bytes);
+  mp_gather_into(values, arrived, row_bytes, plan->row_to_arrival, (mp_lid)plan->route.arrived);
+}
+
+static void reorder_cells(mp_mesh *mesh, const reordering *plan, const mp_gid *own_vert_ids) {
+  mp_cells *cells = &mesh->cells;
+  MP_SCRATCH mp_gid *vert_ids =
+      mp_index_map_with_ghosts(&mesh->verts, own_vert_ids, sizeof *vert_ids);
+  MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, cells->layout.items);
+  MP_LAUNCH(mp_look_up_corners, cells->layout.items, cells->corner_to_vert, vert_ids, corners);
+  mp_ragged layout = {0};
+  MP_SCRATCH mp_gid *arrived =
+      mp_route_send_ragged(&plan->route, &cells->layout, corners, sizeof *corners, &layout);
+  MP_FREE(corners);
+  MP_FREE(cells->corner_to_vert);
+  mp_ragged_free(&cells->layout);
+  corners = mp_ragged_gather(&layout, arrived, sizeof *arrived, plan->row_to_arrival,
+                             mesh->own_cells.count, &cells->layout);
+  mp_ragged_free(&layout);
+  cells->corner_to_vert = mp_index_map_set_ghosts(&mesh->verts, corners, cells->layout.items);
+  reorder(plan, cells->types, sizeof *cells->types);
+}
+
+void mp_mesh_restore_order(mp_mesh *mesh) {
+  static const char *const names[] = {[MP_ON_POINTS] = MP_POINT_IDS_FIELD,
+                                      [MP_ON_CELLS] = MP_CELL_IDS_FIELD};
+  reordering plans[2] = {0};
+  for (mp_association association = MP_ON_POINTS; association <= MP_ON_CELLS; association++) {
+    const int at = mp_schema_find(&mesh->schema, association, names[association]);
+    if (at >= 0 && mesh->schema.fields[at].type == MP_INT64 &&
+        mesh->schema.fields[at].components == 1)
+      plans[association] = plan_reordering(mp_mesh_rows(mesh, association), mesh->field_values[at]);
+  }
+  if (mp_agree() && plans[MP_ON_POINTS].row_to_arrival && plans[MP_ON_CELLS].row_to_arrival) {
+    reorder_cells(
+        mesh, &plans[MP_ON_CELLS],
+        mesh->field_values[mp_schema_find(&mesh->schema, MP_ON_POINTS, MP_POINT_IDS_FIELD)]);
+    reorder(&plans[MP_ON_POINTS], mesh->points, 3 * sizeof *mesh->points);
+    mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, MP_ON_POINTS, MP_POINT_IDS_FIELD));
+    mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, MP_ON_CELLS, MP_CELL_IDS_FIELD));
+    for (int at = 0; at < mesh->schema.field_count; at++)
+      reorder(&plans[mesh->schema.fields[at].association], mesh->field_values[at],
+              mp_field_row_bytes(&mesh->schema.fields[at]));
+  }
+  for (int at = 0; at < MP_COUNT_OF(plans); at++) {
+    mp_route_free(&plans[at].route);
+    mp_free(plans[at].row_to_arrival);
+  }
+}

@@ -1,0 +1,53 @@
+// The files that a job will write, and the meshes that its stages will read, checked before it
+// starts. Only rank 0 looks at the disk, except in the calls that say they are collective.
+#pragma once
+
+#include "io/source/source.h"
+#include "pipeline/files/save.h"
+
+typedef struct {
+  char *path;
+  const char *what;
+  const void *writer; // NULL unless a stage writes it.
+  int stage;          // The job's stage that holds that writer, from 1.
+  bool is_written_by_all_ranks;
+  bool exists;
+  struct stat status; // If it exists.
+} mp_written_file;
+
+// A mesh file that a stage compares with.
+typedef struct {
+  const char *path;
+  const mp_setting *stage;
+  int writing_stage; // The job's stage that writes it first, from 1; or 0 if none does.
+  uint64_t stamp;    // If none does: of its files, as the job found them.
+} mp_reference_file;
+
+typedef struct {
+  mp_written_file *written; // Only on rank 0.
+  mp_reference_file *references;
+  int count, reference_count;
+  int stage; // While they are listed: the job's stage that is being asked, from 1.
+  bool has_original_ids;
+} mp_job_files;
+
+// Refuses an output that cannot be written, or that would replace another `writer`'s.
+void mp_job_files_add_output(mp_job_files *files, const mp_output_options *output,
+                             const void *writer);
+
+void mp_job_files_add_checkpoint(mp_job_files *files, const char *path);
+
+// Refuses a file that a stage reads unless it is there or an earlier stage writes it. Borrows
+// `path`.
+void mp_job_files_add_reference(mp_job_files *files, const char *path, const mp_setting *stage);
+
+// Refuses the job if it would overwrite this file, or any file that a mesh is made of.
+void mp_job_files_protect(const mp_job_files *files, const char *path, const char *what);
+void mp_job_files_protect_source(const mp_job_files *files, const mp_source *source,
+                                 const char *what, const char *what_else);
+
+// Collective, once all files are listed. Checks that every rank sees the outputs' folders, and
+// opens and protects the meshes that stages compare with.
+void mp_job_files_check(mp_job_files *files);
+
+void mp_job_files_free(mp_job_files *files);

@@ -1,0 +1,248 @@
+#include "pipeline/files/load.h"
+
+#include "io/formats/vtkhdf/vtkhdf.h"
+#include "kernels/array/primitives.h"
+#include "kernels/base/host.h"
+#include "kernels/base/progress.h"
+#include "kernels/mesh/rows_kernels.h"
+#include "pipeline/files/assemble.h"
+#include "pipeline/files/copies.h"
+#include "pipeline/files/shared_files.h"
+#include "pipeline/parallel/comm.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_global_fields) {
+  const mp_io_comm comm = {mp_rank(), mp_ranks(), mp_comm_gather_all, mp_compare_input_files};
+  const bool was_well = mp_agree();
+  mp_source_open(source, options, comm, wants_global_fields && mp_rank() == 0);
+  // The lowest rank's failure is the one that is shown, so this is seen only if rank 0 had none.
+  MP_HOST_SCRATCH char *refusal =
+      was_well && mp_rank() > 0 && !mp_all_have_failed() ? mp_take_refusal() : NULL;
+  if (refusal)
+    mp_fail(MP_BAD_INPUT, "rank %d does not see the files that rank 0 does: %s", mp_rank(),
+            refusal);
+  mp_compare_input_files(&source->pool.files);
+  return mp_agree();
+}
+
+uint64_t mp_input_stamp(const mp_source *source) {
+  uint64_t stamp = 0;
+  for (int at = 0; at < source->pool.files.read_count; at++)
+    stamp = mp_hash_pair(stamp, mp_file_stamp(&source->pool.files.read[at]->status));
+  mp_comm_broadcast(&stamp, sizeof stamp);
+  return stamp;
+}
+
+typedef struct {
+  const mp_column *column;
+  int64_t first;
+} column_share;
+
+static void read_window(void *context, int64_t first, int64_t rows, void *window) {
+  const column_share *share = context;
+  mp_column_read(share->column, share->first + first, rows, window);
+  mp_progress_add(rows * (int64_t)mp_column_row_bytes(share->column));
+}
+
+// Agreeing after each column makes the error the same on any rank count: the lowest bad row of the
+// first bad column.
+void *mp_column_load(const mp_column *column, int64_t first, int64_t rows) {
+  void *values = mp_alloc(rows, mp_column_row_bytes(column));
+  mp_stream_in(values, rows, mp_column_row_bytes(column), read_window,
+               &(column_share){column, first});
+  mp_agree();
+  return values;
+}
+
+uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths) {
+  const mp_lid cells = mesh->own_cells.count;
+  mesh->cells.layout = mp_common_layout(lengths, cells);
+  return MP_LAUNCH(mp_settle_types, cells, mesh->cells.types, lengths);
+}
+
+void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id) {
+  mesh->cells.corner_to_vert =
+      mp_index_map_set_ghosts(&mesh->verts, corner_to_id, mesh->cells.layout.items);
+  mp_mesh_topology_changed(mesh);
+}
+
+static void refuse_misfit(const mp_mesh *mesh, const mp_source *source, const int32_t *lengths,
+                          mp_lid cell) {
+  uint8_t type;
+  int32_t corners;
+  mp_download(&type, mesh->cells.types + cell, sizeof type);
+  mp_download(&corners, lengths + cell, sizeof corners);
+  MP_HOST_SCRATCH char *where = mp_column_locate(&source->types, mesh->own_cells.first + cell);
+  const mp_type_shape shape = mp_shape_of(type);
+  mp_fail(MP_BAD_INPUT, "%s: a cell of type %d needs %s%d vertices, but has %d", where, type,
+          shape.or_more ? "at least " : "", shape.corners, corners);
+}
+
+static void load_cells(mp_mesh *mesh, const mp_source *source) {
+  const mp_distribution *own = &mesh->own_cells;
+  mesh->cells.types = mp_column_load(&source->types, own->first, own->count);
+  MP_SCRATCH int32_t *lengths = mp_column_load(&source->lengths, own->first, own->count);
+  const uint64_t misfit = mp_mesh_lay_out_cells(mesh, lengths);
+  if (misfit != MP_NOTHING)
+    refuse_misfit(mesh, source, lengths, (mp_lid)misfit);
+  MP_FREE(lengths);
+
+  const mp_off corners = mesh->cells.layout.items;
+  MP_HOST_SCRATCH int64_t *corner_starts = mp_comm_starts(corners);
+  MP_SCRATCH mp_gid *ids = mp_column_load(&source->corners, corner_starts[mp_rank()], corners);
+  mp_mesh_connect_cells(mesh, ids);
+}
+
+static void take_from_corners(const mp_mesh *mesh, const mp_source *source, int at, void *values) {
+  const mp_column *column = mp_source_corner_column(source, at);
+  const mp_off corners = mesh->cells.layout.items;
+  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(corners);
+  MP_SCRATCH void *at_corners = mp_column_load(column, starts[mp_rank()], corners);
+  MP_SCRATCH mp_gid *ids =
+      mp_index_map_to_global(&mesh->verts, mesh->cells.corner_to_vert, corners);
+  const mp_stored_field field = {at_corners, (int)mp_number_bytes(column->type), column->components,
+                                 true, true};
+  if (!mp_take_from_corners(&mesh->verts.own, ids, corners, field, values))
+    mp_fail(MP_BAD_INPUT,
+            "%s: the field %s is called continuous, but its cells disagree at a point; leave it "
+            "out of input.fields",
+            source->options->path, source->schema.fields[at].name);
+}
+
+// Flags the own rows that the file has no array for. NULL if it has one for all, or if the field is
+// real, as NaN then tells.
+static uint8_t *flag_uncovered(const mp_column *column, const mp_distribution *own) {
+  mp_column flags = {.type = MP_UINT8, .components = 1};
+  bool has_gap = false;
+  for (int at = 0; at < column->segment_count; at++) {
+    const bool is_gap = column->segments[at].read == mp_read_fill;
+    has_gap |= is_gap;
+    mp_column_append(&flags,
+                     (mp_segment){mp_read_constant, column->segments[at].rows, .shift = is_gap});
+  }
+  uint8_t *is_uncovered = has_gap && !mp_number_is_real(column->type)
+                              ? mp_column_load(&flags, own->first, own->count)
+                              : NULL;
+  mp_column_free(&flags);
+  return is_uncovered;
+}
+
+// `is_uncovered` gets an entry for each of the mesh's fields, as copies.h needs.
+static void load_fields(mp_mesh *mesh, const mp_source *source, uint8_t **is_uncovered) {
+  const int id_field = mp_schema_find_global_ids(&source->schema);
+  for (int at = 0; at < source->schema.field_count; at++) {
+    const mp_field *field = &source->schema.fields[at];
+    const bool joins = source->has_partitions &&
+                       (at == id_field || strcmp(field->name, MP_GHOST_FIELD) == 0 ||
+                        (source->has_row_ids && strcmp(field->name, MP_CELL_IDS_FIELD) == 0));
+    if (field->is_temporary && !joins)
+      continue;
+    const mp_column *column = &source->field_columns[at];
+    const mp_distribution *own = mp_mesh_rows(mesh, field->association);
+    if (field->association == MP_ON_POINTS ? source->has_partitions : source->schema.has_tag_grids)
+      is_uncovered[mesh->schema.field_count] = flag_uncovered(column, own);
+    void *values = mp_column_load(column, own->first, own->count);
+    if (mp_source_corner_column(source, at))
+      take_from_corners(mesh, source, at, values);
+    mp_mesh_add_field(mesh, *field, values);
+  }
+}
+
+static void add_original_ids(mp_mesh *mesh, mp_association association) {
+  const mp_distribution *own = mp_mesh_rows(mesh, association);
+  const mp_field field = {.name = association == MP_ON_POINTS ? "original_point_id"
+                                                              : "original_cell_id",
+                          .association = association,
+                          .type = MP_INT64,
+                          .components = 1,
+                          .is_original_ids = true};
+  mp_mesh_add_field(mesh, field, mp_sequence(own->first, own->count));
+}
+
+static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_uncovered) {
+  if (source->schema.has_tag_grids) {
+    MP_SCRATCH int32_t *grids =
+        mp_column_load(&source->cell_grids, mesh->own_cells.first, mesh->own_cells.count);
+    mp_mesh_join_grids(mesh, grids, is_uncovered);
+  }
+  if (source->has_partitions) {
+    const mp_distribution *own = &mesh->verts.own;
+    MP_SCRATCH int32_t *blocks = mp_column_load(&source->point_blocks, own->first, own->count);
+    MP_SCRATCH int32_t *partitions =
+        mp_column_load(&source->point_partitions, own->first, own->count);
+    mp_mesh_join_partitions(mesh, blocks, partitions, is_uncovered);
+  }
+  if (source->has_row_ids)
+    mp_mesh_restore_order(mesh);
+  mp_mesh_regularize_cells(mesh);
+  for (int at = mesh->schema.field_count - 1; at >= 0; at--)
+    if (mesh->schema.fields[at].is_temporary)
+      mp_mesh_remove_field(mesh, at);
+}
+
+static double column_bytes(const mp_column *column) {
+  return (double)column->rows * (double)mp_column_row_bytes(column);
+}
+
+static double source_bytes(const mp_source *source) {
+  double bytes = column_bytes(&source->points) + column_bytes(&source->types) +
+                 column_bytes(&source->lengths) + column_bytes(&source->corners);
+  for (int at = 0; at < source->schema.field_count; at++)
+    bytes += source->schema.fields[at].is_temporary ? 0 : column_bytes(&source->field_columns[at]);
+  return bytes;
+}
+
+// A few bytes of header can declare any size, which must not be taken for a lack of memory.
+static void refuse_if_unwritten(const mp_column *column) {
+  enum { FEW_ROWS = 1 << 20 };
+  for (int at = 0; at < column->segment_count; at++) {
+    const mp_dataset *dataset = column->segments[at].dataset;
+    if (dataset && column->segments[at].rows > FEW_ROWS && dataset->is_unwritten)
+      mp_fail(MP_BAD_INPUT,
+              "%s declares %" PRId64 " rows, but none was written; write the file again",
+              dataset->label, dataset->rows);
+  }
+}
+
+bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
+  refuse_if_unwritten(&source->points);
+  refuse_if_unwritten(&source->corners);
+  refuse_if_unwritten(&source->types);
+  const double bytes = source_bytes(source);
+  if (bytes / mp_ranks() > mp_budget.bytes_for_a_rank)
+    mp_fail_for_memory(bytes / mp_ranks());
+  mp_progress_expect_bytes(bytes, mp_ranks());
+  *mesh = (mp_mesh){.verts.own = mp_distribution_even(source->points.rows),
+                    .own_cells = mp_distribution_even(source->types.rows),
+                    .schema = {.point_type = source->schema.point_type,
+                               .name = mp_text_copy(source->schema.name),
+                               .has_two_coordinates = source->schema.has_two_coordinates,
+                               .has_tag_grids = source->schema.has_tag_grids,
+                               .has_time = source->schema.has_time,
+                               .time = source->schema.time,
+                               .global_fields = source->schema.global_fields,
+                               .global_field_count = source->schema.global_field_count}};
+  source->schema.global_fields = NULL;
+  source->schema.global_field_count = 0;
+  mesh->points = mp_column_load(&source->points, mesh->verts.own.first, mesh->verts.own.count);
+  load_cells(mesh, source);
+  const int most_fields = source->schema.field_count + 2;
+  MP_HOST_SCRATCH uint8_t **is_uncovered = MP_HOST_NEW(uint8_t *, most_fields);
+  load_fields(mesh, source, is_uncovered);
+  if (adds_original_ids) {
+    add_original_ids(mesh, MP_ON_POINTS);
+    add_original_ids(mesh, MP_ON_CELLS);
+  }
+  if (mp_agree())
+    assemble(mesh, source, is_uncovered);
+  for (int at = 0; at < most_fields; at++)
+    mp_free(is_uncovered[at]);
+  const mp_input_file *changed =
+      mp_rank() == 0 ? mp_input_files_find_changed(&source->pool.files) : NULL;
+  if (changed)
+    mp_warn("%s changed while it was read; if that was more than new steps, run the job again",
+            changed->path);
+  return mp_agree();
+}

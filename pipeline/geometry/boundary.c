@@ -1,0 +1,127 @@
+#include "pipeline/geometry/boundary.h"
+
+#include "kernels/geometry/boundary_kernels.h"
+#include "kernels/mesh/ids_kernels.h"
+#include "pipeline/geometry/facets.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/duplicates.h"
+
+// A field in which most cells have a value of their own holds ids, and no tags.
+static bool are_tags(const uint64_t *values, const mp_distribution *own) {
+  return mp_count_distinct_values(values, own) <= MP_MAX(8, own->total / 2);
+}
+
+// Each cell's region, and for one of a lower dimension than the mesh, its integer fields too.
+static uint64_t *label_cells(const mp_mesh *mesh, const uint64_t *regions, int dimension) {
+  const mp_lid cells = mesh->own_cells.count;
+  uint64_t *labels =
+      regions ? mp_duplicate(regions, cells, sizeof *labels) : MP_NEW_ZEROED(uint64_t, cells);
+  MP_SCRATCH int32_t *is_lower = MP_NEW(int32_t, cells);
+  MP_LAUNCH(mp_flag_lower_cells, cells, mesh->cells.types, dimension, is_lower);
+  mp_row_map lower = mp_row_map_create(is_lower, NULL, cells);
+  mp_distribution own = mp_distribution_from_count(lower.new_rows);
+  for (int at = 0; at < mesh->schema.field_count && own.total > 0; at++) {
+    const mp_field *field = &mesh->schema.fields[at];
+    if (field->association != MP_ON_CELLS || mp_number_is_real(field->type) ||
+        field->is_original_ids)
+      continue;
+    MP_SCRATCH uint64_t *all = mp_mesh_label_rows(mesh, at);
+    MP_SCRATCH uint64_t *tags = mp_gather(all, sizeof *all, lower.new_to_old, own.count);
+    if (are_tags(tags, &own))
+      MP_LAUNCH(mp_mix_tags, own.count, tags, lower.new_to_old, labels);
+  }
+  mp_distribution_free(&own);
+  mp_row_map_free(&lower);
+  return labels;
+}
+
+// Replaces the cells' labels by the facets', which tell what lies on them and on both sides.
+static mp_cells find_facets(const mp_mesh *mesh, uint64_t **labels) {
+  MP_SCRATCH uint64_t *cell_labels = *labels;
+  MP_SCRATCH int64_t *marks = mp_mesh_mark_boundary(mesh, cell_labels);
+  mp_sides faces = mp_sides_create(mesh, (mp_side_choice){true, MP_LINEAR_TYPES, marks});
+  const mp_lid count = faces.copies.rows;
+  MP_SCRATCH int64_t *weights = MP_NEW(int64_t, count), *own_labels = MP_NEW(int64_t, count);
+  MP_LAUNCH(mp_weigh_faces, count, faces.list, cell_labels, weights, own_labels);
+  MP_SCRATCH int64_t *weight_sums = mp_equivalence_sum(&faces.copies, weights);
+  MP_SCRATCH int64_t *label_sums = mp_equivalence_sum(&faces.copies, own_labels);
+  MP_SCRATCH int32_t *is_chosen = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_choose_boundary_faces, count, faces.copies.row_to_label, own_labels, weight_sums,
+            label_sums, is_chosen);
+  const mp_facets facets = mp_facets_choose(&faces, is_chosen, label_sums, NULL);
+  mp_free(facets.face_to_cell);
+  mp_sides_free(&faces);
+  *labels = facets.labels;
+  return facets.cells;
+}
+
+mp_boundary mp_boundary_find(mp_mesh *mesh, const double *points, const uint64_t *regions,
+                             double crease_cosine, double corner_cosine) {
+  const mp_partition *partition = mp_partition_of(mesh);
+  mp_boundary boundary = {.is_of_volume = mesh->types & MP_SOLID_TYPES, .cells = partition->cells};
+  MP_SCRATCH uint64_t *mesh_labels = label_cells(mesh, regions, boundary.is_of_volume ? 3 : 2);
+  MP_SCRATCH uint64_t *labels = NULL;
+  if (boundary.is_of_volume) {
+    boundary.mesh_cells = find_facets(mesh, &mesh_labels);
+    boundary.cells = mp_partition_distribute(mesh, &boundary.mesh_cells, mesh_labels, &labels);
+  } else {
+    labels = mp_partition_fetch_cells(partition, mesh_labels, sizeof *labels);
+  }
+  boundary.stars = mp_stars_create(&boundary.cells, partition->verts.own.count);
+  boundary.features = mp_feature_edges_find(
+      &(mp_feature_edges_source){boundary.cells, boundary.stars, points, partition->ids, labels,
+                                 crease_cosine, corner_cosine, false, boundary.is_of_volume});
+  return boundary;
+}
+
+void mp_boundary_free(mp_boundary *boundary) {
+  if (boundary->is_of_volume) {
+    mp_cells_free(&boundary->mesh_cells);
+    mp_cells_free(&boundary->cells);
+  }
+  mp_stars_free(&boundary->stars);
+  mp_feature_edges_free(&boundary->features);
+}
+
+static int32_t *flag_sliders(const mp_feature_edges *features, mp_vertex_class vertex_class,
+                             const int32_t *is_asked) {
+  int32_t *is_chosen = MP_NEW(int32_t, features->layout.rows);
+  MP_LAUNCH(mp_flag_sliders, features->layout.rows, *features, vertex_class, is_asked, is_chosen);
+  return is_chosen;
+}
+
+mp_boundary_projector mp_boundary_projector_create(const mp_mesh *mesh, const mp_boundary *boundary,
+                                                   const double *points) {
+  const mp_feature_edges *features = &boundary->features;
+  MP_SCRATCH int32_t *is_on_a_line = flag_sliders(features, MP_RIDGE_VERTEX, NULL);
+  mp_row_map sliders = mp_row_map_create(is_on_a_line, NULL, features->layout.rows);
+  const mp_lid count = mp_narrow(2 * (int64_t)sliders.new_rows);
+  mp_triangle *triangles = MP_NEW(mp_triangle, count);
+  MP_LAUNCH(mp_make_line_triangles, count, *features, sliders.new_to_old, mesh->partition->ids,
+            points, triangles);
+  mp_row_map_free(&sliders);
+  mp_boundary_projector projector = {.boundary = boundary,
+                                     .features = mp_closest_point_tree_create(triangles, count)};
+  if (boundary->is_of_volume) {
+    MP_SCRATCH double *mesh_points = mp_mesh_points_with_ghosts(mesh);
+    projector.faces = mp_closest_point_tree_of_cells(&boundary->mesh_cells, mesh_points, 2);
+  }
+  return projector;
+}
+
+void mp_boundary_projector_free(mp_boundary_projector *projector) {
+  mp_closest_point_tree_free(&projector->features);
+  mp_closest_point_tree_free(&projector->faces);
+}
+
+void mp_boundary_projector_apply(const mp_boundary_projector *projector, const int32_t *is_asked,
+                                 double *points) {
+  const mp_feature_edges *features = &projector->boundary->features;
+  MP_SCRATCH int32_t *is_on_a_line = flag_sliders(features, MP_RIDGE_VERTEX, is_asked);
+  mp_closest_point_tree_project(&projector->features, is_on_a_line, features->layout.rows, points);
+  if (!projector->boundary->is_of_volume)
+    return;
+  MP_SCRATCH int32_t *is_on_a_face = flag_sliders(features, MP_INTERIOR_VERTEX, is_asked);
+  mp_closest_point_tree_project(&projector->faces, is_on_a_face, features->layout.rows, points);
+}

@@ -1,0 +1,79 @@
+#include "pipeline/geometry/guard.h"
+
+#include "kernels/backend/memory.h"
+#include "kernels/geometry/guard_kernels.h"
+#include "kernels/smooth/filter_kernels.h"
+#include "pipeline/geometry/orientation.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/report/section.h"
+
+double mp_guard_min_quality(const mp_guard *guard, const double *points) {
+  const uint64_t least =
+      mp_comm_reduce(MP_OP_MIN, MP_LAUNCH(mp_min_quality, guard->quality_context.cells.layout.rows,
+                                          guard->quality_context, guard->start, points));
+  return least == MP_NOTHING ? INFINITY : mp_real_of_ordered(least);
+}
+
+mp_guard mp_guard_create(mp_mesh *mesh, bool checks_cells) {
+  const mp_partition *partition = mp_partition_of(mesh);
+  mp_guard guard = {.mesh = mesh,
+                    .start = mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
+                    .checks_cells = checks_cells};
+  if (!checks_cells)
+    return guard;
+  const bool is_volume = mesh->types & MP_SOLID_TYPES;
+  guard.quality_context = (mp_quality_context){partition->cells, NULL, is_volume,
+                                               is_volume ? -1 : mp_mesh_flat_axis(mesh)};
+  guard.floor = mp_guard_min_quality(&guard, guard.start);
+  if (guard.floor > 0)
+    return guard;
+  MP_SCRATCH int32_t *is_mirrored = mp_mesh_find_mirrored(mesh);
+  guard.quality_context.is_mirrored =
+      mp_partition_fetch_cells(partition, is_mirrored, sizeof *is_mirrored);
+  guard.floor = mp_guard_min_quality(&guard, guard.start);
+  return guard;
+}
+
+void mp_guard_free(mp_guard *guard) {
+  MP_FREE(guard->start);
+  MP_FREE(guard->quality_context.is_mirrored);
+}
+
+// Puts the vertices that have just moved where they would end.
+static void land(const mp_guard *guard, const mp_boundary_projector *projector,
+                 const mp_advance *advance) {
+  const mp_lid owned = guard->mesh->partition->verts.own.count;
+  if (projector) {
+    MP_SCRATCH int32_t *is_under_way = MP_NEW(int32_t, owned);
+    MP_LAUNCH(mp_flag_under_way, owned, *advance, is_under_way);
+    mp_boundary_projector_apply(projector, is_under_way, advance->points);
+  }
+  if (guard->mesh->schema.point_type == MP_FLOAT32)
+    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)owned, advance->points);
+}
+
+mp_gid mp_guard_settle(const mp_guard *guard, const mp_boundary_projector *projector,
+                       double max_move, double *points) {
+  const mp_index_map *verts = &guard->mesh->partition->verts;
+  const mp_lid owned = verts->own.count;
+  MP_SCRATCH double *targets = mp_duplicate(points, owned, sizeof(mp_vec));
+  MP_SCRATCH double *shares = MP_NEW(double, owned);
+  MP_SCRATCH uint8_t *retreats = MP_NEW(uint8_t, owned);
+  MP_SCRATCH int32_t *has_moved = MP_NEW(int32_t, mp_index_map_count(verts));
+  MP_SCRATCH int32_t *must_retreat = MP_NEW_ZEROED(int32_t, owned);
+  const mp_advance advance = {guard->start, targets,   points,      shares,
+                              retreats,     has_moved, must_retreat};
+  MP_LAUNCH(mp_begin_advance, owned, advance);
+  mp_progress_part("guard", NULL);
+  do {
+    land(guard, projector, &advance);
+    if (guard->checks_cells) {
+      mp_index_map_bcast(verts, points, sizeof(mp_vec));
+      mp_index_map_bcast(verts, has_moved, sizeof *has_moved);
+      MP_LAUNCH(mp_check_cells, guard->quality_context.cells.layout.rows, advance, owned,
+                guard->quality_context, guard->floor);
+    }
+  } while (mp_comm_sum((int64_t)MP_LAUNCH(mp_retreat, owned, advance, max_move)) > 0);
+  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_held_back, owned, retreats));
+}

@@ -1,0 +1,138 @@
+#include "pipeline/job/job.h"
+
+#include "io/config/job_text.h"
+#include "io/file/paths.h"
+#include "kernels/base/host.h"
+#include "pipeline/files/load.h"
+#include "pipeline/parallel/comm.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_JOB_BYTES = 1 << 20 };
+
+typedef struct {
+  mp_setting *input, *stage, *output, *run;
+} job_tables;
+
+static const mp_key table_keys[] = {
+    {MP_KEY(job_tables, input, MP_KEY_TABLE), .is_required = true,
+     .help = "an [input] table with the mesh's path"},
+    {MP_KEY(job_tables, stage, MP_KEY_TABLES)},
+    {MP_KEY(job_tables, output, MP_KEY_TABLE), .is_required = true,
+     .help = "an [output] table with the result's path"},
+    {MP_KEY(job_tables, run, MP_KEY_TABLE)},
+    {0},
+};
+
+// Rank 0 reads, so that a thousand ranks do not, and all are sure to see one job.
+static bool parse_file(mp_job *job, const char *path) {
+  size_t bytes = 0;
+  MP_HOST_SCRATCH char *read =
+      mp_rank() == 0 ? mp_file_read_small(path, "job file", MAX_JOB_BYTES, &bytes) : NULL;
+  MP_HOST_SCRATCH char *text = mp_comm_broadcast_text(read, &bytes);
+  if (strncmp(text, "\x89HDF", 4) == 0)
+    mp_fail(MP_BAD_INPUT,
+            "%s: this is a mesh; give meshpipe a TOML job file that names it as input.path", path);
+  job->text = mp_job_text_decode(text, &bytes, path);
+  return job->text && mp_settings_parse(&job->settings, job->text, bytes, path);
+}
+
+bool mp_job_open_input(mp_job *job, mp_source *source) {
+  mp_job_files_check(&job->files);
+  mp_input_open(source, &job->input, true);
+  mp_stages_check_fields(&job->stages, &source->schema);
+  mp_job_files_protect_source(&job->files, source, "input", "input's data");
+  return mp_agree();
+}
+
+// The output's path with a suffix. A name that would then be too long is shortened first.
+static char *path_beside_output(const mp_job *job, const char *suffix) {
+  enum { HASH_BYTES = 17 };
+  const char *path = job->output.path, *name = mp_path_base_name(path);
+  if (strlen(name) + strlen(suffix) <= NAME_MAX)
+    return mp_format("%s%s", path, suffix);
+  MP_HOST_SCRATCH char *shorter =
+      mp_path_shorten_name(name, NAME_MAX - strlen(suffix) - HASH_BYTES);
+  return mp_format("%.*s%s%s", (int)(name - path), path, shorter, suffix);
+}
+
+static uint64_t hash_job(const mp_job *job, const mp_setting *output, mp_key_selection selection) {
+  return mp_keys_hash(mp_stages_hash(0, &job->stages, selection), mp_output_keys, output,
+                      &job->output, selection);
+}
+
+static void list_files(mp_job *job, const char *job_path) {
+  mp_output_options output = job->output;
+  output.report = job->report_path;
+  mp_job_files_add_output(&job->files, &output, NULL);
+  mp_job_files_add_checkpoint(&job->files, job->checkpoint_path);
+  mp_stages_list_files(&job->stages, 0, &job->files);
+  mp_job_files_protect(&job->files, job_path, "job file");
+  mp_job_files_protect(&job->files, job->input.path, "input");
+}
+
+bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count) {
+  *job = (mp_job){0};
+  parse_file(job, path);
+  for (int at = 0; at < override_count && !mp_failed(); at++) {
+    mp_settings_override(&job->settings, overrides[at]);
+    MP_HOST_SCRATCH char *before = job->text;
+    job->text = mp_format("%s\n# --set %s", before, overrides[at]);
+  }
+
+  job_tables tables = {0};
+  mp_keys_bind(table_keys, &job->settings, NULL, path, &tables);
+  mp_keys_bind(mp_input_keys, tables.input, NULL, path, &job->input);
+  job->stages = mp_stages_parse(tables.stage, path, &job->input);
+  mp_keys_bind(mp_output_keys, tables.output, NULL, path, &job->output);
+  mp_keys_bind(mp_run_keys, tables.run, NULL, path, &job->run);
+  mp_run_options_check(&job->run);
+  if (!mp_failed()) {
+    job->report_path =
+        job->output.report ? mp_text_copy(job->output.report) : path_beside_output(job, ".json");
+    job->checkpoint_path = path_beside_output(job, ".checkpoint");
+    job->settings_hash = hash_job(job, tables.output, MP_KEYS_THAT_MATTER);
+    job->written_hash = hash_job(job, tables.output, MP_KEYS_AS_WRITTEN);
+    job->given = json_object();
+    mp_stages_list_given(&job->stages, job->given);
+    list_files(job, path);
+  }
+  return mp_agree();
+}
+
+static int most_bytes_a_point(const mp_stage_list *stages) {
+  int most = 0;
+  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
+    const int inner = most_bytes_a_point(&stage->inner);
+    most = MP_MAX(most, MP_MAX(inner, stage->kind->bytes_a_point));
+  }
+  return most;
+}
+
+// Any stage is taken to need as much as a smooth or a weld.
+double mp_job_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks) {
+  const double points = (double)source->points.rows, cells = (double)source->types.rows,
+               corners = (double)source->corners.rows;
+  double mesh = 24 * points + 9 * cells + 4 * corners;
+  for (int at = 0; at < source->schema.field_count; at++)
+    mesh += (double)source->field_columns[at].rows *
+            (double)mp_field_row_bytes(&source->schema.fields[at]);
+  const double smooth = 170 * points + 8 * corners, weld = 40 * points + 20 * corners + 24 * cells;
+  const double work = job->stages.count > 0
+                          ? fmax(fmax(smooth, weld), most_bytes_a_point(&job->stages) * points)
+                          : 8 * corners;
+  const double routing = ranks > 1 ? 24 * corners : 0;
+  return (mesh + work + routing) / (double)ranks;
+}
+
+void mp_job_free(mp_job *job) {
+  mp_stages_free(&job->stages);
+  mp_setting_free(&job->settings);
+  free(job->text);
+  json_decref(job->given);
+  free(job->report_path);
+  free(job->checkpoint_path);
+  mp_job_files_free(&job->files);
+}

@@ -1,0 +1,34 @@
+// A job file, checked.
+#pragma once
+
+#include "io/formats/input.h"
+#include "pipeline/files/save.h"
+#include "pipeline/platform/resources.h"
+#include "pipeline/stages/stage.h"
+
+typedef struct {
+  mp_setting settings; // Everything below points into these.
+  mp_input_options input;
+  mp_output_options output;
+  mp_run_options run;
+  mp_stage_list stages;
+  char *text; // As it was written, with the overrides as comments.
+  char *report_path, *checkpoint_path;
+  // Of its stages and output, as identity.h describes them. The input counts by what is read of it.
+  uint64_t settings_hash, written_hash;
+  json_t *given;
+  mp_job_files files;
+} mp_job;
+
+// Collective. Reads the file, applies the KEY=VALUE overrides, and checks all that needs no mesh.
+// Free the job whether or not this succeeds.
+bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count);
+void mp_job_free(mp_job *job);
+
+// Collective. Opens the input, and refuses outputs that not all ranks can write, or that would
+// overwrite a file that the job reads.
+// Close the source whether or not this succeeds.
+bool mp_job_open_input(mp_job *job, mp_source *source);
+
+// Roughly the most that one of so many ranks will hold in arrays, unless a stage adds cells.
+double mp_job_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks);

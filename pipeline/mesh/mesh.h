@@ -1,0 +1,85 @@
+// The distributed mesh. It stays on the back end from read to write.
+//
+// Each rank holds one block of the vertex rows and one of the cell rows, in the file's order, so
+// a row's id is its place and new ids come from one scan. Work that needs neighbours runs on a
+// partition (partition.h), which is derived from this and kept until the topology changes.
+//
+// All calls are collective.
+#pragma once
+
+#include "kernels/array/hilbert.h"
+#include "kernels/array/typed_values.h"
+#include "kernels/mesh/schema.h"
+#include "pipeline/parallel/index_map.h"
+
+struct mp_partition;
+struct mp_row_map;
+
+typedef struct {
+  mp_index_map verts;
+  double *points; // Of the own vertices. Float32 points are held widened.
+  mp_distribution own_cells;
+  mp_cells cells;
+  mp_type_set types; // On all ranks together.
+  mp_schema schema;
+  void **field_values; // For each field of the schema, the own rows.
+  struct mp_partition *partition;
+  void (*free_partition)(struct mp_partition *partition);
+} mp_mesh;
+
+static inline const mp_distribution *mp_mesh_rows(const mp_mesh *mesh, mp_association association) {
+  return association == MP_ON_POINTS ? &mesh->verts.own : &mesh->own_cells;
+}
+
+void mp_mesh_free(mp_mesh *mesh);
+void mp_mesh_discard_partition(mp_mesh *mesh);
+
+// To be called after any change to the cells or to the number of vertices.
+void mp_mesh_topology_changed(mp_mesh *mesh);
+
+// Takes the values, and replaces any field of that name and center.
+void mp_mesh_add_field(mp_mesh *mesh, mp_field field, void *values);
+void mp_mesh_remove_field(mp_mesh *mesh, int at);
+
+// A field as kernels see it, and a number for each own row that is equal where the field is.
+mp_stored_field mp_mesh_stored_field(const mp_mesh *mesh, int at);
+uint64_t *mp_mesh_label_rows(const mp_mesh *mesh, int at);
+
+// The length that all ranks' rows have, or 0 if there is no such one.
+int32_t mp_common_length(const int32_t *lengths, mp_lid rows);
+
+// Uniform if all ranks' rows have one length.
+mp_ragged mp_common_layout(const int32_t *lengths, mp_lid rows);
+
+mp_gid mp_mesh_count_cells(const mp_mesh *mesh, mp_type_set types);
+
+mp_box mp_mesh_box(const mp_mesh *mesh);
+mp_box mp_box_of(const double *points, int64_t count);
+
+// The last axis along which all vertices have exactly one coordinate, or -1.
+int mp_mesh_flat_axis(const mp_mesh *mesh);
+
+// Whether it is a volume or a planar mesh, whose cells can be inverted.
+bool mp_mesh_fills_space(const mp_mesh *mesh);
+
+// A new array of the own vertices' points, then the ghosts'.
+double *mp_mesh_points_with_ghosts(const mp_mesh *mesh);
+
+// Removes, keeps or splits each own cell by its count (kernels/array/compact.h), with all cell
+// fields.
+void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);
+
+// Takes `cells` in place of the own ones, whose fields they inherit through the map.
+void mp_mesh_replace_cells(mp_mesh *mesh, const struct mp_row_map *map, mp_cells cells);
+
+// The same where the cell fields have their new rows already.
+void mp_mesh_set_cells(mp_mesh *mesh, mp_cells cells);
+
+// As mp_mesh_compact_cells for own vertices, with the points and all point fields. A corner on a
+// removed vertex goes to its survivor on the same rank, and one on a split vertex to the copy that
+// it names. Both of those arrays may be NULL, on all ranks alike.
+void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *vert_to_kept,
+                           const int32_t *corner_to_copy);
+
+// Moves every corner from its vertex to the one with the id given for it, on any rank.
+void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id);

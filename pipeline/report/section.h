@@ -1,0 +1,20 @@
+// A step is the read, a stage or the write: one line of the log, one entry of the report, and one
+// range for a profiler.
+#pragma once
+
+#include "io/report/report.h"
+#include "kernels/base/progress.h"
+#include "pipeline/mesh/mesh.h"
+
+typedef struct {
+  double start;
+  json_t *metrics; // For the step to fill.
+} mp_section;
+
+// The label must last until the step is finished.
+mp_section mp_section_begin(const char *label);
+
+// Collective. Logs the step, and adds to `entry` its time, the mesh's counts and what it measured.
+// Returns `entry`.
+json_t *mp_section_finish(mp_section section, const char *label, const mp_mesh *mesh,
+                          json_t *entry);

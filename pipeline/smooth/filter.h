@@ -1,0 +1,32 @@
+// The smoothing filters, over a mesh's partition.
+#pragma once
+
+#include "pipeline/geometry/boundary.h"
+#include "pipeline/restart/restart.h"
+#include "pipeline/smooth/halo.h"
+
+typedef enum { MP_LAPLACE, MP_TAUBIN, MP_SINC } mp_filter_method;
+
+typedef struct {
+  mp_filter_method method;
+  int64_t iterations;
+  double lambda, mu, pass_band;
+  double tolerance, max_move; // NaN if off.
+  bool is_single;
+  mp_restart *restart;
+  const mp_mesh *mesh;
+
+  // In the partition's order. All but the graph are NULL where the job does not need them.
+  const mp_graph *graph;
+  const double *start, *weights;
+  const mp_boundary_projector *projector;
+} mp_filter;
+
+typedef struct {
+  double *points; // A new array, in the partition's order.
+  int64_t iterations;
+  mp_halo_size halo;
+} mp_filtered;
+
+// Collective.
+mp_filtered mp_filter_run(const mp_filter *filter);

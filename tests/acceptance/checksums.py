@@ -1,0 +1,260 @@
+"""Holds the meshpipe on the PATH to the checksums of tests/stored/checksums.toml.
+
+Run as a script, it prints the cases that differ. It needs only numpy and h5py, so it also serves a
+GPU host without pytest or VTK. test_checksums.py runs the same cases.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import tomllib
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import lattices
+
+ROOT = Path(__file__).resolve().parents[2]
+TABLE = ROOT / "tests/stored/checksums.toml"
+ADVICE = (
+    "If the change is meant, renew the checksum with `python tests/acceptance/checksums.py --renew`, "
+    "and say why in the commit."
+)
+
+WIRES = ["vertices", "polyvertices", "lines", "polylines"]
+SHEETS = ["triangles", "quads", "polygons"]
+BOXES = ["tets", "hexes", "wedges", "pyramids"]
+# Between them, these two have every linear type.
+FACES, SOLIDS = "faces marked shuffled float32", "solids marked shuffled float32"
+LINEAR = [*WIRES, *SHEETS, *BOXES, FACES, SOLIDS]
+WITH_EDGES = LINEAR[2:]
+EVERY_TYPE = ["faces marked", SOLIDS, "higher-order"]
+TWISTED = "solids tangled mirrored"
+TORUS = "generate torus --vertices 20000 --noise 0.3 --shuffle"
+
+
+def varied(meshes, words):
+    return [f"{mesh} {words}" for mesh in meshes]
+
+
+# Stages or an example job, and the meshes that they run on. `other.hdf` is a bent likeness.
+PLAN = {
+    "jobs/isosurface.toml": ["generate torus --vertices 2000 --noise 0.3 --soup"],
+    "jobs/remesh.toml": ["generate torus --vertices 300 --noise 0.3"],
+    "jobs/sample.toml": ["generate torus --vertices 2000 --noise 0.3 --soup"],
+    "jobs/volume_quality.toml": ["generate tets --vertices 500 --noise 0.4"],
+    "smooth": [*SHEETS, *BOXES, FACES, SOLIDS, "faces planar tangled", "tets tangled"],
+    "smooth boundary=slide": [*WITH_EDGES, "quads planar", "solids bent"],
+    "smooth boundary=free": ["lines", "polylines", FACES, SOLIDS],
+    "smooth method=laplace": ["triangles", FACES, "faces tangled"],
+    "smooth method=laplace iterations=3 lambda=0.8": ["triangles"],
+    "smooth method=laplace boundary=slide": ["polylines", "triangles", FACES],
+    "smooth method=laplace boundary=free": ["triangles"],
+    "smooth method=laplace tolerance=0.01": ["triangles"],
+    "smooth method=laplace max_move=0.01": [FACES],
+    "smooth method=laplace weight=ease": [FACES, "tets"],
+    "smooth guard=false": ["tets tangled"],
+    "smooth method=laplace guard=true": ["faces tangled"],
+    "smooth method=laplace precision=single": ["triangles", "hexes"],
+    "smooth method=laplace precision=single boundary=slide": ["triangles"],
+    "smooth method=taubin": ["triangles", FACES, SOLIDS],
+    "smooth method=taubin lambda=0.33 mu=-0.34": ["triangles"],
+    "smooth method=taubin boundary=slide": ["triangles", SOLIDS],
+    "smooth method=taubin boundary=free": ["faces tangled"],
+    "smooth method=taubin tolerance=0.003": ["triangles"],
+    "smooth method=taubin max_move=0.01 weight=ease": ["triangles"],
+    "smooth method=taubin precision=single": ["triangles"],
+    "smooth method=sinc": ["tets", SOLIDS],
+    "smooth method=sinc boundary=slide": [SOLIDS],
+    "smooth iterations=3 pass_band=0.5": ["triangles"],
+    "smooth method=sinc boundary=free": ["faces tangled", SOLIDS],
+    "smooth method=sinc boundary=free guard=true": ["faces tangled"],
+    "smooth method=taubin boundary=free guard=true": ["faces tangled"],
+    "smooth max_move=0.01": ["triangles"],
+    "smooth weight=ease": ["triangles"],
+    "smooth precision=single": ["triangles"],
+    "smooth feature_angle=50": ["triangles", FACES],
+    "smooth feature_angle=50 boundary=slide": ["triangles", FACES],
+    "smooth regions=material": [FACES, SOLIDS],
+    "smooth regions=material boundary=slide": [FACES, SOLIDS],
+    "smooth boundary=free guard=false": [SOLIDS],
+    "smooth boundary=free weight=ease": ["faces planar", "hexes mirrored"],
+    "smooth boundary=free weight=ease guard=false": ["faces planar"],
+    # These are long and large enough for batches and for several patches, on either back end.
+    "smooth method=laplace iterations=43": [TORUS, "faces large marked"],
+    "smooth method=taubin iterations=21": [TORUS],
+    "smooth method=sinc iterations=43": [TORUS, "faces large marked"],
+    "smooth method=laplace iterations=43 precision=single": [TORUS],
+    "smooth method=taubin iterations=21 precision=single": [TORUS],
+    "smooth method=sinc iterations=43 precision=single": [TORUS],
+    "optimize": [
+        *varied(BOXES, "tangled"),
+        *["triangles planar tangled", "quads planar", "faces planar marked", SOLIDS],
+        *["hexes mirrored", "hexes layered"],
+    ],
+    "optimize boundary=slide": [
+        *BOXES,
+        "quads planar",
+        "faces planar marked",
+        SOLIDS,
+        "hexes bent",
+    ],
+    "optimize boundary=slide regions=material": ["quads planar", SOLIDS],
+    "optimize sweeps=5": ["tets"],
+    "optimize sweeps=5 weight=ease": ["tets"],
+    "optimize keep_layers=false": ["hexes layered"],
+    "smooth_field field=heat": ["polylines", "triangles", "tets", FACES, SOLIDS],
+    "smooth_field field=flow iterations=40 lambda=0.9": [FACES, SOLIDS],
+    "smooth_field field=gappy iterations=3 as=filled": ["lines", FACES],
+    "project onto=other.hdf": LINEAR,
+    "smooth boundary=free; project": [FACES, SOLIDS],
+    "distance to=other.hdf": LINEAR,
+    "smooth boundary=free; distance": [FACES, SOLIDS],
+    "compact": varied(["vertices", "polyvertices", "polylines", *EVERY_TYPE], "littered"),
+    "weld": varied(["polyvertices", "triangles", *EVERY_TYPE], "soup"),
+    "weld tolerance=0.001": varied(EVERY_TYPE, "soup shaken"),
+    "weld tolerance=0.07": ["lines", "triangles", FACES],
+    "threshold field=heat min=0.2 max=0.8": ["vertices", "triangles", *EVERY_TYPE],
+    "threshold field=density min=-0.5": EVERY_TYPE,
+    "threshold field=cell:material max=1": [SOLIDS],
+    "threshold field=gappy max=2": [FACES],
+    "threshold field=label min=0": ["polylines"],
+    "islands min_cells=3": varied(
+        ["polyvertices", "faces marked", "solids marked", "higher-order"], "scattered"
+    ),
+    "islands largest=1": varied(["lines", *EVERY_TYPE], "scattered"),
+    "surface": [*BOXES, SOLIDS, "solids mirrored"],
+    "decimate keep=0.3": [*SHEETS, FACES, "triangles planar"],
+    "decimate keep=0.1": [TORUS],
+    "decimate cells=51": ["triangles"],
+    "decimate max_error=0.01": ["triangles"],
+    "decimate min_edge=0.08": ["triangles"],
+    "decimate keep=0.3 min_angle=30": ["triangles"],
+    "decimate keep=0.3 boundary=fixed": ["triangles", FACES],
+    "decimate keep=0.3 feature_angle=50": ["triangles", FACES],
+    "decimate keep=0.3 regions=material": ["triangles", FACES],
+    "decimate keep=0.3 weight=ease": ["triangles", FACES],
+    "refine levels=1": ["lines", "polylines", "triangles", "tets", "tets marked float32"],
+    "refine levels=2": ["triangles marked shuffled float32"],
+    "refine max_edge=0.06": ["polylines", "triangles marked shuffled float32"],
+    "refine max_edge=0.17": ["tets marked float32"],
+    "refine max_edge=0.17 levels=1": ["tets marked float32"],
+    "refine size=size": ["lines", "triangles"],
+    "refine size=size levels=2": ["tets"],
+    "quality": ["triangles", "quads", *BOXES, FACES, SOLIDS, "faces planar tangled", TWISTED],
+    "orient": [
+        *varied([*SHEETS, *BOXES, "faces planar", "faces marked", SOLIDS], "mirrored"),
+        TWISTED,
+    ],
+    "normals": [*SHEETS, *BOXES, FACES, SOLIDS, "solids mirrored"],
+    "write path=written.hdf original_ids=true": ["higher-order"],
+    "weld; write path=written.hdf original_ids=true partitions=3": ["faces marked soup"],
+    "write path=written.xdmf original_ids=true compression=4": [FACES, SOLIDS],
+    "repeat times=2 stages=[{op='refine',levels=1},{op='decimate',keep=0.2}]": ["triangles"],
+}
+
+
+def list_cases():
+    """Each case comes with those of its first stages, to show that every stage changes something."""
+    cases = []
+    for job, meshes in PLAN.items():
+        stages = job.split("; ")
+        jobs = ["convert", *("; ".join(stages[: at + 1]) for at in range(len(stages)))]
+        cases += [f"{job} | {mesh}" for mesh in meshes for job in jobs]
+    return sorted(set(cases))
+
+
+CASES = list_cases()
+AT_ONCE = min(6, os.cpu_count())
+
+
+def meshpipe(*arguments, ranks=1):
+    launcher = ["mpirun", "-q", "--oversubscribe", "-np", str(ranks)] if ranks > 1 else []
+    command = [*launcher, "meshpipe", *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    if result.returncode != 0:
+        raise RuntimeError(f"exit {result.returncode}: {result.stderr.strip()}")
+
+
+def inline_table(stage):
+    op, *settings = stage.split()
+    keys = [f"op = '{op}'"]
+    for key, value in (setting.split("=", 1) for setting in settings):
+        is_text = value[0].isalpha() and value not in ("true", "false")
+        keys.append(f"{key} = '{value}'" if is_text else f"{key} = {value}")
+    return "{" + ", ".join(keys) + "}"
+
+
+def run(job, source, ranks=1):
+    path = ROOT / job
+    if not job.startswith("jobs/"):
+        stages = [] if job == "convert" else map(inline_table, job.split("; "))
+        path = Path("job.toml")
+        path.write_text(f"stage = [{', '.join(stages)}]\n")
+    meshpipe(path, f"--set=input.path={source}", "--set=output.path=out.hdf", ranks=ranks)
+    return json.loads(Path("out.hdf.json").read_text())
+
+
+def checksum_of(case):
+    """Works in the current folder."""
+    job, mesh = case.split(" | ")
+    if mesh.startswith("generate"):
+        command, shape, *options = mesh.split()
+        meshpipe(command, shape, "in.hdf", *options)
+    else:
+        lattices.store(mesh, "in.hdf")
+    if "other.hdf" in job:
+        lattices.store(f"{mesh} bent", "other.hdf", seed=2)
+    # Most cases take one rank, which starts fastest. The name decides, so new cases move no others.
+    report = run(job, "in.hdf", ranks={0: 2, 1: 3}.get(lattices.hashed(case) % 10, 1))
+    if "written" in job:  # A write stage leaves the mesh as it is, so its file is what counts.
+        report = run("convert", report["stages"][-1]["path"])
+    return report["output"]["checksum"]
+
+
+def checksum_in_scratch_folder(case):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        return checksum_of(case)
+
+
+def read_table():
+    return tomllib.loads(TABLE.read_text())
+
+
+def write_table(checksums):
+    header = "# The output.checksum of each `job | mesh`, from tests/acceptance/checksums.py --renew.\n"
+    TABLE.write_text(header + "".join(f'"{case}" = "{checksums[case]}"\n' for case in CASES))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--renew", action="store_true", help="rewrite the table")
+    renews = parser.parse_args().renew
+    for name in ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"):
+        os.environ.setdefault(name, "1")
+    stored, found = read_table(), {}
+    with ProcessPoolExecutor(AT_ONCE) as pool:
+        results = [pool.submit(checksum_in_scratch_folder, case) for case in CASES]
+    for case, result in zip(CASES, results, strict=True):
+        try:
+            found[case] = result.result()
+        except RuntimeError as failure:
+            print(f"{case}: {failure}", flush=True)
+            continue
+        if found[case] != stored.get(case):
+            print(f"{case}: {found[case]}, not {stored.get(case)}", flush=True)
+    differing = sum(found[case] != stored.get(case) for case in found)
+    print(f"Of {len(CASES)} cases, {differing} differ and {len(CASES) - len(found)} failed to run.")
+    if len(found) < len(CASES):
+        sys.exit(1)
+    if renews:
+        write_table(found)
+    elif differing:
+        sys.exit(ADVICE)
+
+
+if __name__ == "__main__":
+    main()
