@@ -1,10 +1,13 @@
 #include "io/formats/input.h"
 
+#include "io/dataset/numbers.h"
 #include "io/formats/plain_hdf5/plain.h"
 #include "io/formats/vtkhdf/vtkhdf.h"
 #include "io/formats/xdmf/xdmf.h"
 #include "io/source/unsupported.h"
 #include "kernels/base/host.h"
+
+#include <stdlib.h>
 
 const mp_key mp_input_keys[] = {
     {MP_KEY(mp_input_options, path, MP_KEY_PATH), .is_required = true,
@@ -77,6 +80,27 @@ static void finish_fields(mp_source *source) {
       mp_fail(MP_BAD_INPUT, "%s", refused[at].message);
 }
 
+// The output keeps the step's time as TimeValue, so an array of that name with another time gives
+// way.
+static void make_room_for_time(mp_schema *schema) {
+  const int at = schema->has_time ? mp_schema_find_global_field(schema, MP_TIME_FIELD) : -1;
+  mp_global_field *field = at < 0 ? NULL : &schema->global_fields[at];
+  double time = NAN;
+  if (field && field->numbers && field->rows * field->components > 0)
+    mp_numbers_convert(field->numbers, field->type, &time, MP_FLOAT64, 1);
+  if (!field || time == schema->time || time == mp_nearest_float(schema->time))
+    return;
+  char *name = mp_text_copy(field->name);
+  while (mp_schema_find_global_field(schema, name) >= 0) {
+    MP_HOST_SCRATCH char *taken = name;
+    name = mp_format("%s_", taken);
+  }
+  mp_warn("FieldData's %s is not this step's time, %.15g, so it becomes %s", field->name,
+          schema->time, name);
+  free(field->name);
+  field->name = name;
+}
+
 static void check_grid(const mp_source *source) {
   const mp_input_options *options = source->options;
   MP_HOST_SCRATCH char *names = NULL;
@@ -121,5 +145,6 @@ bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_co
     check_grid(source);
   if (!mp_failed())
     finish_fields(source);
+  make_room_for_time(&source->schema);
   return !mp_failed();
 }

@@ -84,11 +84,17 @@ static bool may_name(const char *entry, const char *name) {
          (strncmp(entry, "cell:", 5) == 0 && may_name(entry + 5, name));
 }
 
-bool mp_source_begin_field(mp_source *source, const char *name) {
+bool mp_source_is_field_named(const mp_source *source, const char *name) {
   const mp_setting *wanted = source->options->fields;
-  bool is_wanted = !wanted || (source->has_partitions && strcmp(name, MP_GHOST_FIELD) == 0);
   for (int at = 0; wanted && at < wanted->child_count; at++)
-    is_wanted |= may_name(wanted->children[at].text, name);
+    if (may_name(wanted->children[at].text, name))
+      return true;
+  return false;
+}
+
+bool mp_source_begin_field(mp_source *source, const char *name) {
+  const bool is_wanted = !source->options->fields || mp_source_is_field_named(source, name) ||
+                         (source->has_partitions && strcmp(name, MP_GHOST_FIELD) == 0);
   source->pool.files.purpose = is_wanted ? MP_FOR_FIELD : MP_FOR_PROTECTION;
   return is_wanted;
 }
@@ -111,10 +117,10 @@ bool mp_source_begin_global_field(mp_source *source) {
   return source->wants_global_fields;
 }
 
-// input.fields does not name tables, but a job that chooses its fields has not asked for any.
+// A job has no way to leave out a global field, so a flawed one must not stop it.
 void mp_source_end_global_field(mp_source *source) {
   source->pool.files.purpose = MP_FOR_MESH;
-  MP_HOST_SCRATCH char *message = source->options->fields ? mp_take_refusal() : NULL;
+  MP_HOST_SCRATCH char *message = mp_take_refusal();
   if (message)
     mp_warn("an array for the whole mesh is left out: %s", message);
 }

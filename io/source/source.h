@@ -94,6 +94,9 @@ void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, 
 // mp_read_vertex_ids needs.
 void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_segment ids);
 
+// Whether input.fields names it.
+bool mp_source_is_field_named(const mp_source *source, const char *name);
+
 // A reader opens each field between these two calls, so that one which the job does not want cannot
 // stop it. The first returns whether the job may want it.
 bool mp_source_begin_field(mp_source *source, const char *name);

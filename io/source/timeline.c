@@ -13,7 +13,7 @@ int mp_timeline_add(mp_timeline *timeline, const char *name, int64_t count, doub
       times = NULL;
     }
   *MP_APPEND(timeline->series, timeline->series_count) =
-      (mp_time_series){mp_text_copy(name), count, times};
+      (mp_time_series){mp_text_copy(name), count, times, false};
   return timeline->series_count - 1;
 }
 
@@ -90,6 +90,20 @@ static int64_t find_nearest(const mp_time_series *series, double time) {
   return best;
 }
 
+// The last step that all series reach which the job asks for.
+static int64_t find_last_step(const mp_timeline *timeline, const mp_time_series *steps) {
+  int64_t last = MP_MAX(steps->count - 1, 0);
+  for (const mp_time_series *s = timeline->series; s < timeline->series + timeline->series_count;
+       s++) {
+    if (!s->is_asked_for || s->count <= 1 || s->count == steps->count)
+      continue;
+    const int64_t own =
+        s->times && steps->times ? find_nearest(steps, s->times[s->count - 1]) : s->count - 1;
+    last = MP_MIN(last, own);
+  }
+  return last;
+}
+
 static void choose_among(mp_timeline *timeline, const mp_time_series *steps, const char *path,
                          int64_t step, double time) {
   timeline->steps = steps->count;
@@ -106,7 +120,7 @@ static void choose_among(mp_timeline *timeline, const mp_time_series *steps, con
   else
     timeline->step = step >= 0                      ? step
                      : steps->times && !isnan(time) ? find_nearest(steps, time)
-                                                    : MP_MAX(steps->count - 1, 0);
+                                                    : find_last_step(timeline, steps);
   if (steps->times)
     timeline->time = steps->times[timeline->step];
 }
@@ -132,8 +146,8 @@ int64_t mp_timeline_find_entry(const mp_timeline *timeline, int series, bool has
   const double time = timeline->time;
   if (s->count == 1) {
     if (has_fields && s->times && fabs(s->times[0] - time) > tolerance_at(time, INFINITY))
-      mp_warn("%s has only the time %.9g; its fields are read with those of the time %.9g", s->name,
-              s->times[0], time);
+      mp_warn("%s has only the time %.15g; its fields are read with those of the time %.15g",
+              s->name, s->times[0], time);
     return 0;
   }
   if (isnan(timeline->tolerance)) {
@@ -147,7 +161,7 @@ int64_t mp_timeline_find_entry(const mp_timeline *timeline, int series, bool has
   const int64_t nearest = find_nearest(s, time);
   if (fabs(s->times[nearest] - time) <= timeline->tolerance)
     return nearest;
-  mp_warn("%s is left out: it has no step at the time %.9g; input.time = %.9g would read it",
+  mp_warn("%s is left out: it has no step at the time %.15g; input.time = %.15g would read it",
           s->name, time, s->times[nearest]);
   return -1;
 }

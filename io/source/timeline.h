@@ -7,7 +7,8 @@
 typedef struct {
   char *name;
   int64_t count;
-  double *times; // NULL if the file does not give them.
+  double *times;     // NULL if the file does not give them.
+  bool is_asked_for; // The job names one of its fields, so the default step must be one of its own.
 } mp_time_series;
 
 typedef struct {

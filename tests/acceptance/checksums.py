@@ -225,7 +225,9 @@ def read_table():
 
 
 def write_table(checksums):
-    header = "# The output.checksum of each `job | mesh`, from tests/acceptance/checksums.py --renew.\n"
+    header = (
+        "# The output.checksum of each `job | mesh`, from tests/acceptance/checksums.py --renew.\n"
+    )
     TABLE.write_text(header + "".join(f'"{case}" = "{checksums[case]}"\n' for case in CASES))
 
 

@@ -148,3 +148,28 @@ def test_field_data_whose_sizes_are_a_row_short(chosen_step):
     run_job("in.hdf", input_step=chosen_step)
     with h5py.File("out.hdf") as file:
         assert file["VTKHDF/FieldData/f"][:].tolist() == [chosen_step] * (chosen_step + 1)
+
+
+def test_times_may_be_padded_as_fortran_writes_them():
+    def padded(name, times):
+        steps = [step(name, time, xdmf.time(f"{time:12.5E} ")) for time in times]
+        return xdmf.collection("Temporal", *steps)
+
+    source = xdmf.document(padded("u", range(5)), padded("p", [0, 2, 4]))
+    assert chosen(source, input_step=2) == (2, 2, {"u": 2, "p": 2})
+
+
+def test_the_default_step_is_the_last_of_the_fields_that_are_asked_for():
+    source = xdmf.document(series("u", [0, 1]), series("p", [0, 0.5, 1, 2]))
+    assert chosen(source, input_fields="u") == (2, 1, {"u": 1})
+    assert chosen(source, input_fields="u,p") == (2, 1, {"u": 1, "p": 1})
+    assert chosen(source, input_fields="p") == (3, 2, {"p": 2})
+
+
+def test_a_stale_time_value_gives_way_to_the_steps_time():
+    stale = xdmf.attribute("TimeValue", xdmf.inline([0.0]), "Grid")
+    convert(xdmf.document(xdmf.uniform(xdmf.time(6), stale)))
+    with h5py.File("out.hdf") as file:
+        stored = {name: values[0] for name, values in file["VTKHDF/FieldData"].items()}
+    assert stored == {"TimeValue": 6, "TimeValue_": 0}
+    assert "becomes TimeValue_" in warnings()[0]

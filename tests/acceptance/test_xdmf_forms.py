@@ -138,6 +138,7 @@ BY_ARITHMETIC = {
         np.sqrt(X * X + Y * Y) + abs(Z - 0.02),
     ),
     "padded": (lambda: stored("long", np.arange(20.0), (16,)), np.arange(16)),
+    "padded text": (lambda: inline(range(20), Dimensions=16), np.arange(16)),
     "constant column": (
         lambda: function("JOIN(0, 0, $0)", (16, 3), axes()[2]),
         POINTS * [0, 0, 1],
@@ -300,6 +301,25 @@ def test_includes_nest_and_references_reach_into_them():
 def test_a_part_that_an_included_file_lacks_is_missed():
     document(uniform(), include("gone.xmf"), path="parts.xmf")
     assert "gone.xmf: cannot read" in refusal(document(include("parts.xmf", "//Grid")))
+
+
+@pytest.mark.parametrize("quote", "'\"")
+def test_parts_that_refer_to_their_data_by_name(quote):
+    def named(name, below=""):
+        path = f"//Domain/*[@Name={quote}{name}{quote}]{below}"
+        return element("DataItem", path, Reference="XML")
+
+    items = [inline(POINTS + k, Name=f"p{k}") for k in range(3)]
+    holders = [element("Information", inline(X + k), Name=f"f{k % 2}") for k in range(3)]
+    parts = [
+        uniform(attribute("f", named(f"f{k % 2}", "/DataItem")), points=geometry(named(f"p{k}")))
+        for k in range(3)
+    ]
+    convert(document(*items, *holders, *parts))
+    points, _, fields, _ = load()
+    np.testing.assert_array_equal(points, np.r_[POINTS, POINTS + 1, POINTS + 2])
+    np.testing.assert_array_equal(fields["f"], np.r_[X, X + 1, X])
+    assert "selects no element" in refusal(document(*items, uniform(points=geometry(named("p3")))))
 
 
 def test_includes_are_local_and_bounded():

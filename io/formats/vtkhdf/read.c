@@ -281,27 +281,43 @@ static void describe_block(mp_source *source, hid_t root, int series, int number
   mp_vtkhdf_describe_arrays(&block);
 }
 
-// Offers each name in the Assembly that leads to the block. Returns whether one is wanted.
-static bool offer_assembly_names(mp_source *source, hid_t node, const char *block_name, int depth,
-                                 bool *leads_there) {
+// The names that a composite's Assembly gives its blocks: those of their links, and of the groups
+// above those.
+typedef struct {
+  struct {
+    const char *block, *name;
+    bool is_link;
+  } *entries;
+  int count;
+} assembly_names;
+
+static void add_assembly_name(assembly_names *list, const char *block, const char *name,
+                              bool is_link) {
+  __typeof__(list->entries) entry = MP_APPEND(list->entries, list->count);
+  entry->block = block;
+  entry->name = name;
+  entry->is_link = is_link;
+}
+
+static void list_assembly_names(mp_source *source, hid_t node, int depth, assembly_names *list) {
   mp_h5_names members = mp_h5_list(node);
-  bool is_wanted = false;
   for (int at = 0; at < members.count && depth < MAX_ASSEMBLY_DEPTH; at++) {
+    const char *name = mp_source_keep(source, mp_text_copy(members.names[at]));
     char target[4096] = "";
-    bool member_leads_there = false;
-    if (H5Lget_val(node, members.names[at], target, sizeof target - 1, H5P_DEFAULT) >= 0) {
-      member_leads_there =
-          strncmp(target, "/VTKHDF/", 8) == 0 && strcmp(target + 8, block_name) == 0;
-    } else {
-      MP_H5_SCRATCH const hid_t member = mp_vtkhdf_open_group(source, node, members.names[at]);
-      is_wanted |= member >= 0 &&
-                   offer_assembly_names(source, member, block_name, depth + 1, &member_leads_there);
+    if (H5Lget_val(node, name, target, sizeof target - 1, H5P_DEFAULT) >= 0) {
+      if (strncmp(target, "/VTKHDF/", 8) == 0)
+        add_assembly_name(list, mp_source_keep(source, mp_text_copy(target + 8)), name, true);
+      continue;
     }
-    is_wanted |= member_leads_there && mp_source_offer_grid(source, members.names[at]);
-    *leads_there |= member_leads_there;
+    MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(source, node, name);
+    const int first = list->count;
+    if (group >= 0)
+      list_assembly_names(source, group, depth + 1, list);
+    for (int below = first, end = list->count; below < end; below++)
+      if (list->entries[below].is_link)
+        add_assembly_name(list, list->entries[below].block, name, false);
   }
   mp_h5_names_free(&members);
-  return is_wanted;
 }
 
 static void add_block_field(mp_source *source, const mp_column *numbers) {
@@ -320,16 +336,21 @@ static void add_block_field(mp_source *source, const mp_column *numbers) {
 }
 
 // Whether the job wants the block, by its own name or one in the Assembly.
-static bool offer_block(mp_source *source, hid_t assembly, const char *name) {
-  bool is_named = false;
-  bool is_wanted = assembly >= 0 && offer_assembly_names(source, assembly, name, 0, &is_named);
+static bool offer_block(mp_source *source, const assembly_names *assembly, const char *name) {
+  bool is_named = false, is_wanted = false;
+  for (int at = 0; at < assembly->count; at++)
+    if (strcmp(assembly->entries[at].block, name) == 0) {
+      is_named = true;
+      is_wanted |= mp_source_offer_grid(source, assembly->entries[at].name);
+    }
   if (!is_named || (source->options->grid && strcmp(source->options->grid, name) == 0))
     is_wanted |= mp_source_offer_grid(source, name);
   return is_wanted;
 }
 
 // Adds a block to the timeline. Returns its series, or -1 if it is empty or not wanted.
-static int add_block_series(mp_source *source, hid_t root, hid_t assembly, const char *name) {
+static int add_block_series(mp_source *source, hid_t root, const assembly_names *assembly,
+                            const char *name) {
   if (!offer_block(source, assembly, name)) {
     source->pool.files.purpose = MP_FOR_PROTECTION;
     MP_H5_SCRATCH const hid_t unwanted = mp_h5_open_input_group(&source->pool, root, name);
@@ -342,12 +363,16 @@ static int add_block_series(mp_source *source, hid_t root, hid_t assembly, const
 }
 
 static void describe_composite(mp_source *source, hid_t root) {
-  MP_H5_SCRATCH const hid_t assembly = H5Gopen2(root, "Assembly", H5P_DEFAULT);
+  MP_H5_SCRATCH const hid_t assembly_group = H5Gopen2(root, "Assembly", H5P_DEFAULT);
+  assembly_names assembly = {0};
+  if (assembly_group >= 0)
+    list_assembly_names(source, assembly_group, 0, &assembly);
   mp_h5_names members = mp_h5_list_as_created(root);
   MP_HOST_SCRATCH int *series = MP_HOST_NEW(int, members.count);
   for (int at = 0; at < members.count && !mp_failed(); at++)
     if (strcmp(members.names[at], "Assembly") != 0)
-      series[at] = add_block_series(source, root, assembly, members.names[at]);
+      series[at] = add_block_series(source, root, &assembly, members.names[at]);
+  free(assembly.entries);
   mp_source_choose_step(source);
   mp_column numbers = {0};
   for (int at = 0, number = -1; at < members.count && !mp_failed(); at++) {

@@ -29,6 +29,8 @@ static void add_global_field(mp_source *source, const char *name, const mp_datas
 }
 
 static const mp_dataset *values_of(mp_xdmf_document *document, xmlNode *attribute) {
+  if (mp_xdmf_children(document, attribute, "DataItem").count > 1)
+    mp_xdmf_warn(NULL, attribute, "as in ParaView, only the first of its DataItems is read");
   return mp_xdmf_item_values(document, mp_xdmf_required_child(document, attribute, "DataItem"));
 }
 

@@ -122,10 +122,11 @@ char *mp_xdmf_text(mp_xdmf_document *document, xmlNode *node) {
   return memmove(text, text + blanks, bytes - blanks + 1);
 }
 
-static xmlXPathObject *evaluate(xmlDoc *xml, const char *path) {
+static xmlXPathObject *evaluate(xmlDoc *xml, xmlNode *from, const char *path) {
   xmlXPathContext *context = xmlXPathNewContext(xml);
   xmlXPathObject *found = NULL;
   if (context) {
+    context->node = from;
     context->opLimit = MAX_XPATH_STEPS;
     found = xmlXPathEvalExpression((const xmlChar *)path, context);
   }
@@ -133,13 +134,59 @@ static xmlXPathObject *evaluate(xmlDoc *xml, const char *path) {
   return found ? found : xmlXPathNewNodeSet(NULL);
 }
 
+static const xmlNodeSet *select_elements(mp_xdmf_file *file, const char *path);
+
+// Notes the result of PREFIX[@Name="NAME"] for every name at once, where `quote` is that quote.
+static void index_by_name(mp_xdmf_file *file, const char *prefix, char quote) {
+  MP_HOST_SCRATCH char *marker = mp_format("%c%s", quote, prefix);
+  if (xmlHashLookup(file->selections, (const xmlChar *)marker))
+    return;
+  xmlHashAddEntry(file->selections, (const xmlChar *)marker, xmlXPathNewNodeSet(NULL));
+  const xmlNodeSet *all = select_elements(file, prefix);
+  for (int at = 0; all && at < all->nodeNr; at++) {
+    xmlChar *name = xmlGetNoNsProp(all->nodeTab[at], (const xmlChar *)"Name");
+    if (!name)
+      continue;
+    MP_HOST_SCRATCH char *path = mp_format("%s[@Name=%c%s%c]", prefix, quote, (char *)name, quote);
+    xmlFree(name);
+    xmlXPathObject *known = xmlHashLookup(file->selections, (const xmlChar *)path);
+    if (known)
+      xmlXPathNodeSetAddUnique(known->nodesetval, all->nodeTab[at]);
+    else
+      xmlHashAddEntry(file->selections, (const xmlChar *)path,
+                      xmlXPathNewNodeSet(all->nodeTab[at]));
+  }
+}
+
+// Each of thousands of parts may refer to its own element by name. libxml2 would compare all names
+// for each, so the first step of the form [@Name="NAME"] is looked up in an index.
+static xmlXPathObject *evaluate_by_name(mp_xdmf_file *file, const char *path) {
+  static const char test[] = "[@Name=";
+  const char *start = strchr(path, '[');
+  const bool tests_name = start && strncmp(start, test, strlen(test)) == 0 && !strpbrk(path, "|(");
+  const char *quote = tests_name ? start + strlen(test) : "";
+  const char *end = *quote == '"' || *quote == '\'' ? strchr(quote + 1, *quote) : NULL;
+  if (!end || end[1] != ']' || (end[2] && end[2] != '/'))
+    return evaluate(file->xml, NULL, path);
+  MP_HOST_SCRATCH char *prefix = mp_format("%.*s", (int)(start - path), path);
+  MP_HOST_SCRATCH char *head = mp_format("%.*s", (int)(end + 2 - path), path);
+  MP_HOST_SCRATCH char *rest = mp_format(".%s", end + 2);
+  index_by_name(file, prefix, *quote);
+  const xmlXPathObject *named = xmlHashLookup(file->selections, (const xmlChar *)head);
+  const bool is_one = named && xmlXPathNodeSetGetLength(named->nodesetval) == 1;
+  return is_one ? evaluate(file->xml, named->nodesetval->nodeTab[0], rest)
+                : evaluate(file->xml, NULL, path);
+}
+
 // NULL unless the XPath selects elements, and nothing else. Every step of a series may use the same
 // one, which may search the whole file, so results are kept.
 static const xmlNodeSet *select_elements(mp_xdmf_file *file, const char *path) {
   xmlXPathObject *found = xmlHashLookup(file->selections, (const xmlChar *)path);
   if (!found) {
-    found = evaluate(file->xml, path);
-    xmlHashAddEntry(file->selections, (const xmlChar *)path, found);
+    xmlXPathObject *fresh = evaluate_by_name(file, path);
+    if (xmlHashAddEntry(file->selections, (const xmlChar *)path, fresh) != 0)
+      xmlXPathFreeObject(fresh); // The index has just noted it.
+    found = xmlHashLookup(file->selections, (const xmlChar *)path);
   }
   bool is_good =
       found && found->type == XPATH_NODESET && !xmlXPathNodeSetIsEmpty(found->nodesetval);

@@ -128,6 +128,15 @@ static void list_steps(walker *w, const visit *series, step_list *steps) {
   }
 }
 
+static bool has_named_field(const mp_source *source, xmlNode *node) {
+  for (xmlNode *child = xmlFirstElementChild(node); child; child = xmlNextElementSibling(child))
+    if (mp_xdmf_is((const char *)child->name, "Attribute")
+            ? mp_source_is_field_named(source, mp_xdmf_attribute(child, "Name", NULL, ""))
+            : has_named_field(source, child))
+      return true;
+  return false;
+}
+
 // Every grid outside a series counts as a series too: of one step if it has a time, or else of
 // none.
 static void find_series(walker *w, const visit *v, double outer_time) {
@@ -147,7 +156,9 @@ static void find_series(walker *w, const visit *v, double outer_time) {
     add_step(&steps, v->node, time);
   MP_HOST_SCRATCH char *name = mp_format("%s:%ld: the grid \"%s\"", mp_xdmf_origin(v->node)->path,
                                          xmlGetLineNo(v->node), v->name ? v->name : "");
-  mp_timeline_add(&w->document->source->timeline, name, steps.members.count, steps.times);
+  mp_source *source = w->document->source;
+  const int series = mp_timeline_add(&source->timeline, name, steps.members.count, steps.times);
+  source->timeline.series[series].is_asked_for = has_named_field(source, v->node);
   *MP_APPEND(w->series, w->series_count) = steps.members;
 }
 

@@ -57,6 +57,7 @@ typedef struct {
 
 static parsed_text parse_as(const char *text, mp_number_type type, bool tries_float32) {
   parsed_text parsed = {.suits_float32 = tries_float32};
+  text += strspn(text, blanks);
   for (const char *end; *text && !parsed.misfit; text = end + strspn(end, blanks)) {
     end = text + strcspn(text, blanks);
     uint64_t *value = MP_APPEND(parsed.values, parsed.count);

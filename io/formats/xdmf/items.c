@@ -162,7 +162,9 @@ static const mp_dataset *open_inline(mp_xdmf_document *document, xmlNode *item) 
       text ? mp_xdmf_parse_values(&document->source->pool, item, text, type) : NULL;
   if (!values || declared.rank == 0 || (declared.rank == 1 && declared.size == 0))
     return values;
-  if (declared.size != values->rows)
+  if (declared.size < values->rows)
+    return values; // obey_dimensions then takes the first of them, with a warning.
+  if (declared.size > values->rows)
     mp_xdmf_refuse(item, "Dimensions call for %" PRId64 " values, and there are %" PRId64,
                    declared.size, values->rows);
   return mp_dataset_reshape(values, 0, declared.rank, declared.extents);
