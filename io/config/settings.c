@@ -39,7 +39,7 @@ mp_setting *mp_setting_find(const mp_setting *table, const char *key) {
 }
 
 bool mp_setting_refuse(const mp_setting *setting, const char *format, ...) {
-  char message[sizeof mp_first_failure.message];
+  char message[MP_MESSAGE_BYTES];
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);

@@ -24,20 +24,25 @@ typedef struct committed {
   struct committed *next;
 } committed;
 
-// A signal handler reads these two.
-enum { MAX_PENDING_FILES = 8 };
-static char *volatile open_pending_files[MAX_PENDING_FILES];
-static committed *volatile newest_committed;
-
-// A signal must not find a batch half published. This is IDLE, BUSY while that list changes, ENDING
-// once a handler runs, or the number of a signal that came while it was BUSY.
+enum { MAX_OPEN_PATHS = 8 };
 enum { IDLE = 0, BUSY = -1, ENDING = -2 };
-static atomic_int activity;
+
+// A signal handler may read it at any time.
+typedef struct {
+  char *volatile open_paths[MAX_OPEN_PATHS];
+  committed *volatile newest_committed;
+  // A signal must not find a batch half committed. This is IDLE, BUSY while that list changes,
+  // ENDING once a handler runs, or the number of a signal that came while it was BUSY.
+  atomic_int activity;
+  uint64_t last_number; // In a hidden name.
+} file_registry;
+
+MP_DEFINE_PART(file_registry, registry, MP_PART_ATOMIC_FILES, NULL)
 
 static void swap_open_pending(const char *from, char *to) {
-  for (int at = 0; at < MAX_PENDING_FILES; at++)
-    if (open_pending_files[at] == from) {
-      open_pending_files[at] = to;
+  for (int at = 0; at < MAX_OPEN_PATHS; at++)
+    if (registry()->open_paths[at] == from) {
+      registry()->open_paths[at] = to;
       return;
     }
 }
@@ -51,46 +56,43 @@ static void take_back(const committed *file) {
   }
 }
 
-static void clean_up(void) {
-  for (int at = 0; at < MAX_PENDING_FILES; at++)
-    if (open_pending_files[at])
-      unlink(open_pending_files[at]);
-  for (const committed *file = newest_committed; file; file = file->next)
+// A signal handler must not allocate the registry.
+static bool has_registry(void) {
+  return mp_current->parts[MP_PART_ATOMIC_FILES].state != NULL;
+}
+
+void mp_atomic_files_abandon(void) {
+  if (!has_registry())
+    return;
+  for (int at = 0; at < MAX_OPEN_PATHS; at++)
+    if (registry()->open_paths[at])
+      unlink(registry()->open_paths[at]);
+  for (const committed *file = registry()->newest_committed; file; file = file->next)
     take_back(file);
 }
 
-static void clean_up_and_end(int signal_number) {
-  int seen = atomic_load(&activity);
+bool mp_atomic_files_defer_signal(int signal_number) {
+  if (!has_registry())
+    return false;
+  atomic_int *activity = &registry()->activity;
+  int seen = atomic_load(activity);
   while (seen == IDLE || seen == BUSY)
-    if (atomic_compare_exchange_weak(&activity, &seen, seen == IDLE ? ENDING : signal_number))
+    if (atomic_compare_exchange_weak(activity, &seen, seen == IDLE ? ENDING : signal_number))
       break;
-  if (seen != IDLE)
-    return;
-  clean_up();
-  signal(signal_number, SIG_DFL);
-  raise(signal_number);
+  return seen != IDLE;
 }
 
 static void hold_signals(void) {
   int idle = IDLE;
-  if (!atomic_compare_exchange_strong(&activity, &idle, BUSY))
+  if (!atomic_compare_exchange_strong(&registry()->activity, &idle, BUSY))
     for (;;)
       pause(); // Another thread is ending the process.
 }
 
 static void release_signals(void) {
-  const int waiting = atomic_exchange(&activity, IDLE);
+  const int waiting = atomic_exchange(&registry()->activity, IDLE);
   if (waiting > 0)
     raise(waiting);
-}
-
-void mp_atomic_files_handle_signals(void) {
-  static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR2, SIGXCPU, SIGPIPE};
-  for (int at = 0; at < MP_COUNT_OF(endings); at++)
-    if (signal(endings[at], clean_up_and_end) == SIG_IGN) // As under nohup.
-      signal(endings[at], SIG_IGN);
-  signal(SIGXFSZ, SIG_IGN);
-  atexit(clean_up);
 }
 
 void mp_atomic_file_watch(char *path, bool is_watched) {
@@ -106,14 +108,13 @@ static char *ending_for(const char *target) {
 
 // No name is ever used twice, since NFS clients remember what a name meant for tens of seconds.
 static char *new_hidden_path(const char *target) {
-  static uint64_t last_number;
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
   const uint64_t number = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-  last_number = MP_MAX(number, last_number + 1);
+  registry()->last_number = MP_MAX(number, registry()->last_number + 1);
   MP_HOST_SCRATCH char *ending = ending_for(target);
   MP_HOST_SCRATCH char *name =
-      mp_format(".meshpipe-%d-%" PRIu64 "%s", (int)getpid(), last_number, ending);
+      mp_format(".meshpipe-%d-%" PRIu64 "%s", (int)getpid(), registry()->last_number, ending);
   return mp_path_beside(target, name);
 }
 
@@ -208,8 +209,9 @@ static void commit(const mp_atomic_file *pending) {
   if (!is_renamed)
     mp_fail_to_write(pending->final_path, strerror(errno));
   committed *file = MP_HOST_NEW(committed, 1);
-  *file = (committed){mp_text_copy(pending->final_path), earlier, !is_renamed, newest_committed};
-  newest_committed = file;
+  *file = (committed){mp_text_copy(pending->final_path), earlier, !is_renamed,
+                      registry()->newest_committed};
+  registry()->newest_committed = file;
 }
 
 // Takes a file off the list. Either it is taken back, or the file that it replaced is removed.
@@ -235,20 +237,20 @@ static bool is_listed(const committed *list, const char *path) {
 // only the file from before the job needs keeping.
 static void settle_batch(const committed *older) {
   bool has_replaced = false;
-  for (committed *volatile *place = &newest_committed; *place != older;)
+  for (committed *volatile *place = &registry()->newest_committed; *place != older;)
     if ((*place)->earlier && is_listed(older, (*place)->path)) {
       drop(place, false);
     } else {
       has_replaced |= (*place)->earlier != NULL;
       place = &(*place)->next;
     }
-  for (committed *file = newest_committed; file != older; file = file->next)
+  for (committed *file = registry()->newest_committed; file != older; file = file->next)
     file->stays = !has_replaced;
 }
 
 bool mp_atomic_batch_commit(mp_atomic_batch *batch) {
   hold_signals();
-  const committed *older = newest_committed;
+  const committed *older = registry()->newest_committed;
   for (int at = 0; at < batch->count; at++) {
     if (!mp_failed())
       commit(&batch->pending_files[at]);
@@ -267,7 +269,7 @@ bool mp_atomic_batch_commit(mp_atomic_batch *batch) {
 
 void mp_atomic_files_settle(void) {
   hold_signals();
-  while (newest_committed)
-    drop(&newest_committed, mp_failed());
+  while (registry()->newest_committed)
+    drop(&registry()->newest_committed, mp_failed());
   release_signals();
 }

@@ -43,6 +43,10 @@ void mp_atomic_file_watch(char *path, bool is_watched);
 // Removes what a process that was killed left of its drafts for this file.
 void mp_atomic_files_remove_stale(const char *final_path);
 
-// Makes the signals that end a job remove its drafts and undo what it published, and makes a file
-// size limit an ordinary error.
-void mp_atomic_files_handle_signals(void);
+// The rest is for a program that is about to end, and is safe in a signal handler.
+
+// Returns true if files are being renamed just now. The signal is then raised again afterwards.
+bool mp_atomic_files_defer_signal(int signal_number);
+
+// Removes all temporary files, and undoes the commits that are not settled.
+void mp_atomic_files_abandon(void);

@@ -13,8 +13,8 @@ static inline mp_input_options mp_input_defaults(const char *path) {
 }
 
 static inline mp_input_options mp_input_without_fields(mp_input_options options) {
-  static mp_setting none = {.kind = MP_SETTING_LIST};
-  options.fields = &none;
+  static const mp_setting none = {.kind = MP_SETTING_LIST};
+  options.fields = (mp_setting *)&none;
   return options;
 }
 

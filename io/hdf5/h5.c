@@ -4,14 +4,18 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
-static char last_reason[256];
+typedef struct {
+  char text[256];
+} h5_error;
+
+MP_DEFINE_PART(h5_error, last_error, MP_PART_HDF5, NULL)
 
 static herr_t note_innermost_error(unsigned depth, const H5E_error2_t *error, void *unused) {
   (void)unused;
   if (depth == 0 && error->desc)
-    snprintf(last_reason, sizeof last_reason, "%.*s", (int)strcspn(error->desc, "\n"), error->desc);
+    snprintf(last_error()->text, sizeof last_error()->text, "%.*s", (int)strcspn(error->desc, "\n"),
+             error->desc);
   return 0;
 }
 
@@ -20,18 +24,15 @@ static herr_t note_error(hid_t stack, void *unused) {
   return H5Ewalk2(stack, H5E_WALK_UPWARD, note_innermost_error, unused);
 }
 
-void mp_h5_start(void) {
-  // Many cluster file systems have no locks. Only this setting reaches the files that HDF5 opens
-  // by itself.
-  setenv("HDF5_USE_FILE_LOCKING", "FALSE", false);
-  // To find the length of a virtual dataset that can grow, HDF5 opens all its sources at once.
-  struct rlimit descriptors;
-  getrlimit(RLIMIT_NOFILE, &descriptors);
-  descriptors.rlim_cur = descriptors.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &descriptors);
-  H5dont_atexit();
-  H5open();
+mp_h5_error_handler mp_h5_catch_errors(void) {
+  mp_h5_error_handler earlier = {0};
+  H5Eget_auto2(H5E_DEFAULT, &earlier.report, &earlier.data);
   H5Eset_auto2(H5E_DEFAULT, note_error, NULL);
+  return earlier;
+}
+
+void mp_h5_restore_errors(mp_h5_error_handler handler) {
+  H5Eset_auto2(H5E_DEFAULT, handler.report, handler.data);
 }
 
 void mp_h5_close_variable(const hid_t *handle) {
@@ -40,7 +41,7 @@ void mp_h5_close_variable(const hid_t *handle) {
 }
 
 const char *mp_h5_reason(void) {
-  return last_reason;
+  return last_error()->text;
 }
 
 hid_t mp_h5_native_type(mp_number_type type) {

@@ -5,9 +5,14 @@
 
 #include <hdf5.h>
 
-// Call before MPI starts. Otherwise HDF5 hooks MPI_Finalize, and crashes there after a failed
-// close.
-void mp_h5_start(void);
+typedef struct {
+  H5E_auto2_t report;
+  void *data;
+} mp_h5_error_handler;
+
+// Makes HDF5 keep its errors for mp_h5_reason, and print none. Returns the handler that it had.
+mp_h5_error_handler mp_h5_catch_errors(void);
+void mp_h5_restore_errors(mp_h5_error_handler handler);
 
 // Closes any HDF5 handle when its variable leaves scope.
 #define MP_H5_SCRATCH __attribute__((cleanup(mp_h5_close_variable)))

@@ -193,7 +193,7 @@ static void read_segment(const mp_column *column, const mp_segment *segment, int
                     out + (size_t)at * row_bytes);
     if (!mp_failed())
       return;
-    mp_first_failure.status = MP_OK; // One thread reads it again, to name the first bad row.
+    mp_forget_failure(); // One thread reads it again, to name the first bad row.
   }
   segment->read(column, segment, first, rows, out);
 }

@@ -5,8 +5,8 @@
 
 mp_row_map mp_row_map_create(const int32_t *counts, const mp_lid *row_to_kept, mp_lid rows) {
   mp_row_map map = {.old_rows = rows};
-  if (mp_backend.map_rows && rows > 0 && !mp_failed()) {
-    mp_backend.map_rows(counts, row_to_kept, &map);
+  if (mp_backend()->map_rows && rows > 0 && !mp_failed()) {
+    mp_backend()->map_rows(counts, row_to_kept, &map);
     return map;
   }
   map.old_to_new = mp_scan_rows(counts, rows, &map.new_rows);
@@ -50,8 +50,8 @@ void mp_corners_rewrite(const mp_lid *from, mp_off corners, const mp_lid *old_to
   if (corners == 0 || mp_failed())
     return;
   const mp_rewrite_corners_args args = {from, old_to_new, corner_to_copy, to};
-  if (mp_backend.rewrite_corners)
-    mp_backend.rewrite_corners(corners, &args);
+  if (mp_backend()->rewrite_corners)
+    mp_backend()->rewrite_corners(corners, &args);
   else
     mp_rewrite_corners(corners, args);
 }

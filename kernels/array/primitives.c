@@ -8,7 +8,7 @@ mp_off *mp_scan_offsets(const int32_t *values, mp_lid count, mp_off *total) {
   *total = 0;
   if (mp_failed())
     return sums;
-  mp_backend.scan_offsets(values, count, sums);
+  mp_backend()->scan_offsets(values, count, sums);
   mp_download(total, sums + count, sizeof *total);
   return sums;
 }
@@ -18,7 +18,7 @@ mp_lid *mp_scan_rows(const int32_t *values, mp_lid count, mp_lid *total) {
   *total = 0;
   if (mp_failed())
     return sums;
-  mp_backend.scan_rows(values, count, sums);
+  mp_backend()->scan_rows(values, count, sums);
   mp_download(total, sums + count, sizeof *total);
   *total = mp_narrow(*total);
   return sums;
@@ -28,7 +28,7 @@ mp_lid *mp_sort(uint64_t **keys, mp_lid count, int key_bits) {
   uint64_t *const key_buffers[2] = {*keys, MP_NEW(uint64_t, count)};
   mp_lid *const row_buffers[2] = {mp_row_numbers(count), MP_NEW(mp_lid, count)};
   const int sorted = count > 1 && !mp_failed()
-                         ? mp_backend.sort_pairs(key_buffers, row_buffers, count, key_bits)
+                         ? mp_backend()->sort_pairs(key_buffers, row_buffers, count, key_bits)
                          : 0;
   mp_free(key_buffers[!sorted]);
   mp_free(row_buffers[!sorted]);
@@ -54,8 +54,8 @@ mp_lid *mp_invert(const mp_lid *permutation, mp_lid count) {
 void mp_gather_all(const mp_move *moves, int move_count, const mp_lid *new_to_old, mp_lid rows) {
   if (rows == 0 || mp_failed())
     return;
-  if (mp_backend.gather) {
-    mp_backend.gather(moves, move_count, new_to_old, rows);
+  if (mp_backend()->gather) {
+    mp_backend()->gather(moves, move_count, new_to_old, rows);
     return;
   }
   for (const mp_move *move = moves; move < moves + move_count; move++)

@@ -20,10 +20,10 @@ enum { MP_EVENT_HALO = 2, MP_EVENT_ROW_TOTAL, MP_EVENTS };
 
 // What a back end supplies. Callers use the wrappers in memory.h and primitives.h instead.
 typedef struct {
-  const char *name;
-  bool is_host;        // The host may read and write its arrays in place.
-  size_t device_bytes; // Otherwise, the size of its memory.
-  size_t shared_bytes; // A GPU's shared memory for one block.
+  const char *name, *device_name; // The second is the GPU's model, or "CPU".
+  bool is_host;                   // The host may read and write its arrays in place.
+  size_t device_bytes;            // Otherwise, the size of its memory.
+  size_t shared_bytes;            // A GPU's shared memory for one block.
 
   void *(*alloc)(size_t bytes); // NULL if there is no room
   void (*release)(void *memory, size_t bytes);
@@ -59,31 +59,23 @@ typedef struct {
   // Names a stretch of the work for a profiler. May be NULL.
   void (*begin_range)(const char *name);
   void (*end_range)(void);
+
+  // In checking mode fresh memory is poisoned, the plain bodies replace the tuned kernels, and the
+  // CPU runs indices backwards, so that a kernel which relies on order or on zeros shows it.
+  bool is_checking;
+
+  // Set once all ranks have their GPUs.
+  bool ranks_share_gpus;
+  bool halos_stay_on_gpu;       // Otherwise they pass through the host.
+  bool has_noted_single_sweeps; // The log has said that the GPU cannot run patches.
 } mp_backend_table;
 
-extern mp_backend_table mp_backend;
+// kernels/select_backend.h fills it.
+MP_DEFINE_PART(mp_backend_table, mp_backend, MP_PART_BACKEND, NULL)
 
-// In checking mode fresh memory is poisoned, the plain bodies replace the tuned kernels, and the
-// CPU runs indices backwards, so that a kernel which relies on order or on zeros shows it.
-extern bool mp_backend_is_checking;
+enum { MP_REASON_BYTES = 256 }; // Of a text that says why a GPU cannot be used.
 
-// Counts the GPUs, without opening them. With none, `why_none` is set to a static string.
-int mp_backend_count_gpus(const char **why_none);
-
-// A number that tells this GPU from all others, whatever devices a process can see.
-uint64_t mp_backend_identify_gpu(int device);
-
-// No array may be live when the back end changes. Set the number of threads first.
-void mp_backend_use_cpu(bool checking);
-
-// The same for a GPU. If that cannot run this build, the back end stays as it was, and the result
-// is a static string that says why. Otherwise it is NULL.
-enum { MP_REASON_BYTES = 256 };
-const char *mp_backend_use_gpu(int device, bool checking);
-
-// The GPU's model, or "CPU".
-const char *mp_backend_device_name(void);
-
+// Returns once all queued work is done.
 void mp_backend_wait(void);
 
 // Ranges nest. On a GPU they are NVTX's.

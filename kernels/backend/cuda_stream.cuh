@@ -1,4 +1,4 @@
-// What the CUDA back end's files share. mp_backend_table says what each entry does.
+// The queue of the GPU, and launching kernels into it.
 #pragma once
 
 #include "kernels/backend/backend.h"
@@ -7,10 +7,32 @@
 
 constexpr int MP_BLOCK = 256;
 
-extern cudaStream_t mp_cuda_stream; // All work is queued here.
+struct mp_cuda_state {
+  cudaStream_t stream; // All work is queued here.
+  cudaEvent_t events[MP_EVENTS];
+  int64_t *row_total; // Pinned, so that a kernel can write it. Allocated at its first use.
+  cudaDeviceProp properties;
+  char reason[MP_REASON_BYTES];
+};
+
+inline void mp_cuda_release(void *part) {
+  const auto *state = static_cast<mp_cuda_state *>(part);
+  cudaFreeHost(state->row_total);
+  for (cudaEvent_t event : state->events)
+    if (event)
+      cudaEventDestroy(event);
+  if (state->stream)
+    cudaStreamDestroy(state->stream);
+}
+
+MP_DEFINE_PART(mp_cuda_state, mp_cuda, MP_PART_CUDA, mp_cuda_release)
 
 // Records a failed call. Returns whether it succeeded.
-bool mp_cuda_check(cudaError_t result, const char *what);
+inline bool mp_cuda_check(cudaError_t result, const char *what) {
+  return result == cudaSuccess ||
+         mp_fail(MP_RUN_FAILED, "the GPU failed in %s: %s; run.backend = \"cpu\" runs without it",
+                 what, cudaGetErrorString(result));
+}
 
 inline unsigned mp_cuda_blocks(int64_t count, int per_block = MP_BLOCK) {
   return static_cast<unsigned>((count + per_block - 1) / per_block);
@@ -19,21 +41,6 @@ inline unsigned mp_cuda_blocks(int64_t count, int per_block = MP_BLOCK) {
 template <typename... Parameters, typename... Arguments>
 void mp_cuda_launch(const char *name, void (*kernel)(Parameters...), unsigned blocks, int threads,
                     const Arguments &...arguments) {
-  kernel<<<blocks, static_cast<unsigned>(threads), 0, mp_cuda_stream>>>(arguments...);
+  kernel<<<blocks, static_cast<unsigned>(threads), 0, mp_cuda()->stream>>>(arguments...);
   mp_cuda_check(cudaGetLastError(), name);
 }
-
-void mp_cuda_scan_offsets(const int32_t *values, mp_lid count, mp_off *sums);
-void mp_cuda_scan_rows(const int32_t *values, mp_lid count, mp_lid *sums);
-int mp_cuda_sort_pairs(uint64_t *const keys[2], mp_lid *const values[2], mp_lid count,
-                       int key_bits);
-void mp_cuda_gather(const mp_move *moves, int move_count, const mp_lid *new_to_old, mp_lid rows);
-void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_kept, mp_row_map *map);
-void mp_cuda_rewrite_corners(mp_off corners, const mp_rewrite_corners_args *args);
-void mp_cuda_sweep(mp_lid slices, const mp_sweep_args *args);
-void mp_cuda_make_patches(const mp_graph *graph, mp_lid verts, mp_patches *patches);
-void mp_cuda_sweep_patches(const mp_patches *patches, const mp_patch_sweeps *sweeps);
-
-// The shared memory that a block of mp_cuda_sweep_patches needs. All other kernels declare theirs
-// statically, which the compiler holds to the 48 KiB that every card has.
-size_t mp_cuda_patch_shared_bytes();

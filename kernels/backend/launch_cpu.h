@@ -13,9 +13,6 @@ enum {
 #define MP_CALL_CUDA(call) __builtin_unreachable()
 #endif
 
-// A rank for each core is common, and need not pay for locking the bus.
-extern bool mp_has_one_thread;
-
 // With all that it calls inlined, as on the GPU, a body drops the results that it does not use.
 #define MP_BODY static inline __attribute__((flatten))
 
@@ -26,9 +23,9 @@ extern bool mp_has_one_thread;
   static inline void name(int64_t count, name##_args args) {                                       \
     if (count <= 0 || mp_failed())                                                                 \
       return;                                                                                      \
-    if (!mp_backend.is_host) {                                                                     \
+    if (!mp_backend()->is_host) {                                                                     \
       MP_CALL_CUDA(name##_cuda(count, &args));                                                     \
-    } else if (mp_backend_is_checking) {                                                           \
+    } else if (mp_backend()->is_checking) {                                                           \
       for (int64_t i = count - 1; i >= 0; i--)                                                     \
         name##_body(&args, i);                                                                     \
     } else {                                                                                       \
@@ -46,7 +43,7 @@ extern bool mp_has_one_thread;
     uint64_t result = MP_IDENTITY(op);                                                             \
     if (count <= 0 || mp_failed())                                                                 \
       return result;                                                                               \
-    if (!mp_backend.is_host)                                                                       \
+    if (!mp_backend()->is_host)                                                                       \
       MP_CALL_CUDA(return name##_cuda(count, &args));                                              \
     _Pragma("omp parallel firstprivate(args) if (count > MP_PARALLEL_GRAIN)")                      \
     {                                                                                              \
@@ -64,7 +61,7 @@ extern bool mp_has_one_thread;
 
 // Each returns the value that was there.
 MP_INLINE int32_t mp_atomic_add(int32_t *slot, int32_t value) {
-  if (mp_has_one_thread)
+  if (mp_current->has_one_thread)
     return (*slot += value) - value;
   return __atomic_fetch_add(slot, value, __ATOMIC_RELAXED);
 }

@@ -15,23 +15,29 @@ typedef struct {
 } allocation;
 
 // Few arrays are live at once, and the newest tend to go first, so a list will do.
-static allocation *live;
-static int live_count;
-static size_t live_bytes, peak_bytes;
+typedef struct {
+  allocation *live;
+  int live_count;
+  size_t live_bytes, peak_bytes;
+} array_list;
 
-mp_memory_budget mp_budget = {1, INFINITY, 0};
+static void free_list(void *part) {
+  free(((array_list *)part)->live);
+}
+
+MP_DEFINE_PART(array_list, arrays, MP_PART_ARRAYS, free_list)
 
 void mp_fail_for_memory(double needed_bytes) {
   const double mebibyte = 1 << 20, margin = 1.3,
-               whole = fmax(needed_bytes, mp_budget.expected_bytes);
-  const double room = fmin(mp_budget.bytes_for_a_rank, needed_bytes);
+               whole = fmax(needed_bytes, mp_current->budget.expected_bytes);
+  const double room = fmin(mp_current->budget.bytes_for_a_rank, needed_bytes);
   mp_fail(
       MP_RUN_FAILED,
       "out of %s memory: a rank needs %.0f MiB now and about %.0f MiB at its peak, and has under "
       "%.0f MiB; about %.0f ranks would do, %s",
-      mp_backend.is_host ? "host" : "GPU", ceil(needed_bytes / mebibyte), ceil(whole / mebibyte),
-      ceil(room / mebibyte), ceil(mp_budget.ranks * margin * whole / room),
-      mp_backend.is_host ? "with as much for each" : "with as much GPU memory for each");
+      mp_backend()->is_host ? "host" : "GPU", ceil(needed_bytes / mebibyte), ceil(whole / mebibyte),
+      ceil(room / mebibyte), ceil(mp_current->budget.ranks * margin * whole / room),
+      mp_backend()->is_host ? "with as much for each" : "with as much GPU memory for each");
 }
 
 void *mp_alloc(int64_t count, size_t item_bytes) {
@@ -43,15 +49,15 @@ void *mp_alloc(int64_t count, size_t item_bytes) {
   const bool overflows =
       __builtin_mul_overflow((size_t)count, item_bytes, &bytes) || bytes > SIZE_MAX / 2;
   bytes = MP_MAX(bytes, 1);
-  void *memory = overflows ? NULL : mp_backend.alloc(bytes);
+  void *memory = overflows ? NULL : mp_backend()->alloc(bytes);
   if (!memory) {
-    mp_fail_for_memory((double)live_bytes + (double)count * (double)item_bytes);
+    mp_fail_for_memory((double)arrays()->live_bytes + (double)count * (double)item_bytes);
     return NULL;
   }
-  *MP_APPEND(live, live_count) = (allocation){memory, bytes};
-  live_bytes += bytes;
-  peak_bytes = MP_MAX(peak_bytes, live_bytes);
-  if (mp_backend_is_checking)
+  *MP_APPEND(arrays()->live, arrays()->live_count) = (allocation){memory, bytes};
+  arrays()->live_bytes += bytes;
+  arrays()->peak_bytes = MP_MAX(arrays()->peak_bytes, arrays()->live_bytes);
+  if (mp_backend()->is_checking)
     mp_fill(memory, POISON_BYTE, bytes);
   return memory;
 }
@@ -65,13 +71,13 @@ void *mp_alloc_zeroed(int64_t count, size_t item_bytes) {
 void mp_free(const void *array) {
   if (!array)
     return;
-  int at = live_count - 1;
-  while (at >= 0 && live[at].memory != array)
+  int at = arrays()->live_count - 1;
+  while (at >= 0 && arrays()->live[at].memory != array)
     at--;
   assert(at >= 0);
-  mp_backend.release(live[at].memory, live[at].bytes);
-  live_bytes -= live[at].bytes;
-  live[at] = live[--live_count];
+  mp_backend()->release(arrays()->live[at].memory, arrays()->live[at].bytes);
+  arrays()->live_bytes -= arrays()->live[at].bytes;
+  arrays()->live[at] = arrays()->live[--arrays()->live_count];
 }
 
 void mp_free_variable(void *variable) {
@@ -82,21 +88,21 @@ void mp_free_variable(void *variable) {
 }
 
 size_t mp_live_bytes(void) {
-  return live_bytes;
+  return arrays()->live_bytes;
 }
 
 size_t mp_peak_bytes(void) {
-  return peak_bytes;
+  return arrays()->peak_bytes;
 }
 
 void mp_fill(void *array, int byte, size_t bytes) {
   if (bytes > 0 && !mp_failed())
-    mp_backend.fill(array, byte, bytes);
+    mp_backend()->fill(array, byte, bytes);
 }
 
 void mp_copy(void *to, const void *from, size_t bytes) {
   if (bytes > 0 && !mp_failed())
-    mp_backend.copy(to, from, bytes);
+    mp_backend()->copy(to, from, bytes);
 }
 
 void *mp_duplicate(const void *array, int64_t count, size_t item_bytes) {

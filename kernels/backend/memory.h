@@ -18,15 +18,7 @@ void mp_free_variable(void *variable);
 #define MP_FREE(variable) mp_free_variable(&(variable))
 #define MP_SCRATCH __attribute__((cleanup(mp_free_variable)))
 
-// What running out of memory is explained by.
-typedef struct {
-  int ranks;
-  double bytes_for_a_rank;
-  double expected_bytes; // At a rank's peak; 0 if unknown.
-} mp_memory_budget;
-
-extern mp_memory_budget mp_budget;
-
+// Fails, with the ranks that would do by the context's budget.
 void mp_fail_for_memory(double needed_bytes);
 
 // Bytes in arrays: now, and the most at any time.

@@ -5,10 +5,27 @@
 
 #include <assert.h>
 
+typedef struct {
+  void *windows[2];
+  void (*release)(void *window); // Of the back end that made them.
+} window_pair;
+
+static void free_windows(void *part) {
+  const window_pair *pair = part;
+  for (int which = 0; which < 2; which++)
+    if (pair->windows[which]) {
+      mp_host_limit_forget(pair->windows[which]);
+      pair->release(pair->windows[which]);
+    }
+}
+
+MP_DEFINE_PART(window_pair, pinned, MP_PART_WINDOWS, free_windows)
+
 static void *pinned_window(int which) {
-  static void *windows[2];
+  void **windows = pinned()->windows;
+  pinned()->release = mp_backend()->release_outside_pool;
   if (!windows[which] && !mp_failed())
-    windows[which] = mp_host_limit_alloc(mp_backend.alloc_pinned, MP_STREAM_WINDOW_BYTES);
+    windows[which] = mp_host_limit_alloc(mp_backend()->alloc_pinned, MP_STREAM_WINDOW_BYTES);
   return windows[which];
 }
 
@@ -31,7 +48,7 @@ static void stream_in_place(char *array, int64_t rows, size_t row_bytes, mp_wind
 
 void mp_stream_in(void *array, int64_t rows, size_t row_bytes, mp_window_callback *fill,
                   void *context) {
-  if (mp_backend.is_host) {
+  if (mp_backend()->is_host) {
     stream_in_place(array, rows, row_bytes, fill, context);
     return;
   }
@@ -40,18 +57,18 @@ void mp_stream_in(void *array, int64_t rows, size_t row_bytes, mp_window_callbac
     const int which = (int)(first / step % 2);
     const int64_t count = MP_MIN(step, rows - first);
     void *window = pinned_window(which);
-    mp_backend.wait_for_event(which);
+    mp_backend()->wait_for_event(which);
     if (mp_failed())
       return;
     fill(context, first, count, window);
     mp_copy((char *)array + (size_t)first * row_bytes, window, (size_t)count * row_bytes);
-    mp_backend.record_event(which);
+    mp_backend()->record_event(which);
   }
 }
 
 void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_callback *use,
                    void *context) {
-  if (mp_backend.is_host) {
+  if (mp_backend()->is_host) {
     stream_in_place((char *)array, rows, row_bytes, use, context);
     return;
   }
@@ -62,11 +79,11 @@ void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_
     if (first < rows) {
       mp_copy(pinned_window(which), (const char *)array + (size_t)first * row_bytes,
               (size_t)MP_MIN(step, rows - first) * row_bytes);
-      mp_backend.record_event(which);
+      mp_backend()->record_event(which);
     }
     if (first == 0)
       continue;
-    mp_backend.wait_for_event(!which);
+    mp_backend()->wait_for_event(!which);
     if (mp_failed())
       return;
     use(context, first - step, MP_MIN(step, rows - first + step), pinned_window(!which));
@@ -98,18 +115,18 @@ void *mp_alloc_from_host(const void *host, int64_t count, size_t item_bytes) {
 }
 
 void *mp_comm_buffer_alloc(size_t bytes, bool stays_on_gpu) {
-  if (mp_backend.is_host || mp_failed())
+  if (mp_backend()->is_host || mp_failed())
     return mp_alloc(1, bytes);
-  return stays_on_gpu ? mp_backend.alloc_shareable(bytes)
-                      : mp_host_limit_alloc(mp_backend.alloc_pinned, bytes);
+  return stays_on_gpu ? mp_backend()->alloc_shareable(bytes)
+                      : mp_host_limit_alloc(mp_backend()->alloc_pinned, bytes);
 }
 
 void mp_comm_buffer_free(void *comm_buffer) {
-  if (mp_backend.is_host || !comm_buffer) {
+  if (mp_backend()->is_host || !comm_buffer) {
     mp_free(comm_buffer);
     return;
   }
-  mp_backend.wait();
+  mp_backend()->wait();
   mp_host_limit_forget(comm_buffer);
-  mp_backend.release_outside_pool(comm_buffer);
+  mp_backend()->release_outside_pool(comm_buffer);
 }

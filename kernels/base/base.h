@@ -22,6 +22,15 @@
 #define MP_END_C
 #endif
 
+// A function borrows its arguments, unless a declaration says that it MP_TAKES one: the function
+// then frees or keeps it. A result that is no const pointer belongs to the caller.
+#define MP_TAKES
+
+// In kernels/ and pipeline/, an array is on the back end, unless a declaration says that it is on
+// the MP_HOST. Texts, single structs and single results are always on the host, as is everything in
+// io/.
+#define MP_HOST
+
 #define MP_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define MP_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MP_MAX(a, b) ((a) > (b) ? (a) : (b))

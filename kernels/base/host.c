@@ -7,19 +7,12 @@
 #include <stdlib.h>
 #include <time.h>
 
-static void *or_exit(void *memory) {
-  if (memory)
-    return memory;
-  fputs("meshpipe: error: out of host memory; use more nodes, or fewer ranks on each\n", stderr);
-  exit(MP_RUN_FAILED);
-}
-
 void *mp_host_alloc(size_t count, size_t item_bytes) {
-  return or_exit(calloc(MP_MAX(count, 1), item_bytes));
+  return mp_require_memory(calloc(MP_MAX(count, 1), item_bytes));
 }
 
 void *mp_host_alloc_unset(size_t bytes) {
-  return or_exit(malloc(MP_MAX(bytes, 1)));
+  return mp_require_memory(malloc(MP_MAX(bytes, 1)));
 }
 
 void *mp_host_alloc_large(size_t bytes) {
@@ -32,7 +25,7 @@ void *mp_host_append(void *items, int *count, size_t item_bytes) {
   const size_t held = (size_t)(*count)++;
   const bool is_full = (held & (held - 1)) == 0; // The capacity is the next power of two.
   if (is_full)
-    grown = or_exit(realloc(grown, MP_MAX(2 * held, 1) * item_bytes));
+    grown = mp_require_memory(realloc(grown, MP_MAX(2 * held, 1) * item_bytes));
   memcpy(items, &grown, sizeof grown);
   return memset(grown + held * item_bytes, 0, item_bytes);
 }
@@ -43,7 +36,7 @@ char *mp_format(const char *format, ...) {
   va_start(arguments, format);
   const int length = vasprintf(&text, format, arguments);
   va_end(arguments);
-  return or_exit(length < 0 ? NULL : text);
+  return mp_require_memory(length < 0 ? NULL : text);
 }
 
 char *mp_text_copy(const char *text_or_null) {

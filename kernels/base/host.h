@@ -1,7 +1,7 @@
 // Small host allocations: names, tables and per-rank counts. Mesh-sized arrays come from memory.h.
 //
 // These never return NULL. A process that cannot get a few bytes cannot take part in an orderly
-// stop either, so it says why and exits, and the launcher ends the other ranks.
+// stop either, so they call the context's out_of_memory hook.
 #pragma once
 
 #include "kernels/base/status.h"

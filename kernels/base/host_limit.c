@@ -1,11 +1,11 @@
 #include "kernels/base/host_limit.h"
 
 #include "kernels/base/host.h"
-#include "kernels/cpu/cpu.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 // Room for what no rank measures: MPI's shared buffers, the launcher, and page tables.
@@ -22,14 +22,37 @@ typedef struct {
   size_t bytes;
 } buffer;
 
-static limit *limits;
-static buffer *buffers;
-static int limit_count, buffer_count;
+typedef struct {
+  limit *limits;
+  buffer *buffers;
+  int limit_count, buffer_count;
+  mp_host_account lone_account, *all_accounts; // The first serves while there are no others.
+  int node_rank, node_ranks;
+  // The base is what the process holds besides reserved memory: the libraries' heaps and stacks.
+  size_t reserved_bytes, first_base_bytes, base_bytes;
+  void (*trim_spares)(void);
+} memory_ledger;
 
-static mp_host_account lone_account, *all_accounts, *own_account = &lone_account;
+static void drop_limits(memory_ledger *state) {
+  while (state->limit_count > 0)
+    free(state->limits[--state->limit_count].ranks);
+  if (state->all_accounts)
+    munmap(state->all_accounts, (size_t)state->node_ranks * sizeof *state->all_accounts);
+}
 
-// The base is what the process holds besides reserved memory: the libraries' heaps and stacks.
-static size_t reserved_bytes, first_base_bytes, base_bytes;
+static void free_ledger(void *part) {
+  memory_ledger *state = part;
+  drop_limits(state);
+  free(state->limits);
+  free(state->buffers);
+}
+
+MP_DEFINE_PART(memory_ledger, ledger, MP_PART_HOST_LIMIT, free_ledger)
+
+static mp_host_account *own_account(void) {
+  memory_ledger *state = ledger();
+  return state->all_accounts ? &state->all_accounts[state->node_rank] : &state->lone_account;
+}
 
 // Resident memory that no file backs, which the kernel therefore cannot drop.
 static size_t anonymous_bytes(void) {
@@ -47,24 +70,28 @@ static size_t anonymous_bytes(void) {
 
 // Reserved memory may be untouched as yet, so the difference can be too small but not too large.
 static void measure_base(void) {
-  const size_t resident = anonymous_bytes(), counted = reserved_bytes + own_account->spare_bytes;
-  base_bytes = MP_MAX(resident, counted + first_base_bytes) - counted;
+  const size_t resident = anonymous_bytes(),
+               counted = ledger()->reserved_bytes + own_account()->spare_bytes;
+  ledger()->base_bytes = MP_MAX(resident, counted + ledger()->first_base_bytes) - counted;
 }
 
 static void post_needs(void) {
-  __atomic_store_n(&own_account->needed_bytes, reserved_bytes + base_bytes + UNSEEN_BYTES_OF_A_RANK,
+  __atomic_store_n(&own_account()->needed_bytes,
+                   ledger()->reserved_bytes + ledger()->base_bytes + UNSEEN_BYTES_OF_A_RANK,
                    __ATOMIC_SEQ_CST);
 }
 
-void mp_host_limit_start(mp_host_account *accounts, int node_rank) {
-  all_accounts = accounts;
-  own_account = &accounts[node_rank];
-  base_bytes = first_base_bytes = anonymous_bytes();
+void mp_host_limit_start(mp_host_account *accounts, int node_rank, int node_ranks) {
+  drop_limits(ledger());
+  ledger()->all_accounts = accounts;
+  ledger()->node_rank = node_rank;
+  ledger()->node_ranks = node_ranks;
+  ledger()->base_bytes = ledger()->first_base_bytes = anonymous_bytes();
   post_needs();
 }
 
 void mp_host_limit_add(double bytes, int *node_ranks, int count) {
-  *MP_APPEND(limits, limit_count) =
+  *MP_APPEND(ledger()->limits, ledger()->limit_count) =
       (limit){usable_part * bytes - (double)LAUNCHER_BYTES, node_ranks, count};
 }
 
@@ -72,9 +99,9 @@ void mp_host_limit_add(double bytes, int *node_ranks, int count) {
 static double room_under(const limit *under) {
   double room = under->bytes;
   for (int at = 0; at < under->rank_count; at++) {
-    const mp_host_account *account = &all_accounts[under->ranks[at]];
+    const mp_host_account *account = &ledger()->all_accounts[under->ranks[at]];
     room -= (double)__atomic_load_n(&account->needed_bytes, __ATOMIC_SEQ_CST);
-    if (account != own_account)
+    if (account != own_account())
       room -= (double)__atomic_load_n(&account->spare_bytes, __ATOMIC_SEQ_CST);
   }
   return room;
@@ -82,12 +109,12 @@ static double room_under(const limit *under) {
 
 bool mp_host_limit_reserve(size_t bytes) {
   enum { WORTH_MEASURING_BYTES = 1 << 20 };
-  if (limit_count > 0 && bytes >= WORTH_MEASURING_BYTES)
+  if (ledger()->limit_count > 0 && bytes >= WORTH_MEASURING_BYTES)
     measure_base();
-  reserved_bytes += bytes;
+  ledger()->reserved_bytes += bytes;
   post_needs(); // First, so that of two ranks that reserve at once, one sees the other.
-  for (int at = 0; at < limit_count; at++)
-    if (room_under(&limits[at]) < 0) {
+  for (int at = 0; at < ledger()->limit_count; at++)
+    if (room_under(&ledger()->limits[at]) < 0) {
       mp_host_limit_release(bytes);
       return false;
     }
@@ -95,7 +122,7 @@ bool mp_host_limit_reserve(size_t bytes) {
 }
 
 void mp_host_limit_release(size_t bytes) {
-  reserved_bytes -= bytes;
+  ledger()->reserved_bytes -= bytes;
   post_needs();
 }
 
@@ -103,25 +130,27 @@ void mp_host_limit_release(size_t bytes) {
 // only a quarter of the room between them.
 size_t mp_host_limit_room_for_spares(void) {
   double room = (double)(SIZE_MAX / 2);
-  for (int at = 0; at < limit_count; at++) {
-    const int sharers = limits[at].rank_count;
-    room = fmin(room, room_under(&limits[at]) / (sharers > 1 ? 4 * sharers : 1));
+  for (int at = 0; at < ledger()->limit_count; at++) {
+    const int sharers = ledger()->limits[at].rank_count;
+    room = fmin(room, room_under(&ledger()->limits[at]) / (sharers > 1 ? 4 * sharers : 1));
   }
   return (size_t)fmax(room, 0);
 }
 
-void mp_host_limit_post_spares(size_t bytes) {
-  __atomic_store_n(&own_account->spare_bytes, bytes, __ATOMIC_SEQ_CST);
+void mp_host_limit_post_spares(size_t bytes, void (*trim)(void)) {
+  ledger()->trim_spares = trim;
+  __atomic_store_n(&own_account()->spare_bytes, bytes, __ATOMIC_SEQ_CST);
 }
 
 void *mp_host_limit_alloc(void *(*alloc)(size_t bytes), size_t bytes) {
   void *memory = NULL;
 #pragma omp critical(host_buffers)
   if (!mp_failed() && mp_host_limit_reserve(bytes)) {
-    mp_cpu_trim_spares();
+    if (ledger()->trim_spares)
+      ledger()->trim_spares();
     memory = alloc(MP_MAX(bytes, 1));
     if (memory)
-      *MP_APPEND(buffers, buffer_count) = (buffer){memory, bytes};
+      *MP_APPEND(ledger()->buffers, ledger()->buffer_count) = (buffer){memory, bytes};
     else
       mp_host_limit_release(bytes);
   }
@@ -133,9 +162,9 @@ void *mp_host_limit_alloc(void *(*alloc)(size_t bytes), size_t bytes) {
 
 void mp_host_limit_forget(const void *memory) {
 #pragma omp critical(host_buffers)
-  for (int at = buffer_count - 1; at >= 0; at--)
-    if (buffers[at].memory == memory) {
-      mp_host_limit_release(buffers[at].bytes);
-      buffers[at] = buffers[--buffer_count];
+  for (int at = ledger()->buffer_count - 1; at >= 0; at--)
+    if (ledger()->buffers[at].memory == memory) {
+      mp_host_limit_release(ledger()->buffers[at].bytes);
+      ledger()->buffers[at] = ledger()->buffers[--ledger()->buffer_count];
     }
 }

@@ -12,20 +12,23 @@ typedef struct {
   size_t needed_bytes, spare_bytes;
 } mp_host_account;
 
-// `accounts` has one for each rank of the node, zeroed and in memory that they share.
-void mp_host_limit_start(mp_host_account *accounts, int node_rank);
+// `accounts` has one for each rank of the node, zeroed and in a mapping that they share. Any
+// earlier limits go.
+void mp_host_limit_start(MP_TAKES MP_HOST mp_host_account *accounts, int node_rank, int node_ranks);
 
-// Adds a limit on the sum of the accounts of these ranks. It takes over the list.
-void mp_host_limit_add(double bytes, int *node_ranks, int count);
+// Adds a limit on the sum of the accounts of these ranks.
+void mp_host_limit_add(double bytes, MP_TAKES MP_HOST int *node_ranks, int count);
 
 // Counts memory before it is allocated. Returns false, and counts nothing, if it does not fit.
 // This rank's spares are no obstacle, so the caller must trim them before it touches the memory.
 bool mp_host_limit_reserve(size_t bytes);
 void mp_host_limit_release(size_t bytes);
 
-// The spares that this rank may keep, and the call that posts how many it has.
+// The spares that this rank may keep.
 size_t mp_host_limit_room_for_spares(void);
-void mp_host_limit_post_spares(size_t bytes);
+
+// Posts how many it has, and how to cut them down to that room.
+void mp_host_limit_post_spares(size_t bytes, void (*trim)(void));
 
 // Calls `alloc` if a buffer fits the limits. Fails and returns NULL if it does not, or `alloc`
 // does.

@@ -1,7 +1,6 @@
 #include "kernels/base/progress.h"
 
 #include "kernels/base/host.h"
-#include "kernels/base/terminal.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -23,12 +22,25 @@ typedef struct {
 } section;
 
 // The first takes the counts of work that is outside any step, and is never shown.
-static section sections[MAX_SECTIONS], *innermost = sections;
+typedef struct {
+  section sections[MAX_SECTIONS];
+  int depth;
+} section_stack;
+
+MP_DEFINE_PART(section_stack, stack, MP_PART_PROGRESS, NULL)
+
+static section *innermost(void) {
+  return &stack()->sections[stack()->depth];
+}
+
+static bool is_watched(void) {
+  return mp_current->hooks.is_watched && mp_current->hooks.is_watched();
+}
 
 static bool is_due(double now) {
-  const double waited = now - innermost->last_shown, elapsed = now - innermost->start;
-  return innermost > sections && elapsed >= 1 && waited >= 0.25 &&
-         (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || mp_output_is_watched());
+  const double waited = now - innermost()->last_shown, elapsed = now - innermost()->start;
+  return mp_current->hooks.log && stack()->depth > 0 && elapsed >= 1 && waited >= 0.25 &&
+         (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || is_watched());
 }
 
 // 0 while there is nothing to tell it from, or nothing left to do.
@@ -45,7 +57,7 @@ static char *describe_pace(const section_part *part, double now) {
   static const char *const prefixes[] = {"", "k ", "M ", "G "};
   double rate = rate_of(part, now);
   if (rate == 0)
-    return mp_format("%.0f s so far", now - innermost->start);
+    return mp_format("%.0f s so far", now - innermost()->start);
   int power = 0;
   for (; rate >= 999 && power + 1 < MP_COUNT_OF(prefixes); power++)
     rate /= 1000;
@@ -58,40 +70,38 @@ void mp_progress_tick(void) {
   const double now = mp_seconds();
   if (!is_due(now))
     return;
-  const section_part *part = &innermost->part;
-  section *outermost = sections + 1;
-  innermost->last_shown = outermost->last_shown = now;
+  const section_part *part = &innermost()->part;
+  section *outermost = &stack()->sections[1];
+  innermost()->last_shown = outermost->last_shown = now;
   MP_HOST_SCRATCH char *title =
-      mp_format("%s%s%s", innermost->label, part->name ? " " : "", part->name ? part->name : "");
+      mp_format("%s%s%s", innermost()->label, part->name ? " " : "", part->name ? part->name : "");
   MP_HOST_SCRATCH char *pace = describe_pace(part, now);
   MP_HOST_SCRATCH char *overall =
-      outermost < innermost && rate_of(&outermost->part, now) > 0
+      outermost < innermost() && rate_of(&outermost->part, now) > 0
           ? mp_format(" (%s: %.0f s)", outermost->label, seconds_left(&outermost->part, now))
           : mp_text_copy("");
   MP_HOST_SCRATCH char *line = mp_format("%-12s %s%s", title, pace, overall);
-  if (mp_output_is_watched())
-    mp_log_live(line);
-  else
-    mp_log("%s", line);
+  if (!mp_failed())
+    mp_current->hooks.log(MP_LOG_PROGRESS, line);
 }
 
 void mp_progress_enter(const char *label) {
-  assert(innermost + 1 < sections + MAX_SECTIONS);
+  assert(stack()->depth + 1 < MAX_SECTIONS);
   const double now = mp_seconds();
-  *++innermost = (section){label, now, now, {0}};
+  stack()->sections[++stack()->depth] = (section){label, now, now, {0}};
 }
 
 void mp_progress_leave(void) {
-  assert(innermost > sections);
-  innermost--;
+  assert(stack()->depth > 0);
+  stack()->depth--;
 }
 
 void mp_progress_part(const char *name, const char *unit) {
-  innermost->part = (section_part){.name = name, .unit = unit};
+  innermost()->part = (section_part){.name = name, .unit = unit};
 }
 
 void mp_progress(int64_t done, int64_t total) {
-  section_part *part = &innermost->part;
+  section_part *part = &innermost()->part;
   if (total <= 0)
     return;
   if (part->total == 0) {
@@ -109,12 +119,12 @@ void mp_progress_count(const char *unit, int64_t done, int64_t total) {
 }
 
 void mp_progress_expect_bytes(double bytes, int ranks) {
-  innermost->part.unit = "bytes";
-  innermost->part.ranks = ranks;
+  innermost()->part.unit = "bytes";
+  innermost()->part.ranks = ranks;
   mp_progress(0, (int64_t)fmin(bytes, 0x1p62));
 }
 
 void mp_progress_add(int64_t own_amount) {
-  const section_part *part = &innermost->part;
+  const section_part *part = &innermost()->part;
   mp_progress(MP_MIN(part->done + own_amount * part->ranks, part->total), part->total);
 }

@@ -5,30 +5,61 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-mp_failure mp_first_failure;
+typedef struct {
+  char **texts;
+  int count;
+} warning_list;
 
-static mp_verbosity current_verbosity = MP_LOG_ALL;
-static char **warnings;
-static int warning_count;
+static void free_warnings(void *state) {
+  const warning_list *list = state;
+  for (int at = 0; at < list->count; at++)
+    free(list->texts[at]);
+  free(list->texts);
+}
+
+MP_DEFINE_PART(warning_list, warnings, MP_PART_WARNINGS, free_warnings)
+
+// Formats the calling function's variable arguments into an array of characters.
+#define FORMAT_INTO(text, format)                                                                  \
+  do {                                                                                             \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    vsnprintf(text, sizeof(text), format, arguments);                                              \
+    va_end(arguments);                                                                             \
+  } while (false)
 
 bool mp_fail(mp_status status, const char *format, ...) {
 #pragma omp critical(failure)
   if (!mp_failed()) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(mp_first_failure.message, sizeof mp_first_failure.message, format, arguments);
-    va_end(arguments);
-    mp_first_failure.status = status;
+    FORMAT_INTO(mp_current->failure.message, format);
+    mp_current->failure.status = status;
   }
   return false;
 }
 
+bool mp_refuse(const char *option, const char *format, ...) {
+  if (mp_failed())
+    return false;
+  mp_failure *failure = &mp_current->failure;
+  FORMAT_INTO(failure->message, format);
+  snprintf(failure->option, sizeof failure->option, "%s", option ? option : "");
+  failure->blames_options = true;
+  failure->status = MP_BAD_INPUT;
+  return false;
+}
+
+void mp_forget_failure(void) {
+  mp_current->failure.status = MP_OK;
+  mp_current->failure.is_agreed = mp_current->failure.blames_options = false;
+}
+
 char *mp_take_refusal(void) {
-  if (mp_first_failure.status != MP_BAD_INPUT)
+  if (mp_current->failure.status != MP_BAD_INPUT)
     return NULL;
-  mp_first_failure.status = MP_OK;
-  return mp_text_copy(mp_first_failure.message);
+  mp_forget_failure();
+  return mp_text_copy(mp_current->failure.message);
 }
 
 mp_lid mp_narrow(int64_t rows) {
@@ -40,47 +71,32 @@ mp_lid mp_narrow(int64_t rows) {
   return 0;
 }
 
-void mp_set_verbosity(mp_verbosity verbosity) {
-  current_verbosity = verbosity;
-}
-
-void mp_log_live(const char *text) {
-  static bool is_shown;
-  if (current_verbosity < MP_LOG_ALL || (!text && !is_shown))
-    return;
-  printf("\r%s\033[K", text ? text : "");
-  fflush(stdout);
-  is_shown = text != NULL;
-}
-
 void mp_log(const char *format, ...) {
-  if (current_verbosity < MP_LOG_ALL || mp_failed())
+  if (!mp_current->hooks.log || mp_failed())
     return;
-  mp_log_live(NULL);
+  char *text;
   va_list arguments;
   va_start(arguments, format);
-  vprintf(format, arguments);
+  const int length = vasprintf(&text, format, arguments);
   va_end(arguments);
-  putchar('\n');
-  fflush(stdout);
+  mp_current->hooks.log(MP_LOG_LINE, mp_require_memory(length < 0 ? NULL : text));
+  free(text);
 }
 
 void mp_warn(const char *format, ...) {
-  if (current_verbosity < MP_LOG_WARNINGS || mp_failed())
+  if (mp_failed())
     return;
-  char text[sizeof mp_first_failure.message];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
-  va_end(arguments);
-  for (int at = 0; at < warning_count; at++)
-    if (strcmp(warnings[at], text) == 0)
+  char text[MP_MESSAGE_BYTES];
+  FORMAT_INTO(text, format);
+  warning_list *given = warnings();
+  for (int at = 0; at < given->count; at++)
+    if (strcmp(given->texts[at], text) == 0)
       return;
-  mp_log_live(NULL);
-  fprintf(stderr, "meshpipe: warning: %s\n", text);
-  *MP_APPEND(warnings, warning_count) = mp_text_copy(text);
+  *MP_APPEND(given->texts, given->count) = mp_text_copy(text);
+  if (mp_current->hooks.log)
+    mp_current->hooks.log(MP_LOG_WARNING, text);
 }
 
 const char *mp_warning(int at) {
-  return at < warning_count ? warnings[at] : NULL;
+  return at < warnings()->count ? warnings()->texts[at] : NULL;
 }

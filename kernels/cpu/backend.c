@@ -7,8 +7,6 @@
 
 enum { PARALLEL_BYTES = 1 << 20 };
 
-bool mp_has_one_thread;
-
 mp_span mp_cpu_thread_span(int64_t count) {
   const int64_t thread = omp_get_thread_num(), threads = omp_get_num_threads();
   return (mp_span){count * thread / threads, count * (thread + 1) / threads};
@@ -32,9 +30,10 @@ static void copy(void *to, const void *from, size_t bytes) {
 }
 
 mp_backend_table mp_cpu_table(void) {
-  mp_has_one_thread = omp_get_max_threads() == 1;
+  mp_current->has_one_thread = omp_get_max_threads() == 1;
   return (mp_backend_table){
       .name = "cpu",
+      .device_name = "CPU",
       .is_host = true,
       .alloc = mp_cpu_alloc,
       .release = mp_cpu_release,

@@ -22,6 +22,3 @@ typedef struct {
 } mp_span;
 
 mp_span mp_cpu_thread_span(int64_t count);
-
-// Unmaps the pool's spare mappings that the memory limits leave no room for.
-void mp_cpu_trim_spares(void);

@@ -14,12 +14,22 @@ typedef struct {
   size_t bytes;
 } mapping;
 
-static mapping spares[MAX_SPARES];
-static int spare_count;
-static size_t spare_bytes, used_bytes, most_used_bytes;
+typedef struct {
+  mapping spares[MAX_SPARES];
+  int spare_count;
+  size_t spare_bytes, used_bytes, most_used_bytes;
+} page_pool;
+
+static void free_pool(void *part) {
+  const page_pool *state = part;
+  for (int at = 0; at < state->spare_count; at++)
+    munmap(state->spares[at].memory, state->spares[at].bytes);
+}
+
+MP_DEFINE_PART(page_pool, pool, MP_PART_CPU_POOL, free_pool)
 
 static bool is_pooled(size_t bytes) {
-  return bytes >= HUGE_PAGE && !mp_backend_is_checking; // Sanitizers see only malloc's bounds.
+  return bytes >= HUGE_PAGE && !mp_backend()->is_checking; // Sanitizers see only malloc's bounds.
 }
 
 static size_t whole_pages(size_t bytes) {
@@ -32,27 +42,27 @@ static size_t size_gap(mapping spare, size_t bytes) {
 
 static mapping take_nearest_spare(size_t bytes) {
   int best = 0;
-  for (int at = 1; at < spare_count; at++)
-    if (size_gap(spares[at], bytes) < size_gap(spares[best], bytes))
+  for (int at = 1; at < pool()->spare_count; at++)
+    if (size_gap(pool()->spares[at], bytes) < size_gap(pool()->spares[best], bytes))
       best = at;
-  const mapping spare = spares[best];
-  spares[best] = spares[--spare_count];
-  spare_bytes -= spare.bytes;
+  const mapping spare = pool()->spares[best];
+  pool()->spares[best] = pool()->spares[--pool()->spare_count];
+  pool()->spare_bytes -= spare.bytes;
   return spare;
 }
 
 static void keep_spare(void *memory, size_t bytes) {
-  if (spare_count == MAX_SPARES) {
+  if (pool()->spare_count == MAX_SPARES) {
     munmap(memory, bytes);
     return;
   }
-  spares[spare_count++] = (mapping){memory, bytes};
-  spare_bytes += bytes;
+  pool()->spares[pool()->spare_count++] = (mapping){memory, bytes};
+  pool()->spare_bytes += bytes;
 }
 
 static void trim_spares(size_t allowed_bytes) {
-  while (spare_count > 0 && spare_bytes > allowed_bytes) {
-    const mapping spare = take_nearest_spare(spare_bytes - allowed_bytes);
+  while (pool()->spare_count > 0 && pool()->spare_bytes > allowed_bytes) {
+    const mapping spare = take_nearest_spare(pool()->spare_bytes - allowed_bytes);
     munmap(spare.memory, spare.bytes);
   }
 }
@@ -70,7 +80,8 @@ static void *resize_spare(mapping spare, size_t bytes) {
 }
 
 static void *map_pages(size_t bytes) {
-  void *memory = spare_count > 0 ? resize_spare(take_nearest_spare(bytes), bytes) : MAP_FAILED;
+  void *memory =
+      pool()->spare_count > 0 ? resize_spare(take_nearest_spare(bytes), bytes) : MAP_FAILED;
   if (memory == MAP_FAILED) {
     trim_spares(0);
     memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -78,15 +89,16 @@ static void *map_pages(size_t bytes) {
       return NULL;
     madvise(memory, bytes, MADV_HUGEPAGE);
   }
-  used_bytes += bytes;
-  most_used_bytes = MP_MAX(most_used_bytes, used_bytes);
+  pool()->used_bytes += bytes;
+  pool()->most_used_bytes = MP_MAX(pool()->most_used_bytes, pool()->used_bytes);
   return memory;
 }
 
-void mp_cpu_trim_spares(void) {
+// Unmaps the spares that the memory limits leave no room for.
+static void trim_to_limits(void) {
   const size_t room = mp_host_limit_room_for_spares();
-  trim_spares(MP_MIN(most_used_bytes - used_bytes, room));
-  mp_host_limit_post_spares(spare_bytes);
+  trim_spares(MP_MIN(pool()->most_used_bytes - pool()->used_bytes, room));
+  mp_host_limit_post_spares(pool()->spare_bytes, trim_to_limits);
 }
 
 static size_t held_for(size_t bytes) {
@@ -99,17 +111,17 @@ void *mp_cpu_alloc(size_t bytes) {
   void *memory = is_pooled(bytes) ? map_pages(whole_pages(bytes)) : malloc(bytes);
   if (!memory)
     mp_host_limit_release(held_for(bytes));
-  mp_cpu_trim_spares();
+  trim_to_limits();
   return memory;
 }
 
 void mp_cpu_release(void *memory, size_t bytes) {
   if (is_pooled(bytes)) {
-    used_bytes -= whole_pages(bytes);
+    pool()->used_bytes -= whole_pages(bytes);
     keep_spare(memory, whole_pages(bytes));
   } else {
     free(memory);
   }
   mp_host_limit_release(held_for(bytes));
-  mp_cpu_trim_spares();
+  trim_to_limits();
 }

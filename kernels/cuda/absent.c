@@ -13,10 +13,6 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
   return reason;
 }
 
-const char *mp_cuda_device_name(void) {
-  return reason;
-}
-
 uint64_t mp_cuda_identify(int device) {
   return (uint64_t)device;
 }

@@ -5,6 +5,7 @@
 // second scans and links each tile in shared memory while the host reads the total.
 #include "kernels/array/compact.h"
 #include "kernels/array/compact_kernels.h"
+#include "kernels/cuda/cuda.cuh"
 
 #include <cub/block/block_scan.cuh>
 
@@ -185,9 +186,9 @@ __global__ void __launch_bounds__(MP_BLOCK)
 } // namespace
 
 void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_kept, mp_row_map *map) {
-  static int64_t *total; // Pinned, so that the kernel can write it.
+  int64_t *&total = mp_cuda()->row_total;
   if (!total)
-    total = static_cast<int64_t *>(mp_backend.alloc_pinned(sizeof *total));
+    total = static_cast<int64_t *>(mp_backend()->alloc_pinned(sizeof *total));
   const mp_lid rows = map->old_rows;
   const unsigned tiles = mp_cuda_blocks(rows, TILE_ROWS);
   MP_SCRATCH int64_t *tile_starts = MP_NEW(int64_t, tiles);
@@ -199,10 +200,10 @@ void mp_cuda_map_rows(const int32_t *counts, const mp_lid *row_to_kept, mp_row_m
       rows, {counts, row_to_kept, map->old_to_new, nullptr}, tile_starts, far_rows};
   mp_cuda_launch("summing counts", sum_tiles_kernel, mp_cuda_blocks(int64_t{tiles} * WARP),
                  MP_BLOCK, t, tiles, total);
-  mp_backend.record_event(MP_EVENT_ROW_TOTAL);
+  mp_backend()->record_event(MP_EVENT_ROW_TOTAL);
 
   link_tiles(t, rows, map); // On the guess that the rows do not grow.
-  mp_backend.wait_for_event(MP_EVENT_ROW_TOTAL);
+  mp_backend()->wait_for_event(MP_EVENT_ROW_TOTAL);
   map->new_rows = mp_failed() ? 0 : mp_narrow(*total);
   if (map->new_rows > rows)
     link_tiles(t, map->new_rows, map);

@@ -1,29 +1,18 @@
 // Finding and opening a GPU, and its memory and queue.
 #include "kernels/cuda/device.h"
 
-#include "kernels/backend/cuda_stream.cuh"
+#include "kernels/cuda/cuda.cuh"
 #include "kernels/cuda/patch.cuh"
 
 #include <cstdio>
 #include <cstdlib>
 #include <nvtx3/nvToolsExt.h>
 
-cudaStream_t mp_cuda_stream;
-
-bool mp_cuda_check(cudaError_t result, const char *what) {
-  return result == cudaSuccess ||
-         mp_fail(MP_RUN_FAILED, "the GPU failed in %s: %s; run.backend = \"cpu\" runs without it",
-                 what, cudaGetErrorString(result));
-}
-
 namespace {
-
-cudaEvent_t events[MP_EVENTS];
-cudaDeviceProp properties;
 
 void *alloc(size_t bytes) {
   void *memory = nullptr;
-  const cudaError_t result = cudaMallocAsync(&memory, bytes, mp_cuda_stream);
+  const cudaError_t result = cudaMallocAsync(&memory, bytes, mp_cuda()->stream);
   if (result == cudaErrorMemoryAllocation) {
     cudaGetLastError(); // The caller reports it, with sizes.
     return nullptr;
@@ -32,19 +21,19 @@ void *alloc(size_t bytes) {
 }
 
 void release(void *memory, size_t /*bytes*/) {
-  mp_cuda_check(cudaFreeAsync(memory, mp_cuda_stream), "a release");
+  mp_cuda_check(cudaFreeAsync(memory, mp_cuda()->stream), "a release");
 }
 
 void fill(void *memory, int byte, size_t bytes) {
-  mp_cuda_check(cudaMemsetAsync(memory, byte, bytes, mp_cuda_stream), "a fill");
+  mp_cuda_check(cudaMemsetAsync(memory, byte, bytes, mp_cuda()->stream), "a fill");
 }
 
 void copy(void *to, const void *from, size_t bytes) {
-  mp_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, mp_cuda_stream), "a copy");
+  mp_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, mp_cuda()->stream), "a copy");
 }
 
 void wait_for_queue() {
-  mp_cuda_check(cudaStreamSynchronize(mp_cuda_stream), "queued work");
+  mp_cuda_check(cudaStreamSynchronize(mp_cuda()->stream), "queued work");
 }
 
 void *alloc_pinned(size_t bytes) {
@@ -68,11 +57,11 @@ void release_outside_pool(void *memory) {
 }
 
 void record_event(int event) {
-  mp_cuda_check(cudaEventRecord(events[event], mp_cuda_stream), "queued work");
+  mp_cuda_check(cudaEventRecord(mp_cuda()->events[event], mp_cuda()->stream), "queued work");
 }
 
 void wait_for_event(int event) {
-  mp_cuda_check(cudaEventSynchronize(events[event]), "queued work");
+  mp_cuda_check(cudaEventSynchronize(mp_cuda()->events[event]), "queued work");
 }
 
 // All files are built for the same architectures, so if this kernel loads, the others do.
@@ -87,30 +76,30 @@ cudaError_t open_pool(int device) {
   if (result == cudaSuccess)
     result = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
   if (result == cudaSuccess)
-    result = cudaMallocAsync(&trial, 1, mp_cuda_stream);
-  return result == cudaSuccess ? cudaFreeAsync(trial, mp_cuda_stream) : result;
+    result = cudaMallocAsync(&trial, 1, mp_cuda()->stream);
+  return result == cudaSuccess ? cudaFreeAsync(trial, mp_cuda()->stream) : result;
 }
 
 cudaError_t open_context(int device) {
+  mp_context_reset_part(MP_PART_CUDA);
   cudaError_t result = cudaSetDevice(device);
   if (result == cudaSuccess)
-    result = cudaGetDeviceProperties(&properties, device);
+    result = cudaGetDeviceProperties(&mp_cuda()->properties, device);
   if (result == cudaSuccess)
-    result = cudaStreamCreateWithFlags(&mp_cuda_stream, cudaStreamNonBlocking);
-  for (cudaEvent_t &event : events)
+    result = cudaStreamCreateWithFlags(&mp_cuda()->stream, cudaStreamNonBlocking);
+  for (cudaEvent_t &event : mp_cuda()->events)
     if (result == cudaSuccess)
       result = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
   return result;
 }
 
-// NULL if the call succeeded, and otherwise a static string.
+// NULL if the call succeeded, and otherwise a text that the context holds.
 const char *explain(const char *problem, cudaError_t result) {
-  static char reason[MP_REASON_BYTES];
   if (result == cudaSuccess)
     return nullptr;
   cudaGetLastError();
-  snprintf(reason, sizeof reason, "%s: %s", problem, cudaGetErrorString(result));
-  return reason;
+  snprintf(mp_cuda()->reason, MP_REASON_BYTES, "%s: %s", problem, cudaGetErrorString(result));
+  return mp_cuda()->reason;
 }
 
 // The most that a block may ask for. Tests lower it, to act as a smaller card.
@@ -166,7 +155,8 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
 
   *table = {};
   table->name = "cuda";
-  table->device_bytes = properties.totalGlobalMem;
+  table->device_name = mp_cuda()->properties.name;
+  table->device_bytes = mp_cuda()->properties.totalGlobalMem;
   table->shared_bytes = shared_bytes_of(device);
   table->alloc = alloc;
   table->release = release;
@@ -192,10 +182,6 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
   table->begin_range = [](const char *name) { nvtxRangePushA(name); };
   table->end_range = [] { nvtxRangePop(); };
   return nullptr;
-}
-
-const char *mp_cuda_device_name(void) {
-  return properties.name;
 }
 
 uint64_t mp_cuda_identify(int device) {

@@ -8,6 +8,5 @@ MP_BEGIN_C
 int mp_cuda_count_devices(const char **why_none);
 const char *mp_cuda_open(int device, mp_backend_table *table);
 uint64_t mp_cuda_identify(int device);
-const char *mp_cuda_device_name(void);
 
 MP_END_C

@@ -1,6 +1,6 @@
 // Moving any number of arrays through one map, at memory bandwidth.
 #include "kernels/array/primitives.h"
-#include "kernels/backend/cuda_stream.cuh"
+#include "kernels/cuda/cuda.cuh"
 
 namespace {
 

@@ -1,4 +1,5 @@
 // Cuts a graph into the patches of patch.cuh, a block for each stretch of the curve.
+#include "kernels/cuda/cuda.cuh"
 #include "kernels/cuda/patch.cuh"
 
 #include "kernels/backend/launch.h"

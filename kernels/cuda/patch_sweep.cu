@@ -1,7 +1,7 @@
 // Sweeps over the patches of patch.cuh, a block for each.
 #include "kernels/cuda/patch.cuh"
 
-#include "kernels/backend/cuda_stream.cuh"
+#include "kernels/cuda/cuda.cuh"
 
 namespace {
 
@@ -116,7 +116,7 @@ void launch(const mp_patches &patches, const mp_patch_sweeps &sweeps) {
           cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
           "reserving shared memory"))
     return;
-  kernel<<<static_cast<unsigned>(patches.count), THREADS, bytes, mp_cuda_stream>>>(
+  kernel<<<static_cast<unsigned>(patches.count), THREADS, bytes, mp_cuda()->stream>>>(
       static_cast<const Patch *>(patches.headers), sweeps);
   mp_cuda_check(cudaGetLastError(), "a sweep");
 }

@@ -1,6 +1,6 @@
 // Scans and the sort, from CUB.
-#include "kernels/backend/cuda_stream.cuh"
 #include "kernels/backend/memory.h"
+#include "kernels/cuda/cuda.cuh"
 
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
@@ -46,7 +46,7 @@ void scan(const int32_t *values, mp_lid count, Sum *sums, Add add) {
                                                      padded<Sum>{values, count});
   with_workspace("a scan", [&](void *workspace, size_t &bytes) {
     return cub::DeviceScan::ExclusiveScan(workspace, bytes, input, sums, add, Sum{0}, count + 1,
-                                          mp_cuda_stream);
+                                          mp_cuda()->stream);
   });
 }
 
@@ -66,7 +66,7 @@ int mp_cuda_sort_pairs(uint64_t *const keys[2], mp_lid *const values[2], mp_lid 
   cub::DoubleBuffer<mp_lid> value_buffers(values[0], values[1]);
   with_workspace("a sort", [&](void *workspace, size_t &bytes) {
     return cub::DeviceRadixSort::SortPairs(workspace, bytes, key_buffers, value_buffers, count, 0,
-                                           key_bits, mp_cuda_stream);
+                                           key_bits, mp_cuda()->stream);
   });
   return key_buffers.selector;
 }

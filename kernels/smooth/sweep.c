@@ -13,8 +13,8 @@ double *mp_sweep_alloc(int64_t verts) {
 void mp_sweep_run(mp_lid slices, const mp_sweep_args *args) {
   if (slices == 0 || mp_failed())
     return;
-  if (mp_backend.sweep && !args->vert_weights && (mp_backend.is_host || !args->is_single))
-    mp_backend.sweep(slices, args);
+  if (mp_backend()->sweep && !args->vert_weights && (mp_backend()->is_host || !args->is_single))
+    mp_backend()->sweep(slices, args);
   else
     (args->is_single ? mp_sweep_single : mp_sweep)((int64_t)slices * MP_SLICE, *args);
 }

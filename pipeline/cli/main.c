@@ -1,11 +1,11 @@
 // The command line.
 #include "io/file/atomic_file.h"
-#include "io/hdf5/h5.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "pipeline/cli/help.h"
 #include "pipeline/cli/init.h"
 #include "pipeline/cli/inspect.h"
+#include "pipeline/cli/process.h"
 #include "pipeline/files/save.h"
 #include "pipeline/files/shared_files.h"
 #include "pipeline/job/runner.h"
@@ -14,7 +14,6 @@
 #include "pipeline/report/section.h"
 
 #include <assert.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -39,7 +38,7 @@ static int parse_option(command_line *line, const char *argument, const char *ne
   if (!value) {
     mp_fail(MP_BAD_INPUT, "%s needs a value; see meshpipe --help", argument);
   } else if (strcmp(argument, "--quiet") == 0) {
-    mp_set_verbosity(mp_rank() == 0 ? MP_LOG_WARNINGS : MP_LOG_NOTHING);
+    mp_process_be_quiet();
   } else if (strcmp(name, "set") == 0) {
     *MP_APPEND(line->overrides, line->override_count) = value;
   } else {
@@ -178,11 +177,7 @@ static void dispatch(command_line *line, double start) {
 
 int main(int argc, char **argv) {
   const double start = mp_seconds();
-  mp_restart_listen();
-  mp_h5_start();
-  mp_comm_start();
-  mp_atomic_files_handle_signals();
-  mp_set_verbosity(mp_rank() == 0 ? MP_LOG_ALL : MP_LOG_NOTHING);
+  mp_process_start();
 
   command_line line;
   parse_command_line(&line, argc, argv);
@@ -192,11 +187,5 @@ int main(int argc, char **argv) {
   free(line.words);
   free(line.overrides);
   assert(mp_live_bytes() == 0);
-
-  mp_log_live(NULL);
-  if (!mp_agree() && mp_rank() == 0)
-    fprintf(stderr, "meshpipe: %s%s\n",
-            mp_first_failure.status == MP_STOPPED ? "" : "error: ", mp_first_failure.message);
-  mp_comm_stop();
-  return (int)mp_first_failure.status;
+  return mp_process_finish();
 }

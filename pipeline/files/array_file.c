@@ -48,7 +48,7 @@ static void write_window(void *context, int64_t first, int64_t bytes, void *wind
 }
 
 static bool uses_mpi_io(void) {
-  return mp_io.is_collective || mp_io.hints;
+  return mp_io()->is_collective || mp_io()->hints;
 }
 
 static void expect_bytes(const char *part, const mp_file_spec *spec) {
@@ -104,7 +104,7 @@ static void write_runs(const mp_array_file *file, const char *path, const char *
 }
 
 static void lay_out(const mp_file_spec *spec, const mp_atomic_file *pending, int64_t *addresses) {
-  if (mp_io.hints)
+  if (mp_io()->hints)
     mp_mpi_file_recreate(pending->path, spec->label);
   if (!mp_failed() && mp_h5_create_empty(pending->path, spec, addresses))
     mp_atomic_file_reserve(pending);

@@ -19,7 +19,7 @@ bool mp_input_open(mp_source *source, const mp_input_options *options, bool want
   mp_source_open(source, options, comm, wants_global_fields && mp_rank() == 0);
   // The lowest rank's failure is the one that is shown, so this is seen only if rank 0 had none.
   MP_HOST_SCRATCH char *refusal =
-      was_well && mp_rank() > 0 && !mp_all_have_failed() ? mp_take_refusal() : NULL;
+      was_well && mp_rank() > 0 && !mp_current->failure.is_agreed ? mp_take_refusal() : NULL;
   if (refusal)
     mp_fail(MP_BAD_INPUT, "rank %d does not see the files that rank 0 does: %s", mp_rank(),
             refusal);
@@ -211,7 +211,7 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   refuse_if_unwritten(&source->corners);
   refuse_if_unwritten(&source->types);
   const double bytes = source_bytes(source);
-  if (bytes / mp_ranks() > mp_budget.bytes_for_a_rank)
+  if (bytes / mp_ranks() > mp_current->budget.bytes_for_a_rank)
     mp_fail_for_memory(bytes / mp_ranks());
   mp_progress_expect_bytes(bytes, mp_ranks());
   *mesh = (mp_mesh){.verts.own = mp_distribution_even(source->points.rows),

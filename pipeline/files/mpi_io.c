@@ -2,13 +2,11 @@
 
 #include "kernels/base/host.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/communicator.h"
 
-#include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <zlib.h>
-
-mp_io_choice mp_io;
 
 typedef struct {
   int64_t address;
@@ -39,8 +37,8 @@ static bool open_file(MPI_Comm ranks, const char *path, int mode, const char *la
                       MPI_File *handle) {
   MPI_Info hints;
   MPI_Info_create(&hints);
-  for (int at = 0; mp_io.hints && at < mp_io.hints->child_count; at++)
-    MPI_Info_set(hints, mp_io.hints->children[at].key, mp_io.hints->children[at].text);
+  for (int at = 0; mp_io()->hints && at < mp_io()->hints->child_count; at++)
+    MPI_Info_set(hints, mp_io()->hints->children[at].key, mp_io()->hints->children[at].text);
   const bool is_open = check(MPI_File_open(ranks, path, mode, hints, handle), label);
   MPI_Info_free(&hints);
   return is_open;
@@ -57,7 +55,7 @@ mp_mpi_file *mp_mpi_file_open(const char *path, const char *label) {
   mp_mpi_file *file = MP_HOST_NEW(mp_mpi_file, 1);
   file->label = label;
   if (mp_agree())
-    open_file(MPI_COMM_WORLD, path, MPI_MODE_RDWR, label, &file->handle);
+    open_file(mp_communicator(), path, MPI_MODE_RDWR, label, &file->handle);
   if (mp_agree())
     return file;
   free(file);
@@ -65,7 +63,7 @@ mp_mpi_file *mp_mpi_file_open(const char *path, const char *label) {
 }
 
 void mp_mpi_file_put(mp_mpi_file *file, int64_t address, const void *data, size_t bytes) {
-  check((mp_io.is_collective ? MPI_File_write_at_all : MPI_File_write_at)(
+  check((mp_io()->is_collective ? MPI_File_write_at_all : MPI_File_write_at)(
             file->handle, address, data, (int)bytes, MPI_BYTE, MPI_STATUS_IGNORE),
         file->label);
   if (bytes > 0)
@@ -88,7 +86,7 @@ static void verify(const mp_mpi_file *file) {
 
 void mp_mpi_file_close(mp_mpi_file *file) {
   check(MPI_File_sync(file->handle), file->label);
-  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Barrier(mp_communicator());
   check(MPI_File_sync(file->handle), file->label);
   verify(file);
   check(MPI_File_close(&file->handle), file->label);

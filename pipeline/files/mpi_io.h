@@ -10,7 +10,7 @@ typedef struct {
 } mp_io_choice;
 
 // Output files follow it. With neither part set, they are written without MPI-IO.
-extern mp_io_choice mp_io;
+MP_DEFINE_PART(mp_io_choice, mp_io, MP_PART_MPI_IO, NULL)
 
 typedef struct mp_mpi_file mp_mpi_file;
 

@@ -6,27 +6,28 @@
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "pipeline/files/load.h"
+#include "pipeline/files/mpi_io.h"
 #include "pipeline/files/save.h"
 #include "pipeline/mesh/balance.h"
 #include "pipeline/mesh/checksum.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/section.h"
 #include "pipeline/report/summary.h"
-#include "pipeline/smooth/halo.h"
 
 #include <sys/resource.h>
 
 static void describe_run(json_t *report, const mp_resources *resources) {
   MP_HOST_SCRATCH char *detail =
-      resources->why_no_gpu ? mp_format(" (no GPU: %s)", resources->why_no_gpu)
-      : mp_backend.is_host  ? mp_text_copy("")
-                            : mp_format(" (%s%s)", mp_backend_device_name(),
-                                        mp_transport.stays_on_gpu ? ", CUDA-aware MPI" : "");
+      resources->why_no_gpu[0] ? mp_format(" (no GPU: %s)", resources->why_no_gpu)
+      : mp_backend()->is_host
+          ? mp_text_copy("")
+          : mp_format(" (%s%s)", mp_backend()->device_name,
+                      mp_backend()->halos_stay_on_gpu ? ", CUDA-aware MPI" : "");
   mp_log("meshpipe %s: ranks %d, threads %d, backend %s%s", MP_VERSION, mp_ranks(),
-         resources->threads, mp_backend.name, detail);
+         resources->threads, mp_backend()->name, detail);
   mp_json_set_text(report, "version", MP_VERSION);
-  mp_json_set_text(report, "backend", mp_backend.name);
-  mp_json_set_text(report, "device", mp_backend_device_name());
+  mp_json_set_text(report, "backend", mp_backend()->name);
+  mp_json_set_text(report, "device", mp_backend()->device_name);
   mp_json_set_count(report, "ranks", mp_ranks());
   mp_json_set_count(report, "threads", resources->threads);
 }
@@ -36,7 +37,7 @@ static void read_input(mp_job *job, mp_mesh *mesh, json_t *report) {
   mp_source source;
   *mesh = (mp_mesh){0};
   if (mp_job_open_input(job, &source)) {
-    mp_budget.expected_bytes = mp_job_estimate_bytes(job, &source, mp_ranks());
+    mp_current->budget.expected_bytes = mp_job_estimate_bytes(job, &source, mp_ranks());
     mp_mesh_load(mesh, &source, job->files.has_original_ids);
   }
   mp_json_set_text(section.metrics, "path", job->input.path);
@@ -68,7 +69,8 @@ static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report,
 static void describe_memory(json_t *report) {
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  uint64_t peaks[2] = {(uint64_t)usage.ru_maxrss * 1024, mp_backend.is_host ? 0 : mp_peak_bytes()};
+  uint64_t peaks[2] = {(uint64_t)usage.ru_maxrss * 1024,
+                       mp_backend()->is_host ? 0 : mp_peak_bytes()};
   mp_comm_reduce_each(MP_OP_MAX, peaks, 2);
   mp_json_set_count(report, "peak_host_bytes", (int64_t)peaks[0]);
   mp_json_set_count(report, "peak_device_bytes", (int64_t)peaks[1]);
@@ -94,6 +96,7 @@ void mp_job_run(mp_job *job, bool resumes, double start) {
   const mp_resources resources = mp_resources_acquire(&job->run);
   if (mp_failed())
     return;
+  *mp_io() = (mp_io_choice){job->run.io == MP_IO_COLLECTIVE, job->run.io_hints};
   json_auto_t *report = json_object();
   describe_run(report, &resources);
   mp_resources_advise(&job->run, &resources);
@@ -130,4 +133,5 @@ void mp_job_run(mp_job *job, bool resumes, double start) {
   if (restart.first_violation)
     mp_fail(MP_LIMIT_MISSED, "%s; the output and the report are written", restart.first_violation);
   mp_restart_end(&restart, is_done);
+  mp_context_reset_part(MP_PART_MPI_IO);
 }

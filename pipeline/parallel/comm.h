@@ -1,4 +1,4 @@
-// The ranks, and all traffic between them. Only this and mpi_io.h call MPI.
+// The ranks, and all traffic between them. Only this, mpi_io.h and the command line call MPI.
 //
 // Every collective call starts by agreeing on whether any rank has failed, and if one has, does
 // nothing and gives zeros. So a rank that fails may skip ahead to its next collective call,
@@ -7,20 +7,11 @@
 
 #include "kernels/base/status.h"
 
-void mp_comm_start(void);
-void mp_comm_stop(void);
-
 int mp_rank(void);
 int mp_ranks(void);
 
 // Collective. False if any rank has failed; all then hold the lowest such rank's failure.
 bool mp_agree(void);
-
-// Whether the ranks have agreed on a failure.
-bool mp_all_have_failed(void);
-
-// Only after all ranks have agreed on a failure, and dropped what they were doing.
-void mp_comm_forget_failure(void);
 
 // Collective, on host memory. After a failure a reduction gives its identity.
 uint64_t mp_comm_reduce(mp_op op, uint64_t value);
@@ -43,8 +34,9 @@ void *mp_comm_gather_node(const void *item, size_t item_bytes, int *node_rank, i
 // Collective. From where this rank's rows for each rank start, where each rank's for it do.
 int64_t *mp_comm_transpose_starts(const int64_t *sent_starts);
 
-// Longer messages go in pieces: MPI counts are ints, and some stacks fail near 2 GiB.
-extern size_t mp_max_message_bytes;
+// Longer messages go in pieces: MPI counts are ints, and some stacks fail near 2 GiB. The
+// limit starts at 512 MiB.
+void mp_comm_limit_messages(size_t bytes);
 
 // Whether MPI says that it takes pointers to a GPU's memory.
 bool mp_comm_reaches_gpu(void);

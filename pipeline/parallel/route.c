@@ -67,7 +67,7 @@ static void exchange(mp_message_buffers out, mp_message_buffers in, size_t row_b
   const byte_layout from = measure(out, row_bytes), to = measure(in, row_bytes);
   mp_copy((char *)in.rows + to.own_begin, (char *)out.rows + from.own_begin,
           from.own_end - from.own_begin);
-  if (mp_backend.is_host)
+  if (mp_backend()->is_host)
     exchange_on_host(out, in, row_bytes);
   else
     exchange_through_host(out, in, row_bytes);

@@ -62,14 +62,16 @@ static void hold_memory(const node_limits *node) {
   const mp_cgroup_limits *limits = &node->limits[node->rank].of[MP_CGROUP_BYTES];
   const bool shares = limits->count > 0 && node->ranks > 1;
   MP_HOST_SCRATCH char *name = mp_format("/meshpipe-%016" PRIx64, node->limits[0].token);
-  mp_host_account *accounts =
-      shares ? map_shared(name, (size_t)node->ranks * sizeof *accounts) : NULL;
+  const size_t bytes = (size_t)node->ranks * sizeof(mp_host_account);
+  mp_host_account *accounts = shares ? map_shared(name, bytes) : NULL;
   mp_agree(); // All have opened the name before it goes.
   if (shares)
     shm_unlink(name);
-  if (limits->count > 0)
-    mp_host_limit_start(accounts ? accounts : MP_HOST_NEW(mp_host_account, node->ranks),
-                        node->rank);
+  if (limits->count > 0 && !accounts) {
+    accounts = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mp_require_memory(accounts == MAP_FAILED ? NULL : accounts);
+  }
+  mp_host_limit_start(accounts, node->rank, node->ranks);
   for (int at = 0; at < limits->count; at++) {
     int *ranks = MP_HOST_NEW(int, node->ranks);
     mp_host_limit_add(limits->amounts[at], ranks,

@@ -1,12 +1,10 @@
 #include "pipeline/platform/resources.h"
 
-#include "kernels/backend/backend.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
-#include "pipeline/files/mpi_io.h"
+#include "kernels/select_backend.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/platform/threads.h"
-#include "pipeline/smooth/halo.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -70,27 +68,27 @@ static bool keeps_halos_on_gpu(void) {
   return is_asked && mp_comm_reaches_gpu();
 }
 
-// Collective. Takes this rank's reason for having no GPU, or NULL. Returns the lowest rank's
-// reason, or NULL if every rank has a GPU. A job that demands GPUs fails with it.
-static const char *first_reason(const char *why_none, mp_backend_choice choice) {
-  static char first[MP_REASON_BYTES];
+// Collective. Takes this rank's reason for having no GPU, or NULL. Returns whether every rank has a
+// GPU, and otherwise puts the lowest rank's reason into `first`. A job that demands GPUs then
+// fails.
+static bool all_have_gpus(const char *why_none, mp_backend_choice choice, char *first) {
   if (why_none && choice == MP_BACKEND_CUDA)
     mp_fail(MP_BAD_INPUT,
             "run.backend is \"cuda\", but rank %d has no GPU: %s; set it to \"auto\" or \"cpu\"",
             mp_rank(), why_none);
   if (why_none && mp_rank() == 0)
-    snprintf(first, sizeof first, "%s", why_none);
+    snprintf(first, MP_REASON_BYTES, "%s", why_none);
   else if (why_none)
-    snprintf(first, sizeof first, "on rank %d, %s", mp_rank(), why_none);
+    snprintf(first, MP_REASON_BYTES, "on rank %d, %s", mp_rank(), why_none);
   int count;
-  MP_HOST_SCRATCH char *all = mp_comm_gather_all(first, why_none != NULL, sizeof first, &count);
-  if (mp_failed())
-    return "the job has failed";
-  return count > 0 ? memcpy(first, all, sizeof first) : NULL;
+  MP_HOST_SCRATCH char *all = mp_comm_gather_all(first, why_none != NULL, MP_REASON_BYTES, &count);
+  if (count > 0)
+    memcpy(first, all, MP_REASON_BYTES);
+  return count == 0 && !mp_failed();
 }
 
-// Collective. Opens a GPU on every rank, or returns why it cannot.
-static const char *take_gpu(int gpus, mp_backend_choice choice, bool checking) {
+// Collective. Opens a GPU on every rank, or returns false and says why not.
+static bool take_gpu(int gpus, mp_backend_choice choice, bool checking, char *why_not) {
   uint64_t view = 0;
   for (int gpu = 0; gpu < gpus; gpu++)
     view = mp_hash_pair(view, mp_backend_identify_gpu(gpu));
@@ -98,9 +96,8 @@ static const char *take_gpu(int gpus, mp_backend_choice choice, bool checking) {
   MP_HOST_SCRATCH uint64_t *views =
       mp_comm_gather_node(&view, sizeof view, &node_rank, &node_ranks);
   const int gpu = mp_choose_gpu(views, node_rank, gpus);
-  const char *why_not = first_reason(mp_backend_use_gpu(gpu, checking), choice);
-  if (why_not)
-    return why_not;
+  if (!all_have_gpus(mp_backend_use_gpu(gpu, checking), choice, why_not))
+    return false;
   const uint64_t identity = mp_backend_identify_gpu(gpu);
   MP_HOST_SCRATCH uint64_t *taken =
       mp_comm_gather_node(&identity, sizeof identity, &node_rank, &node_ranks);
@@ -111,25 +108,23 @@ static const char *take_gpu(int gpus, mp_backend_choice choice, bool checking) {
     mp_warn(
         "%d ranks share one GPU, which is slower than one rank on it; start a rank for each GPU",
         (int)most);
-  mp_transport = (mp_halo_transport){most > 1, mp_ranks() > 1 && keeps_halos_on_gpu()};
-  mp_budget.bytes_for_a_rank = (double)mp_backend.device_bytes / MP_MAX(sharers, 1);
-  return NULL;
+  mp_backend()->ranks_share_gpus = most > 1;
+  mp_backend()->halos_stay_on_gpu = mp_ranks() > 1 && keeps_halos_on_gpu();
+  mp_current->budget.bytes_for_a_rank = (double)mp_backend()->device_bytes / MP_MAX(sharers, 1);
+  return true;
 }
 
-static const char *select_backend(mp_backend_choice choice) {
+static void select_backend(mp_backend_choice choice, char *why_no_gpu) {
   const char *checking_variable = getenv("MESHPIPE_CHECK");
   const bool checking = checking_variable && strcmp(checking_variable, "1") == 0;
   mp_backend_use_cpu(checking);
   if (choice == MP_BACKEND_CPU)
-    return NULL;
+    return;
   const char *why_none = NULL;
   const int gpus = mp_backend_count_gpus(&why_none);
-  why_none = first_reason(gpus == 0 ? why_none : NULL, choice);
-  if (!why_none && gpus > 0)
-    why_none = take_gpu(gpus, choice, checking);
-  if (why_none)
+  if (!all_have_gpus(gpus == 0 ? why_none : NULL, choice, why_no_gpu) || gpus == 0 ||
+      !take_gpu(gpus, choice, checking, why_no_gpu))
     mp_backend_use_cpu(checking); // This rank may have opened its GPU where another could not.
-  return why_none;
 }
 
 void mp_resources_advise(const mp_run_options *options, const mp_resources *resources) {
@@ -151,10 +146,9 @@ void mp_resources_advise(const mp_run_options *options, const mp_resources *reso
 mp_resources mp_resources_acquire(const mp_run_options *options) {
   const mp_quotas quotas = mp_quotas_apply();
   const mp_threads threads = mp_threads_start((int)options->threads, &quotas);
-  mp_io = (mp_io_choice){options->io == MP_IO_COLLECTIVE, options->io_hints};
-  mp_budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(&quotas), 0};
-  const mp_resources resources = {threads.count, threads.idle_cores, threads.were_unbound,
-                                  select_backend((mp_backend_choice)options->backend)};
+  mp_current->budget = (mp_memory_budget){mp_ranks(), share_of_host_memory(&quotas), 0};
+  mp_resources resources = {threads.count, threads.idle_cores, threads.were_unbound, ""};
+  select_backend((mp_backend_choice)options->backend, resources.why_no_gpu);
   mp_agree();
   return resources;
 }

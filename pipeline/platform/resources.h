@@ -2,6 +2,7 @@
 #pragma once
 
 #include "io/config/keys.h"
+#include "kernels/backend/backend.h"
 
 typedef enum { MP_BACKEND_AUTO, MP_BACKEND_CUDA, MP_BACKEND_CPU } mp_backend_choice;
 
@@ -22,7 +23,7 @@ void mp_run_options_check(const mp_run_options *options);
 typedef struct {
   int threads, idle_cores;
   bool threads_were_unbound;
-  const char *why_no_gpu; // If one was sought and some rank has none.
+  char why_no_gpu[MP_REASON_BYTES]; // Empty unless one was sought and some rank has none.
 } mp_resources;
 
 // Collective. Selects the back end.

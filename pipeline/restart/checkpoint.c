@@ -103,9 +103,9 @@ bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
 
 // Puts the file's name and the mend round whatever was wrong with it.
 static void refuse_as_damaged(const char *path) {
-  if (mp_first_failure.status == MP_RUN_FAILED)
+  if (mp_current->failure.status == MP_RUN_FAILED)
     return;
-  mp_first_failure.status = MP_OK;
+  mp_forget_failure();
   mp_fail(MP_BAD_INPUT, "%s: the checkpoint is damaged; remove it to start afresh", path);
 }
 

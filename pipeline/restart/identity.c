@@ -45,9 +45,9 @@ static uint64_t checksum_reference(const mp_reference_file *reference) {
       sum += checksum_column(columns[at], mp_hash((uint64_t)at));
   }
   mp_source_close(&source);
-  if (mp_agree() || mp_first_failure.status != MP_BAD_INPUT)
+  if (mp_agree() || mp_current->failure.status != MP_BAD_INPUT)
     return sum;
-  mp_comm_forget_failure();
+  mp_forget_failure();
   return 0;
 }
 

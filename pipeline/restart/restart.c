@@ -8,20 +8,8 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static volatile sig_atomic_t is_signalled;
-
-static void note_signal(int signal_number) {
-  (void)signal_number;
-  is_signalled = true;
-}
-
-void mp_restart_listen(void) {
-  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
-}
 
 void mp_restart_start_afresh(const mp_restart *restart) {
   if (mp_rank() == 0 && access(restart->checkpoint_path, F_OK) == 0)
@@ -172,8 +160,9 @@ bool mp_restart_poll(mp_restart *restart, const mp_mesh *mesh, const mp_restart_
   mp_backend_wait();
   mp_progress(done, total);
   const bool is_due = mp_seconds() - restart->last_checkpoint >= restart->checkpoint_seconds;
+  const bool must_stop = mp_current->hooks.asks_to_stop && mp_current->hooks.asks_to_stop();
   const uint64_t asked =
-      mp_comm_reduce(MP_OP_OR, (is_signalled ? MUST_STOP : 0) | (is_due ? IS_DUE : 0));
+      mp_comm_reduce(MP_OP_OR, (must_stop ? MUST_STOP : 0) | (is_due ? IS_DUE : 0));
   if (asked)
     save(restart, mesh, state, done);
   if (asked & MUST_STOP)
@@ -193,6 +182,6 @@ void mp_restart_trace(mp_restart *restart, const char *what, int64_t iteration, 
 }
 
 int64_t mp_sweeps_between_pauses(const mp_mesh *mesh) {
-  const int64_t vertex_sweeps = mp_backend.is_host ? 1 << 24 : 1 << 29;
+  const int64_t vertex_sweeps = mp_backend()->is_host ? 1 << 24 : 1 << 29;
   return MP_MIN(1024, 1 + vertex_sweeps / (1 + mesh->verts.own.total / mp_ranks()));
 }

@@ -22,9 +22,6 @@ typedef struct {
   bool is_returning;
 } mp_restart;
 
-// From now on SIGUSR1 asks for a checkpoint. Not collective.
-void mp_restart_listen(void);
-
 // Warns if there is a checkpoint.
 void mp_restart_start_afresh(const mp_restart *restart);
 

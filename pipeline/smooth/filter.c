@@ -20,21 +20,20 @@ static int64_t values_of(const mp_filter *f) {
 
 // Collective, as the ranks' GPUs may differ and their halos must not.
 static bool has_patches(const mp_filter *f) {
-  static bool has_said;
-  if (f->method == MP_SINC && !mp_backend.patches_take_source_term)
+  if (f->method == MP_SINC && !mp_backend()->patches_take_source_term)
     return false;
-  if (mp_comm_sum(!mp_backend.make_patches && !mp_backend_is_checking) == 0)
+  if (mp_comm_sum(!mp_backend()->make_patches && !mp_backend()->is_checking) == 0)
     return true;
-  if (!has_said)
+  if (!mp_backend()->has_noted_single_sweeps)
     mp_log("note: a GPU has too little shared memory for patches, so it makes single sweeps");
-  has_said = true;
+  mp_backend()->has_noted_single_sweeps = true;
   return false;
 }
 
 // Without patches, deep halos only save exchanges, and a large sweep hides its own.
 static bool deep_halos_pay(const mp_filter *f) {
   const mp_gid hides_an_exchange = 500000;
-  return has_patches(f) || mp_transport.ranks_share_gpus ||
+  return has_patches(f) || mp_backend()->ranks_share_gpus ||
          verts_of(f)->own.total / mp_ranks() < hides_an_exchange;
 }
 
@@ -42,9 +41,9 @@ static bool deep_halos_pay(const mp_filter *f) {
 // patch's edge.
 static mp_halo create_halo(const mp_filter *f, bool may_batch) {
   const int64_t passes = f->iterations * (f->method == MP_TAUBIN ? 2 : 1);
-  const bool batches = may_batch && passes >= (mp_backend.is_host ? 16 : 32) && !f->weights &&
+  const bool batches = may_batch && passes >= (mp_backend()->is_host ? 16 : 32) && !f->weights &&
                        !(f->mesh->types & MP_SOLID_TYPES) && deep_halos_pay(f);
-  return mp_halo_create(verts_of(f), f->graph, batches ? mp_backend.patch_rings : 1);
+  return mp_halo_create(verts_of(f), f->graph, batches ? mp_backend()->patch_rings : 1);
 }
 
 static double *fetch_points(const mp_filter *f, mp_lid rows) {

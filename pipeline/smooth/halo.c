@@ -5,8 +5,6 @@
 #include "kernels/smooth/halo_kernels.h"
 #include "pipeline/parallel/comm.h"
 
-mp_halo_transport mp_transport;
-
 static bool may_grow(const mp_index_map *verts) {
   const mp_lid negligible = 4096;
   return mp_comm_sum(verts->ghosts > verts->own.count / 2 + negligible) == 0 && !mp_failed();

@@ -6,14 +6,6 @@
 #include "kernels/mesh/graph.h"
 #include "pipeline/parallel/index_map.h"
 
-// Set at start.
-typedef struct {
-  bool ranks_share_gpus;
-  bool stays_on_gpu; // Otherwise a halo passes through the host.
-} mp_halo_transport;
-
-extern mp_halo_transport mp_transport;
-
 typedef struct {
   int rings;
   mp_index_map verts; // The own ones keep their places, and the ghosts get new ones.

@@ -23,16 +23,16 @@ static void order_slices(mp_sweeper *sweeper) {
 mp_sweeper mp_sweeper_create(const mp_halo *halo, const mp_recurrence *recurrence) {
   const bool has_source_term = recurrence->source_term != NULL;
   mp_sweeper sweeper = {.halo = halo};
-  if (halo->rings > 1 && (!has_source_term || mp_backend.patches_take_source_term))
+  if (halo->rings > 1 && (!has_source_term || mp_backend()->patches_take_source_term))
     sweeper.patches = mp_patches_create(&halo->graph, halo->verts.own.count, recurrence->is_single);
   for (int at = 0; at < 2 && has_source_term && sweeper.patches.count > 0; at++)
     sweeper.spares[at] = mp_sweeper_alloc(halo);
   if (mp_ranks() > 1) {
     order_slices(&sweeper);
     sweeper.send_buffer = mp_comm_buffer_alloc(
-        2 * (size_t)halo->verts.to_owners.arrived * row_bytes, mp_transport.stays_on_gpu);
-    sweeper.receive_buffer =
-        mp_comm_buffer_alloc(2 * (size_t)halo->verts.ghosts * row_bytes, mp_transport.stays_on_gpu);
+        2 * (size_t)halo->verts.to_owners.arrived * row_bytes, mp_backend()->halos_stay_on_gpu);
+    sweeper.receive_buffer = mp_comm_buffer_alloc(2 * (size_t)halo->verts.ghosts * row_bytes,
+                                                  mp_backend()->halos_stay_on_gpu);
   }
   sweeper.is_ready = mp_agree();
   return sweeper;
@@ -60,17 +60,17 @@ static void exchange(const mp_sweeper *sweeper, const mp_recurrence *recurrence,
   for (int at = 0; at < arrays; at++)
     mp_gather_into(sweeper->send_buffer + at * sent_values, rows[at], row_bytes,
                    verts->request_to_vert, (mp_lid)route->arrived);
-  if (!mp_backend.is_host) { // The mark also shows that the last ghosts have left the inbox.
-    mp_backend.record_event(MP_EVENT_HALO);
+  if (!mp_backend()->is_host) { // The mark also shows that the last ghosts have left the inbox.
+    mp_backend()->record_event(MP_EVENT_HALO);
     mp_sweep_run(interior_slices, interior);
-    mp_backend.wait_for_event(MP_EVENT_HALO);
+    mp_backend()->wait_for_event(MP_EVENT_HALO);
   }
   for (int at = 0; at < arrays; at++)
     mp_comm_begin_exchange(
         (mp_message_buffers){sweeper->send_buffer + at * sent_values, route->arrived_starts},
         (mp_message_buffers){sweeper->receive_buffer + at * ghost_values, route->sent_starts},
         row_bytes);
-  if (mp_backend.is_host)
+  if (mp_backend()->is_host)
     mp_sweep_run(interior_slices, interior);
   mp_comm_end_exchange();
   for (int at = 0; at < arrays; at++)

@@ -47,11 +47,11 @@ static double *read_sizes(const mp_stage *stage, const mp_mesh *mesh) {
 // The peak is in the last round, which holds the children's corners as ids and as indices.
 static void refuse_if_too_large(const mp_stage *stage, const mp_mesh *mesh, double cells) {
   const double bytes = cells * (mesh->types & MP_TYPE_BIT(MP_TET) ? 70 : 60) / mp_ranks();
-  if (bytes > mp_budget.bytes_for_a_rank || cells / mp_ranks() > INT32_MAX)
+  if (bytes > mp_current->budget.bytes_for_a_rank || cells / mp_ranks() > INT32_MAX)
     mp_setting_refuse(stage->setting,
                       "this would make at least %.2g cells, which need over %.2g GiB on each rank "
                       "where there are %.3g; refine less, or use more ranks on more nodes",
-                      cells, bytes / 0x1p30, mp_budget.bytes_for_a_rank / 0x1p30);
+                      cells, bytes / 0x1p30, mp_current->budget.bytes_for_a_rank / 0x1p30);
 }
 
 // The cells that refinement is sure to leave.

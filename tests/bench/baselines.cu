@@ -105,7 +105,7 @@ struct product {
     from =
         static_cast<double *>(mp_alloc_from_host(laid_out.data(), csr.verts, 3 * sizeof(double)));
     require_success(cusparseCreate(&handle));
-    require_success(cusparseSetStream(handle, mp_cuda_stream));
+    require_success(cusparseSetStream(handle, mp_cuda()->stream));
     require_success(cusparseCreateCsr(&matrix, csr.verts, csr.verts, csr.entries, csr.starts,
                                       csr.neighbours, weights, CUSPARSE_INDEX_32I,
                                       CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO, CUDA_R_64F));
@@ -187,7 +187,7 @@ double bench_time(void (*work)(const void *context), const void *context) {
   for (size_t run = 0; run < warm_ups + runs; run++) {
     work(context);
     if (run + 1 >= warm_ups)
-      mp_cuda_check(cudaEventRecord(events[run + 1 - warm_ups], mp_cuda_stream), "timing");
+      mp_cuda_check(cudaEventRecord(events[run + 1 - warm_ups], mp_cuda()->stream), "timing");
   }
   mp_backend_wait();
   std::vector<float> times(runs);

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "kernels/array/primitives.h"
+#include "kernels/select_backend.h"
 
 MP_BEGIN_C
 
 // The median, in ms, of several runs of `work`, timed by events on the back end's stream.
 double bench_time(void (*work)(const void *context), const void *context);
 
-void bench_require(bool classes, const char *what);
+void bench_require(bool holds, const char *what);
 
 // A host copy of a back-end array, for free().
 void *bench_fetch(const void *array, size_t bytes);

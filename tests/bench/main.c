@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void bench_require(bool classes, const char *what) {
-  if (classes && !mp_failed())
+void bench_require(bool holds, const char *what) {
+  if (holds && !mp_failed())
     return;
-  fprintf(stderr, "check failed: %s\n%s\n", what, mp_first_failure.message);
+  fprintf(stderr, "check failed: %s\n%s\n", what, mp_current->failure.message);
   exit(1);
 }
 
@@ -41,7 +41,7 @@ int main(int argc, char **argv) {
   bench_require(gpus > 0, why_none);
   bench_run_setup(verts); // First, so that it pays for loading kernels and growing the pool.
   const double rate = measure_copy_rate();
-  printf("%s, copy %.0f GB/s, medians in ms\n", mp_backend_device_name(), rate / 1e6);
+  printf("%s, copy %.0f GB/s, medians in ms\n", mp_backend()->device_name, rate / 1e6);
   bench_run_sweep(MP_TERRAIN, verts, rate);
   bench_run_sweep(MP_TETS, verts, rate);
   bench_run_compaction(verts, rate);

@@ -129,7 +129,7 @@ static void print_patch_sweeps(const mp_mesh *mesh, const mp_graph *graph, doubl
     double making_ms;
     time_long_run(mesh, graph, 1, is_single, &making_ms, &plain);
     const double ms =
-        time_long_run(mesh, graph, mp_backend.patch_rings, is_single, &making_ms, &ours);
+        time_long_run(mesh, graph, mp_backend()->patch_rings, is_single, &making_ms, &ours);
     bench_require(memcmp(ours, plain, 3 * (size_t)graph->verts * sizeof(double)) == 0,
                   "patches give the bits of single sweeps");
     const double own_floor = floor_ms - is_single * floor_ms * 24 / 76; // At a valence of 6.

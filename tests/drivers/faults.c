@@ -48,8 +48,6 @@ __attribute__((constructor)) static void read_fault(void) {
   snprintf(kind, sizeof kind, "%.*s", (int)(rest - text), text);
   countdown = number = strtol(rest + 1, &rest, 10);
   faulty_rank = *rest ? strtol(rest + 1, NULL, 10) : 0;
-  if (strcmp(kind, "messages") == 0)
-    mp_max_message_bytes = (size_t)number;
 }
 
 static bool is(const char *wanted) {
@@ -75,9 +73,11 @@ mp_resources __wrap_mp_resources_acquire(const mp_run_options *options) {
   if (real_backend.alloc)
     return resources;
   resources = __real_mp_resources_acquire(options);
-  real_backend = mp_backend;
-  mp_backend.alloc = alloc_array;
-  mp_backend.alloc_pinned = alloc_pinned;
+  if (strcmp(kind, "messages") == 0)
+    mp_comm_limit_messages((size_t)number);
+  real_backend = *mp_backend();
+  mp_backend()->alloc = alloc_array;
+  mp_backend()->alloc_pinned = alloc_pinned;
   return resources;
 }
 
@@ -121,7 +121,8 @@ void __wrap_mp_restart_begin_stage(mp_restart *restart, int stage, const char *n
 static void require(bool holds, const char *what, long turn) {
   if (holds)
     return;
-  fprintf(stderr, "array %ld, rank %d: %s: %s\n", turn, mp_rank(), what, mp_first_failure.message);
+  fprintf(stderr, "array %ld, rank %d: %s: %s\n", turn, mp_rank(), what,
+          mp_current->failure.message);
   exit(99);
 }
 
@@ -134,14 +135,14 @@ void __wrap_mp_job_run(mp_job *job, bool resumes, double start) {
     countdown = turn;
     __real_mp_job_run(job, resumes, start);
     const bool succeeded = mp_agree();
-    require(succeeded || (mp_first_failure.status == MP_RUN_FAILED &&
-                          strstr(mp_first_failure.message, "memory")),
+    require(succeeded || (mp_current->failure.status == MP_RUN_FAILED &&
+                          strstr(mp_current->failure.message, "memory")),
             "another failure", turn);
     require(mp_live_bytes() == 0, "arrays leaked", turn);
     require(succeeded == (access(job->output.path, F_OK) == 0), "the output's presence is wrong",
             turn);
     require(!is("arrays") || succeeded == (countdown > 0), "the failure was lost", turn);
-    mp_comm_forget_failure();
+    mp_forget_failure();
     if (succeeded) {
       if (mp_rank() == 0)
         printf("arrays: %ld\n", turn);

@@ -1,15 +1,13 @@
 // meshpipe_split_driver IN OUT BACKEND: compacts a mesh by the counts in its own fields, so that
 // tests can remove and split rows on any number of ranks. `vert_count` and `cell_count` are int32
 // fields. A corner takes copy (cell row + corner) % count of its vertex.
-#include "io/hdf5/h5.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
+#include "pipeline/cli/process.h"
 #include "pipeline/files/load.h"
 #include "pipeline/files/save.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/platform/resources.h"
-
-#include <stdio.h>
 
 static const int32_t *field_named(const mp_mesh *mesh, const char *name) {
   for (int at = 0; at < mesh->schema.field_count; at++)
@@ -51,8 +49,7 @@ static void split(mp_mesh *mesh) {
 int main(int argc, char **argv) {
   if (argc != 4)
     return MP_BAD_INPUT;
-  mp_h5_start();
-  mp_comm_start();
+  mp_process_start();
   mp_resources_acquire(&(mp_run_options){.backend = strcmp(argv[3], "cuda") == 0 ? MP_BACKEND_CUDA
                                                                                  : MP_BACKEND_CPU});
   mp_mesh mesh = {0};
@@ -67,8 +64,5 @@ int main(int argc, char **argv) {
   }
   mp_source_close(&source);
   mp_mesh_free(&mesh);
-  if (!mp_agree())
-    fprintf(stderr, "%s\n", mp_first_failure.message);
-  mp_comm_stop();
-  return (int)mp_first_failure.status;
+  return mp_process_finish();
 }

@@ -1,10 +1,11 @@
 // A libFuzzer target for the job reader or, with FUZZ_XDMF defined, the XDMF reader. It works in
 // the current folder.
-#include "io/hdf5/h5.h"
 #include "kernels/backend/memory.h"
+#include "kernels/select_backend.h"
 #include "pipeline/files/load.h"
 #include "pipeline/job/job.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/platform/call.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,18 +33,17 @@ static void read_it(void) {
 #endif
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-  if (!mp_backend.name) {
-    mp_h5_start();
+  if (!mp_backend()->name) {
     mp_backend_use_cpu(true);
-    mp_set_verbosity(MP_LOG_NOTHING);
-    mp_budget.bytes_for_a_rank = 1 << 24;
+    mp_current->budget.bytes_for_a_rank = 1 << 24;
   }
   FILE *file = fopen(path, "wb");
   if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
     abort();
+  mp_call_begin(mp_current);
   read_it();
-  if (mp_live_bytes() > 0 || (mp_failed() && !mp_first_failure.message[0]))
+  if (mp_live_bytes() > 0 || (mp_failed() && !mp_current->failure.message[0]))
     abort();
-  mp_comm_forget_failure();
+  mp_call_end();
   return 0;
 }

@@ -1,6 +1,7 @@
 #include "tests/support/support.h"
 
 #include "kernels/backend/memory.h"
+#include "kernels/select_backend.h"
 
 #include <omp.h>
 #include <stdarg.h>
@@ -88,14 +89,14 @@ void test_open_backend(bool on_gpu, bool checking) {
   } else {
     mp_backend_use_cpu(checking);
   }
-  REQUIRE(!mp_failed(), "%s", mp_first_failure.message);
+  REQUIRE(!mp_failed(), "%s", mp_current->failure.message);
 }
 
 void test_close_backend(void) {
   while (upload_count > 0)
     mp_free(uploads[--upload_count]);
   mp_backend_wait();
-  cr_assert(!mp_failed(), "%s", mp_first_failure.message);
+  cr_assert(!mp_failed(), "%s", mp_current->failure.message);
   cr_assert_eq(mp_live_bytes(), 0, "arrays of %zu bytes leaked", mp_live_bytes());
 }
 
@@ -108,6 +109,6 @@ void *test_upload(const void *host, int64_t count, size_t item_bytes) {
 void *test_download(const void *array, int64_t count, size_t item_bytes) {
   void *host = test_alloc(count, item_bytes);
   mp_download(host, array, (size_t)count * item_bytes);
-  REQUIRE(!mp_failed(), "%s", mp_first_failure.message);
+  REQUIRE(!mp_failed(), "%s", mp_current->failure.message);
   return host;
 }

@@ -116,7 +116,7 @@ KERNEL_TEST(compaction, maps_millions_of_rows) {
 KERNEL_TEST(compaction, refuses_more_rows_than_a_rank_can_index) {
   const int32_t *counts = test_upload((int32_t[]){INT32_MAX, INT32_MAX, 2, 5}, 4, sizeof *counts);
   mp_row_map map = mp_row_map_create(counts, NULL, 4);
-  cr_assert(map.new_rows == 0 && strstr(mp_first_failure.message, "use more ranks"));
+  cr_assert(map.new_rows == 0 && strstr(mp_current->failure.message, "use more ranks"));
   mp_row_map_free(&map);
-  mp_first_failure = (mp_failure){0};
+  mp_forget_failure();
 }

@@ -163,12 +163,12 @@ static void check_patches(const test_mesh *mesh, const mp_graph *graph, int coun
 static void check_all_patches(bool on_gpu) {
   enum { NEEDED_SHARED_BYTES = 114184 };
   test_open_backend(on_gpu, false);
-  if (on_gpu && mp_backend.shared_bytes < NEEDED_SHARED_BYTES)
+  if (on_gpu && mp_backend()->shared_bytes < NEEDED_SHARED_BYTES)
     cr_skip_test("this GPU has too little shared memory for patches");
   const test_mesh mesh = mesh_ragged_surface(130);
   mp_graph graph = build(&mesh, mesh.verts, false);
-  for (int count = 1; count <= mp_backend.patch_rings; count++)
-    for (int variant = 0; variant < (mp_backend.patches_take_source_term ? 4 : 2); variant++)
+  for (int count = 1; count <= mp_backend()->patch_rings; count++)
+    for (int variant = 0; variant < (mp_backend()->patches_take_source_term ? 4 : 2); variant++)
       check_patches(&mesh, &graph, count, variant & 2, variant & 1);
   mp_graph_free(&graph);
   test_close_backend();

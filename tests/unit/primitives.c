@@ -34,19 +34,20 @@ KERNEL_TEST(primitives, offsets_pass_32_bits_and_rows_refuse_to) {
   cr_assert_eq(wide_total, 2 * (int64_t)INT32_MAX + 7);
   mp_lid total;
   MP_SCRATCH mp_lid *rows = mp_scan_rows(huge, 3, &total);
-  cr_assert(total == 0 && strstr(mp_first_failure.message, "use more ranks"));
-  mp_first_failure = (mp_failure){0};
+  cr_assert(total == 0 && strstr(mp_current->failure.message, "use more ranks"));
+  mp_forget_failure();
 }
 
 KERNEL_TEST(primitives, a_failed_allocation_stops_later_work) {
   MP_SCRATCH mp_gid *ids = mp_sequence(5, 1);
   cr_assert_null(mp_alloc((int64_t)1 << 50, 8));
-  cr_assert(mp_first_failure.status == MP_RUN_FAILED && strstr(mp_first_failure.message, "out of"));
+  cr_assert(mp_current->failure.status == MP_RUN_FAILED &&
+            strstr(mp_current->failure.message, "out of"));
   cr_assert_null(mp_sequence(0, 100));
   mp_gid read = -1;
   mp_download(&read, ids, sizeof read);
   cr_assert_eq(read, 0);
-  mp_first_failure = (mp_failure){0};
+  mp_forget_failure();
 }
 
 KERNEL_TEST(primitives, sort_is_stable_for_any_key_width) {

@@ -22,7 +22,7 @@ char *mp_xdmf_label(const xmlNode *node) {
 }
 
 static char *message_about(const xmlNode *node, const char *format, va_list arguments) {
-  char text[sizeof mp_first_failure.message];
+  char text[MP_MESSAGE_BYTES];
   vsnprintf(text, sizeof text, format, arguments);
   MP_HOST_SCRATCH char *label = mp_xdmf_label(node);
   return mp_format("%s: %s", label, text);

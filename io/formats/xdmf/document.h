@@ -4,6 +4,7 @@
 #include "io/formats/xdmf/xdmf.h"
 
 #include <libxml/hash.h>
+#include <libxml/parser.h>
 #include <libxml/tree.h>
 #include <libxml/xpath.h>
 
@@ -15,6 +16,13 @@ typedef struct {
   xmlHashTable *selections; // The result of each XPath that has been evaluated in it.
   const char *gap;          // Why an include of it failed that may hold more than a field, or NULL.
 } mp_xdmf_file;
+
+// libxml2 keeps these for the whole process, so a document puts them back when it closes.
+typedef struct {
+  xmlExternalEntityLoader load_entity;
+  xmlGenericErrorFunc report_error;
+  void *error_context;
+} mp_xml_hooks;
 
 typedef struct {
   mp_source *source;
@@ -29,6 +37,7 @@ typedef struct {
 
   // Thousands of grids may have one flaw, which is worth one warning.
   bool has_warned_of_move, has_warned_of_counts, has_warned_of_slab, has_warned_of_time;
+  mp_xml_hooks programs_hooks;
 } mp_xdmf_document;
 
 // Loads no DTD and no external entity, and never uses the network.

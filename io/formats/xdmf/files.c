@@ -289,6 +289,8 @@ bool mp_xdmf_open(mp_xdmf_document *document, mp_source *source) {
                                  .bytes_left = MAX_XML_BYTES,
                                  .links_left = FREE_LINKS,
                                  .datasets = xmlHashCreate(BUCKETS)};
+  document->programs_hooks =
+      (mp_xml_hooks){xmlGetExternalEntityLoader(), xmlGenericError, xmlGenericErrorContext};
   xmlSetExternalEntityLoader(load_nothing);
   xmlSetGenericErrorFunc(NULL, say_nothing);
   return load(document, source->options->path, 0) != NULL;
@@ -310,4 +312,7 @@ void mp_xdmf_close(mp_xdmf_document *document) {
   xmlHashFree(document->files, free_file);
   xmlHashFree(document->datasets, NULL);
   xmlHashFree(document->name_endings, NULL);
+  const mp_xml_hooks *hooks = &document->programs_hooks;
+  xmlSetExternalEntityLoader(hooks->load_entity);
+  xmlSetGenericErrorFunc(hooks->error_context, hooks->report_error);
 }

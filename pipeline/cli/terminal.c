@@ -1,4 +1,4 @@
-#include "kernels/base/terminal.h"
+#include "pipeline/cli/terminal.h"
 
 #include "kernels/base/host.h"
 

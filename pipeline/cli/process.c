@@ -1,0 +1,143 @@
+#include "pipeline/cli/process.h"
+
+#include "io/file/atomic_file.h"
+#include "io/hdf5/h5.h"
+#include "pipeline/cli/terminal.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/communicator.h"
+#include "pipeline/platform/call.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+static volatile sig_atomic_t is_asked_to_stop;
+static bool is_quiet, shows_live_line;
+
+static void clear_live_line(void) {
+  if (shows_live_line)
+    fputs("\r\033[K", stdout);
+  fflush(stdout);
+  shows_live_line = false;
+}
+
+// On a terminal, each line of progress replaces the last.
+static void print_log(mp_log_kind kind, const char *text) {
+  if (is_quiet && kind != MP_LOG_WARNING)
+    return;
+  if (kind == MP_LOG_PROGRESS && mp_output_is_watched()) {
+    printf("\r%s\033[K", text);
+    shows_live_line = true;
+  } else {
+    clear_live_line();
+    if (kind == MP_LOG_WARNING)
+      fprintf(stderr, "meshpipe: warning: %s\n", text);
+    else
+      puts(text);
+  }
+  fflush(stdout);
+}
+
+// The launcher then ends the other ranks.
+static void exit_for_memory(void) {
+  fputs("meshpipe: error: out of host memory; use more nodes, or fewer ranks on each\n", stderr);
+  exit(MP_RUN_FAILED);
+}
+
+static bool asks_to_stop(void) {
+  return is_asked_to_stop;
+}
+
+static void note_stop_signal(int signal_number) {
+  (void)signal_number;
+  is_asked_to_stop = true;
+}
+
+static void clean_up_and_end(int signal_number) {
+  if (mp_atomic_files_defer_signal(signal_number))
+    return;
+  mp_atomic_files_abandon();
+  signal(signal_number, SIG_DFL);
+  raise(signal_number);
+}
+
+static void handle_ending_signals(void) {
+  static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR2, SIGXCPU, SIGPIPE};
+  for (int at = 0; at < MP_COUNT_OF(endings); at++)
+    if (signal(endings[at], clean_up_and_end) == SIG_IGN) // As under nohup.
+      signal(endings[at], SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN); // A file size limit is then an ordinary error.
+  atexit(mp_atomic_files_abandon);
+}
+
+static void start_hdf5(void) {
+  // Many cluster file systems have no locks. Only this setting reaches the files that HDF5 opens
+  // by itself.
+  setenv("HDF5_USE_FILE_LOCKING", "FALSE", false);
+  // To find the length of a virtual dataset that can grow, HDF5 opens all its sources at once.
+  struct rlimit descriptors;
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur = descriptors.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+  H5dont_atexit();
+  H5open();
+}
+
+static bool is_set_to(const char *name, const char *value) {
+  const char *text = getenv(name);
+  return text && strcmp(text, value) == 0;
+}
+
+// These settings beat a site's parameter file, so only a rank that has no peers may have them. None
+// replaces one from the user's environment.
+static void skip_needless_start_up(void) {
+  const bool is_launched =
+      getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK") ||
+      (getenv("SLURM_STEP_NUM_TASKS") && !is_set_to("SLURM_STEP_NUM_TASKS", "1"));
+  if (is_launched && !is_set_to("OMPI_COMM_WORLD_SIZE", "1"))
+    return;
+  if (!getenv("OMPI_MCA_pml")) { // Otherwise Open MPI probes every network.
+    setenv("OMPI_MCA_pml", "ob1", 0);
+    setenv("OMPI_MCA_btl", "self", 0);
+  }
+  if (is_launched)
+    return;
+  setenv("OMPI_MCA_ess_singleton_isolated", "1", 0); // Otherwise it forks a daemon.
+  if (!is_set_to("OMPI_MCA_ess_singleton_isolated", "1"))
+    return;
+  // Isolated runs all name their session folder alike, and one would remove it under another. Only
+  // MPI-IO's "sm" file pointers need it. Without both there is nothing to share or to clean up.
+  setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
+  setenv("OMPI_MCA_sharedfp", "^sm", 0);
+}
+
+void mp_process_start(void) {
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_stop_signal, .sa_flags = SA_RESTART},
+            NULL);
+  start_hdf5();
+  skip_needless_start_up();
+  int provided, rank;
+  MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  handle_ending_signals();
+  mp_call_begin(mp_context_create((mp_hooks){rank == 0 ? print_log : NULL, mp_output_is_watched,
+                                             asks_to_stop, exit_for_memory}));
+  mp_comm_attach(MPI_COMM_WORLD);
+}
+
+void mp_process_be_quiet(void) {
+  is_quiet = true;
+}
+
+// The context is left to the system, which frees it faster.
+int mp_process_finish(void) {
+  clear_live_line();
+  const mp_status status = mp_call_end();
+  if (status != MP_OK && mp_rank() == 0)
+    fprintf(stderr, "meshpipe: %s%s\n",
+            status == MP_STOPPED ? "" : "error: ", mp_current->failure.message);
+  MPI_Barrier(MPI_COMM_WORLD); // The first rank to exit with an error gets the others killed.
+  MPI_Finalize();
+  return (int)status;
+}

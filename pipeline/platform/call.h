@@ -1,0 +1,12 @@
+// A call is any work between these two functions, such as a job or a few operations. Its first
+// failure ends it on all ranks, and does not reach the next call.
+#pragma once
+
+#include "kernels/base/context.h"
+
+// Makes the context current, and forgets the last call's failure and warnings. For the length of
+// the call, numbers are read and written in the C locale, and HDF5 prints no errors.
+void mp_call_begin(mp_context *context);
+
+// Collective. All ranks get the same status, and have its message in their context's `failure`.
+mp_status mp_call_end(void);
