@@ -36,11 +36,7 @@ const mp_key mp_input_keys[] = {
 };
 
 int mp_schema_resolve(const mp_schema *schema, const mp_setting *name) {
-  int at = mp_schema_find(schema, MP_ON_POINTS, name->text);
-  if (at < 0)
-    at = mp_schema_find(schema, MP_ON_CELLS, name->text);
-  if (at < 0 && strncmp(name->text, "cell:", 5) == 0)
-    at = mp_schema_find(schema, MP_ON_CELLS, name->text + 5);
+  int at = mp_schema_look_up(schema, name->text);
   if (at >= 0)
     return at;
   MP_HOST_SCRATCH const char **known = MP_HOST_NEW(const char *, schema->field_count + 1);

@@ -23,6 +23,5 @@ static inline mp_input_options mp_input_without_fields(mp_input_options options)
 bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_comm comm,
                     bool wants_global_fields);
 
-// The place of the field that a job names, or a refusal and -1. A name means the point field,
-// unless only a cell field has it or it is written "cell:NAME".
+// As mp_schema_look_up, but a name that is not there is refused, with the nearest that is.
 int mp_schema_resolve(const mp_schema *schema, const mp_setting *name);

@@ -47,32 +47,6 @@ MP_KERNEL(mp_label_rows, row) {
 }
 
 typedef struct {
-  mp_graph graph;
-  int components;
-  double lambda;
-  const double *from;
-  double *to;
-} mp_average_values_args;
-
-// A sweep for rows of any width. What is not finite stays, and is left out of the means.
-MP_KERNEL(mp_average_values, at) {
-  const int64_t vert = at / a->components, component = at % a->components;
-  const double own = a->from[at];
-  double sum = 0;
-  int degree = 0;
-  mp_places left = mp_places_of(&a->graph, vert);
-  for (mp_lid neighbour; mp_next_neighbour(&a->graph, vert, &left, &neighbour);) {
-    const double step = a->from[(int64_t)neighbour * a->components + component] - own;
-    if (fabs(step) < (double)INFINITY) {
-      sum += step;
-      degree++;
-    }
-  }
-  const double value = degree > 0 ? own + a->lambda / degree * sum : own;
-  a->to[at] = fabs(value) < (double)INFINITY ? value : own;
-}
-
-typedef struct {
   const double *values;
   int bytes;
   void *stored;

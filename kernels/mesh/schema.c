@@ -51,6 +51,15 @@ int mp_schema_find(const mp_schema *schema, mp_association association, const ch
   return -1;
 }
 
+int mp_schema_look_up(const mp_schema *schema, const char *name) {
+  int at = mp_schema_find(schema, MP_ON_POINTS, name);
+  if (at < 0)
+    at = mp_schema_find(schema, MP_ON_CELLS, name);
+  if (at < 0 && strncmp(name, "cell:", 5) == 0)
+    at = mp_schema_find(schema, MP_ON_CELLS, name + 5);
+  return at;
+}
+
 int mp_schema_find_global_field(const mp_schema *schema, const char *name) {
   for (int at = 0; at < schema->global_field_count; at++)
     if (strcmp(schema->global_fields[at].name, name) == 0)

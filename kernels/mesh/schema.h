@@ -78,6 +78,10 @@ typedef struct {
 // The field's place, or -1.
 int mp_schema_find(const mp_schema *schema, mp_association association, const char *name);
 
+// The place of the field that a user names, or -1. A name means the point field, unless only a cell
+// field has it or it is written "cell:NAME".
+int mp_schema_look_up(const mp_schema *schema, const char *name);
+
 // The table's place, or -1.
 int mp_schema_find_global_field(const mp_schema *schema, const char *name);
 

@@ -3,6 +3,8 @@
 #include "kernels/backend/launch.h"
 #include "kernels/smooth/sweep.h"
 
+#include <math.h>
+
 // A sweep has an index for each lane of each of its slices.
 MP_INLINE int64_t mp_swept_vert(const mp_sweep_args *a, int64_t index) {
   return a->slices ? (int64_t)a->slices[index / MP_SLICE] * MP_SLICE + index % MP_SLICE : index;
@@ -71,4 +73,30 @@ MP_KERNEL(mp_order_slices, slice) {
   const mp_lid before = a->sent_before[slice];
   const bool is_sent = a->sent_before[slice + 1] > before;
   a->order[is_sent ? before : a->sent_slices + slice - before] = (mp_lid)slice;
+}
+
+typedef struct {
+  mp_graph graph;
+  int components;
+  double lambda;
+  const double *from;
+  double *to;
+} mp_average_values_args;
+
+// A sweep for rows of any width. What is not finite stays, and is left out of the means.
+MP_KERNEL(mp_average_values, at) {
+  const int64_t vert = at / a->components, component = at % a->components;
+  const double own = a->from[at];
+  double sum = 0;
+  int degree = 0;
+  mp_places left = mp_places_of(&a->graph, vert);
+  for (mp_lid neighbour; mp_next_neighbour(&a->graph, vert, &left, &neighbour);) {
+    const double step = a->from[(int64_t)neighbour * a->components + component] - own;
+    if (fabs(step) < (double)INFINITY) {
+      sum += step;
+      degree++;
+    }
+  }
+  const double value = degree > 0 ? own + a->lambda / degree * sum : own;
+  a->to[at] = fabs(value) < (double)INFINITY ? value : own;
 }

@@ -171,22 +171,23 @@ static mp_gid run_pass(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits
   return doomed;
 }
 
-static void list_state(const void *context, mp_restart_arrays *stage_arrays, json_t *header) {
+// The names are those of checkpoint format 1.
+static void list_state(const void *context, mp_restart_arrays *listed) {
   const pass_state *pass = context;
-  mp_ring_mesh_list(pass->ring_mesh, stage_arrays);
-  mp_json_set_count(header, "triangles", pass->ring_mesh->triangles);
-  mp_json_set_count(header, "vets_proposals", pass->validates_proposals);
-  mp_json_set_count(header, "when_unblocked", pass->when_unblocked);
+  *listed = (mp_restart_arrays){.numbers = {{"triangles", pass->ring_mesh->triangles},
+                                            {"vets_proposals", pass->validates_proposals},
+                                            {"when_unblocked", pass->when_unblocked}}};
+  mp_ring_mesh_list(pass->ring_mesh, listed);
 }
 
 int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits, mp_gid target,
-                          mp_restart *restart, const mp_mesh *mesh) {
-  pass_state pass = {ring_mesh, (uint64_t)mp_restart_saved_iterations(restart),
+                          const mp_monitor *monitor, const mp_mesh *mesh) {
+  pass_state pass = {ring_mesh, (uint64_t)mp_monitor_saved_iterations(monitor),
                      .when_unblocked = ring_mesh->triangles};
   if (pass.number > 0) {
-    ring_mesh->triangles = mp_json_count(restart->saved, "triangles");
-    pass.validates_proposals = mp_json_count(restart->saved, "vets_proposals");
-    pass.when_unblocked = mp_json_count(restart->saved, "when_unblocked");
+    ring_mesh->triangles = monitor->saved_number(monitor->context, "triangles");
+    pass.validates_proposals = monitor->saved_number(monitor->context, "vets_proposals");
+    pass.when_unblocked = monitor->saved_number(monitor->context, "when_unblocked");
   }
   const mp_restart_state state = {.list = list_state, .context = &pass};
   const mp_gid start = ring_mesh->triangles;
@@ -204,9 +205,11 @@ int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *lim
       pass.when_unblocked = ring_mesh->triangles;
       MP_LAUNCH(mp_unblock_edges, ring_mesh->own_link_edges, ring_mesh->cost_bins);
     }
-    mp_restart_trace(restart, "triangles", (int64_t)pass.number, (double)ring_mesh->triangles);
+    if (mp_monitor_traces(monitor))
+      monitor->trace(monitor->context, "triangles", (int64_t)pass.number,
+                     (double)ring_mesh->triangles);
     mp_progress(start - ring_mesh->triangles, start - target);
-    goes_on = mp_restart_poll(restart, mesh, &state, (int64_t)pass.number, 0);
+    goes_on = mp_monitor_poll(monitor, mesh, &state, (int64_t)pass.number, 0);
   }
   return (int64_t)pass.number;
 }

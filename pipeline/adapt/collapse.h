@@ -1,12 +1,12 @@
 #pragma once
 
 #include "pipeline/adapt/ring_mesh.h"
-#include "pipeline/restart/restart.h"
+#include "pipeline/mesh/monitor.h"
 
 // Collective. Collapses edges, cheap ones first, until no more than `target` triangles are left or
 // none is allowed. Returns the passes made.
 int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits, mp_gid target,
-                          mp_restart *restart, const mp_mesh *mesh);
+                          const mp_monitor *monitor, const mp_mesh *mesh);
 
 // Collective. What forbids most of the collapses that are left; MP_NO_OBSTACLE if the ends of all
 // edges are held.

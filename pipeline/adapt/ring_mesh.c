@@ -195,36 +195,34 @@ void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_a
         (mp_restart_array){owned, data[at].row_bytes, mp_array_ref_rows(&data[at]), false};
 }
 
-mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_restart *restart) {
-  const char *path = restart->checkpoint_path;
-  const json_t *saved = restart->saved;
+mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor) {
   mp_distribution share =
-      mp_distribution_even(mp_checkpoint_stage_array_rows(saved, REMOVED_TO_KEPT));
+      mp_distribution_even(monitor->saved_rows(monitor->context, REMOVED_TO_KEPT));
   mp_ring_mesh ring_mesh = {
-      .verts.own = mp_distribution_even(mp_checkpoint_stage_array_rows(saved, LENGTHS)),
-      .removed_to_kept = mp_checkpoint_read_stage_array(
-          path, saved, REMOVED_TO_KEPT, 2 * sizeof(mp_gid), share.first, share.count),
+      .verts.own = mp_distribution_even(monitor->saved_rows(monitor->context, LENGTHS)),
+      .removed_to_kept = monitor->read_saved(monitor->context, REMOVED_TO_KEPT, 2 * sizeof(mp_gid),
+                                             share.first, share.count),
       .removed_count = share.count,
       .schema = &mesh->schema,
       .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
   mp_distribution_free(&share);
   const mp_distribution *own = &ring_mesh.verts.own;
   MP_SCRATCH int32_t *lengths =
-      mp_checkpoint_read_stage_array(path, saved, LENGTHS, sizeof *lengths, own->first, own->count);
+      monitor->read_saved(monitor->context, LENGTHS, sizeof *lengths, own->first, own->count);
   ring_mesh.one_rings.layout = mp_ragged_from_lengths(lengths, own->count);
   const mp_off link_edges = ring_mesh.one_rings.layout.items;
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(link_edges);
-  MP_SCRATCH mp_gid *ids = mp_checkpoint_read_stage_array(path, saved, LINK_EDGES, 2 * sizeof *ids,
-                                                          starts[mp_rank()], link_edges);
+  MP_SCRATCH mp_gid *ids = monitor->read_saved(monitor->context, LINK_EDGES, 2 * sizeof *ids,
+                                               starts[mp_rank()], link_edges);
   ring_mesh.one_rings.link_edges =
       (mp_link_edge *)mp_index_map_set_ghosts(&ring_mesh.verts, ids, 2 * link_edges);
-  ring_mesh.cost_bins = mp_checkpoint_read_stage_array(
-      path, saved, COST_BINS, sizeof *ring_mesh.cost_bins, starts[mp_rank()], link_edges);
+  ring_mesh.cost_bins = monitor->read_saved(
+      monitor->context, COST_BINS, sizeof *ring_mesh.cost_bins, starts[mp_rank()], link_edges);
   int count;
   MP_HOST_SCRATCH mp_array_ref *data = list_data(&ring_mesh, &count);
   for (int at = 0; at < count; at++) {
-    void *rows = mp_checkpoint_read_stage_array(path, saved, FIRST_DATA + at, data[at].row_bytes,
-                                                own->first, own->count);
+    void *rows = monitor->read_saved(monitor->context, FIRST_DATA + at, data[at].row_bytes,
+                                     own->first, own->count);
     memcpy(data[at].variable, &rows, sizeof rows);
   }
   add_ghosts(&ring_mesh);

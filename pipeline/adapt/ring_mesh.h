@@ -5,7 +5,7 @@
 
 #include "kernels/adapt/one_rings_kernels.h"
 #include "kernels/array/compact.h"
-#include "pipeline/restart/restart.h"
+#include "pipeline/mesh/monitor.h"
 
 typedef struct {
   mp_index_map verts;
@@ -35,7 +35,7 @@ void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_
 
 // To and from a checkpoint.
 void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_arrays);
-mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_restart *restart);
+mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor);
 
 // Makes the mesh what the fans have become, and frees them.
 void mp_ring_mesh_finish(mp_ring_mesh *ring_mesh, mp_mesh *mesh);

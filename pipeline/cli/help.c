@@ -1,7 +1,7 @@
 #include "pipeline/cli/help.h"
 
+#include "pipeline/cli/generate_keys.h"
 #include "pipeline/job/job.h"
-#include "pipeline/mesh/generate.h"
 
 static const char usage[] =
     "usage: [mpirun -np N] meshpipe JOB.toml [--set KEY=VALUE]... [--resume] [--quiet]\n"

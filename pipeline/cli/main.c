@@ -2,6 +2,7 @@
 #include "io/file/atomic_file.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
+#include "pipeline/cli/generate_keys.h"
 #include "pipeline/cli/help.h"
 #include "pipeline/cli/init.h"
 #include "pipeline/cli/inspect.h"
@@ -9,7 +10,6 @@
 #include "pipeline/files/save.h"
 #include "pipeline/files/shared_files.h"
 #include "pipeline/job/runner.h"
-#include "pipeline/mesh/generate.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/section.h"
 

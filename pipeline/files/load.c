@@ -56,18 +56,6 @@ void *mp_column_load(const mp_column *column, int64_t first, int64_t rows) {
   return values;
 }
 
-uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths) {
-  const mp_lid cells = mesh->own_cells.count;
-  mesh->cells.layout = mp_common_layout(lengths, cells);
-  return MP_LAUNCH(mp_settle_types, cells, mesh->cells.types, lengths);
-}
-
-void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id) {
-  mesh->cells.corner_to_vert =
-      mp_index_map_set_ghosts(&mesh->verts, corner_to_id, mesh->cells.layout.items);
-  mp_mesh_topology_changed(mesh);
-}
-
 static void refuse_misfit(const mp_mesh *mesh, const mp_source *source, const int32_t *lengths,
                           mp_lid cell) {
   uint8_t type;

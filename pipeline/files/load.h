@@ -16,11 +16,5 @@ uint64_t mp_input_stamp(const mp_source *source);
 // `adds_original_ids` notes each row's place in the file, in fields of its own.
 bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids);
 
-// Collective. The two steps that turn a file's cell rows, once on the back end, into the mesh's
-// cells. The first needs their types in place, and returns the first own cell whose number of
-// corners does not suit its type, or MP_NOTHING.
-uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths);
-void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id);
-
 // Collective. These rows, in a new array on the back end.
 void *mp_column_load(const mp_column *column, int64_t first, int64_t rows);

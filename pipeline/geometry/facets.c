@@ -3,6 +3,8 @@
 #include "kernels/mesh/graph_kernels.h"
 #include "pipeline/geometry/orientation.h"
 
+#include <inttypes.h>
+
 mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,
                            const int32_t *is_mirrored) {
   mp_row_map chosen = mp_row_map_create(is_chosen, NULL, faces->of_cells.new_rows);
@@ -58,4 +60,35 @@ void mp_facets_free(mp_facets *facets) {
   mp_cells_free(&facets->cells);
   MP_FREE(facets->face_to_cell);
   MP_FREE(facets->labels);
+}
+
+static void adopt_faces(mp_mesh *mesh, const mp_facets *outer) {
+  const mp_lid faces = outer->cells.layout.rows;
+  MP_SCRATCH mp_gid *sources = MP_NEW(mp_gid, faces);
+  for (int at = 0; at < mesh->schema.field_count; at++) {
+    if (mesh->schema.fields[at].association != MP_ON_CELLS)
+      continue;
+    const size_t row_bytes = mp_field_row_bytes(&mesh->schema.fields[at]);
+    MP_SCRATCH void *values = mesh->field_values[at];
+    MP_LAUNCH(mp_choose_sources, faces, values, row_bytes, mesh->own_cells.first,
+              outer->face_to_cell, (mp_gid *)outer->labels, sources);
+    mesh->field_values[at] = mp_look_up(mesh->own_cells.count, values, row_bytes, sources, faces);
+  }
+  mp_mesh_set_cells(mesh, outer->cells);
+}
+
+mp_removal mp_mesh_extract_surface(mp_mesh *mesh) {
+  mp_mesh_require_linear(mesh, "surface");
+  if (!(mesh->types & MP_SOLID_TYPES))
+    return (mp_removal){0};
+  const mp_gid others = mp_mesh_count_cells(mesh, ~MP_SOLID_TYPES);
+  if (others > 0)
+    mp_warn("surface drops %" PRId64 " cells of lower dimension; a face takes from a tagged facet "
+            "only the fields that its own cell lacks",
+            others);
+  const mp_facets outer = mp_mesh_outer_faces(mesh);
+  adopt_faces(mesh, &outer);
+  mp_free(outer.face_to_cell);
+  mp_free(outer.labels);
+  return (mp_removal){others, mp_mesh_remove_unused_verts(mesh)};
 }

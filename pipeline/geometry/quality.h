@@ -1,9 +1,23 @@
-// The quality of a mesh's cells.
+// The quality of a linear mesh's cells, as scaled Jacobians. All calls are collective.
 #pragma once
 
-#include "io/report/report.h"
+#include "kernels/geometry/quality_kernels.h"
 #include "pipeline/mesh/mesh.h"
 
-// Collective. Adds the figures of a linear mesh's scaled Jacobians to `figures`, and returns the
-// own cells'.
-double *mp_mesh_measure_quality(const mp_mesh *mesh, json_t *figures);
+enum { MP_WORST_CELLS = 10 };
+
+typedef struct {
+  double least, mean; // NaN if no cell has a quality.
+  mp_gid inverted, mirrored;
+  mp_gid histogram[MP_QUALITY_BINS]; // Of the other cells, from 0 to 1.
+  mp_gid worst_cells[MP_WORST_CELLS];
+  int worst_count;
+} mp_quality;
+
+extern const mp_field mp_quality_field;
+
+// Changes nothing.
+mp_quality mp_mesh_measure_quality(const mp_mesh *mesh);
+
+// Also adds each cell's quality as that field. It refuses a mesh in which no cell has one.
+mp_quality mp_mesh_add_quality(mp_mesh *mesh);

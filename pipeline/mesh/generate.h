@@ -1,7 +1,6 @@
 // Meshes for trials and benchmarks.
 #pragma once
 
-#include "io/config/keys.h"
 #include "pipeline/mesh/mesh.h"
 
 typedef struct {
@@ -11,9 +10,6 @@ typedef struct {
   int64_t seed;
   bool shuffle, soup;
 } mp_generate_options;
-
-extern const char *const mp_generated_shape_names[];
-extern const mp_key mp_generate_keys[]; // All but the shape.
 
 // Collective. The mesh has about as many vertices as asked, before `soup` multiplies them.
 void mp_mesh_generate(mp_mesh *mesh, const mp_generate_options *options);

@@ -209,3 +209,29 @@ void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id) {
   mp_corners_rewrite(mesh->cells.corner_to_vert, mesh->cells.layout.items, old_to_new, NULL,
                      mesh->cells.corner_to_vert);
 }
+
+uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths) {
+  const mp_lid cells = mesh->own_cells.count;
+  mesh->cells.layout = mp_common_layout(lengths, cells);
+  return MP_LAUNCH(mp_settle_types, cells, mesh->cells.types, lengths);
+}
+
+void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id) {
+  mesh->cells.corner_to_vert =
+      mp_index_map_set_ghosts(&mesh->verts, corner_to_id, mesh->cells.layout.items);
+  mp_mesh_topology_changed(mesh);
+}
+
+void mp_mesh_require_types(const mp_mesh *mesh, const char *operation, mp_type_set allowed,
+                           const char *advice) {
+  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
+    if (mp_type_set_holds(mesh->types & ~allowed, type))
+      mp_refuse(NULL, "%s cannot take the mesh's %s cells; %s", operation, mp_type_name(type),
+                advice);
+}
+
+void mp_mesh_require_linear(const mp_mesh *mesh, const char *operation) {
+  mp_mesh_require_types(mesh, operation, ~MP_PRISM_TYPES, "split them into tets first");
+  mp_mesh_require_types(mesh, operation, MP_LINEAR_TYPES,
+                        "they are higher-order, so make the mesh linear first");
+}

@@ -83,3 +83,16 @@ void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *v
 
 // Moves every corner from its vertex to the one with the id given for it, on any rank.
 void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id);
+
+// The two steps that turn a file's cell rows, once on the back end, into the mesh's
+// cells. The first needs their types in place, and returns the first own cell whose number of
+// corners does not suit its type, or MP_NOTHING.
+uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths);
+void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id);
+
+// Refuses a mesh that has any other type of cell. `advice` ends the message.
+void mp_mesh_require_types(const mp_mesh *mesh, const char *operation, mp_type_set allowed,
+                           const char *advice);
+
+// Refuses a mesh that has higher-order cells or prisms.
+void mp_mesh_require_linear(const mp_mesh *mesh, const char *operation);

@@ -1,7 +1,5 @@
 #include "pipeline/report/summary.h"
 
-#include "kernels/backend/memory.h"
-#include "pipeline/geometry/quality.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/section.h"
 
@@ -22,13 +20,30 @@ void mp_mesh_summarize(const mp_mesh *mesh, json_t *entry) {
   json_object_set_new(entry, "cells_by_rank", shares);
 }
 
+static json_t *list_of(const int64_t *counts, int length) {
+  json_t *list = json_array();
+  for (int at = 0; at < length; at++)
+    json_array_append_new(list, json_integer(counts[at]));
+  return list;
+}
+
+json_t *mp_quality_as_json(const mp_quality *quality) {
+  json_t *figures = json_object();
+  mp_json_set_real(figures, "least", quality->least);
+  mp_json_set_real(figures, "mean", quality->mean);
+  mp_json_set_count(figures, "inverted", quality->inverted);
+  mp_json_set_count(figures, "mirrored", quality->mirrored);
+  json_object_set_new(figures, "histogram", list_of(quality->histogram, MP_QUALITY_BINS));
+  json_object_set_new(figures, "worst_cells", list_of(quality->worst_cells, quality->worst_count));
+  return figures;
+}
+
 void mp_mesh_summarize_quality(const mp_mesh *mesh, json_t *entry) {
   if (!mp_agree() || mesh->types & ~MP_LINEAR_TYPES)
     return;
   const mp_section section = mp_section_begin("survey");
-  json_auto_t *quality = json_object();
-  mp_free(mp_mesh_measure_quality(mesh, quality));
-  if (json_is_real(json_object_get(quality, "least")))
-    json_object_set(entry, "quality", quality);
+  const mp_quality quality = mp_mesh_measure_quality(mesh);
+  if (isfinite(quality.least))
+    json_object_set_new(entry, "quality", mp_quality_as_json(&quality));
   json_decref(mp_section_finish(section, "survey", mesh, json_object()));
 }

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "io/report/report.h"
-#include "pipeline/mesh/mesh.h"
+#include "pipeline/geometry/quality.h"
 
 // Adds what a page shows: the fields and the ranks' shares.
 void mp_mesh_summarize(const mp_mesh *mesh, json_t *entry);
 
 // Adds the quality, which takes long enough to be a step in the log.
 void mp_mesh_summarize_quality(const mp_mesh *mesh, json_t *entry);
+
+// The report's entries for a quality. Not collective.
+json_t *mp_quality_as_json(const mp_quality *quality);

@@ -4,22 +4,9 @@
 #pragma once
 
 #include "io/report/report.h"
-#include "pipeline/mesh/mesh.h"
+#include "pipeline/mesh/monitor.h"
 
 enum { MP_CHECKPOINT_FORMAT = 1 };
-
-// A rank's rows of one of a stage's arrays.
-typedef struct {
-  int64_t rows;
-  size_t row_bytes;
-  const void *values;
-  bool is_owned;
-} mp_restart_array;
-
-typedef struct {
-  mp_restart_array *arrays;
-  int count;
-} mp_restart_arrays;
 
 // Adds the format and the arrays' descriptions to the header. An earlier file stays until the new
 // one is whole.

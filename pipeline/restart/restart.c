@@ -86,38 +86,8 @@ int mp_restart_enter(mp_restart *restart, int64_t round, json_t *entries) {
   return saved ? (int)mp_json_count(saved, "stage") - 1 : 0;
 }
 
-void mp_restart_begin_stage(mp_restart *restart, int stage, const char *name, const mp_mesh *mesh) {
-  mp_json_set_count(json_array_get(restart->frames, json_array_size(restart->frames) - 1), "stage",
-                    stage + 1);
-  restart->stage_name = name;
-  if (restart->is_returning) {
-    restart->is_returning = next_saved_frame(restart) != NULL;
-    return;
-  }
-  json_decref(restart->saved);
-  restart->saved = NULL;
-  mp_restart_poll(restart, mesh, &(mp_restart_state){0}, 0, 0);
-}
-
 void mp_restart_leave(mp_restart *restart) {
   json_array_remove(restart->frames, json_array_size(restart->frames) - 1);
-}
-
-int64_t mp_restart_saved_iterations(const mp_restart *restart) {
-  return mp_json_count(restart->saved, "iteration");
-}
-
-int64_t mp_restart_restore(mp_restart *restart, const mp_mesh *mesh,
-                           const mp_restart_state *state) {
-  const int64_t done = mp_restart_saved_iterations(restart);
-  const size_t row_bytes = (size_t)state->components * sizeof(double);
-  for (int at = 0; done > 0 && at < state->count; at++) {
-    MP_SCRATCH double *rows =
-        mp_checkpoint_read_stage_array(restart->checkpoint_path, restart->saved, at, row_bytes,
-                                       mesh->verts.own.first, mesh->verts.own.count);
-    mp_partition_fetch(mesh->partition, rows, row_bytes, *state->variables[at]);
-  }
-  return done;
 }
 
 static void save(mp_restart *restart, const mp_mesh *mesh, const mp_restart_state *state,
@@ -142,7 +112,9 @@ static void save(mp_restart *restart, const mp_mesh *mesh, const mp_restart_stat
   if (restart->trace)
     json_object_set(header, "trace", restart->trace);
   if (state->list)
-    state->list(state->context, &stage_arrays, header);
+    state->list(state->context, &stage_arrays);
+  for (int at = 0; at < MP_COUNT_OF(stage_arrays.numbers) && stage_arrays.numbers[at].name; at++)
+    mp_json_set_count(header, stage_arrays.numbers[at].name, stage_arrays.numbers[at].value);
   if (mp_checkpoint_write(restart->checkpoint_path, header, mesh, &stage_arrays))
     mp_log("checkpoint of %s after %" PRId64 " iterations in %s", restart->stage_name, done,
            restart->checkpoint_path);
@@ -154,11 +126,10 @@ static void save(mp_restart *restart, const mp_mesh *mesh, const mp_restart_stat
   restart->last_checkpoint = mp_seconds();
 }
 
-bool mp_restart_poll(mp_restart *restart, const mp_mesh *mesh, const mp_restart_state *state,
-                     int64_t done, int64_t total) {
+static void save_if_due(void *context, const mp_mesh *mesh, const mp_restart_state *state,
+                        int64_t done) {
   enum { MUST_STOP = 1, IS_DUE = 2 };
-  mp_backend_wait();
-  mp_progress(done, total);
+  mp_restart *restart = context;
   const bool is_due = mp_seconds() - restart->last_checkpoint >= restart->checkpoint_seconds;
   const bool must_stop = mp_current->hooks.asks_to_stop && mp_current->hooks.asks_to_stop();
   const uint64_t asked =
@@ -169,11 +140,11 @@ bool mp_restart_poll(mp_restart *restart, const mp_mesh *mesh, const mp_restart_
     mp_fail(MP_STOPPED,
             "stopped on a signal, with a checkpoint in %s; run the job again with --resume",
             restart->checkpoint_path);
-  return mp_agree();
 }
 
-void mp_restart_trace(mp_restart *restart, const char *what, int64_t iteration, double value) {
-  if (!restart->traces || !isfinite(value))
+static void note_trace(void *context, const char *what, int64_t iteration, double value) {
+  mp_restart *restart = context;
+  if (!isfinite(value))
     return;
   if (!restart->trace)
     restart->trace = json_pack("{sss[]}", "of", what, "values");
@@ -181,7 +152,34 @@ void mp_restart_trace(mp_restart *restart, const char *what, int64_t iteration, 
                         json_pack("[If]", (json_int_t)iteration, value));
 }
 
-int64_t mp_sweeps_between_pauses(const mp_mesh *mesh) {
-  const int64_t vertex_sweeps = mp_backend()->is_host ? 1 << 24 : 1 << 29;
-  return MP_MIN(1024, 1 + vertex_sweeps / (1 + mesh->verts.own.total / mp_ranks()));
+static int64_t saved_number(void *restart, const char *name) {
+  return mp_json_count(((const mp_restart *)restart)->saved, name);
+}
+
+static int64_t saved_rows(void *restart, int array) {
+  return mp_checkpoint_stage_array_rows(((const mp_restart *)restart)->saved, array);
+}
+
+static void *read_saved(void *context, int array, size_t row_bytes, mp_gid first, int64_t rows) {
+  const mp_restart *restart = context;
+  return mp_checkpoint_read_stage_array(restart->checkpoint_path, restart->saved, array, row_bytes,
+                                        first, rows);
+}
+
+mp_monitor mp_restart_monitor(mp_restart *restart) {
+  return (mp_monitor){restart,      save_if_due, restart->traces ? note_trace : NULL,
+                      saved_number, saved_rows,  read_saved};
+}
+
+void mp_restart_begin_stage(mp_restart *restart, int stage, const char *name, const mp_mesh *mesh) {
+  mp_json_set_count(json_array_get(restart->frames, json_array_size(restart->frames) - 1), "stage",
+                    stage + 1);
+  restart->stage_name = name;
+  if (restart->is_returning) {
+    restart->is_returning = next_saved_frame(restart) != NULL;
+    return;
+  }
+  json_decref(restart->saved);
+  restart->saved = NULL;
+  save_if_due(restart, mesh, &(mp_restart_state){0}, 0);
 }

@@ -42,29 +42,5 @@ int64_t mp_restart_first_round(const mp_restart *restart);
 // The rounds of the repeats under way, outermost first, as in "2.1"; or NULL. For free().
 char *mp_restart_rounds(const mp_restart *restart);
 
-// What a stage needs to go on, besides the mesh as it then stands.
-typedef struct {
-  // Variables that hold rows of doubles for the vertices of the mesh's partition, own and ghost.
-  int count, components;
-  double **variables[2];
-
-  // Or a function that lists any arrays, and adds any numbers to the header.
-  void (*list)(const void *context, mp_restart_arrays *stage_arrays, json_t *header);
-  const void *context;
-} mp_restart_state;
-
-// Returns the iterations that a checkpoint has made of this stage, and then fills the variables.
-// A stage with other arrays reads them first, if there are any iterations.
-int64_t mp_restart_saved_iterations(const mp_restart *restart);
-int64_t mp_restart_restore(mp_restart *restart, const mp_mesh *mesh, const mp_restart_state *state);
-
-// Shows progress towards `total` unless that is 0, and writes a checkpoint if one is due. Returns
-// false if the job must stop, as after any failure.
-bool mp_restart_poll(mp_restart *restart, const mp_mesh *mesh, const mp_restart_state *state,
-                     int64_t done, int64_t total);
-
-// Notes one point of the present stage's convergence. Not collective.
-void mp_restart_trace(mp_restart *restart, const char *what, int64_t iteration, double value);
-
-// How many sweeps over the mesh are worth one pause.
-int64_t mp_sweeps_between_pauses(const mp_mesh *mesh);
+// The monitor that writes checkpoints and gives back the one that is resumed. Not collective.
+mp_monitor mp_restart_monitor(mp_restart *restart);

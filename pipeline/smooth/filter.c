@@ -14,13 +14,17 @@ static const mp_index_map *verts_of(const mp_filter *f) {
   return &f->mesh->partition->verts;
 }
 
+static bool is_single(const mp_filter *f) {
+  return f->options->precision == MP_SINGLE;
+}
+
 static int64_t values_of(const mp_filter *f) {
   return 3 * (int64_t)mp_index_map_count(verts_of(f));
 }
 
 // Collective, as the ranks' GPUs may differ and their halos must not.
 static bool has_patches(const mp_filter *f) {
-  if (f->method == MP_SINC && !mp_backend()->patches_take_source_term)
+  if (f->options->method == MP_SINC && !mp_backend()->patches_take_source_term)
     return false;
   if (mp_comm_sum(!mp_backend()->make_patches && !mp_backend()->is_checking) == 0)
     return true;
@@ -40,7 +44,7 @@ static bool deep_halos_pay(const mp_filter *f) {
 // Rings and patches cost some sweeps to make, and in a volume too little lies far enough from a
 // patch's edge.
 static mp_halo create_halo(const mp_filter *f, bool may_batch) {
-  const int64_t passes = f->iterations * (f->method == MP_TAUBIN ? 2 : 1);
+  const int64_t passes = f->options->iterations * (f->options->method == MP_TAUBIN ? 2 : 1);
   const bool batches = may_batch && passes >= (mp_backend()->is_host ? 16 : 32) && !f->weights &&
                        !(f->mesh->types & MP_SOLID_TYPES) && deep_halos_pay(f);
   return mp_halo_create(verts_of(f), f->graph, batches ? mp_backend()->patch_rings : 1);
@@ -53,19 +57,20 @@ static double *fetch_points(const mp_filter *f, mp_lid rows) {
 }
 
 static void limit_moves(const mp_filter *f, double *points) {
-  if (!isnan(f->max_move))
-    MP_LAUNCH(mp_limit_moves, mp_index_map_count(verts_of(f)), f->start, f->max_move,
+  if (!isnan(f->options->max_move))
+    MP_LAUNCH(mp_limit_moves, mp_index_map_count(verts_of(f)), f->start, f->options->max_move,
               f->mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52, points);
 }
 
 // In whole batches.
-static int64_t iterations_between_pauses(const mp_filter *f, const mp_halo *halo) {
-  return (mp_sweeps_between_pauses(f->mesh) + halo->rings - 1) / halo->rings * halo->rings;
+static int64_t iterations_between_polls(const mp_filter *f, const mp_halo *halo) {
+  return (mp_sweeps_between_polls(f->mesh) + halo->rings - 1) / halo->rings * halo->rings;
 }
 
 // Returns false if the job must stop.
-static bool pause_unless_done(const mp_filter *f, const mp_restart_state *state, int64_t done) {
-  return done == f->iterations || mp_restart_poll(f->restart, f->mesh, state, done, f->iterations);
+static bool poll_unless_done(const mp_filter *f, const mp_restart_state *state, int64_t done) {
+  return done == f->options->iterations ||
+         mp_monitor_poll(f->monitor, f->mesh, state, done, f->options->iterations);
 }
 
 static mp_frame frame_of(const mp_mesh *mesh) {
@@ -105,18 +110,18 @@ static void run_framed_pass(relaxation *r, int pass) {
 // Ever fewer iterations are traced. Returns the first from `done` on, or `end`.
 static int64_t next_traced(const mp_filter *f, int64_t done, int64_t end) {
   const int64_t step = (int64_t)1 << MP_MAX(mp_bits_below(done) - 3, 0);
-  return f->restart->traces ? MP_MIN((done + step - 1) / step * step, end) : end;
+  return mp_monitor_traces(f->monitor) ? MP_MIN((done + step - 1) / step * step, end) : end;
 }
 
 // Returns false if the stage must stop.
 static bool run_iteration(relaxation *r, int64_t done) {
   const mp_filter *f = r->filter;
   const bool is_traced = next_traced(f, done, done + 1) == done;
-  const bool measures = is_traced || !isnan(f->tolerance);
+  const bool measures = is_traced || !isnan(f->options->tolerance);
   if (measures)
     mp_copy(r->before, r->recurrence.newer, (size_t)values_of(f) * sizeof *r->before);
   for (int pass = 0; pass < r->recurrence.weight_count; pass++) {
-    if (f->is_single && !r->is_plain)
+    if (is_single(f) && !r->is_plain)
       run_framed_pass(r, pass);
     else
       mp_sweeper_run(&r->sweeper, &r->recurrence, pass, pass + 1);
@@ -130,20 +135,20 @@ static bool run_iteration(relaxation *r, int64_t done) {
     return !f->projector || mp_agree();
   const double move = mp_longest_move_of(r->before, r->recurrence.newer, verts_of(f)->own.count);
   if (is_traced)
-    mp_restart_trace(f->restart, "largest move", done + 1,
-                     f->is_single && r->is_plain ? move * r->frame.scale : move);
-  return !(move <= f->tolerance) && mp_agree();
+    f->monitor->trace(f->monitor->context, "largest move", done + 1,
+                      is_single(f) && r->is_plain ? move * r->frame.scale : move);
+  return !(move <= f->options->tolerance) && mp_agree();
 }
 
 static int64_t iterate(relaxation *r) {
   const mp_filter *f = r->filter;
-  const int64_t between = iterations_between_pauses(f, &r->halo), each = r->recurrence.weight_count;
+  const int64_t between = iterations_between_polls(f, &r->halo), each = r->recurrence.weight_count;
   const mp_restart_state state = {1, 3, .variables = {&r->recurrence.newer}};
-  int64_t done = mp_restart_restore(f->restart, f->mesh, &state);
+  int64_t done = mp_monitor_restore(f->monitor, f->mesh, &state);
   mp_halo_enter(&r->halo, r->recurrence.newer);
-  mp_progress_count("iterations", done, f->iterations);
-  for (bool goes_on = mp_agree(); goes_on && done < f->iterations;) {
-    const int64_t end = MP_MIN(done + between, f->iterations);
+  mp_progress_count("iterations", done, f->options->iterations);
+  for (bool goes_on = mp_agree(); goes_on && done < f->options->iterations;) {
+    const int64_t end = MP_MIN(done + between, f->options->iterations);
     while (goes_on && done < end) {
       const int64_t plain_end = r->is_plain ? next_traced(f, done, end) : done;
       mp_sweeper_run(&r->sweeper, &r->recurrence, each * done, each * plain_end);
@@ -151,27 +156,28 @@ static int64_t iterate(relaxation *r) {
       if (done < end)
         goes_on = run_iteration(r, done++);
     }
-    goes_on = goes_on && pause_unless_done(f, &state, done);
+    goes_on = goes_on && poll_unless_done(f, &state, done);
   }
   mp_halo_leave(&r->halo, r->recurrence.newer);
   return done;
 }
 
 static mp_filtered relax(const mp_filter *f) {
-  const bool only_sweeps = isnan(f->tolerance) && isnan(f->max_move) && !f->projector;
-  const bool stays_framed = f->is_single && only_sweeps;
-  const mp_sweep_weights weights[2] = {{1, f->lambda, 0}, {1, f->mu, 0}};
+  const bool only_sweeps =
+      isnan(f->options->tolerance) && isnan(f->options->max_move) && !f->projector;
+  const bool stays_framed = is_single(f) && only_sweeps;
+  const mp_sweep_weights weights[2] = {{1, f->options->lambda, 0}, {1, f->options->mu, 0}};
   relaxation r = {f, .is_plain = only_sweeps};
   r.halo = create_halo(f, r.is_plain);
   r.recurrence = (mp_recurrence){fetch_points(f, mp_index_map_count(&r.halo.verts)),
                                  mp_sweeper_alloc(&r.halo),
                                  .vert_weights = f->weights,
                                  .weights = weights,
-                                 .weight_count = f->method == MP_TAUBIN ? 2 : 1,
-                                 .is_single = f->is_single};
-  if (!isnan(f->tolerance) || f->restart->traces)
+                                 .weight_count = f->options->method == MP_TAUBIN ? 2 : 1,
+                                 .is_single = is_single(f)};
+  if (!isnan(f->options->tolerance) || mp_monitor_traces(f->monitor))
     r.before = mp_sweeper_alloc(&r.halo);
-  if (f->is_single)
+  if (is_single(f))
     r.frame = frame_of(f->mesh);
   if (stays_framed)
     MP_LAUNCH(mp_enter_frame, values_of(f), r.frame, r.recurrence.newer, r.recurrence.newer);
@@ -204,8 +210,8 @@ static mp_sweep_weights *sinc_weights(int passes, double pass_band) {
 
 // In single precision the displacements are on the frame's scale.
 static double *sinc_displacements(const mp_filter *f, double scale, mp_halo_size *size) {
-  const int passes = (int)f->iterations;
-  MP_HOST_SCRATCH mp_sweep_weights *weights = sinc_weights(passes, f->pass_band);
+  const int passes = (int)f->options->iterations;
+  MP_HOST_SCRATCH mp_sweep_weights *weights = sinc_weights(passes, f->options->pass_band);
   mp_halo halo = create_halo(f, true);
   MP_SCRATCH double *d = mp_sweeper_alloc(&halo);
   mp_recurrence b = {mp_sweeper_alloc(&halo),
@@ -214,7 +220,7 @@ static double *sinc_displacements(const mp_filter *f, double scale, mp_halo_size
                      f->weights,
                      weights,
                      passes,
-                     f->is_single};
+                     is_single(f)};
   mp_halo_enter(&halo, b.older);
   mp_sweeper sweeper = mp_sweeper_create(&halo, &b);
 
@@ -227,16 +233,16 @@ static double *sinc_displacements(const mp_filter *f, double scale, mp_halo_size
   mp_fill(b.older, 0, (size_t)values * sizeof *b.older);
 
   const mp_restart_state state = {2, 3, .variables = {&b.newer, &b.older}};
-  int64_t done = mp_restart_restore(f->restart, f->mesh, &state);
+  int64_t done = mp_monitor_restore(f->monitor, f->mesh, &state);
   for (int at = 0; done > 0 && at < state.count; at++)
     mp_halo_enter(&halo, *state.variables[at]);
   done = MP_MAX(done, 1);
   mp_progress_count("iterations", done, passes);
   for (bool goes_on = mp_agree(); goes_on && done < passes;) {
-    const int64_t end = MP_MIN(done + iterations_between_pauses(f, &halo), passes);
+    const int64_t end = MP_MIN(done + iterations_between_polls(f, &halo), passes);
     mp_sweeper_run(&sweeper, &b, done, end);
     done = end;
-    goes_on = pause_unless_done(f, &state, done);
+    goes_on = poll_unless_done(f, &state, done);
   }
   mp_halo_leave(&halo, b.newer);
   *size = mp_halo_measure(&halo);
@@ -247,10 +253,10 @@ static double *sinc_displacements(const mp_filter *f, double scale, mp_halo_size
 }
 
 mp_filtered mp_filter_run(const mp_filter *f) {
-  if (f->method != MP_SINC || f->iterations == 0)
+  if (f->options->method != MP_SINC || f->options->iterations == 0)
     return relax(f);
-  mp_filtered result = {.iterations = f->iterations};
-  const double scale = f->is_single ? frame_of(f->mesh).scale : 1;
+  mp_filtered result = {.iterations = f->options->iterations};
+  const double scale = is_single(f) ? frame_of(f->mesh).scale : 1;
   MP_SCRATCH double *displacements = sinc_displacements(f, scale, &result.halo);
   result.points = fetch_points(f, mp_index_map_count(verts_of(f)));
   MP_LAUNCH(mp_displace, values_of(f), displacements, scale, result.points);

@@ -2,18 +2,11 @@
 #pragma once
 
 #include "pipeline/geometry/boundary.h"
-#include "pipeline/restart/restart.h"
-#include "pipeline/smooth/halo.h"
-
-typedef enum { MP_LAPLACE, MP_TAUBIN, MP_SINC } mp_filter_method;
+#include "pipeline/smooth/smooth.h"
 
 typedef struct {
-  mp_filter_method method;
-  int64_t iterations;
-  double lambda, mu, pass_band;
-  double tolerance, max_move; // NaN if off.
-  bool is_single;
-  mp_restart *restart;
+  const mp_smooth_options *options;
+  const mp_monitor *monitor;
   const mp_mesh *mesh;
 
   // In the partition's order. All but the graph are NULL where the job does not need them.

@@ -1,93 +1,27 @@
-// A part is labelled by its lowest vertex id, and its size is kept by that vertex's owner.
 #include "pipeline/stages/stage.h"
 
-#include "kernels/topology/islands_kernels.h"
-
-#include "kernels/array/primitives.h"
-#include "kernels/mesh/ids_kernels.h"
-#include "pipeline/parallel/comm.h"
-#include "pipeline/parallel/components.h"
-#include "pipeline/parallel/equivalence.h"
-#include "pipeline/topology/clean.h"
-
-typedef struct {
-  int64_t min_cells, largest;
-} islands_options;
+#include "pipeline/topology/islands.h"
 
 static const mp_key keys[] = {
-    {MP_KEY(islands_options, min_cells, MP_KEY_INTEGER), .min = 1, .max = 1e15,
+    {MP_KEY(mp_islands_options, min_cells, MP_KEY_INTEGER), .min = 1, .max = 1e15,
      .help = "drops parts with fewer cells"},
-    {MP_KEY(islands_options, largest, MP_KEY_INTEGER), .min = 1, .max = 1e15,
+    {MP_KEY(mp_islands_options, largest, MP_KEY_INTEGER), .min = 1, .max = 1e15,
      .help = "keeps at most so many parts; of equal ones, those with the first vertices"},
     {0},
 };
 
 static void check(const mp_stage *stage) {
-  const islands_options *options = stage->options;
+  const mp_islands_options *options = stage->options;
   if (options->min_cells < 0 && options->largest < 0)
     mp_setting_refuse(stage->setting, "islands needs min_cells, largest or both");
 }
 
-static mp_equivalence group_cells(const mp_mesh *mesh) {
-  const mp_cells *cells = &mesh->cells;
-  MP_SCRATCH mp_gid *own_labels =
-      mp_components_of(&mesh->verts, &cells->layout, cells->corner_to_vert);
-  MP_SCRATCH mp_gid *labels = mp_index_map_with_ghosts(&mesh->verts, own_labels, sizeof *labels);
-  MP_SCRATCH mp_gid *cell_labels = MP_NEW(mp_gid, cells->layout.rows);
-  MP_LAUNCH(mp_label_cells, cells->layout.rows, *cells, labels, cell_labels);
-  return mp_equivalence_create(mesh->verts.own.count, cell_labels, cells->layout.rows);
-}
-
-// Flags the parts that a cut keeps, and counts them.
-static int64_t apply_cut(const mp_distribution *own, const int64_t *sizes, mp_part_cut cut,
-                         int32_t *stays) {
-  return (int64_t)mp_comm_reduce(
-      MP_OP_SUM, MP_LAUNCH(mp_flag_parts, own->count, sizes, own->first, cut, stays));
-}
-
-// Bisects for the size of the last part that stays, then for its label, so that nothing is sorted.
-static mp_part_cut cut_for_largest(const mp_mesh *mesh, const int64_t *sizes, int64_t least_size,
-                                   int64_t wanted, int32_t *stays) {
-  const mp_distribution *own = &mesh->verts.own;
-  mp_part_cut cut = {least_size, own->total};
-  for (int64_t high = mesh->own_cells.total; cut.size < high;) {
-    const int64_t middle = high - (high - cut.size) / 2;
-    if (apply_cut(own, sizes, (mp_part_cut){middle, own->total}, stays) >= wanted)
-      cut.size = middle;
-    else
-      high = middle - 1;
-  }
-  for (mp_gid low = 0; low < cut.last_label;) {
-    const mp_gid middle = low + (cut.last_label - low) / 2;
-    if (apply_cut(own, sizes, (mp_part_cut){cut.size, middle}, stays) >= wanted)
-      cut.last_label = middle;
-    else
-      low = middle + 1;
-  }
-  return cut;
-}
-
-static int32_t *flag_cells(const mp_mesh *mesh, const islands_options *options, json_t *metrics) {
-  const mp_distribution *own = &mesh->verts.own;
-  mp_equivalence parts = group_cells(mesh);
-  MP_SCRATCH int64_t *sizes = mp_equivalence_sum(&parts, NULL);
-  MP_SCRATCH int32_t *part_stays = MP_NEW(int32_t, mp_index_map_count(&parts.labels));
-  mp_json_set_count(metrics, "parts",
-                    apply_cut(own, sizes, (mp_part_cut){1, own->total}, part_stays));
-  mp_part_cut cut = {MP_MAX(options->min_cells, 1), own->total};
-  if (options->largest > 0)
-    cut = cut_for_largest(mesh, sizes, cut.size, options->largest, part_stays);
-  mp_json_set_count(metrics, "kept_parts", apply_cut(own, sizes, cut, part_stays));
-  mp_index_map_bcast(&parts.labels, part_stays, sizeof *part_stays);
-  int32_t *cell_stays = mp_gather(part_stays, sizeof *part_stays, parts.row_to_label, parts.rows);
-  mp_equivalence_free(&parts);
-  return cell_stays;
-}
-
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
-  MP_SCRATCH int32_t *stays = flag_cells(mesh, stage->options, metrics);
-  mp_json_set_count(metrics, "removed_cells", mp_mesh_keep_cells(mesh, stays));
-  mp_json_set_count(metrics, "unused_points", mp_mesh_remove_unused_verts(mesh));
+  const mp_islands_result result = mp_mesh_drop_islands(mesh, stage->options);
+  mp_json_set_count(metrics, "parts", result.parts);
+  mp_json_set_count(metrics, "kept_parts", result.kept_parts);
+  mp_json_set_count(metrics, "removed_cells", result.removal.removed_cells);
+  mp_json_set_count(metrics, "unused_points", result.removal.unused_points);
 }
 
 const mp_stage_kind mp_islands_stage = {

@@ -1,7 +1,6 @@
 // The surface that `distance` and `project` compare with. Calls that take a mesh are collective.
 #pragma once
 
-#include "pipeline/geometry/closest_point.h"
 #include "pipeline/stages/stage.h"
 
 // What a key that names it may hold besides a path.
@@ -11,13 +10,4 @@ extern const char *const mp_reference_words[];
 void mp_reference_list_file(const mp_stage *stage, const char *name, mp_job_files *files);
 
 // Reads it, with no fields. Free the mesh whether or not this succeeds.
-bool mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *reference);
-
-// A mesh's outer faces, or else its cells of the highest dimension, or else its points.
-typedef struct {
-  mp_closest_point_tree tree;
-  int32_t *has_vert; // For each own vertex.
-} mp_surface;
-
-mp_surface mp_surface_of(const mp_mesh *mesh, bool wants_tree);
-void mp_surface_free(mp_surface *surface);
+void mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *reference);

@@ -23,6 +23,17 @@ const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where)
   return NULL;
 }
 
+// An operation refuses an option by its name alone. This adds where the job gives it.
+static void locate_refusal(const mp_stage *stage) {
+  const mp_failure failure = mp_current->failure;
+  if (!failure.blames_options)
+    return;
+  const mp_setting *key = mp_setting_find(stage->setting, failure.option);
+  mp_forget_failure();
+  mp_setting_refuse(key ? key : stage->setting, "%s", failure.message);
+  mp_current->failure.is_agreed = failure.is_agreed;
+}
+
 static void parse_stage(mp_stage *stage, mp_setting *table, const char *job_path,
                         const mp_input_options *input) {
   const mp_setting *op = mp_setting_find(table, "op");
@@ -41,6 +52,7 @@ static void parse_stage(mp_stage *stage, mp_setting *table, const char *job_path
   stage->inner = mp_stages_parse(mp_setting_find(table, "stages"), job_path, input);
   if (stage->kind->check)
     stage->kind->check(stage);
+  locate_refusal(stage);
 }
 
 mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path,
@@ -56,6 +68,7 @@ static void check_fields(const mp_stage_list *stages, mp_schema *schema) {
     const mp_stage *stage = &stages->items[at];
     if (stage->kind->check_fields)
       stage->kind->check_fields(stage, schema);
+    locate_refusal(stage);
     check_fields(&stage->inner, schema);
   }
 }
@@ -76,18 +89,16 @@ void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_fi
   }
 }
 
-void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_set allowed,
-                            const char *advice) {
-  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
-    if (mp_type_set_holds(mesh->types & ~allowed, type))
-      mp_setting_refuse(stage->setting, "%s cannot take the mesh's %s cells; %s", stage->kind->op,
-                        mp_type_name(type), advice);
+int mp_stage_find_field(const mp_stage *stage, const char *key, const mp_schema *schema,
+                        int wants) {
+  const mp_setting *name = mp_setting_find(stage->setting, key);
+  const bool is_known = name && mp_schema_resolve(schema, name) >= 0;
+  return is_known ? mp_schema_require_field(schema, key, name->text, wants) : -1;
 }
 
-void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh) {
-  mp_stage_require_types(stage, mesh, ~MP_PRISM_TYPES, "split them into tets first");
-  mp_stage_require_types(stage, mesh, MP_LINEAR_TYPES,
-                         "they are higher-order, so make the mesh linear first");
+void mp_stage_check_regions_and_weight(const mp_stage *stage, mp_schema *schema) {
+  mp_stage_find_field(stage, "regions", schema, MP_WANT_CELLS);
+  mp_stage_find_field(stage, "weight", schema, MP_WANT_POINTS | MP_WANT_SCALAR);
 }
 
 void mp_stage_note_violation(const mp_stage *stage, const char *key, const char *format, ...) {
@@ -152,6 +163,7 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   json_t *metrics = section.metrics;
   const bool had_cells = mesh->own_cells.total > 0;
   stage->kind->run(stage, mesh, metrics);
+  locate_refusal(stage);
   if (stage->restart->trace)
     json_object_set_new(metrics, "convergence", stage->restart->trace);
   stage->restart->trace = NULL;
@@ -170,10 +182,12 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
 
 void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart *restart, int64_t round,
                    json_t *entries) {
+  const mp_monitor monitor = mp_restart_monitor(restart);
   for (int at = mp_restart_enter(restart, round, entries); at < stages->count && mp_agree(); at++) {
     mp_stage stage = stages->items[at];
     stage.round = round;
     stage.restart = restart;
+    stage.monitor = &monitor;
     mp_restart_begin_stage(restart, at, stage.setting->name, mesh);
     if (mp_agree())
       json_array_append_new(entries, run_stage(&stage, mesh));

@@ -5,6 +5,7 @@
 #include "io/formats/input.h"
 #include "io/report/report.h"
 #include "pipeline/files/job_files.h"
+#include "pipeline/mesh/fields.h"
 #include "pipeline/report/section.h"
 #include "pipeline/restart/restart.h"
 
@@ -51,6 +52,7 @@ struct mp_stage {
   // While it runs:
   int64_t round; // Of the innermost repeat, or 0.
   mp_restart *restart;
+  const mp_monitor *monitor;
 };
 
 #define MP_DECLARE_STAGE_KIND(op) extern const mp_stage_kind mp_##op##_stage;
@@ -80,10 +82,11 @@ void mp_stage_note_default(const mp_stage *stage, const char *key, const char *v
 void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart *restart, int64_t round,
                    json_t *entries);
 
-// Refuses a mesh that has any other type of cell. `advice` ends the message.
-void mp_stage_require_types(const mp_stage *stage, const mp_mesh *mesh, mp_type_set allowed,
-                            const char *advice);
-void mp_stage_require_linear(const mp_stage *stage, const mp_mesh *mesh);
+// For check_fields: the place of the field that a key names, as mp_schema_require_field gives it.
+int mp_stage_find_field(const mp_stage *stage, const char *key, const mp_schema *schema, int wants);
+
+// A check_fields for the keys `regions` and `weight`, which several stages share.
+void mp_stage_check_regions_and_weight(const mp_stage *stage, mp_schema *schema);
 
 // Notes that the limit which `key` sets was missed. The job goes on, and fails once all is written.
 void mp_stage_note_violation(const mp_stage *stage, const char *key, const char *format, ...)

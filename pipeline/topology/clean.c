@@ -24,7 +24,7 @@ static int32_t *flag_lowest(const mp_gid *lowest_ids, const mp_distribution *own
   return is_lowest;
 }
 
-mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh) {
+static mp_gid remove_collapsed_cells(mp_mesh *mesh) {
   MP_SCRATCH int32_t *has_extent = MP_NEW(int32_t, mesh->own_cells.count);
   MP_LAUNCH(mp_flag_extent, mesh->own_cells.count, mesh->cells, mp_index_map_ids(&mesh->verts),
             has_extent);
@@ -54,7 +54,7 @@ mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
   return lowest_ids;
 }
 
-mp_gid mp_mesh_remove_duplicate_cells(mp_mesh *mesh) {
+static mp_gid remove_duplicate_cells(mp_mesh *mesh) {
   MP_SCRATCH mp_gid *lowest_ids = mp_mesh_find_first_cells(mesh);
   MP_SCRATCH int32_t *is_lowest = flag_lowest(lowest_ids, &mesh->own_cells);
   return mp_mesh_keep_cells(mesh, is_lowest);
@@ -106,4 +106,16 @@ mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh) {
     return merge_within_ranks(mesh);
   const mp_gid merged = merge_within_ranks(mesh);
   return merged + merge_between_ranks(mesh);
+}
+
+mp_clean_result mp_mesh_clean(mp_mesh *mesh) {
+  mp_clean_result result = {.collapsed_cells = remove_collapsed_cells(mesh)};
+  result.duplicate_cells = remove_duplicate_cells(mesh);
+  result.unused_points = mp_mesh_remove_unused_verts(mesh);
+  return result;
+}
+
+mp_removal mp_mesh_extract_cells(mp_mesh *mesh, const int32_t *is_kept) {
+  const mp_gid cells = mp_mesh_keep_cells(mesh, is_kept);
+  return (mp_removal){cells, mp_mesh_remove_unused_verts(mesh)};
 }

@@ -6,12 +6,23 @@
 // Own cells whose flag is 0.
 mp_gid mp_mesh_keep_cells(mp_mesh *mesh, const int32_t *is_kept);
 
-// Cells that repeat a vertex and have no area or volume left.
-mp_gid mp_mesh_remove_collapsed_cells(mp_mesh *mesh);
+typedef struct {
+  mp_gid collapsed_cells; // They repeat a vertex, and have no area or volume left.
+  mp_gid duplicate_cells; // They have the type and the set of vertices of an earlier one.
+  mp_gid unused_points;
+} mp_clean_result;
 
-// Cells with the type and the set of vertices of an earlier one.
-mp_gid mp_mesh_remove_duplicate_cells(mp_mesh *mesh);
+// The operation of the stage `compact`.
+mp_clean_result mp_mesh_clean(mp_mesh *mesh);
 
+typedef struct {
+  mp_gid removed_cells, unused_points;
+} mp_removal;
+
+// Own cells whose flag is 0, and then the vertices that no cell uses.
+mp_removal mp_mesh_extract_cells(mp_mesh *mesh, const int32_t *is_kept);
+
+// Vertices that no cell uses.
 mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh);
 
 // Vertices at exactly the position of an earlier one, which takes over their cells.

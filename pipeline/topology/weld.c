@@ -3,6 +3,7 @@
 #include "kernels/array/compact.h"
 #include "kernels/mesh/ids_kernels.h"
 #include "kernels/topology/weld_kernels.h"
+#include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/components.h"
 
@@ -49,7 +50,8 @@ static void sort_bins(binned_copies *copies) {
   mp_arrays_gather(attributes, MP_COUNT_OF(attributes), order, copies->count, copies->count);
 }
 
-mp_gid *mp_mesh_find_clusters(const mp_mesh *mesh, double tolerance, const mp_setting *where) {
+// For each own vertex, the lowest id that a chain of near vertices leads to.
+static mp_gid *find_clusters(const mp_mesh *mesh, double tolerance) {
   const mp_bins bins = {tolerance * (1 + 1e-9), 1 / fmax(4 * tolerance, 1e-150)};
   binned_copies copies = copy_to_bins(mesh, bins);
   if (mp_ranks() > 1)
@@ -57,14 +59,31 @@ mp_gid *mp_mesh_find_clusters(const mp_mesh *mesh, double tolerance, const mp_se
   sort_bins(&copies);
   if (MP_LAUNCH(mp_find_overfull_bin, (int64_t)copies.count - MAX_IN_A_BIN, copies.keys,
                 MAX_IN_A_BIN))
-    mp_setting_refuse(where,
-                      "more than %d vertices lie within a few tolerances of each other; give a "
-                      "tolerance below the length of the mesh's edges",
-                      MAX_IN_A_BIN);
+    mp_refuse("tolerance",
+              "more than %d vertices lie within a few tolerances of each other; give a "
+              "tolerance below the length of the mesh's edges",
+              MAX_IN_A_BIN);
   MP_SCRATCH mp_lid *parents = mp_row_numbers(copies.count);
   MP_LAUNCH(mp_unite_near, copies.count, copies.keys, copies.points, tolerance, parents);
   mp_free(copies.keys);
   mp_free(copies.points);
   MP_SCRATCH mp_gid *ids = copies.ids;
   return mp_components_of_forest(mesh->verts.own.count, parents, ids, copies.count);
+}
+
+static double measure_moves(const mp_mesh *mesh, const mp_gid *kept_ids) {
+  const mp_lid count = mesh->verts.own.count;
+  MP_SCRATCH double *ends = mp_look_up(count, mesh->points, 3 * sizeof *ends, kept_ids, count);
+  return mp_longest_move_of(mesh->points, ends, count);
+}
+
+mp_weld_result mp_mesh_weld(mp_mesh *mesh, const mp_weld_options *options) {
+  mp_weld_result result = {.merged_points = mp_mesh_merge_coincident_verts(mesh)};
+  if (options->tolerance > 0 && mesh->verts.own.total > 0) {
+    MP_SCRATCH mp_gid *kept_ids = find_clusters(mesh, options->tolerance);
+    result.largest_move = measure_moves(mesh, kept_ids);
+    result.merged_points += mp_mesh_merge_verts(mesh, kept_ids);
+  }
+  result.cleaned = mp_mesh_clean(mesh);
+  return result;
 }

@@ -1,9 +1,17 @@
-// Finding vertices that lie near each other, on any ranks.
+// Merging vertices that lie near each other, on any ranks.
 #pragma once
 
-#include "io/config/settings.h"
-#include "pipeline/mesh/mesh.h"
+#include "pipeline/topology/clean.h"
 
-// Collective. For each own vertex, the lowest id that a chain of near vertices leads to. A
-// tolerance that takes in too many is refused at `where`.
-mp_gid *mp_mesh_find_clusters(const mp_mesh *mesh, double tolerance, const mp_setting *where);
+typedef struct {
+  double tolerance;
+} mp_weld_options;
+
+typedef struct {
+  mp_gid merged_points;
+  double largest_move;
+  mp_clean_result cleaned;
+} mp_weld_result;
+
+// Collective. Merges each chain of near vertices into its first, and then cleans the mesh.
+mp_weld_result mp_mesh_weld(mp_mesh *mesh, const mp_weld_options *options);

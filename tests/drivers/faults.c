@@ -25,14 +25,14 @@
 #define WRAP(name) __typeof__(name) __real_##name, __wrap_##name
 WRAP(calloc);
 WRAP(mp_distribution_from_count);
-WRAP(mp_restart_poll);
+WRAP(mp_monitor_poll);
 WRAP(mp_restart_begin_stage);
 WRAP(mp_host_alloc_large);
 WRAP(mp_job_run);
 WRAP(mp_resources_acquire);
 WRAP(mp_seconds);
 WRAP(mp_stages_run);
-WRAP(mp_sweeps_between_pauses);
+WRAP(mp_sweeps_between_polls);
 WRAP(mp_writer_map);
 
 static char kind[16];
@@ -100,15 +100,15 @@ double __wrap_mp_seconds(void) {
   return strcmp(kind, "clock") == 0 ? (double)(number * ++readings) : __real_mp_seconds();
 }
 
-int64_t __wrap_mp_sweeps_between_pauses(const mp_mesh *mesh) {
-  return strcmp(kind, "stop") == 0 ? 1 : __real_mp_sweeps_between_pauses(mesh);
+int64_t __wrap_mp_sweeps_between_polls(const mp_mesh *mesh) {
+  return strcmp(kind, "stop") == 0 ? 1 : __real_mp_sweeps_between_polls(mesh);
 }
 
-bool __wrap_mp_restart_poll(mp_restart *restart, const mp_mesh *mesh, const mp_restart_state *state,
-                            int64_t done, int64_t total) {
+bool __wrap_mp_monitor_poll(const mp_monitor *monitor, const mp_mesh *mesh,
+                            const mp_restart_state *state, int64_t done, int64_t total) {
   if (is_due("stop"))
     raise(SIGUSR1);
-  return __real_mp_restart_poll(restart, mesh, state, done, total);
+  return __real_mp_monitor_poll(monitor, mesh, state, done, total);
 }
 
 void __wrap_mp_restart_begin_stage(mp_restart *restart, int stage, const char *name,

@@ -1,0 +1,95 @@
+#include "pipeline/adapt/decimate.h"
+
+#include "kernels/base/progress.h"
+#include "kernels/math/trig.h"
+#include "pipeline/adapt/collapse.h"
+#include "pipeline/mesh/fields.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/statistics.h"
+#include "pipeline/topology/triangulate.h"
+
+#include <inttypes.h>
+
+void mp_decimate_check(const mp_decimate_options *options) {
+  if (isnan(options->keep) && options->cells < 0 && isnan(options->max_error) &&
+      isnan(options->min_edge))
+    mp_refuse(NULL, "decimate needs keep, cells, max_error or min_edge");
+}
+
+// Returns how many cells it cut.
+static mp_gid triangulate(mp_mesh *mesh) {
+  const mp_gid polygons = mp_mesh_count_cells(mesh, MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE));
+  mp_log("decimate: first cutting %" PRId64 " quads and polygons into triangles", polygons);
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
+  mp_row_map map;
+  const mp_cells cut = mp_cells_triangulate(&mesh->cells, points, &map);
+  mp_mesh_replace_cells(mesh, &map, cut);
+  mp_row_map_free(&map);
+  return polygons;
+}
+
+static mp_collapse_limits limits_of(const mp_decimate_options *options, const mp_mesh *mesh) {
+  const double least_degrees = 0.01; // Even with no min_angle, no triangle is to lose its area.
+  const double sine = mp_sin(fmax(options->min_angle, least_degrees) * (MP_PI / 180));
+  return (mp_collapse_limits){sine * sine, fmin(options->min_edge * options->min_edge, INFINITY),
+                              options->max_error, mesh->schema.point_type == MP_FLOAT32};
+}
+
+static mp_ring_mesh open_ring_mesh(const mp_decimate_options *options, mp_mesh *mesh) {
+  MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
+  MP_SCRATCH double *weights = mp_mesh_weights(mesh, options->weight);
+  return mp_ring_mesh_create(mesh, &(mp_one_ring_options){regions, weights, options->feature_angle,
+                                                          options->boundary == MP_DECIMATE_FIXED});
+}
+
+static const char *why_stopped(const mp_decimate_options *options, const mp_ring_mesh *ring_mesh,
+                               const mp_collapse_limits *limits, mp_gid target) {
+  static const char *const obstacles[MP_OBSTACLES][2] = {
+      [MP_NO_OBSTACLE] = {"boundary", "rims, creases, borders or weights hold every vertex that is "
+                                      "left; if the mesh is a soup, weld it first"},
+      [MP_TOO_LONG] = {"min_edge"},
+      [MP_TOO_FAR] = {"max_error"},
+      [MP_TOO_THIN] = {"min_angle", "most collapses would now break min_angle; lower it to go on"},
+      [MP_FOLD] = {"folds", "most collapses would now fold the surface"},
+      [MP_TOPOLOGY] = {"topology", "most collapses would now close a hole or pinch the surface"},
+  };
+  if (ring_mesh->triangles <= target && target > 0)
+    return target == options->cells ? "cells" : "keep";
+  const char *const *why = obstacles[mp_commonest_obstacle(ring_mesh, limits)];
+  if (why[1] && target > 0 && ring_mesh->triangles - target > target / 100 && mp_agree())
+    mp_warn("decimate stopped at %" PRId64 " triangles, not %" PRId64 ": %s", ring_mesh->triangles,
+            target, why[1]);
+  return why[0];
+}
+
+mp_decimate_result mp_mesh_decimate(mp_mesh *mesh, const mp_decimate_options *options,
+                                    const mp_monitor *monitor) {
+  mp_decimate_result result = {.stopped_by = ""};
+  mp_decimate_check(options);
+  mp_progress_part("set-up", NULL);
+  mp_mesh_require_linear(mesh, "decimate");
+  mp_mesh_require_types(mesh, "decimate", ~MP_SOLID_TYPES,
+                        "it takes surfaces, so put a stage with op = \"surface\" before it");
+  if (mesh->types & MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE))
+    result.triangulated_cells = triangulate(mesh);
+  mp_gid target = MP_MAX(options->cells, 0);
+  if (!isnan(options->keep)) {
+    const double triangles = (double)mp_mesh_count_cells(mesh, MP_TYPE_BIT(MP_TRIANGLE));
+    target = MP_MAX(target, (mp_gid)fmax(1, round(options->keep * triangles)));
+  }
+  if (!mp_agree())
+    return result;
+
+  mp_ring_mesh ring_mesh = mp_monitor_saved_iterations(monitor) > 0
+                               ? mp_ring_mesh_restore(mesh, monitor)
+                               : open_ring_mesh(options, mesh);
+  const mp_collapse_limits limits = limits_of(options, mesh);
+  result.passes = mp_collapse_edges(&ring_mesh, &limits, target, monitor, mesh);
+
+  mp_progress_part(NULL, NULL);
+  result.error =
+      mp_largest_of((mp_sample){ring_mesh.one_rings.errors, NULL}, ring_mesh.verts.own.count);
+  result.stopped_by = why_stopped(options, &ring_mesh, &limits, target);
+  mp_ring_mesh_finish(&ring_mesh, mesh);
+  return result;
+}

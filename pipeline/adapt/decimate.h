@@ -1,0 +1,33 @@
+// Decimation of a surface by edge collapses, ordered by Garland and Heckbert's quadric error.
+#pragma once
+
+#include "pipeline/mesh/monitor.h"
+
+#include <math.h>
+
+enum { MP_DECIMATE_SLIDE, MP_DECIMATE_FIXED };
+
+// As the keys of the stage. NaN, -1 and NULL switch an option off.
+typedef struct {
+  double keep, max_error, min_edge, min_angle, feature_angle;
+  int64_t cells;
+  int boundary;
+  const char *regions, *weight;
+} mp_decimate_options;
+
+#define MP_DECIMATE_DEFAULTS                                                                       \
+  ((mp_decimate_options){NAN, NAN, NAN, 5, NAN, -1, MP_DECIMATE_SLIDE, NULL, NULL})
+
+typedef struct {
+  mp_gid triangulated_cells;
+  int64_t passes;
+  double error;
+  const char *stopped_by; // An option's name, "folds" or "topology".
+} mp_decimate_result;
+
+// Refuses options that suit no mesh.
+void mp_decimate_check(const mp_decimate_options *options);
+
+// Collective.
+mp_decimate_result mp_mesh_decimate(mp_mesh *mesh, const mp_decimate_options *options,
+                                    const mp_monitor *monitor);

@@ -1,0 +1,67 @@
+#include "pipeline/adapt/refine.h"
+
+#include "kernels/adapt/split_kernels.h"
+#include "kernels/backend/memory.h"
+#include "pipeline/adapt/split.h"
+#include "pipeline/mesh/balance.h"
+#include "pipeline/mesh/fields.h"
+#include "pipeline/parallel/comm.h"
+
+static bool is_uniform(const mp_refine_options *options) {
+  return isnan(options->max_edge) && !options->size;
+}
+
+void mp_refine_check(const mp_refine_options *options) {
+  if (options->levels < 0 && is_uniform(options))
+    mp_refuse(NULL, "refine needs levels, max_edge or size");
+}
+
+// For the own vertices and the ghosts.
+static double *read_sizes(const mp_refine_options *options, const mp_mesh *mesh) {
+  MP_SCRATCH double *own = mp_mesh_reals(mesh, "size", options->size,
+                                         (mp_value_rule){0x1p-1074, INFINITY, true, "above 0"});
+  return own ? mp_index_map_with_ghosts(&mesh->verts, own, sizeof *own) : NULL;
+}
+
+// The peak is in the last round, which holds the children's corners as ids and as indices.
+static void refuse_if_too_large(const mp_mesh *mesh, double cells) {
+  const double bytes = cells * (mesh->types & MP_TYPE_BIT(MP_TET) ? 70 : 60) / mp_ranks();
+  if (bytes > mp_current->budget.bytes_for_a_rank || cells / mp_ranks() > INT32_MAX)
+    mp_refuse(NULL,
+              "this would make at least %.2g cells, which need over %.2g GiB on each rank "
+              "where there are %.3g; refine less, or use more ranks on more nodes",
+              cells, bytes / 0x1p30, mp_current->budget.bytes_for_a_rank / 0x1p30);
+}
+
+// The cells that refinement is sure to leave.
+static double estimate_cells(const mp_refine_options *options, const mp_mesh *mesh,
+                             const double *points, const double *sizes, int64_t rounds) {
+  const uint64_t own_cells = MP_LAUNCH(
+      mp_estimate_children, mesh->own_cells.count, mesh->cells, points, sizes,
+      fmin(options->max_edge, INFINITY),
+      options->levels < 0 ? INFINITY : (double)(options->levels - rounds), is_uniform(options));
+  return 0x1p10 * (double)mp_comm_reduce(MP_OP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
+}
+
+int64_t mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options, const mp_monitor *monitor) {
+  mp_refine_check(options);
+  mp_mesh_require_types(mesh, "refine",
+                        MP_VERTEX_AND_LINE_TYPES | MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_TET),
+                        "it splits triangles and tets, and the lines on them");
+  const mp_restart_state only_the_mesh = {0};
+  const int64_t first = mp_monitor_restore(monitor, mesh, &only_the_mesh);
+  int64_t rounds = first;
+  for (; rounds != options->levels && mp_agree(); rounds++) {
+    if (rounds > first && !mp_monitor_poll(monitor, mesh, &only_the_mesh, rounds, 0))
+      break;
+    MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
+    MP_SCRATCH double *sizes = read_sizes(options, mesh);
+    if (!is_uniform(options) && !mp_mesh_has_long_edge(mesh, points, options->max_edge, sizes))
+      break;
+    refuse_if_too_large(mesh, estimate_cells(options, mesh, points, sizes, rounds));
+    mp_mesh_split_edges(mesh, points, options->max_edge, sizes);
+    MP_FREE(points);
+    mp_mesh_rebalance(mesh);
+  }
+  return rounds;
+}

@@ -1,0 +1,39 @@
+#include "pipeline/geometry/normals.h"
+
+#include "kernels/geometry/normals_kernels.h"
+#include "pipeline/geometry/facets.h"
+#include "pipeline/parallel/comm.h"
+
+mp_field mp_normals_field(const mp_schema *schema) {
+  return (mp_field){.name = "Normals",
+                    .role = "Normals",
+                    .association = MP_ON_POINTS,
+                    .type = schema->point_type,
+                    .components = 3};
+}
+
+static int64_t *sum_normals(const mp_mesh *mesh) {
+  mp_facets outer = {0};
+  const bool is_volume = mesh->types & MP_SOLID_TYPES;
+  if (is_volume)
+    outer = mp_mesh_outer_faces(mesh);
+  const mp_cells *cells = is_volume ? &outer.cells : &mesh->cells;
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
+  int64_t *sums = MP_NEW_ZEROED(int64_t, 3 * (int64_t)mp_index_map_count(&mesh->verts));
+  MP_LAUNCH(mp_sum_normals, cells->layout.rows, *cells, points, sums);
+  mp_facets_free(&outer);
+  mp_index_map_reduce(&mesh->verts, sums, 3, MP_OP_SUM);
+  return sums;
+}
+
+mp_gid mp_mesh_add_normals(mp_mesh *mesh) {
+  mp_mesh_require_linear(mesh, "normals");
+  MP_SCRATCH int64_t *sums = sum_normals(mesh);
+  const mp_field field = mp_normals_field(&mesh->schema);
+  void *normals = mp_alloc(mesh->verts.own.count, mp_field_row_bytes(&field));
+  const uint64_t without = MP_LAUNCH(mp_finish_normals, mesh->verts.own.count, sums,
+                                     (int)mp_number_bytes(field.type), normals);
+  mp_schema_vacate_role(&mesh->schema, &field);
+  mp_mesh_add_field(mesh, field, normals);
+  return mp_comm_sum((int64_t)without);
+}

@@ -1,0 +1,143 @@
+#include "pipeline/geometry/surface_distance.h"
+
+#include "kernels/array/compact.h"
+#include "kernels/array/primitives.h"
+#include "kernels/base/progress.h"
+#include "kernels/mesh/ids_kernels.h"
+#include "pipeline/geometry/closest_point.h"
+#include "pipeline/geometry/facets.h"
+#include "pipeline/geometry/guard.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/points.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/statistics.h"
+
+#include <inttypes.h>
+
+const mp_field mp_distance_field = {
+    .name = "distance", .association = MP_ON_POINTS, .type = MP_FLOAT64, .components = 1};
+
+// A mesh's outer faces, or else its cells of the highest dimension, or else its points.
+typedef struct {
+  mp_closest_point_tree tree;
+  int32_t *has_vert; // For each own vertex.
+} outer_surface;
+
+static mp_cells vertex_cells(mp_lid count) {
+  const mp_cells cells = {mp_ragged_uniform(count, 1), MP_NEW(uint8_t, count),
+                          mp_row_numbers(count)};
+  mp_fill(cells.types, MP_VERTEX, (size_t)count);
+  return cells;
+}
+
+static outer_surface surface_of(const mp_mesh *mesh, bool wants_tree) {
+  mp_facets made = {0};
+  if (mesh->types & MP_SOLID_TYPES)
+    made = mp_mesh_outer_faces(mesh);
+  else if (mesh->own_cells.total == 0)
+    made.cells = vertex_cells(mesh->verts.own.count);
+  const bool is_made = mesh->types & MP_SOLID_TYPES || mesh->own_cells.total == 0;
+  const mp_cells *cells = is_made ? &made.cells : &mesh->cells;
+  const mp_type_set by_dimension[] = {
+      MP_VERTEX_AND_LINE_TYPES, MP_TYPE_BIT(MP_LINE) | MP_TYPE_BIT(MP_POLYLINE), MP_POLYGON_TYPES};
+  const int dimension =
+      mesh->types & ~MP_VERTEX_AND_LINE_TYPES ? 2 : (mesh->types & by_dimension[1]) != 0;
+
+  outer_surface surface = {.has_vert = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts))};
+  MP_LAUNCH(mp_flag_verts_of_types, cells->layout.rows, *cells, by_dimension[dimension],
+            mp_index_map_count(&mesh->verts), surface.has_vert);
+  mp_index_map_reduce_flags(&mesh->verts, surface.has_vert);
+  if (wants_tree) {
+    MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
+    surface.tree = mp_closest_point_tree_of_cells(cells, points, dimension);
+  }
+  mp_facets_free(&made);
+  return surface;
+}
+
+static void free_surface(outer_surface *surface) {
+  mp_closest_point_tree_free(&surface->tree);
+  MP_FREE(surface->has_vert);
+}
+
+static bool can_compare(const mp_mesh *mesh, const mp_mesh *reference, const char *operation) {
+  mp_mesh_require_linear(mesh, operation);
+  if (reference->verts.own.total == 0)
+    mp_refuse(NULL, "the other mesh has no points to compare with");
+  mp_mesh_require_linear(reference, operation);
+  return mp_agree();
+}
+
+static double *distances_of(const mp_closest_point_tree *tree, const double *points, mp_lid count) {
+  MP_SCRATCH mp_hit *hits = mp_closest_point_tree_find(tree, points, count);
+  double *distances = MP_NEW(double, count);
+  MP_LAUNCH(mp_measure_hits, count, hits, distances);
+  return distances;
+}
+
+// One tree at a time, as each is larger than its mesh.
+mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, const mp_mesh *reference) {
+  if (mesh->verts.own.total == 0)
+    mp_refuse(NULL, "the mesh has no points left to measure");
+  if (!can_compare(mesh, reference, "distance"))
+    return (mp_distance_result){0};
+  mp_progress_part("reference", NULL);
+  outer_surface theirs = surface_of(reference, true);
+  mp_progress_part("out", NULL);
+  double *outward = distances_of(&theirs.tree, mesh->points, mesh->verts.own.count);
+  mp_mesh_add_field(mesh, mp_distance_field, outward);
+  mp_row_map asked = mp_row_map_create(theirs.has_vert, NULL, reference->verts.own.count);
+  const mp_lid count = asked.new_rows;
+  MP_SCRATCH double *points = mp_gather(reference->points, sizeof(mp_vec), asked.new_to_old, count);
+  mp_row_map_free(&asked);
+  free_surface(&theirs);
+
+  mp_progress_part("set-up", NULL);
+  outer_surface ours = surface_of(mesh, true);
+  mp_progress_part("back", NULL);
+  MP_SCRATCH double *back = distances_of(&ours.tree, points, count);
+  const mp_sample out = {outward, ours.has_vert}, in = {back, NULL};
+  mp_distance_result result = {.max = mp_largest_of(out, mesh->verts.own.count)};
+  result.rms = sqrt(mp_mean_of(out, mesh->verts.own.count, 2));
+  result.max_back = mp_largest_of(in, count);
+  result.rms_back = sqrt(mp_mean_of(in, count, 2));
+  free_surface(&ours);
+  return result;
+}
+
+static double *projected_points(const mp_mesh *mesh, const mp_mesh *reference) {
+  mp_progress_part("reference", NULL);
+  outer_surface theirs = surface_of(reference, true);
+  mp_progress_part("set-up", NULL);
+  outer_surface ours = surface_of(mesh, false);
+  double *points = mp_duplicate(mesh->points, mesh->verts.own.count, sizeof(mp_vec));
+  mp_progress_part(NULL, NULL);
+  mp_closest_point_tree_project(&theirs.tree, ours.has_vert, mesh->verts.own.count, points);
+  free_surface(&theirs);
+  free_surface(&ours);
+  return points;
+}
+
+// Stops vertices short where they would invert a cell. Returns how many.
+static mp_gid spare_cells(mp_mesh *mesh, double *points) {
+  mp_progress_part("guard set-up", NULL);
+  mp_guard guard = mp_guard_create(mesh, true);
+  guard.floor = -INFINITY;
+  MP_SCRATCH double *moved = mp_partition_fetched(mesh->partition, points, sizeof(mp_vec));
+  const mp_gid held = mp_guard_settle(&guard, NULL, NAN, moved);
+  mp_guard_free(&guard);
+  mp_partition_return(mesh->partition, moved, sizeof(mp_vec), points);
+  if (held > 0)
+    mp_warn("project stopped %" PRId64 " vertices short of the surface, where they would have "
+            "inverted cells; follow it with optimize, then project again",
+            held);
+  return held;
+}
+
+mp_project_result mp_mesh_project(mp_mesh *mesh, const mp_mesh *reference) {
+  if (!can_compare(mesh, reference, "project"))
+    return (mp_project_result){0};
+  double *points = projected_points(mesh, reference);
+  const mp_gid held = mesh->types & MP_SOLID_TYPES ? spare_cells(mesh, points) : 0;
+  return (mp_project_result){held, mp_mesh_replace_points(mesh, points)};
+}

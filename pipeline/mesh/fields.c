@@ -1,0 +1,60 @@
+#include "pipeline/mesh/fields.h"
+
+#include "kernels/backend/memory.h"
+#include "kernels/mesh/fields_kernels.h"
+#include "pipeline/parallel/comm.h"
+
+#include <inttypes.h>
+
+int mp_schema_require_field(const mp_schema *schema, const char *option, const char *name,
+                            int wants) {
+  if (!name)
+    return -1;
+  int at = wants & MP_WANT_CELLS ? mp_schema_find(schema, MP_ON_CELLS, name) : -1;
+  at = at < 0 ? mp_schema_look_up(schema, name) : at;
+  if (at < 0) {
+    mp_refuse(option, "the mesh has no field \"%s\"", name);
+    return -1;
+  }
+  const mp_field *field = &schema->fields[at];
+  if (field->is_temporary)
+    mp_refuse(option, "input.fields leaves that field out; add it there");
+  if (wants & (field->association == MP_ON_POINTS ? MP_WANT_CELLS : MP_WANT_POINTS))
+    mp_refuse(option, "that is a %s field; name a %s field",
+              wants & MP_WANT_CELLS ? "point" : "cell", wants & MP_WANT_CELLS ? "cell" : "point");
+  if (wants & MP_WANT_SCALAR && field->components != 1)
+    mp_refuse(option, "that field has %d components; name one that has 1", field->components);
+  if (wants & MP_WANT_REAL && !mp_number_is_real(field->type))
+    mp_refuse(option, "that field is %s, and integers are never blended; name a real one",
+              mp_number_name(field->type));
+  return mp_failed() ? -1 : at;
+}
+
+uint64_t *mp_mesh_regions(const mp_mesh *mesh, const char *name) {
+  const int at = mp_schema_require_field(&mesh->schema, "regions", name, MP_WANT_CELLS);
+  return at < 0 ? NULL : mp_mesh_label_rows(mesh, at);
+}
+
+double *mp_mesh_reals(const mp_mesh *mesh, const char *option, const char *name,
+                      mp_value_rule rule) {
+  const int at =
+      mp_schema_require_field(&mesh->schema, option, name, MP_WANT_POINTS | MP_WANT_SCALAR);
+  if (at < 0)
+    return NULL;
+  const mp_distribution *own = &mesh->verts.own;
+  double *reals = MP_NEW(double, own->count);
+  const uint64_t stray = MP_LAUNCH(mp_widen_values, own->count, mp_mesh_stored_field(mesh, at),
+                                   rule.min, rule.max, rule.allows_nan, reals);
+  if (stray != MP_NOTHING) {
+    double value;
+    mp_download(&value, reals + stray, sizeof value);
+    mp_refuse(option, "that field is %.9g at point %" PRId64 "; it must be %s", value,
+              own->first + (mp_gid)stray, rule.wording);
+  }
+  mp_agree();
+  return reals;
+}
+
+double *mp_mesh_weights(const mp_mesh *mesh, const char *name) {
+  return mp_mesh_reals(mesh, "weight", name, (mp_value_rule){0, 1, false, "from 0 to 1"});
+}

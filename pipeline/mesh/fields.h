@@ -1,0 +1,27 @@
+// The fields that an operation's options name. A NULL name gives -1 or NULL, and so does a refusal,
+// which blames `option`.
+#pragma once
+
+#include "pipeline/mesh/mesh.h"
+
+enum { MP_WANT_POINTS = 1, MP_WANT_CELLS = 2, MP_WANT_SCALAR = 4, MP_WANT_REAL = 8 };
+
+// The place of a field, which must be as `wants` says.
+int mp_schema_require_field(const mp_schema *schema, const char *option, const char *name,
+                            int wants);
+
+// For the option `regions`: a number for each own cell, equal where that cell field is.
+uint64_t *mp_mesh_regions(const mp_mesh *mesh, const char *name);
+
+typedef struct {
+  double min, max;
+  bool allows_nan;
+  const char *wording; // As in "it must be ...".
+} mp_value_rule;
+
+// Collective. A point field of one component as doubles, which must obey the rule.
+double *mp_mesh_reals(const mp_mesh *mesh, const char *option, const char *name,
+                      mp_value_rule rule);
+
+// Collective. The same for the option `weight`, whose values run from 0 to 1.
+double *mp_mesh_weights(const mp_mesh *mesh, const char *name);

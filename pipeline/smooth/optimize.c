@@ -1,0 +1,141 @@
+#include "pipeline/smooth/optimize.h"
+
+#include "kernels/array/primitives.h"
+#include "kernels/base/progress.h"
+#include "kernels/smooth/optimize_kernels.h"
+#include "pipeline/geometry/guard.h"
+#include "pipeline/mesh/fields.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/points.h"
+#include "pipeline/parallel/comm.h"
+
+#include <stdlib.h>
+
+typedef struct {
+  mp_corner_uses corners;
+  mp_constraint *constraints;
+  double *weights;
+  int colours;
+  mp_lid *verts_by_colour;
+  MP_HOST int64_t *colour_starts;
+} free_vertices;
+
+// Jones-Plassmann colouring: vertices of one colour share no cell, so they can move at once.
+static void sort_by_colour(free_vertices *m, const mp_partition *partition, int32_t *colours) {
+  const mp_lid owned = partition->verts.own.count;
+  do
+    mp_index_map_bcast(&partition->verts, colours, sizeof *colours);
+  while (mp_comm_reduce(MP_OP_SUM,
+                        MP_LAUNCH(mp_colour_verts, owned, m->corners, partition->ids, colours)));
+  MP_SCRATCH uint64_t *sorted = MP_NEW(uint64_t, owned);
+  m->colours = (int)mp_comm_reduce(MP_OP_MAX, MP_LAUNCH(mp_key_colours, owned, colours, sorted));
+  m->verts_by_colour = mp_group_rows(&sorted, owned, m->colours + 1, &m->colour_starts);
+}
+
+static int32_t *find_constraints(const mp_optimize_options *options, mp_mesh *mesh,
+                                 const mp_guard *guard, const mp_stars *stars, free_vertices *m,
+                                 mp_optimize_result *result) {
+  const mp_lid cells = guard->quality_context.cells.layout.rows, owned = stars->layout.rows;
+  MP_SCRATCH uint8_t *states = options->keep_layers ? MP_NEW(uint8_t, cells) : NULL;
+  MP_LAUNCH(mp_find_layers, states ? cells : 0, guard->quality_context, guard->start, states);
+  MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
+  mp_boundary boundary = mp_boundary_find(mesh, guard->start, regions, mp_cosine_beyond(NAN), 0);
+  const mp_boundary_faces boundary_faces = {
+      boundary.cells, boundary.stars, boundary.features, options->boundary == MP_BOUNDARY_SLIDE,
+      mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
+  m->constraints = MP_NEW(mp_constraint, owned);
+  int32_t *use_counts = MP_NEW(int32_t, owned);
+  const uint64_t in_layers =
+      MP_LAUNCH(mp_find_constraints, owned, guard->quality_context, *stars, boundary_faces,
+                guard->start, m->weights, states, m->constraints, use_counts);
+  result->layer_points = mp_comm_sum((int64_t)in_layers);
+  mp_boundary_free(&boundary);
+  return use_counts;
+}
+
+static free_vertices find_free_vertices(const mp_optimize_options *options, mp_mesh *mesh,
+                                        const mp_guard *guard, mp_optimize_result *result) {
+  const mp_partition *partition = mesh->partition;
+  const mp_lid owned = partition->verts.own.count;
+  MP_SCRATCH double *own_weights = mp_mesh_weights(mesh, options->weight);
+  free_vertices m = {.weights = mp_partition_fetched(partition, own_weights, sizeof *own_weights)};
+  mp_stars stars = mp_stars_create(&partition->cells, owned);
+  MP_SCRATCH int32_t *use_counts = find_constraints(options, mesh, guard, &stars, &m, result);
+  m.corners.layout = mp_ragged_from_lengths(use_counts, owned);
+  m.corners.uses = MP_NEW(mp_corner_use, m.corners.layout.items);
+  MP_SCRATCH int32_t *colours = MP_NEW(int32_t, mp_index_map_count(&partition->verts));
+  MP_LAUNCH(mp_fill_uses, owned, guard->quality_context, stars, m.corners, colours);
+  mp_stars_free(&stars);
+  sort_by_colour(&m, partition, colours);
+  result->fixed_points = mp_comm_sum(owned - m.colour_starts[m.colours]);
+  return m;
+}
+
+static void release_free_vertices(free_vertices *m) {
+  mp_ragged_free(&m->corners.layout);
+  mp_free(m->corners.uses);
+  mp_free(m->constraints);
+  mp_free(m->weights);
+  mp_free(m->verts_by_colour);
+  free(m->colour_starts);
+}
+
+static int32_t *flag_poorest(const mp_guard *guard, double least, const double *points) {
+  int32_t *flags = MP_NEW_ZEROED(int32_t, mp_index_map_count(&guard->mesh->partition->verts));
+  MP_LAUNCH(mp_flag_poor_corners, guard->quality_context.cells.layout.rows, guard->quality_context,
+            points, fmax(least, 0) + 0.1, flags);
+  return flags;
+}
+
+// Low powers untangle and even the mesh out. The second half raises the worst corners and lets
+// none fall, and the last quarter polishes the poorest cells.
+static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices *m,
+                  const mp_guard *guard, double *points) {
+  const mp_mesh *mesh = guard->mesh;
+  const mp_restart_state state = {1, 3, .variables = {&points}};
+  const int64_t first = mp_monitor_restore(monitor, mesh, &state);
+  mp_progress_count("iterations", first, sweeps);
+  for (int64_t done = first; done < sweeps; done++) {
+    if (done > first && !mp_monitor_poll(monitor, mesh, &state, done, sweeps))
+      break;
+    const int sixth = (int)(6 * done / sweeps), doublings = sixth < 3 ? sixth : 4;
+    MP_SCRATCH int32_t *is_polished =
+        4 * done >= 3 * sweeps ? flag_poorest(guard, mp_guard_min_quality(guard, points), points)
+                               : NULL;
+    for (int colour = 0; colour < m->colours; colour++) {
+      const int64_t *range = m->colour_starts + colour;
+      MP_LAUNCH(mp_improve_verts, range[1] - range[0], m->corners, m->constraints, m->weights,
+                guard->quality_context.flat_axis, doublings + (is_polished != NULL), sixth >= 3,
+                mesh->schema.point_type == MP_FLOAT32, is_polished, m->verts_by_colour + range[0],
+                points);
+      mp_index_map_bcast(&mesh->partition->verts, points, sizeof(mp_vec));
+    }
+    if (mp_monitor_traces(monitor))
+      monitor->trace(monitor->context, "least scaled Jacobian", done + 1,
+                     mp_guard_min_quality(guard, points));
+  }
+}
+
+mp_optimize_result mp_mesh_optimize(mp_mesh *mesh, const mp_optimize_options *options,
+                                    const mp_monitor *monitor) {
+  mp_optimize_result result = {0};
+  mp_mesh_require_linear(mesh, "optimize");
+  if (!mp_mesh_fills_space(mesh))
+    mp_refuse(NULL, "optimize takes volumes and planar meshes; for a curved "
+                    "surface, use smooth and then project");
+  if (!mp_agree())
+    return result;
+  mp_progress_part("set-up", NULL);
+  mp_guard guard = mp_guard_create(mesh, true);
+  free_vertices m = find_free_vertices(options, mesh, &guard, &result);
+  const mp_index_map *verts = &mesh->partition->verts;
+  MP_SCRATCH double *points = mp_duplicate(guard.start, mp_index_map_count(verts), sizeof(mp_vec));
+  sweep(options->sweeps, monitor, &m, &guard, points);
+  release_free_vertices(&m);
+  result.held_back = mp_guard_settle(&guard, NULL, NAN, points);
+  result.least_before = guard.floor;
+  result.least = mp_guard_min_quality(&guard, points);
+  result.largest_move = mp_mesh_adopt_points(mesh, points);
+  mp_guard_free(&guard);
+  return result;
+}

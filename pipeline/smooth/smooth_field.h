@@ -1,0 +1,19 @@
+// Laplacian smoothing of a point field's values.
+#pragma once
+
+#include "pipeline/mesh/monitor.h"
+
+// As the keys of the stage.
+typedef struct {
+  const char *field, *as;
+  int64_t iterations;
+  double lambda;
+} mp_smooth_field_options;
+
+// Returns the place of the field to smooth, and describes the result; or refuses, and returns -1.
+int mp_smooth_field_find(const mp_smooth_field_options *options, const mp_schema *schema,
+                         mp_field *result);
+
+// Collective. Returns the name of the result.
+const char *mp_mesh_smooth_field(mp_mesh *mesh, const mp_smooth_field_options *options,
+                                 const mp_monitor *monitor);
