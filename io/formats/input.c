@@ -1,9 +1,8 @@
 #include "io/formats/input.h"
 
 #include "io/dataset/numbers.h"
+#include "io/formats/formats.h"
 #include "io/formats/plain_hdf5/plain.h"
-#include "io/formats/vtkhdf/vtkhdf.h"
-#include "io/formats/xdmf/xdmf.h"
 #include "io/source/unsupported.h"
 #include "kernels/base/host.h"
 
@@ -110,24 +109,31 @@ static void check_grid(const mp_source *source) {
             names ? "set input.grid to one of: " : "remove input.grid", names ? names : "");
 }
 
+static const mp_mesh_format *find_format(const mp_input_options *options, hid_t file) {
+#define LIST(name) &mp_##name##_format,
+  static const mp_mesh_format *const formats[] = {MP_FORMATS(LIST, LIST)};
+  for (int at = 0; at < MP_COUNT_OF(formats); at++)
+    if (formats[at]->probe(options, file))
+      return formats[at];
+  return NULL;
+}
+
 static void describe(mp_source *source) {
   const char *path = source->options->path;
-  if (!mp_plain_is_asked_for(source->options) && mp_xdmf_recognise(path)) {
-    mp_xdmf_describe(source);
+  if (!mp_input_files_add(&source->pool.files, path))
     return;
+  const bool is_hdf5 = mp_h5_recognise(path);
+  MP_H5_SCRATCH hid_t file = is_hdf5 ? mp_h5_open(path) : H5I_INVALID_HID;
+  const mp_mesh_format *format = mp_failed() ? NULL : find_format(source->options, file);
+  if (format && (is_hdf5 || !format->is_hdf5)) {
+    source->format = format->name;
+    format->describe(source, file);
+  } else if (file >= 0) {
+    if (!mp_refuse_foreign_hdf5(path, file))
+      mp_plain_refuse_with_hints(path, file);
+  } else if (!mp_refuse_foreign_file(path)) {
+    file = mp_h5_open(path); // It fails, and says what is wrong with the file.
   }
-  if (!mp_input_files_add(&source->pool.files, path) ||
-      (!mp_h5_recognise(path) && mp_refuse_foreign_file(path)))
-    return;
-  MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
-  if (file < 0)
-    return;
-  if (mp_plain_is_asked_for(source->options))
-    mp_plain_describe(source, file);
-  else if (mp_h5_has(file, "VTKHDF"))
-    mp_vtkhdf_describe(source, file);
-  else if (!mp_refuse_foreign_hdf5(path, file))
-    mp_plain_refuse_with_hints(path, file);
 }
 
 bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_comm comm,

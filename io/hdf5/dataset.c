@@ -307,3 +307,13 @@ const mp_dataset *mp_h5_dataset_open_source(mp_dataset_pool *pool, hid_t group, 
 const mp_dataset *mp_h5_dataset_open(mp_dataset_pool *pool, hid_t group, const char *name) {
   return mp_h5_dataset_open_source(pool, group, name, 0);
 }
+
+hid_t mp_h5_require_group(mp_dataset_pool *pool, hid_t parent, const char *name) {
+  const hid_t group = mp_failed() ? H5I_INVALID_HID : mp_h5_open_input_group(pool, parent, name);
+  if (group < 0) {
+    MP_HOST_SCRATCH char *label = mp_h5_label(parent, name);
+    mp_fail(MP_BAD_INPUT,
+            "%s is missing, or is not a group; if it links to another file, copy that too", label);
+  }
+  return group;
+}

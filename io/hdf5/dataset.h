@@ -11,6 +11,9 @@ hid_t mp_h5_open_input(mp_dataset_pool *pool, const char *path);
 // Opens a group, and lists the files that links lead through. Negative if it cannot.
 hid_t mp_h5_open_input_group(mp_dataset_pool *pool, hid_t parent, const char *name);
 
+// The same, but it fails if it cannot.
+hid_t mp_h5_require_group(mp_dataset_pool *pool, hid_t parent, const char *name);
+
 // Fails and returns NULL unless `name` is a dataset in `group`.
 const mp_dataset *mp_h5_dataset_open(mp_dataset_pool *pool, hid_t group, const char *name);
 

@@ -6,6 +6,12 @@
 #include "io/source/column.h"
 #include "io/source/timeline.h"
 
+// Partitioned output has these fields, which give each row's place in the whole mesh. An attribute
+// of the file's root says so, and the reader then restores that order and drops them.
+#define MP_POINT_IDS_FIELD "vtkGlobalPointIds"
+#define MP_CELL_IDS_FIELD "vtkGlobalCellIds"
+#define MP_ROW_IDS_MARK "meshpipe_row_ids"
+
 // A job's [input] table.
 typedef struct {
   const char *path;

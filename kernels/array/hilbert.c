@@ -71,7 +71,8 @@ uint64_t *mp_hilbert_keys(const double *points, mp_lid count, const mp_box *box,
   for (int axis = 0; axis < 3; axis++)
     side = MP_MAX(side, mp_vec_along(box->high, axis) - mp_vec_along(box->low, axis));
   uint64_t *keys = MP_NEW(uint64_t, count);
-  MP_LAUNCH(mp_key_points, count, points, steps, {box->low.x, box->low.y, box->low.z},
-            (double)(1 << levels) / side, levels, keys);
+  MP_LAUNCH(mp_key_points, count, .points = points, .steps = steps,
+            .low = {box->low.x, box->low.y, box->low.z},
+            .cells_per_length = (double)(1 << levels) / side, .levels = levels, .keys = keys);
   return keys;
 }

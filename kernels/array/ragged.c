@@ -61,7 +61,8 @@ void *mp_ragged_gather(const mp_ragged *layout, const void *items, size_t item_b
   MP_LAUNCH(mp_measure_rows, rows, *layout, new_to_old, lengths);
   *gathered = mp_ragged_from_lengths(lengths, rows);
   void *to = mp_alloc(gathered->items, item_bytes);
-  MP_LAUNCH(mp_gather_ragged_rows, rows, *layout, *gathered, items, to,
-            (int)(item_bytes / sizeof(uint32_t)), new_to_old);
+  MP_LAUNCH(mp_gather_ragged_rows, rows, .old_layout = *layout, .new_layout = *gathered,
+            .from = items, .to = to, .item_words = (int)(item_bytes / sizeof(uint32_t)),
+            .new_to_old = new_to_old);
   return to;
 }

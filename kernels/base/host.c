@@ -1,7 +1,5 @@
 #include "kernels/base/host.h"
 
-#include "kernels/base/host_limit.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,10 +11,6 @@ void *mp_host_alloc(size_t count, size_t item_bytes) {
 
 void *mp_host_alloc_unset(size_t bytes) {
   return mp_require_memory(malloc(MP_MAX(bytes, 1)));
-}
-
-void *mp_host_alloc_large(size_t bytes) {
-  return mp_host_limit_alloc(malloc, bytes);
 }
 
 void *mp_host_append(void *items, int *count, size_t item_bytes) {
@@ -47,13 +41,6 @@ void mp_text_list_add(char **list, const char *item) {
   char *longer = *list ? mp_format("%s, %s", *list, item) : mp_text_copy(item);
   free(*list);
   *list = longer;
-}
-
-void mp_host_free_variable(void *variable) {
-  void *memory;
-  memcpy(&memory, variable, sizeof memory);
-  mp_host_limit_forget(memory);
-  free(memory);
 }
 
 double mp_seconds(void) {

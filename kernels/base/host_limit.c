@@ -168,3 +168,16 @@ void mp_host_limit_forget(const void *memory) {
       ledger()->buffers[at] = ledger()->buffers[--ledger()->buffer_count];
     }
 }
+
+// These two of host.h count against the limits.
+
+void *mp_host_alloc_large(size_t bytes) {
+  return mp_host_limit_alloc(malloc, bytes);
+}
+
+void mp_host_free_variable(void *variable) {
+  void *memory;
+  memcpy(&memory, variable, sizeof memory);
+  mp_host_limit_forget(memory);
+  free(memory);
+}

@@ -7,11 +7,6 @@
 
 enum { PARALLEL_BYTES = 1 << 20 };
 
-mp_span mp_cpu_thread_span(int64_t count) {
-  const int64_t thread = omp_get_thread_num(), threads = omp_get_num_threads();
-  return (mp_span){count * thread / threads, count * (thread + 1) / threads};
-}
-
 static void fill(void *memory, int byte, size_t bytes) {
 #pragma omp parallel if (bytes > PARALLEL_BYTES)
   {

@@ -3,6 +3,8 @@
 
 #include "kernels/backend/backend.h"
 
+#include <omp.h>
+
 mp_backend_table mp_cpu_table(void);
 
 void *mp_cpu_alloc(size_t bytes);
@@ -21,4 +23,7 @@ typedef struct {
   int64_t begin, end;
 } mp_span;
 
-mp_span mp_cpu_thread_span(int64_t count);
+static inline mp_span mp_cpu_thread_span(int64_t count) {
+  const int64_t thread = omp_get_thread_num(), threads = omp_get_num_threads();
+  return (mp_span){count * thread / threads, count * (thread + 1) / threads};
+}

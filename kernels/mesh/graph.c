@@ -14,15 +14,15 @@ static mp_edge_end *collect_edge_ends(const mp_cells *cells, mp_lid verts, mp_of
   mp_off end_count;
   *end_starts = mp_scan_offsets(end_counts, verts, &end_count);
   mp_edge_end *ends = MP_NEW(mp_edge_end, end_count);
-  MP_LAUNCH(mp_drop_edge_ends, cells->layout.rows, *cells, verts, *end_starts, corner_to_place,
-            ends);
+  MP_LAUNCH(mp_drop_edge_ends, cells->layout.rows, .cells = *cells, .verts = verts,
+            .end_starts = *end_starts, .corner_to_place = corner_to_place, .ends = ends);
   return ends;
 }
 
 static uint64_t *find_unpaired_faces(const mp_graph_source *source) {
   uint64_t *unpaired_faces = MP_NEW_ZEROED(uint64_t, source->verts);
-  MP_LAUNCH(mp_pair_faces, source->cells.layout.rows, source->cells, source->ids, source->verts,
-            NULL, unpaired_faces);
+  MP_LAUNCH(mp_pair_faces, source->cells.layout.rows, .cells = source->cells, .ids = source->ids,
+            .verts = source->verts, .unpaired_faces = unpaired_faces);
   return unpaired_faces;
 }
 
@@ -57,10 +57,11 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
               is_marked);
   const mp_feature_edges no_features = {.classes = NULL};
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, verts);
-  const mp_lid still_verts =
-      (mp_lid)MP_LAUNCH(mp_list_neighbours, verts, end_starts, ends, source->ids, unpaired_faces,
-                        is_marked, source->features ? *source->features : no_features, has_solids,
-                        source->pins_boundary, degrees);
+  const mp_lid still_verts = (mp_lid)MP_LAUNCH(
+      mp_list_neighbours, verts, .end_starts = end_starts, .ends = ends, .ids = source->ids,
+      .unpaired_faces = unpaired_faces, .is_marked = is_marked,
+      .features = source->features ? *source->features : no_features, .has_solids = has_solids,
+      .pins_boundary = source->pins_boundary, .degrees = degrees);
   mp_graph graph = mp_graph_allocate(degrees, verts);
   graph.still_verts = still_verts;
   MP_LAUNCH(mp_fill_slices, verts, graph, end_starts, ends, degrees);

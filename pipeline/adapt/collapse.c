@@ -11,8 +11,9 @@ enum { SAMPLES = 8192 }; // At least so many vertices tell how the costs are spr
 static uint64_t *update_costs(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
                               uint64_t pass, uint64_t stride, mp_cost_bin *best_cost_bins) {
   MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_COST_BINS);
-  MP_LAUNCH(mp_update_edge_costs, ring_mesh->verts.own.count, ring_mesh->one_rings, *limits,
-            ring_mesh->cost_bins, best_cost_bins, stride - 1, pass, histogram);
+  MP_LAUNCH(mp_update_edge_costs, ring_mesh->verts.own.count, .one_rings = ring_mesh->one_rings,
+            .limits = *limits, .cost_bins = ring_mesh->cost_bins, .best_cost_bins = best_cost_bins,
+            .sample_mask = stride - 1, .pass = pass, .histogram = histogram);
   MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, MP_COST_BINS);
   mp_download(own, histogram, MP_COST_BINS * sizeof *own);
   uint64_t *all = MP_HOST_NEW(uint64_t, MP_COST_BINS);
@@ -66,9 +67,10 @@ static mp_proposal *propose(const mp_ring_mesh *ring_mesh, const mp_collapse_lim
   mp_row_map candidates = mp_row_map_create(is_candidate, NULL, owned);
   *count = candidates.new_rows;
   mp_proposal *proposals = MP_NEW(mp_proposal, *count);
-  pass->refused =
-      MP_LAUNCH(mp_propose, *count, ring_mesh->one_rings, *limits, cut, candidates.new_to_old,
-                pass->validates_proposals, ring_mesh->cost_bins, proposals);
+  pass->refused = MP_LAUNCH(
+      mp_propose, *count, .one_rings = ring_mesh->one_rings, .limits = *limits, .cut = cut,
+      .proposal_to_vert = candidates.new_to_old, .validates = pass->validates_proposals,
+      .cost_bins = ring_mesh->cost_bins, .proposals = proposals);
   mp_row_map_free(&candidates);
   return proposals;
 }
@@ -120,8 +122,9 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
   MP_SCRATCH mp_edge_point *sources = MP_NEW(mp_edge_point, count);
   MP_SCRATCH mp_gid *earlier = ring_mesh->removed_to_kept,
                     *removed_to_kept = MP_NEW(mp_gid, 2 * (int64_t)count);
-  MP_LAUNCH(mp_absorb_removed, count, ring_mesh->one_rings, *limits, kept_rows.new_to_old, partners,
-            error_bits, sources, removed_to_kept);
+  MP_LAUNCH(mp_absorb_removed, count, .one_rings = ring_mesh->one_rings, .limits = *limits,
+            .collapse_to_kept = kept_rows.new_to_old, .partners = partners,
+            .error_bits = error_bits, .sources = sources, .removed_to_kept = removed_to_kept);
   ring_mesh->removed_to_kept =
       mp_join(earlier, ring_mesh->removed_count, removed_to_kept, count, 2 * sizeof *earlier);
   ring_mesh->removed_count = mp_narrow((int64_t)ring_mesh->removed_count + count);
@@ -129,9 +132,9 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
   for (int at = 0; at < ring_mesh->schema->field_count; at++) {
     const mp_field *field = &ring_mesh->schema->fields[at];
     if (ring_mesh->field_values[at])
-      MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, sources,
-                ring_mesh->field_values[at], (int)mp_number_bytes(field->type), field->components,
-                ring_mesh->field_values[at]);
+      MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, .sources = sources,
+                .values = ring_mesh->field_values[at], .bytes = (int)mp_number_bytes(field->type),
+                .components = field->components, .blended = ring_mesh->field_values[at]);
   }
 }
 
@@ -140,14 +143,16 @@ static void collapse_chosen(mp_ring_mesh *ring_mesh, const mp_collapse_limits *l
   const mp_lid verts = mp_index_map_count(&ring_mesh->verts);
   MP_SCRATCH int64_t *partner_codes = mp_index_map_highest(&ring_mesh->verts),
                      *error_bits = mp_index_map_highest(&ring_mesh->verts);
-  MP_LAUNCH(mp_encode_partners, count, proposals, last_key, mp_index_map_ids(&ring_mesh->verts),
-            partner_codes, error_bits);
+  MP_LAUNCH(mp_encode_partners, count, .proposals = proposals, .last_key = last_key,
+            .ids = mp_index_map_ids(&ring_mesh->verts), .partner_codes = partner_codes,
+            .error_bits = error_bits);
   mp_index_map_reduce(&ring_mesh->verts, error_bits, 1, MP_OP_MIN);
   mp_index_map_allreduce(&ring_mesh->verts, partner_codes, 1, MP_OP_MIN);
   MP_SCRATCH mp_lid *partners = MP_NEW(mp_lid, verts);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, verts), *absorbs = MP_NEW(int32_t, verts);
-  MP_LAUNCH(mp_decode_partners, verts, partner_codes, mp_index_map_ids(&ring_mesh->verts),
-            ring_mesh->verts.ghosts, partners, stays, absorbs);
+  MP_LAUNCH(mp_decode_partners, verts, .partner_codes = partner_codes,
+            .ids = mp_index_map_ids(&ring_mesh->verts), .ghosts = ring_mesh->verts.ghosts,
+            .partners = partners, .stays = stays, .absorbs = absorbs);
   MP_FREE(partner_codes);
   absorb_removed(ring_mesh, limits, absorbs, partners, error_bits);
   mp_ring_mesh_merge(ring_mesh, stays, partners);

@@ -2,7 +2,7 @@
 
 #include "kernels/adapt/split_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
-#include "kernels/smooth/filter_kernels.h"
+#include "kernels/mesh/points_kernels.h"
 #include "pipeline/mesh/balance.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/topology/sides.h"
@@ -67,8 +67,9 @@ static void *values_of_midpoints(const mp_mesh *mesh, const midpoints *added, co
   if (field->is_original_ids)
     mp_fill(rows, 0xff, (size_t)count * row_bytes);
   else if (mp_number_is_real(field->type))
-    MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, added->sources, parents,
-              (int)mp_number_bytes(field->type), field->components, rows);
+    MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, .sources = added->sources,
+              .values = parents, .bytes = (int)mp_number_bytes(field->type),
+              .components = field->components, .blended = rows);
   else
     mp_gather_into(rows, parents, row_bytes, added->first_parents, count);
   return rows;
@@ -118,8 +119,9 @@ static void split_cells(mp_mesh *mesh, const mp_edges *edges, const mp_equivalen
                        mp_gather(mesh->cells.types, 1, map.new_to_old, map.new_rows), NULL};
   MP_FREE(lengths);
   MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, children.layout.items);
-  MP_LAUNCH(mp_write_children, cells, *edges, is_marked, added.edge_to_id, map.old_to_new,
-            children.layout, corners);
+  MP_LAUNCH(mp_write_children, cells, .edges = *edges, .is_marked = is_marked,
+            .edge_to_midpoint = added.edge_to_id, .first_children = map.old_to_new,
+            .layout = children.layout, .corners = corners);
   mp_free(added.edge_to_id);
 
   append_midpoints(mesh, &added);

@@ -1,6 +1,6 @@
 #include "pipeline/files/assemble.h"
 
-#include "io/formats/vtkhdf/vtkhdf.h"
+#include "io/source/source.h"
 #include "kernels/array/compact.h"
 #include "kernels/base/host.h"
 #include "kernels/files/assemble_kernels.h"
@@ -48,10 +48,11 @@ static mp_gid *find_first_points(const point_places *places, const uint64_t *has
   const mp_distribution *own = &mesh->verts.own;
   const int id_field = places->id_field;
   MP_SCRATCH double *words = MP_NEW(double, (int64_t)MP_POINT_KEY_WORDS * own->count);
-  MP_LAUNCH(mp_key_copies, own->count, mesh->points, places->blocks, places->partitions,
-            id_field < 0 ? NULL : mesh->field_values[id_field],
-            id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]), hashes,
-            own->first, words);
+  MP_LAUNCH(mp_key_copies, own->count, .points = mesh->points, .blocks = places->blocks,
+            .partitions = places->partitions,
+            .ids = id_field < 0 ? NULL : mesh->field_values[id_field],
+            .id_bytes = id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]),
+            .hashes = hashes, .first = own->first, .keys = words);
   const mp_row_keys keys = {mp_ragged_uniform(own->count, MP_POINT_KEY_WORDS), words, true};
   for (int round = 1; pairs && round <= MAX_PAIRED_COPIES; round++) {
     MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(&keys, own->first);
@@ -142,8 +143,9 @@ static void choose_cell_targets(const mp_distribution *own, const int32_t *cell_
                                 const mp_gid *lowest_ids, mp_gid *targets, int32_t *stays) {
   MP_SCRATCH int32_t *first_copy_grids =
       mp_look_up(own->count, cell_grids, sizeof *cell_grids, lowest_ids, own->count);
-  MP_LAUNCH(mp_choose_cell_targets, own->count, cell_grids, first_copy_grids, lowest_ids,
-            own->first, targets, stays);
+  MP_LAUNCH(mp_choose_cell_targets, own->count, .own_grids = cell_grids,
+            .first_copy_grids = first_copy_grids, .lowest_ids = lowest_ids, .first = own->first,
+            .targets = targets, .stays = stays);
 }
 
 void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const *is_uncovered) {

@@ -1,6 +1,6 @@
 #include "pipeline/files/load.h"
 
-#include "io/formats/vtkhdf/vtkhdf.h"
+#include "io/source/source.h"
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"

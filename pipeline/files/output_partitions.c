@@ -139,8 +139,9 @@ static void connect_cells(const mp_mesh *mesh, const holdings held[2],
   mp_index_map_bcast(&mesh->verts, first_copies, sizeof *first_copies);
   mp_cells *cells = &batch->cells;
   MP_SCRATCH mp_gid *corner_to_copy = MP_NEW(mp_gid, cells->layout.items);
-  MP_LAUNCH(mp_choose_copies, cells->layout.rows, *cells, held[MP_ON_CELLS].bits, verts->masks,
-            first_copies, corner_to_copy);
+  MP_LAUNCH(mp_choose_copies, cells->layout.rows, .cells = *cells, .bits = held[MP_ON_CELLS].bits,
+            .vert_masks = verts->masks, .first_copies = first_copies,
+            .corner_to_copy = corner_to_copy);
   MP_FREE(cells->corner_to_vert);
   cells->corner_to_vert = mp_index_map_set_ghosts(&copies, corner_to_copy, cells->layout.items);
 
@@ -169,9 +170,10 @@ mp_output_partition_batch mp_output_partition_batch_create(const mp_mesh *mesh,
     batch.new_to_old[association] =
         mp_gather(h->copies.new_to_old, sizeof(mp_lid), h->row_to_copy, rows);
     batch.ghost_flags[association] = MP_NEW(uint8_t, rows);
-    MP_LAUNCH(mp_flag_copies, rows, batch.new_to_old[association], h->bits,
-              pieces->owners[association], first, earlier_ghost_flags(mesh, association),
-              batch.ghost_flags[association]);
+    MP_LAUNCH(mp_flag_copies, rows, .new_to_old = batch.new_to_old[association], .bits = h->bits,
+              .old_to_piece = pieces->owners[association], .first_piece = first,
+              .earlier_flags = earlier_ghost_flags(mesh, association),
+              .flags = batch.ghost_flags[association]);
   }
   batch.cells = mp_cells_gather(&mesh->cells, batch.new_to_old[MP_ON_CELLS],
                                 held[MP_ON_CELLS].copies.new_rows);

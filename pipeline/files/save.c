@@ -1,6 +1,5 @@
 #include "pipeline/files/save.h"
 
-#include "io/file/paths.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
 #include "pipeline/mesh/checksum.h"
@@ -9,48 +8,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-const mp_key mp_output_keys[] = {
-    {MP_KEY(mp_output_options, path, MP_KEY_PATH), .is_required = true,
-     .help = "the mesh to write: .hdf or .vtkhdf for VTKHDF, .xdmf or .xmf for XDMF"},
-    {MP_KEY(mp_output_options, partitions, MP_KEY_INTEGER), .default_value = "1", .min = 1,
-     .max = 4096, .help = "VTKHDF: so many pieces with a ghost layer, for a parallel ParaView"},
-    {MP_KEY(mp_output_options, compression, MP_KEY_INTEGER), .default_value = "0", .max = 9,
-     .help = "the deflate level"},
-    {MP_KEY(mp_output_options, original_ids, MP_KEY_FLAG), .default_value = "false",
-     .help = "adds original_point_id and original_cell_id: the input row of each"},
-    {MP_KEY(mp_output_options, report, MP_KEY_PATH), .only_reports = true,
-     .help = "a JSON report; for [output] the run's, by default at path + .json"},
-    {MP_KEY(mp_output_options, page, MP_KEY_PATH), .only_reports = true,
-     .help = "the same report as an HTML page, with plots"},
-    {0},
-};
-
-static bool is_xdmf(const char *path) {
-  return mp_path_has_suffix(path, ".xdmf") || mp_path_has_suffix(path, ".xmf");
-}
-
-char *mp_output_companion(const char *path) {
-  if (!is_xdmf(path))
-    return NULL;
-  char *companion = mp_format("%.*s.h5", (int)(strrchr(path, '.') - path), path);
-  // XDMF's readers split "file:/dataset|slab" at these.
-  for (char *at = companion + (mp_path_base_name(path) - path); (at = strpbrk(at, ":|"));)
-    *at = '_';
-  return companion;
-}
-
-bool mp_output_check(const mp_output_options *output) {
-  const char *path = output->path;
-  MP_HOST_SCRATCH char *companion = mp_output_companion(path);
-  if (!companion && !mp_path_has_suffix(path, ".hdf") && !mp_path_has_suffix(path, ".vtkhdf"))
-    return mp_fail(MP_BAD_INPUT, "%s: the output's name must end in .hdf, .vtkhdf, .xdmf or .xmf",
-                   path);
-  if (companion && output->partitions > 1)
-    return mp_fail(MP_BAD_INPUT, "%s: output.partitions is for VTKHDF; name the output .hdf", path);
-  return mp_path_check_writable(path, "output") &&
-         (!companion || mp_path_check_writable(companion, "output's data"));
-}
 
 static bool is_saved(const mp_schema *schema, const mp_field *field, bool with_original_ids) {
   if (field->is_original_ids)
@@ -78,9 +35,21 @@ static mp_mesh view_for(const mp_mesh *mesh, const mp_output_options *output) {
   return view;
 }
 
+static mp_mesh_writer *find_writer(const mp_output_options *output) {
+  const mp_mesh_format *format = mp_output_format(output->path);
+#define RETURN_IF_CHOSEN(name)                                                                     \
+  if (format == &mp_##name##_format)                                                               \
+    return mp_mesh_save_##name;
+  MP_FORMATS(MP_NO_WRITER, RETURN_IF_CHOSEN)
+  return NULL;
+}
+
 bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *metrics,
                   mp_atomic_batch *pending_files) {
-  if (!mp_agree())
+  mp_mesh_writer *writer = find_writer(output);
+  if (!writer)
+    mp_output_check(output);
+  if (!mp_agree() || !writer)
     return false;
   mp_progress_part(NULL, NULL);
   const mp_mesh view = view_for(mesh, output);
@@ -91,10 +60,7 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
     if (output->page)
       mp_mesh_summarize(&view, metrics);
   }
-  if (is_xdmf(output->path))
-    mp_mesh_save_xdmf(&view, output, pending_files);
-  else
-    mp_mesh_save_vtkhdf(&view, output, pending_files);
+  writer(&view, output, pending_files);
   free(view.schema.fields);
   free(view.field_values);
   return mp_agree();

@@ -1,5 +1,5 @@
 // VTKHDF output: the mesh whole, or as pieces that each have one layer of ghost cells.
-#include "pipeline/files/save.h"
+#include "pipeline/files/output_options.h"
 
 #include "io/formats/vtkhdf/vtkhdf.h"
 #include "kernels/array/primitives.h"

@@ -1,10 +1,10 @@
 // XDMF output. A mesh is one grid, as meshio needs. But one whose tags came as grids of their own
 // gets them back so, as DOLFINx needs: a grid for each tag field and cell dimension.
-#include "pipeline/files/save.h"
+#include "pipeline/files/output_options.h"
 
 #include "io/file/paths.h"
-#include "io/formats/vtkhdf/vtkhdf.h"
 #include "io/formats/xdmf/write.h"
+#include "io/source/field_data.h"
 #include "kernels/base/host.h"
 #include "kernels/files/output_kernels.h"
 #include "kernels/mesh/edit_kernels.h"
@@ -55,8 +55,8 @@ static void append_mixed(xdmf_writer *w, int array, const mp_cells *cells, mp_ty
   mp_off count;
   MP_SCRATCH mp_off *places = mp_scan_offsets(lengths, cells->layout.rows, &count);
   const mp_stored_indices stream = mp_indices_alloc(w->index_type, count);
-  MP_LAUNCH(mp_store_mixed, cells->layout.rows, *cells, type_to_id, NULL, places,
-            mp_index_map_ids(&w->mesh->verts), stream);
+  MP_LAUNCH(mp_store_mixed, cells->layout.rows, .cells = *cells, .type_to_id = type_to_id,
+            .starts = places, .ids = mp_index_map_ids(&w->mesh->verts), .stream = stream);
   append(w, array, count, stream.values, true);
 }
 
@@ -105,10 +105,12 @@ static void add_attribute(xdmf_writer *w, mp_xdmf_grid_spec *grid, int at, const
 // Flags the cells of a dimension that have a value in a field. Returns how many there are.
 static int64_t choose_cells(const mp_mesh *mesh, int dimension, int field, int32_t *is_chosen) {
   return (int64_t)mp_comm_reduce(
-      MP_OP_SUM, MP_LAUNCH(mp_choose_cells, mesh->own_cells.count, mesh->cells.types, dimension,
-                           field == NO_FIELD ? NULL : mesh->field_values[field],
-                           field == NO_FIELD ? 0 : mp_field_row_bytes(&mesh->schema.fields[field]),
-                           is_chosen));
+      MP_OP_SUM,
+      MP_LAUNCH(
+          mp_choose_cells, mesh->own_cells.count, .types = mesh->cells.types,
+          .dimension = dimension, .values = field == NO_FIELD ? NULL : mesh->field_values[field],
+          .row_bytes = field == NO_FIELD ? 0 : mp_field_row_bytes(&mesh->schema.fields[field]),
+          .is_chosen = is_chosen));
 }
 
 static bool is_tag(const mp_mesh *mesh, const mp_field *field) {
@@ -189,11 +191,10 @@ void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,
                                   ? NULL
                                   : mp_xdmf_compose(mp_path_base_name(h5_path), w.file.arrays,
                                                     w.grids, w.grid_count, &mesh->schema);
-  mp_array_file_write(&w.file,
-                      (mp_file_spec){.write_rest = mp_vtkhdf_write_global_fields,
-                                     .context = &mesh->schema,
-                                     .label = h5_path},
-                      (int)output->compression, pending_files);
+  mp_array_file_write(
+      &w.file,
+      (mp_file_spec){.write_rest = mp_field_data_write, .context = &mesh->schema, .label = h5_path},
+      (int)output->compression, pending_files);
   if (mp_rank() == 0 && xml)
     mp_atomic_batch_add_text(pending_files, output->path, xml);
   for (int at = 0; at < mesh->schema.field_count; at++)

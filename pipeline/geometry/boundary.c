@@ -47,8 +47,9 @@ static mp_cells find_facets(const mp_mesh *mesh, uint64_t **labels) {
   MP_SCRATCH int64_t *weight_sums = mp_equivalence_sum(&faces.copies, weights);
   MP_SCRATCH int64_t *label_sums = mp_equivalence_sum(&faces.copies, own_labels);
   MP_SCRATCH int32_t *is_chosen = MP_NEW(int32_t, count);
-  MP_LAUNCH(mp_choose_boundary_faces, count, faces.copies.row_to_label, own_labels, weight_sums,
-            label_sums, is_chosen);
+  MP_LAUNCH(mp_choose_boundary_faces, count, .side_to_first = faces.copies.row_to_label,
+            .labels = own_labels, .weight_sums = weight_sums, .label_sums = label_sums,
+            .is_chosen = is_chosen);
   const mp_facets facets = mp_facets_choose(&faces, is_chosen, label_sums, NULL);
   mp_free(facets.face_to_cell);
   mp_sides_free(&faces);
@@ -98,8 +99,9 @@ mp_boundary_projector mp_boundary_projector_create(const mp_mesh *mesh, const mp
   mp_row_map sliders = mp_row_map_create(is_on_a_line, NULL, features->layout.rows);
   const mp_lid count = mp_narrow(2 * (int64_t)sliders.new_rows);
   mp_triangle *triangles = MP_NEW(mp_triangle, count);
-  MP_LAUNCH(mp_make_line_triangles, count, *features, sliders.new_to_old, mesh->partition->ids,
-            points, triangles);
+  MP_LAUNCH(mp_make_line_triangles, count, .features = *features,
+            .slider_to_vert = sliders.new_to_old, .ids = mesh->partition->ids, .points = points,
+            .triangles = triangles);
   mp_row_map_free(&sliders);
   mp_boundary_projector projector = {.boundary = boundary,
                                      .features = mp_closest_point_tree_create(triangles, count)};

@@ -55,8 +55,9 @@ mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, cons
   map = mp_row_map_create(counts, NULL, cut.layout.rows);
   const mp_lid count = map.new_rows;
   mp_triangle *triangles = MP_NEW(mp_triangle, count);
-  MP_LAUNCH(mp_make_triangles, count, cut, dimension, points, map.old_to_new, map.new_to_old,
-            triangles);
+  MP_LAUNCH(mp_make_triangles, count, .cells = cut, .dimension = dimension, .points = points,
+            .first_triangles = map.old_to_new, .triangle_to_cell = map.new_to_old,
+            .triangles = triangles);
   mp_row_map_free(&map);
   mp_cells_free(&cut);
   return mp_closest_point_tree_create(triangles, count);
@@ -78,11 +79,12 @@ static void ask_rivals(const mp_closest_point_tree *tree, const double *points, 
                        mp_hit *hits) {
   const mp_queries queries = {tree->rank_boxes, mp_ranks(), points};
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, count);
-  MP_LAUNCH(mp_find_rival_ranks, count, queries, hits, mp_rank(), counts, NULL, NULL);
+  MP_LAUNCH(mp_find_rival_ranks, count, .queries = queries, .hits = hits, .own_rank = mp_rank(),
+            .counts = counts);
   mp_row_map copies = mp_row_map_create(counts, NULL, count);
   uint64_t *copy_to_rank = MP_NEW(uint64_t, copies.new_rows);
-  MP_LAUNCH(mp_find_rival_ranks, count, queries, hits, mp_rank(), NULL, copies.old_to_new,
-            copy_to_rank);
+  MP_LAUNCH(mp_find_rival_ranks, count, .queries = queries, .hits = hits, .own_rank = mp_rank(),
+            .first_copies = copies.old_to_new, .copy_to_rank = copy_to_rank);
   mp_route route = mp_route_create(copy_to_rank, copies.new_rows);
   MP_SCRATCH double *asked =
       mp_route_move(&route, mp_gather(points, sizeof(mp_vec), copies.new_to_old, copies.new_rows),

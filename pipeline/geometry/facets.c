@@ -30,8 +30,8 @@ int64_t *mp_mesh_mark_boundary(const mp_mesh *mesh, const uint64_t *regions) {
   MP_SCRATCH mp_gid *own_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
   MP_SCRATCH mp_gid *ids = mp_index_map_with_ghosts(&mesh->verts, own_ids, sizeof *ids);
   int64_t *marks = MP_NEW_ZEROED(int64_t, verts);
-  MP_LAUNCH(mp_pair_faces, mesh->own_cells.count, mesh->cells, ids, verts, regions,
-            (uint64_t *)marks);
+  MP_LAUNCH(mp_pair_faces, mesh->own_cells.count, .cells = mesh->cells, .ids = ids, .verts = verts,
+            .regions = regions, .unpaired_faces = (uint64_t *)marks);
   mp_index_map_reduce(&mesh->verts, marks, 1, MP_OP_XOR);
   if (!mp_failed())
     mp_fill(marks + mesh->verts.own.count, 0, (size_t)mesh->verts.ghosts * sizeof *marks);
@@ -70,8 +70,9 @@ static void adopt_faces(mp_mesh *mesh, const mp_facets *outer) {
       continue;
     const size_t row_bytes = mp_field_row_bytes(&mesh->schema.fields[at]);
     MP_SCRATCH void *values = mesh->field_values[at];
-    MP_LAUNCH(mp_choose_sources, faces, values, row_bytes, mesh->own_cells.first,
-              outer->face_to_cell, (mp_gid *)outer->labels, sources);
+    MP_LAUNCH(mp_choose_sources, faces, .values = values, .row_bytes = row_bytes,
+              .first_cell = mesh->own_cells.first, .face_to_cell = outer->face_to_cell,
+              .twins = (mp_gid *)outer->labels, .sources = sources);
     mesh->field_values[at] = mp_look_up(mesh->own_cells.count, values, row_bytes, sources, faces);
   }
   mp_mesh_set_cells(mesh, outer->cells);

@@ -1,12 +1,12 @@
 #include "pipeline/geometry/guard.h"
 
 #include "kernels/backend/memory.h"
+#include "kernels/base/progress.h"
 #include "kernels/geometry/guard_kernels.h"
-#include "kernels/smooth/filter_kernels.h"
+#include "kernels/mesh/points_kernels.h"
 #include "pipeline/geometry/orientation.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
-#include "pipeline/report/section.h"
 
 double mp_guard_min_quality(const mp_guard *guard, const double *points) {
   const uint64_t least =

@@ -44,7 +44,8 @@ static double *measure(const mp_mesh *mesh, mp_quality *result) {
   MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, cells);
   MP_SCRATCH uint16_t *bins = MP_NEW(uint16_t, cells);
   double *qualities = MP_NEW(double, cells);
-  MP_LAUNCH(mp_measure_quality, cells, quality_context, points, qualities, is_counted, bins);
+  MP_LAUNCH(mp_measure_quality, cells, .quality_context = quality_context, .points = points,
+            .qualities = qualities, .is_counted = is_counted, .bins = bins);
   mp_free(quality_context.is_mirrored);
   *result = (mp_quality){NAN, .mean = mp_mean_of((mp_sample){qualities, is_counted}, cells, 1)};
   list_worst((mp_ranking){qualities, is_counted, mesh->own_cells.first, 0, -1}, cells, result);

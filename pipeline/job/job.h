@@ -4,7 +4,7 @@
 #include "io/formats/input.h"
 #include "pipeline/files/save.h"
 #include "pipeline/platform/resources.h"
-#include "pipeline/stages/stage.h"
+#include "pipeline/stages/kinds.h"
 
 typedef struct {
   mp_setting settings; // Everything below points into these.

@@ -43,8 +43,9 @@ double *mp_mesh_reals(const mp_mesh *mesh, const char *option, const char *name,
     return NULL;
   const mp_distribution *own = &mesh->verts.own;
   double *reals = MP_NEW(double, own->count);
-  const uint64_t stray = MP_LAUNCH(mp_widen_values, own->count, mp_mesh_stored_field(mesh, at),
-                                   rule.min, rule.max, rule.allows_nan, reals);
+  const uint64_t stray =
+      MP_LAUNCH(mp_widen_values, own->count, .field = mp_mesh_stored_field(mesh, at),
+                .least = rule.min, .most = rule.max, .allows_nan = rule.allows_nan, .reals = reals);
   if (stray != MP_NOTHING) {
     double value;
     mp_download(&value, reals + stray, sizeof value);

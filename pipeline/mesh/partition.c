@@ -22,7 +22,8 @@ static mp_hilbert_place *choose_splitters(const mp_distribution *own, const uint
   const int64_t stride = own->total / ((int64_t)ranks * SAMPLES_PER_RANK) + 1;
   const int count = (int)((own->count + stride - 1) / stride);
   MP_SCRATCH mp_hilbert_place *samples = MP_NEW(mp_hilbert_place, count);
-  MP_LAUNCH(mp_sample_hilbert, count, keys, own->first, own->count, count, samples);
+  MP_LAUNCH(mp_sample_hilbert, count, .keys = keys, .first = own->first, .verts = own->count,
+            .sample_count = count, .samples = samples);
   MP_HOST_SCRATCH mp_hilbert_place *host_samples = MP_HOST_NEW(mp_hilbert_place, count);
   mp_download(host_samples, samples, (size_t)count * sizeof *samples);
 
@@ -39,8 +40,8 @@ static mp_hilbert_place *choose_splitters(const mp_distribution *own, const uint
 mp_route mp_route_along_hilbert(const mp_distribution *own, const uint64_t *keys) {
   MP_SCRATCH mp_hilbert_place *splitters = choose_splitters(own, keys);
   uint64_t *vert_to_rank = MP_NEW(uint64_t, own->count);
-  MP_LAUNCH(mp_distribute_verts, own->count, keys, own->first, splitters, mp_ranks() - 1,
-            vert_to_rank);
+  MP_LAUNCH(mp_distribute_verts, own->count, .keys = keys, .first = own->first,
+            .splitters = splitters, .splitter_count = mp_ranks() - 1, .vert_to_rank = vert_to_rank);
   return mp_route_create(vert_to_rank, own->count);
 }
 
@@ -86,11 +87,13 @@ static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
       mp_distribution_find_owners(&partition->verts.own, hilbert_numbers, verts);
 
   MP_SCRATCH int32_t *copy_counts = MP_NEW(int32_t, cells);
-  MP_LAUNCH(mp_distribute_cells, cells, *from, vert_to_rank, skipped_rank, copy_counts, NULL, NULL);
+  MP_LAUNCH(mp_distribute_cells, cells, .cells = *from, .vert_to_rank = vert_to_rank,
+            .skipped_rank = skipped_rank, .copy_counts = copy_counts);
   mp_row_map copies = mp_row_map_create(copy_counts, NULL, cells);
   uint64_t *copy_to_rank = MP_NEW(uint64_t, copies.new_rows);
-  MP_LAUNCH(mp_distribute_cells, cells, *from, vert_to_rank, skipped_rank, NULL, copies.old_to_new,
-            copy_to_rank);
+  MP_LAUNCH(mp_distribute_cells, cells, .cells = *from, .vert_to_rank = vert_to_rank,
+            .skipped_rank = skipped_rank, .first_copies = copies.old_to_new,
+            .copy_to_rank = copy_to_rank);
 
   mp_route route = mp_route_create(copy_to_rank, copies.new_rows);
   MP_SCRATCH mp_lid *sent_to_copy = route.sent_to_row;

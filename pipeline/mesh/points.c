@@ -1,7 +1,7 @@
 #include "pipeline/mesh/points.h"
 
 #include "kernels/backend/memory.h"
-#include "kernels/smooth/filter_kernels.h"
+#include "kernels/mesh/points_kernels.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 

@@ -40,8 +40,9 @@ static void number_ghosts(mp_index_map *verts, mp_id_list list, mp_lid *local) {
   if (mp_narrow((int64_t)verts->own.count + verts->ghosts) == 0)
     verts->ghosts = 0;
   verts->ghost_ids = MP_NEW(mp_gid, verts->ghosts);
-  MP_LAUNCH(mp_number_ghosts, count, ids, firsts_before, sorted_to_remote, remote_to_place,
-            verts->own.count, verts->ghost_ids, local);
+  MP_LAUNCH(mp_number_ghosts, count, .sorted = ids, .firsts_before = firsts_before,
+            .sorted_to_remote = sorted_to_remote, .remote_to_place = remote_to_place,
+            .owned = verts->own.count, .ghost_ids = verts->ghost_ids, .verts = local);
 }
 
 static void tell_owners(mp_index_map *verts) {
@@ -99,8 +100,8 @@ void mp_index_map_reduce(const mp_index_map *verts, int64_t *rows, int width, mp
     return;
   MP_SCRATCH int64_t *arrived = mp_route_send(
       &verts->to_owners, rows + (int64_t)verts->own.count * width, (size_t)width * sizeof *rows);
-  MP_LAUNCH(mp_pool_values, verts->to_owners.arrived, arrived, verts->request_to_vert, width, op,
-            rows);
+  MP_LAUNCH(mp_pool_values, verts->to_owners.arrived, .values = arrived,
+            .row_to_pool = verts->request_to_vert, .width = width, .op = op, .pools = rows);
 }
 
 void mp_index_map_allreduce(const mp_index_map *verts, int64_t *rows, int width, mp_op op) {

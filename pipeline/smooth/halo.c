@@ -15,11 +15,12 @@ static mp_gid *fetch_neighbours(const mp_index_map *verts, const mp_graph *graph
                                 const mp_index_map *named, mp_ragged *layout) {
   const mp_route back = mp_route_reversed(&verts->to_owners);
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, back.sent);
-  MP_LAUNCH(mp_copy_graph_rows, back.sent, *graph, verts->request_to_vert, degrees, NULL, NULL);
+  MP_LAUNCH(mp_copy_graph_rows, back.sent, .graph = *graph, .verts = verts->request_to_vert,
+            .degrees = degrees);
   mp_ragged asked = mp_ragged_from_lengths(degrees, (mp_lid)back.sent);
   MP_SCRATCH mp_lid *neighbours = MP_NEW(mp_lid, asked.items);
-  MP_LAUNCH(mp_copy_graph_rows, back.sent, *graph, verts->request_to_vert, NULL, asked.offsets,
-            neighbours);
+  MP_LAUNCH(mp_copy_graph_rows, back.sent, .graph = *graph, .verts = verts->request_to_vert,
+            .offsets = asked.offsets, .neighbours = neighbours);
   MP_SCRATCH mp_gid *ids = mp_index_map_to_global(named, neighbours, asked.items);
   mp_gid *arrived = mp_route_send_ragged(&back, &asked, ids, sizeof *ids, layout);
   mp_ragged_free(&asked);

@@ -45,9 +45,10 @@ static int32_t *find_constraints(const mp_optimize_options *options, mp_mesh *me
       mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
   m->constraints = MP_NEW(mp_constraint, owned);
   int32_t *use_counts = MP_NEW(int32_t, owned);
-  const uint64_t in_layers =
-      MP_LAUNCH(mp_find_constraints, owned, guard->quality_context, *stars, boundary_faces,
-                guard->start, m->weights, states, m->constraints, use_counts);
+  const uint64_t in_layers = MP_LAUNCH(
+      mp_find_constraints, owned, .quality_context = guard->quality_context, .stars = *stars,
+      .boundary_faces = boundary_faces, .points = guard->start, .weights = m->weights,
+      .states = states, .constraints = m->constraints, .use_counts = use_counts);
   result->layer_points = mp_comm_sum((int64_t)in_layers);
   mp_boundary_free(&boundary);
   return use_counts;
@@ -104,10 +105,12 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
                                : NULL;
     for (int colour = 0; colour < m->colours; colour++) {
       const int64_t *range = m->colour_starts + colour;
-      MP_LAUNCH(mp_improve_verts, range[1] - range[0], m->corners, m->constraints, m->weights,
-                guard->quality_context.flat_axis, doublings + (is_polished != NULL), sixth >= 3,
-                mesh->schema.point_type == MP_FLOAT32, is_polished, m->verts_by_colour + range[0],
-                points);
+      MP_LAUNCH(mp_improve_verts, range[1] - range[0], .corners = m->corners,
+                .constraints = m->constraints, .weights = m->weights,
+                .flat_axis = guard->quality_context.flat_axis,
+                .doublings = doublings + (is_polished != NULL), .keeps_worst = sixth >= 3,
+                .is_float32 = mesh->schema.point_type == MP_FLOAT32, .is_polished = is_polished,
+                .verts = m->verts_by_colour + range[0], .points = points);
       mp_index_map_bcast(&mesh->partition->verts, points, sizeof(mp_vec));
     }
     if (mp_monitor_traces(monitor))

@@ -38,8 +38,8 @@ static void average(const mp_smooth_field_options *options, const mp_monitor *mo
   for (int64_t pass = first; pass < options->iterations && !mp_failed(); pass++) {
     if (pass > first && pass % (1 + mp_sweeps_between_polls(mesh) / components) == 0)
       mp_monitor_poll(monitor, mesh, &state, pass, options->iterations);
-    MP_LAUNCH(mp_average_values, (int64_t)graph->verts * components, *graph, components,
-              options->lambda, from, to);
+    MP_LAUNCH(mp_average_values, (int64_t)graph->verts * components, .graph = *graph,
+              .components = components, .lambda = options->lambda, .from = from, .to = to);
     mp_index_map_bcast(&partition->verts, to, row_bytes);
     MP_SWAP(from, to);
   }
@@ -57,7 +57,8 @@ const char *mp_mesh_smooth_field(mp_mesh *mesh, const mp_smooth_field_options *o
   const mp_stored_field field = mp_mesh_stored_field(mesh, at);
   const int64_t count = (int64_t)mesh->verts.own.count * field.components;
   MP_SCRATCH double *values = MP_NEW(double, count);
-  MP_LAUNCH(mp_widen_values, count, field, -INFINITY, INFINITY, true, values);
+  MP_LAUNCH(mp_widen_values, count, .field = field, .least = -INFINITY, .most = INFINITY,
+            .allows_nan = true, .reals = values);
   average(options, monitor, mesh, field.components, values);
   void *stored = mp_duplicate(field.values, count, (size_t)field.bytes);
   MP_LAUNCH(mp_store_changes, count, values, field.bytes, stored);

@@ -7,24 +7,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
-#define LIST_KIND(op) &mp_##op##_stage,
-#define LIST_NAME(op) #op,
-
-const mp_stage_kind *const mp_stage_kinds[] = {MP_STAGE_KINDS(LIST_KIND) NULL};
-
-const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where) {
-  static const char *const names[] = {MP_STAGE_KINDS(LIST_NAME) NULL};
-  for (const mp_stage_kind *const *kind = mp_stage_kinds; *kind; kind++)
-    if (strcasecmp(op, (*kind)->op) == 0)
-      return *kind;
-  mp_refuse_unknown(where, "op", op, names);
-  return NULL;
-}
-
-// An operation refuses an option by its name alone. This adds where the job gives it.
-static void locate_refusal(const mp_stage *stage) {
+void mp_stage_locate_refusal(const mp_stage *stage) {
   const mp_failure failure = mp_current->failure;
   if (!failure.blames_options)
     return;
@@ -34,41 +18,12 @@ static void locate_refusal(const mp_stage *stage) {
   mp_current->failure.is_agreed = failure.is_agreed;
 }
 
-static void parse_stage(mp_stage *stage, mp_setting *table, const char *job_path,
-                        const mp_input_options *input) {
-  const mp_setting *op = mp_setting_find(table, "op");
-  if (!op || !op->text) {
-    mp_setting_refuse(op ? op : table, "a stage needs its name in quotes, as in op = \"smooth\"");
-    return;
-  }
-  stage->setting = table;
-  stage->input = input;
-  stage->kind = mp_stage_kind_find(op->text, op);
-  if (!stage->kind)
-    return;
-  stage->options = mp_keys_alloc_values(stage->kind->keys);
-  if (!mp_keys_bind(stage->kind->keys, table, "op", job_path, stage->options))
-    return;
-  stage->inner = mp_stages_parse(mp_setting_find(table, "stages"), job_path, input);
-  if (stage->kind->check)
-    stage->kind->check(stage);
-  locate_refusal(stage);
-}
-
-mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path,
-                              const mp_input_options *input) {
-  mp_stage_list stages = {0};
-  for (int at = 0; list && at < list->child_count && !mp_failed(); at++)
-    parse_stage(MP_APPEND(stages.items, stages.count), &list->children[at], job_path, input);
-  return stages;
-}
-
 static void check_fields(const mp_stage_list *stages, mp_schema *schema) {
   for (int at = 0; at < stages->count && !mp_failed(); at++) {
     const mp_stage *stage = &stages->items[at];
     if (stage->kind->check_fields)
       stage->kind->check_fields(stage, schema);
-    locate_refusal(stage);
+    mp_stage_locate_refusal(stage);
     check_fields(&stage->inner, schema);
   }
 }
@@ -163,7 +118,7 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   json_t *metrics = section.metrics;
   const bool had_cells = mesh->own_cells.total > 0;
   stage->kind->run(stage, mesh, metrics);
-  locate_refusal(stage);
+  mp_stage_locate_refusal(stage);
   if (stage->restart->trace)
     json_object_set_new(metrics, "convergence", stage->restart->trace);
   stage->restart->trace = NULL;

@@ -1,4 +1,4 @@
-// What a stage is. A new one needs a file in this folder and a line in MP_STAGE_KINDS.
+// What a stage is, and running a list of them. kinds.h lists the kinds.
 #pragma once
 
 #include "io/config/keys.h"
@@ -8,13 +8,6 @@
 #include "pipeline/mesh/fields.h"
 #include "pipeline/report/section.h"
 #include "pipeline/restart/restart.h"
-
-// clang-format off
-#define MP_STAGE_KINDS(X)                                                                          \
-  X(smooth) X(optimize) X(smooth_field) X(project)                                                 \
-  X(compact) X(weld) X(threshold) X(islands) X(surface) X(decimate) X(refine)                      \
-  X(quality) X(distance) X(orient) X(normals) X(write) X(repeat)
-// clang-format on
 
 typedef struct mp_stage mp_stage;
 
@@ -55,17 +48,6 @@ struct mp_stage {
   const mp_monitor *monitor;
 };
 
-#define MP_DECLARE_STAGE_KIND(op) extern const mp_stage_kind mp_##op##_stage;
-MP_STAGE_KINDS(MP_DECLARE_STAGE_KIND)
-
-extern const mp_stage_kind *const mp_stage_kinds[]; // Ends with NULL.
-
-// The kind with this name, in any letter case; or a refusal at `where`, and NULL.
-const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where);
-
-// Checks a list of tables, which may be NULL. The stages point into it.
-mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path,
-                              const mp_input_options *input);
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files);
 uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages, mp_key_selection selection);
@@ -81,6 +63,9 @@ void mp_stage_note_default(const mp_stage *stage, const char *key, const char *v
 // `round` is that of the innermost repeat, or 0.
 void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart *restart, int64_t round,
                    json_t *entries);
+
+// An operation refuses an option by its name alone. This adds where the job gives it.
+void mp_stage_locate_refusal(const mp_stage *stage);
 
 // For check_fields: the place of the field that a key names, as mp_schema_require_field gives it.
 int mp_stage_find_field(const mp_stage *stage, const char *key, const mp_schema *schema, int wants);

@@ -10,8 +10,8 @@ static mp_cells lay_out(const mp_cells *cells, mp_type_set cut_types, mp_row_map
   *map = mp_row_map_create(counts, NULL, cells->layout.rows);
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map->new_rows);
   mp_cells cut = {.types = MP_NEW(uint8_t, map->new_rows)};
-  MP_LAUNCH(mp_measure_triangulated, map->new_rows, *cells, cut_types, map->new_to_old, lengths,
-            cut.types);
+  MP_LAUNCH(mp_measure_triangulated, map->new_rows, .cells = *cells, .cut_types = cut_types,
+            .new_to_old = map->new_to_old, .lengths = lengths, .types = cut.types);
   cut.layout = mp_common_layout(lengths, map->new_rows);
   cut.corner_to_vert = MP_NEW(mp_lid, cut.layout.items);
   return cut;

@@ -12,7 +12,8 @@ const char *const mp_plain_type_names[] = {"triangle", "quad",    "tet", "hex",
 static const mp_cell_type plain_types[] = {MP_TRIANGLE, MP_QUAD,  MP_TET,
                                            MP_HEX,      MP_WEDGE, MP_PYRAMID};
 
-bool mp_plain_is_asked_for(const mp_input_options *options) {
+static bool is_asked_for(const mp_input_options *options, hid_t file) {
+  (void)file;
   return options->points || options->cells || options->cell_type >= 0 || options->index_base >= 0 ||
          options->point_fields || options->cell_fields;
 }
@@ -96,9 +97,8 @@ static void describe_fields(mp_source *source, hid_t file, const mp_setting *tab
   }
 }
 
-void mp_plain_describe(mp_source *source, hid_t file) {
+static void describe(mp_source *source, hid_t file) {
   const mp_input_options *options = source->options;
-  source->format = "HDF5";
   if (!options->points || !options->cells || options->cell_type < 0) {
     mp_plain_refuse_with_hints(options->path, file);
     return;
@@ -126,3 +126,6 @@ void mp_plain_describe(mp_source *source, hid_t file) {
   describe_fields(source, file, options->point_fields, MP_ON_POINTS);
   describe_fields(source, file, options->cell_fields, MP_ON_CELLS);
 }
+
+const mp_mesh_format mp_plain_hdf5_format = {
+    .name = "HDF5", .is_hdf5 = true, .probe = is_asked_for, .describe = describe};

@@ -1,12 +1,11 @@
 // A VTKHDF block's PointData, CellData and FieldData.
 #include "io/formats/vtkhdf/block.h"
 
+#include "io/source/field_data.h"
 #include "kernels/base/host.h"
 
 #include <stdlib.h>
 #include <strings.h>
-
-enum { MAX_GLOBAL_FIELD_BYTES = 1 << 30 };
 
 const char *const mp_vtkhdf_roles[] = {"Scalars", "Vectors",   "Normals",     "TCoords",
                                        "Tensors", "GlobalIds", "PedigreeIds", NULL};
@@ -35,15 +34,6 @@ static void warn_of_attributes(const mp_dataset *dataset) {
     mp_warn("%s is carried without its HDF5 attributes: %s", dataset->label, list);
 }
 
-// NULL for a subgroup, which is what a name with a slash in it leaves.
-static const mp_dataset *open_member(mp_source *source, hid_t group, const char *name) {
-  if (!mp_h5_is_group(group, name))
-    return mp_h5_dataset_open(&source->pool, group, name);
-  MP_HOST_SCRATCH char *label = mp_h5_label(group, name);
-  mp_warn("%s is left out: it is a group; an array's name may not have a slash", label);
-  return NULL;
-}
-
 static int64_t step_offset(const mp_vtkhdf_block *block, const char *group, const char *name,
                            int column, int64_t fallback) {
   MP_HOST_SCRATCH char *path = mp_format("%s/%s", group, name);
@@ -55,7 +45,7 @@ static int64_t step_offset(const mp_vtkhdf_block *block, const char *group, cons
 static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char *name,
                            mp_association association, bool is_wanted) {
   const bool on_points = association == MP_ON_POINTS;
-  const mp_dataset *dataset = open_member(block->source, group, name);
+  const mp_dataset *dataset = mp_source_open_array(block->source, group, name);
   const int64_t first = step_offset(block, on_points ? "PointDataOffsets" : "CellDataOffsets", name,
                                     0, block->first_stored[association]);
   if (!dataset || !mp_vtkhdf_check_rows(block, dataset, first, block->rows[association],
@@ -76,16 +66,6 @@ static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char
     warn_of_attributes(dataset);
 }
 
-// Keeps the texts of this step.
-static char **read_texts(const mp_dataset *dataset, int64_t first, int64_t count) {
-  const int64_t size = mp_dataset_size(dataset);
-  char **texts = mp_h5_read_texts(mp_h5_dataset_handle(dataset), size);
-  for (int64_t at = 0; texts && at < size; at++)
-    if (at < first || at >= first + count)
-      free(texts[at]);
-  return texts ? memmove(texts, texts + first, (size_t)count * sizeof *texts) : NULL;
-}
-
 // How many rows a table has at this step, from its row `first` on. VTK 9.7 can leave the sizes a
 // row short. Then the rows reach to the next step's, or to the end.
 static int64_t count_global_field_rows(const mp_vtkhdf_block *block, const char *name,
@@ -104,62 +84,14 @@ static int64_t count_global_field_rows(const mp_vtkhdf_block *block, const char 
   return MP_MAX((end > first ? end : global_field->rows) - first, 0);
 }
 
-static void read_global_field(const mp_vtkhdf_block *block, hid_t group, const char *name) {
-  const mp_dataset *dataset = open_member(block->source, group, name);
-  if (!dataset)
+static void choose_rows_of_step(const void *block, const char *name, const mp_dataset *dataset,
+                                int64_t *first, int64_t *rows) {
+  const int64_t offset = step_offset(block, "FieldDataOffsets", name, 0, -1);
+  if (offset < 0)
     return;
-  const int64_t first = step_offset(block, "FieldDataOffsets", name, 0, -1);
-  const int64_t rows =
-      first < 0 ? dataset->rows : count_global_field_rows(block, name, dataset, first);
-  if (first >= 0 && !mp_vtkhdf_check_rows(block, dataset, first, rows, "Steps/FieldDataOffsets"))
-    return;
-  MP_H5_SCRATCH const hid_t stored = H5Dget_type(mp_h5_dataset_handle(dataset));
-  const double held_rows = (double)(dataset->is_numeric ? rows : dataset->rows);
-  if (held_rows * (double)dataset->components * (double)H5Tget_size(stored) >
-          (double)MAX_GLOBAL_FIELD_BYTES ||
-      dataset->components > INT32_MAX) {
-    mp_warn("%s is left out: FieldData arrays above 1 GiB are not carried", dataset->label);
-    return;
-  }
-  mp_global_field global_field = {
-      .type = dataset->type, .rows = rows, .components = (int)dataset->components};
-  if (dataset->is_numeric) {
-    global_field.numbers =
-        mp_host_alloc((size_t)(rows * global_field.components), mp_number_bytes(global_field.type));
-    if (!mp_dataset_read(dataset, MP_MAX(first, 0), rows, global_field.type,
-                         global_field.numbers)) {
-      mp_global_field_free(&global_field);
-      return;
-    }
-  } else {
-    global_field.rows *= global_field.components;
-    global_field.texts =
-        read_texts(dataset, MP_MAX(first, 0) * global_field.components, global_field.rows);
-    global_field.components = 1;
-    if (!global_field.texts) {
-      mp_warn("%s is left out: it holds neither numbers nor text", dataset->label);
-      return;
-    }
-  }
-  global_field.name = mp_text_copy(name);
-  mp_source_add_global_field(block->source, global_field, dataset->label);
-}
-
-static void describe_global_fields(const mp_vtkhdf_block *block) {
-  if (!block->source->wants_global_fields || mp_failed() || !mp_h5_has(block->root, "FieldData"))
-    return;
-  MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->source, block->root, "FieldData");
-  mp_h5_names members = mp_h5_list(group);
-  for (int at = 0; at < members.count && !mp_failed(); at++) {
-    mp_source_begin_global_field(block->source);
-    read_global_field(block, group, members.names[at]);
-    mp_source_end_global_field(block->source);
-  }
-  mp_h5_names_free(&members);
-}
-
-void mp_vtkhdf_describe_global_fields(mp_source *source, hid_t parent) {
-  describe_global_fields(&(mp_vtkhdf_block){.source = source, .root = parent, .steps = -1});
+  *first = offset;
+  *rows = count_global_field_rows(block, name, dataset, offset);
+  mp_vtkhdf_check_rows(block, dataset, offset, *rows, "Steps/FieldDataOffsets");
 }
 
 void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {
@@ -167,7 +99,8 @@ void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {
   for (int on = 0; on < MP_COUNT_OF(groups) && !mp_failed(); on++) {
     if (!mp_h5_has(block->root, groups[on]))
       continue;
-    MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(block->source, block->root, groups[on]);
+    MP_H5_SCRATCH const hid_t group =
+        mp_h5_require_group(&block->source->pool, block->root, groups[on]);
     mp_h5_names members = mp_h5_list(group);
     for (int at = 0; at < members.count && !mp_failed(); at++) {
       const char *name = members.names[at];
@@ -177,5 +110,5 @@ void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block) {
     }
     mp_h5_names_free(&members);
   }
-  describe_global_fields(block);
+  mp_field_data_read(block->source, block->root, choose_rows_of_step, block);
 }

@@ -13,7 +13,9 @@ typedef struct {
   int64_t rows[2], first_stored[2], first_in_source[2]; // By mp_association.
 } mp_vtkhdf_block;
 
-hid_t mp_vtkhdf_open_group(mp_source *source, hid_t parent, const char *name);
+// Refuses a count that is negative, or that makes a sum of counts absurd.
+bool mp_vtkhdf_check_count(const mp_dataset *dataset, int64_t row, int64_t count,
+                           int64_t sum_before);
 
 // This step's entry in column `column` of Steps/`name`; `fallback` if there is no such dataset.
 int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int column,

@@ -22,46 +22,6 @@ typedef struct {
   int64_t first, count; // The step's partitions, among the rows of the NumberOf datasets.
 } partitions;
 
-hid_t mp_vtkhdf_open_group(mp_source *source, hid_t parent, const char *name) {
-  const hid_t group =
-      mp_failed() ? H5I_INVALID_HID : mp_h5_open_input_group(&source->pool, parent, name);
-  if (group < 0) {
-    MP_HOST_SCRATCH char *label = mp_h5_label(parent, name);
-    mp_fail(MP_BAD_INPUT,
-            "%s is missing, or is not a group; if it links to another file, copy that too", label);
-  }
-  return group;
-}
-
-bool mp_vtkhdf_check_rows(const mp_vtkhdf_block *block, const mp_dataset *dataset, int64_t first,
-                          int64_t rows, const char *why) {
-  if (block->steps >= 0 ? dataset->rows >= first + rows : dataset->rows == first + rows)
-    return true;
-  return mp_fail(MP_BAD_INPUT, "%s has %" PRId64 " rows, but needs %" PRId64 " to agree with %s",
-                 dataset->label, dataset->rows, first + rows, why);
-}
-
-static bool check_count(const mp_dataset *dataset, int64_t row, int64_t count, int64_t sum_before) {
-  return (count >= 0 && count < MP_ABSURD_COUNT - sum_before) ||
-         mp_fail(MP_BAD_INPUT, "%s, row %" PRId64 ": %" PRId64 " is not a possible count",
-                 dataset->label, row, count);
-}
-
-int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int column,
-                             int64_t fallback) {
-  if (block->steps < 0 || !mp_h5_has(block->steps, name))
-    return fallback;
-  const mp_dataset *dataset = mp_h5_dataset_open(&block->source->pool, block->steps, name);
-  const int64_t step = block->step;
-  int64_t value = 0;
-  if (!dataset || !mp_vtkhdf_check_rows(block, dataset, step, 1, "NSteps"))
-    return 0;
-  if (column >= dataset->components)
-    return fallback;
-  mp_dataset_read_values(dataset, step * dataset->components + column, 1, MP_INT64, &value);
-  return check_count(dataset, step, value, 0) ? value : 0;
-}
-
 static const mp_dataset *open_integers(mp_source *source, hid_t group, const char *name) {
   const mp_dataset *dataset = mp_h5_dataset_open(&source->pool, group, name);
   if (dataset &&
@@ -79,8 +39,8 @@ static const int64_t *read_counts(const mp_vtkhdf_block *block, hid_t group, con
   *step_total = 0;
   if (dataset && mp_vtkhdf_check_rows(block, dataset, 0, rows, "the number of partitions"))
     mp_dataset_read(dataset, 0, rows, MP_INT64, counts);
-  for (int64_t row = 0;
-       dataset && row < rows && !mp_failed() && check_count(dataset, row, counts[row], sum);
+  for (int64_t row = 0; dataset && row < rows && !mp_failed() &&
+                        mp_vtkhdf_check_count(dataset, row, counts[row], sum);
        row++) {
     sum += counts[row];
     *step_total += row >= parts.first ? counts[row] : 0;
@@ -188,7 +148,7 @@ static int open_cell_groups(mp_vtkhdf_block *block, bool is_polydata, partitions
   for (int kind = 0; is_polydata && kind < MP_COUNT_OF(kinds); kind++)
     if (mp_h5_has(block->root, kinds[kind].name)) {
       MP_H5_SCRATCH const hid_t group =
-          mp_vtkhdf_open_group(block->source, block->root, kinds[kind].name);
+          mp_h5_require_group(&block->source->pool, block->root, kinds[kind].name);
       groups[count++] = open_cell_group(block, group, parts, kind, kinds[kind].type);
     }
   return count;
@@ -221,7 +181,7 @@ static int add_series(mp_source *source, hid_t root) {
     return mp_timeline_add(&source->timeline, label, time != NULL, time);
   }
   int64_t count = 0;
-  MP_H5_SCRATCH const hid_t steps = mp_vtkhdf_open_group(source, root, "Steps");
+  MP_H5_SCRATCH const hid_t steps = mp_h5_require_group(&source->pool, root, "Steps");
   MP_H5_SCRATCH const hid_t attribute = H5Aopen(steps, "NSteps", H5P_DEFAULT);
   MP_H5_SCRATCH const hid_t space = H5Aget_space(attribute);
   if (H5Sget_simple_extent_npoints(space) != 1 ||
@@ -250,8 +210,9 @@ static void describe_block(mp_source *source, hid_t root, int series, int number
                 : "");
     return;
   }
-  MP_H5_SCRATCH const hid_t steps =
-      mp_h5_has(root, "Steps") ? mp_vtkhdf_open_group(source, root, "Steps") : H5I_INVALID_HID;
+  MP_H5_SCRATCH const hid_t steps = mp_h5_has(root, "Steps")
+                                        ? mp_h5_require_group(&source->pool, root, "Steps")
+                                        : H5I_INVALID_HID;
   mp_vtkhdf_block block = {
       source, root,       steps,
       step,   step_count, .first_in_source = {source->points.rows, source->types.rows}};
@@ -309,7 +270,7 @@ static void list_assembly_names(mp_source *source, hid_t node, int depth, assemb
         add_assembly_name(list, mp_source_keep(source, mp_text_copy(target + 8)), name, true);
       continue;
     }
-    MP_H5_SCRATCH const hid_t group = mp_vtkhdf_open_group(source, node, name);
+    MP_H5_SCRATCH const hid_t group = mp_h5_require_group(&source->pool, node, name);
     const int first = list->count;
     if (group >= 0)
       list_assembly_names(source, group, depth + 1, list);
@@ -357,7 +318,7 @@ static int add_block_series(mp_source *source, hid_t root, const assembly_names 
     source->pool.files.purpose = MP_FOR_MESH;
     return -1;
   }
-  MP_H5_SCRATCH const hid_t block = mp_vtkhdf_open_group(source, root, name);
+  MP_H5_SCRATCH const hid_t block = mp_h5_require_group(&source->pool, root, name);
   const bool is_empty = block < 0 || (H5Aexists(block, "Type") <= 0 && !mp_h5_has(block, "Points"));
   return is_empty ? -1 : add_series(source, block);
 }
@@ -380,7 +341,7 @@ static void describe_composite(mp_source *source, hid_t root) {
     number += is_block;
     if (!is_block || series[at] < 0)
       continue;
-    MP_H5_SCRATCH const hid_t block = mp_vtkhdf_open_group(source, root, members.names[at]);
+    MP_H5_SCRATCH const hid_t block = mp_h5_require_group(&source->pool, root, members.names[at]);
     const int64_t first_cell = source->types.rows;
     describe_block(source, block, series[at], number);
     mp_column_append(&numbers, (mp_segment){.read = mp_read_constant,
@@ -393,20 +354,30 @@ static void describe_composite(mp_source *source, hid_t root) {
   mp_h5_names_free(&members);
 }
 
-bool mp_vtkhdf_describe(mp_source *source, hid_t file) {
-  source->format = "VTKHDF";
+static void describe(mp_source *source, hid_t file) {
   source->has_partitions = source->has_row_ids = H5Aexists(file, MP_ROW_IDS_MARK) > 0;
-  MP_H5_SCRATCH const hid_t root = mp_vtkhdf_open_group(source, file, "VTKHDF");
+  MP_H5_SCRATCH const hid_t root = mp_h5_require_group(&source->pool, file, "VTKHDF");
   if (root < 0)
-    return false;
+    return;
   MP_HOST_SCRATCH char *type = mp_h5_read_text(root, "Type");
   if (type && (strcmp(type, "MultiBlockDataSet") == 0 ||
                strcmp(type, "PartitionedDataSetCollection") == 0)) {
     describe_composite(source, root);
-    return !mp_failed();
+    return;
   }
   const int series = add_series(source, root);
   if (mp_source_choose_step(source))
     describe_block(source, root, series, 0);
-  return !mp_failed();
 }
+
+static bool probe(const mp_input_options *options, hid_t file) {
+  (void)options;
+  return file >= 0 && mp_h5_has(file, "VTKHDF");
+}
+
+const mp_mesh_format mp_vtkhdf_format = {.name = "VTKHDF",
+                                         .is_hdf5 = true,
+                                         .probe = probe,
+                                         .describe = describe,
+                                         .suffixes = {".hdf", ".vtkhdf"},
+                                         .writes_partitions = true};

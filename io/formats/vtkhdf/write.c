@@ -3,6 +3,7 @@
 #include "io/formats/vtkhdf/vtkhdf.h"
 
 #include "io/hdf5/create.h"
+#include "io/source/field_data.h"
 
 static bool write_version(hid_t root) {
   const int64_t version[2] = {1, 0};
@@ -10,23 +11,6 @@ static bool write_version(hid_t root) {
   MP_H5_SCRATCH const hid_t attribute =
       H5Acreate2(root, "Version", H5T_NATIVE_INT64, space, H5P_DEFAULT, H5P_DEFAULT);
   return H5Awrite(attribute, H5T_NATIVE_INT64, version) >= 0;
-}
-
-bool mp_vtkhdf_write_global_fields(hid_t parent, const void *schema_with_global_fields) {
-  const mp_schema *schema = schema_with_global_fields;
-  MP_H5_SCRATCH const hid_t group = mp_h5_create_group(parent, "FieldData");
-  MP_H5_SCRATCH const hid_t text_type = H5Tcopy(H5T_C_S1);
-  bool ok = group >= 0 && H5Tset_size(text_type, H5T_VARIABLE) >= 0;
-  for (int at = 0; ok && at < schema->global_field_count; at++) {
-    const mp_global_field *global_field = &schema->global_fields[at];
-    ok = mp_h5_write_small(group, global_field->name, global_field->rows, global_field->components,
-                           global_field->texts ? text_type : mp_h5_native_type(global_field->type),
-                           global_field->texts ? (void *)global_field->texts
-                                               : global_field->numbers);
-  }
-  if (ok && schema->has_time && mp_schema_find_global_field(schema, MP_TIME_FIELD) < 0)
-    ok = mp_h5_write_small(group, MP_TIME_FIELD, 1, 1, H5T_NATIVE_DOUBLE, &schema->time);
-  return ok;
 }
 
 // Readers before VTK 9.7 look for a role on the group, not on the dataset.
@@ -53,7 +37,7 @@ bool mp_vtkhdf_write_header(hid_t file, const void *vtkhdf_header) {
                            header->cells) &&
          mp_h5_write_small(root, "NumberOfConnectivityIds", header->partitions, 1, H5T_NATIVE_INT64,
                            header->corners) &&
-         mp_vtkhdf_write_global_fields(root, header->schema) &&
+         mp_field_data_write(root, header->schema) &&
          create_field_group(root, "PointData", header->schema, MP_ON_POINTS) &&
          create_field_group(root, "CellData", header->schema, MP_ON_CELLS) &&
          (!header->has_row_ids || mp_h5_write_text(file, MP_ROW_IDS_MARK, "1"));

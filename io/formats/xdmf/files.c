@@ -19,18 +19,6 @@ enum {
   BYTES_PER_LINK = 8,
 };
 
-bool mp_xdmf_recognise(const char *path) {
-  char head[MP_HEAD_BYTES];
-  const size_t bytes = mp_file_read_head(path, head);
-  size_t kept = 0;
-  for (size_t at = 0; at < bytes; at++) // Dropping NULs makes UTF-16 readable.
-    if (head[at])
-      head[kept++] = head[at];
-  head[kept] = '\0';
-  const char *start = head + strspn(head, " \t\r\n\xef\xbb\xbf\xff\xfe");
-  return *start == '<' && (strcasestr(start, "<Xdmf") || strcasestr(start, "<!DOCTYPE Xdmf"));
-}
-
 static xmlParserInput *load_nothing(const char *url, const char *id, xmlParserCtxt *context) {
   (void)url, (void)id, (void)context;
   return NULL;

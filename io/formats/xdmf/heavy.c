@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-mp_xdmf_format mp_xdmf_format_of(const xmlNode *item) {
+mp_xdmf_storage mp_xdmf_storage_of(const xmlNode *item) {
   const char *format = mp_xdmf_attribute(item, "Format", NULL, "XML");
   if (strncasecmp(format, "HDF", 3) == 0 || mp_xdmf_is(format, "H5"))
     return MP_XDMF_HDF;
@@ -44,7 +44,7 @@ static bool split(mp_xdmf_document *document, xmlNode *item, bool looks, mp_xdmf
   to->name = to->text;
   if (!to->text)
     return false;
-  if (mp_xdmf_format_of(item) == MP_XDMF_BINARY) {
+  if (mp_xdmf_storage_of(item) == MP_XDMF_BINARY) {
     to->path = looks ? find_file(document, item, to->name) : NULL;
     return true;
   }
@@ -94,7 +94,7 @@ typedef void item_visitor(mp_xdmf_document *document, xmlNode *item);
 static void visit_heavy_items(mp_xdmf_document *document, xmlNode *parent, item_visitor *visit) {
   for (xmlNode *node = xmlFirstElementChild(parent); node && !mp_failed();
        node = xmlNextElementSibling(node)) {
-    const mp_xdmf_format format = mp_xdmf_format_of(node);
+    const mp_xdmf_storage format = mp_xdmf_storage_of(node);
     if (mp_xdmf_is_item(node) && (format == MP_XDMF_HDF || format == MP_XDMF_BINARY) &&
         !xmlFirstElementChild(node) && !mp_xdmf_attribute(node, "Reference", NULL, NULL)) {
       visit(document, node);

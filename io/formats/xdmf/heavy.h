@@ -3,9 +3,9 @@
 
 #include "io/formats/xdmf/document.h"
 
-typedef enum { MP_XDMF_INLINE, MP_XDMF_HDF, MP_XDMF_BINARY, MP_XDMF_OTHER_FORMAT } mp_xdmf_format;
+typedef enum { MP_XDMF_INLINE, MP_XDMF_HDF, MP_XDMF_BINARY, MP_XDMF_OTHER_FORMAT } mp_xdmf_storage;
 
-mp_xdmf_format mp_xdmf_format_of(const xmlNode *item);
+mp_xdmf_storage mp_xdmf_storage_of(const xmlNode *item);
 
 // The parts of "FILE:/DATASET|SLAB", or of a raw file's name. Those that it lacks are NULL.
 typedef struct {

@@ -332,7 +332,7 @@ static const mp_dataset *open_function(mp_xdmf_document *document, xmlNode *item
 }
 
 static const mp_dataset *open_uniform(mp_xdmf_document *document, xmlNode *item) {
-  const mp_xdmf_format format = mp_xdmf_format_of(item);
+  const mp_xdmf_storage format = mp_xdmf_storage_of(item);
   if (format == MP_XDMF_OTHER_FORMAT)
     mp_xdmf_refuse(item, "Format %s is not read; use HDF, XML or Binary",
                    mp_xdmf_attribute(item, "Format", NULL, ""));

@@ -3,43 +3,18 @@
 #include "io/formats/xdmf/grids.h"
 
 #include "io/dataset/kinds.h"
-#include "io/formats/vtkhdf/vtkhdf.h"
+#include "io/file/paths.h"
 #include "io/formats/xdmf/heavy.h"
 #include "io/formats/xdmf/items.h"
 #include "io/hdf5/dataset.h"
+#include "io/source/field_data.h"
+#include "io/source/format.h"
 #include "io/source/unsupported.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/cell_types.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-const mp_xdmf_cell_kind mp_xdmf_cell_kinds[] = {
-    {"Triangle", NULL, 4, MP_TRIANGLE, 3},
-    {"Tetrahedron", NULL, 6, MP_TET, 4},
-    {"Quadrilateral", NULL, 5, MP_QUAD, 4},
-    {"Hexahedron", NULL, 9, MP_HEX, 8},
-    {"Wedge", NULL, 8, MP_WEDGE, 6},
-    {"Pyramid", NULL, 7, MP_PYRAMID, 5},
-    {"Polyvertex", NULL, 1, MP_VERTICES_OF_ANY_KIND, 0},
-    {"Polyline", NULL, 2, MP_LINE_OF_ANY_KIND, 0},
-    {"Polygon", NULL, 3, MP_POLYGON, 0},
-    {"Edge_3", NULL, 34, 21, 3},
-    {"Quadrilateral_9", "Quad_9", 35, 28, 9},
-    {"Triangle_6", "Tri_6", 36, 22, 6},
-    {"Quadrilateral_8", "Quad_8", 37, 23, 8},
-    {"Tetrahedron_10", "Tet_10", 38, 24, 10},
-    {"Pyramid_13", NULL, 39, 27, 13},
-    {"Wedge_15", NULL, 40, 26, 15},
-    {"Wedge_18", NULL, 41, 32, 18},
-    {"Hexahedron_20", "Hex_20", 48, 25, 20},
-    {"Hexahedron_24", "Hex_24", 49, 33, 24},
-    {"Hexahedron_27", "Hex_27", 50, 29, 27},
-    {"Triangle_10", NULL, 0, 69, 10}, // DOLFINx's own, in the order of VTK's Lagrange cells.
-    {"Quadrilateral_16", NULL, 0, 70, 16},
-    {"Tetrahedron_20", NULL, 0, 71, 20},
-    {0},
-};
 
 typedef struct {
   mp_xdmf_document document;
@@ -97,7 +72,7 @@ static void describe_own_global_fields(mp_source *source, const mp_dataset *coor
   if (!source->wants_global_fields || strcmp(coordinates->label, own_label) != 0)
     return;
   MP_H5_SCRATCH const hid_t file = mp_h5_open_input(&source->pool, path);
-  mp_vtkhdf_describe_global_fields(source, file);
+  mp_field_data_read(source, file, NULL, NULL);
 }
 
 static void describe_geometry(reader *r, mp_xdmf_grid *grid) {
@@ -308,8 +283,8 @@ static void describe_grid(reader *r, mp_xdmf_grid *grid) {
     mp_warn("%s: the Sets of grid \"%s\" are left out", r->document.top->path, grid->name);
 }
 
-void mp_xdmf_describe(mp_source *source) {
-  source->format = "XDMF";
+static void describe(mp_source *source, hid_t file) {
+  (void)file;
   reader r = {0};
   if (mp_xdmf_open(&r.document, source)) {
     r.grids = mp_xdmf_choose_grids(&r.document, &r.grid_count);
@@ -321,3 +296,30 @@ void mp_xdmf_describe(mp_source *source) {
   mp_xdmf_close(&r.document);
   free(r.grids);
 }
+
+static bool probe(const mp_input_options *options, hid_t file) {
+  (void)file;
+  char head[MP_HEAD_BYTES];
+  const size_t bytes = mp_file_read_head(options->path, head);
+  size_t kept = 0;
+  for (size_t at = 0; at < bytes; at++) // Dropping NULs makes UTF-16 readable.
+    if (head[at])
+      head[kept++] = head[at];
+  head[kept] = '\0';
+  const char *start = head + strspn(head, " \t\r\n\xef\xbb\xbf\xff\xfe");
+  return *start == '<' && (strcasestr(start, "<Xdmf") || strcasestr(start, "<!DOCTYPE Xdmf"));
+}
+
+static char *companion_of(const char *path) {
+  char *companion = mp_format("%.*s.h5", (int)(strrchr(path, '.') - path), path);
+  // XDMF's readers split "file:/dataset|slab" at these.
+  for (char *at = companion + (mp_path_base_name(path) - path); (at = strpbrk(at, ":|"));)
+    *at = '_';
+  return companion;
+}
+
+const mp_mesh_format mp_xdmf_format = {.name = "XDMF",
+                                       .probe = probe,
+                                       .describe = describe,
+                                       .suffixes = {".xdmf", ".xmf"},
+                                       .companion = companion_of};

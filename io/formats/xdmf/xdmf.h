@@ -3,11 +3,6 @@
 
 #include "io/source/source.h"
 
-// Whether the file starts like XDMF.
-bool mp_xdmf_recognise(const char *path);
-
-void mp_xdmf_describe(mp_source *source);
-
 typedef struct {
   const char *name, *alias;
   int mixed_id; // In a Mixed stream; 0 if it has none.

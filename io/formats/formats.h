@@ -1,0 +1,17 @@
+// The mesh formats. A new one needs a folder here that defines mp_NAME_format, and a line in this
+// list. One that is written also needs mp_mesh_save_NAME in pipeline/files/, where the ranks can
+// talk.
+#pragma once
+
+#include "io/source/format.h"
+
+// An input is of the first format whose probe accepts it.
+// clang-format off
+#define MP_FORMATS(READ, READ_AND_WRITE)                                                           \
+  READ(plain_hdf5)                                                                                 \
+  READ_AND_WRITE(vtkhdf)                                                                           \
+  READ_AND_WRITE(xdmf)
+// clang-format on
+
+#define MP_DECLARE_FORMAT(name) extern const mp_mesh_format mp_##name##_format;
+MP_FORMATS(MP_DECLARE_FORMAT, MP_DECLARE_FORMAT)

@@ -1,0 +1,56 @@
+#include "pipeline/files/output_options.h"
+
+#include "io/file/paths.h"
+#include "kernels/base/host.h"
+
+const mp_key mp_output_keys[] = {
+    {MP_KEY(mp_output_options, path, MP_KEY_PATH), .is_required = true,
+     .help = "the mesh to write: .hdf or .vtkhdf for VTKHDF, .xdmf or .xmf for XDMF"},
+    {MP_KEY(mp_output_options, partitions, MP_KEY_INTEGER), .default_value = "1", .min = 1,
+     .max = 4096, .help = "VTKHDF: so many pieces with a ghost layer, for a parallel ParaView"},
+    {MP_KEY(mp_output_options, compression, MP_KEY_INTEGER), .default_value = "0", .max = 9,
+     .help = "the deflate level"},
+    {MP_KEY(mp_output_options, original_ids, MP_KEY_FLAG), .default_value = "false",
+     .help = "adds original_point_id and original_cell_id: the input row of each"},
+    {MP_KEY(mp_output_options, report, MP_KEY_PATH), .only_reports = true,
+     .help = "a JSON report; for [output] the run's, by default at path + .json"},
+    {MP_KEY(mp_output_options, page, MP_KEY_PATH), .only_reports = true,
+     .help = "the same report as an HTML page, with plots"},
+    {0},
+};
+
+#define LIST(name) &mp_##name##_format,
+static const mp_mesh_format *const written_formats[] = {MP_FORMATS(MP_NO_WRITER, LIST) NULL};
+
+const mp_mesh_format *mp_output_format(const char *path) {
+  for (const mp_mesh_format *const *format = written_formats; *format; format++)
+    for (int at = 0; at < MP_COUNT_OF((*format)->suffixes) && (*format)->suffixes[at]; at++)
+      if (mp_path_has_suffix(path, (*format)->suffixes[at]))
+        return *format;
+  return NULL;
+}
+
+char *mp_output_companion(const char *path) {
+  const mp_mesh_format *format = mp_output_format(path);
+  return format && format->companion ? format->companion(path) : NULL;
+}
+
+static bool refuse_suffix(const char *path) {
+  MP_HOST_SCRATCH char *list = NULL;
+  for (const mp_mesh_format *const *format = written_formats; *format; format++)
+    for (int at = 0; at < MP_COUNT_OF((*format)->suffixes) && (*format)->suffixes[at]; at++)
+      mp_text_list_add(&list, (*format)->suffixes[at]);
+  return mp_fail(MP_BAD_INPUT, "%s: the output's name must end in one of %s", path, list);
+}
+
+bool mp_output_check(const mp_output_options *output) {
+  const char *path = output->path;
+  const mp_mesh_format *format = mp_output_format(path);
+  if (!format)
+    return refuse_suffix(path);
+  if (!format->writes_partitions && output->partitions > 1)
+    return mp_fail(MP_BAD_INPUT, "%s: output.partitions is for VTKHDF; name the output .hdf", path);
+  MP_HOST_SCRATCH char *companion = mp_output_companion(path);
+  return mp_path_check_writable(path, "output") &&
+         (!companion || mp_path_check_writable(companion, "output's data"));
+}

@@ -1,0 +1,33 @@
+// What an output is to be: its keys, and its format.
+#pragma once
+
+#include "io/config/keys.h"
+#include "io/file/atomic_file.h"
+#include "io/formats/formats.h"
+#include "pipeline/mesh/mesh.h"
+
+// A job's [output] table.
+typedef struct {
+  const char *path, *report, *page;
+  int64_t partitions, compression;
+  bool original_ids;
+} mp_output_options;
+
+extern const mp_key mp_output_keys[];
+
+// The format that a file of this name is written in, or NULL.
+const mp_mesh_format *mp_output_format(const char *path);
+
+// The second file of an output, such as XDMF's .h5, for free(); or NULL.
+char *mp_output_companion(const char *path);
+
+// Fails, as bad input, unless the options suit the format and the files can be written.
+bool mp_output_check(const mp_output_options *output);
+
+// Each format's writer. Collective. It adds its files to rank 0's batch.
+typedef void mp_mesh_writer(const mp_mesh *mesh, const mp_output_options *output,
+                            mp_atomic_batch *pending_files);
+
+#define MP_NO_WRITER(name)
+#define MP_DECLARE_WRITER(name) mp_mesh_writer mp_mesh_save_##name;
+MP_FORMATS(MP_NO_WRITER, MP_DECLARE_WRITER)
