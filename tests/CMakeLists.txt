@@ -8,6 +8,7 @@ function(add_test_program name)
 endfunction()
 
 # The tests find meshpipe and the drivers beside themselves.
+add_test_program(meshpipe_host_driver drivers/host.c)
 add_test_program(meshpipe_split_driver drivers/split.c)
 add_test_program(meshpipe_faulty drivers/faults.c ../pipeline/cli/main.c)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS drivers/faults.c)
@@ -20,7 +21,7 @@ target_link_libraries(meshpipe_write_log PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(meshpipe_write_log PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_test_program(meshpipe_tests support/*.c unit/*.c jobs/*.c)
 target_link_libraries(meshpipe_tests PRIVATE PkgConfig::CRITERION)
-add_dependencies(meshpipe_tests meshpipe meshpipe_split_driver meshpipe_faulty)
+add_dependencies(meshpipe_tests meshpipe meshpipe_host_driver meshpipe_split_driver meshpipe_faulty)
 add_test(NAME criterion COMMAND meshpipe_tests)
 
 if(MESHPIPE_HAS_CUDA)
