@@ -22,13 +22,12 @@
 #define MP_END_C
 #endif
 
-// A function borrows its arguments, unless a declaration says that it MP_TAKES one: the function
-// then frees or keeps it. A result that is no const pointer belongs to the caller.
+// A function borrows its arguments, except one marked MP_TAKES, which it frees or keeps. A result
+// belongs to the caller, unless it is a pointer to const.
 #define MP_TAKES
 
-// In kernels/ and pipeline/, an array is on the back end, unless a declaration says that it is on
-// the MP_HOST. Texts, single structs and single results are always on the host, as is everything in
-// io/.
+// In kernels/ and pipeline/, an array is on the back end unless it is marked MP_HOST. Texts, single
+// structs and single results are always on the host, as is everything in io/.
 #define MP_HOST
 
 #define MP_COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
@@ -45,7 +44,7 @@ typedef int32_t mp_lid; // A row on this rank.
 typedef int64_t mp_gid; // A row of the whole mesh. It settles every order and tie.
 typedef int64_t mp_off; // A place in an array of corners or neighbours.
 
-// A bijection in which every input bit reaches every output bit (the SplitMix64 constants).
+// SplitMix64: a bijection in which every input bit affects every output bit.
 MP_INLINE uint64_t mp_hash(uint64_t x) {
   x += 0x9e3779b97f4a7c15U;
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
@@ -69,7 +68,7 @@ MP_INLINE double mp_real_of(uint64_t bits) {
   return value;
 }
 
-// GCC 12 drops a conversion to float and back when it vectorises two of them.
+// Rounds to float. The volatile stops GCC 12 from dropping the rounding when it vectorises two.
 MP_INLINE double mp_nearest_float(double value) {
 #ifdef __CUDACC__
   const float rounded = (float)value;
@@ -115,7 +114,7 @@ MP_INLINE int64_t mp_upper_bound(const int64_t *values, int64_t count, int64_t v
 // Integer reductions only: their results do not depend on order.
 typedef enum { MP_OP_SUM, MP_OP_MIN, MP_OP_MAX, MP_OP_OR, MP_OP_XOR } mp_op;
 
-#define MP_NOTHING UINT64_MAX // What MP_OP_MIN makes of no values.
+#define MP_NOTHING UINT64_MAX // The MP_OP_MIN of no values.
 #define MP_IDENTITY(op) ((op) == MP_OP_MIN ? MP_NOTHING : 0)
 
 MP_INLINE uint64_t mp_combine(mp_op op, uint64_t a, uint64_t b) {

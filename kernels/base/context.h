@@ -20,30 +20,29 @@ enum { MP_MESSAGE_BYTES = 4096 };
 typedef struct {
   mp_status status;
   bool is_agreed;      // All ranks know of it.
-  bool blames_options; // It came from mp_refuse, and
-  char option[32];     // named this option, or "" for the operation as a whole.
+  bool blames_options; // It came from mp_refuse.
+  char option[32];     // The option refused, or "" for the operation as a whole.
   char message[MP_MESSAGE_BYTES];
 } mp_failure;
 
 typedef enum { MP_LOG_WARNING, MP_LOG_LINE, MP_LOG_PROGRESS } mp_log_kind;
 
-// What only the program may do. Any may be NULL.
+// Callbacks for what a library must leave to the program. Any may be NULL.
 typedef struct {
   void (*log)(mp_log_kind kind, const char *text);
-  bool (*is_watched)(void);   // Whether someone watches the log, so that progress shows often.
-  bool (*asks_to_stop)(void); // If so, a job writes a checkpoint and ends with MP_STOPPED.
-  void (*out_of_memory)(
-      void); // A small allocation has failed. If this returns, the process aborts.
+  bool (*is_watched)(void);    // Whether someone watches the log, so that progress shows often.
+  bool (*asks_to_stop)(void);  // If so, a job writes a checkpoint and ends with MP_STOPPED.
+  void (*out_of_memory)(void); // A small allocation failed. If this returns, the process aborts.
 } mp_hooks;
 
-// What running out of memory is explained by.
+// The memory that a rank may use, for refusing work that cannot fit and for advising more ranks.
 typedef struct {
   int ranks;
   double bytes_for_a_rank;
   double expected_bytes; // At a rank's peak; 0 if unknown.
 } mp_memory_budget;
 
-// The modules that keep state of their own types. Later parts are released first.
+// A part is the state that one module keeps in the context. Later parts are released first.
 typedef enum {
   MP_PART_WARNINGS,
   MP_PART_PROGRESS,

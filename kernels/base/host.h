@@ -8,11 +8,11 @@
 
 MP_BEGIN_C
 
-// Zeroed memory, for free().
+// Zeroed host memory, for free().
 void *mp_host_alloc(size_t count, size_t item_bytes) __attribute__((returns_nonnull));
 #define MP_HOST_NEW(type, count) ((type *)mp_host_alloc((size_t)(count), sizeof(type)))
 
-// The same, not zeroed.
+// Uninitialised host memory, for free().
 void *mp_host_alloc_unset(size_t bytes) __attribute__((returns_nonnull));
 
 // Grows `*items` by one zeroed item, counts it, and returns it.
@@ -31,8 +31,8 @@ void mp_text_list_add(char **list, const char *item);
 #define MP_HOST_SCRATCH __attribute__((cleanup(mp_host_free_variable)))
 void mp_host_free_variable(void *variable);
 
-// For buffers as large as a share of the mesh. Unlike the rest, it fails and returns NULL.
-// Hold it in an MP_HOST_SCRATCH variable: after free() it would still count against the limits.
+// For buffers as large as a share of the mesh. Unlike the others, it can fail and return NULL. Hold
+// it in an MP_HOST_SCRATCH variable: after a plain free() it would still count in host_limit.h.
 void *mp_host_alloc_large(size_t bytes);
 
 // Mixes a text into a hash.

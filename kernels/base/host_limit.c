@@ -26,7 +26,7 @@ typedef struct {
   limit *limits;
   buffer *buffers;
   int limit_count, buffer_count;
-  mp_host_account lone_account, *all_accounts; // The first serves while there are no others.
+  mp_host_account lone_account, *all_accounts; // The first is used until the second is set.
   int node_rank, node_ranks;
   // The base is what the process holds besides reserved memory: the libraries' heaps and stacks.
   size_t reserved_bytes, first_base_bytes, base_bytes;
@@ -68,7 +68,7 @@ static size_t anonymous_bytes(void) {
   return (pages[1] - pages[2]) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
-// Reserved memory may be untouched as yet, so the difference can be too small but not too large.
+// Reserved memory may not be resident yet, so this can underestimate the base but not overestimate.
 static void measure_base(void) {
   const size_t resident = anonymous_bytes(),
                counted = ledger()->reserved_bytes + own_account()->spare_bytes;
@@ -95,7 +95,7 @@ void mp_host_limit_add(double bytes, int *node_ranks, int count) {
       (limit){usable_part * bytes - (double)LAUNCHER_BYTES, node_ranks, count};
 }
 
-// What would be left without this rank's spares. It is negative if the limit is passed.
+// The bytes left under a limit if this rank dropped its spares. Negative if the limit is exceeded.
 static double room_under(const limit *under) {
   double room = under->bytes;
   for (int at = 0; at < under->rank_count; at++) {

@@ -12,27 +12,25 @@ typedef struct {
   size_t needed_bytes, spare_bytes;
 } mp_host_account;
 
-// `accounts` has one for each rank of the node, zeroed and in a mapping that they share. Any
-// earlier limits go.
+// Drops any earlier limits. `accounts` is a zeroed, shared mapping with one for each node rank.
 void mp_host_limit_start(MP_TAKES MP_HOST mp_host_account *accounts, int node_rank, int node_ranks);
 
 // Adds a limit on the sum of the accounts of these ranks.
 void mp_host_limit_add(double bytes, MP_TAKES MP_HOST int *node_ranks, int count);
 
-// Counts memory before it is allocated. Returns false, and counts nothing, if it does not fit.
-// This rank's spares are no obstacle, so the caller must trim them before it touches the memory.
+// Counts memory before it is allocated. Returns false, and counts nothing, if it does not fit. This
+// rank's spares are not counted, so the caller must trim them before it touches the memory.
 bool mp_host_limit_reserve(size_t bytes);
 void mp_host_limit_release(size_t bytes);
 
-// The spares that this rank may keep.
+// The spare bytes that this rank may keep.
 size_t mp_host_limit_room_for_spares(void);
 
-// Posts how many it has, and how to cut them down to that room.
+// Posts this rank's spare bytes. `trim` must cut them down to mp_host_limit_room_for_spares().
 void mp_host_limit_post_spares(size_t bytes, void (*trim)(void));
 
-// Calls `alloc` if a buffer fits the limits. Fails and returns NULL if it does not, or `alloc`
-// does.
+// Allocates a buffer with `alloc` and counts it. Fails and returns NULL if there is no room.
 void *mp_host_limit_alloc(void *(*alloc)(size_t bytes), size_t bytes);
 
-// Stops counting such a buffer, before it is freed. Ignores any other pointer.
+// Stops counting a buffer from mp_host_limit_alloc, before it is freed. Ignores other pointers.
 void mp_host_limit_forget(const void *memory);

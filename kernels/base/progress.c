@@ -21,7 +21,7 @@ typedef struct {
   section_part part;
 } section;
 
-// The first takes the counts of work that is outside any step, and is never shown.
+// sections[0] counts the work outside any section, and is never shown.
 typedef struct {
   section sections[MAX_SECTIONS];
   int depth;
@@ -43,7 +43,7 @@ static bool is_due(double now) {
          (waited >= MP_MAX(5, MP_MIN(elapsed / 2, 60)) || is_watched());
 }
 
-// 0 while there is nothing to tell it from, or nothing left to do.
+// Units a second; 0 before any progress, and once all is done.
 static double rate_of(const section_part *part, double now) {
   const bool is_under_way = part->first_done < part->done && part->done < part->total;
   return is_under_way ? (double)(part->done - part->first_done) / (now - part->first_time) : 0;

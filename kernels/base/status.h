@@ -26,7 +26,7 @@ static inline bool mp_failed(void) {
 // no other rank has been told.
 void mp_forget_failure(void);
 
-// Withdraws a failure of bad input that no other rank knows of, and returns its message for free().
+// Withdraws an MP_BAD_INPUT failure that no other rank knows of, and returns a copy of its message.
 // With no failure, or one of another kind, it returns NULL.
 char *mp_take_refusal(void);
 

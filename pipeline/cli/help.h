@@ -2,5 +2,5 @@
 
 #include "io/config/settings.h"
 
-// The usage if `topic` is NULL, or a table's keys, or for "reference" all of them in Markdown.
+// Prints the keys of a stage or table; the usage for NULL; all keys in Markdown for "reference".
 void mp_print_help(const char *topic, const mp_setting *where);

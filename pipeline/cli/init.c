@@ -73,8 +73,8 @@ static mp_gid count_pinned(mp_mesh *mesh, const double *points, double degrees) 
   return pinned;
 }
 
-// A designed part has many edges near a right angle, and few between that and its faces' gentle
-// bends. In a noisy surface, each angle is rarer than the one below it.
+// A CAD part has many edges near a right angle, and few between that and the gentle bends of its
+// faces. In a noisy surface, sharper angles are steadily rarer.
 static bool has_creases(mp_mesh *mesh) {
   MP_SCRATCH double *points =
       mp_partition_fetched(mp_partition_of(mesh), mesh->points, sizeof(mp_vec));
@@ -149,7 +149,7 @@ static void print_input(const mp_input_options *input) {
 void mp_print_first_job(const mp_input_options *input) {
   mp_source source;
   mp_mesh mesh;
-  if (mp_load_for_a_look(input, &source, &mesh)) {
+  if (mp_load_for_inspection(input, &source, &mesh)) {
     const mp_gid points = mesh.verts.own.total;
     mp_log("# For a mesh of %" PRId64 " points and %" PRId64
            " cells. Save this as job.toml, and run:\n"

@@ -2,7 +2,6 @@
 
 #include "kernels/base/host.h"
 #include "pipeline/files/load.h"
-#include "pipeline/parallel/comm.h"
 
 #include <inttypes.h>
 
@@ -31,7 +30,7 @@ static void print_fields(const mp_schema *schema) {
     mp_log("field data: %s", schema->global_fields[at].name);
 }
 
-bool mp_load_for_a_look(const mp_input_options *input, mp_source *source, mp_mesh *mesh) {
+bool mp_load_for_inspection(const mp_input_options *input, mp_source *source, mp_mesh *mesh) {
   mp_resources_acquire(&(mp_run_options){.backend = MP_BACKEND_CPU});
   *mesh = (mp_mesh){0};
   return mp_input_open(source, input, true) && mp_mesh_load(mesh, source, false);
@@ -40,7 +39,7 @@ bool mp_load_for_a_look(const mp_input_options *input, mp_source *source, mp_mes
 void mp_print_info(const mp_input_options *input) {
   mp_source source;
   mp_mesh mesh;
-  if (mp_load_for_a_look(input, &source, &mesh)) {
+  if (mp_load_for_inspection(input, &source, &mesh)) {
     mp_log("%s: %s", input->path, source.format);
     mp_log("points: %" PRId64 " (%s)", mesh.verts.own.total,
            mp_number_name(mesh.schema.point_type));

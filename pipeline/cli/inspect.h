@@ -3,8 +3,8 @@
 
 #include "pipeline/job/job.h"
 
-// Reads a mesh onto the CPU. Free both whether or not this succeeds.
-bool mp_load_for_a_look(const mp_input_options *input, mp_source *source, mp_mesh *mesh);
+// Reads a mesh onto the CPU. Free the source and the mesh whether or not this succeeds.
+bool mp_load_for_inspection(const mp_input_options *input, mp_source *source, mp_mesh *mesh);
 
 // Reads a mesh, and prints what it holds.
 void mp_print_info(const mp_input_options *input);

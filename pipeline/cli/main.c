@@ -136,7 +136,7 @@ static void check(command_line *line) {
   mp_job_free(&job);
 }
 
-static void look_at_mesh(command_line *line, void (*print)(const mp_input_options *)) {
+static void inspect_mesh(command_line *line, void (*print)(const mp_input_options *)) {
   if (line->word_count != 2 || line->options.child_count > 0) {
     mp_fail(MP_BAD_INPUT, "write: meshpipe %s MESH [--set input.KEY=VALUE]...", line->words[0]);
     return;
@@ -166,9 +166,9 @@ static void dispatch(command_line *line, double start) {
   else if (strcmp(command, "check") == 0)
     check(line);
   else if (strcmp(command, "info") == 0)
-    look_at_mesh(line, mp_print_info);
+    inspect_mesh(line, mp_print_info);
   else if (strcmp(command, "init") == 0)
-    look_at_mesh(line, mp_print_first_job);
+    inspect_mesh(line, mp_print_first_job);
   else if (strcmp(command, "generate") == 0)
     generate(line);
   else

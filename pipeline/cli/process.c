@@ -89,8 +89,8 @@ static bool is_set_to(const char *name, const char *value) {
   return text && strcmp(text, value) == 0;
 }
 
-// These settings beat a site's parameter file, so only a rank that has no peers may have them. None
-// replaces one from the user's environment.
+// Makes Open MPI start faster. These variables override a site's parameter file, so they are set
+// only for a single rank, and never replace the user's own.
 static void skip_needless_start_up(void) {
   const bool is_launched =
       getenv("OMPI_COMM_WORLD_SIZE") || getenv("PMIX_RANK") || getenv("PMI_RANK") ||

@@ -110,7 +110,8 @@ static void lay_out(const mp_file_spec *spec, const mp_atomic_file *pending, int
     mp_atomic_file_reserve(pending);
 }
 
-// Rank 0 makes a draft. Every rank gets its path, and watches it until close_shared_pending.
+// Rank 0 creates a temporary file, and every rank gets its path. Until close_shared_pending, any
+// rank that a signal ends removes the file.
 static char *open_shared_pending(mp_atomic_file *pending, const char *final_path) {
   *pending = (mp_atomic_file){0};
   if (mp_agree() && mp_rank() == 0)
@@ -127,7 +128,7 @@ static void close_shared_pending(char *path) {
   free(path);
 }
 
-// Replaces the draft by a deflated one.
+// Replaces the pending file by a deflated copy. The ranks share the chunks, and rank 0 joins them.
 static void deflate(const mp_file_spec *spec, const char *plain_path, const int64_t *addresses,
                     int level, mp_atomic_file *pending) {
   const int64_t count = mp_h5_count_chunks(spec);

@@ -1,35 +1,35 @@
 // An HDF5 output file as a list of arrays, of which each rank holds some runs of rows.
 //
 // Rank 0 lays out the file through HDF5 and reserves its space. Every rank then writes its rows at
-// their addresses, but for the ends that share a page (file_pages.h). Collective MPI-IO is no
-// faster, and on a full disk it hangs or loses data without an error.
+// their addresses, except for partial pages (file_pages.h). Collective MPI-IO is not the default:
+// it is no faster, and on a full disk it hangs or loses data without an error.
 #pragma once
 
 #include "io/file/atomic_file.h"
 #include "io/hdf5/create.h"
-#include "pipeline/parallel/distribution.h"
 
 typedef struct {
   int array;
   int64_t first, rows;
-  const void *values; // On the back end.
-  bool is_owned;
+  const void *values;
+  bool is_owned; // mp_array_file_free frees the values.
 } mp_array_run;
 
 typedef struct {
-  mp_array_spec *arrays;
-  mp_array_run *runs;
+  MP_HOST mp_array_spec *arrays;
+  MP_HOST mp_array_run *runs;
   int array_count, run_count;
 } mp_array_file;
 
-// Adds an empty array, and takes its name. Returns its place.
-int mp_array_file_declare(mp_array_file *file, mp_array_spec spec);
+// Adds an empty array, and returns its index.
+int mp_array_file_declare(mp_array_file *file, MP_TAKES mp_array_spec spec);
 
-// Lengthens an array by `total` rows, of which this rank has `rows` from `first` on.
+// Lengthens an array by `total` rows. `run` is this rank's share, and `run.first` counts from the
+// first new row.
 void mp_array_file_append(mp_array_file *file, int64_t total, mp_array_run run);
 
-// Collective. Writes the file, deflated at `level` unless that is 0, and adds it to rank 0's batch
-// as a synced draft.
+// Collective. Writes and syncs a temporary file, deflated at `level` unless that is 0, and adds it
+// to rank 0's batch.
 void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level,
                          mp_atomic_batch *batch);
 

@@ -39,17 +39,18 @@ typedef struct {
   const mp_mesh *mesh;
   const int32_t *blocks, *partitions;
   int id_field; // Or -1.
-} point_places;
+} point_origins;
 
-// For each point, the first with its global id or else its position, and with its hash if there are
-// any. With `pairs`, points of one partition stay apart unless they have one id.
-static mp_gid *find_first_points(const point_places *places, const uint64_t *hashes, bool pairs) {
-  const mp_mesh *mesh = places->mesh;
+// For each point, the lowest id among its copies. Copies have the same block, the same global id
+// (or position, without ids), and the same hash if there are `hashes`. With `pairs`, points of one
+// partition stay apart unless they share a global id.
+static mp_gid *find_first_points(const point_origins *origins, const uint64_t *hashes, bool pairs) {
+  const mp_mesh *mesh = origins->mesh;
   const mp_distribution *own = &mesh->verts.own;
-  const int id_field = places->id_field;
+  const int id_field = origins->id_field;
   MP_SCRATCH double *words = MP_NEW(double, (int64_t)MP_POINT_KEY_WORDS * own->count);
-  MP_LAUNCH(mp_key_copies, own->count, .points = mesh->points, .blocks = places->blocks,
-            .partitions = places->partitions,
+  MP_LAUNCH(mp_key_copies, own->count, .points = mesh->points, .blocks = origins->blocks,
+            .partitions = origins->partitions,
             .ids = id_field < 0 ? NULL : mesh->field_values[id_field],
             .id_bytes = id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]),
             .hashes = hashes, .first = own->first, .keys = words);
@@ -68,18 +69,18 @@ static int64_t count_merging(const mp_gid *targets, const mp_distribution *own) 
   return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, targets, own->first));
 }
 
-// Replaces the targets of points by ones that agree with them.
-static void keep_unequal_points_apart(const point_places *places, const mp_copies *copies,
+// Chooses the targets again, so that a point merges only into a copy with the same values.
+static void keep_unequal_points_apart(const point_origins *origins, const mp_copies *copies,
                                       mp_gid **targets) {
   const mp_distribution *own = &copies->mesh->verts.own;
-  MP_SCRATCH mp_gid *groups = find_first_points(places, NULL, false);
+  MP_SCRATCH mp_gid *classes = find_first_points(origins, NULL, false);
   MP_HOST_SCRATCH char *differing = NULL;
-  MP_SCRATCH uint64_t *hashes = mp_copies_hash(copies, groups, *targets, &differing);
-  if (places->id_field >= 0)
-    mp_copies_hash_positions(copies, groups, hashes);
+  MP_SCRATCH uint64_t *hashes = mp_copies_hash(copies, classes, *targets, &differing);
+  if (origins->id_field >= 0)
+    mp_copies_hash_positions(copies, classes, hashes);
   const int64_t candidates = count_merging(*targets, own);
   mp_free(*targets);
-  *targets = find_first_points(places, hashes, true);
+  *targets = find_first_points(origins, hashes, true);
   const int64_t apart = candidates - count_merging(*targets, own);
   if (apart > 0 && differing)
     mp_warn("%" PRId64 " points stay apart from their copies, as their values differ in: %s; to "
@@ -87,8 +88,8 @@ static void keep_unequal_points_apart(const point_places *places, const mp_copie
             apart, differing);
 }
 
-// Returns which rows are no copies, or NULL if the mesh does not say. `*is_spent` says whether the
-// ghost field now holds nothing, as it hides no rows either.
+// Flags the rows that the ghost field does not mark as duplicates, and clears that mark. NULL
+// without such a field. `*is_spent` says whether the field is then all zero, and so can be dropped.
 static int32_t *take_copy_flags(mp_mesh *mesh, mp_association association, bool *is_spent) {
   const int at = mp_schema_find(&mesh->schema, association, MP_GHOST_FIELD);
   *is_spent = false;
@@ -120,15 +121,15 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
   bool is_spent[2];
   MP_SCRATCH int32_t *is_own_point = take_copy_flags(mesh, MP_ON_POINTS, &is_spent[MP_ON_POINTS]);
   MP_SCRATCH int32_t *is_own_cell = take_copy_flags(mesh, MP_ON_CELLS, &is_spent[MP_ON_CELLS]);
-  const point_places places = {mesh, vert_blocks, vert_partitions,
-                               mp_schema_find_global_ids(&mesh->schema)};
+  const point_origins origins = {mesh, vert_blocks, vert_partitions,
+                                 mp_schema_find_global_ids(&mesh->schema)};
   mp_copies copies = {mesh, MP_ON_POINTS, is_uncovered, NULL};
-  MP_SCRATCH mp_gid *targets = find_first_points(&places, NULL, true);
+  MP_SCRATCH mp_gid *targets = find_first_points(&origins, NULL, true);
   if (!mp_copies_are_exact(&copies, targets)) {
     MP_SCRATCH int32_t *is_idle = drop_ghost_cells(mesh, is_own_point, is_own_cell);
     copies.is_idle = is_idle;
-    keep_unequal_points_apart(&places, &copies, &targets);
-    mp_copies_pool(&copies, targets);
+    keep_unequal_points_apart(&origins, &copies, &targets);
+    mp_copies_fill_targets(&copies, targets);
   } else if (is_own_cell) {
     mp_mesh_compact_cells(mesh, is_own_cell);
   }
@@ -138,7 +139,7 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
       mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, association, MP_GHOST_FIELD));
 }
 
-// Sends each cell to its first copy, unless that is in the same grid.
+// A cell's target is its first copy, or itself if that copy is in the same grid.
 static void choose_cell_targets(const mp_distribution *own, const int32_t *cell_grids,
                                 const mp_gid *lowest_ids, mp_gid *targets, int32_t *stays) {
   MP_SCRATCH int32_t *first_copy_grids =
@@ -151,26 +152,26 @@ static void choose_cell_targets(const mp_distribution *own, const int32_t *cell_
 void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const *is_uncovered) {
   const mp_distribution *own = &mesh->own_cells;
   const mp_copies copies = {mesh, MP_ON_CELLS, is_uncovered, NULL};
-  MP_SCRATCH mp_gid *groups = mp_mesh_find_first_cells(mesh);
+  MP_SCRATCH mp_gid *classes = mp_mesh_find_first_cells(mesh);
   MP_SCRATCH mp_gid *targets = MP_NEW(mp_gid, own->count);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, own->count);
-  choose_cell_targets(own, cell_grids, groups, targets, stays);
+  choose_cell_targets(own, cell_grids, classes, targets, stays);
   MP_HOST_SCRATCH char *differing = NULL;
-  MP_SCRATCH uint64_t *hashes = mp_copies_hash(&copies, groups, targets, &differing);
+  MP_SCRATCH uint64_t *hashes = mp_copies_hash(&copies, classes, targets, &differing);
   if (differing) {
     const int64_t candidates = count_merging(targets, own);
-    MP_LAUNCH(mp_mix_hashes, own->count, (const uint64_t *)groups, hashes);
+    MP_LAUNCH(mp_mix_hashes, own->count, (const uint64_t *)classes, hashes);
     MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(
         &(mp_row_keys){mp_ragged_uniform(own->count, 1), hashes, false}, own->first);
     choose_cell_targets(own, cell_grids, lowest_ids, targets, stays);
     mp_warn("%" PRId64 " cells are kept twice, as two grids give them different values of: %s",
             candidates - count_merging(targets, own), differing);
   }
-  mp_copies_pool(&copies, targets);
+  mp_copies_fill_targets(&copies, targets);
   mp_mesh_compact_cells(mesh, stays);
 }
 
-// A permutation of one center's rows: each goes to the row that its id names.
+// A permutation of the points or of the cells: each goes to the row that its id names.
 typedef struct {
   mp_route route;
   mp_lid *row_to_arrival; // NULL if the ids are no permutation.

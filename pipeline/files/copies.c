@@ -66,21 +66,21 @@ static void take_first_values(const mp_scatter *scatter, mp_stored_field sent,
   MP_LAUNCH(mp_take_offers, own_rows, arrived, row_bytes_of(sent), row_to_arrival, into);
 }
 
-// For each row, the first value that its group has.
-static void *first_values(const mp_copies *copies, int at, const mp_gid *groups,
+// For each row, the first value that is present in its equivalence class.
+static void *first_values(const mp_copies *copies, int at, const mp_gid *classes,
                           const uint8_t *is_absent) {
   const mp_distribution *own = rows_of(copies);
   const mp_stored_field field = values_of(copies, at);
-  MP_SCRATCH void *pooled = mp_duplicate(field.values, own->count, row_bytes_of(field));
-  mp_scatter scatter = mp_scatter_create(own, groups, own->count);
-  take_first_values(&scatter, field, is_absent, own->count, pooled);
+  MP_SCRATCH void *class_values = mp_duplicate(field.values, own->count, row_bytes_of(field));
+  mp_scatter scatter = mp_scatter_create(own, classes, own->count);
+  take_first_values(&scatter, field, is_absent, own->count, class_values);
   mp_scatter_free(&scatter);
-  return mp_look_up(own->count, pooled, row_bytes_of(field), groups, own->count);
+  return mp_look_up(own->count, class_values, row_bytes_of(field), classes, own->count);
 }
 
-// A row without a value counts as having the first of its group. Rows with one hash then never hold
-// two different values.
-uint64_t *mp_copies_hash(const mp_copies *copies, const mp_gid *groups, const mp_gid *targets,
+// A row without a value is hashed as if it had the first of its class, so rows with equal hashes
+// never hold two different values.
+uint64_t *mp_copies_hash(const mp_copies *copies, const mp_gid *classes, const mp_gid *targets,
                          char **differing) {
   const mp_lid rows = rows_of(copies)->count;
   uint64_t *hashes = MP_NEW_ZEROED(uint64_t, rows);
@@ -90,7 +90,7 @@ uint64_t *mp_copies_hash(const mp_copies *copies, const mp_gid *groups, const mp
     if (!is_compared(copies, at))
       continue;
     MP_SCRATCH void *stand_ins =
-        flag_absent(copies, at, is_absent) ? first_values(copies, at, groups, is_absent) : NULL;
+        flag_absent(copies, at, is_absent) ? first_values(copies, at, classes, is_absent) : NULL;
     MP_SCRATCH uint64_t *of_field = MP_NEW_ZEROED(uint64_t, rows);
     MP_LAUNCH(mp_hash_rows, rows, values_of(copies, at), is_absent, stand_ins, of_field);
     if (!equal_their_targets(of_field, targets, rows))
@@ -100,8 +100,8 @@ uint64_t *mp_copies_hash(const mp_copies *copies, const mp_gid *groups, const mp
   return hashes;
 }
 
-// Partitions may round a shared point differently. A periodic image also shares its id, but lies at
-// least one cell away.
+// The squared distance within which copies count as one point. Partitions may round a shared point
+// differently. A periodic image also shares its id, but lies at least one cell away.
 static double square_tolerance(const mp_mesh *mesh) {
   const double part_of_shortest = 0.1;
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
@@ -112,12 +112,12 @@ static double square_tolerance(const mp_mesh *mesh) {
              : part_of_shortest * part_of_shortest * mp_real_of_ordered(shortest);
 }
 
-void mp_copies_hash_positions(const mp_copies *copies, const mp_gid *groups, uint64_t *hashes) {
+void mp_copies_hash_positions(const mp_copies *copies, const mp_gid *classes, uint64_t *hashes) {
   const mp_mesh *mesh = copies->mesh;
   const mp_lid rows = mesh->verts.own.count;
   MP_SCRATCH uint8_t *is_absent = MP_NEW(uint8_t, rows);
   flag_absent(copies, POSITIONS, is_absent);
-  MP_SCRATCH double *firsts = first_values(copies, POSITIONS, groups, is_absent);
+  MP_SCRATCH double *firsts = first_values(copies, POSITIONS, classes, is_absent);
   const double tolerance = square_tolerance(mesh);
   const uint64_t largest = mp_comm_reduce(
       MP_OP_MAX, MP_LAUNCH(mp_flag_near_points, rows, mesh->points, firsts, tolerance, is_absent));
@@ -128,7 +128,7 @@ void mp_copies_hash_positions(const mp_copies *copies, const mp_gid *groups, uin
             sqrt(mp_real_of_ordered(largest)));
 }
 
-void mp_copies_pool(const mp_copies *copies, const mp_gid *targets) {
+void mp_copies_fill_targets(const mp_copies *copies, const mp_gid *targets) {
   const mp_distribution *own = rows_of(copies);
   MP_SCRATCH uint8_t *is_absent = MP_NEW(uint8_t, own->count);
   mp_scatter scatter = mp_scatter_create(own, targets, own->count);

@@ -1,6 +1,6 @@
-// The values of rows that may be copies of one point or cell. Copies merge only if they agree in
-// every field, where a row that has no value agrees with any. All calls are collective, and the
-// arrays, which have a row for each own point or cell, are on the back end.
+// Comparing rows that may be copies of one point or cell. Copies merge only if they agree in every
+// field, where a missing value agrees with any. A row's target is the id of the row that it would
+// merge into. All calls are collective, and the arrays have a row for each own point or cell.
 #pragma once
 
 #include "pipeline/mesh/mesh.h"
@@ -9,29 +9,28 @@
 typedef struct {
   mp_mesh *mesh;
   mp_association association;
-  // For each field: NULL, or which rows the file gave no array for. A real field needs none, as NaN
-  // marks them.
-  uint8_t *const *is_uncovered;
+  // For each field: NULL, or flags on the back end for the rows that the file has no value for. A
+  // real field needs none, as NaN marks those rows.
+  MP_HOST uint8_t *const *is_uncovered;
   const int32_t *is_idle; // Rows none of whose values count, as no cell uses them. May be NULL.
 } mp_copies;
 
 // Whether each row has exactly the position, if it is a point, and the values of its target.
 bool mp_copies_are_exact(const mp_copies *copies, const mp_gid *targets);
 
-// A hash for each row, equal among the rows of one group that agree. A group is named by the id of
-// its first row. `*differing` gets the names of the fields in which any row disagrees with its
-// target, for free(), or NULL.
-uint64_t *mp_copies_hash(const mp_copies *copies, const mp_gid *groups, const mp_gid *targets,
+// A hash for each row, equal among the rows of an equivalence class that agree. `classes` holds the
+// first id of each row's class. `*differing` gets a new text that names the fields in which some
+// row disagrees with its target, or NULL.
+uint64_t *mp_copies_hash(const mp_copies *copies, const mp_gid *classes, const mp_gid *targets,
                          char **differing);
 
-// For points whose groups are by global id: mixes their positions into those hashes, and warns if
-// positions that count as equal are not exactly so.
-void mp_copies_hash_positions(const mp_copies *copies, const mp_gid *groups, uint64_t *hashes);
+// For points that are classed by global id: mixes their positions into `hashes`. Nearly equal
+// positions count as equal, with a warning.
+void mp_copies_hash_positions(const mp_copies *copies, const mp_gid *classes, uint64_t *hashes);
 
-// Gives each target the values that it lacks, from the first of its rows that has them.
-void mp_copies_pool(const mp_copies *copies, const mp_gid *targets);
+// Gives each target the values that it lacks, from the first of its copies that has them.
+void mp_copies_fill_targets(const mp_copies *copies, const mp_gid *targets);
 
-// Makes a point field of a real field that is given at the corners of the own cells, whose vertices
-// have these ids. Returns false if the corners at one point disagree.
+// Converts a real field from cell corners to points. False if the corners at a point disagree.
 bool mp_take_from_corners(const mp_distribution *own_verts, const mp_gid *corner_to_id,
                           mp_off corners, mp_stored_field at_corners, void *at_points);

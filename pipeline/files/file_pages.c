@@ -32,7 +32,7 @@ static mp_file_span cut_front(mp_file_span *span, int64_t bytes) {
   return front;
 }
 
-// Returns the ends, two for each span. Some are empty.
+// Trims each span to its whole pages. Returns the ends that were cut off, two a span, some empty.
 static mp_file_span *cut_ends(mp_file_span *spans, int count, int64_t page_bytes) {
   mp_file_span *ends = MP_HOST_NEW(mp_file_span, 2 * count);
   for (int at = 0; at < count && !mp_failed(); at++) {

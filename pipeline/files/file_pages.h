@@ -11,19 +11,19 @@ typedef struct {
   int64_t array_start, array_end; // The addresses of the array that they belong to.
 } mp_file_span;
 
-// Parts of pages that this rank must write for the others. Their values are on the host.
+// The partial pages that this rank must write, for itself and the others.
 typedef struct {
-  mp_file_span *spans;
+  MP_HOST mp_file_span *spans;
   int count;
-  char *received;
+  MP_HOST char *received; // The spans' values point into it.
 } mp_page_parts;
 
 // Collective. The largest page size of any rank.
 int64_t mp_page_bytes(void);
 
-// Collective. Trims each span, whose values are on the back end, to the whole pages in it, and
-// sends the ends that it cuts off to the owners of their pages. Rank 0, which writes the file's
-// structure, owns the pages at the ends of an array.
-mp_page_parts mp_hand_over_partial_pages(mp_file_span *spans, int count);
+// Collective. Trims each span, whose values are on the back end, to whole pages, and sends the ends
+// to the owners of their pages. Rank 0 owns the pages at the ends of an array, as it also writes
+// HDF5's metadata there.
+mp_page_parts mp_hand_over_partial_pages(MP_HOST mp_file_span *spans, int count);
 
 void mp_page_parts_free(mp_page_parts *parts);

@@ -9,12 +9,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void refuse_to_overwrite(const mp_written_file *file, const char *removed) {
+static void refuse_to_overwrite(const mp_written_file *file, const char *overwritten) {
   mp_fail(MP_BAD_INPUT, "%s: the %s would overwrite the %s; give it another name", file->path,
-          file->what, removed);
+          file->what, overwritten);
 }
 
-// `first_own` is where the files of the same output begin.
+// Lists a file. Refuses it if another writer has its path, or the same output does, whose files
+// begin at `first_own`. A writer may overwrite its own file of an earlier round.
 static void add_file(mp_job_files *files, mp_written_file file, int first_own) {
   if (!file.path)
     return;
@@ -89,7 +90,7 @@ void mp_job_files_protect_source(const mp_job_files *files, const mp_source *sou
     protect(files, &listed->all[at]->status, at == 0 ? what : what_else);
 }
 
-// One file in each folder that all ranks write to. They are rank 0's, and the list is for free().
+// A new list of one file in each folder that all ranks write to. It is empty except on rank 0.
 static const char **list_shared_folders(const mp_job_files *files, int *count) {
   const char **paths = NULL;
   char **folders = NULL;

@@ -9,7 +9,7 @@ typedef struct {
   char *path;
   const char *what;
   const void *writer; // NULL unless a stage writes it.
-  int stage;          // The job's stage that holds that writer, from 1.
+  int stage;          // The top-level stage that is or contains the writer, from 1.
   bool is_written_by_all_ranks;
   bool exists;
   struct stat status; // If it exists.
@@ -19,30 +19,31 @@ typedef struct {
 typedef struct {
   const char *path;
   const mp_setting *stage;
-  int writing_stage; // The job's stage that writes it first, from 1; or 0 if none does.
-  uint64_t stamp;    // If none does: of its files, as the job found them.
+  int writing_stage; // The top-level stage that writes it first, from 1; or 0 if none does.
+  uint64_t stamp;    // If none does: its mp_input_stamp when the job began.
 } mp_reference_file;
 
 typedef struct {
-  mp_written_file *written; // Only on rank 0.
-  mp_reference_file *references;
+  MP_HOST mp_written_file *written; // Only on rank 0.
+  MP_HOST mp_reference_file *references;
   int count, reference_count;
-  int stage; // While they are listed: the job's stage that is being asked, from 1.
+  int stage; // The top-level stage whose files are being listed, from 1.
   bool has_original_ids;
 } mp_job_files;
 
-// Refuses an output that cannot be written, or that would replace another `writer`'s.
+// Lists an output's files. Refuses one that cannot be written, or would replace another writer's.
 void mp_job_files_add_output(mp_job_files *files, const mp_output_options *output,
                              const void *writer);
 
 void mp_job_files_add_checkpoint(mp_job_files *files, const char *path);
 
-// Refuses a file that a stage reads unless it is there or an earlier stage writes it. Borrows
-// `path`.
+// Lists a mesh that a stage reads. Refuses it unless it exists or an earlier stage writes it.
 void mp_job_files_add_reference(mp_job_files *files, const char *path, const mp_setting *stage);
 
-// Refuses the job if it would overwrite this file, or any file that a mesh is made of.
+// Refuses the job if it would overwrite this file. `what` names the file in the message.
 void mp_job_files_protect(const mp_job_files *files, const char *path, const char *what);
+
+// Protects all files of a source. `what` names its main file, and `what_else` the others.
 void mp_job_files_protect_source(const mp_job_files *files, const mp_source *source,
                                  const char *what, const char *what_else);
 

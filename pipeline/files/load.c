@@ -4,14 +4,12 @@
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
-#include "kernels/mesh/rows_kernels.h"
 #include "pipeline/files/assemble.h"
 #include "pipeline/files/copies.h"
 #include "pipeline/files/shared_files.h"
 #include "pipeline/parallel/comm.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 bool mp_input_open(mp_source *source, const mp_input_options *options, bool wants_global_fields) {
   const mp_io_comm comm = {mp_rank(), mp_ranks(), mp_comm_gather_all, mp_compare_input_files};
@@ -182,7 +180,8 @@ static double source_bytes(const mp_source *source) {
   return bytes;
 }
 
-// A few bytes of header can declare any size, which must not be taken for a lack of memory.
+// A tiny file can declare a huge dataset that was never written. That is bad input, and must not be
+// reported as a lack of memory.
 static void refuse_if_unwritten(const mp_column *column) {
   enum { FEW_ROWS = 1 << 20 };
   for (int at = 0; at < column->segment_count; at++) {
@@ -216,8 +215,8 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   source->schema.global_field_count = 0;
   mesh->points = mp_column_load(&source->points, mesh->verts.own.first, mesh->verts.own.count);
   load_cells(mesh, source);
-  const int most_fields = source->schema.field_count + 2;
-  MP_HOST_SCRATCH uint8_t **is_uncovered = MP_HOST_NEW(uint8_t *, most_fields);
+  const int max_fields = source->schema.field_count + 2;
+  MP_HOST_SCRATCH uint8_t **is_uncovered = MP_HOST_NEW(uint8_t *, max_fields);
   load_fields(mesh, source, is_uncovered);
   if (adds_original_ids) {
     add_original_ids(mesh, MP_ON_POINTS);
@@ -225,7 +224,7 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   }
   if (mp_agree())
     assemble(mesh, source, is_uncovered);
-  for (int at = 0; at < most_fields; at++)
+  for (int at = 0; at < max_fields; at++)
     mp_free(is_uncovered[at]);
   const mp_input_file *changed =
       mp_rank() == 0 ? mp_input_files_find_changed(&source->pool.files) : NULL;

@@ -1,5 +1,5 @@
-// Writing a draft through MPI-IO, for the file systems that are faster so. All calls are
-// collective, even after a failure, and all ranks must put equally often.
+// Writing a temporary file through MPI-IO, which is faster on some file systems. All ranks must
+// make the same calls, even after a failure, and put equally often.
 #pragma once
 
 #include "io/config/settings.h"
@@ -9,15 +9,17 @@ typedef struct {
   const mp_setting *hints; // A table of texts, or NULL.
 } mp_io_choice;
 
-// Output files follow it. With neither part set, they are written without MPI-IO.
+// How output files are written. If neither member is set, MPI-IO is not used.
 MP_DEFINE_PART(mp_io_choice, mp_io, MP_PART_MPI_IO, NULL)
 
 typedef struct mp_mpi_file mp_mpi_file;
 
-// Gives a new, empty draft what hints can only set at creation, such as its striping. Rank 0 only.
+// Rank 0 only. Creates an empty file again, as hints such as striping apply only at creation.
 void mp_mpi_file_recreate(const char *path, const char *label);
 
 // NULL after a failure.
 mp_mpi_file *mp_mpi_file_open(const char *path, const char *label);
-void mp_mpi_file_put(mp_mpi_file *file, int64_t address, const void *data, size_t bytes);
-void mp_mpi_file_close(mp_mpi_file *file);
+void mp_mpi_file_put(mp_mpi_file *file, int64_t address, MP_HOST const void *data, size_t bytes);
+
+// Syncs the file, reads back what this rank wrote to check it, and closes it.
+void mp_mpi_file_close(MP_TAKES mp_mpi_file *file);

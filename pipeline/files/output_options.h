@@ -1,4 +1,4 @@
-// What an output is to be: its keys, and its format.
+// The options of an output, and the choice of its format.
 #pragma once
 
 #include "io/config/keys.h"
@@ -18,7 +18,7 @@ extern const mp_key mp_output_keys[];
 // The format that a file of this name is written in, or NULL.
 const mp_mesh_format *mp_output_format(const char *path);
 
-// The second file of an output, such as XDMF's .h5, for free(); or NULL.
+// The path of an output's second file, such as XDMF's .h5; or NULL.
 char *mp_output_companion(const char *path);
 
 // Fails, as bad input, unless the options suit the format and the files can be written.

@@ -5,17 +5,17 @@
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/parallel/comm.h"
 
-enum { LEVELS = 21, KEY_BITS = 3 * LEVELS };
+enum { HILBERT_LEVELS = 21, KEY_BITS = 3 * HILBERT_LEVELS };
 
-// How many keys of all ranks lie below each limit, for free().
+// How many keys of all ranks lie below each limit, on the host.
 static int64_t *count_below(const uint64_t *sorted, mp_lid rows, const int64_t *limits, int count) {
   int64_t *below = mp_count_below((const int64_t *)sorted, rows, limits, count);
   mp_comm_reduce_each(MP_OP_SUM, (uint64_t *)below, count);
   return below;
 }
 
-// The first key of each of at most `*pieces` equal stretches, on the host. They are found bit by
-// bit, which is the same on any rank count, as sampled splitters are not.
+// Splits the keys into at most `*pieces` ranges of equal count, and returns the first key of each,
+// on the host. Bisection gives the same splitters on any rank count, which sampling would not.
 static int64_t *find_first_keys(const uint64_t *keys, const mp_distribution *own, int *pieces) {
   MP_SCRATCH uint64_t *sorted = mp_duplicate(keys, own->count, sizeof *keys);
   mp_free(mp_sort(&sorted, own->count, KEY_BITS));
@@ -35,12 +35,12 @@ static int64_t *find_first_keys(const uint64_t *keys, const mp_distribution *own
   return firsts;
 }
 
-// Cuts the Hilbert curve through the cells' first vertices.
+// Returns each cell's piece, by cutting the Hilbert curve through the cells' first vertices.
 static int64_t *distribute_cells(const mp_mesh *mesh, int *pieces) {
   const mp_box box = mp_mesh_box(mesh);
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH uint64_t *own_keys =
-      mp_hilbert_keys(mesh->points, mesh->verts.own.count, &box, LEVELS);
+      mp_hilbert_keys(mesh->points, mesh->verts.own.count, &box, HILBERT_LEVELS);
   MP_SCRATCH mp_gid *vert_keys = mp_index_map_with_ghosts(&mesh->verts, own_keys, sizeof *own_keys);
   MP_SCRATCH mp_gid *keys = MP_NEW(mp_gid, cells);
   MP_LAUNCH(mp_label_cells, cells, mesh->cells, vert_keys, keys);
@@ -83,12 +83,12 @@ static mp_output_partition_runs place_runs(const int64_t *starts, int count) {
   return runs;
 }
 
-// One kind of row on its way into a batch: a copy for each piece that holds it, sorted by piece.
+// The points or the cells of a batch: a copy of each row for each piece that holds it.
 typedef struct {
-  uint64_t *masks;
+  uint64_t *masks; // For each row of the mesh, a bit for each piece that holds it.
   mp_row_map copies;
-  mp_lid *row_to_copy;
-  uint64_t *bits; // Of each sorted row.
+  mp_lid *row_to_copy; // Sorts the copies by piece.
+  uint64_t *bits;      // For each sorted row, its piece's bit number.
 } holdings;
 
 static void spread_to_verts(const mp_mesh *mesh, holdings held[2]) {

@@ -4,11 +4,11 @@
 #include "io/formats/vtkhdf/vtkhdf.h"
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
+#include "kernels/base/progress.h"
 #include "pipeline/files/array_file.h"
 #include "pipeline/files/output_partitions.h"
 #include "pipeline/files/stored_rows.h"
 #include "pipeline/parallel/comm.h"
-#include "pipeline/report/section.h"
 
 #include <stdlib.h>
 
@@ -16,7 +16,7 @@ enum { POINTS, TYPES, OFFSETS, CONNECTIVITY, FIRST_FIELD };
 
 typedef struct {
   mp_array_file file;
-  mp_schema schema;                  // Borrows its names and tables from the mesh's.
+  mp_schema schema;                  // Borrows its names and global fields from the mesh.
   const void **values;               // For each field; NULL for the pieces' ghost flags.
   int64_t *points, *cells, *corners; // For each partition.
   int partitions;
@@ -43,7 +43,7 @@ static void declare_arrays(grid_writer *w, const mp_mesh *mesh) {
                         field->role, field->type, 0, field->components});
 }
 
-// Appends each piece's run of `values`, which it takes unless they are borrowed.
+// Appends each piece's run of `values`. If `is_owned`, the file frees them.
 static void append_runs(grid_writer *w, int array, const mp_output_partition_runs *runs, int pieces,
                         const void *values, bool is_owned) {
   const size_t row_bytes = mp_array_row_bytes(&w->file.arrays[array]);
@@ -80,7 +80,7 @@ static void append_points(grid_writer *w, const mp_output_partition_batch *batch
   append_runs(w, POINTS, runs, batch->count, stored, stored != points);
 }
 
-// Each piece's offsets start at 0, and the last rank closes them.
+// Each piece's offsets start at 0, and the last rank adds the final one.
 static void append_offsets(grid_writer *w, const mp_output_partition_batch *batch, int piece) {
   const mp_output_partition_runs *cells = &batch->runs[MP_ON_CELLS], *corners = &batch->corner_runs;
   const int64_t first = cells->starts[piece],
@@ -152,15 +152,15 @@ static void declare_and_append_pieces(grid_writer *w, const mp_mesh *mesh, int w
 
 void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
                          mp_atomic_batch *pending_files) {
-  const int most_fields = mesh->schema.field_count + 4,
+  const int max_fields = mesh->schema.field_count + 4,
             partitions = (int)MP_MAX(output->partitions, 1);
   MP_HOST_SCRATCH int64_t *counts = MP_HOST_NEW(int64_t, 3 * partitions);
   grid_writer w = {.schema = mesh->schema,
-                   .values = MP_HOST_NEW(const void *, most_fields),
+                   .values = MP_HOST_NEW(const void *, max_fields),
                    .points = counts,
                    .cells = counts + partitions,
                    .corners = counts + 2 * partitions};
-  w.schema.fields = MP_HOST_NEW(mp_field, most_fields);
+  w.schema.fields = MP_HOST_NEW(mp_field, max_fields);
   for (int at = 0; at < mesh->schema.field_count; at++) {
     w.schema.fields[at] = mesh->schema.fields[at];
     w.values[at] = mesh->field_values[at];

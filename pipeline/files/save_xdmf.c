@@ -1,5 +1,5 @@
-// XDMF output. A mesh is one grid, as meshio needs. But one whose tags came as grids of their own
-// gets them back so, as DOLFINx needs: a grid for each tag field and cell dimension.
+// XDMF output. A mesh is normally one grid, as meshio needs. If its tags were read from separate
+// grids, they are written so again, as DOLFINx needs: a grid for each tag field and cell dimension.
 #include "pipeline/files/output_options.h"
 
 #include "io/file/paths.h"
@@ -118,7 +118,8 @@ static bool is_tag(const mp_mesh *mesh, const mp_field *field) {
          field->components == 1 && !mp_number_is_real(field->type);
 }
 
-// The grid of all cells of one dimension. A lower one is left out if a tag grid says as much.
+// The grid of all cells of one dimension. Below the top dimension, it is left out if it has no
+// fields and a tag grid lists the same cells.
 static void add_whole_grid(xdmf_writer *w, int dimension, bool is_main) {
   static const char *const names[] = {"vertices", "lines", "facets"};
   const mp_mesh *mesh = w->mesh;

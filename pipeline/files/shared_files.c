@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static bool is_same_everywhere(uint64_t value) {
@@ -31,7 +30,7 @@ static int find_dissenter(uint64_t value, bool takes_part) {
   return lowest == MP_NOTHING ? 0 : (int)lowest;
 }
 
-// Of the ranks that see one copy of the file, the first reads all of it.
+// Ranks with equal stamps see the same copy of the file, so only the first of them hashes it.
 static void compare_bytes(mp_input_files *files, const mp_input_file *file) {
   const uint64_t stamp = mp_file_stamp(&file->status);
   if (is_same_everywhere(stamp))

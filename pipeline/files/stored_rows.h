@@ -1,10 +1,10 @@
-// The mesh's points and corners in the form that an output's array has.
+// Converting the mesh's points and corners to the number types of an output's arrays.
 #pragma once
 
 #include "io/hdf5/create.h"
 #include "kernels/mesh/rows_kernels.h"
 
-// Int32 wherever it will do, which halves the indices.
+// Int32 if it holds `largest`, which halves the size of the indices; otherwise int64.
 mp_number_type mp_index_type_for(int64_t largest);
 mp_stored_indices mp_indices_alloc(mp_number_type type, int64_t count);
 

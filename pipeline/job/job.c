@@ -102,13 +102,13 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
   return mp_agree();
 }
 
-static int most_bytes_a_point(const mp_stage_list *stages) {
-  int most = 0;
+static int max_bytes_a_point(const mp_stage_list *stages) {
+  int max = 0;
   for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++) {
-    const int inner = most_bytes_a_point(&stage->inner);
-    most = MP_MAX(most, MP_MAX(inner, stage->kind->bytes_a_point));
+    const int inner = max_bytes_a_point(&stage->inner);
+    max = MP_MAX(max, MP_MAX(inner, stage->kind->bytes_a_point));
   }
-  return most;
+  return max;
 }
 
 // Any stage is taken to need as much as a smooth or a weld.
@@ -121,7 +121,7 @@ double mp_job_estimate_bytes(const mp_job *job, const mp_source *source, int64_t
             (double)mp_field_row_bytes(&source->schema.fields[at]);
   const double smooth = 170 * points + 8 * corners, weld = 40 * points + 20 * corners + 24 * cells;
   const double work = job->stages.count > 0
-                          ? fmax(fmax(smooth, weld), most_bytes_a_point(&job->stages) * points)
+                          ? fmax(fmax(smooth, weld), max_bytes_a_point(&job->stages) * points)
                           : 8 * corners;
   const double routing = ranks > 1 ? 24 * corners : 0;
   return (mesh + work + routing) / (double)ranks;

@@ -1,8 +1,6 @@
-// A job file, checked.
+// A parsed and checked job file.
 #pragma once
 
-#include "io/formats/input.h"
-#include "pipeline/files/save.h"
 #include "pipeline/platform/resources.h"
 #include "pipeline/stages/kinds.h"
 
@@ -14,7 +12,7 @@ typedef struct {
   mp_stage_list stages;
   char *text; // As it was written, with the overrides as comments.
   char *report_path, *checkpoint_path;
-  // Of its stages and output, as identity.h describes them. The input counts by what is read of it.
+  // Hashes of the stages and the output (identity.h). The input is identified by its checksum.
   uint64_t settings_hash, written_hash;
   json_t *given;
   mp_job_files files;
@@ -22,13 +20,13 @@ typedef struct {
 
 // Collective. Reads the file, applies the KEY=VALUE overrides, and checks all that needs no mesh.
 // Free the job whether or not this succeeds.
-bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count);
+bool mp_job_read(mp_job *job, const char *path, MP_HOST const char *const *overrides,
+                 int override_count);
 void mp_job_free(mp_job *job);
 
 // Collective. Opens the input, and refuses outputs that not all ranks can write, or that would
-// overwrite a file that the job reads.
-// Close the source whether or not this succeeds.
+// overwrite a file that the job reads. Close the source whether or not this succeeds.
 bool mp_job_open_input(mp_job *job, mp_source *source);
 
-// Roughly the most that one of so many ranks will hold in arrays, unless a stage adds cells.
+// Estimates a rank's peak bytes in arrays. It is too low if a stage adds cells.
 double mp_job_estimate_bytes(const mp_job *job, const mp_source *source, int64_t ranks);

@@ -1,6 +1,5 @@
 #include "pipeline/job/runner.h"
 
-#include "io/file/atomic_file.h"
 #include "io/file/paths.h"
 #include "io/report/html.h"
 #include "kernels/backend/memory.h"

@@ -24,7 +24,7 @@ static double read_number(const char *folder, const char *name, int place) {
   return word && word[0] >= '0' && word[0] <= '9' ? strtod(word, NULL) : INFINITY;
 }
 
-// A job is killed only when its swap is full too. A limit beyond the machine's size is none.
+// A job is killed only when its swap is full too. A limit above the machine's size is ignored.
 static double bytes_allowed(const char *folder) {
   struct sysinfo machine = {0};
   sysinfo(&machine);

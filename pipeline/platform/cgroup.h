@@ -10,7 +10,7 @@ enum { MP_MAX_CGROUP_LIMITS = 16 };
 // One for each cgroup that has a limit, from the process's own up to the root.
 typedef struct {
   int count;
-  uint64_t ids[MP_MAX_CGROUP_LIMITS]; // The same in every process of the node that is under it.
+  uint64_t ids[MP_MAX_CGROUP_LIMITS]; // Equal in all processes of the node under that cgroup.
   double amounts[MP_MAX_CGROUP_LIMITS];
 } mp_cgroup_limits;
 

@@ -13,7 +13,7 @@
 
 typedef struct {
   mp_cgroup_limits of[MP_CGROUP_RESOURCES];
-  uint64_t token; // The node's first rank's names the shared accounts.
+  uint64_t token; // That of the node's first rank names the shared memory of the accounts.
 } rank_limits;
 
 typedef struct {
@@ -45,7 +45,7 @@ static double share_of(const node_limits *node, mp_cgroup_resource resource, int
   return share;
 }
 
-// Not an MPI window, which a site's choice of MPI components can rule out.
+// POSIX shared memory, since a site's choice of MPI components can rule out MPI's shared windows.
 static void *map_shared(const char *name, size_t bytes) {
   const int descriptor = shm_open(name, O_RDWR | O_CREAT, 0600);
   if (descriptor < 0)
@@ -64,7 +64,7 @@ static void hold_memory(const node_limits *node) {
   MP_HOST_SCRATCH char *name = mp_format("/meshpipe-%016" PRIx64, node->limits[0].token);
   const size_t bytes = (size_t)node->ranks * sizeof(mp_host_account);
   mp_host_account *accounts = shares ? map_shared(name, bytes) : NULL;
-  mp_agree(); // All have opened the name before it goes.
+  mp_agree(); // Every rank must open the name before it is unlinked.
   if (shares)
     shm_unlink(name);
   if (limits->count > 0 && !accounts) {

@@ -1,6 +1,5 @@
 #include "pipeline/platform/resources.h"
 
-#include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "kernels/select_backend.h"
 #include "pipeline/parallel/comm.h"
@@ -54,9 +53,9 @@ int mp_choose_gpu(const uint64_t *views, int node_rank, int gpus) {
   return earlier % gpus;
 }
 
-static double number_from_environment(const char *name, double fallback) {
+static double number_from_environment(const char *name, double default_value) {
   const char *text = getenv(name);
-  return text ? strtod(text, NULL) : fallback;
+  return text ? strtod(text, NULL) : default_value;
 }
 
 // Only on request: an MPI may claim to be CUDA-aware with that support switched off, and its copies
@@ -68,9 +67,8 @@ static bool keeps_halos_on_gpu(void) {
   return is_asked && mp_comm_reaches_gpu();
 }
 
-// Collective. Takes this rank's reason for having no GPU, or NULL. Returns whether every rank has a
-// GPU, and otherwise puts the lowest rank's reason into `first`. A job that demands GPUs then
-// fails.
+// Collective. Returns whether every rank has a GPU. `why_none` is this rank's reason for having
+// none, or NULL, and `first` gets the lowest rank's. A job that demands GPUs fails without them.
 static bool all_have_gpus(const char *why_none, mp_backend_choice choice, char *first) {
   if (why_none && choice == MP_BACKEND_CUDA)
     mp_fail(MP_BAD_INPUT,
@@ -103,12 +101,12 @@ static bool take_gpu(int gpus, mp_backend_choice choice, bool checking, char *wh
       mp_comm_gather_node(&identity, sizeof identity, &node_rank, &node_ranks);
   for (int rank = 0; rank < node_ranks; rank++)
     sharers += taken[rank] == identity;
-  const uint64_t most = mp_comm_reduce(MP_OP_MAX, (uint64_t)sharers);
-  if (most > 1)
+  const uint64_t max_sharers = mp_comm_reduce(MP_OP_MAX, (uint64_t)sharers);
+  if (max_sharers > 1)
     mp_warn(
         "%d ranks share one GPU, which is slower than one rank on it; start a rank for each GPU",
-        (int)most);
-  mp_backend()->ranks_share_gpus = most > 1;
+        (int)max_sharers);
+  mp_backend()->ranks_share_gpus = max_sharers > 1;
   mp_backend()->halos_stay_on_gpu = mp_ranks() > 1 && keeps_halos_on_gpu();
   mp_current->budget.bytes_for_a_rank = (double)mp_backend()->device_bytes / MP_MAX(sharers, 1);
   return true;

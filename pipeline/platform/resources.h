@@ -1,4 +1,4 @@
-// A job's [run]: its keys, and giving each rank its threads, its GPU and its way to write.
+// A job's [run] table: its keys, and giving each rank its threads, its memory budget and its GPU.
 #pragma once
 
 #include "io/config/keys.h"
@@ -26,11 +26,12 @@ typedef struct {
   char why_no_gpu[MP_REASON_BYTES]; // Empty unless one was sought and some rank has none.
 } mp_resources;
 
-// Collective. Selects the back end.
+// Collective. Applies the cgroup limits, starts the threads and selects the back end.
 mp_resources mp_resources_acquire(const mp_run_options *options);
 
 // Collective. Warns of a launch that wastes what it was given.
 void mp_resources_advise(const mp_run_options *options, const mp_resources *resources);
 
-// `views` tells, for each rank of the node, which GPUs it sees. Ranks with one view take turns.
-int mp_choose_gpu(const uint64_t *views, int node_rank, int gpus);
+// Picks this rank's GPU. `views` has, for each rank of the node, a hash of the GPUs that it sees.
+// Ranks that see the same GPUs get them round-robin.
+int mp_choose_gpu(MP_HOST const uint64_t *views, int node_rank, int gpus);

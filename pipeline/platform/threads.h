@@ -10,6 +10,5 @@ typedef struct {
   bool were_unbound; // OpenMP's binding was undone, as it piled threads onto the same cores.
 } mp_threads;
 
-// Collective. If `wanted` is below 1, it takes OMP_NUM_THREADS, or else the rank's share of its
-// cores.
+// Collective. A `wanted` below 1 means OMP_NUM_THREADS, or else the rank's share of its cores.
 mp_threads mp_threads_start(int wanted, const mp_quotas *quotas);

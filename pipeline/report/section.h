@@ -1,5 +1,5 @@
-// A step is the read, a stage or the write: one line of the log, one entry of the report, and one
-// range for a profiler.
+// A section is a timed part of a run, such as the read, a stage or the write: one line of the log,
+// one entry of the report, and one range for a profiler.
 #pragma once
 
 #include "io/report/report.h"
@@ -8,13 +8,12 @@
 
 typedef struct {
   double start;
-  json_t *metrics; // For the step to fill.
+  json_t *metrics; // For the caller to fill.
 } mp_section;
 
-// The label must last until the step is finished.
+// The label must last until the section is finished.
 mp_section mp_section_begin(const char *label);
 
-// Collective. Logs the step, and adds to `entry` its time, the mesh's counts and what it measured.
-// Returns `entry`.
-json_t *mp_section_finish(mp_section section, const char *label, const mp_mesh *mesh,
+// Collective. Logs the section. Returns `entry`, with the time, the mesh's counts and the metrics.
+json_t *mp_section_finish(MP_TAKES mp_section section, const char *label, const mp_mesh *mesh,
                           json_t *entry);

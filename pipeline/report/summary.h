@@ -4,10 +4,10 @@
 #include "io/report/report.h"
 #include "pipeline/geometry/quality.h"
 
-// Adds what a page shows: the fields and the ranks' shares.
+// Adds what the HTML report shows: the fields, and each rank's number of cells.
 void mp_mesh_summarize(const mp_mesh *mesh, json_t *entry);
 
-// Adds the quality, which takes long enough to be a step in the log.
+// Adds the quality, which takes long enough to be a section in the log.
 void mp_mesh_summarize_quality(const mp_mesh *mesh, json_t *entry);
 
 // The report's entries for a quality. Not collective.

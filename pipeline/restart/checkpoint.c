@@ -10,8 +10,6 @@
 #include "pipeline/mesh/checksum.h"
 #include "pipeline/parallel/comm.h"
 
-#include <stdlib.h>
-
 enum { MAX_HEADER_BYTES = 1 << 30 };
 
 // Names need not be UTF-8, so JSON holds their bytes as numbers.
@@ -29,7 +27,8 @@ static char *text_of(const json_t *bytes) {
   return text;
 }
 
-static json_int_t sum_of(mp_gid first, int64_t rows, const mp_field *shape, const void *values) {
+static json_int_t checksum_of(mp_gid first, int64_t rows, const mp_field *shape,
+                              const void *values) {
   return (json_int_t)mp_comm_reduce(
       MP_OP_SUM, mp_checksum_rows(first, rows, values, shape->type, shape->components, 0));
 }
@@ -52,7 +51,7 @@ static void add_array(checkpoint_writer *w, int64_t rows, mp_field shape, const 
                                   shape.association, "name", bytes_of(shape.name), "role",
                                   bytes_of(shape.role), "holds_origins", shape.is_original_ids,
                                   "is_symmetric_tensor", shape.is_symmetric_tensor, "checksum",
-                                  sum_of(starts[mp_rank()], rows, &shape, values)));
+                                  checksum_of(starts[mp_rank()], rows, &shape, values)));
 }
 
 static bool write_header(hid_t file, const void *text) {
@@ -94,14 +93,14 @@ bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
   mp_array_file_write(&w.file,
                       (mp_file_spec){.write_rest = write_header, .context = text, .label = path}, 0,
                       &pending_files);
-  // A run that resumes this will not write again what earlier stages wrote, so that is now final.
+  // A resumed run will not repeat the writes of earlier stages, so their files become final now.
   mp_atomic_batch_commit(&pending_files);
   mp_atomic_files_settle();
   mp_array_file_free(&w.file);
   return mp_agree();
 }
 
-// Puts the file's name and the mend round whatever was wrong with it.
+// Replaces whatever was wrong with the file by one message that names it and the remedy.
 static void refuse_as_damaged(const char *path) {
   if (mp_current->failure.status == MP_RUN_FAILED)
     return;
@@ -109,12 +108,12 @@ static void refuse_as_damaged(const char *path) {
   mp_fail(MP_BAD_INPUT, "%s: the checkpoint is damaged; remove it to start afresh", path);
 }
 
-static void *read_whole(hid_t file, const char *name, mp_number_type type, int64_t least,
-                        int64_t most) {
+static void *read_whole(hid_t file, const char *name, mp_number_type type, int64_t min_rows,
+                        int64_t max_rows) {
   mp_dataset_pool pool = {0};
   const mp_dataset *dataset = mp_h5_dataset_open(&pool, file, name);
   const bool fits =
-      dataset && dataset->components == 1 && dataset->rows >= least && dataset->rows <= most;
+      dataset && dataset->components == 1 && dataset->rows >= min_rows && dataset->rows <= max_rows;
   void *values = fits ? mp_host_alloc((size_t)dataset->rows + 1, mp_number_bytes(type)) : NULL;
   if (fits)
     mp_dataset_read(dataset, 0, dataset->rows, type, values);
@@ -153,8 +152,8 @@ static mp_field shape_of(const json_t *header, size_t array) {
                     .components = (int)number_at(header, array, "components")};
 }
 
-// Only fields have names.
-static size_t first_carried(const json_t *header) {
+// The stage's arrays follow the fields, which are the only arrays with names.
+static size_t first_stage_array(const json_t *header) {
   size_t at = FIRST_FIELD;
   while (
       json_is_array(json_object_get(json_array_get(json_object_get(header, "arrays"), at), "name")))
@@ -180,7 +179,8 @@ static void *read_array(const checkpoint_reader *r, size_t array, mp_gid first, 
   void *values = mp_column_load(&(mp_column){shape.type, shape.components, whole.rows, &whole, 1},
                                 first, rows);
   mp_dataset_pool_free(&pool);
-  if (sum_of(first, rows, &shape, values) != number_at(r->header, array, "checksum") || mp_failed())
+  if (checksum_of(first, rows, &shape, values) != number_at(r->header, array, "checksum") ||
+      mp_failed())
     refuse_as_damaged(r->path);
   return values;
 }
@@ -197,7 +197,7 @@ static void read_cells(const checkpoint_reader *r, mp_mesh *mesh) {
 
 static void expect_mesh_bytes(const json_t *header) {
   double bytes = 0;
-  for (size_t at = 0; at < first_carried(header); at++) {
+  for (size_t at = 0; at < first_stage_array(header); at++) {
     const mp_field shape = shape_of(header, at);
     bytes += (double)number_at(header, at, "rows") * (double)mp_field_row_bytes(&shape);
   }
@@ -218,7 +218,7 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
   expect_mesh_bytes(header);
   mesh->points = read_array(&r, POINTS, mesh->verts.own.first, mesh->verts.own.count);
   read_cells(&r, mesh);
-  for (size_t at = FIRST_FIELD; at < first_carried(header); at++) {
+  for (size_t at = FIRST_FIELD; at < first_stage_array(header); at++) {
     const json_t *entry = json_array_get(json_object_get(header, "arrays"), at);
     MP_HOST_SCRATCH char *name = text_of(json_object_get(entry, "name"));
     MP_HOST_SCRATCH char *role = text_of(json_object_get(entry, "role"));
@@ -233,12 +233,12 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
 }
 
 int64_t mp_checkpoint_stage_array_rows(const json_t *header, int array) {
-  return number_at(header, first_carried(header) + (size_t)array, "rows");
+  return number_at(header, first_stage_array(header) + (size_t)array, "rows");
 }
 
 void *mp_checkpoint_read_stage_array(const char *path, const json_t *header, int array,
                                      size_t row_bytes, mp_gid first, int64_t rows) {
-  const size_t at = first_carried(header) + (size_t)array;
+  const size_t at = first_stage_array(header) + (size_t)array;
   const mp_field shape = shape_of(header, at);
   if (mp_field_row_bytes(&shape) != row_bytes) {
     refuse_as_damaged(path);

@@ -1,6 +1,6 @@
-// A checkpoint file: the mesh as a stage found it, what that stage has made of it so far, and a
-// JSON header. It holds rows in the mesh's order and no partition, so any ranks can read it.
-// docs/formats.md has the layout. All calls are collective.
+// A checkpoint file: the mesh, the state of the stage under way, and a JSON header. Rows are in the
+// mesh's global order, so any number of ranks can read it. docs/formats.md has the layout. All
+// calls are collective.
 #pragma once
 
 #include "io/report/report.h"
@@ -8,19 +8,20 @@
 
 enum { MP_CHECKPOINT_FORMAT = 1 };
 
-// Adds the format and the arrays' descriptions to the header. An earlier file stays until the new
-// one is whole.
+// Writes the file, adding the arrays' descriptions to `header`. An earlier file stays until the new
+// one is complete.
 bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
                          const mp_restart_arrays *stage_arrays);
 
-// NULL after a refusal.
+// Reads and verifies the header. NULL on failure.
 json_t *mp_checkpoint_read_header(const char *path);
 
-// Replaces the mesh's rows and fields. What else its schema holds comes from the job's input.
+// Replaces the mesh's rows and fields. The rest of its schema stays as read from the job's input.
 void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh);
 
-// The stage's arrays: how many rows one has, and some of them. The ranks must read all between
-// them.
+// The number of rows, on all ranks together, of one of the stage's arrays.
 int64_t mp_checkpoint_stage_array_rows(const json_t *header, int array);
+
+// Reads some rows of a stage's array. The checksum needs the ranks to read every row once in all.
 void *mp_checkpoint_read_stage_array(const char *path, const json_t *header, int array,
                                      size_t row_bytes, mp_gid first, int64_t rows);

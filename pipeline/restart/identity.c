@@ -6,8 +6,6 @@
 #include "pipeline/mesh/checksum.h"
 #include "pipeline/parallel/comm.h"
 
-#include <stdlib.h>
-
 void mp_identity_note_default(mp_job_identity *identity, const char *key, const char *value) {
   if (!identity->defaults)
     identity->defaults = json_object();
@@ -29,8 +27,8 @@ static uint64_t checksum_column(const mp_column *column, uint64_t salt) {
   return mp_comm_reduce(MP_OP_SUM, sum);
 }
 
-// Of its points and cells. 0, which matches nothing, if it cannot be read or has changed since the
-// job began.
+// The checksum of a reference mesh's points and cells. It is 0, which matches nothing, if the mesh
+// cannot be read or has changed since the job began.
 static uint64_t checksum_reference(const mp_reference_file *reference) {
   if (!mp_agree())
     return 0;
@@ -69,8 +67,8 @@ void mp_identity_store(mp_job_identity *identity, int64_t stage, json_t *header)
     json_object_set(header, "defaults", identity->defaults);
 }
 
-// Whether every key of `given` means what it does in `other`, where it may be left to its default.
-// A stage that has not begun has met no default, and then either will do.
+// Whether every key of `given` has the same value in `other`, or else in `defaults`. A stage that
+// has not begun has recorded no default, and then any value will do.
 static bool agrees_with(const json_t *given, const json_t *other, const json_t *defaults) {
   const char *key;
   json_t *value;

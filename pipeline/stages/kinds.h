@@ -18,6 +18,6 @@ extern const mp_stage_kind *const mp_stage_kinds[]; // Ends with NULL.
 // The kind with this name, in any letter case; or a refusal at `where`, and NULL.
 const mp_stage_kind *mp_stage_kind_find(const char *op, const mp_setting *where);
 
-// Checks a list of tables, which may be NULL. The stages point into it.
+// Parses and checks a list of stage tables, which may be NULL. The stages point into it.
 mp_stage_list mp_stages_parse(mp_setting *list, const char *job_path,
                               const mp_input_options *input);

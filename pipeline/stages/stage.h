@@ -12,26 +12,25 @@
 typedef struct mp_stage mp_stage;
 
 typedef struct {
-  mp_stage *items;
+  MP_HOST mp_stage *items;
   int count;
 } mp_stage_list;
 
 typedef struct {
   const char *op, *summary;
-  const mp_key *keys;
-  int bytes_a_point; // Optional. What it needs besides the mesh, if more than a smooth or a weld.
+  MP_HOST const mp_key *keys;
+  int bytes_a_point; // Optional. Its working memory, if that is more than smooth or weld need.
 
-  // Optional. Refuses what the keys' table cannot, before the mesh is read.
+  // Optional. Checks what the table of keys cannot express, before the mesh is read.
   void (*check)(const mp_stage *stage);
 
-  // Optional. The same for the fields that it names, once the input's header is read. It adds the
-  // fields that it will make.
+  // Optional. Checks the fields that it names, and adds to `schema` those that it will make.
   void (*check_fields)(const mp_stage *stage, mp_schema *schema);
 
-  // Optional. Lists the files that it writes in so many rounds, or 0 outside a repeat.
+  // Optional. Lists the files that it reads or writes. `rounds` is the innermost repeat's, or 0.
   void (*list_files)(const mp_stage *stage, int64_t rounds, mp_job_files *files);
 
-  // Collective. Adds what it measured to its entry in the report.
+  // Collective. Does the work, and adds its metrics for the report.
   void (*run)(const mp_stage *stage, mp_mesh *mesh, json_t *metrics);
 } mp_stage_kind;
 
@@ -48,31 +47,34 @@ struct mp_stage {
   const mp_monitor *monitor;
 };
 
+// Checks the fields that the stages name against the input's, and those that earlier stages make.
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files);
-uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages, mp_key_selection selection);
 void mp_stages_free(mp_stage_list *stages);
+
+// Mixes the stages' names and the selected keys into a hash.
+uint64_t mp_stages_hash(uint64_t hash, const mp_stage_list *stages, mp_key_selection selection);
 
 // Adds to `given` the values that the job gives to keys whose default depends on the mesh.
 void mp_stages_list_given(const mp_stage_list *stages, json_t *given);
 
-// A stage calls this for each such key, so that a checkpoint knows what leaving it out meant.
+// Records a default that depends on the mesh, so that a checkpoint knows what omitting it meant.
 void mp_stage_note_default(const mp_stage *stage, const char *key, const char *value);
 
-// Collective. Logs a line for each stage, and adds its entry to the JSON array `entries`.
-// `round` is that of the innermost repeat, or 0.
+// Collective. Runs the stages. It logs a line for each, and adds its entry to the JSON array
+// `entries`. `round` is that of the innermost repeat, or 0.
 void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart *restart, int64_t round,
                    json_t *entries);
 
-// An operation refuses an option by its name alone. This adds where the job gives it.
+// If an operation has called mp_refuse, adds the place in the job file to the message.
 void mp_stage_locate_refusal(const mp_stage *stage);
 
-// For check_fields: the place of the field that a key names, as mp_schema_require_field gives it.
+// For check_fields: the index of the field that a key names, or -1. `wants` is as in fields.h.
 int mp_stage_find_field(const mp_stage *stage, const char *key, const mp_schema *schema, int wants);
 
 // A check_fields for the keys `regions` and `weight`, which several stages share.
 void mp_stage_check_regions_and_weight(const mp_stage *stage, mp_schema *schema);
 
-// Notes that the limit which `key` sets was missed. The job goes on, and fails once all is written.
+// Records a violation of the limit that `key` sets. The job goes on, and fails once all is written.
 void mp_stage_note_violation(const mp_stage *stage, const char *key, const char *format, ...)
     MP_PRINTF(3);

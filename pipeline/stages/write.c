@@ -62,9 +62,9 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
       mp_html_report_write(report, output.page, &pending_files);
   }
   mp_atomic_batch_commit(&pending_files);
-  static const char *const only_for_its_page[] = {"fields", "cells_by_rank", "quality"};
-  for (int at = 0; at < MP_COUNT_OF(only_for_its_page); at++)
-    json_object_del(metrics, only_for_its_page[at]);
+  static const char *const only_for_html[] = {"fields", "cells_by_rank", "quality"};
+  for (int at = 0; at < MP_COUNT_OF(only_for_html); at++)
+    json_object_del(metrics, only_for_html[at]);
   free_output(&output);
 }
 
