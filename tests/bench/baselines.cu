@@ -1,7 +1,7 @@
 // What meshpipe's kernels are measured against.
 #include "tests/bench/bench.h"
 
-#include "kernels/backend/cuda_stream.cuh"
+#include "kernels/cuda/cuda.cuh"
 
 #include <cusparse.h>
 

@@ -3,6 +3,7 @@
 
 #include "kernels/base/host.h"
 #include "kernels/smooth/sweep.h"
+#include "pipeline/cli/generate_keys.h"
 #include "pipeline/mesh/generate.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/smooth/sweeper.h"
