@@ -1,9 +1,9 @@
-// Pooling integers that belong together.
+// Combining the integers of rows that share a destination. Their order does not matter.
 #pragma once
 
 #include "kernels/backend/launch.h"
 
-// An integer made of this byte is above any id or key, and so is where MP_OP_MIN starts.
+// An integer filled with this byte exceeds any id or key: the start value for MP_OP_MIN.
 enum { MP_HIGHEST_BYTE = 0x7f };
 #define MP_HIGHEST 0x7f7f7f7f7f7f7f7f
 
@@ -15,6 +15,7 @@ typedef struct {
   int64_t *pools;
 } mp_pool_values_args;
 
+// Combines each row into its pool by `op`, as signed integers. MP_OP_MAX is not supported.
 MP_KERNEL(mp_pool_values, row) {
   for (int at = 0; at < a->width; at++) {
     int64_t *pool = &a->pools[(int64_t)a->row_to_pool[row] * a->width + at];
@@ -30,11 +31,11 @@ MP_KERNEL(mp_pool_values, row) {
   }
 }
 
-enum { MP_TALLY_BATCH = 16 }; // Most rows may be in one group, and would all wait on its counter.
+enum { MP_TALLY_BATCH = 16 }; // Rows per thread, so that a huge class needs fewer atomic adds.
 
 typedef struct {
   const int64_t *values; // NULL counts the rows.
-  const mp_lid *row_to_group;
+  const mp_lid *row_to_class;
   mp_lid rows;
   int64_t *sums;
 } mp_tally_rows_args;
@@ -42,10 +43,10 @@ typedef struct {
 MP_KERNEL(mp_tally_rows, batch) {
   const int64_t end = MP_MIN((batch + 1) * MP_TALLY_BATCH, a->rows);
   for (int64_t row = batch * MP_TALLY_BATCH; row < end;) {
-    const mp_lid group = a->row_to_group[row];
+    const mp_lid current = a->row_to_class[row];
     uint64_t sum = 0;
-    for (; row < end && a->row_to_group[row] == group; row++)
+    for (; row < end && a->row_to_class[row] == current; row++)
       sum += a->values ? (uint64_t)a->values[row] : 1;
-    mp_atomic_add_wide(&a->sums[group], (int64_t)sum);
+    mp_atomic_add_wide(&a->sums[current], (int64_t)sum);
   }
 }

@@ -20,28 +20,27 @@ void mp_row_map_free(mp_row_map *map) {
   MP_FREE(map->new_to_old);
 }
 
-void *mp_array_ref_rows(const mp_array_ref *attribute) {
+void *mp_array_ref_rows(const mp_array_ref *array) {
   void *rows;
-  memcpy(&rows, attribute->variable, sizeof rows);
+  memcpy(&rows, array->variable, sizeof rows);
   return rows;
 }
 
-void mp_row_map_apply(const mp_row_map *map, const mp_array_ref *attributes, int attribute_count) {
-  mp_arrays_gather(attributes, attribute_count, map->new_to_old, map->new_rows, map->new_rows);
+void mp_row_map_apply(const mp_row_map *map, const mp_array_ref *arrays, int array_count) {
+  mp_arrays_gather(arrays, array_count, map->new_to_old, map->new_rows, map->new_rows);
 }
 
-void mp_arrays_gather(const mp_array_ref *attributes, int attribute_count, const mp_lid *new_to_old,
+void mp_arrays_gather(const mp_array_ref *arrays, int array_count, const mp_lid *new_to_old,
                       mp_lid rows, mp_lid capacity) {
-  MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, attribute_count);
-  for (int at = 0; at < attribute_count; at++) {
-    const size_t row_bytes = attributes[at].row_bytes;
-    moves[at] =
-        (mp_move){mp_array_ref_rows(&attributes[at]), mp_alloc(capacity, row_bytes), row_bytes};
+  MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, array_count);
+  for (int at = 0; at < array_count; at++) {
+    const size_t row_bytes = arrays[at].row_bytes;
+    moves[at] = (mp_move){mp_array_ref_rows(&arrays[at]), mp_alloc(capacity, row_bytes), row_bytes};
   }
-  mp_gather_all(moves, attribute_count, new_to_old, rows);
-  for (int at = 0; at < attribute_count; at++) {
+  mp_gather_all(moves, array_count, new_to_old, rows);
+  for (int at = 0; at < array_count; at++) {
     mp_free(moves[at].from);
-    memcpy(attributes[at].variable, &moves[at].to, sizeof(void *));
+    memcpy(arrays[at].variable, &moves[at].to, sizeof(void *));
   }
 }
 

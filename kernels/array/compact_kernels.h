@@ -9,7 +9,7 @@ typedef struct {
   mp_lid *new_to_old;
 } mp_link_rows_args;
 
-// Only removed rows' entries change, and only kept rows' entries are read.
+// Completes a row map. No race: only removed rows' entries change, and only kept rows' are read.
 MP_KERNEL(mp_link_rows, row) {
   const int32_t count = a->counts[row];
   if (count > 0) {
@@ -22,8 +22,7 @@ MP_KERNEL(mp_link_rows, row) {
 }
 
 typedef struct mp_rewrite_corners_args {
-  const mp_lid *from;
-  const mp_lid *old_to_new;
+  const mp_lid *from, *old_to_new;
   const int32_t *corner_to_copy;
   mp_lid *to;
 } mp_rewrite_corners_args;

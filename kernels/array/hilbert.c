@@ -52,6 +52,7 @@ static void tabulate_steps(uint8_t steps[STATES * 8]) {
   }
 }
 
+// Composes by_one with itself, so that a key takes half as many look-ups.
 static void pair_steps(mp_hilbert_steps *steps) {
   for (unsigned at = 0; at < STATES * 64; at++) {
     const unsigned upper = (at >> 1 & 1) | (at >> 2 & 2) | (at >> 3 & 4);

@@ -10,6 +10,7 @@ typedef struct {
   int64_t *bounds; // Those of mp_bounds_measure, with their sign bits flipped.
 } mp_lower_bounds_args;
 
+// Extends the bounds by MP_BOUNDS_BATCH points.
 MP_KERNEL(mp_lower_bounds, batch) {
   uint64_t bounds[6] = {MP_NOTHING, MP_NOTHING, MP_NOTHING, MP_NOTHING, MP_NOTHING, MP_NOTHING};
   const int64_t end = MP_MIN((batch + 1) * MP_BOUNDS_BATCH, a->count);
@@ -23,7 +24,7 @@ MP_KERNEL(mp_lower_bounds, batch) {
     mp_atomic_lower(&a->bounds[at], (int64_t)(bounds[at] ^ MP_SIGN_BIT));
 }
 
-// Steps down the curve's levels. A cube is named by its x, y and z among its siblings, low to high.
+// The Hilbert curve as a state machine. A subcube's index holds its x, y and z, from low bits up.
 typedef struct {
   uint8_t by_one[MP_HILBERT_STATES * 8]; // [8 state + octant] = 8 (next state) + the octant's place
   uint16_t by_two[MP_HILBERT_STATES * 64]; // The same for the 64 cubes that are two levels down.
@@ -37,13 +38,14 @@ typedef struct {
   uint64_t *keys;
 } mp_key_points_args;
 
+// Computes Hilbert keys two levels at a time, after a single level if their number is odd.
 MP_KERNEL(mp_key_points, vert) {
   const uint32_t last_cell = (1U << a->levels) - 1;
   uint32_t cell[3];
   for (int axis = 0; axis < 3; axis++) {
     const double place = (a->points[3 * vert + axis] - a->low[axis]) * a->cells_per_length;
-    cell[axis] =
-        place < last_cell ? (uint32_t)MP_MAX(place, 0) : last_cell; // NaN from an empty box too
+    // A box with no extent gives NaN, which goes to the last cell.
+    cell[axis] = place < last_cell ? (uint32_t)MP_MAX(place, 0) : last_cell;
   }
   int level = a->levels / 2 * 2;
   const uint32_t octant = cell[0] >> level | cell[1] >> level << 1 | cell[2] >> level << 2;

@@ -5,7 +5,7 @@
 
 MP_BEGIN_C
 
-// Rows of 8-byte words on the back end.
+// Keys to compare: each is a row of 8-byte words.
 typedef struct {
   mp_ragged layout;
   const void *words;

@@ -41,6 +41,7 @@ typedef struct {
   uint32_t *row_to_slot;
 } mp_insert_keys_args;
 
+// Finds or claims the slot of each row's key, by linear probing.
 MP_KERNEL(mp_insert_keys, row) {
   uint32_t slot = (uint32_t)((mp_key_hash(&a->keys, row) >> 32) * a->slots >> 32);
   for (;; slot = slot + 1 < a->slots ? slot + 1 : 0) {
@@ -71,7 +72,7 @@ typedef struct {
   uint64_t *row_to_bucket;
 } mp_bucket_keys_args;
 
-// The low bits, as the table takes the high ones: one bucket's keys must still fill all of it.
+// Uses the hash's low bits. The table uses the high ones, so a bucket's keys still spread over it.
 MP_KERNEL(mp_bucket_keys, row) {
   a->row_to_bucket[row] = (mp_key_hash(&a->keys, row) & UINT32_MAX) * a->buckets >> 32;
 }

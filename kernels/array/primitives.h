@@ -1,25 +1,22 @@
-// Array operations that everything else is built on. All arrays are on the back end, and one
-// that is returned is the caller's to free.
+// Array operations that everything else is built on.
 #pragma once
 
 #include "kernels/backend/memory.h"
 
 MP_BEGIN_C
 
-// Exclusive sums: count + 1 values, the last being `*total`.
+// Exclusive prefix sums: count + 1 values, the last being `*total`.
 mp_off *mp_scan_offsets(const int32_t *values, mp_lid count, mp_off *total);
 mp_lid *mp_scan_rows(const int32_t *values, mp_lid count, mp_lid *total);
 
-// Sorts `*keys` by their low bits, stably, and returns sorted_to_old. `*keys` may be replaced.
+// Sorts `*keys` stably by their low `key_bits`, and returns sorted_to_old. May reallocate `*keys`.
 mp_lid *mp_sort(uint64_t **keys, mp_lid count, int key_bits);
 
-// The same for keys below `groups`. `*starts` gets where each group starts, and the end, on the
-// host.
-mp_lid *mp_group_rows(uint64_t **keys, mp_lid count, int groups, int64_t **starts);
+// mp_sort for keys below `groups`. `*starts` gets the first row of each key, and then `count`.
+mp_lid *mp_group_rows(uint64_t **keys, mp_lid count, int groups, MP_HOST int64_t **starts);
 
 mp_lid *mp_invert(const mp_lid *permutation, mp_lid count);
 
-// One array's part in a gather.
 typedef struct mp_move {
   const void *from;
   void *to;
@@ -27,7 +24,8 @@ typedef struct mp_move {
 } mp_move;
 
 // to[row] = from[new_to_old[row]], for any number of arrays of any row length.
-void mp_gather_all(const mp_move *moves, int move_count, const mp_lid *new_to_old, mp_lid rows);
+void mp_gather_all(MP_HOST const mp_move *moves, int move_count, const mp_lid *new_to_old,
+                   mp_lid rows);
 void mp_gather_into(void *to, const void *from, size_t row_bytes, const mp_lid *new_to_old,
                     mp_lid rows);
 void *mp_gather(const void *from, size_t row_bytes, const mp_lid *new_to_old, mp_lid rows);
@@ -40,9 +38,8 @@ void mp_place_into(void *to, const void *from, size_t row_bytes, const mp_lid *o
 mp_gid *mp_sequence(mp_gid first, int64_t count);
 mp_lid *mp_row_numbers(mp_lid count);
 
-// For each of the host's ascending `limits`, how many of the ascending `values` lie below it.
-// The result is on the host.
-int64_t *mp_count_below(const int64_t *values, int64_t count, const int64_t *limits,
-                        int limit_count);
+// For each of the `limits`, how many of the ascending `values` lie below it.
+MP_HOST int64_t *mp_count_below(const int64_t *values, int64_t count, MP_HOST const int64_t *limits,
+                                int limit_count);
 
 MP_END_C

@@ -24,10 +24,8 @@ int32_t *mp_ragged_lengths(const mp_ragged *layout) {
 
 mp_ragged mp_ragged_copy(const mp_ragged *layout) {
   mp_ragged copy = *layout;
-  if (!layout->width) {
-    copy.offsets = MP_NEW(mp_off, (int64_t)layout->rows + 1);
-    mp_copy(copy.offsets, layout->offsets, ((size_t)layout->rows + 1) * sizeof(mp_off));
-  }
+  if (!layout->width)
+    copy.offsets = mp_duplicate(layout->offsets, (int64_t)layout->rows + 1, sizeof(mp_off));
   return copy;
 }
 

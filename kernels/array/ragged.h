@@ -9,7 +9,7 @@ typedef struct {
   mp_lid rows;
   int32_t width;   // The length of every row, on every rank; 0 if they vary.
   mp_off items;    // In all rows together.
-  mp_off *offsets; // rows + 1 of them on the back end, only where lengths vary.
+  mp_off *offsets; // rows + 1 of them, or NULL if `width` is set.
 } mp_ragged;
 
 MP_INLINE mp_off mp_ragged_start(const mp_ragged *layout, int64_t row) {
@@ -26,8 +26,9 @@ int32_t *mp_ragged_lengths(const mp_ragged *layout);
 mp_ragged mp_ragged_copy(const mp_ragged *layout);
 void mp_ragged_free(mp_ragged *layout);
 
-// Where each of these rows starts among the items. The rows and the result are on the host.
-int64_t *mp_ragged_item_starts(const mp_ragged *layout, const int64_t *rows, int count);
+// The index of the first item of each of these rows.
+MP_HOST int64_t *mp_ragged_item_starts(const mp_ragged *layout, MP_HOST const int64_t *rows,
+                                       int count);
 
 // Returns the items of the rows that new_to_old lists, and their layout in `gathered`.
 void *mp_ragged_gather(const mp_ragged *layout, const void *items, size_t item_bytes,

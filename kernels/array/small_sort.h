@@ -1,4 +1,4 @@
-// Sorts for one kernel thread's short list, where no library reaches.
+// Sorting a short list within one kernel thread, where no library sort is available.
 #pragma once
 
 #include "kernels/base/base.h"

@@ -29,7 +29,7 @@ typedef struct {
   int limb;
 } mp_sum_limb_args;
 
-// One part of each term's digits, in two's complement.
+// Sums one limb of the fixed-point (value / unit)^power, in two's complement, and so exactly.
 MP_REDUCER(mp_sum_limb, MP_OP_SUM, at) {
   if (a->sample.is_counted && !a->sample.is_counted[at])
     return 0;

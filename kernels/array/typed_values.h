@@ -16,7 +16,7 @@ MP_INLINE uint64_t mp_stored_bits(const void *values, int64_t at, int bytes) {
                       : ((const uint8_t *)values)[at];
 }
 
-// With a signed one's sign extended.
+// Widens to 64 bits, with sign extension if `is_signed`.
 MP_INLINE uint64_t mp_stored_integer(const void *values, int64_t at, int bytes, bool is_signed) {
   const uint64_t sign = is_signed ? (uint64_t)1 << (8 * bytes - 1) : 0;
   return (mp_stored_bits(values, at, bytes) ^ sign) - sign;

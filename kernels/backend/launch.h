@@ -1,13 +1,13 @@
-// One source for each kernel. A header in kernels/bodies/ declares its arguments and its body:
+// One source for each kernel. A *_kernels.h header declares its arguments and its body:
 //
 //   typedef struct { double *values; double factor; } mp_scale_args;
-//   MP_KERNEL(mp_vec_scale, row) { a->values[row] *= a->factor; }
+//   MP_KERNEL(mp_scale, row) { a->values[row] *= a->factor; }
 //
-// and C code runs it on the current back end with MP_LAUNCH(mp_vec_scale, rows, values, 2.0).
+// and C code runs it on the current back end with MP_LAUNCH(mp_scale, rows, values, 2.0).
 // MP_REDUCER declares a kernel whose body returns a uint64_t; its launch returns them combined.
 //
-// A body writes only slots that are its own, or uses the atomics below, whose results do not
-// depend on order. The build compiles every header in kernels/bodies/ for CUDA too.
+// A body writes only its own slots, or uses the mp_atomic_ functions so that order does not matter.
+// The build compiles every *_kernels.h for CUDA too.
 #pragma once
 
 #include "kernels/backend/backend.h"

@@ -1,11 +1,10 @@
-// The C side of launch.h: an OpenMP loop, or a call to the CUDA twin.
+// The C side of launch.h: an OpenMP loop, or a call to the CUDA kernel.
 #pragma once
 
 #include "kernels/backend/backend.h"
 
-enum {
-  MP_PARALLEL_GRAIN = 2048
-}; // Below this many indices, waking threads costs more than it saves.
+// Below this many indices, waking threads costs more than it saves.
+enum { MP_PARALLEL_GRAIN = 2048 };
 
 #ifdef MP_WITH_CUDA
 #define MP_CALL_CUDA(call) call
@@ -13,7 +12,7 @@ enum {
 #define MP_CALL_CUDA(call) __builtin_unreachable()
 #endif
 
-// With all that it calls inlined, as on the GPU, a body drops the results that it does not use.
+// Inlines all that a body calls, as on the GPU, so that results it does not use are not computed.
 #define MP_BODY static inline __attribute__((flatten))
 
 // clang-format off
@@ -59,13 +58,14 @@ enum {
   MP_INLINE uint64_t name##_body(const name##_args *a, int64_t index)
 // clang-format on
 
-// Each returns the value that was there.
+// Returns the old value.
 MP_INLINE int32_t mp_atomic_add(int32_t *slot, int32_t value) {
   if (mp_current->has_one_thread)
     return (*slot += value) - value;
   return __atomic_fetch_add(slot, value, __ATOMIC_RELAXED);
 }
 
+// Compare-and-swap. Returns the old value.
 MP_INLINE int32_t mp_atomic_swap_if(int32_t *slot, int32_t expected, int32_t value) {
   const int32_t seen = __atomic_load_n(slot, __ATOMIC_RELAXED);
   if (seen != expected)

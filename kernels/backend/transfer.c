@@ -72,7 +72,7 @@ void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_
     stream_in_place((char *)array, rows, row_bytes, use, context);
     return;
   }
-  // Each turn starts one window's copy, then uses the window before it.
+  // Double buffering: each turn starts one window's copy, then uses the window before it.
   const int64_t step = rows_per_window(row_bytes);
   for (int64_t first = 0; first < rows + step; first += step) {
     const int which = (int)(first / step % 2);

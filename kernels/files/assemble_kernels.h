@@ -1,4 +1,4 @@
-// Making one mesh of a file's pieces.
+// Joining a file's partitions and grids into one mesh.
 #pragma once
 
 #include "kernels/array/typed_values.h"
@@ -9,7 +9,7 @@ typedef struct {
   mp_cells cells;
 } mp_unfold_voxels_args;
 
-// Pixels and voxels list their corners row by row, and quads and hexes in rings.
+// Turns pixels and voxels, whose corners go row by row, into quads and hexes.
 MP_KERNEL(mp_unfold_voxels, cell) {
   uint8_t *type = &a->cells.types[cell];
   if (*type != MP_PIXEL && *type != MP_VOXEL)
@@ -25,7 +25,7 @@ typedef struct {
   int32_t *is_own;
 } mp_take_copy_flags_args;
 
-// Clears that flag. Finds the flags that are left.
+// Moves MP_IS_COPY out of VTK's ghost flags, into `is_own`. Finds the flags that remain.
 MP_REDUCER(mp_take_copy_flags, MP_OP_OR, row) {
   a->is_own[row] = !(a->flags[row] & MP_IS_COPY);
   return a->flags[row] &= (uint8_t)~MP_IS_COPY;
@@ -37,13 +37,14 @@ typedef struct {
   int32_t *used_then_idle;
 } mp_flag_idle_points_args;
 
+// A point is idle if no cell uses it now, and it is a ghost or only ghost cells used it.
 MP_KERNEL(mp_flag_idle_points, vert) {
   a->used_then_idle[vert] =
       !a->used_then_idle[vert] && (a->was_used[vert] || (a->is_own && !a->is_own[vert]));
 }
 
-// A point's key is its position or its global id, its block, which of its partition's copies of
-// that position it is, and its partition. The last two words also hold a hash of its values.
+// A point's key: three words of position or global id, its number among the coincident points of
+// its partition, that partition, and its block. The last two words also hold a hash of its values.
 enum { MP_KEY_COPY = 3, MP_KEY_PARTITION, MP_KEY_BLOCK, MP_KEY_VALUES, MP_POINT_KEY_WORDS };
 
 typedef struct {
@@ -70,18 +71,18 @@ MP_KERNEL(mp_key_copies, vert) {
   key[MP_KEY_BLOCK] = (double)((uint64_t)a->blocks[vert] << 12 | hash >> 52);
   key[MP_KEY_VALUES] = (double)(hash & (((uint64_t)1 << 52) - 1));
   key[MP_KEY_PARTITION] = a->partitions[vert];
-  // Negative copies are never counted: -1 merges by id, and the rest are unique.
+  // mp_count_copies skips negative numbers: -1 merges by id, and lower ones are unique.
   key[MP_KEY_COPY] = a->partitions[vert] < 0 ? (double)(-2 - a->first - vert) : has_id ? -1 : 0;
 }
 
 typedef struct {
   const mp_gid *lowest_ids;
   mp_gid first;
-  bool gives_up;
+  bool gives_up; // Makes their keys unique instead.
   double *keys;
 } mp_count_copies_args;
 
-// Each round, a point that is not the first with its key becomes the next copy. Counts those.
+// Raises the copy number of each point that is not the first with its key. Counts those points.
 MP_REDUCER(mp_count_copies, MP_OP_SUM, vert) {
   double *copy = &a->keys[MP_POINT_KEY_WORDS * vert + MP_KEY_COPY];
   if (*copy < 0 || a->lowest_ids[vert] == a->first + vert)
@@ -106,7 +107,7 @@ typedef struct {
   int32_t *stays;
 } mp_choose_cell_targets_args;
 
-// Copies within one grid are the user's own, and stay.
+// Merges each cell into its first copy, unless that is in the same grid: such duplicates stay.
 MP_KERNEL(mp_choose_cell_targets, cell) {
   a->stays[cell] = a->own_grids[cell] == a->first_copy_grids[cell];
   a->targets[cell] = a->stays[cell] ? a->first + cell : a->lowest_ids[cell];

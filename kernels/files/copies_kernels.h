@@ -1,4 +1,4 @@
-// Comparing and pooling the values of rows that may be copies of one point or cell.
+// Comparing and merging the values of rows that may be copies of one point or cell.
 #pragma once
 
 #include "kernels/array/typed_values.h"
@@ -9,7 +9,7 @@
 typedef struct {
   mp_stored_field field;
   const uint8_t *is_uncovered; // Where the file has no array for an integer field. May be NULL.
-  const int32_t *is_idle;      // Rows none of whose values count. May be NULL.
+  const int32_t *is_idle;      // Ghost rows, whose values may be stale. May be NULL.
   uint8_t *is_absent;
 } mp_flag_absent_args;
 
@@ -27,7 +27,7 @@ MP_REDUCER(mp_flag_absent, MP_OP_SUM, row) {
 typedef struct {
   mp_stored_field field;
   const uint8_t *is_absent;
-  const void *stand_ins; // A row for each row, which counts where that is absent. NULL if none is.
+  const void *stand_ins; // Rows to hash in place of the absent ones. NULL if none is absent.
   uint64_t *hashes;
 } mp_hash_rows_args;
 
@@ -70,8 +70,8 @@ typedef struct {
   mp_lid *row_to_arrival; // MP_NO_OFFER at the start.
 } mp_offer_values_args;
 
-// Finds each row's first arrival that has a value. Its number is stored less 2^31, which puts every
-// one below MP_NO_OFFER.
+// Finds each row's first arrival that has a value. Its index is stored minus 2^31, so that any
+// index is below MP_NO_OFFER.
 MP_KERNEL(mp_offer_values, arrival) {
   if (!a->is_absent[arrival])
     mp_atomic_min(&a->row_to_arrival[a->arrival_to_row[arrival]], (mp_lid)arrival + INT32_MIN);
@@ -84,6 +84,7 @@ typedef struct {
   uint8_t *values;
 } mp_take_offers_args;
 
+// Gives each row the value of the arrival that mp_offer_values found for it, if any.
 MP_KERNEL(mp_take_offers, row) {
   if (a->row_to_arrival[row] == MP_NO_OFFER)
     return;
@@ -97,7 +98,7 @@ typedef struct {
   const double *points;
 } mp_shortest_span_args;
 
-// The least square of a distance between two corners of a cell that lie apart, as ordered bits.
+// Finds the least nonzero squared distance between two corners of a cell, as ordered bits.
 MP_REDUCER(mp_shortest_span, MP_OP_MIN, cell) {
   enum { FURTHEST_IN_LIST = 8 }; // Reaches every edge of a solid, and keeps a long list linear.
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
@@ -119,8 +120,8 @@ typedef struct {
   uint8_t *is_absent;
 } mp_flag_near_points_args;
 
-// A position that is the first copy's but for rounding counts as absent, and so as that copy's.
-// Finds the largest square of such a distance, as ordered bits.
+// Flags a position as absent if it is within the tolerance of the first copy's, so that it hashes
+// as that one does. Finds the largest such squared distance, as ordered bits.
 MP_REDUCER(mp_flag_near_points, MP_OP_MAX, vert) {
   const double square =
       mp_vec_norm2(mp_vec_sub(mp_vec_at(a->points, vert), mp_vec_at(a->first_points, vert)));

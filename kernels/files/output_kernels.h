@@ -1,4 +1,4 @@
-// Arranging the mesh's points, and its cells for XDMF's grids.
+// Laying out points, cells and tensors as the output stores them.
 #pragma once
 
 #include "kernels/mesh/rows_kernels.h"
@@ -11,6 +11,7 @@ typedef struct {
   int32_t *is_chosen;
 } mp_choose_cells_args;
 
+// Flags the cells of a dimension, or of any if it is negative, and counts them.
 MP_REDUCER(mp_choose_cells, MP_OP_SUM, cell) {
   const bool has_value = !a->values || !mp_row_is_fill(a->values, cell, a->row_bytes);
   a->is_chosen[cell] =
@@ -21,14 +22,15 @@ MP_REDUCER(mp_choose_cells, MP_OP_SUM, cell) {
 typedef struct {
   mp_cells cells;
   const uint8_t *type_to_id;
-  int32_t *lengths; // Either this, or the rest.
+  int32_t *lengths; // A first pass fills this; a second is given the rest instead.
   const mp_off *starts;
   mp_vert_ids ids;
   mp_stored_indices stream;
 } mp_store_mixed_args;
 
+// Writes XDMF's Mixed topology: each cell's type id, for some its corner count, then its vertices.
 MP_KERNEL(mp_store_mixed, cell) {
-  const int last_counted_id = 3; // These kinds give their number of corners.
+  const int last_counted_id = 3; // Polyvertex, Polyline and Polygon have a corner count.
   const int id = a->type_to_id[a->cells.types[cell]],
             corners = mp_ragged_length(&a->cells.layout, cell);
   const int head = id <= last_counted_id ? 2 : 1;
@@ -52,10 +54,7 @@ typedef struct {
 
 MP_KERNEL(mp_store_points, at) {
   const double value = a->points[at / a->axes * 3 + at % a->axes];
-  if (a->as_float32)
-    ((float *)a->stored)[at] = (float)value;
-  else
-    ((double *)a->stored)[at] = value;
+  mp_store_real(a->stored, at, a->as_float32 ? 4 : 8, value);
 }
 
 typedef struct {

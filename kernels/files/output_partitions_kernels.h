@@ -1,4 +1,5 @@
-// Cutting the mesh into pieces for output. Masks have a bit for each piece of a batch.
+// Cutting the mesh into output partitions ("pieces"), a batch at a time. A row's mask has a bit for
+// each piece of the batch that holds a copy of it.
 #pragma once
 
 #include "kernels/array/typed_values.h"
@@ -13,6 +14,7 @@ typedef struct {
   int64_t *vert_to_piece;
 } mp_claim_verts_args;
 
+// Gives each vertex to the lowest piece among its cells.
 MP_KERNEL(mp_claim_verts, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
@@ -103,7 +105,7 @@ typedef struct {
   uint8_t *flags;
 } mp_flag_copies_args;
 
-// VTK's other ghost flags, such as hidden, are kept.
+// Sets MP_IS_COPY on the rows that another piece owns. VTK's other flags, such as hidden, are kept.
 MP_KERNEL(mp_flag_copies, row) {
   const mp_lid old = a->new_to_old[row];
   const unsigned kept = a->earlier_flags ? a->earlier_flags[old] & ~(unsigned)MP_IS_COPY : 0;
@@ -118,6 +120,7 @@ typedef struct {
   mp_gid *copy_to_id;
 } mp_number_copies_args;
 
+// Gives each copy of a vertex its id within its piece.
 MP_KERNEL(mp_number_copies, row) {
   a->copy_to_id[a->row_to_copy[row]] = row + a->shifts[a->bits[row]];
 }
@@ -129,6 +132,7 @@ typedef struct {
   mp_gid *corner_to_copy;
 } mp_choose_copies_args;
 
+// Points each corner at the copy of its vertex that is in the cell's piece.
 MP_KERNEL(mp_choose_copies, cell) {
   const uint64_t below = ((uint64_t)1 << a->bits[cell]) - 1;
   const mp_off start = mp_ragged_start(&a->cells.layout, cell);

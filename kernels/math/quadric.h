@@ -1,5 +1,5 @@
-// A sum of squared distances, as d.A d + 2 b.d + c of the step d from an origin. Each vertex keeps
-// its own about its own position, so a mesh far from zero loses no digits.
+// Garland-Heckbert error quadrics: a sum of squared distances, as d.A d + 2 b.d + c for the offset
+// d from an origin. A vertex is its quadric's origin, so a mesh far from zero loses no digits.
 #pragma once
 
 #include "kernels/math/vec.h"
@@ -10,7 +10,7 @@ typedef struct {
   double c;
 } mp_quadric;
 
-// Adds `weight` times the square of d.direction.
+// Adds `weight` (d.direction)^2: a plane through the origin, with this normal.
 MP_INLINE void mp_quadric_add_plane(mp_quadric *q, mp_vec direction, double weight) {
   const mp_vec weighted = mp_vec_scale(weight, direction);
   q->xx += weighted.x * direction.x;
@@ -21,7 +21,7 @@ MP_INLINE void mp_quadric_add_plane(mp_quadric *q, mp_vec direction, double weig
   q->zz += weighted.z * direction.z;
 }
 
-// Adds the squared distance from the line along `edge`, times `weight` and the edge's square.
+// Adds `weight` |edge|^2 times the squared distance from the line through the origin along `edge`.
 MP_INLINE void mp_quadric_add_line(mp_quadric *q, mp_vec edge, double weight) {
   for (int axis = 0; axis < 3; axis++)
     mp_quadric_add_plane(q, mp_vec_cross(edge, mp_axis(axis)), weight);
@@ -36,7 +36,7 @@ MP_INLINE double mp_quadric_trace(const mp_quadric *q) {
   return q->xx + q->yy + q->zz;
 }
 
-// The sum of two, about a new origin, which lies these steps from theirs.
+// The sum of two quadrics about a new origin, which is `p_step` from p's and `q_step` from q's.
 MP_INLINE mp_quadric mp_quadric_merge(const mp_quadric *p, mp_vec p_step, const mp_quadric *q,
                                       mp_vec q_step) {
   const mp_vec p_slope = mp_vec_add(mp_quadric_times(p, p_step), p->b),
@@ -53,8 +53,8 @@ MP_INLINE mp_quadric mp_quadric_merge(const mp_quadric *p, mp_vec p_step, const 
   return sum;
 }
 
-// The step to where it is least, and that least value. A weak pull towards the origin settles the
-// directions in which it is flat, and a second step undoes that pull in the others.
+// Returns the offset of the minimum, and its value in `least`. Tikhonov regularisation keeps the
+// offset small where the quadric is flat; a second LDL^T solve undoes most of its bias elsewhere.
 MP_INLINE mp_vec mp_quadric_minimize(const mp_quadric *q, double *least) {
   const double pull = 1e-5 * mp_quadric_trace(q);
   mp_vec step = mp_vec_of(0, 0, 0), slope = q->b;

@@ -1,5 +1,5 @@
-// Sine, cosine and arc cosine from + - * / and sqrt alone. The C libraries' and CUDA's differ in
-// the last bit, which would reach the output.
+// Sine, cosine and arc cosine from + - * / and sqrt alone. Those of the C libraries and of CUDA
+// differ in the last bit, which would change the output.
 #pragma once
 
 #include "kernels/base/base.h"
@@ -18,7 +18,7 @@ MP_INLINE double mp_trig_series(double x, int power) {
 
 // sin(x + quarter_turns pi / 2), for |x| below about 1e9.
 MP_INLINE double mp_turned_sin(double x, int quarter_turns) {
-  // pi / 2 in three parts, the first two short enough that their multiples are exact.
+  // Cody-Waite reduction: pi / 2 in three parts, the first two so short that multiples are exact.
   const double high = 0x1.921fb4p+0, middle = 0x1.4442dp-24, low = 0x1.8469898cc517p-48;
   const double nearest = floor(x * (2 / MP_PI) + 0.5);
   const double rest = x - nearest * high - nearest * middle - nearest * low;

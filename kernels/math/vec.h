@@ -64,7 +64,7 @@ MP_INLINE double mp_vec_norm(mp_vec a) {
   return sqrt(mp_vec_norm2(a));
 }
 
-// Zero where there is no direction.
+// Zero if the length is zero or not finite.
 MP_INLINE mp_vec mp_vec_normalize(mp_vec a) {
   const double length = mp_vec_norm(a);
   return length > 0 && length < (double)INFINITY ? mp_vec_scale(1 / length, a) : mp_vec_of(0, 0, 0);
@@ -74,7 +74,7 @@ MP_INLINE bool mp_vec_equals(mp_vec a, mp_vec b) {
   return a.x == b.x && a.y == b.y && a.z == b.z;
 }
 
-// As a file will hold it.
+// Rounds to the precision in which the output stores points.
 MP_INLINE mp_vec mp_as_stored(mp_vec a, bool is_float32) {
   return is_float32 ? mp_vec_of(mp_nearest_float(a.x), mp_nearest_float(a.y), mp_nearest_float(a.z))
                     : a;

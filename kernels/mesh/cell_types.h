@@ -15,7 +15,7 @@ typedef enum {
   MP_HEX = 12,
   MP_WEDGE = 13,
   MP_PYRAMID = 14,
-  MP_PENTAGONAL_PRISM = 15, // These two are carried, like higher-order cells.
+  MP_PENTAGONAL_PRISM = 15, // These two only pass through, like higher-order cells.
   MP_HEXAGONAL_PRISM = 16,
   MP_FIRST_QUADRATIC = 21,
   MP_LAST_QUADRATIC = 37,
@@ -42,7 +42,7 @@ typedef uint64_t mp_type_set;
 #define MP_LINEAR_TYPES (MP_TYPE_BIT(MP_PYRAMID + 1) - 1)
 #define MP_VERTEX_AND_LINE_TYPES (MP_TYPE_BIT(MP_TRIANGLE) - 1)
 
-// In these lists -1 fills the unused places.
+// A linear solid's edges and faces. -1 pads the lists.
 typedef struct {
   int8_t corners, faces;
   int8_t corner_to_neighbours[8][4];
@@ -80,7 +80,7 @@ MP_INLINE int mp_solid_face_size(const mp_solid *solid, int face) {
 }
 
 typedef struct {
-  uint8_t linear; // The type that its first corners make, or for a prism a wedge; 0 if unknown.
+  uint8_t linear; // The type of its first corners alone (a wedge for any prism); 0 if unknown.
   uint8_t corners;
   bool or_more;
 } mp_type_shape;
@@ -122,7 +122,7 @@ MP_INLINE int mp_type_dimension(int type) {
 MP_BEGIN_C
 // NULL for a number that is no type of a loaded mesh.
 const char *mp_type_name(int type);
-// False for such a number, which may share a bit with a real type.
+// False for a number that is no type, even if it shares a bit with one.
 bool mp_type_set_holds(mp_type_set set, int type);
 MP_END_C
 
@@ -133,7 +133,7 @@ MP_INLINE int mp_corner_valence(int type, int corner) {
   return type == MP_PYRAMID && corner == 4 ? 4 : 3;
 }
 
-// The corner at the far end of one of those edges; the corner itself where a line ends.
+// The corner at the far end of a corner's `edge`th edge; the corner itself at the end of a line.
 MP_INLINE int mp_corner_neighbour(int type, int corners, int corner, int edge) {
   if (mp_type_is_solid(type))
     return mp_solid_of(type)->corner_to_neighbours[corner][edge];

@@ -16,23 +16,11 @@ void mp_cells_free(mp_cells *cells) {
 }
 
 const char *mp_type_name(int type) {
-  static const char *const linear[] = {NULL,
-                                       "vertex",
-                                       "polyvertex",
-                                       "line",
-                                       "polyline",
-                                       "triangle",
-                                       NULL,
-                                       "polygon",
-                                       NULL,
-                                       "quad",
-                                       "tet",
-                                       NULL,
-                                       "hex",
-                                       "wedge",
-                                       "pyramid",
-                                       "pentagonal prism",
-                                       "hexagonal prism"};
+  // clang-format off
+  static const char *const linear[] = {
+      NULL, "vertex", "polyvertex", "line", "polyline", "triangle", NULL, "polygon", NULL,
+      "quad", "tet", NULL, "hex", "wedge", "pyramid", "pentagonal prism", "hexagonal prism"};
+  // clang-format on
   static const char *const quadratic[] = {"line3",   "triangle6", "quad8", "tet10",     "hex20",
                                           "wedge15", "pyramid13", "quad9", "hex27",     "quad6",
                                           "wedge12", "wedge18",   "hex24", "triangle7", "line4",

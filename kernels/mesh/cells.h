@@ -26,7 +26,7 @@ MP_INLINE mp_gid mp_vert_id(const mp_vert_ids *ids, mp_lid vert) {
   return vert < ids->owned ? ids->first + vert : ids->ghost_ids[vert - ids->owned];
 }
 
-// INT32_MAX if it is neither an own vertex nor a ghost.
+// The local index of a global id, or INT32_MAX if it is neither an own vertex nor a ghost.
 MP_INLINE mp_lid mp_vert_with_id(const mp_vert_ids *ids, mp_lid ghosts, mp_gid id) {
   if (id >= ids->first && id < ids->first + ids->owned)
     return (mp_lid)(id - ids->first);

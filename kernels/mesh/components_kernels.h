@@ -5,7 +5,7 @@
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
 
-// Parents have lower indices, and only ever fall, so halving the path is safe beside other threads.
+// Path halving is thread-safe here: a parent's index is at most its child's, and only falls.
 MP_INLINE mp_lid mp_find_root(mp_lid *parents, mp_lid node) {
   for (;;) {
     const mp_lid parent = mp_atomic_load(&parents[node]),
@@ -53,6 +53,7 @@ typedef struct {
   mp_gid *root_labels;
 } mp_lower_root_labels_args;
 
+// Gives each root the lowest label in its tree. A ghost's label is its id.
 MP_KERNEL(mp_lower_root_labels, node) {
   mp_atomic_lower(&a->root_labels[a->node_to_root[node]],
                   node < a->ids.owned ? a->own_labels[node] : mp_vert_id(&a->ids, (mp_lid)node));
@@ -74,6 +75,7 @@ typedef struct {
   mp_gid *ends;
 } mp_list_links_args;
 
+// Pairs the label of each listed node with its root's, as a link for the next round.
 MP_KERNEL(mp_list_links, link) {
   const mp_lid node = a->link_to_node[link];
   a->ends[2 * link] = a->labels[node];
@@ -86,7 +88,7 @@ typedef struct {
   mp_gid *targets;
 } mp_jump_args;
 
-// Nonzero if any target changed.
+// One round of pointer jumping. Nonzero if any target changed.
 MP_REDUCER(mp_jump, MP_OP_OR, node) {
   const mp_gid old = a->targets[node];
   a->targets[node] = a->targets_of_all[a->node_to_target[node]];

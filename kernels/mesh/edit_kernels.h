@@ -1,4 +1,4 @@
-// Pieces of the operations that change a distributed mesh's rows.
+// Compacting a distributed mesh, and finding its cell types.
 #pragma once
 
 #include "kernels/backend/launch.h"
@@ -8,6 +8,7 @@ typedef struct {
   const int32_t *counts;
 } mp_count_changes_args;
 
+// Counts the rows that compaction would remove or split.
 MP_REDUCER(mp_count_changes, MP_OP_SUM, row) {
   return a->counts[row] != 1;
 }
@@ -31,13 +32,13 @@ MP_REDUCER(mp_count_types, MP_OP_SUM, cell) {
 
 typedef struct {
   const int32_t *counts;
-  bool has_survivors;
+  bool redirects_removed; // A removed vertex's corners move to a kept vertex.
   int32_t *reachable;
 } mp_count_reachable_args;
 
-// The number of new vertices that a corner on each old one may end on.
+// For each old vertex, how many new vertices its corners may refer to after compaction.
 MP_KERNEL(mp_count_reachable, vert) {
-  a->reachable[vert] = MP_MAX(a->counts[vert], a->has_survivors);
+  a->reachable[vert] = MP_MAX(a->counts[vert], a->redirects_removed);
 }
 
 typedef struct {
@@ -57,6 +58,7 @@ typedef struct {
   mp_lid *ghost_to_new;
 } mp_link_ghosts_args;
 
+// The new local index of each old ghost's first copy, or -1 if it has none.
 MP_KERNEL(mp_link_ghosts, ghost) {
   a->ghost_to_new[ghost] = a->reachable[ghost] ? a->copy_to_vert[a->ghost_to_copy[ghost]] : -1;
 }

@@ -1,5 +1,5 @@
-// Each vertex lists the edges that its cells have at it, and sorts them by their far ends. A run
-// in that list is one edge, with all its cells.
+// Each vertex lists a spoke for each edge that a cell has at it, and sorts them by their far ends.
+// A run of spokes with one far end is then one edge, with all its cells.
 #pragma once
 
 #include "kernels/array/small_sort.h"
@@ -18,8 +18,8 @@ MP_INLINE int64_t mp_spoke_id(mp_spoke spoke, const mp_gid *ids) {
 
 MP_DEFINE_SMALL_SORT(mp_sort_spokes, mp_spoke, const mp_gid *, mp_spoke_id)
 
-// Adds up to two spokes. Returns false if the cell pins the vertex, as one that passes through it
-// twice does.
+// Adds a cell's spokes at a vertex, two at most. Returns false if the cell makes the vertex a
+// corner, for example by passing through it twice.
 MP_INLINE bool mp_add_spokes(const mp_feature_edges_source *source, mp_lid vert, mp_lid cell,
                              mp_spoke *spokes, int *count) {
   const int type = source->cells.types[cell];
@@ -47,6 +47,7 @@ MP_INLINE mp_vec mp_spoke_normal(const mp_feature_edges_source *source, mp_spoke
                                             mp_ragged_length(&source->cells.layout, cell)));
 }
 
+// Tests the edge that these spokes share. The crease test allows for opposite orientations.
 MP_INLINE bool mp_edge_is_feature(const mp_feature_edges_source *source, const mp_spoke *spokes,
                                   int count) {
   if (count != 2)
@@ -77,11 +78,12 @@ MP_INLINE uint64_t mp_feature_kind(const mp_feature_edges_source *source, const 
 
 typedef struct {
   mp_feature_edges_source source;
-  mp_spoke *spokes; // Each list is left starting with one spoke of each line's edge.
+  mp_spoke *spokes; // On return, each list starts with one spoke of each feature edge.
   int32_t *counts;
   uint8_t *classes;
 } mp_find_features_args;
 
+// Classifies each vertex, and counts the edges that it lists.
 MP_KERNEL(mp_find_features, vert) {
   const mp_feature_edges_source *source = &a->source;
   const mp_off *star = source->stars.layout.offsets + vert;
@@ -113,7 +115,7 @@ MP_KERNEL(mp_find_features, vert) {
   a->classes[vert] = (uint8_t)(is_corner ? MP_CORNER_VERTEX
                                : found   ? MP_RIDGE_VERTEX
                                          : MP_INTERIOR_VERTEX);
-  if (found == 0 && source->lists_plain_edges) // Each has two spokes.
+  if (found == 0 && source->lists_plain_edges) // A plain edge has two spokes.
     for (; 2 * found < count; found++)
       spokes[found] = spokes[2 * found];
   a->counts[vert] = found;

@@ -1,11 +1,8 @@
-// Reading, averaging and storing fields of any number type.
+// Reading, hashing and storing fields of any number type.
 #pragma once
 
 #include "kernels/array/typed_values.h"
 #include "kernels/backend/launch.h"
-#include "kernels/mesh/graph.h"
-
-#include <math.h>
 
 MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
   if (field->is_real)
@@ -21,7 +18,7 @@ typedef struct {
   double *reals;
 } mp_widen_values_args;
 
-// Finds the first value out of range.
+// Converts values to doubles. Finds the first that is out of range.
 MP_REDUCER(mp_widen_values, MP_OP_MIN, at) {
   const double value = a->reals[at] = mp_stored_value(&a->field, at);
   const bool is_allowed = value != value ? a->allows_nan : value >= a->least && value <= a->most;
@@ -33,7 +30,7 @@ typedef struct {
   uint64_t *labels;
 } mp_label_rows_args;
 
-// The zeros count as one value, and so do all NaNs.
+// Labels each row by a hash of its values. -0 counts as 0, and all NaNs count as one value.
 MP_KERNEL(mp_label_rows, row) {
   const mp_stored_field *field = &a->field;
   uint64_t label = 0;
@@ -52,7 +49,7 @@ typedef struct {
   void *stored;
 } mp_store_changes_args;
 
-// A NaN keeps the bits that it is stored with.
+// Stores doubles in a real field. NaNs are skipped, so a stored NaN keeps its bits.
 MP_KERNEL(mp_store_changes, at) {
   if (a->values[at] == a->values[at]) // NOLINT(misc-redundant-expression): false for a NaN.
     mp_store_real(a->stored, at, a->bytes, a->values[at]);

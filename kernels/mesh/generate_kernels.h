@@ -23,7 +23,7 @@ MP_INLINE uint64_t mp_draw(const mp_grid *grid, int stream, uint64_t index) {
   return mp_hash(mp_hash_pair(grid->seed, (uint64_t)stream) + index);
 }
 
-// A permutation of [0, count): a Feistel network, applied again until it lands in range.
+// A permutation of [0, count): a Feistel network with cycle walking. `undo` inverts it.
 MP_INLINE int64_t mp_shuffle(const mp_grid *grid, int stream, int64_t count, int64_t value,
                              bool undo) {
   if (!grid->is_shuffled)

@@ -4,7 +4,7 @@
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
 
-enum { MP_ID_BATCH = 8 }; // Ids a thread takes, so that the scan is shorter than the ids.
+enum { MP_ID_BATCH = 8 }; // Ids per thread. Counting by batch shortens the scan.
 
 typedef struct {
   const mp_gid *ids;
@@ -63,6 +63,7 @@ typedef struct {
   mp_lid *verts;
 } mp_number_ghosts_args;
 
+// Makes a ghost of each distinct remote id, and writes its local index wherever the id was listed.
 MP_KERNEL(mp_number_ghosts, at) {
   const mp_lid ghost = a->firsts_before[at + 1] - 1;
   if (ghost == a->firsts_before[at])

@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-// Returns the lists end to end, and their starts.
+// Returns each vertex's list of edge ends, concatenated, and where each list starts.
 static mp_edge_end *collect_edge_ends(const mp_cells *cells, mp_lid verts, mp_off **end_starts) {
   MP_SCRATCH int32_t *end_counts = MP_NEW_ZEROED(int32_t, verts);
   MP_SCRATCH int32_t *corner_to_place = MP_NEW(int32_t, cells->layout.items);
@@ -17,13 +17,6 @@ static mp_edge_end *collect_edge_ends(const mp_cells *cells, mp_lid verts, mp_of
   MP_LAUNCH(mp_drop_edge_ends, cells->layout.rows, .cells = *cells, .verts = verts,
             .end_starts = *end_starts, .corner_to_place = corner_to_place, .ends = ends);
   return ends;
-}
-
-static uint64_t *find_unpaired_faces(const mp_graph_source *source) {
-  uint64_t *unpaired_faces = MP_NEW_ZEROED(uint64_t, source->verts);
-  MP_LAUNCH(mp_pair_faces, source->cells.layout.rows, .cells = source->cells, .ids = source->ids,
-            .verts = source->verts, .unpaired_faces = unpaired_faces);
-  return unpaired_faces;
 }
 
 mp_graph mp_graph_allocate(const int32_t *degrees, mp_lid verts) {
@@ -48,7 +41,10 @@ mp_graph mp_graph_create(const mp_graph_source *source) {
   MP_SCRATCH mp_edge_end *ends = collect_edge_ends(&source->cells, verts, &end_starts);
   const bool finds_pins = source->pins_boundary && !source->features;
   MP_SCRATCH uint64_t *unpaired_faces =
-      has_solids && finds_pins ? find_unpaired_faces(source) : NULL;
+      has_solids && finds_pins ? MP_NEW_ZEROED(uint64_t, verts) : NULL;
+  if (unpaired_faces)
+    MP_LAUNCH(mp_pair_faces, source->cells.layout.rows, .cells = source->cells, .ids = source->ids,
+              .verts = verts, .unpaired_faces = unpaired_faces);
   const mp_type_set lower_types =
       source->types & (has_solids ? ~MP_SOLID_TYPES : MP_VERTEX_AND_LINE_TYPES);
   MP_SCRATCH int32_t *is_marked = finds_pins && lower_types ? MP_NEW_ZEROED(int32_t, verts) : NULL;

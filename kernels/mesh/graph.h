@@ -8,8 +8,8 @@ MP_BEGIN_C
 enum { MP_SLICE = 32 }; // A warp, so that each column of a slice is one contiguous load.
 
 // Sliced ELLPACK. Neighbour k of vertex v is neighbours[slice_starts[v / 32] + 32 k + v % 32].
-// Neighbours ascend by global id, which fixes the order of every sum over them. A vertex's own
-// index pads it to its slice's width; a vertex that must not move has nothing else.
+// Neighbours ascend by global id, which fixes the order of every sum over them. A list is
+// padded to its slice's width with the vertex's own index. A pinned vertex has only padding.
 typedef struct mp_graph {
   mp_lid verts, slices;
   mp_off *slice_starts;
@@ -24,8 +24,7 @@ typedef struct {
   mp_lid verts;
   bool pins_boundary; // Rims, non-manifold edges, outer faces, and cells of a lower dimension.
 
-  // If given, these say where the boundary is. Unless it is pinned, a vertex on it has only the
-  // neighbours that they list.
+  // If given, these are the boundary. An unpinned vertex on it has only the neighbours they list.
   const mp_feature_edges *features;
 } mp_graph_source;
 

@@ -1,4 +1,4 @@
-// Each corner drops the far ends of its edges into its vertex's list. Sorting a list then gives
+// Each corner writes the far ends of its edges into its vertex's list. Sorting a list then gives
 // the neighbours, and counting the repeats tells rim and non-manifold edges from inner ones.
 #pragma once
 
@@ -35,6 +35,7 @@ typedef struct {
   mp_edge_end *ends;
 } mp_drop_edge_ends_args;
 
+// Writes each corner's edge ends at the place that it reserved.
 MP_KERNEL(mp_drop_edge_ends, cell) {
   const mp_off start = mp_ragged_start(&a->cells.layout, cell);
   const int corners = mp_ragged_length(&a->cells.layout, cell), type = a->cells.types[cell];
@@ -54,12 +55,12 @@ typedef struct {
   mp_cells cells;
   const mp_gid *ids;
   mp_lid verts;
-  const uint64_t *regions; // If given, faces cancel only within one.
+  const uint64_t *regions; // If given, two faces cancel only within one region.
   uint64_t *unpaired_faces;
 } mp_pair_faces_args;
 
-// XORs a hash of each face into its vertices. The two sides of an inner face cancel, so what is
-// left marks a vertex on an outer face, bar a chance of 2^-64, with no table of faces.
+// Finds the vertices on outer faces without a table of faces: XORs a hash of each face into its
+// vertices. An inner face comes twice and cancels; outer faces cancel only by a chance of 2^-64.
 MP_KERNEL(mp_pair_faces, cell) {
   if (!mp_type_is_solid(a->cells.types[cell]))
     return;
@@ -92,7 +93,7 @@ MP_INLINE int64_t mp_edge_end_id(mp_edge_end end, const mp_gid *ids) {
 
 MP_DEFINE_SMALL_SORT(mp_sort_edge_ends, mp_edge_end, const mp_gid *, mp_edge_end_id)
 
-// Solids list each edge some five times. Dropping most repeats first makes the sort short.
+// Solids list each edge about five times. Dropping most repeats first shortens the sort.
 MP_INLINE int64_t mp_thin_solid_ends(mp_edge_end *ends, int64_t count) {
   enum { REMEMBERED = 64 };
   mp_edge_end seen[REMEMBERED];
@@ -111,16 +112,16 @@ MP_INLINE int64_t mp_thin_solid_ends(mp_edge_end *ends, int64_t count) {
 
 typedef struct {
   const mp_off *end_starts;
-  mp_edge_end *ends; // Each list is left starting with its neighbours.
+  mp_edge_end *ends; // On return, each list starts with the vertex's neighbours.
   const mp_gid *ids;
   const uint64_t *unpaired_faces; // NULL unless outer faces are pinned
   const int32_t *is_marked;       // NULL unless cells of a lower dimension pin their vertices
-  mp_feature_edges features;      // Their holds are NULL if there are none.
+  mp_feature_edges features;      // Their `classes` are NULL if there are none.
   bool has_solids, pins_boundary;
   int32_t *degrees;
 } mp_list_neighbours_args;
 
-// Counts the vertices left with no neighbours.
+// Reduces each vertex's list to its neighbours, or none if it is pinned. Counts those with none.
 MP_REDUCER(mp_list_neighbours, MP_OP_SUM, vert) {
   mp_edge_end *ends = a->ends + a->end_starts[vert];
   const int listed = a->features.classes ? mp_ragged_length(&a->features.layout, vert) : 0;
@@ -159,7 +160,7 @@ typedef struct {
   int32_t *slice_sizes;
 } mp_size_slices_args;
 
-// Finds the widest slice.
+// Sizes each slice for its highest degree. Finds the highest of all.
 MP_REDUCER(mp_size_slices, MP_OP_MAX, slice) {
   const int64_t end = MP_MIN((slice + 1) * MP_SLICE, a->verts);
   int32_t width = 0;

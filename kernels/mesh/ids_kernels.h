@@ -1,4 +1,4 @@
-// Moving between local rows and global ids, and flagging rows by them.
+// Converting between local rows and global ids, and flagging rows.
 #pragma once
 
 #include "kernels/backend/launch.h"
@@ -37,22 +37,22 @@ MP_KERNEL(mp_look_up_corners, corner) {
 typedef struct {
   const mp_lid *list;
   mp_vert_ids ids;
-  mp_gid *names;
+  mp_gid *global_ids;
 } mp_verts_to_global_args;
 
 MP_KERNEL(mp_verts_to_global, at) {
-  a->names[at] = mp_vert_id(&a->ids, a->list[at]);
+  a->global_ids[at] = mp_vert_id(&a->ids, a->list[at]);
 }
 
 typedef struct {
-  const mp_gid *names;
+  const mp_gid *global_ids;
   mp_vert_ids ids;
   mp_lid ghosts;
   mp_lid *list;
 } mp_find_verts_args;
 
 MP_KERNEL(mp_find_verts, at) {
-  a->list[at] = mp_vert_with_id(&a->ids, a->ghosts, a->names[at]);
+  a->list[at] = mp_vert_with_id(&a->ids, a->ghosts, a->global_ids[at]);
 }
 
 typedef struct {
@@ -67,13 +67,14 @@ MP_KERNEL(mp_raise_flags, at) {
 }
 
 typedef struct {
-  const mp_gid *ids, *block_starts;
-  int blocks;
+  const mp_gid *ids, *starts;
+  int ranges;
   uint64_t *owners;
 } mp_find_owners_args;
 
+// For each id, the range that holds it, given the ranges' ascending starts.
 MP_KERNEL(mp_find_owners, at) {
-  a->owners[at] = (uint64_t)mp_upper_bound(a->block_starts, a->blocks, a->ids[at]) - 1;
+  a->owners[at] = (uint64_t)mp_upper_bound(a->starts, a->ranges, a->ids[at]) - 1;
 }
 
 typedef struct {
@@ -100,6 +101,7 @@ typedef struct {
   mp_gid first;
 } mp_count_redirected_args;
 
+// Counts the rows that map to an id other than their own.
 MP_REDUCER(mp_count_redirected, MP_OP_SUM, row) {
   return a->row_to_id[row] != a->first + row;
 }
@@ -107,7 +109,7 @@ MP_REDUCER(mp_count_redirected, MP_OP_SUM, row) {
 typedef struct {
   mp_cells cells;
   mp_type_set types;
-  mp_lid verts; // Those that have a flag.
+  mp_lid verts; // Only the first `verts` vertices have a flag.
   int32_t *flags;
 } mp_flag_verts_of_types_args;
 
@@ -126,7 +128,7 @@ typedef struct {
   mp_gid *cell_labels;
 } mp_label_cells_args;
 
-// By their first vertices.
+// Gives each cell the label of its first vertex.
 MP_KERNEL(mp_label_cells, cell) {
   a->cell_labels[cell] = a->vert_labels[mp_cell_verts(&a->cells, cell)[0]];
 }

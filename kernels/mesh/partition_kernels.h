@@ -1,4 +1,4 @@
-// Dealing vertices and cells to the ranks, by their place on the curve.
+// Distributing vertices and cells to the ranks, by their place on the Hilbert curve.
 #pragma once
 
 #include "kernels/backend/launch.h"
@@ -22,7 +22,7 @@ typedef struct {
   mp_hilbert_place *samples;
 } mp_sample_hilbert_args;
 
-// One vertex from each equal stretch of rows, at random, as a fixed stride can follow a grid line.
+// Samples one vertex of each equal range of rows, at random: a fixed stride can follow a grid line.
 MP_KERNEL(mp_sample_hilbert, sample) {
   const int64_t begin = a->verts * sample / a->sample_count;
   const int64_t length = a->verts * (sample + 1) / a->sample_count - begin;
@@ -55,13 +55,13 @@ MP_KERNEL(mp_distribute_verts, vert) {
 typedef struct {
   mp_cells cells;
   const uint64_t *vert_to_rank;
-  int skipped_rank;     // Or -1.
-  int32_t *copy_counts; // Either this, or the next two.
+  int skipped_rank;     // Gets no copies. May be -1.
+  int32_t *copy_counts; // A first pass fills this; a second is given the next two instead.
   const mp_lid *first_copies;
   uint64_t *copy_to_rank;
 } mp_distribute_cells_args;
 
-// A cell goes once to each rank that owns one of its vertices. Each turn finds the next rank up.
+// A cell goes once to each rank that owns one of its vertices. The ranks come in ascending order.
 MP_KERNEL(mp_distribute_cells, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   const int corners = mp_ragged_length(&a->cells.layout, cell);

@@ -1,4 +1,3 @@
-// Rounding points, and measuring how far they have moved.
 #pragma once
 
 #include "kernels/backend/launch.h"
@@ -16,7 +15,7 @@ typedef struct {
   const double *before, *after;
 } mp_longest_move_args;
 
-// The bits of the squared length, which order as the lengths do. NaN counts as infinite.
+// Finds the largest squared distance, as bits, which order as it does. NaN counts as infinite.
 MP_REDUCER(mp_longest_move, MP_OP_MAX, vert) {
   double squared = 0;
   for (int64_t at = 3 * vert; at < 3 * vert + 3; at++)

@@ -10,7 +10,7 @@ typedef struct {
   const int32_t *lengths;
 } mp_settle_types_args;
 
-// Gives each cell its final type. Finds the first whose corners do not suit it.
+// Gives each cell its final type. Finds the first with a wrong number of corners for it.
 MP_REDUCER(mp_settle_types, MP_OP_MIN, cell) {
   const int32_t corners = a->lengths[cell];
   int type = a->types[cell];
@@ -29,17 +29,16 @@ MP_REDUCER(mp_settle_types, MP_OP_MIN, cell) {
 
 typedef struct {
   const int32_t *lengths;
-  bool longest; // Then the result is inverted.
+  bool longest; // Finds the longest instead of the shortest, with its bits inverted.
 } mp_extreme_length_args;
 
 MP_REDUCER(mp_extreme_length, MP_OP_MIN, cell) {
   return a->longest ? ~(uint64_t)a->lengths[cell] : (uint64_t)a->lengths[cell];
 }
 
-// Indices as a file stores them, in 4 or 8 bytes.
 typedef struct {
   void *values;
-  bool are_wide;
+  bool are_wide; // The file stores them in 8 bytes rather than 4.
 } mp_stored_indices;
 
 MP_INLINE void mp_store_index(mp_stored_indices indices, int64_t at, int64_t value) {

@@ -1,4 +1,4 @@
-// Everything about a mesh that is small: its fields' names and types, and its whole-mesh data.
+// A mesh's metadata: its fields' names and types, and its global fields. All of it is on the host.
 #pragma once
 
 #include "kernels/base/base.h"
@@ -33,7 +33,7 @@ enum { MP_MAX_COMPONENTS = 1 << 16 };
 
 #define MP_GHOST_FIELD "vtkGhostType"
 
-// The table in which a VTK file of one step keeps its time.
+// The global field in which a VTK file of one time step keeps its time.
 #define MP_TIME_FIELD "TimeValue"
 
 typedef struct {
@@ -45,7 +45,7 @@ typedef struct {
   // Its six components are xx, yy, zz, xy, yz, xz, and XDMF output calls it a Tensor6.
   bool is_symmetric_tensor;
   bool is_temporary;    // Read only to assemble the mesh.
-  bool is_original_ids; // Each row's place in the input. Only an output that asks for it sees it.
+  bool is_original_ids; // Each row's index in the input. Hidden, unless an output asks for it.
 } mp_field;
 
 static inline size_t mp_field_row_bytes(const mp_field *field) {
@@ -58,40 +58,40 @@ typedef struct {
   mp_number_type type;
   int64_t rows;
   int components;
-  void *numbers; // One of these two is NULL.
-  char **texts;
+  MP_HOST void *numbers; // One of these two is NULL.
+  MP_HOST char **texts;
 } mp_global_field;
 
 typedef struct {
   mp_number_type point_type;
-  // How the input held it, for an XDMF output to do likewise. The name may be NULL.
+  // How the input stored the mesh, so that XDMF output can do the same. The name may be NULL.
   char *name;
   bool has_two_coordinates, has_tag_grids;
   bool has_time;
   double time;
-  mp_field *fields;
+  MP_HOST mp_field *fields;
   int field_count;
-  mp_global_field *global_fields; // Only on the rank that creates the output.
+  MP_HOST mp_global_field *global_fields; // Only on the rank that creates the output.
   int global_field_count;
 } mp_schema;
 
-// The field's place, or -1.
+// The field's index, or -1.
 int mp_schema_find(const mp_schema *schema, mp_association association, const char *name);
 
-// The place of the field that a user names, or -1. A name means the point field, unless only a cell
+// The index of the field that a user names, or -1. A name means the point field, unless only a cell
 // field has it or it is written "cell:NAME".
 int mp_schema_look_up(const mp_schema *schema, const char *name);
 
-// The table's place, or -1.
+// The global field's index, or -1.
 int mp_schema_find_global_field(const mp_schema *schema, const char *name);
 
-// The place of the point field that holds global ids, or -1.
+// The index of the point field that holds global ids, or -1.
 int mp_schema_find_global_ids(const mp_schema *schema);
 
-// Adds a copy of the field, in place of any with its name and center. Returns its place.
+// Adds a copy of the field, replacing any with its name and association. Returns its index.
 int mp_schema_put(mp_schema *schema, mp_field field);
 
-// Takes the field's role from whichever field of its center has it.
+// Clears `field->role` from every field of the same association that has it.
 void mp_schema_vacate_role(mp_schema *schema, const mp_field *field);
 
 void mp_global_field_free(mp_global_field *global_field);

@@ -1,4 +1,4 @@
-// The cells round each vertex.
+// The star of a vertex: the cells that use it.
 #pragma once
 
 #include "kernels/mesh/cells.h"
@@ -11,7 +11,7 @@ typedef struct {
   mp_lid *cells;
 } mp_stars;
 
-// Of the first `verts` vertices.
+// Builds the stars of the first `verts` vertices.
 mp_stars mp_stars_create(const mp_cells *cells, mp_lid verts);
 void mp_stars_free(mp_stars *stars);
 

@@ -10,6 +10,7 @@ typedef struct {
   int32_t *sizes, *corner_to_place;
 } mp_reserve_star_places_args;
 
+// Sizes the stars. Each corner gets a place in its vertex's star, or -1 if it adds nothing.
 MP_KERNEL(mp_reserve_star_places, cell) {
   const mp_off start = mp_ragged_start(&a->cells.layout, cell);
   const mp_lid *verts = a->cells.corner_to_vert + start;
@@ -28,11 +29,10 @@ typedef struct {
 
 MP_KERNEL(mp_fill_stars, cell) {
   const mp_off start = mp_ragged_start(&a->cells.layout, cell);
+  const mp_off *offsets = a->stars.layout.offsets;
   for (mp_off at = start; at < start + mp_ragged_length(&a->cells.layout, cell); at++)
     if (a->corner_to_place[at] >= 0)
-      a->stars
-          .cells[a->stars.layout.offsets[a->cells.corner_to_vert[at]] + a->corner_to_place[at]] =
-          (mp_lid)cell;
+      a->stars.cells[offsets[a->cells.corner_to_vert[at]] + a->corner_to_place[at]] = (mp_lid)cell;
 }
 
 MP_DEFINE_SMALL_SORT(mp_sort_rows, mp_lid, const void *, mp_id_itself)

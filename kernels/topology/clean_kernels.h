@@ -13,7 +13,7 @@ MP_INLINE int mp_count_distinct(const mp_lid *verts, int corners) {
 }
 
 // A polygon has no area left if it walks each edge as often one way as the other. The hashes of
-// such edges cancel, and of any others do so by a chance of 2^-64.
+// its edges then cancel; those of any other polygon cancel only by a chance of 2^-64.
 MP_INLINE bool mp_polygon_has_area(const mp_lid *verts, int corners, const mp_vert_ids *ids) {
   if (corners == 3)
     return mp_count_distinct(verts, corners) == 3;
@@ -27,7 +27,7 @@ MP_INLINE bool mp_polygon_has_area(const mp_lid *verts, int corners, const mp_ve
 }
 
 // A solid has no volume left if one face holds all its vertices, or its faces cancel in pairs.
-// A hex that repeats vertices to stand for a wedge, pyramid or tet has.
+// A hex that repeats vertices to stand for a wedge, pyramid or tet still has a volume.
 MP_INLINE bool mp_solid_has_volume(const mp_solid *solid, const mp_lid *verts,
                                    const mp_vert_ids *ids) {
   const int distinct = mp_count_distinct(verts, solid->corners);
@@ -47,7 +47,7 @@ MP_INLINE bool mp_solid_has_volume(const mp_solid *solid, const mp_lid *verts,
   return unpaired != 0;
 }
 
-// A prism has no volume left if its two ends are one, or if neither has an area.
+// A prism has no volume left if its two ends coincide, or if neither has an area.
 MP_INLINE bool mp_prism_has_volume(const mp_lid *verts, int sides, const mp_vert_ids *ids) {
   bool has_height = false;
   for (int corner = 0; corner < sides; corner++)
@@ -62,9 +62,10 @@ typedef struct {
   int32_t *has_extent;
 } mp_flag_extent_args;
 
+// Flags the cells that keep a length, area or volume despite any repeated vertices.
 MP_KERNEL(mp_flag_extent, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  const int type = mp_shape_of(a->cells.types[cell]).linear; // A curved cell goes by its corners.
+  const int type = mp_shape_of(a->cells.types[cell]).linear; // Curved cells count as linear.
   const int length = mp_ragged_length(&a->cells.layout, cell);
   bool has_extent = type == MP_VERTEX;
   if (MP_TYPE_BIT(a->cells.types[cell]) & MP_PRISM_TYPES) {
@@ -120,7 +121,7 @@ typedef struct {
   mp_gid *picks;
 } mp_pick_key_verts_args;
 
-// At random, as the lowest would crowd the first ranks.
+// Picks the vertex at whose owner equal cells meet, by hash: the lowest would crowd the low ranks.
 MP_KERNEL(mp_pick_key_verts, cell) {
   const mp_gid *ids = a->keys + mp_ragged_start(&a->key_layout, cell) + 1;
   a->picks[cell] =

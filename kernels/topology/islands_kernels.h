@@ -1,10 +1,9 @@
-// Choosing connected parts by their size.
+// Choosing connected components ("parts") by their size.
 #pragma once
 
 #include "kernels/backend/launch.h"
-#include "kernels/mesh/cells.h"
 
-// The parts that stay: the larger ones, and those of exactly this size up to a label.
+// A part is kept if it is larger than `size`, or as large with a label of at most `last_label`.
 typedef struct {
   int64_t size;
   mp_gid last_label;
@@ -17,6 +16,7 @@ typedef struct {
   int32_t *stays;
 } mp_flag_parts_args;
 
+// Flags the parts that are kept, and counts them.
 MP_REDUCER(mp_flag_parts, MP_OP_SUM, part) {
   const int64_t size = a->sizes[part];
   a->stays[part] =

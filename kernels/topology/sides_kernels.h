@@ -3,7 +3,6 @@
 
 #include "kernels/array/typed_values.h"
 #include "kernels/backend/launch.h"
-#include "kernels/math/vec.h"
 #include "kernels/mesh/cells.h"
 
 typedef struct {
@@ -11,7 +10,7 @@ typedef struct {
   // stands for itself, a vertex cell for its points, and any other cell for its edges.
   bool are_faces;
   mp_type_set types;    // Of the cells whose sides count.
-  const int64_t *marks; // If given, only sides whose vertices all have one.
+  const int64_t *marks; // If given, only sides whose vertices all have a nonzero mark.
 } mp_side_choice;
 
 MP_TABLE uint8_t mp_tet_edges[6][2] = {{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3}, {2, 3}};
@@ -34,7 +33,7 @@ MP_INLINE void mp_edge_ends(const mp_cells *cells, int64_t cell, int edge, mp_li
   ends[1] = verts[is_tet ? mp_tet_edges[edge][1] : next];
 }
 
-// Lists a side's vertices in their order round it, and returns how many: none for a flat face.
+// Lists a side's vertices in cyclic order. Returns how many: 0 for a face with no area left.
 MP_INLINE int mp_side_verts(const mp_cells *cells, int64_t cell, bool are_faces, int side,
                             mp_lid verts[4]) {
   const mp_lid *all = mp_cell_verts(cells, cell);
@@ -56,7 +55,7 @@ MP_INLINE int mp_side_verts(const mp_cells *cells, int64_t cell, bool are_faces,
   return count;
 }
 
-// Sorts the ids. Returns the side's sense: two cells that fit together have opposite ones.
+// Sorts the ids. Returns the side's orientation, which is opposite in two consistent neighbours.
 MP_INLINE bool mp_sort_side(mp_gid ids[4], int count) {
   int lowest = 0;
   for (int at = 1; at < count; at++)
@@ -75,7 +74,7 @@ MP_INLINE bool mp_sort_side(mp_gid ids[4], int count) {
 typedef struct {
   mp_cells cells;
   mp_side_choice choice;
-  int32_t *counts; // Either this, or the next two.
+  int32_t *counts; // A first pass fills this; a second is given the next two instead.
   const mp_lid *first_sides;
   int32_t *side_to_place;
 } mp_choose_sides_args;
@@ -121,6 +120,7 @@ typedef struct {
   uint8_t *senses;
 } mp_key_sides_args;
 
+// A side's key is its sorted vertex ids, padded with -1. Its sense is its orientation.
 MP_KERNEL(mp_key_sides, side) {
   mp_lid verts[4];
   mp_gid ids[4] = {-1, -1, -1, -1};
@@ -132,13 +132,13 @@ MP_KERNEL(mp_key_sides, side) {
     a->keys[side * a->width + at] = ids[at];
 }
 
-// A face of a solid counts 1. Any other cell counts 2^8, and adds its id above 2^16.
 typedef struct {
   mp_side_list list;
   mp_gid first_cell;
   int64_t *counts;
 } mp_count_faces_args;
 
+// Packs what is summed over equal faces: solids in bits 0-7, other cells in 8-15, their ids above.
 MP_KERNEL(mp_count_faces, side) {
   const mp_lid cell = a->list.side_to_cell[side];
   a->counts[side] =
@@ -151,6 +151,7 @@ typedef struct {
   mp_gid *twins;
 } mp_flag_outer_faces_args;
 
+// A face of exactly one solid is outer. Its twin is the one other cell that lies on it, or else -1.
 MP_KERNEL(mp_flag_outer_faces, side) {
   a->is_outer[side] = a->counts[side] == 1 && (a->sums[side] & 0xff) == 1;
   a->twins[side] = (a->sums[side] >> 8 & 0xff) == 1 ? a->sums[side] >> 16 : -1;
@@ -162,15 +163,16 @@ typedef struct {
   uint8_t *types;
 } mp_measure_faces_args;
 
+// Gives each face its size and type. MP_VERTEX, MP_LINE and MP_TRIANGLE are 1, 3 and 5.
 MP_KERNEL(mp_measure_faces, face) {
   mp_lid verts[4];
   a->lengths[face] = mp_listed_side(&a->list, face, verts);
-  a->types[face] = (uint8_t)(a->lengths[face] == 4 ? MP_QUAD : 2 * a->lengths[face] - 1); // 1, 3, 5
+  a->types[face] = (uint8_t)(a->lengths[face] == 4 ? MP_QUAD : 2 * a->lengths[face] - 1);
 }
 
 typedef struct {
   mp_side_list list;
-  const int32_t *is_mirrored; // May be NULL.
+  const int32_t *is_mirrored; // The faces of these cells are reversed. May be NULL.
   mp_cells faces;
 } mp_write_faces_args;
 
@@ -188,6 +190,7 @@ typedef struct {
   int64_t *marks;
 } mp_mark_lower_corners_args;
 
+// Marks the vertices of all cells that are not solids.
 MP_KERNEL(mp_mark_lower_corners, cell) {
   if (!mp_type_is_solid(a->cells.types[cell]))
     for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
@@ -203,7 +206,7 @@ typedef struct {
   mp_gid *sources;
 } mp_choose_sources_args;
 
-// A face takes a field from its solid, or where that has none, from its tagged facet.
+// The cell whose value each face takes: its solid, or its twin if the solid has the fill value.
 MP_KERNEL(mp_choose_sources, face) {
   const mp_lid cell = a->face_to_cell[face];
   a->sources[face] = a->twins[face] >= 0 && mp_row_is_fill(a->values, cell, a->row_bytes)

@@ -37,35 +37,35 @@ typedef struct {
   mp_vec normal;
 } mp_polygon_frame;
 
-// Positive if the three run round the way of the polygon.
-MP_INLINE double mp_winding(const mp_polygon_frame *view, mp_lid a, mp_lid b, mp_lid c) {
+// Positive if the triangle has the orientation of the polygon.
+MP_INLINE double mp_winding(const mp_polygon_frame *frame, mp_lid a, mp_lid b, mp_lid c) {
   const mp_lid verts[3] = {a, b, c};
-  return mp_vec_dot(view->normal, mp_polygon_normal(view->points, verts, 3));
+  return mp_vec_dot(frame->normal, mp_polygon_normal(frame->points, verts, 3));
 }
 
-MP_INLINE bool mp_is_ear(const mp_polygon_frame *view, const mp_lid *ring, int count, int tip,
+MP_INLINE bool mp_is_ear(const mp_polygon_frame *frame, const mp_lid *ring, int count, int tip,
                          bool is_convex) {
   const mp_lid before = ring[(tip + count - 1) % count], after = ring[(tip + 1) % count];
-  if (!(mp_winding(view, before, ring[tip], after) > 0))
+  if (!(mp_winding(frame, before, ring[tip], after) > 0))
     return false;
   for (int at = 0; !is_convex && at < count; at++)
     if (ring[at] != before && ring[at] != ring[tip] && ring[at] != after &&
-        mp_winding(view, before, ring[tip], ring[at]) >= 0 &&
-        mp_winding(view, ring[tip], after, ring[at]) >= 0 &&
-        mp_winding(view, after, before, ring[at]) >= 0)
+        mp_winding(frame, before, ring[tip], ring[at]) >= 0 &&
+        mp_winding(frame, ring[tip], after, ring[at]) >= 0 &&
+        mp_winding(frame, after, before, ring[at]) >= 0)
       return false;
   return true;
 }
 
-// The tip whose diagonal leaves the larger of the smaller triangles, for its length.
-MP_INLINE int mp_best_quad_tip(const mp_polygon_frame *view, const mp_lid *ring) {
+// The ear to clip from a quad, 0 or 1: it maximises the smaller triangle's area over diagonal^2.
+MP_INLINE int mp_best_quad_tip(const mp_polygon_frame *frame, const mp_lid *ring) {
   double merits[2];
   for (int tip = 0; tip < 2; tip++) {
     const mp_lid before = ring[(tip + 3) % 4], after = ring[tip + 1];
     const double square =
-        mp_vec_norm2(mp_vec_sub(mp_vec_at(view->points, before), mp_vec_at(view->points, after)));
-    merits[tip] = square > 0 ? fmin(mp_winding(view, before, ring[tip], after),
-                                    mp_winding(view, after, ring[tip + 2], before)) /
+        mp_vec_norm2(mp_vec_sub(mp_vec_at(frame->points, before), mp_vec_at(frame->points, after)));
+    merits[tip] = square > 0 ? fmin(mp_winding(frame, before, ring[tip], after),
+                                    mp_winding(frame, after, ring[tip + 2], before)) /
                                    square
                              : -(double)INFINITY;
   }
@@ -73,26 +73,27 @@ MP_INLINE int mp_best_quad_tip(const mp_polygon_frame *view, const mp_lid *ring)
 }
 
 typedef struct {
-  mp_cells cells; // Their corners are used up.
+  mp_cells cells; // Their corners are overwritten.
   const double *points;
   const mp_lid *old_to_new;
   mp_cells cut;
 } mp_triangulate_args;
 
+// Cuts each polygon by ear clipping, and copies any other cell.
 MP_KERNEL(mp_triangulate, cell) {
   mp_lid *ring = a->cells.corner_to_vert + mp_ragged_start(&a->cells.layout, cell);
   mp_lid *out = a->cut.corner_to_vert + mp_ragged_start(&a->cut.layout, a->old_to_new[cell]);
   int count = mp_ragged_length(&a->cells.layout, cell);
   if (mp_type_is_polygon(a->cells.types[cell])) {
-    const mp_polygon_frame view = {a->points, mp_polygon_normal(a->points, ring, count)};
+    const mp_polygon_frame frame = {a->points, mp_polygon_normal(a->points, ring, count)};
     bool is_convex = true;
     for (int at = 0; at < count; at++)
-      is_convex &= mp_winding(&view, ring[at], ring[(at + 1) % count], ring[(at + 2) % count]) > 0;
-    // Passing a vertex after each ear keeps the triangles from forming one thin fan.
+      is_convex &= mp_winding(&frame, ring[at], ring[(at + 1) % count], ring[(at + 2) % count]) > 0;
+    // Skipping a vertex after each ear keeps the triangles from forming one thin fan.
     for (int tip = 1; count > 3; tip = (tip + 1) % --count) {
-      for (int tried = 0; tried < count && !mp_is_ear(&view, ring, count, tip, is_convex); tried++)
+      for (int tried = 0; tried < count && !mp_is_ear(&frame, ring, count, tip, is_convex); tried++)
         tip = (tip + 1) % count;
-      tip = count == 4 ? mp_best_quad_tip(&view, ring) : tip;
+      tip = count == 4 ? mp_best_quad_tip(&frame, ring) : tip;
       for (int at = 0; at < 3; at++)
         *out++ = ring[(tip + count - 1 + at) % count];
       for (int at = tip; at < count - 1; at++)

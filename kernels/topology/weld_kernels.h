@@ -1,6 +1,6 @@
-// Finding vertices within a tolerance of each other. Each vertex stands for a box, from itself to
-// one tolerance up each axis, and is copied to every bin that this touches. The boxes of two near
-// vertices overlap, so they meet in some bin, and no bin needs to know of another.
+// Finding vertices within a tolerance of each other, by spatial hashing. A vertex is the low corner
+// of a box one tolerance wide, and is copied to every bin that the box touches. The boxes of two
+// near vertices overlap, so they share a bin, and each bin can be searched alone.
 #pragma once
 
 #include "kernels/math/vec.h"
@@ -12,10 +12,10 @@ typedef struct {
   double reach, per_length;
 } mp_bins;
 
-// Along each axis, the bins that a box begins and ends in. They stay doubles, as a far vertex's
-// need not fit an integer. Returns a bit for each axis along which they differ.
+// Along each axis, the bins that a box begins and ends in. They stay doubles, as they may not
+// fit an integer. Returns a bit for each axis along which they differ.
 MP_INLINE int mp_bins_touched(const mp_bins *bins, const double *point, double places[3][2]) {
-  const double off_grid = 0.381966; // Meshes have many vertices at round coordinates.
+  const double off_grid = 0.381966; // Keeps bin walls off the round coordinates that meshes favour.
   int crossings = 0;
   for (int axis = 0; axis < 3; axis++) {
     places[axis][0] = floor(point[axis] * bins->per_length + off_grid);
@@ -73,6 +73,7 @@ typedef struct {
   mp_lid limit;
 } mp_find_overfull_bin_args;
 
+// Nonzero if a bin holds more than `limit` copies. Launch it on all but the last `limit`.
 MP_REDUCER(mp_find_overfull_bin, MP_OP_OR, copy) {
   return a->sorted_keys[copy] == a->sorted_keys[copy + a->limit];
 }
@@ -84,6 +85,7 @@ typedef struct {
   mp_lid *parents;
 } mp_unite_near_args;
 
+// Unites each copy with the earlier ones in its bin that are within the tolerance.
 MP_KERNEL(mp_unite_near, copy) {
   const mp_vec point = mp_vec_at(a->points, copy);
   for (int64_t other = copy - 1; other >= 0 && a->sorted_keys[other] == a->sorted_keys[copy];
