@@ -1,5 +1,5 @@
-// A pass of collapses: score the edges, let each vertex propose a cheap one, and choose proposals
-// that are apart. Two conflict if any of their ends coincide or are neighbours.
+// A pass of collapses: update the edges' costs, let candidate vertices propose a cheap edge each,
+// and choose an independent set of proposals. Two conflict if any ends coincide or are neighbours.
 #pragma once
 
 #include "kernels/adapt/interpolate_kernels.h"
@@ -7,22 +7,23 @@
 #include "kernels/array/combine_kernels.h"
 
 typedef struct {
-  mp_one_rings one_rings;
+  mp_one_rings rings;
   mp_collapse_limits limits;
   mp_cost_bin *cost_bins, *best_cost_bins;
   uint64_t sample_mask, pass;
   int32_t *histogram;
 } mp_update_edge_costs_args;
 
+// Recomputes a vertex's stale costs. A random sample of vertices adds its best to the histogram.
 MP_KERNEL(mp_update_edge_costs, vert) {
-  const mp_one_rings *one_rings = &a->one_rings;
+  const mp_one_rings *rings = &a->rings;
   mp_cost_bin best = MP_STALE;
-  const mp_off end = one_rings->layout.offsets[vert + 1];
-  for (mp_off at = one_rings->layout.offsets[vert];; at++) {
-    // A loop of its own for the search lets a GPU's threads score their edges side by side.
+  const mp_off end = rings->layout.offsets[vert + 1];
+  for (mp_off at = rings->layout.offsets[vert];; at++) {
+    // Skipping to the next stale edge first lets a GPU's threads compute costs in step.
     for (; at < end; at++) {
       if (a->cost_bins[at] == MP_STALE &&
-          mp_link_edge_proposes(one_rings, (mp_lid)vert, one_rings->link_edges[at]))
+          mp_link_edge_proposes(rings, (mp_lid)vert, rings->link_edges[at]))
         break;
       a->cost_bins[at] = a->cost_bins[at] == MP_STALE ? (mp_cost_bin)MP_NEVER : a->cost_bins[at];
       best = MP_MIN(best, a->cost_bins[at]);
@@ -30,14 +31,14 @@ MP_KERNEL(mp_update_edge_costs, vert) {
     if (at == end)
       break;
     const double cost =
-        mp_plan_collapse(one_rings, &a->limits, (mp_lid)vert, one_rings->link_edges[at].next).cost;
+        mp_plan_collapse(rings, &a->limits, (mp_lid)vert, rings->link_edges[at].next).cost;
     a->cost_bins[at] =
         (mp_cost_bin)(cost < (double)INFINITY ? mp_bits_of(cost) >> 49 : (uint64_t)MP_NEVER);
     best = MP_MIN(best, a->cost_bins[at]);
   }
   a->best_cost_bins[vert] = best;
   if (best < MP_COST_BINS &&
-      (mp_hash((uint64_t)one_rings->ids[vert] + (a->pass << 40)) & a->sample_mask) == 0)
+      (mp_hash((uint64_t)rings->ids[vert] + (a->pass << 40)) & a->sample_mask) == 0)
     mp_atomic_add(&a->histogram[best], 1);
 }
 
@@ -50,28 +51,29 @@ MP_KERNEL(mp_unblock_edges, at) {
 }
 
 typedef struct {
-  mp_one_rings one_rings;
+  mp_one_rings rings;
   mp_collapse_limits limits;
   int64_t *counts;
 } mp_count_obstacles_args;
 
+// Counts the edges that could be proposed, by the mp_obstacle that forbids each.
 MP_KERNEL(mp_count_obstacles, vert) {
-  const mp_one_rings *one_rings = &a->one_rings;
-  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, (mp_lid)vert);
-       link_edge < mp_one_ring_end(one_rings, (mp_lid)vert); link_edge++) {
-    if (!mp_link_edge_proposes(one_rings, (mp_lid)vert, *link_edge))
+  const mp_one_rings *rings = &a->rings;
+  for (const mp_link_edge *link = mp_one_ring_begin(rings, (mp_lid)vert);
+       link < mp_one_ring_end(rings, (mp_lid)vert); link++) {
+    if (!mp_link_edge_proposes(rings, (mp_lid)vert, *link))
       continue;
-    const mp_collapse collapse =
-        mp_plan_collapse(one_rings, &a->limits, (mp_lid)vert, link_edge->next);
+    const mp_collapse collapse = mp_plan_collapse(rings, &a->limits, (mp_lid)vert, link->next);
     double error;
     mp_atomic_add_wide(&a->counts[collapse.cost < (double)INFINITY
-                                      ? mp_obstacle_to(one_rings, &a->limits, &collapse, &error)
+                                      ? mp_obstacle_to(rings, &a->limits, &collapse, &error)
                                       : MP_TOO_LONG],
                        1);
   }
 }
 
-// Admits all levels below one, and a share of that one: a regular mesh may have no other.
+// The candidates: all vertices whose best cost is below this bin, and a random share of those in
+// it, since on a regular mesh one bin may hold them all.
 typedef struct {
   mp_cost_bin cost_bin;
   uint32_t share; // Of 2^16.
@@ -80,7 +82,8 @@ typedef struct {
 
 enum { MP_KEY_ID_BITS = 48, MP_KEY_BITS = 56 };
 
-// A different bijection of the ids in each pass. In id order, a grid would take a pass a row.
+// A random priority: a new bijection of the ids in each pass. With the ids themselves as
+// priorities, a grid would need a pass for each row.
 MP_INLINE int64_t mp_shuffle_id(mp_gid id, uint64_t pass) {
   const uint64_t mask = ((uint64_t)1 << MP_KEY_ID_BITS) - 1;
   uint64_t bits = ((uint64_t)id + mp_hash(pass)) & mask;
@@ -103,67 +106,67 @@ MP_KERNEL(mp_flag_candidates, vert) {
                               : cost_bin < a->cut.cost_bin;
 }
 
-enum { MP_WITHDRAWN, MP_STANDING, MP_CHOSEN };
+enum { MP_WITHDRAWN, MP_CONTENDING, MP_CHOSEN };
 
 typedef struct {
   int64_t key;    // The lower wins. No two are equal.
-  mp_lid ends[2]; // The proposer first; once it is vetted, the victim.
-  int16_t link_edge;
-  int8_t triangles, standing;
+  mp_lid ends[2]; // The proposer first; once chosen, the vertex to remove.
+  int16_t link;
+  int8_t triangles, state;
   double error;
 } mp_proposal;
 
 typedef struct {
-  mp_one_rings one_rings;
+  mp_one_rings rings;
   mp_collapse_limits limits;
   mp_candidate_cut cut;
   const mp_lid *proposal_to_vert;
-  bool validates; // Pays only while many are refused. Otherwise just the chosen ones are vetted.
+  bool validates; // Validate now, not only once chosen. It pays while many are refused.
   mp_cost_bin *cost_bins;
   mp_proposal *proposals;
 } mp_propose_args;
 
-// Each proposes its cheapest collapse. Counts those that it refused first.
+// Each candidate proposes its cheapest collapse. Counts the collapses that fail validation.
 MP_REDUCER(mp_propose, MP_OP_SUM, at) {
-  const mp_one_rings *one_rings = &a->one_rings;
+  const mp_one_rings *rings = &a->rings;
   const mp_lid vert = a->proposal_to_vert[at];
-  const int link_edges = mp_ragged_length(&one_rings->layout, vert);
-  mp_cost_bin *cost_bins = a->cost_bins + one_rings->layout.offsets[vert];
+  const int link_edges = mp_ragged_length(&rings->layout, vert);
+  mp_cost_bin *cost_bins = a->cost_bins + rings->layout.offsets[vert];
   mp_proposal proposal = {0, {vert, vert}, 0, 0, MP_WITHDRAWN, 0};
   uint64_t refused = 0;
-  for (int link_edge = 0; link_edges > MP_MAX_LINK_EDGES && link_edge < link_edges; link_edge++)
-    cost_bins[link_edge] = MP_BLOCKED;
-  while (proposal.standing == MP_WITHDRAWN) {
+  for (int link = 0; link_edges > MP_MAX_LINK_EDGES && link < link_edges; link++)
+    cost_bins[link] = MP_BLOCKED;
+  while (proposal.state == MP_WITHDRAWN) {
     int best = 0;
-    for (int link_edge = 1; link_edge < link_edges; link_edge++)
-      best = cost_bins[link_edge] < cost_bins[best] ? link_edge : best;
+    for (int link = 1; link < link_edges; link++)
+      best = cost_bins[link] < cost_bins[best] ? link : best;
     if (cost_bins[best] > a->cut.cost_bin)
       break;
-    proposal.ends[1] = mp_one_ring_begin(one_rings, vert)[best].next;
+    proposal.ends[1] = mp_one_ring_begin(rings, vert)[best].next;
     if (a->validates) {
-      const mp_collapse collapse = mp_plan_collapse(one_rings, &a->limits, vert, proposal.ends[1]);
-      if (mp_obstacle_to(one_rings, &a->limits, &collapse, &proposal.error) != MP_NO_OBSTACLE) {
+      const mp_collapse collapse = mp_plan_collapse(rings, &a->limits, vert, proposal.ends[1]);
+      if (mp_obstacle_to(rings, &a->limits, &collapse, &proposal.error) != MP_NO_OBSTACLE) {
         cost_bins[best] = MP_BLOCKED;
         refused++;
         continue;
       }
     }
-    const int octaves_below = (a->cut.cost_bin - cost_bins[best]) / MP_COST_BINS_AN_OCTAVE;
+    const int octaves_below = (a->cut.cost_bin - cost_bins[best]) / MP_COST_BINS_PER_OCTAVE;
     proposal.key = (int64_t)(255 - MP_MIN(octaves_below, 254)) << MP_KEY_ID_BITS |
-                   mp_shuffle_id(one_rings->ids[vert], a->cut.pass);
-    proposal.link_edge = (int16_t)best;
-    proposal.standing = MP_STANDING;
+                   mp_shuffle_id(rings->ids[vert], a->cut.pass);
+    proposal.link = (int16_t)best;
+    proposal.state = MP_CONTENDING;
   }
   a->proposals[at] = proposal;
   return refused;
 }
 
-// A vertex's claim is the lowest key of the proposals that end at it. Each round's keys are below
-// the last one's, so that no claim needs clearing.
+// Rounds of Luby's algorithm. A vertex's claim is the lowest key of the proposals that end at it.
+// Later rounds make lower claims, so that claims never need clearing.
 enum { MP_CHOOSING_ROUNDS = 3, MP_LOCKED = 0 };
 
 typedef struct {
-  mp_one_rings one_rings;
+  mp_one_rings rings;
   mp_proposal *proposals;
   int64_t *claims;
   int round;
@@ -177,13 +180,14 @@ typedef struct {
   mp_selection selection;
 } mp_claim_ends_args;
 
+// Each proposal claims both its ends, or withdraws if either is locked.
 MP_KERNEL(mp_claim_ends, at) {
   mp_proposal *proposal = &a->selection.proposals[at];
   int64_t *claims = a->selection.claims;
-  if (proposal->standing != MP_STANDING)
+  if (proposal->state != MP_CONTENDING)
     return;
   if (claims[proposal->ends[0]] == MP_LOCKED || claims[proposal->ends[1]] == MP_LOCKED) {
-    proposal->standing = MP_WITHDRAWN;
+    proposal->state = MP_WITHDRAWN;
     return;
   }
   mp_atomic_lower(&claims[proposal->ends[0]], mp_claim_of(&a->selection, proposal));
@@ -191,10 +195,9 @@ MP_KERNEL(mp_claim_ends, at) {
 }
 
 MP_INLINE bool mp_wins_round(const mp_selection *selection, mp_lid vert, int64_t claim) {
-  for (const mp_link_edge *link_edge = mp_one_ring_begin(&selection->one_rings, vert);
-       link_edge < mp_one_ring_end(&selection->one_rings, vert); link_edge++) {
-    const int64_t next = selection->claims[link_edge->next],
-                  last = selection->claims[link_edge->last];
+  for (const mp_link_edge *link = mp_one_ring_begin(&selection->rings, vert);
+       link < mp_one_ring_end(&selection->rings, vert); link++) {
+    const int64_t next = selection->claims[link->next], last = selection->claims[link->last];
     if (((next < claim) & (next != MP_LOCKED)) | ((last < claim) & (last != MP_LOCKED)))
       return false;
   }
@@ -207,27 +210,27 @@ typedef struct {
   mp_cost_bin *cost_bins;
 } mp_choose_independent_set_args;
 
-// Each end is among the other's neighbours, so the ends' own claims are compared too. Counts the
-// leaders that are refused.
+// Chooses each valid proposal that no neighbour of its ends outbids. The ends are neighbours of
+// each other, so their own claims count too. Counts the winners that fail validation.
 MP_REDUCER(mp_choose_independent_set, MP_OP_SUM, at) {
-  const mp_one_rings *one_rings = &a->selection.one_rings;
+  const mp_one_rings *rings = &a->selection.rings;
   mp_proposal *proposal = &a->selection.proposals[at];
   const mp_lid vert = proposal->ends[0], other = proposal->ends[1];
   const int64_t claim = mp_claim_of(&a->selection, proposal);
-  if (proposal->standing != MP_STANDING || a->selection.claims[vert] != claim ||
+  if (proposal->state != MP_CONTENDING || a->selection.claims[vert] != claim ||
       !mp_wins_round(&a->selection, vert, claim) || !mp_wins_round(&a->selection, other, claim))
     return 0;
-  const mp_collapse collapse = mp_plan_collapse(one_rings, &a->limits, vert, other);
-  if (mp_obstacle_to(one_rings, &a->limits, &collapse, &proposal->error) != MP_NO_OBSTACLE) {
-    a->cost_bins[one_rings->layout.offsets[vert] + proposal->link_edge] = MP_BLOCKED;
-    proposal->standing = MP_WITHDRAWN;
+  const mp_collapse collapse = mp_plan_collapse(rings, &a->limits, vert, other);
+  if (mp_obstacle_to(rings, &a->limits, &collapse, &proposal->error) != MP_NO_OBSTACLE) {
+    a->cost_bins[rings->layout.offsets[vert] + proposal->link] = MP_BLOCKED;
+    proposal->state = MP_WITHDRAWN;
     return 1;
   }
   mp_lid opposites[MP_MAX_SHEETS];
-  proposal->triangles = (int8_t)mp_find_opposites(one_rings, vert, other, opposites);
+  proposal->triangles = (int8_t)mp_find_opposites(rings, vert, other, opposites);
   proposal->ends[0] = collapse.removed;
   proposal->ends[1] = collapse.kept;
-  proposal->standing = (int8_t)(MP_CHOSEN + a->selection.round);
+  proposal->state = (int8_t)(MP_CHOSEN + a->selection.round);
   return 0;
 }
 
@@ -235,16 +238,16 @@ typedef struct {
   mp_selection selection;
 } mp_lock_neighbours_args;
 
-// No two chosen collapses are neighbours, but they may lock one vertex, with the same value.
+// Locks the one-rings of this round's collapses. Two may lock one vertex, with the same value.
 MP_KERNEL(mp_lock_neighbours, at) {
-  const mp_one_rings *one_rings = &a->selection.one_rings;
+  const mp_one_rings *rings = &a->selection.rings;
   const mp_proposal *proposal = &a->selection.proposals[at];
-  for (int end = 0; end < 2 && proposal->standing == MP_CHOSEN + a->selection.round; end++) {
+  for (int end = 0; end < 2 && proposal->state == MP_CHOSEN + a->selection.round; end++) {
     const mp_lid vert = proposal->ends[end];
-    for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, vert);
-         link_edge < mp_one_ring_end(one_rings, vert); link_edge++) {
-      mp_atomic_clear(&a->selection.claims[link_edge->next]);
-      mp_atomic_clear(&a->selection.claims[link_edge->last]);
+    for (const mp_link_edge *link = mp_one_ring_begin(rings, vert);
+         link < mp_one_ring_end(rings, vert); link++) {
+      mp_atomic_clear(&a->selection.claims[link->next]);
+      mp_atomic_clear(&a->selection.claims[link->last]);
     }
   }
 }
@@ -252,27 +255,28 @@ MP_KERNEL(mp_lock_neighbours, at) {
 typedef struct {
   const mp_proposal *proposals;
   int64_t last_key;
-} mp_count_doomed_triangles_args;
+} mp_count_removed_triangles_args;
 
-MP_REDUCER(mp_count_doomed_triangles, MP_OP_SUM, at) {
+// Counts the triangles that the chosen collapses with keys up to `last_key` remove.
+MP_REDUCER(mp_count_removed_triangles, MP_OP_SUM, at) {
   const mp_proposal *proposal = &a->proposals[at];
-  return proposal->standing >= MP_CHOSEN && proposal->key <= a->last_key
+  return proposal->state >= MP_CHOSEN && proposal->key <= a->last_key
              ? (uint64_t)proposal->triangles
              : 0;
 }
 
-// A vertex's fate is its partner's id, doubled, plus 1 if it survives; or MP_HIGHEST.
 typedef struct {
   const mp_proposal *proposals;
   int64_t last_key;
   mp_vert_ids ids;
-  int64_t *partner_codes;
-  int64_t *error_bits; // Of the survivors.
+  int64_t *partner_codes; // MP_HIGHEST where there is no collapse.
+  int64_t *error_bits;    // Of the kept vertices.
 } mp_encode_partners_args;
 
+// Gives each end of a chosen collapse a code: twice the other end's id, plus 1 at the kept end.
 MP_KERNEL(mp_encode_partners, at) {
   const mp_proposal *proposal = &a->proposals[at];
-  if (proposal->standing < MP_CHOSEN || proposal->key > a->last_key)
+  if (proposal->state < MP_CHOSEN || proposal->key > a->last_key)
     return;
   a->partner_codes[proposal->ends[0]] = 2 * mp_vert_id(&a->ids, proposal->ends[1]);
   a->partner_codes[proposal->ends[1]] = 2 * mp_vert_id(&a->ids, proposal->ends[0]) + 1;
@@ -289,7 +293,7 @@ typedef struct {
   int32_t *stays, *absorbs;
 } mp_decode_partners_args;
 
-// A far ghost's partner may be on no list here. It then stands as a vertex that no blade names.
+// An outer ghost's partner may be unknown here, and then gets an index that no link edge names.
 MP_KERNEL(mp_decode_partners, vert) {
   const int64_t partner_code = a->partner_codes[vert];
   const bool collapses = partner_code != MP_HIGHEST;
@@ -300,7 +304,7 @@ MP_KERNEL(mp_decode_partners, vert) {
 }
 
 typedef struct {
-  mp_one_rings one_rings;
+  mp_one_rings rings;
   mp_collapse_limits limits;
   const mp_lid *collapse_to_kept, *partners;
   const int64_t *error_bits;
@@ -308,32 +312,31 @@ typedef struct {
   mp_gid *removed_to_kept;
 } mp_absorb_removed_args;
 
-// The survivor's rank plans the collapse again, as its proposer did.
+// Updates the kept vertex. Its owner plans the collapse again, exactly as the proposer did.
 MP_KERNEL(mp_absorb_removed, at) {
-  const mp_one_rings *one_rings = &a->one_rings;
+  const mp_one_rings *rings = &a->rings;
   const mp_lid kept = a->collapse_to_kept[at], removed = a->partners[kept];
-  const bool removed_proposed = one_rings->classes[removed] != MP_INTERIOR_VERTEX ||
-                                one_rings->ids[removed] < one_rings->ids[kept];
+  const bool removed_proposed =
+      rings->classes[removed] != MP_INTERIOR_VERTEX || rings->ids[removed] < rings->ids[kept];
   const mp_collapse collapse = mp_plan_collapse(
-      one_rings, &a->limits, removed_proposed ? removed : kept, removed_proposed ? kept : removed);
-  one_rings->errors[kept] = mp_real_of((uint64_t)a->error_bits[kept]);
-  one_rings->quadrics[kept] = mp_quadric_merge(
-      &one_rings->quadrics[kept], mp_vec_sub(collapse.point, mp_vec_at(one_rings->points, kept)),
-      &one_rings->quadrics[removed],
-      mp_vec_sub(collapse.point, mp_vec_at(one_rings->points, removed)));
-  mp_vec_put(one_rings->points, kept, collapse.point);
+      rings, &a->limits, removed_proposed ? removed : kept, removed_proposed ? kept : removed);
+  rings->errors[kept] = mp_real_of((uint64_t)a->error_bits[kept]);
+  rings->quadrics[kept] = mp_quadric_merge(
+      &rings->quadrics[kept], mp_vec_sub(collapse.point, mp_vec_at(rings->points, kept)),
+      &rings->quadrics[removed], mp_vec_sub(collapse.point, mp_vec_at(rings->points, removed)));
+  mp_vec_put(rings->points, kept, collapse.point);
   const mp_edge_point source = {kept, removed, collapse.part};
   a->sources[at] = source;
-  a->removed_to_kept[2 * at] = one_rings->ids[removed];
-  a->removed_to_kept[2 * at + 1] = one_rings->ids[kept];
+  a->removed_to_kept[2 * at] = rings->ids[removed];
+  a->removed_to_kept[2 * at + 1] = rings->ids[kept];
 }
 
 typedef struct {
   const mp_gid *removed_to_kept;
-  mp_gid *gone, *kept_ids;
+  mp_gid *removed_ids, *kept_ids;
 } mp_unzip_pairs_args;
 
 MP_KERNEL(mp_unzip_pairs, at) {
-  a->gone[at] = a->removed_to_kept[2 * at];
+  a->removed_ids[at] = a->removed_to_kept[2 * at];
   a->kept_ids[at] = a->removed_to_kept[2 * at + 1];
 }

@@ -1,9 +1,9 @@
-// One edge collapse: where it puts the vertex, what that costs, and whether it is allowed.
+// One edge collapse: where it puts the kept vertex, what that costs, and whether it is allowed.
 //
-// A surface is held as fans alone. Each vertex has a blade for each of its triangles, which names
-// the other two corners in order, and a blade for each edge of a line, which names its far end
-// twice. So a line is as if joined to one point outside the mesh, and the one link condition keeps
-// the topology of surface and lines alike (Dey, Edelsbrunner, Guha and Nekhayev).
+// The surface is stored as one-rings. A vertex has a link edge for each of its triangles, naming
+// the other two corners in order, and one for each of its feature edges, naming the far end twice.
+// Feature edges thus act as triangles to a point outside the mesh, so that one link condition keeps
+// the topology of both surface and features (Dey, Edelsbrunner, Guha and Nekhayev).
 #pragma once
 
 #include "kernels/math/quadric.h"
@@ -20,7 +20,7 @@ typedef struct {
   mp_quadric *quadrics;
   mp_gid *ids;
   uint8_t *classes; // An mp_vertex_class.
-  double *errors;   // How far the surface has strayed, by estimate.
+  double *errors;   // Estimated distance from the original surface.
 } mp_one_rings;
 
 typedef struct {
@@ -33,53 +33,48 @@ typedef struct {
 typedef struct {
   mp_lid removed, kept;
   mp_vec point;
-  double part; // Of the way from the survivor to the victim.
+  double part; // Where `point` lies on the edge: 0 at the kept vertex, 1 at the removed one.
   double cost;
 } mp_collapse;
 
-enum {
-  MP_MAX_LINK_EDGES = 64
-}; // Of both ends together. The checks take time as the square of this.
-enum { MP_MAX_SHEETS = 4 }; // Triangles on an edge that collapses.
+enum { MP_MAX_LINK_EDGES = 64 }; // Of both ends together; the checks are quadratic in it.
+enum { MP_MAX_SHEETS = 4 };      // Triangles on an edge that collapses.
 
-MP_INLINE const mp_link_edge *mp_one_ring_begin(const mp_one_rings *one_rings, mp_lid vert) {
-  return one_rings->link_edges + one_rings->layout.offsets[vert];
+MP_INLINE const mp_link_edge *mp_one_ring_begin(const mp_one_rings *rings, mp_lid vert) {
+  return rings->link_edges + rings->layout.offsets[vert];
 }
 
-MP_INLINE const mp_link_edge *mp_one_ring_end(const mp_one_rings *one_rings, mp_lid vert) {
-  return one_rings->link_edges + one_rings->layout.offsets[vert + 1];
+MP_INLINE const mp_link_edge *mp_one_ring_end(const mp_one_rings *rings, mp_lid vert) {
+  return rings->link_edges + rings->layout.offsets[vert + 1];
 }
 
-MP_INLINE bool mp_link_edge_has(mp_link_edge link_edge, mp_lid vert) {
-  return (link_edge.next == vert) | (link_edge.last == vert);
+MP_INLINE bool mp_link_edge_has(mp_link_edge link, mp_lid vert) {
+  return (link.next == vert) | (link.last == vert);
 }
 
-// Each collapse belongs to one blade. A vertex on a line goes only along it, and there either end
-// may be the victim; for any other edge the end with the lower id speaks.
-MP_INLINE bool mp_link_edge_proposes(const mp_one_rings *one_rings, mp_lid vert,
-                                     mp_link_edge link_edge) {
-  const int vertex_class = one_rings->classes[vert];
-  if (link_edge.next == link_edge.last)
+// Whether `vert` is the end that proposes collapsing its edge to `link.next`. A ridge vertex
+// proposes its own removal along each feature edge. Any other edge needs an interior end, and is
+// proposed by the end with the lower id.
+MP_INLINE bool mp_link_edge_proposes(const mp_one_rings *rings, mp_lid vert, mp_link_edge link) {
+  const int vertex_class = rings->classes[vert];
+  if (link.next == link.last)
     return vertex_class == MP_RIDGE_VERTEX;
-  return one_rings->ids[vert] < one_rings->ids[link_edge.next] &&
-         (vertex_class == MP_INTERIOR_VERTEX ||
-          one_rings->classes[link_edge.next] == MP_INTERIOR_VERTEX);
+  return rings->ids[vert] < rings->ids[link.next] &&
+         (vertex_class == MP_INTERIOR_VERTEX || rings->classes[link.next] == MP_INTERIOR_VERTEX);
 }
 
-// Two free vertices meet where the error is least, and the nearer one survives. Otherwise the one
-// that is held more firmly stays as it is.
-MP_INLINE mp_collapse mp_plan_collapse(const mp_one_rings *one_rings,
-                                       const mp_collapse_limits *limits, mp_lid vert,
-                                       mp_lid other) {
-  const mp_vec from = mp_vec_at(one_rings->points, vert), to = mp_vec_at(one_rings->points, other);
+// Two interior vertices meet where their Garland-Heckbert quadric error is least, and the nearer
+// one is kept. Otherwise the more constrained one is kept, and does not move.
+MP_INLINE mp_collapse mp_plan_collapse(const mp_one_rings *rings, const mp_collapse_limits *limits,
+                                       mp_lid vert, mp_lid other) {
+  const mp_vec from = mp_vec_at(rings->points, vert), to = mp_vec_at(rings->points, other);
   const mp_vec edge = mp_vec_sub(to, from);
   const double square = mp_vec_norm2(edge);
-  const bool is_free = one_rings->classes[vert] == MP_INTERIOR_VERTEX &&
-                       one_rings->classes[other] == MP_INTERIOR_VERTEX;
-  double part = is_free ? 0.5 : one_rings->classes[other] >= one_rings->classes[vert];
-  const mp_quadric sum =
-      mp_quadric_merge(&one_rings->quadrics[vert], mp_vec_scale(part, edge),
-                       &one_rings->quadrics[other], mp_vec_scale(part - 1, edge));
+  const bool is_free =
+      rings->classes[vert] == MP_INTERIOR_VERTEX && rings->classes[other] == MP_INTERIOR_VERTEX;
+  double part = is_free ? 0.5 : rings->classes[other] >= rings->classes[vert];
+  const mp_quadric sum = mp_quadric_merge(&rings->quadrics[vert], mp_vec_scale(part, edge),
+                                          &rings->quadrics[other], mp_vec_scale(part - 1, edge));
   mp_collapse collapse = {vert, other, part > 0 ? to : from, 0, sum.c};
   if (is_free) {
     const mp_vec step =
@@ -100,16 +95,15 @@ MP_INLINE mp_collapse mp_plan_collapse(const mp_one_rings *one_rings,
   return collapse;
 }
 
-// Lists the third corners of the edge's triangles. Returns how many, or -1 if they are too many or
-// not distinct.
-MP_INLINE int mp_find_opposites(const mp_one_rings *one_rings, mp_lid vert, mp_lid other,
+// Lists the edge's opposite vertices. Returns how many, or -1 if they are too many or one repeats.
+MP_INLINE int mp_find_opposites(const mp_one_rings *rings, mp_lid vert, mp_lid other,
                                 mp_lid opposites[MP_MAX_SHEETS]) {
   int count = 0;
-  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, vert);
-       link_edge < mp_one_ring_end(one_rings, vert); link_edge++) {
-    if (!mp_link_edge_has(*link_edge, other) || link_edge->next == link_edge->last)
+  for (const mp_link_edge *link = mp_one_ring_begin(rings, vert);
+       link < mp_one_ring_end(rings, vert); link++) {
+    if (!mp_link_edge_has(*link, other) || link->next == link->last)
       continue;
-    const mp_lid opposite = link_edge->next == other ? link_edge->last : link_edge->next;
+    const mp_lid opposite = link->next == other ? link->last : link->next;
     if (count == MP_MAX_SHEETS || mp_list_holds(opposites, count, opposite))
       return -1;
     opposites[count++] = opposite;
@@ -117,28 +111,25 @@ MP_INLINE int mp_find_opposites(const mp_one_rings *one_rings, mp_lid vert, mp_l
   return count;
 }
 
-// The link condition: the ends share no neighbour but the wings, and no blade.
-MP_INLINE bool mp_collapse_keeps_topology(const mp_one_rings *one_rings, mp_lid vert,
-                                          mp_lid other) {
+// The link condition: the ends share no link edge, and no neighbour but the opposite vertices.
+MP_INLINE bool mp_collapse_keeps_topology(const mp_one_rings *rings, mp_lid vert, mp_lid other) {
   mp_lid opposites[MP_MAX_SHEETS];
-  const int opposite_count = mp_find_opposites(one_rings, vert, other, opposites);
+  const int opposite_count = mp_find_opposites(rings, vert, other, opposites);
   if (opposite_count <= 0)
     return false;
-  const mp_link_edge *begin = mp_one_ring_begin(one_rings, other),
-                     *end = mp_one_ring_end(one_rings, other);
-  for (const mp_link_edge *own = mp_one_ring_begin(one_rings, vert);
-       own < mp_one_ring_end(one_rings, vert); own++) {
+  const mp_link_edge *begin = mp_one_ring_begin(rings, other), *end = mp_one_ring_end(rings, other);
+  for (const mp_link_edge *own = mp_one_ring_begin(rings, vert); own < mp_one_ring_end(rings, vert);
+       own++) {
     if (mp_link_edge_has(*own, other))
       continue;
     const bool next_is_opposite = mp_list_holds(opposites, opposite_count, own->next),
                last_is_opposite = mp_list_holds(opposites, opposite_count, own->last);
     bool clashes = false;
-    for (const mp_link_edge *link_edge = begin; link_edge < end; link_edge++) {
-      const bool has_next = mp_link_edge_has(*link_edge, own->next),
-                 has_last = mp_link_edge_has(*link_edge, own->last);
+    for (const mp_link_edge *link = begin; link < end; link++) {
+      const bool has_next = mp_link_edge_has(*link, own->next),
+                 has_last = mp_link_edge_has(*link, own->last);
       clashes |= (has_next & !next_is_opposite) | (has_last & !last_is_opposite) |
-                 (has_next & has_last &
-                  ((own->next == own->last) == (link_edge->next == link_edge->last)));
+                 (has_next & has_last & ((own->next == own->last) == (link->next == link->last)));
     }
     if (clashes)
       return false;
@@ -162,7 +153,7 @@ MP_INLINE mp_triangle_shape mp_shape_triangle(mp_vec apex, mp_vec next, mp_vec l
   return shape;
 }
 
-// How far a triangle falls short of the least angle: the limit's sine over its own, less 1.
+// How far a triangle falls short of the minimum angle: sin(minimum) / sin(its least angle) - 1.
 MP_INLINE double mp_thinness(const mp_triangle_shape *shape, double limit) {
   if (shape->normal_square > limit * shape->longer_squares)
     return 0;
@@ -175,32 +166,32 @@ MP_INLINE double mp_thinness(const mp_triangle_shape *shape, double limit) {
 typedef struct {
   double thinness_before, thinness_after;
   mp_vec old_normals;
-  double stray_squared; // From the planes of the triangles that it moves.
-  uint64_t turned[2];   // For the victim and the survivor, a bit for each blade that turns far.
+  double deviation_squared; // Of the new point from the planes of the triangles that move.
+  uint64_t turned[2];       // Removed end, then kept end: a bit for each triangle that turns far.
   bool flips, moves_a_flat_triangle;
 } mp_collapse_effect;
 
-MP_INLINE uint64_t mp_note_end(mp_collapse_effect *effect, const mp_one_rings *one_rings,
-                               double sliver_limit, mp_lid vert, mp_lid other, mp_vec point) {
+// Adds what moving `vert` to `point` does to its triangles. Returns its bits of `turned`.
+MP_INLINE uint64_t mp_add_end_effect(mp_collapse_effect *effect, const mp_one_rings *rings,
+                                     double sliver_limit, mp_lid vert, mp_lid other, mp_vec point) {
   const double far_turn = 0.93, flip = 0.15; // The squared cosines of 15 and 67 degrees.
-  const mp_vec apex = mp_vec_at(one_rings->points, vert);
-  const mp_link_edge *begin = mp_one_ring_begin(one_rings, vert),
-                     *end = mp_one_ring_end(one_rings, vert);
+  const mp_vec apex = mp_vec_at(rings->points, vert);
+  const mp_link_edge *begin = mp_one_ring_begin(rings, vert), *end = mp_one_ring_end(rings, vert);
   const bool moves = !mp_vec_equals(apex, point);
   uint64_t turned = 0;
-  for (const mp_link_edge *link_edge = begin; moves && link_edge < end; link_edge++) {
-    if (link_edge->next == link_edge->last)
+  for (const mp_link_edge *link = begin; moves && link < end; link++) {
+    if (link->next == link->last)
       continue;
-    const mp_vec next = mp_vec_at(one_rings->points, link_edge->next),
-                 last = mp_vec_at(one_rings->points, link_edge->last);
+    const mp_vec next = mp_vec_at(rings->points, link->next),
+                 last = mp_vec_at(rings->points, link->last);
     const mp_triangle_shape before = mp_shape_triangle(apex, next, last);
     const bool is_flat = !(before.normal_square > MP_FLAT_SINE_SQUARED * before.longer_squares);
     const double height = is_flat ? 0 : mp_vec_dot(before.normal, mp_vec_sub(point, apex));
     effect->thinness_before += mp_thinness(&before, sliver_limit);
     effect->old_normals = mp_vec_add(effect->old_normals, before.normal);
-    if (height * height > effect->stray_squared * before.normal_square)
-      effect->stray_squared = height * height / before.normal_square;
-    if (mp_link_edge_has(*link_edge, other))
+    if (height * height > effect->deviation_squared * before.normal_square)
+      effect->deviation_squared = height * height / before.normal_square;
+    if (mp_link_edge_has(*link, other))
       continue;
     const mp_triangle_shape after = mp_shape_triangle(point, next, last);
     const double along = mp_vec_dot(before.normal, after.normal);
@@ -208,13 +199,13 @@ MP_INLINE uint64_t mp_note_end(mp_collapse_effect *effect, const mp_one_rings *o
     effect->thinness_after += mp_thinness(&after, sliver_limit);
     effect->moves_a_flat_triangle |= is_flat;
     effect->flips |= !is_flat && !(along * fabs(along) > flip * straight);
-    turned |= (uint64_t)(is_flat || along * along < far_turn * straight) << (link_edge - begin);
+    turned |= (uint64_t)(is_flat || along * along < far_turn * straight) << (link - begin);
   }
   return turned;
 }
 
-// The cosine of the opening between two triangles that share a vertex, each given by its vertex
-// on the shared edge and its third.
+// The cosine of the dihedral angle between two triangles at `shared`: 1 if they are folded flat.
+// Each is given by the other end of the common edge (the hinge) and its opposite vertex.
 MP_INLINE double mp_opening(mp_vec shared, mp_vec hinge, mp_vec opposite, mp_vec other_hinge,
                             mp_vec other_opposite) {
   return mp_vec_dot(
@@ -227,55 +218,51 @@ MP_INLINE bool mp_is_an_end(const mp_collapse *collapse, mp_lid vert) {
   return vert == collapse->removed || vert == collapse->kept;
 }
 
-// Whether the triangle (end, shared, third) closes on one of its neighbours round `shared`, to
-// under 45 degrees. Small turns add up to folds, which no limit on one turn prevents.
-MP_INLINE bool mp_closes_on_neighbour(const mp_one_rings *one_rings, const mp_collapse *collapse,
+// Whether the collapse narrows the angle between triangle (end, shared, third) and a neighbour at
+// `shared` to under 45 degrees. Small turns add up to folds, which no limit on one turn prevents.
+MP_INLINE bool mp_closes_on_neighbour(const mp_one_rings *rings, const mp_collapse *collapse,
                                       mp_lid end, mp_lid shared, mp_lid third) {
-  const mp_vec pivot = mp_vec_at(one_rings->points, shared);
-  const mp_link_edge *begin = mp_one_ring_begin(one_rings, shared),
-                     *last = mp_one_ring_end(one_rings, shared);
-  for (const mp_link_edge *link_edge = begin; link_edge < last && last - begin <= MP_MAX_LINK_EDGES;
-       link_edge++) {
-    const bool next_is_hinge = link_edge->next == third || mp_is_an_end(collapse, link_edge->next);
-    if (next_is_hinge == (link_edge->last == third || mp_is_an_end(collapse, link_edge->last)))
+  const mp_vec pivot = mp_vec_at(rings->points, shared);
+  const mp_link_edge *begin = mp_one_ring_begin(rings, shared),
+                     *last = mp_one_ring_end(rings, shared);
+  for (const mp_link_edge *link = begin; link < last && last - begin <= MP_MAX_LINK_EDGES; link++) {
+    const bool next_is_hinge = link->next == third || mp_is_an_end(collapse, link->next);
+    if (next_is_hinge == (link->last == third || mp_is_an_end(collapse, link->last)))
       continue;
-    const mp_lid hinge = next_is_hinge ? link_edge->next : link_edge->last;
-    const mp_vec opposite =
-        mp_vec_at(one_rings->points, next_is_hinge ? link_edge->last : link_edge->next);
-    const mp_vec still = mp_vec_at(one_rings->points, third),
-                 old = mp_vec_at(one_rings->points, end);
+    const mp_lid hinge = next_is_hinge ? link->next : link->last;
+    const mp_vec opposite = mp_vec_at(rings->points, next_is_hinge ? link->last : link->next);
+    const mp_vec still = mp_vec_at(rings->points, third), old = mp_vec_at(rings->points, end);
     const double after = hinge == third
                              ? mp_opening(pivot, still, collapse->point, still, opposite)
                              : mp_opening(pivot, collapse->point, still, collapse->point, opposite);
     if (after > 0.7 &&
         after > 1e-9 + (hinge == third ? mp_opening(pivot, still, old, still, opposite)
                                        : mp_opening(pivot, old, still,
-                                                    mp_vec_at(one_rings->points, hinge), opposite)))
+                                                    mp_vec_at(rings->points, hinge), opposite)))
       return true;
   }
   return false;
 }
 
-MP_INLINE bool mp_end_folds(const mp_one_rings *one_rings, const mp_collapse *collapse, mp_lid end,
+MP_INLINE bool mp_end_folds(const mp_one_rings *rings, const mp_collapse *collapse, mp_lid end,
                             uint64_t turned) {
-  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, end); turned;
-       link_edge++, turned >>= 1)
+  for (const mp_link_edge *link = mp_one_ring_begin(rings, end); turned; link++, turned >>= 1)
     for (int side = 0; turned & 1 && side < 2; side++)
-      if (mp_closes_on_neighbour(one_rings, collapse, end, side ? link_edge->next : link_edge->last,
-                                 side ? link_edge->last : link_edge->next))
+      if (mp_closes_on_neighbour(rings, collapse, end, side ? link->next : link->last,
+                                 side ? link->last : link->next))
         return true;
   return false;
 }
 
-// A triangle with no area has no normal of its own to keep, so all must face as their sum did.
-MP_INLINE bool mp_end_faces(const mp_one_rings *one_rings, mp_lid vert, mp_lid other, mp_vec point,
+// Whether all triangles that remain at `vert` face `direction`. This replaces the flip test where a
+// triangle had no area, and so no normal to compare with.
+MP_INLINE bool mp_end_faces(const mp_one_rings *rings, mp_lid vert, mp_lid other, mp_vec point,
                             mp_vec direction) {
-  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, vert);
-       link_edge < mp_one_ring_end(one_rings, vert); link_edge++) {
-    const mp_triangle_shape shape =
-        mp_shape_triangle(point, mp_vec_at(one_rings->points, link_edge->next),
-                          mp_vec_at(one_rings->points, link_edge->last));
-    if (!mp_link_edge_has(*link_edge, other) &&
+  for (const mp_link_edge *link = mp_one_ring_begin(rings, vert);
+       link < mp_one_ring_end(rings, vert); link++) {
+    const mp_triangle_shape shape = mp_shape_triangle(point, mp_vec_at(rings->points, link->next),
+                                                      mp_vec_at(rings->points, link->last));
+    if (!mp_link_edge_has(*link, other) &&
         shape.normal_square > MP_FLAT_SINE_SQUARED * shape.longer_squares &&
         mp_vec_dot(shape.normal, direction) <= 0)
       return false;
@@ -283,30 +270,29 @@ MP_INLINE bool mp_end_faces(const mp_one_rings *one_rings, mp_lid vert, mp_lid o
   return true;
 }
 
-// How far a collapse along a line takes it from the victim.
-MP_INLINE double mp_feature_error_squared(const mp_one_rings *one_rings,
-                                          const mp_collapse *collapse) {
+// The squared distance from a removed ridge vertex to the line of the new feature edge.
+MP_INLINE double mp_feature_error_squared(const mp_one_rings *rings, const mp_collapse *collapse) {
   const mp_lid vert = collapse->removed;
-  const mp_vec offset = mp_vec_sub(mp_vec_at(one_rings->points, vert), collapse->point);
-  for (const mp_link_edge *link_edge = mp_one_ring_begin(one_rings, vert);
-       link_edge < mp_one_ring_end(one_rings, vert); link_edge++)
-    if (link_edge->next == link_edge->last && link_edge->next != collapse->kept)
+  const mp_vec offset = mp_vec_sub(mp_vec_at(rings->points, vert), collapse->point);
+  for (const mp_link_edge *link = mp_one_ring_begin(rings, vert);
+       link < mp_one_ring_end(rings, vert); link++)
+    if (link->next == link->last && link->next != collapse->kept)
       return mp_vec_norm2(mp_vec_cross(
-          offset, mp_vec_normalize(
-                      mp_vec_sub(mp_vec_at(one_rings->points, link_edge->next), collapse->point))));
+          offset,
+          mp_vec_normalize(mp_vec_sub(mp_vec_at(rings->points, link->next), collapse->point))));
   return 0;
 }
 
-MP_INLINE mp_collapse_effect mp_effect_of(const mp_one_rings *one_rings,
+MP_INLINE mp_collapse_effect mp_effect_of(const mp_one_rings *rings,
                                           const mp_collapse_limits *limits,
                                           const mp_collapse *collapse) {
   mp_collapse_effect effect = {0, 0, {0, 0, 0}, 0, {0, 0}, false, false};
-  if (one_rings->classes[collapse->removed] == MP_RIDGE_VERTEX)
-    effect.stray_squared = mp_feature_error_squared(one_rings, collapse);
+  if (rings->classes[collapse->removed] == MP_RIDGE_VERTEX)
+    effect.deviation_squared = mp_feature_error_squared(rings, collapse);
   for (int end = 0; end < 2; end++)
-    effect.turned[end] = mp_note_end(&effect, one_rings, limits->least_sine_squared,
-                                     end ? collapse->kept : collapse->removed,
-                                     end ? collapse->removed : collapse->kept, collapse->point);
+    effect.turned[end] = mp_add_end_effect(
+        &effect, rings, limits->least_sine_squared, end ? collapse->kept : collapse->removed,
+        end ? collapse->removed : collapse->kept, collapse->point);
   return effect;
 }
 
@@ -320,17 +306,17 @@ typedef enum {
   MP_OBSTACLES
 } mp_obstacle;
 
-// Sets the error that it would leave: the larger of its ends', plus its own stray.
-MP_INLINE mp_obstacle mp_obstacle_to(const mp_one_rings *one_rings,
-                                     const mp_collapse_limits *limits, const mp_collapse *collapse,
-                                     double *error) {
+// What forbids a collapse, if anything. Sets `error` to the larger of the ends' errors plus the
+// deviation that this collapse adds.
+MP_INLINE mp_obstacle mp_obstacle_to(const mp_one_rings *rings, const mp_collapse_limits *limits,
+                                     const mp_collapse *collapse, double *error) {
   const mp_lid removed = collapse->removed, kept = collapse->kept;
-  if (mp_ragged_length(&one_rings->layout, removed) + mp_ragged_length(&one_rings->layout, kept) >
+  if (mp_ragged_length(&rings->layout, removed) + mp_ragged_length(&rings->layout, kept) >
           MP_MAX_LINK_EDGES ||
-      !mp_collapse_keeps_topology(one_rings, removed, kept))
+      !mp_collapse_keeps_topology(rings, removed, kept))
     return MP_TOPOLOGY;
-  const mp_collapse_effect effect = mp_effect_of(one_rings, limits, collapse);
-  *error = MP_MAX(one_rings->errors[removed], one_rings->errors[kept]) + sqrt(effect.stray_squared);
+  const mp_collapse_effect effect = mp_effect_of(rings, limits, collapse);
+  *error = MP_MAX(rings->errors[removed], rings->errors[kept]) + sqrt(effect.deviation_squared);
   if (*error > limits->max_error)
     return MP_TOO_FAR;
   if (effect.flips)
@@ -339,9 +325,9 @@ MP_INLINE mp_obstacle mp_obstacle_to(const mp_one_rings *one_rings,
     return MP_TOO_THIN;
   for (int end = 0; end < 2; end++) {
     const mp_lid vert = end ? kept : removed, other = end ? removed : kept;
-    if (mp_end_folds(one_rings, collapse, vert, effect.turned[end]) ||
+    if (mp_end_folds(rings, collapse, vert, effect.turned[end]) ||
         (effect.moves_a_flat_triangle &&
-         !mp_end_faces(one_rings, vert, other, collapse->point, effect.old_normals)))
+         !mp_end_faces(rings, vert, other, collapse->point, effect.old_normals)))
       return MP_FOLD;
   }
   return MP_NO_OBSTACLE;

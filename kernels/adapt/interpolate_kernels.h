@@ -6,17 +6,18 @@
 
 typedef struct {
   mp_lid from, toward;
-  double part; // Of the way.
+  double part; // 0 at `from`, 1 at `toward`.
 } mp_edge_point;
 
 typedef struct {
   const mp_edge_point *sources;
   const void *values;
   int bytes, components;
-  void *blended; // A row for each source, or `values` itself, to change the rows `from`.
+  void *blended; // A row for each source; or `values` itself, to overwrite each row `from`.
 } mp_blend_values_args;
 
-// NaN is left out of the mean. It is only ever copied, as processors differ in the NaNs they make.
+// Interpolates linearly. If one end is NaN, the other is used. A NaN is only ever copied, never
+// computed, because processors differ in the NaNs that they make.
 MP_KERNEL(mp_blend_values, at) {
   const mp_edge_point source = a->sources[at / a->components];
   const int64_t from = (int64_t)source.from * a->components + at % a->components;

@@ -1,17 +1,17 @@
-// Building fans (collapse.h), and rebuilding them after a pass of collapses.
+// Building one-rings (collapse_rules.h), and rebuilding them after a pass of collapses.
 #pragma once
 
 #include "kernels/adapt/collapse_rules.h"
 #include "kernels/backend/launch.h"
 
-// What is known of a blade's collapse: the high bits of its cost, or one of these.
+// For each link edge, the high bits of the cost of collapsing to `next`, or one of the last three.
 typedef uint16_t mp_cost_bin;
 enum {
   MP_COST_BINS = 1 << 14,
-  MP_COST_BINS_AN_OCTAVE = 8,
-  MP_NEVER = 0xfffd,   // Until one of its ends changes.
-  MP_BLOCKED = 0xfffe, // Until a neighbour changes.
-  MP_STALE = 0xffff,
+  MP_COST_BINS_PER_OCTAVE = 8,
+  MP_NEVER = 0xfffd,   // Too long, or proposed elsewhere; holds until one of its ends changes.
+  MP_BLOCKED = 0xfffe, // Failed validation; holds until a neighbour changes.
+  MP_STALE = 0xffff,   // To be computed.
 };
 
 typedef struct {
@@ -20,16 +20,16 @@ typedef struct {
   mp_feature_edges features;
 } mp_one_ring_source;
 
-// False unless the cell is a triangle of three vertices.
+// The edge of `cell` opposite `vert`. False unless the cell is a triangle of distinct vertices.
 MP_INLINE bool mp_link_edge_of(const mp_cells *cells, mp_lid cell, int64_t vert,
-                               mp_link_edge *link_edge) {
+                               mp_link_edge *link) {
   if (cells->types[cell] != MP_TRIANGLE)
     return false;
   const mp_lid *verts = mp_cell_verts(cells, cell);
   const int corner = verts[0] == vert ? 0 : verts[1] == vert ? 1 : 2;
-  link_edge->next = verts[(corner + 1) % 3];
-  link_edge->last = verts[(corner + 2) % 3];
-  return link_edge->next != link_edge->last && !mp_link_edge_has(*link_edge, (mp_lid)vert);
+  link->next = verts[(corner + 1) % 3];
+  link->last = verts[(corner + 2) % 3];
+  return link->next != link->last && !mp_link_edge_has(*link, (mp_lid)vert);
 }
 
 typedef struct {
@@ -37,13 +37,13 @@ typedef struct {
   int32_t *lengths;
 } mp_measure_one_rings_args;
 
-// Counts the blades that are triangles.
+// Sets each one-ring's length. Counts the link edges that come from triangles.
 MP_REDUCER(mp_measure_one_rings, MP_OP_SUM, vert) {
   const mp_stars *stars = &a->source.stars;
   int32_t triangles = 0;
-  mp_link_edge link_edge;
+  mp_link_edge link;
   for (mp_off at = stars->layout.offsets[vert]; at < stars->layout.offsets[vert + 1]; at++)
-    triangles += mp_link_edge_of(&a->source.cells, stars->cells[at], vert, &link_edge);
+    triangles += mp_link_edge_of(&a->source.cells, stars->cells[at], vert, &link);
   a->lengths[vert] = triangles + mp_ragged_length(&a->source.features.layout, vert);
   return (uint64_t)triangles;
 }
@@ -52,38 +52,38 @@ typedef struct {
   mp_one_ring_source source;
   const double *weights; // May be NULL.
   bool pins_features;
-  mp_one_rings one_rings;
+  mp_one_rings rings;
 } mp_fill_one_rings_args;
 
-// Planes count by their triangles' areas.
+// Writes a vertex's link edges, class and quadric. The quadric sums its triangles' planes, weighted
+// by area, and its feature edges' lines, all divided by the square of the vertex's weight.
 MP_KERNEL(mp_fill_one_rings, vert) {
   const mp_stars *stars = &a->source.stars;
   const mp_feature_edges *features = &a->source.features;
   const double weight = a->weights ? a->weights[vert] : 1;
   const double scale = 1 / MP_MAX(weight * weight, 1e-12);
-  const mp_vec apex = mp_vec_at(a->one_rings.points, vert);
-  mp_link_edge *out = a->one_rings.link_edges + a->one_rings.layout.offsets[vert], link_edge;
+  const mp_vec apex = mp_vec_at(a->rings.points, vert);
+  mp_link_edge *out = a->rings.link_edges + a->rings.layout.offsets[vert], link;
   mp_quadric quadric = {0, 0, 0, 0, 0, 0, {0, 0, 0}, 0};
   for (mp_off at = stars->layout.offsets[vert]; at < stars->layout.offsets[vert + 1]; at++) {
-    if (!mp_link_edge_of(&a->source.cells, stars->cells[at], vert, &link_edge))
+    if (!mp_link_edge_of(&a->source.cells, stars->cells[at], vert, &link))
       continue;
-    *out++ = link_edge;
-    const mp_vec normal =
-        mp_vec_cross(mp_vec_sub(mp_vec_at(a->one_rings.points, link_edge.next), apex),
-                     mp_vec_sub(mp_vec_at(a->one_rings.points, link_edge.last), apex));
+    *out++ = link;
+    const mp_vec normal = mp_vec_cross(mp_vec_sub(mp_vec_at(a->rings.points, link.next), apex),
+                                       mp_vec_sub(mp_vec_at(a->rings.points, link.last), apex));
     if (mp_vec_norm2(normal) > 0)
       mp_quadric_add_plane(&quadric, normal, scale / mp_vec_norm(normal));
   }
   for (mp_off at = features->layout.offsets[vert]; at < features->layout.offsets[vert + 1]; at++) {
-    link_edge.next = link_edge.last = features->ends[at];
-    *out++ = link_edge;
-    mp_quadric_add_line(&quadric, mp_vec_sub(mp_vec_at(a->one_rings.points, link_edge.next), apex),
+    link.next = link.last = features->ends[at];
+    *out++ = link;
+    mp_quadric_add_line(&quadric, mp_vec_sub(mp_vec_at(a->rings.points, link.next), apex),
                         4 * scale);
   }
-  a->one_rings.quadrics[vert] = quadric;
+  a->rings.quadrics[vert] = quadric;
   const bool is_pinned =
       weight == 0 || (a->pins_features && features->classes[vert] != MP_INTERIOR_VERTEX);
-  a->one_rings.classes[vert] = is_pinned ? (uint8_t)MP_CORNER_VERTEX : features->classes[vert];
+  a->rings.classes[vert] = is_pinned ? (uint8_t)MP_CORNER_VERTEX : features->classes[vert];
 }
 
 typedef struct {
@@ -94,10 +94,9 @@ typedef struct {
   const mp_lid *old_to_new, *new_to_old;
 } mp_one_ring_change;
 
-MP_INLINE bool mp_link_edge_survives(const mp_one_ring_change *change, mp_link_edge link_edge,
+MP_INLINE bool mp_link_edge_survives(const mp_one_ring_change *change, mp_link_edge link,
                                      mp_lid partner) {
-  return !mp_link_edge_has(link_edge, partner) &&
-         change->partners[link_edge.next] != link_edge.last;
+  return !mp_link_edge_has(link, partner) && change->partners[link.next] != link.last;
 }
 
 typedef struct {
@@ -124,7 +123,8 @@ typedef struct {
   mp_cost_bin *cost_bins;
 } mp_merge_one_rings_args;
 
-// A survivor takes its own blades, then its victim's. A cost stands while both its ends do.
+// A kept vertex gets its own link edges, then the removed one's. An edge's cost goes stale if
+// either end collapsed, and a blocked edge's also if any neighbour of the vertex did.
 MP_KERNEL(mp_merge_one_rings, vert) {
   const mp_one_ring_change *change = &a->change;
   mp_lid end = change->new_to_old[vert], partner = change->partners[end];
@@ -136,11 +136,11 @@ MP_KERNEL(mp_merge_one_rings, vert) {
       if (!mp_link_edge_survives(change, old, partner))
         continue;
       const bool changes = (partner >= 0) | (change->partners[old.next] >= 0);
-      const mp_link_edge link_edge = {change->old_to_new[old.next], change->old_to_new[old.last]};
+      const mp_link_edge link = {change->old_to_new[old.next], change->old_to_new[old.last]};
       const mp_cost_bin cost_bin = partner >= 0 ? (mp_cost_bin)MP_STALE : change->cost_bins[at];
       is_near_change |= changes;
       has_blocked |= cost_bin == MP_BLOCKED;
-      a->link_edges[out] = link_edge;
+      a->link_edges[out] = link;
       a->cost_bins[out++] = changes ? (mp_cost_bin)MP_STALE : cost_bin;
     }
     MP_SWAP(end, partner);
@@ -155,6 +155,7 @@ typedef struct {
   mp_gid *new_ids;
 } mp_follow_kept_args;
 
+// A removed vertex takes the new id of its kept partner.
 MP_KERNEL(mp_follow_kept, vert) {
   if (!a->stays[vert])
     a->new_ids[vert] = a->new_ids[a->partners[vert]];
@@ -166,6 +167,7 @@ typedef struct {
   int32_t *lengths;
 } mp_scatter_lengths_args;
 
+// Writes each row's length at its vertex, which is the row itself if `row_to_vert` is NULL.
 MP_KERNEL(mp_scatter_lengths, row) {
   a->lengths[a->row_to_vert ? a->row_to_vert[row] : row] = mp_ragged_length(&a->layout, row);
 }

@@ -1,5 +1,5 @@
-// Splitting edges. A cell bisects its marked edges from the longest down, so two cells cut the
-// face that they share alike.
+// Splitting edges. A cell bisects its marked edges from the longest to the shortest, so two cells
+// cut their shared face in the same way.
 #pragma once
 
 #include "kernels/adapt/interpolate_kernels.h"
@@ -17,23 +17,23 @@ MP_INLINE void mp_ends_of(const mp_edges *edges, int64_t side, mp_lid ends[2]) {
                ends);
 }
 
-// Orders all edges of the mesh, the same way in every cell.
+// A total order of the edges that every cell agrees on: longest first, then by the ends' ids.
 typedef struct {
   double square;
   mp_gid low, high;
-} mp_edge_rank;
+} mp_edge_order;
 
-MP_INLINE mp_edge_rank mp_rank_edge(const mp_edges *edges, int64_t side) {
+MP_INLINE mp_edge_order mp_edge_order_of(const mp_edges *edges, int64_t side) {
   mp_lid ends[2];
   mp_ends_of(edges, side, ends);
   const mp_gid one = mp_vert_id(&edges->ids, ends[0]), other = mp_vert_id(&edges->ids, ends[1]);
-  const mp_edge_rank rank = {mp_vec_norm2(mp_vec_sub(mp_vec_at(edges->points, ends[0]),
-                                                     mp_vec_at(edges->points, ends[1]))),
-                             MP_MIN(one, other), MP_MAX(one, other)};
+  const mp_edge_order rank = {mp_vec_norm2(mp_vec_sub(mp_vec_at(edges->points, ends[0]),
+                                                      mp_vec_at(edges->points, ends[1]))),
+                              MP_MIN(one, other), MP_MAX(one, other)};
   return rank;
 }
 
-MP_INLINE bool mp_edge_precedes(mp_edge_rank a, mp_edge_rank b) {
+MP_INLINE bool mp_edge_precedes(mp_edge_order a, mp_edge_order b) {
   if (a.square != b.square)
     return a.square > b.square;
   return a.low != b.low ? a.low < b.low : a.high < b.high;
@@ -45,7 +45,7 @@ typedef struct {
   bool is_float32;
 } mp_edge_rule;
 
-// A limit is raised to where rounding no longer decides, so that splitting always ends.
+// A limit near the coordinates' rounding error is raised above it, so that splitting always ends.
 MP_INLINE bool mp_edge_is_too_long(const double *points, const mp_edge_rule *rule,
                                    const mp_lid ends[2]) {
   const mp_vec one = mp_vec_at(points, ends[0]), other = mp_vec_at(points, ends[1]);
@@ -96,8 +96,8 @@ typedef struct {
   int32_t *is_marked;
 } mp_mark_longest_edges_args;
 
-// A cell that splits any edge splits its longest too, which bounds how thin cells get. Marks only
-// ever rise, so the end of this iteration does not depend on timing. Nonzero if one rose.
+// A step of Rivara's closure: a cell that splits any edge splits its longest too, which bounds how
+// thin cells get. Marks are only added, so timing cannot change the end. Nonzero if it added one.
 MP_REDUCER(mp_mark_longest_edges, MP_OP_OR, cell) {
   const mp_edges *edges = &a->edges;
   const int type = edges->list.cells.types[cell];
@@ -111,7 +111,7 @@ MP_REDUCER(mp_mark_longest_edges, MP_OP_OR, cell) {
     return 0;
   mp_lid longest = first;
   for (mp_lid side = first + 1; side < end; side++)
-    if (mp_edge_precedes(mp_rank_edge(edges, side), mp_rank_edge(edges, longest)))
+    if (mp_edge_precedes(mp_edge_order_of(edges, side), mp_edge_order_of(edges, longest)))
       longest = side;
   int32_t *mark = &a->is_marked[edges->side_to_edge[longest]];
   const bool rises = !mp_atomic_load(mark);
@@ -126,6 +126,7 @@ typedef struct {
   mp_lid *first_parents;
 } mp_list_midpoints_args;
 
+// The ends of each midpoint's edge, with the lower id first.
 MP_KERNEL(mp_list_midpoints, midpoint) {
   mp_lid ends[2];
   mp_ends_of(&a->edges, a->midpoint_to_side[midpoint], ends);
@@ -135,7 +136,7 @@ MP_KERNEL(mp_list_midpoints, midpoint) {
   a->first_parents[midpoint] = source.from;
 }
 
-// A simplex's children. Their corners are its own, from 0, or the middles of its edges, from 4.
+// A simplex's children. Their corners are its own, from 0, or its edges' midpoints, from 4.
 typedef struct {
   int count;
   uint8_t corners[8][4];
@@ -143,8 +144,8 @@ typedef struct {
 
 // clang-format off
 MP_TABLE mp_children mp_quartered_triangle = {4, {{0, 4, 6}, {4, 1, 5}, {6, 5, 2}, {4, 5, 6}}};
-// Four corners and an octahedron, which is cut round one of its three diagonals.
-MP_TABLE mp_children mp_quartered_tets[3] = {
+// Four corner tets, and an octahedron that is cut into four round one of its three diagonals.
+MP_TABLE mp_children mp_subdivided_tets[3] = {
   {8, {{0, 4, 6, 7}, {4, 1, 5, 8}, {6, 5, 2, 9}, {7, 8, 9, 3},
        {4, 9, 5, 6}, {4, 9, 6, 7}, {4, 9, 7, 8}, {4, 9, 8, 5}}},
   {8, {{0, 4, 6, 7}, {4, 1, 5, 8}, {6, 5, 2, 9}, {7, 8, 9, 3},
@@ -186,29 +187,29 @@ MP_INLINE void mp_bisect_children(mp_children *children, int corners, int edge) 
   }
 }
 
-// `is_marked` is NULL to split every edge at once, into children like their parent.
+// Bisects the marked edges. With `is_marked` NULL, subdivides regularly (red refinement).
 MP_INLINE mp_children mp_split_simplex(const mp_edges *edges, const int32_t *is_marked,
                                        int64_t cell) {
   const int type = edges->list.cells.types[cell];
   if (!is_marked && type == MP_TRIANGLE)
     return mp_quartered_triangle;
   if (!is_marked && type == MP_TET)
-    return mp_quartered_tets[mp_shortest_diagonal(edges->points,
-                                                  mp_cell_verts(&edges->list.cells, cell))];
+    return mp_subdivided_tets[mp_shortest_diagonal(edges->points,
+                                                   mp_cell_verts(&edges->list.cells, cell))];
   const int corners = type == MP_TET ? 4 : type == MP_TRIANGLE ? 3 : 2;
   const mp_lid first = edges->first_sides[cell];
-  mp_edge_rank ranks[6];
+  mp_edge_order orders[6];
   int pending = 0;
   for (int edge = 0; edge < mp_side_count(false, type, corners); edge++)
     if (!is_marked || is_marked[edges->side_to_edge[first + edge]]) {
-      ranks[edge] = mp_rank_edge(edges, first + edge);
+      orders[edge] = mp_edge_order_of(edges, first + edge);
       pending |= 1 << edge;
     }
   mp_children children = {1, {{0, 1, 2, 3}}};
   while (pending) {
     int next = -1;
     for (int edge = 0; edge < 6; edge++)
-      if (pending >> edge & 1 && (next < 0 || mp_edge_precedes(ranks[edge], ranks[next])))
+      if (pending >> edge & 1 && (next < 0 || mp_edge_precedes(orders[edge], orders[next])))
         next = edge;
     mp_bisect_children(&children, corners, next);
     pending &= ~(1 << next);
@@ -239,7 +240,7 @@ typedef struct {
   int32_t *lengths;
 } mp_measure_children_args;
 
-// A polyline stays one cell, and grows.
+// Each child's number of corners. A polyline stays one cell, and gains its midpoints.
 MP_KERNEL(mp_measure_children, child) {
   const mp_edges *edges = &a->edges;
   const mp_lid cell = a->child_to_cell[child];
@@ -259,6 +260,7 @@ typedef struct {
   mp_gid *corners;
 } mp_write_children_args;
 
+// Writes the corners of a cell's children, as global ids.
 MP_KERNEL(mp_write_children, cell) {
   const mp_edges *edges = &a->edges;
   const int type = edges->list.cells.types[cell];
@@ -292,8 +294,8 @@ typedef struct {
   bool is_uniform;
 } mp_estimate_children_args;
 
-// Fewer cells than refinement will make of this one: no cell with such short edges is larger than a
-// regular one. The cap keeps the sum within 64 bits.
+// A lower bound on the cells that refinement makes of this one, since no cell with edges of at most
+// `size` is larger than a square or cube of that side. The cap keeps the sum within 64 bits.
 MP_REDUCER(mp_estimate_children, MP_OP_SUM, cell) {
   const int type = a->cells.types[cell], dimension = mp_type_dimension(type);
   if (!mp_type_splits(type))

@@ -21,6 +21,7 @@ typedef struct {
   uint64_t *labels;
 } mp_mix_tags_args;
 
+// Hashes each tag into its cell's label.
 MP_KERNEL(mp_mix_tags, at) {
   uint64_t *label = &a->labels[a->tag_to_cell[at]];
   *label = mp_hash_pair(*label, a->tags[at]);
@@ -32,7 +33,7 @@ typedef struct {
   int64_t *weights, *labels;
 } mp_weigh_faces_args;
 
-// Only two faces of solids, and nothing else, weigh 2 together.
+// A solid's face weighs 1 and any other cell 3, so a sum of 2 means just two solids meet there.
 MP_KERNEL(mp_weigh_faces, side) {
   const mp_lid cell = a->list.side_to_cell[side];
   a->weights[side] = mp_type_is_solid(a->list.cells.types[cell]) ? 1 : 3;
@@ -45,6 +46,7 @@ typedef struct {
   int32_t *is_chosen;
 } mp_choose_boundary_faces_args;
 
+// Chooses the first copy of each face, unless it lies between just two solids of one label.
 MP_KERNEL(mp_choose_boundary_faces, side) {
   a->is_chosen[side] =
       a->side_to_first[side] == side &&
@@ -58,6 +60,7 @@ typedef struct {
   int32_t *is_chosen;
 } mp_flag_sliders_args;
 
+// Flags the boundary's vertices of one class, which slide on its feature edges or faces.
 MP_KERNEL(mp_flag_sliders, vert) {
   a->is_chosen[vert] = a->features.classes[vert] == a->vertex_class &&
                        mp_ragged_length(&a->features.layout, vert) > 0 &&
@@ -70,10 +73,10 @@ typedef struct {
   const mp_gid *ids;
   const double *points;
   mp_triangle *triangles;
-} mp_make_line_triangles_args;
+} mp_make_feature_segments_args;
 
-// Two for each vertex on a line.
-MP_KERNEL(mp_make_line_triangles, at) {
+// Both feature edges of each ridge vertex, as degenerate triangles with the lower id first.
+MP_KERNEL(mp_make_feature_segments, at) {
   const mp_lid vert = a->slider_to_vert[at / 2];
   const mp_lid other = a->features.ends[a->features.layout.offsets[vert] + at % 2];
   const bool is_first = a->ids[vert] < a->ids[other];

@@ -1,4 +1,4 @@
-// Closest points on a set of triangles, through a tree of boxes.
+// Closest points on a set of triangles, through a bounding volume hierarchy.
 #pragma once
 
 #include "kernels/array/hilbert.h"
@@ -19,8 +19,8 @@ typedef struct {
 
 enum { MP_BRANCHES = 4, MP_MAX_TREE_LEVELS = 17 };
 
-// The shards lie along a Hilbert curve. A box of level 0 holds the next 4 of them, and one of a
-// higher level the next 4 boxes below it, so the tree needs no links.
+// The triangles are sorted along a Hilbert curve. A box of level 0 bounds 4 consecutive triangles,
+// and a higher box 4 consecutive boxes of the level below, so the tree needs no pointers.
 typedef struct {
   mp_lid triangle_count;
   mp_triangle *triangles;
@@ -30,11 +30,12 @@ typedef struct {
   mp_box extent;
 } mp_bvh;
 
+// The Hilbert key of the centre of each triangle's bounding box.
 uint64_t *mp_triangle_keys(const mp_triangle *triangles, mp_lid count, const mp_box *extent,
                            int levels);
 
-// Takes the shards, which lie within `extent`.
-mp_bvh mp_bvh_create(mp_triangle *triangles, mp_lid count, const mp_box *extent);
+// The triangles must lie within `extent`.
+mp_bvh mp_bvh_create(MP_TAKES mp_triangle *triangles, mp_lid count, const mp_box *extent);
 void mp_bvh_free(mp_bvh *bvh);
 
 // Replaces each hit by a closer one, if there is one.

@@ -32,8 +32,8 @@ MP_INLINE bool mp_hit_is_closer(const mp_hit *hit, const mp_hit *other) {
   return a.x != b.x ? a.x < b.x : a.y != b.y ? a.y < b.y : a.z < b.z;
 }
 
-// Held within the shard's box, a point is never nearer than any box round it, even after rounding.
-// So the search finds what a test of every shard would, however the shards are grouped.
+// Keeps `point` if it is the closest yet. Clamped to its triangle's box, it is never nearer than an
+// enclosing box, even after rounding. So any tree finds what testing every triangle would.
 MP_INLINE void mp_offer(mp_hit *best, mp_vec query, mp_vec point, const mp_box *bounds) {
   mp_hit hit = {mp_vec_add(mp_clamp(point, bounds), mp_vec_of(0, 0, 0)), 0}; // -0 + 0 is 0.
   hit.square = mp_vec_norm2(mp_vec_sub(hit.point, query));
@@ -93,6 +93,7 @@ typedef struct {
   int level;
 } mp_bound_level_args;
 
+// Computes one level's boxes from the level below, or from the triangles.
 MP_KERNEL(mp_bound_level, box) {
   const mp_bvh *bvh = &a->bvh;
   const double far = (double)INFINITY;
@@ -137,6 +138,7 @@ typedef struct {
   mp_hit *hits;
 } mp_search_tree_args;
 
+// A depth-first branch-and-bound search, which starts from the hit that the point already has.
 MP_KERNEL(mp_search_tree, at) {
   const mp_bvh *bvh = &a->bvh;
   const mp_vec query = mp_vec_at(a->points, a->order[at]);

@@ -1,16 +1,16 @@
-// Making shards of cells, and finding the ranks that a query must visit.
+// Turning cells into a tree's triangles, and finding the ranks that a query must visit.
 #pragma once
 
 #include "kernels/geometry/bvh_kernels.h"
 #include "kernels/mesh/cells.h"
 
 typedef struct {
-  mp_cells cells; // Their polygons are triangles.
+  mp_cells cells; // Triangulated already.
   int dimension;
   int32_t *counts;
-} mp_count_triangles_args;
+} mp_count_tree_triangles_args;
 
-MP_KERNEL(mp_count_triangles, cell) {
+MP_KERNEL(mp_count_tree_triangles, cell) {
   a->counts[cell] = mp_type_dimension(a->cells.types[cell]) == a->dimension
                         ? mp_ragged_length(&a->cells.layout, cell) - a->dimension
                         : 0;
@@ -24,6 +24,7 @@ typedef struct {
   mp_triangle *triangles;
 } mp_make_triangles_args;
 
+// A segment or a point becomes a triangle that repeats a corner.
 MP_KERNEL(mp_make_triangles, at) {
   const mp_lid cell = a->triangle_to_cell[at];
   const mp_lid *verts = mp_cell_verts(&a->cells, cell) + (at - a->first_triangles[cell]);
@@ -50,7 +51,7 @@ typedef struct {
   mp_box root, boxes[MP_RANK_BOXES];
 } mp_rank_boxes;
 
-// Infinite if it is more than `limit`.
+// The squared distance to the rank's nearest box; infinite if that is more than `limit`.
 MP_INLINE double mp_rank_boxes_gap(const mp_rank_boxes *of_rank, mp_vec query, double limit) {
   double least = (double)INFINITY;
   if (of_rank->count == 0 || mp_gap_square(query, &of_rank->root) > limit)
@@ -95,7 +96,7 @@ typedef struct {
   uint64_t *copy_to_rank;
 } mp_find_rival_ranks_args;
 
-// The other ranks that may hold something as close.
+// Counts or lists the other ranks that may hold a point at least as close as the query's hit.
 MP_KERNEL(mp_find_rival_ranks, at) {
   int32_t count = 0;
   for (int rank = 0; rank < a->queries.ranks; rank++) {

@@ -5,35 +5,34 @@
 #include "kernels/backend/launch.h"
 #include "kernels/geometry/jacobian.h"
 
-// The scaled Jacobian; for a larger polygon, only the side that it faces.
-MP_INLINE double mp_guarded_quality(const mp_quality_context *quality_context, int64_t cell,
+// The scaled Jacobian. A polygon of over four corners has 1 if it faces the right way, else 0.
+MP_INLINE double mp_guarded_quality(const mp_quality_context *context, int64_t cell,
                                     const double *start, const double *points) {
-  const mp_cell_frame frame = mp_cell_frame_of(quality_context, cell, start, true);
-  const mp_lid *verts = mp_cell_verts(&quality_context->cells, cell);
-  const int kind = mp_kind_of(&quality_context->cells, cell);
+  const mp_cell_frame frame = mp_cell_frame_of(context, cell, start, true);
+  const mp_lid *verts = mp_cell_verts(&context->cells, cell);
+  const int kind = mp_kind_of(&context->cells, cell);
   if ((unsigned)kind < MP_NO_CORNERS)
     return mp_scaled_jacobian(kind, verts, points, &frame);
-  const int corners = mp_ragged_length(&quality_context->cells.layout, cell);
-  return frame.hand * mp_vec_dot(frame.up, mp_polygon_normal(points, verts, corners)) > 0;
+  const int corners = mp_ragged_length(&context->cells.layout, cell);
+  return frame.sign * mp_vec_dot(frame.up, mp_polygon_normal(points, verts, corners)) > 0;
 }
 
 typedef struct {
-  mp_quality_context quality_context;
+  mp_quality_context context;
   const double *start, *points;
 } mp_min_quality_args;
 
-// As ordered bits.
+// The least quality, as mp_ordered_bits_of gives it.
 MP_REDUCER(mp_min_quality, MP_OP_MIN, cell) {
-  return mp_has_quality(&a->quality_context, cell)
-             ? mp_ordered_bits_of(
-                   mp_guarded_quality(&a->quality_context, cell, a->start, a->points) + 0.0)
+  return mp_has_quality(&a->context, cell)
+             ? mp_ordered_bits_of(mp_guarded_quality(&a->context, cell, a->start, a->points) + 0.0)
              : MP_NOTHING;
 }
 
 typedef struct {
   const double *start, *targets;
   double *points;
-  double *shares; // Of the way to its target that each own vertex goes.
+  double *shares; // The fraction of the way to its target that each own vertex goes.
   uint8_t *retreats;
   int32_t *has_moved, *must_retreat;
 } mp_advance;
@@ -55,26 +54,26 @@ MP_KERNEL(mp_begin_advance, vert) {
 typedef struct {
   mp_advance advance;
   mp_lid owned;
-  mp_quality_context quality_context;
+  mp_quality_context context;
   double floor;
 } mp_check_cells_args;
 
+// Flags a cell's own vertices to retreat if the cell falls below the floor, or was valid and has
+// become worse and nearly degenerate or inverted.
 MP_KERNEL(mp_check_cells, cell) {
   const mp_advance *advance = &a->advance;
-  const mp_lid *verts = mp_cell_verts(&a->quality_context.cells, cell);
-  const int corners = mp_ragged_length(&a->quality_context.cells.layout, cell);
+  const mp_lid *verts = mp_cell_verts(&a->context.cells, cell);
+  const int corners = mp_ragged_length(&a->context.cells.layout, cell);
   int32_t has_moved = 0;
   for (int corner = 0; corner < corners; corner++)
     has_moved |= advance->has_moved[verts[corner]];
-  if (!has_moved || !mp_has_quality(&a->quality_context, cell))
+  if (!has_moved || !mp_has_quality(&a->context, cell))
     return;
   const double clearly_valid = 1e-3;
-  const double quality =
-      mp_guarded_quality(&a->quality_context, cell, advance->start, advance->points);
+  const double quality = mp_guarded_quality(&a->context, cell, advance->start, advance->points);
   if (quality >= a->floor && quality >= clearly_valid)
     return;
-  const double before =
-      mp_guarded_quality(&a->quality_context, cell, advance->start, advance->start);
+  const double before = mp_guarded_quality(&a->context, cell, advance->start, advance->start);
   if (quality >= a->floor && (before <= 0 || quality >= before))
     return;
   for (int corner = 0; corner < corners; corner++)
@@ -87,7 +86,7 @@ typedef struct {
   double max_move;
 } mp_retreat_args;
 
-// Counts the vertices that go back.
+// Halves a flagged vertex's move, or shortens one that exceeds `max_move`. Counts those vertices.
 MP_REDUCER(mp_retreat, MP_OP_SUM, vert) {
   const mp_advance *advance = &a->advance;
   const bool must_retreat = advance->must_retreat[vert];
@@ -113,6 +112,7 @@ typedef struct {
   int32_t *is_under_way;
 } mp_flag_under_way_args;
 
+// Flags the vertices that have just moved, but not all the way back to their start.
 MP_KERNEL(mp_flag_under_way, vert) {
   a->is_under_way[vert] = a->advance.has_moved[vert] && a->advance.shares[vert] > 0;
 }

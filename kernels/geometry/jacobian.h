@@ -7,7 +7,7 @@
 #define MP_SQRT_2 1.4142135623730951
 #define MP_TWO_OVER_SQRT_3 1.1547005383792517
 
-// Each corner is its own vertex and its neighbours, in right-handed order. A simplex needs one.
+// A corner is a vertex and then its neighbours, in right-handed order. A simplex needs only one.
 typedef struct {
   int8_t count, verts[8][4];
 } mp_corner_list;
@@ -43,8 +43,8 @@ MP_INLINE int mp_corner_kind(int type, int corners) {
   return corners == 3 ? MP_TRIANGLE_CORNERS : MP_QUAD_CORNERS;
 }
 
-// Copies a corner. Where a hex repeats a vertex to stand for a wedge, the edge of no length gives
-// way to the one that goes on from there. Returns false if the corner still repeats a vertex.
+// Copies a corner from the table. Where a hex repeats a vertex to stand for a wedge, the edge of
+// zero length is replaced by the next edge from its far end. False if a vertex still repeats.
 MP_INLINE bool mp_unfold_corner(int kind, int at, const mp_lid *verts, int8_t corner[4]) {
   memcpy(corner, mp_corner_lists[kind].verts[at], 4);
   for (int edge = 1; kind == MP_HEX_CORNERS && edge < 4; edge++) {
@@ -100,11 +100,11 @@ MP_INLINE double mp_hex_centre_jacobian(const double *points, const mp_lid *vert
   return mp_scaled_volume(axes[0], axes[1], axes[2]);
 }
 
-// How a cell is judged.
+// The orientation against which a cell's quality is measured.
 typedef struct {
-  double hand;  // -1 if it is listed mirrored.
+  double sign;  // -1 if it is listed mirrored.
   mp_vec up;    // For a polygon: the unit normal that it should have.
-  bool unfolds; // Otherwise a corner that repeats a vertex scores 0.
+  bool unfolds; // Use mp_unfold_corner. Otherwise a corner that repeats a vertex has quality 0.
 } mp_cell_frame;
 
 MP_INLINE double mp_corner_jacobian(int kind, const int8_t *corner, const mp_lid *verts,
@@ -113,22 +113,22 @@ MP_INLINE double mp_corner_jacobian(int kind, const int8_t *corner, const mp_lid
   const mp_vec a = mp_vec_sub(mp_vec_at(points, verts[corner[1]]), apex),
                b = mp_vec_sub(mp_vec_at(points, verts[corner[2]]), apex);
   if (kind == MP_TRIANGLE_CORNERS)
-    return frame->hand * mp_triangle_jacobian(a, b, frame->up);
+    return frame->sign * mp_triangle_jacobian(a, b, frame->up);
   const mp_vec c =
       corner[3] < 0 ? frame->up : mp_vec_sub(mp_vec_at(points, verts[corner[3]]), apex);
   if (kind == MP_TET_CORNERS || kind == MP_PYRAMID_CORNERS)
-    return frame->hand * mp_tet_jacobian(a, b, c);
-  return frame->hand * mp_scaled_volume(a, b, c);
+    return frame->sign * mp_tet_jacobian(a, b, c);
+  return frame->sign * mp_scaled_volume(a, b, c);
 }
 
-// For a cell that has corners. No inverted or collapsed cell scores above 0.
+// `kind` must not be MP_NO_CORNERS. An inverted or collapsed cell gets 0 or less.
 MP_INLINE double mp_scaled_jacobian(int kind, const mp_lid *verts, const double *points,
                                     const mp_cell_frame *frame) {
   if (kind == MP_QUAD_CORNERS &&
       mp_vec_equals(mp_vec_at(points, verts[2]), mp_vec_at(points, verts[3])))
     kind = MP_TRIANGLE_CORNERS;
   const mp_corner_list *list = &mp_corner_lists[kind];
-  double least = kind == MP_HEX_CORNERS ? frame->hand * mp_hex_centre_jacobian(points, verts) : 2;
+  double least = kind == MP_HEX_CORNERS ? frame->sign * mp_hex_centre_jacobian(points, verts) : 2;
   for (int at = 0; at < list->count; at++) {
     int8_t unfolded[4];
     const bool unfolds = list->count > 1 && frame->unfolds;
@@ -145,24 +145,22 @@ MP_INLINE double mp_scaled_jacobian(int kind, const mp_lid *verts, const double 
   return least == 2 ? 0 : kind == MP_WEDGE_CORNERS ? MP_TWO_OVER_SQRT_3 * least : least;
 }
 
-// What is known of a mesh's cells that says how to judge each.
+// What is needed to find the frame of each of a mesh's cells.
 typedef struct {
   mp_cells cells;
   const int32_t *is_mirrored; // May be NULL.
   bool is_volume;
-  int flat_axis; // Below 0 for a volume or a curved surface.
+  int flat_axis; // A planar mesh's normal axis; below 0 for a volume or a curved surface.
 } mp_quality_context;
 
 // A polygon on a curved surface should face as it does in `points`.
-MP_INLINE mp_cell_frame mp_cell_frame_of(const mp_quality_context *quality_context, int64_t cell,
+MP_INLINE mp_cell_frame mp_cell_frame_of(const mp_quality_context *context, int64_t cell,
                                          const double *points, bool unfolds) {
-  mp_cell_frame frame = {quality_context->is_mirrored && quality_context->is_mirrored[cell] ? -1.0
-                                                                                            : 1.0,
-                         mp_axis(quality_context->flat_axis), unfolds};
-  if (quality_context->flat_axis < 0 && mp_type_is_polygon(quality_context->cells.types[cell]))
-    frame.up =
-        mp_vec_normalize(mp_polygon_normal(points, mp_cell_verts(&quality_context->cells, cell),
-                                           mp_ragged_length(&quality_context->cells.layout, cell)));
+  mp_cell_frame frame = {context->is_mirrored && context->is_mirrored[cell] ? -1.0 : 1.0,
+                         mp_axis(context->flat_axis), unfolds};
+  if (context->flat_axis < 0 && mp_type_is_polygon(context->cells.types[cell]))
+    frame.up = mp_vec_normalize(mp_polygon_normal(points, mp_cell_verts(&context->cells, cell),
+                                                  mp_ragged_length(&context->cells.layout, cell)));
   return frame;
 }
 
@@ -170,8 +168,8 @@ MP_INLINE int mp_kind_of(const mp_cells *cells, int64_t cell) {
   return mp_corner_kind(cells->types[cell], mp_ragged_length(&cells->layout, cell));
 }
 
-// Whether the cell is of the mesh's own dimension, and no tagged facet or line.
-MP_INLINE bool mp_has_quality(const mp_quality_context *quality_context, int64_t cell) {
-  const int type = quality_context->cells.types[cell];
-  return quality_context->is_volume ? mp_type_is_solid(type) : mp_type_is_polygon(type);
+// Whether the cell has the mesh's own dimension, unlike a tagged facet or line.
+MP_INLINE bool mp_has_quality(const mp_quality_context *context, int64_t cell) {
+  const int type = context->cells.types[cell];
+  return context->is_volume ? mp_type_is_solid(type) : mp_type_is_polygon(type);
 }

@@ -33,7 +33,7 @@ typedef struct {
   void *normals;
 } mp_finish_normals_args;
 
-// Counts the vertices that have no normal.
+// Normalizes the sums. Counts the vertices that have no normal.
 MP_REDUCER(mp_finish_normals, MP_OP_SUM, vert) {
   const int64_t *sum = a->sums + 3 * vert;
   const mp_vec normal = mp_vec_normalize(mp_vec_of((double)sum[0], (double)sum[1], (double)sum[2]));

@@ -10,11 +10,11 @@ MP_INLINE double mp_solid_volume(const mp_cells *cells, int64_t cell, const doub
   for (int face = 0; face < mp_solid_of(cells->types[cell])->faces; face++) {
     mp_lid verts[4];
     const int count = mp_side_verts(cells, cell, true, face, verts);
-    mp_vec middle = mp_vec_of(0, 0, 0);
+    mp_vec centre = mp_vec_of(0, 0, 0);
     for (int at = 0; at < count; at++)
-      middle = mp_vec_add(middle, mp_vec_sub(mp_vec_at(points, verts[at]), origin));
+      centre = mp_vec_add(centre, mp_vec_sub(mp_vec_at(points, verts[at]), origin));
     if (count > 0)
-      sum += mp_vec_dot(middle, mp_polygon_normal(points, verts, count)) / count;
+      sum += mp_vec_dot(centre, mp_polygon_normal(points, verts, count)) / count;
   }
   return sum;
 }
@@ -28,6 +28,7 @@ typedef struct {
   int64_t *signs;
 } mp_sign_cells_args;
 
+// The sign of each cell's volume or area. Returns the MP_SEEN_ bits of the signs that occur.
 MP_REDUCER(mp_sign_cells, MP_OP_OR, cell) {
   const int type = a->cells.types[cell];
   double size = 0;
@@ -41,7 +42,8 @@ MP_REDUCER(mp_sign_cells, MP_OP_OR, cell) {
   return size > 0 ? MP_SEEN_POSITIVE : size < 0 ? MP_SEEN_NEGATIVE : 0;
 }
 
-// Each cell is two nodes of a graph: itself at twice its id, and its mirror image after that.
+// Each cell gives two nodes of a graph, its images: 2 * id as it is listed, and 2 * id + 1
+// mirrored. Images that fit together are linked, so a component is one consistent orientation.
 typedef struct {
   const mp_lid *side_to_cell;
   const uint8_t *senses;
@@ -49,7 +51,7 @@ typedef struct {
   int64_t *nodes;
 } mp_name_side_nodes_args;
 
-// The image that runs round the side in the first sense.
+// For each side, the image of its cell in which the side has sense 0.
 MP_KERNEL(mp_name_side_nodes, side) {
   a->nodes[side] = 2 * (a->first_cell + a->side_to_cell[side]) + a->senses[side];
 }
@@ -59,7 +61,7 @@ typedef struct {
   mp_gid *ends;
 } mp_link_images_args;
 
-// Where just two cells share a side, an image fits the one that runs round it the other way.
+// Where just two cells share a side, links the images that run round it in opposite senses.
 MP_KERNEL(mp_link_images, side) {
   const int64_t node = a->nodes[side];
   a->ends[2 * side] = node;
@@ -72,7 +74,7 @@ typedef struct {
   int32_t *relative_signs;
 } mp_read_images_args;
 
-// Counts the cells that are connected to their own mirror image.
+// Finds each cell's part and its sign in it. Counts the cells of one-sided (non-orientable) parts.
 MP_REDUCER(mp_read_images, MP_OP_SUM, cell) {
   const mp_gid label = a->node_labels[2 * cell];
   const bool is_one_sided = label == a->node_labels[2 * cell + 1];
@@ -84,9 +86,9 @@ MP_REDUCER(mp_read_images, MP_OP_SUM, cell) {
 typedef struct {
   const int32_t *relative_signs;
   int64_t *values;
-} mp_turn_values_args;
+} mp_apply_signs_args;
 
-MP_KERNEL(mp_turn_values, cell) {
+MP_KERNEL(mp_apply_signs, cell) {
   a->values[cell] *= a->relative_signs[cell];
 }
 
@@ -96,7 +98,7 @@ typedef struct {
   int32_t *is_mirrored;
 } mp_follow_votes_args;
 
-// In a tie, the part's first cell stays as it is.
+// Flags the cells with a negative vote. In a tie, the part's first cell stays as it is.
 MP_KERNEL(mp_follow_votes, cell) {
   a->is_mirrored[cell] = (a->votes[cell] ? a->votes[cell] : a->relative_signs[cell]) < 0;
 }

@@ -1,12 +1,12 @@
-// Which way each part of a surface should face, and turning cells.
+// Which way each connected part of a surface should face, and reversing cells.
 #pragma once
 
 #include "kernels/backend/launch.h"
 #include "kernels/math/vec.h"
 #include "kernels/mesh/cells.h"
 
-// What a polygon adds to its part: its area, area vector, first moments, and three times the volume
-// of its cone from the box's middle.
+// What a polygon adds to its part's sums: its area, area vector and first moments, and three times
+// the volume of its cone from the centre of the mesh's box.
 enum { MP_AREA, MP_AREA_VECTOR, MP_MOMENTS = 4, MP_CONE = 7, MP_POLYGON_TERMS };
 
 typedef struct {
@@ -15,6 +15,7 @@ typedef struct {
   double *areas;
 } mp_measure_polygons_args;
 
+// Twice each polygon's area; 0 for other cells.
 MP_KERNEL(mp_measure_polygons, cell) {
   a->areas[cell] = mp_type_is_polygon(a->cells.types[cell])
                        ? mp_vec_norm(mp_polygon_normal(a->points, mp_cell_verts(&a->cells, cell),
@@ -25,9 +26,9 @@ MP_KERNEL(mp_measure_polygons, cell) {
 typedef struct {
   mp_cells cells;
   const double *points;
-  mp_vec middle;
-  double per_length, per_area; // To fixed point, in which no sum overflows.
-  int64_t *terms;              // A run of each kind.
+  mp_vec centre;
+  double per_length, per_area; // Scales to fixed point, such that no sum overflows.
+  int64_t *terms;              // Term by term, each for all cells.
 } mp_list_polygon_terms_args;
 
 MP_KERNEL(mp_list_polygon_terms, cell) {
@@ -38,7 +39,7 @@ MP_KERNEL(mp_list_polygon_terms, cell) {
                                                         mp_ragged_length(&a->cells.layout, cell)))
           : mp_vec_of(0, 0, 0);
   const mp_vec place =
-      mp_vec_scale(a->per_length, mp_vec_sub(mp_vec_at(a->points, verts[0]), a->middle));
+      mp_vec_scale(a->per_length, mp_vec_sub(mp_vec_at(a->points, verts[0]), a->centre));
   const double area = mp_vec_norm(normal);
   const double terms[MP_POLYGON_TERMS] = {
       area,           normal.x,       normal.y,       normal.z,
@@ -49,12 +50,13 @@ MP_KERNEL(mp_list_polygon_terms, cell) {
 }
 
 typedef struct {
-  const int64_t *sums; // As the terms.
+  const int64_t *sums; // Over each cell's part, laid out like the terms.
   mp_lid cells;
-  int64_t *votes; // Arrive as the majority's.
+  int64_t *votes; // On entry, positive if most cells of the part face like this one.
 } mp_vote_outward_args;
 
-// A part that curves well round has an inside. One more like a sheet follows most of its cells.
+// A part that curves enough to have an inside votes by the sign of the volume that it encloses. A
+// flatter one keeps the majority's vote.
 MP_KERNEL(mp_vote_outward, cell) {
   double sums[MP_POLYGON_TERMS];
   for (int term = 0; term < MP_POLYGON_TERMS; term++)
@@ -81,7 +83,7 @@ typedef struct {
   const int32_t *is_mirrored;
 } mp_turn_cells_args;
 
-// Each keeps its first corner. Counts them.
+// Reverses the orientation of the flagged cells, keeping their first corners. Counts them.
 MP_REDUCER(mp_turn_cells, MP_OP_SUM, cell) {
   if (!a->is_mirrored[cell])
     return 0;

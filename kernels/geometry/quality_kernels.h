@@ -7,29 +7,29 @@
 enum { MP_QUALITY_BINS = 10, MP_INVERTED_BIN = MP_QUALITY_BINS, MP_MIRRORED_BIN, MP_ALL_BINS };
 
 typedef struct {
-  mp_quality_context quality_context;
+  mp_quality_context context;
   const double *points;
   double *qualities;
   int32_t *is_counted;
-  uint16_t *bins; // A bit for each that the cell is in.
+  uint16_t *bins; // A bit for each bin that the cell is in.
 } mp_measure_quality_args;
 
-// A mirrored solid keeps its negative score, as that is what a solver would find.
+// Each cell's quality and bin. A mirrored solid keeps its negative quality, as a solver sees it.
 MP_KERNEL(mp_measure_quality, cell) {
-  const mp_cells *cells = &a->quality_context.cells;
+  const mp_cells *cells = &a->context.cells;
   const int kind = mp_kind_of(cells, cell);
-  a->is_counted[cell] = kind != MP_NO_CORNERS && mp_has_quality(&a->quality_context, cell);
+  a->is_counted[cell] = kind != MP_NO_CORNERS && mp_has_quality(&a->context, cell);
   a->bins[cell] = 0;
   a->qualities[cell] = mp_real_of(MP_NOTHING);
   if (kind == MP_NO_CORNERS)
     return;
-  mp_cell_frame frame = mp_cell_frame_of(&a->quality_context, cell, a->points, false);
+  mp_cell_frame frame = mp_cell_frame_of(&a->context, cell, a->points, false);
   double quality = mp_scaled_jacobian(kind, mp_cell_verts(cells, cell), a->points, &frame);
   int bins = quality > 0
                  ? 1 << MP_MIN((int)(quality * (double)MP_QUALITY_BINS), MP_QUALITY_BINS - 1)
                  : 1 << MP_INVERTED_BIN;
-  if (frame.hand < 0 && a->quality_context.is_volume) {
-    frame.hand = 1;
+  if (frame.sign < 0 && a->context.is_volume) {
+    frame.sign = 1;
     const double as_listed =
         mp_scaled_jacobian(kind, mp_cell_verts(cells, cell), a->points, &frame);
     bins = quality > 0 ? 1 << MP_MIRRORED_BIN : bins;
@@ -48,7 +48,7 @@ MP_REDUCER(mp_count_bin, MP_OP_SUM, cell) {
   return a->bins[cell] >> a->bin & 1;
 }
 
-// Cells in order of their scores, then their ids.
+// A cursor over the cells in order of quality, then id.
 typedef struct {
   const double *qualities;
   const int32_t *is_counted;
@@ -59,9 +59,10 @@ typedef struct {
 
 typedef struct {
   mp_ranking ranking;
-  uint64_t quality; // MP_NOTHING finds the next score; a score finds its next id.
+  uint64_t quality;
 } mp_next_worst_args;
 
+// With `quality` MP_NOTHING, finds the next quality; otherwise the next id of that quality.
 MP_REDUCER(mp_next_worst, MP_OP_MIN, cell) {
   const mp_ranking *ranking = &a->ranking;
   const uint64_t quality = mp_ordered_bits_of(ranking->qualities[cell]);

@@ -5,13 +5,13 @@
 #include "kernels/base/progress.h"
 #include "pipeline/parallel/comm.h"
 
-enum { SAMPLES = 8192 }; // At least so many vertices tell how the costs are spread.
+enum { SAMPLES = 8192 }; // The histogram of costs samples at least about so many vertices.
 
-// Scores the edges that have changed, and returns a sample's histogram of each vertex's best.
+// Updates the stale costs. Returns a host histogram of the best costs of one vertex in `stride`.
 static uint64_t *update_costs(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
                               uint64_t pass, uint64_t stride, mp_cost_bin *best_cost_bins) {
   MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_COST_BINS);
-  MP_LAUNCH(mp_update_edge_costs, ring_mesh->verts.own.count, .one_rings = ring_mesh->one_rings,
+  MP_LAUNCH(mp_update_edge_costs, ring_mesh->verts.own.count, .rings = ring_mesh->rings,
             .limits = *limits, .cost_bins = ring_mesh->cost_bins, .best_cost_bins = best_cost_bins,
             .sample_mask = stride - 1, .pass = pass, .histogram = histogram);
   MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, MP_COST_BINS);
@@ -23,8 +23,8 @@ static uint64_t *update_costs(const mp_ring_mesh *ring_mesh, const mp_collapse_l
   return all;
 }
 
-// A larger share takes fewer passes, and strays further from the order of cost. Near the end,
-// fewer are admitted, so that none goes which a serial decimator would have left.
+// Aims at the cheapest quarter of the vertices: more would take fewer passes, but stray further
+// from the order of cost. Near the target it takes fewer, to spare what a serial decimator would.
 static mp_candidate_cut choose_candidates(const mp_ring_mesh *ring_mesh,
                                           const mp_collapse_limits *limits, mp_gid excess,
                                           uint64_t pass, mp_cost_bin *best_cost_bins) {
@@ -48,9 +48,9 @@ typedef struct {
   const mp_ring_mesh *ring_mesh;
   uint64_t number;
   bool validates_proposals;
-  mp_gid when_unblocked; // The triangles that there were.
+  mp_gid when_unblocked; // The number of triangles when blocked edges were last reset.
 
-  // What it found:
+  // Results of the pass:
   bool all_are_candidates;
   uint64_t refused;
 } pass_state;
@@ -63,25 +63,25 @@ static mp_proposal *propose(const mp_ring_mesh *ring_mesh, const mp_collapse_lim
       choose_candidates(ring_mesh, limits, excess, pass->number, best_cost_bins);
   pass->all_are_candidates = cut.cost_bin == MP_COST_BINS;
   MP_SCRATCH int32_t *is_candidate = MP_NEW(int32_t, owned);
-  MP_LAUNCH(mp_flag_candidates, owned, best_cost_bins, ring_mesh->one_rings.ids, cut, is_candidate);
+  MP_LAUNCH(mp_flag_candidates, owned, best_cost_bins, ring_mesh->rings.ids, cut, is_candidate);
   mp_row_map candidates = mp_row_map_create(is_candidate, NULL, owned);
   *count = candidates.new_rows;
   mp_proposal *proposals = MP_NEW(mp_proposal, *count);
-  pass->refused = MP_LAUNCH(
-      mp_propose, *count, .one_rings = ring_mesh->one_rings, .limits = *limits, .cut = cut,
-      .proposal_to_vert = candidates.new_to_old, .validates = pass->validates_proposals,
-      .cost_bins = ring_mesh->cost_bins, .proposals = proposals);
+  pass->refused =
+      MP_LAUNCH(mp_propose, *count, .rings = ring_mesh->rings, .limits = *limits, .cut = cut,
+                .proposal_to_vert = candidates.new_to_old, .validates = pass->validates_proposals,
+                .cost_bins = ring_mesh->cost_bins, .proposals = proposals);
   mp_row_map_free(&candidates);
   return proposals;
 }
 
-// Returns how many were refused.
+// Chooses an independent set of the proposals. Returns how many winners failed validation.
 static uint64_t choose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
                        mp_proposal *proposals, mp_lid count) {
   uint64_t refused = 0;
   MP_SCRATCH int64_t *claims = mp_index_map_highest(&ring_mesh->verts);
   for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
-    const mp_selection selection = {ring_mesh->one_rings, proposals, claims, round};
+    const mp_selection selection = {ring_mesh->rings, proposals, claims, round};
     MP_LAUNCH(mp_claim_ends, count, selection);
     mp_index_map_allreduce(&ring_mesh->verts, claims, 1, MP_OP_MIN);
     refused +=
@@ -94,8 +94,8 @@ static uint64_t choose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *
   return refused;
 }
 
-static mp_gid count_doomed(const mp_proposal *proposals, mp_lid count, int64_t last_key) {
-  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_doomed_triangles, count, proposals, last_key));
+static mp_gid count_removed(const mp_proposal *proposals, mp_lid count, int64_t last_key) {
+  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_removed_triangles, count, proposals, last_key));
 }
 
 // The lowest key up to which the chosen collapses remove `excess` triangles.
@@ -103,10 +103,10 @@ static int64_t find_last_key(const mp_proposal *proposals, mp_lid count, mp_gid 
   int64_t low = 0, high = (int64_t)1 << MP_KEY_BITS;
   while (low < high) {
     const int64_t middle = low + (high - low) / 2;
-    const mp_gid doomed = count_doomed(proposals, count, middle);
-    if (doomed == excess)
+    const mp_gid removed = count_removed(proposals, count, middle);
+    if (removed == excess)
       return middle;
-    if (doomed > excess)
+    if (removed > excess)
       high = middle;
     else
       low = middle + 1;
@@ -122,7 +122,7 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
   MP_SCRATCH mp_edge_point *sources = MP_NEW(mp_edge_point, count);
   MP_SCRATCH mp_gid *earlier = ring_mesh->removed_to_kept,
                     *removed_to_kept = MP_NEW(mp_gid, 2 * (int64_t)count);
-  MP_LAUNCH(mp_absorb_removed, count, .one_rings = ring_mesh->one_rings, .limits = *limits,
+  MP_LAUNCH(mp_absorb_removed, count, .rings = ring_mesh->rings, .limits = *limits,
             .collapse_to_kept = kept_rows.new_to_old, .partners = partners,
             .error_bits = error_bits, .sources = sources, .removed_to_kept = removed_to_kept);
   ring_mesh->removed_to_kept =
@@ -166,14 +166,14 @@ static mp_gid run_pass(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits
   pass->refused =
       mp_comm_reduce(MP_OP_SUM, pass->refused + choose(ring_mesh, limits, proposals, count));
   int64_t last_key = INT64_MAX;
-  mp_gid doomed = count_doomed(proposals, count, last_key);
-  if (doomed > excess) {
+  mp_gid removed = count_removed(proposals, count, last_key);
+  if (removed > excess) {
     last_key = find_last_key(proposals, count, excess);
-    doomed = count_doomed(proposals, count, last_key);
+    removed = count_removed(proposals, count, last_key);
   }
-  if (doomed > 0)
+  if (removed > 0)
     collapse_chosen(ring_mesh, limits, proposals, count, last_key);
-  return doomed;
+  return removed;
 }
 
 // The names are those of checkpoint format 1.
@@ -205,7 +205,7 @@ int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *lim
     pass.validates_proposals = 4 * (mp_gid)pass.refused >= removed;
     if (is_stuck && ring_mesh->triangles == pass.when_unblocked)
       break;
-    // A blocked edge is tried again when a neighbour of one end changes, but not of the other.
+    // Only changes next to its proposer unblock an edge, so retry them all before giving up.
     if (is_stuck) {
       pass.when_unblocked = ring_mesh->triangles;
       MP_LAUNCH(mp_unblock_edges, ring_mesh->own_link_edges, ring_mesh->cost_bins);
@@ -221,7 +221,7 @@ int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *lim
 
 mp_obstacle mp_commonest_obstacle(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits) {
   MP_SCRATCH int64_t *own = MP_NEW_ZEROED(int64_t, MP_OBSTACLES);
-  MP_LAUNCH(mp_count_obstacles, ring_mesh->verts.own.count, ring_mesh->one_rings, *limits, own);
+  MP_LAUNCH(mp_count_obstacles, ring_mesh->verts.own.count, ring_mesh->rings, *limits, own);
   uint64_t counts[MP_OBSTACLES];
   mp_download(counts, own, sizeof counts);
   mp_comm_reduce_each(MP_OP_SUM, counts, MP_OBSTACLES);

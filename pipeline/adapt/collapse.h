@@ -8,6 +8,6 @@
 int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits, mp_gid target,
                           const mp_monitor *monitor, const mp_mesh *mesh);
 
-// Collective. What forbids most of the collapses that are left; MP_NO_OBSTACLE if the ends of all
-// edges are held.
+// Collective. What forbids most of the remaining collapses; MP_NO_OBSTACLE if features and weights
+// leave no edge to propose.
 mp_obstacle mp_commonest_obstacle(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits);

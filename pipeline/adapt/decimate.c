@@ -29,7 +29,7 @@ static mp_gid triangulate(mp_mesh *mesh) {
 }
 
 static mp_collapse_limits limits_of(const mp_decimate_options *options, const mp_mesh *mesh) {
-  const double least_degrees = 0.01; // Even with no min_angle, no triangle is to lose its area.
+  const double least_degrees = 0.01; // Keeps triangles from degenerating when min_angle is 0.
   const double sine = mp_sin(fmax(options->min_angle, least_degrees) * (MP_PI / 180));
   return (mp_collapse_limits){sine * sine, fmin(options->min_edge * options->min_edge, INFINITY),
                               options->max_error, mesh->schema.point_type == MP_FLOAT32};
@@ -88,7 +88,7 @@ mp_decimate_result mp_mesh_decimate(mp_mesh *mesh, const mp_decimate_options *op
 
   mp_progress_part(NULL, NULL);
   result.error =
-      mp_largest_of((mp_sample){ring_mesh.one_rings.errors, NULL}, ring_mesh.verts.own.count);
+      mp_largest_of((mp_sample){ring_mesh.rings.errors, NULL}, ring_mesh.verts.own.count);
   result.stopped_by = why_stopped(options, &ring_mesh, &limits, target);
   mp_ring_mesh_finish(&ring_mesh, mesh);
   return result;

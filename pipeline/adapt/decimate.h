@@ -7,7 +7,7 @@
 
 enum { MP_DECIMATE_SLIDE, MP_DECIMATE_FIXED };
 
-// As the keys of the stage. NaN, -1 and NULL switch an option off.
+// The keys of the stage `decimate`. NaN, -1 and NULL switch an option off.
 typedef struct {
   double keep, max_error, min_edge, min_angle, feature_angle;
   int64_t cells;
@@ -25,7 +25,7 @@ typedef struct {
   const char *stopped_by; // An option's name, "folds" or "topology".
 } mp_decimate_result;
 
-// Refuses options that suit no mesh.
+// Refuses options that are invalid whatever the mesh.
 void mp_decimate_check(const mp_decimate_options *options);
 
 // Collective.

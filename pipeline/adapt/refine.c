@@ -23,7 +23,7 @@ static double *read_sizes(const mp_refine_options *options, const mp_mesh *mesh)
   return own ? mp_index_map_with_ghosts(&mesh->verts, own, sizeof *own) : NULL;
 }
 
-// The peak is in the last round, which holds the children's corners as ids and as indices.
+// Memory peaks in the last round, which holds the children's corners as both ids and indices.
 static void refuse_if_too_large(const mp_mesh *mesh, double cells) {
   const double bytes = cells * (mesh->types & MP_TYPE_BIT(MP_TET) ? 70 : 60) / mp_ranks();
   if (bytes > mp_current->budget.bytes_for_a_rank || cells / mp_ranks() > INT32_MAX)
@@ -33,7 +33,7 @@ static void refuse_if_too_large(const mp_mesh *mesh, double cells) {
               cells, bytes / 0x1p30, mp_current->budget.bytes_for_a_rank / 0x1p30);
 }
 
-// The cells that refinement is sure to leave.
+// A lower bound on the number of cells after refinement.
 static double estimate_cells(const mp_refine_options *options, const mp_mesh *mesh,
                              const double *points, const double *sizes, int64_t rounds) {
   const uint64_t own_cells = MP_LAUNCH(

@@ -14,7 +14,7 @@ typedef struct {
 
 #define MP_REFINE_DEFAULTS ((mp_refine_options){-1, NAN, NULL})
 
-// Refuses options that suit no mesh.
+// Refuses options that are invalid whatever the mesh.
 void mp_refine_check(const mp_refine_options *options);
 
 // Collective. Returns the rounds made.

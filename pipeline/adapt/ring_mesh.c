@@ -16,14 +16,14 @@ static bool is_blended(const mp_field *field) {
   return field->association == MP_ON_POINTS && mp_number_is_real(field->type);
 }
 
-// The fans of the ghosts of `near`, as ids.
+// The one-rings of the ghosts of `near`, as global ids.
 static mp_gid *fetch_one_rings(const mp_ring_mesh *ring_mesh, const mp_index_map *near,
                                mp_ragged *layout) {
   const mp_route *asked = &near->to_owners;
   mp_ragged answers = {0};
-  MP_SCRATCH mp_lid *link_edges = mp_ragged_gather(
-      &ring_mesh->one_rings.layout, ring_mesh->one_rings.link_edges, sizeof(mp_link_edge),
-      near->request_to_vert, (mp_lid)asked->arrived, &answers);
+  MP_SCRATCH mp_lid *link_edges =
+      mp_ragged_gather(&ring_mesh->rings.layout, ring_mesh->rings.link_edges, sizeof(mp_link_edge),
+                       near->request_to_vert, (mp_lid)asked->arrived, &answers);
   MP_SCRATCH mp_gid *ids = mp_index_map_to_global(&ring_mesh->verts, link_edges, 2 * answers.items);
   const mp_route back = mp_route_reversed(asked);
   mp_gid *fetched = mp_route_send_ragged(&back, &answers, ids, 2 * sizeof *ids, layout);
@@ -31,36 +31,34 @@ static mp_gid *fetch_one_rings(const mp_ring_mesh *ring_mesh, const mp_index_map
   return fetched;
 }
 
-// `places` lists the near ghosts' new indices, then those that their fans name.
+// `places` lists the new indices of the near ghosts, then of the vertices in their one-rings.
 static void append_one_rings(mp_ring_mesh *ring_mesh, const mp_row_map *near,
                              const mp_ragged *fetched, const mp_lid *places) {
   const mp_lid owned = ring_mesh->verts.own.count;
   MP_SCRATCH mp_lid *old_to_new = mp_row_numbers(owned + near->old_rows);
   MP_SCRATCH int32_t *lengths = MP_NEW_ZEROED(int32_t, mp_index_map_count(&ring_mesh->verts));
-  MP_SCRATCH mp_link_edge *old_link_edges = ring_mesh->one_rings.link_edges;
-  ring_mesh->one_rings.link_edges =
-      MP_NEW(mp_link_edge, ring_mesh->own_link_edges + fetched->items);
+  MP_SCRATCH mp_link_edge *old_link_edges = ring_mesh->rings.link_edges;
+  ring_mesh->rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->own_link_edges + fetched->items);
   if (mp_failed())
     return;
   mp_place_into(old_to_new + owned, places, sizeof *places, near->new_to_old, near->new_rows);
   mp_corners_rewrite((mp_lid *)old_link_edges, 2 * ring_mesh->own_link_edges, old_to_new, NULL,
-                     (mp_lid *)ring_mesh->one_rings.link_edges);
-  mp_copy(ring_mesh->one_rings.link_edges + ring_mesh->own_link_edges, places + near->new_rows,
+                     (mp_lid *)ring_mesh->rings.link_edges);
+  mp_copy(ring_mesh->rings.link_edges + ring_mesh->own_link_edges, places + near->new_rows,
           (size_t)fetched->items * sizeof(mp_link_edge));
-  MP_LAUNCH(mp_scatter_lengths, owned, ring_mesh->one_rings.layout, NULL, lengths);
+  MP_LAUNCH(mp_scatter_lengths, owned, ring_mesh->rings.layout, NULL, lengths);
   MP_LAUNCH(mp_scatter_lengths, near->new_rows, *fetched, places, lengths);
-  mp_ragged_free(&ring_mesh->one_rings.layout);
-  ring_mesh->one_rings.layout =
-      mp_ragged_from_lengths(lengths, mp_index_map_count(&ring_mesh->verts));
+  mp_ragged_free(&ring_mesh->rings.layout);
+  ring_mesh->rings.layout = mp_ragged_from_lengths(lengths, mp_index_map_count(&ring_mesh->verts));
 }
 
-// Fetches the fans of all the ghosts that the present fans name.
-static void add_ring(mp_ring_mesh *ring_mesh) {
+// Fetches the one-rings of all the ghosts that the present one-rings name.
+static void add_ghost_layer(mp_ring_mesh *ring_mesh) {
   MP_SCRATCH int32_t *is_named = MP_NEW_ZEROED(int32_t, mp_index_map_count(&ring_mesh->verts));
   if (!is_named)
     return;
-  MP_LAUNCH(mp_raise_flags, 2 * ring_mesh->one_rings.layout.items,
-            (mp_lid *)ring_mesh->one_rings.link_edges, NULL, is_named);
+  MP_LAUNCH(mp_raise_flags, 2 * ring_mesh->rings.layout.items,
+            (mp_lid *)ring_mesh->rings.link_edges, NULL, is_named);
   mp_row_map map =
       mp_row_map_create(is_named + ring_mesh->verts.own.count, NULL, ring_mesh->verts.ghosts);
   MP_SCRATCH mp_gid *near_ids =
@@ -79,24 +77,23 @@ static void add_ring(mp_ring_mesh *ring_mesh) {
   mp_row_map_free(&map);
 }
 
-// From the own fans alone, and ghosts of at least the vertices that they name.
+// On entry there are only the own one-rings, and a ghost for each foreign vertex that they name.
 static void grow_halo(mp_ring_mesh *ring_mesh) {
-  ring_mesh->own_link_edges = ring_mesh->one_rings.layout.items;
-  for (int ring = 0; ring < 2 && mp_ranks() > 1; ring++)
-    add_ring(ring_mesh);
+  ring_mesh->own_link_edges = ring_mesh->rings.layout.items;
+  for (int layer = 0; layer < 2 && mp_ranks() > 1; layer++)
+    add_ghost_layer(ring_mesh);
 }
 
-// The arrays with a row for each vertex, own and ghost. The list is for free().
+// The arrays with a row for each vertex, own and ghost. The caller frees the host list.
 static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, int *array_count) {
-  mp_one_rings *one_rings = &ring_mesh->one_rings;
+  mp_one_rings *rings = &ring_mesh->rings;
   mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, ring_mesh->schema->field_count + 5);
   int count = 0;
-  arrays[count++] = (mp_array_ref){&one_rings->points, sizeof(mp_vec)};
-  arrays[count++] = (mp_array_ref){&one_rings->quadrics, sizeof *one_rings->quadrics};
-  arrays[count++] = (mp_array_ref){&one_rings->ids, sizeof *one_rings->ids};
-  arrays[count++] = (mp_array_ref){&one_rings->classes, sizeof *one_rings->classes};
-
-  arrays[count++] = (mp_array_ref){&one_rings->errors, sizeof *one_rings->errors};
+  arrays[count++] = (mp_array_ref){&rings->points, sizeof(mp_vec)};
+  arrays[count++] = (mp_array_ref){&rings->quadrics, sizeof *rings->quadrics};
+  arrays[count++] = (mp_array_ref){&rings->ids, sizeof *rings->ids};
+  arrays[count++] = (mp_array_ref){&rings->classes, sizeof *rings->classes};
+  arrays[count++] = (mp_array_ref){&rings->errors, sizeof *rings->errors};
   for (int at = 0; at < ring_mesh->schema->field_count; at++)
     if (is_blended(&ring_mesh->schema->fields[at]))
       arrays[count++] = (mp_array_ref){&ring_mesh->field_values[at],
@@ -130,19 +127,18 @@ static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_partition *partiti
   mp_one_ring_source source = {
       partition->cells, mp_stars_create(&partition->cells, owned), {{0}, 0, 0}};
   source.features = mp_feature_edges_find(
-      &(mp_feature_edges_source){partition->cells, source.stars, ring_mesh->one_rings.points,
+      &(mp_feature_edges_source){partition->cells, source.stars, ring_mesh->rings.points,
                                  partition->ids, regions, mp_cosine_beyond(options->feature_angle),
                                  mp_corner_cosine(options->feature_angle), true, false});
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, owned);
   ring_mesh->triangles =
       mp_comm_sum((int64_t)MP_LAUNCH(mp_measure_one_rings, owned, source, lengths)) / 3;
-  ring_mesh->one_rings.layout = mp_ragged_from_lengths(lengths, owned);
-  ring_mesh->one_rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->one_rings.layout.items);
-  ring_mesh->one_rings.quadrics = MP_NEW(mp_quadric, owned);
-  ring_mesh->one_rings.classes = MP_NEW(uint8_t, owned);
+  ring_mesh->rings.layout = mp_ragged_from_lengths(lengths, owned);
+  ring_mesh->rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->rings.layout.items);
+  ring_mesh->rings.quadrics = MP_NEW(mp_quadric, owned);
+  ring_mesh->rings.classes = MP_NEW(uint8_t, owned);
   MP_SCRATCH double *weights = mp_partition_fetched(partition, options->weights, sizeof *weights);
-  MP_LAUNCH(mp_fill_one_rings, owned, source, weights, options->pins_features,
-            ring_mesh->one_rings);
+  MP_LAUNCH(mp_fill_one_rings, owned, source, weights, options->pins_features, ring_mesh->rings);
   mp_feature_edges_free(&source.features);
   mp_stars_free(&source.stars);
 }
@@ -150,20 +146,20 @@ static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_partition *partiti
 mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options) {
   mp_partition *partition = mp_partition_of(mesh);
   const mp_lid owned = partition->verts.own.count;
-  mp_ring_mesh ring_mesh = {.one_rings.points =
+  mp_ring_mesh ring_mesh = {.rings.points =
                                 mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
                             .schema = &mesh->schema,
                             .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
   build_one_rings(&ring_mesh, partition, options);
-  ring_mesh.one_rings.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
-  ring_mesh.one_rings.errors = MP_NEW_ZEROED(double, owned);
+  ring_mesh.rings.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
+  ring_mesh.rings.errors = MP_NEW_ZEROED(double, owned);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (is_blended(&mesh->schema.fields[at]))
       ring_mesh.field_values[at] = mp_partition_fetched(
           partition, mesh->field_values[at], mp_field_row_bytes(&mesh->schema.fields[at]));
-  ring_mesh.cost_bins = MP_NEW(mp_cost_bin, ring_mesh.one_rings.layout.items);
+  ring_mesh.cost_bins = MP_NEW(mp_cost_bin, ring_mesh.rings.layout.items);
   mp_fill(ring_mesh.cost_bins, 0xff,
-          (size_t)ring_mesh.one_rings.layout.items * sizeof *ring_mesh.cost_bins);
+          (size_t)ring_mesh.rings.layout.items * sizeof *ring_mesh.cost_bins);
 
   ring_mesh.verts.own = mp_distribution_from_count(owned);
   mp_free(mp_index_map_set_ghosts(&ring_mesh.verts, partition->verts.ghost_ids,
@@ -179,9 +175,9 @@ void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_a
   const mp_lid owned = ring_mesh->verts.own.count;
   const mp_restart_array arrays[FIRST_DATA] = {
       {ring_mesh->removed_count, 2 * sizeof(mp_gid), ring_mesh->removed_to_kept, false},
-      {owned, sizeof(int32_t), mp_ragged_lengths(&ring_mesh->one_rings.layout), true},
+      {owned, sizeof(int32_t), mp_ragged_lengths(&ring_mesh->rings.layout), true},
       {ring_mesh->own_link_edges, 2 * sizeof(mp_gid),
-       mp_index_map_to_global(&ring_mesh->verts, (mp_lid *)ring_mesh->one_rings.link_edges,
+       mp_index_map_to_global(&ring_mesh->verts, (mp_lid *)ring_mesh->rings.link_edges,
                               2 * ring_mesh->own_link_edges),
        true},
       {ring_mesh->own_link_edges, sizeof *ring_mesh->cost_bins, ring_mesh->cost_bins, false}};
@@ -209,12 +205,12 @@ mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor
   const mp_distribution *own = &ring_mesh.verts.own;
   MP_SCRATCH int32_t *lengths =
       monitor->read_saved(monitor->context, LENGTHS, sizeof *lengths, own->first, own->count);
-  ring_mesh.one_rings.layout = mp_ragged_from_lengths(lengths, own->count);
-  const mp_off link_edges = ring_mesh.one_rings.layout.items;
+  ring_mesh.rings.layout = mp_ragged_from_lengths(lengths, own->count);
+  const mp_off link_edges = ring_mesh.rings.layout.items;
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(link_edges);
   MP_SCRATCH mp_gid *ids = monitor->read_saved(monitor->context, LINK_EDGES, 2 * sizeof *ids,
                                                starts[mp_rank()], link_edges);
-  ring_mesh.one_rings.link_edges =
+  ring_mesh.rings.link_edges =
       (mp_link_edge *)mp_index_map_set_ghosts(&ring_mesh.verts, ids, 2 * link_edges);
   ring_mesh.cost_bins = monitor->read_saved(
       monitor->context, COST_BINS, sizeof *ring_mesh.cost_bins, starts[mp_rank()], link_edges);
@@ -229,7 +225,7 @@ mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor
   return ring_mesh;
 }
 
-// The new index of every old vertex, own and ghost, among new ghosts that suffice for that.
+// The new index of every old vertex, own and ghost. Gives `new` the ghosts that this needs.
 static mp_lid *renumber_across_ranks(const mp_index_map *old, mp_index_map *new,
                                      const mp_row_map *map, const int32_t *stays,
                                      const mp_lid *partners) {
@@ -251,41 +247,40 @@ void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_
   mp_index_map_free(&ring_mesh->verts);
   ring_mesh->verts = verts;
 
-  mp_one_ring_change change = {ring_mesh->one_rings.layout,
-                               ring_mesh->one_rings.link_edges,
+  mp_one_ring_change change = {ring_mesh->rings.layout,
+                               ring_mesh->rings.link_edges,
                                ring_mesh->cost_bins,
                                partners,
                                is_spread ? with_ghosts : map.old_to_new,
                                map.new_to_old};
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map.new_rows);
   MP_LAUNCH(mp_measure_merged_one_rings, map.new_rows, change, lengths);
-  ring_mesh->one_rings.layout = mp_ragged_from_lengths(lengths, map.new_rows);
-  ring_mesh->one_rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->one_rings.layout.items);
-  ring_mesh->cost_bins = MP_NEW(mp_cost_bin, ring_mesh->one_rings.layout.items);
-  MP_LAUNCH(mp_merge_one_rings, map.new_rows, change, ring_mesh->one_rings.layout.offsets,
-            ring_mesh->one_rings.link_edges, ring_mesh->cost_bins);
+  ring_mesh->rings.layout = mp_ragged_from_lengths(lengths, map.new_rows);
+  ring_mesh->rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->rings.layout.items);
+  ring_mesh->cost_bins = MP_NEW(mp_cost_bin, ring_mesh->rings.layout.items);
+  MP_LAUNCH(mp_merge_one_rings, map.new_rows, change, ring_mesh->rings.layout.offsets,
+            ring_mesh->rings.link_edges, ring_mesh->cost_bins);
   mp_ragged_free(&change.layout);
   mp_free(change.link_edges);
   mp_free(change.cost_bins);
 
   grow_halo(ring_mesh);
   move_data(ring_mesh, map.new_to_old);
-
   mp_row_map_free(&map);
 }
 
+// Writes the kept vertices' points and fields back to the mesh, and frees the one-rings.
 static void return_kept(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
-  mp_ragged_free(&ring_mesh->one_rings.layout);
-  const void *spent[] = {ring_mesh->one_rings.link_edges, ring_mesh->one_rings.quadrics,
-                         ring_mesh->one_rings.classes, ring_mesh->one_rings.errors,
-                         ring_mesh->cost_bins};
+  mp_ragged_free(&ring_mesh->rings.layout);
+  const void *spent[] = {ring_mesh->rings.link_edges, ring_mesh->rings.quadrics,
+                         ring_mesh->rings.classes, ring_mesh->rings.errors, ring_mesh->cost_bins};
   for (int at = 0; at < MP_COUNT_OF(spent); at++)
     mp_free(spent[at]);
   mp_scatter scatter =
-      mp_scatter_create(&mesh->verts.own, ring_mesh->one_rings.ids, ring_mesh->verts.own.count);
-  mp_free(ring_mesh->one_rings.ids);
-  mp_scatter_rows(&scatter, ring_mesh->one_rings.points, sizeof(mp_vec), mesh->points);
-  mp_free(ring_mesh->one_rings.points);
+      mp_scatter_create(&mesh->verts.own, ring_mesh->rings.ids, ring_mesh->verts.own.count);
+  mp_free(ring_mesh->rings.ids);
+  mp_scatter_rows(&scatter, ring_mesh->rings.points, sizeof(mp_vec), mesh->points);
+  mp_free(ring_mesh->rings.points);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (is_blended(&mesh->schema.fields[at])) {
       mp_scatter_rows(&scatter, ring_mesh->field_values[at],
@@ -299,18 +294,18 @@ static void return_kept(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
 
 static mp_gid *find_kept_ids(mp_ring_mesh *ring_mesh, const mp_distribution *own) {
   const mp_lid count = ring_mesh->removed_count;
-  MP_SCRATCH mp_gid *gone = MP_NEW(mp_gid, count), *targets = MP_NEW(mp_gid, count);
-  MP_LAUNCH(mp_unzip_pairs, count, ring_mesh->removed_to_kept, gone, targets);
+  MP_SCRATCH mp_gid *removed_ids = MP_NEW(mp_gid, count), *targets = MP_NEW(mp_gid, count);
+  MP_LAUNCH(mp_unzip_pairs, count, ring_mesh->removed_to_kept, removed_ids, targets);
   MP_FREE(ring_mesh->removed_to_kept);
   mp_gid *kept_ids = mp_sequence(own->first, own->count);
-  mp_scatter scatter = mp_scatter_create(own, gone, count);
+  mp_scatter scatter = mp_scatter_create(own, removed_ids, count);
   mp_scatter_rows(&scatter, targets, sizeof *targets, kept_ids);
   mp_scatter_free(&scatter);
   mp_follow_chains(kept_ids, own->count);
   return kept_ids;
 }
 
-// The triangles that are left are the mesh's own, with their corners moved to the heirs.
+// Moves the corners of the mesh's cells to the kept vertices, and drops the collapsed triangles.
 void mp_ring_mesh_finish(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
   return_kept(ring_mesh, mesh);
   MP_SCRATCH mp_gid *kept_ids = find_kept_ids(ring_mesh, &mesh->verts.own);

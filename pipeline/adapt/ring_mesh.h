@@ -1,6 +1,6 @@
-// A surface while its edges collapse. It starts from the mesh's partition, and the vertices stay on
-// their ranks. A rank has the fans of its own vertices and of two rings of ghosts, and the data of
-// a third, renewed after each pass. All calls are collective.
+// A surface as one-rings, while its edges collapse. It starts from the mesh's partition, and
+// vertices never change rank. A rank has the one-rings of its own vertices and of two layers of
+// ghosts, and the vertex data of a third layer, renewed after each pass. All calls are collective.
 #pragma once
 
 #include "kernels/adapt/one_rings_kernels.h"
@@ -9,33 +9,35 @@
 
 typedef struct {
   mp_index_map verts;
-  mp_one_rings one_rings;
-  mp_cost_bin *cost_bins; // Of the own blades.
+  mp_one_rings rings;
+  mp_cost_bin *cost_bins; // For each link edge of the own vertices.
   mp_off own_link_edges;
   mp_gid triangles;
 
-  mp_gid
-      *removed_to_kept; // Pairs of the mesh's ids: a vertex that is gone, and the one that took it.
+  mp_gid *removed_to_kept; // A pair of the mesh's vertex ids for each collapse so far.
   mp_lid removed_count;
   const mp_schema *schema;
-  void **field_values; // Of the real point fields; NULL for the others.
+  MP_HOST void **field_values; // A back-end array for each real point field; NULL for the others.
 } mp_ring_mesh;
 
 typedef struct {
-  const uint64_t *regions; // These two have the mesh's own rows, or are NULL.
-  const double *weights;
-  double feature_angle; // NaN for no creases.
+  const uint64_t *regions; // For each own cell, or NULL.
+  const double *weights;   // For each own vertex, or NULL.
+  double feature_angle;    // NaN for no creases.
   bool pins_features;
 } mp_one_ring_options;
 
+// Discards the mesh's partition once it has copied what it needs.
 mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options);
 
-// Merges each vertex that does not stay into its partner, whose data are final already.
+// Merges each vertex that does not stay into its partner, whose data must be updated already.
 void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_lid *partners);
 
-// To and from a checkpoint.
+// Appends the arrays that a checkpoint must save.
 void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_arrays);
+
+// Reads those arrays back, on any number of ranks.
 mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor);
 
-// Makes the mesh what the fans have become, and frees them.
-void mp_ring_mesh_finish(mp_ring_mesh *ring_mesh, mp_mesh *mesh);
+// Applies all the collapses to the mesh.
+void mp_ring_mesh_finish(MP_TAKES mp_ring_mesh *ring_mesh, mp_mesh *mesh);

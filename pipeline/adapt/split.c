@@ -75,14 +75,14 @@ static void *values_of_midpoints(const mp_mesh *mesh, const midpoints *added, co
   return rows;
 }
 
-// Frees both kinds of rows.
+// Sends the old and the new rows to their owners, and joins them. Frees both inputs.
 static void *join_rows(const mp_route routes[2], void *old_rows, void *new_rows, size_t row_bytes) {
   MP_SCRATCH void *head = mp_route_move(&routes[0], old_rows, row_bytes);
   MP_SCRATCH void *tail = mp_route_move(&routes[1], new_rows, row_bytes);
   return mp_join(head, routes[0].arrived, tail, routes[1].arrived, row_bytes);
 }
 
-// The new vertices follow all the old ones, so both move to fresh, even blocks.
+// The new vertices are numbered after all the old ones, so both move to a new, even distribution.
 static void append_midpoints(mp_mesh *mesh, const midpoints *added) {
   const mp_distribution *old = &mesh->verts.own;
   const mp_distribution all = mp_distribution_even(old->total + added->own.total);

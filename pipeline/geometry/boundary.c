@@ -1,18 +1,16 @@
 #include "pipeline/geometry/boundary.h"
 
 #include "kernels/geometry/boundary_kernels.h"
-#include "kernels/mesh/ids_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/mesh/partition.h"
-#include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/duplicates.h"
 
-// A field in which most cells have a value of their own holds ids, and no tags.
+// A field in which most cells have a value of their own holds ids, not tags.
 static bool are_tags(const uint64_t *values, const mp_distribution *own) {
   return mp_count_distinct_values(values, own) <= MP_MAX(8, own->total / 2);
 }
 
-// Each cell's region, and for one of a lower dimension than the mesh, its integer fields too.
+// Each cell's region. For a cell below the mesh's dimension, its tags are hashed in too.
 static uint64_t *label_cells(const mp_mesh *mesh, const uint64_t *regions, int dimension) {
   const mp_lid cells = mesh->own_cells.count;
   uint64_t *labels =
@@ -36,7 +34,7 @@ static uint64_t *label_cells(const mp_mesh *mesh, const uint64_t *regions, int d
   return labels;
 }
 
-// Replaces the cells' labels by the facets', which tell what lies on them and on both sides.
+// Replaces the cells' labels by the facets', which hash the cells on them and on both sides.
 static mp_cells find_facets(const mp_mesh *mesh, uint64_t **labels) {
   MP_SCRATCH uint64_t *cell_labels = *labels;
   MP_SCRATCH int64_t *marks = mp_mesh_mark_boundary(mesh, cell_labels);
@@ -95,11 +93,11 @@ static int32_t *flag_sliders(const mp_feature_edges *features, mp_vertex_class v
 mp_boundary_projector mp_boundary_projector_create(const mp_mesh *mesh, const mp_boundary *boundary,
                                                    const double *points) {
   const mp_feature_edges *features = &boundary->features;
-  MP_SCRATCH int32_t *is_on_a_line = flag_sliders(features, MP_RIDGE_VERTEX, NULL);
-  mp_row_map sliders = mp_row_map_create(is_on_a_line, NULL, features->layout.rows);
+  MP_SCRATCH int32_t *is_on_a_ridge = flag_sliders(features, MP_RIDGE_VERTEX, NULL);
+  mp_row_map sliders = mp_row_map_create(is_on_a_ridge, NULL, features->layout.rows);
   const mp_lid count = mp_narrow(2 * (int64_t)sliders.new_rows);
   mp_triangle *triangles = MP_NEW(mp_triangle, count);
-  MP_LAUNCH(mp_make_line_triangles, count, .features = *features,
+  MP_LAUNCH(mp_make_feature_segments, count, .features = *features,
             .slider_to_vert = sliders.new_to_old, .ids = mesh->partition->ids, .points = points,
             .triangles = triangles);
   mp_row_map_free(&sliders);
@@ -120,8 +118,8 @@ void mp_boundary_projector_free(mp_boundary_projector *projector) {
 void mp_boundary_projector_apply(const mp_boundary_projector *projector, const int32_t *is_asked,
                                  double *points) {
   const mp_feature_edges *features = &projector->boundary->features;
-  MP_SCRATCH int32_t *is_on_a_line = flag_sliders(features, MP_RIDGE_VERTEX, is_asked);
-  mp_closest_point_tree_project(&projector->features, is_on_a_line, features->layout.rows, points);
+  MP_SCRATCH int32_t *is_on_a_ridge = flag_sliders(features, MP_RIDGE_VERTEX, is_asked);
+  mp_closest_point_tree_project(&projector->features, is_on_a_ridge, features->layout.rows, points);
   if (!projector->boundary->is_of_volume)
     return;
   MP_SCRATCH int32_t *is_on_a_face = flag_sliders(features, MP_INTERIOR_VERTEX, is_asked);

@@ -6,13 +6,12 @@
 #include "pipeline/mesh/mesh.h"
 
 // A surface's own cells; or a volume's outer faces, faces between regions, and tagged facets and
-// lines, each once. All but `mesh_cells` are of the mesh's partition.
+// lines, each once. `mesh_cells` uses the mesh's vertices, and everything else the partition's.
 typedef struct {
   bool is_of_volume;
   mp_cells mesh_cells, cells;
   mp_stars stars;
-  mp_feature_edges
-      features; // In a volume, a vertex off the lines lists its neighbours in the boundary.
+  mp_feature_edges features; // In a volume, a vertex on no feature lists its boundary neighbours.
 } mp_boundary;
 
 // `regions` has a label for each own cell, or is NULL. `points` are the partition's.
@@ -20,7 +19,7 @@ mp_boundary mp_boundary_find(mp_mesh *mesh, const double *points, const uint64_t
                              double crease_cosine, double corner_cosine);
 void mp_boundary_free(mp_boundary *boundary);
 
-// The shape of a boundary, for sliding vertices to return to.
+// A boundary's shape when this was created, onto which sliding vertices are projected back.
 typedef struct {
   const mp_boundary *boundary;
   mp_closest_point_tree features, faces;
@@ -30,6 +29,7 @@ mp_boundary_projector mp_boundary_projector_create(const mp_mesh *mesh, const mp
                                                    const double *points);
 void mp_boundary_projector_free(mp_boundary_projector *projector);
 
-// Projects the own vertices that slide: the flagged ones, or all if the flags are NULL.
+// Projects own ridge vertices onto the feature edges, and a volume's other sliding vertices onto
+// its faces. `is_asked` flags which to project, or is NULL for all.
 void mp_boundary_projector_apply(const mp_boundary_projector *projector, const int32_t *is_asked,
                                  double *points);

@@ -51,7 +51,7 @@ mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, cons
   mp_cells cut = mp_cells_triangulate(cells, points, &map);
   mp_row_map_free(&map);
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cut.layout.rows);
-  MP_LAUNCH(mp_count_triangles, cut.layout.rows, cut, dimension, counts);
+  MP_LAUNCH(mp_count_tree_triangles, cut.layout.rows, cut, dimension, counts);
   map = mp_row_map_create(counts, NULL, cut.layout.rows);
   const mp_lid count = map.new_rows;
   mp_triangle *triangles = MP_NEW(mp_triangle, count);

@@ -4,9 +4,8 @@
 #include "pipeline/topology/clean.h"
 #include "pipeline/topology/sides.h"
 
-// Nonzero for the vertices, own and ghost, on outer faces, between `regions` (which may be NULL)
-// and of cells that are no solids. Only the faces among those need to be matched to find a
-// boundary.
+// Nonzero for each vertex, own and ghost, on an outer face, between `regions` (may be NULL) or in a
+// cell that is not a solid. Only faces of such vertices need matching to find the boundary.
 int64_t *mp_mesh_mark_boundary(const mp_mesh *mesh, const uint64_t *regions);
 
 // Faces as cells of their own, which point out of the solids that they come from.
@@ -16,10 +15,11 @@ typedef struct {
   uint64_t *labels;
 } mp_facets;
 
+// The flagged faces, with their 64-bit `labels`. `is_mirrored` (may be NULL) reverses a cell's.
 mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,
                            const int32_t *is_mirrored);
 
-// A face's label is the id of the one tagged facet that lies on it, or -1.
+// The faces of just one solid. A label is the id of the one tagged facet on that face, or -1.
 mp_facets mp_mesh_outer_faces(const mp_mesh *mesh);
 void mp_facets_free(mp_facets *facets);
 

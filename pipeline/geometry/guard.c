@@ -40,9 +40,9 @@ void mp_guard_free(mp_guard *guard) {
   MP_FREE(guard->quality_context.is_mirrored);
 }
 
-// Puts the vertices that have just moved where they would end.
-static void land(const mp_guard *guard, const mp_boundary_projector *projector,
-                 const mp_advance *advance) {
+// Projects the vertices that have just moved onto the boundary, and rounds points as stored.
+static void project_and_round(const mp_guard *guard, const mp_boundary_projector *projector,
+                              const mp_advance *advance) {
   const mp_lid owned = guard->mesh->partition->verts.own.count;
   if (projector) {
     MP_SCRATCH int32_t *is_under_way = MP_NEW(int32_t, owned);
@@ -67,7 +67,7 @@ mp_gid mp_guard_settle(const mp_guard *guard, const mp_boundary_projector *proje
   MP_LAUNCH(mp_begin_advance, owned, advance);
   mp_progress_part("guard", NULL);
   do {
-    land(guard, projector, &advance);
+    project_and_round(guard, projector, &advance);
     if (guard->checks_cells) {
       mp_index_map_bcast(verts, points, sizeof(mp_vec));
       mp_index_map_bcast(verts, has_moved, sizeof *has_moved);

@@ -12,7 +12,7 @@
 // Solids or polygons, in parts that are connected through sides which just two cells share.
 typedef struct {
   mp_equivalence parts;
-  // 1 if a cell is oriented like the first of its part, -1 if it is mirrored, and 0 if both hold.
+  // 1 if a cell is oriented like the first of its part, -1 if not, and 0 in a one-sided part.
   int32_t *relative_signs;
   mp_gid one_sided_cells;
 } orientation_parts;
@@ -51,9 +51,9 @@ static void free_parts(orientation_parts *orientation) {
 // For each cell, the sum over its part of values that change sign with a cell's orientation, as if
 // all the others were oriented like this one. It overwrites the values.
 static int64_t *sum_oriented(const orientation_parts *orientation, int64_t *values) {
-  MP_LAUNCH(mp_turn_values, orientation->parts.rows, orientation->relative_signs, values);
+  MP_LAUNCH(mp_apply_signs, orientation->parts.rows, orientation->relative_signs, values);
   int64_t *sums = mp_equivalence_share_sum(&orientation->parts, values);
-  MP_LAUNCH(mp_turn_values, orientation->parts.rows, orientation->relative_signs, sums);
+  MP_LAUNCH(mp_apply_signs, orientation->parts.rows, orientation->relative_signs, sums);
   return sums;
 }
 
@@ -75,12 +75,6 @@ int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh) {
   return is_mirrored;
 }
 
-mp_quality_context mp_mesh_quality_context(const mp_mesh *mesh) {
-  const bool is_volume = mesh->types & MP_SOLID_TYPES;
-  const int flat_axis = is_volume ? -1 : mp_mesh_flat_axis(mesh);
-  return (mp_quality_context){mesh->cells, mp_mesh_find_mirrored(mesh), is_volume, flat_axis};
-}
-
 static int64_t *list_terms(const mp_mesh *mesh) {
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
@@ -91,7 +85,7 @@ static int64_t *list_terms(const mp_mesh *mesh) {
   const mp_box box = mp_mesh_box(mesh);
   int64_t *terms = MP_NEW(int64_t, (int64_t)MP_POLYGON_TERMS *cells);
   MP_LAUNCH(mp_list_polygon_terms, cells, .cells = mesh->cells, .points = points,
-            .middle = mp_vec_scale(0.5, mp_vec_add(box.low, box.high)),
+            .centre = mp_vec_scale(0.5, mp_vec_add(box.low, box.high)),
             .per_length = 1 / mp_vec_norm(mp_vec_sub(box.high, box.low)), .per_area = 0x1p61 / area,
             .terms = terms);
   return terms;

@@ -39,14 +39,17 @@ static void count_bins(const uint16_t *bins, mp_lid cells, mp_quality *result) {
 static double *measure(const mp_mesh *mesh, mp_quality *result) {
   mp_mesh_require_linear(mesh, "quality");
   const mp_lid cells = mesh->own_cells.count;
-  const mp_quality_context quality_context = mp_mesh_quality_context(mesh);
+  const bool is_volume = mesh->types & MP_SOLID_TYPES;
+  const int flat_axis = is_volume ? -1 : mp_mesh_flat_axis(mesh);
+  const mp_quality_context context = {mesh->cells, mp_mesh_find_mirrored(mesh), is_volume,
+                                      flat_axis};
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, cells);
   MP_SCRATCH uint16_t *bins = MP_NEW(uint16_t, cells);
   double *qualities = MP_NEW(double, cells);
-  MP_LAUNCH(mp_measure_quality, cells, .quality_context = quality_context, .points = points,
-            .qualities = qualities, .is_counted = is_counted, .bins = bins);
-  mp_free(quality_context.is_mirrored);
+  MP_LAUNCH(mp_measure_quality, cells, .context = context, .points = points, .qualities = qualities,
+            .is_counted = is_counted, .bins = bins);
+  mp_free(context.is_mirrored);
   *result = (mp_quality){NAN, .mean = mp_mean_of((mp_sample){qualities, is_counted}, cells, 1)};
   list_worst((mp_ranking){qualities, is_counted, mesh->own_cells.first, 0, -1}, cells, result);
   count_bins(bins, cells, result);

@@ -16,8 +16,7 @@ typedef struct {
 
 extern const mp_field mp_quality_field;
 
-// Changes nothing.
 mp_quality mp_mesh_measure_quality(const mp_mesh *mesh);
 
-// Also adds each cell's quality as that field. It refuses a mesh in which no cell has one.
+// Measures, and adds each cell's quality as mp_quality_field. Refuses a mesh where no cell has one.
 mp_quality mp_mesh_add_quality(mp_mesh *mesh);

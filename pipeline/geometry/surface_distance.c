@@ -20,7 +20,7 @@ const mp_field mp_distance_field = {
 // A mesh's outer faces, or else its cells of the highest dimension, or else its points.
 typedef struct {
   mp_closest_point_tree tree;
-  int32_t *has_vert; // For each own vertex.
+  int32_t *has_vert; // For each own vertex, whether it is on the surface.
 } outer_surface;
 
 static mp_cells vertex_cells(mp_lid count) {
@@ -75,7 +75,7 @@ static double *distances_of(const mp_closest_point_tree *tree, const double *poi
   return distances;
 }
 
-// One tree at a time, as each is larger than its mesh.
+// Holds only one tree at a time, since a tree takes more memory than its mesh.
 mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, const mp_mesh *reference) {
   if (mesh->verts.own.total == 0)
     mp_refuse(NULL, "the mesh has no points left to measure");

@@ -10,7 +10,7 @@ typedef struct {
 
 extern const mp_field mp_distance_field;
 
-// Adds each point's distance to the reference as that field.
+// Adds each point's distance to the reference as mp_distance_field.
 mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, const mp_mesh *reference);
 
 typedef struct {

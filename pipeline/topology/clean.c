@@ -6,7 +6,7 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/duplicates.h"
 
-mp_gid mp_mesh_keep_cells(mp_mesh *mesh, const int32_t *is_kept) {
+static mp_gid keep_cells(mp_mesh *mesh, const int32_t *is_kept) {
   const mp_gid before = mesh->own_cells.total;
   mp_mesh_compact_cells(mesh, is_kept);
   return before - mesh->own_cells.total;
@@ -28,10 +28,10 @@ static mp_gid remove_collapsed_cells(mp_mesh *mesh) {
   MP_SCRATCH int32_t *has_extent = MP_NEW(int32_t, mesh->own_cells.count);
   MP_LAUNCH(mp_flag_extent, mesh->own_cells.count, mesh->cells, mp_index_map_ids(&mesh->verts),
             has_extent);
-  return mp_mesh_keep_cells(mesh, has_extent);
+  return keep_cells(mesh, has_extent);
 }
 
-// Equal cells meet at the owner of one of their vertices, which in most files is where they are.
+// Equal cells are compared at the owner of one of their vertices, which is usually their own rank.
 static uint64_t *find_meeting_ranks(const mp_mesh *mesh, const mp_row_keys *keys) {
   MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, keys->layout.rows);
   MP_LAUNCH(mp_pick_key_verts, keys->layout.rows, keys->layout, keys->words, ids);
@@ -57,7 +57,7 @@ mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
 static mp_gid remove_duplicate_cells(mp_mesh *mesh) {
   MP_SCRATCH mp_gid *lowest_ids = mp_mesh_find_first_cells(mesh);
   MP_SCRATCH int32_t *is_lowest = flag_lowest(lowest_ids, &mesh->own_cells);
-  return mp_mesh_keep_cells(mesh, is_lowest);
+  return keep_cells(mesh, is_lowest);
 }
 
 int32_t *mp_mesh_flag_used_verts(const mp_mesh *mesh) {
@@ -102,10 +102,8 @@ static mp_gid merge_between_ranks(mp_mesh *mesh) {
 
 // Most copies in a soup are on one rank, so merging there first leaves few to send.
 mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh) {
-  if (mp_ranks() == 1)
-    return merge_within_ranks(mesh);
   const mp_gid merged = merge_within_ranks(mesh);
-  return merged + merge_between_ranks(mesh);
+  return mp_ranks() > 1 ? merged + merge_between_ranks(mesh) : merged;
 }
 
 mp_clean_result mp_mesh_clean(mp_mesh *mesh) {
@@ -116,6 +114,6 @@ mp_clean_result mp_mesh_clean(mp_mesh *mesh) {
 }
 
 mp_removal mp_mesh_extract_cells(mp_mesh *mesh, const int32_t *is_kept) {
-  const mp_gid cells = mp_mesh_keep_cells(mesh, is_kept);
+  const mp_gid cells = keep_cells(mesh, is_kept);
   return (mp_removal){cells, mp_mesh_remove_unused_verts(mesh)};
 }

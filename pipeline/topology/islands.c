@@ -8,7 +8,7 @@
 #include "pipeline/parallel/equivalence.h"
 
 // A part is labelled by its lowest vertex id, and its size is kept by that vertex's owner.
-static mp_equivalence group_cells(const mp_mesh *mesh) {
+static mp_equivalence find_parts(const mp_mesh *mesh) {
   const mp_cells *cells = &mesh->cells;
   MP_SCRATCH mp_gid *own_labels =
       mp_components_of(&mesh->verts, &cells->layout, cells->corner_to_vert);
@@ -50,7 +50,7 @@ static mp_part_cut cut_for_largest(const mp_mesh *mesh, const int64_t *sizes, in
 static int32_t *flag_cells(const mp_mesh *mesh, const mp_islands_options *options,
                            mp_islands_result *result) {
   const mp_distribution *own = &mesh->verts.own;
-  mp_equivalence parts = group_cells(mesh);
+  mp_equivalence parts = find_parts(mesh);
   MP_SCRATCH int64_t *sizes = mp_equivalence_sum(&parts, NULL);
   MP_SCRATCH int32_t *part_stays = MP_NEW(int32_t, mp_index_map_count(&parts.labels));
   result->parts = apply_cut(own, sizes, (mp_part_cut){1, own->total}, part_stays);

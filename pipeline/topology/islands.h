@@ -4,7 +4,7 @@
 #include "pipeline/topology/clean.h"
 
 typedef struct {
-  int64_t min_cells, largest; // Each is off below 1.
+  int64_t min_cells, largest; // Keep parts of this size, and only so many. 0 switches either off.
 } mp_islands_options;
 
 typedef struct {

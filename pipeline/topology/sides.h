@@ -10,7 +10,7 @@
 typedef struct {
   mp_row_map of_cells; // A cell's sides are adjacent, and in their order within it.
   mp_side_list list;
-  uint8_t *senses;
+  uint8_t *senses; // Which way the cell runs round each side (mp_sort_side).
   mp_equivalence copies;
 } mp_sides;
 

@@ -3,7 +3,7 @@
 #include "kernels/topology/triangulate_kernels.h"
 #include "pipeline/mesh/mesh.h"
 
-// All of the result but its corners' values.
+// The cut cells, with their corners allocated but not yet written.
 static mp_cells lay_out(const mp_cells *cells, mp_type_set cut_types, mp_row_map *map) {
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cells->layout.rows);
   MP_LAUNCH(mp_count_triangles, cells->layout.rows, *cells, cut_types, counts);

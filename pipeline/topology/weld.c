@@ -45,9 +45,8 @@ static void distribute_bins(binned_copies *copies) {
 
 static void sort_bins(binned_copies *copies) {
   MP_SCRATCH mp_lid *order = mp_sort(&copies->keys, copies->count, MP_BIN_KEY_BITS);
-  const mp_array_ref attributes[] = {{&copies->points, sizeof(mp_vec)},
-                                     {&copies->ids, sizeof(mp_gid)}};
-  mp_arrays_gather(attributes, MP_COUNT_OF(attributes), order, copies->count, copies->count);
+  const mp_array_ref arrays[] = {{&copies->points, sizeof(mp_vec)}, {&copies->ids, sizeof(mp_gid)}};
+  mp_arrays_gather(arrays, MP_COUNT_OF(arrays), order, copies->count, copies->count);
 }
 
 // For each own vertex, the lowest id that a chain of near vertices leads to.

@@ -13,5 +13,5 @@ typedef struct {
   mp_clean_result cleaned;
 } mp_weld_result;
 
-// Collective. Merges each chain of near vertices into its first, and then cleans the mesh.
+// Collective. Merges each chain of near vertices into its lowest id, and then cleans the mesh.
 mp_weld_result mp_mesh_weld(mp_mesh *mesh, const mp_weld_options *options);
