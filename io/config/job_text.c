@@ -6,7 +6,7 @@
 #include <regex.h>
 #include <stdlib.h>
 
-// NULL for UTF-8. A job starts with an ASCII character, so its zero byte shows the order too.
+// NULL for UTF-8. A job starts with an ASCII character, whose zero byte shows the byte order.
 static const char *utf16_form(const unsigned char *text, size_t bytes) {
   if (bytes < 2)
     return NULL;
@@ -37,7 +37,7 @@ char *mp_job_text_decode(const char *text, size_t *bytes, const char *path) {
 }
 
 const char *mp_job_text_hint(const char *text, unsigned line) {
-  static const char *const slips[][2] = {
+  static const char *const typos[][2] = {
       {"= *[-+]?[0-9]+,[0-9]", "; write a decimal point, not a comma"},
       {"= *[-+]?(\\.[0-9]|[0-9]+\\.([^0-9]|$))",
        "; write a digit on each side of the decimal point"},
@@ -50,14 +50,14 @@ const char *mp_job_text_hint(const char *text, unsigned line) {
   for (; line > 1 && strchr(text, '\n'); line--)
     text = strchr(text, '\n') + 1;
   MP_HOST_SCRATCH char *written = mp_format("%.*s", (int)MP_MIN(strcspn(text, "\r\n"), 1000), text);
-  for (int at = 0; at < MP_COUNT_OF(slips); at++) {
+  for (int at = 0; at < MP_COUNT_OF(typos); at++) {
     regex_t pattern;
-    if (regcomp(&pattern, slips[at][0], REG_EXTENDED | REG_NOSUB) != 0)
+    if (regcomp(&pattern, typos[at][0], REG_EXTENDED | REG_NOSUB) != 0)
       continue;
     const bool matches = regexec(&pattern, written, 0, NULL, 0) == 0;
     regfree(&pattern);
     if (matches)
-      return slips[at][1];
+      return typos[at][1];
   }
   return "";
 }

@@ -1,13 +1,13 @@
-// Putting keys into words: their ranges, their help, and what an unknown one may have meant.
+// Messages about keys: their ranges, their help, and suggestions for a misspelt one.
 #include "io/config/keys.h"
 
 #include "kernels/base/host.h"
 
 #include <ctype.h>
 #include <math.h>
-#include <stdlib.h>
 #include <strings.h>
 
+// Levenshtein distance, without regard to case.
 static int edit_distance(const char *word, const char *known) {
   const int length = (int)strlen(known);
   MP_HOST_SCRATCH int *row = MP_HOST_NEW(int, length + 1);

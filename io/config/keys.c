@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-// Gives command-line text the kind that its key wants, if it can have it.
-static void give_kind(mp_setting *setting, mp_key_type type) {
+// Parses command-line text as the number or flag that its key needs, if it is one.
+static void parse_untyped(mp_setting *setting, mp_key_type type) {
   const char *text = setting->text;
   if (type == MP_KEY_INTEGER || type == MP_KEY_REAL) {
     char *end;
@@ -113,7 +113,7 @@ static bool bind_texts(mp_setting *setting, void *value) {
 
 static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_path, void *value) {
   if (setting->kind == MP_SETTING_UNTYPED)
-    give_kind(setting, key->type);
+    parse_untyped(setting, key->type);
   switch (key->type) {
   case MP_KEY_INTEGER:
   case MP_KEY_REAL:

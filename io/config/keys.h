@@ -9,7 +9,7 @@ typedef enum {
   MP_KEY_FLAG,    // bool
   MP_KEY_CHOICE,  // int, the place in `choices`; -1 if it has no value
   MP_KEY_TEXT,    // const char *, owned by the settings; NULL if it has no value
-  MP_KEY_PATH,    // the same, resolved against the job file's folder unless it is its one choice
+  MP_KEY_PATH,    // the same, relative to the job file's folder, unless it equals choices[0]
   MP_KEY_TEXTS,   // mp_setting *, a list of texts; --set separates them by commas
   MP_KEY_TABLE,   // mp_setting *
   MP_KEY_TABLES,  // mp_setting *, a list of tables
@@ -34,7 +34,7 @@ typedef struct {
 #define MP_KEY(values_type, member, key_type)                                                      \
   .name = #member, .type = (key_type), .offset = offsetof(values_type, member)
 
-// Zeroed room for a struct whose members are all among the keys, for free().
+// Zeroed room for a struct whose members are all among the keys.
 void *mp_keys_alloc_values(const mp_key *keys);
 
 // Fills `values` from `table`, and refuses any key it does not know but `ignored_key`.
@@ -43,23 +43,24 @@ bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key
 
 typedef enum {
   MP_KEYS_AS_WRITTEN,
-  // Leaves out keys that only report, that have their default, or whose default depends on the
-  // mesh.
+  // Without keys that only report, that equal their default, or whose default depends on the mesh.
   MP_KEYS_THAT_MATTER,
 } mp_key_selection;
 
-// Mixes in the values that `table` gives, however they are written. A path counts by its last part,
-// and a list of tables not at all.
+// Adds the values that `table` sets to `hash`, whatever their spelling or order. Only the base name
+// of a path counts, and lists of tables are ignored.
 uint64_t mp_keys_hash(uint64_t hash, const mp_key *keys, const mp_setting *table,
                       const void *values, mp_key_selection selection);
 
-// Refuses `word` as an unknown `what`, with the nearest of the NULL-ended `known` or all of them.
+// Refuses `word` as an unknown `what`. Suggests the nearest of the NULL-ended `known`, or all.
 bool mp_refuse_unknown(const mp_setting *at, const char *what, const char *word,
                        const char *const *known);
 
-// As in "above 0 and at most 2", for free().
+// As in "above 0 and at most 2".
 char *mp_key_describe_range(const mp_key *key);
 
-// A line for each key, on standard output: as plain text, or as a Markdown table.
+// Logs the keys' help as plain text.
 void mp_keys_print(const mp_key *keys);
+
+// Logs the keys' help as a Markdown table.
 void mp_keys_print_table(const mp_key *keys);

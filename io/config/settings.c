@@ -49,19 +49,19 @@ bool mp_setting_refuse(const mp_setting *setting, const char *format, ...) {
   return mp_fail(MP_BAD_INPUT, "%s: %s: %s", setting->origin, setting->name, message);
 }
 
-static bool is_place(const char *key) {
+static bool is_index(const char *key) {
   return key[0] != '\0' && key[strspn(key, "0123456789")] == '\0';
 }
 
-// Finds or adds one part of a dotted key. A list grows only by its next place.
+// Finds or adds one part of a dotted key. A list can only be extended at its end.
 static mp_setting *descend(mp_setting *parent, const char *key, const char *origin) {
   mp_setting *child = mp_setting_find(parent, key);
   if (child)
     return child;
-  if (parent->kind == MP_SETTING_TABLE && parent->name && parent->child_count == 0 && is_place(key))
+  if (parent->kind == MP_SETTING_TABLE && parent->name && parent->child_count == 0 && is_index(key))
     parent->kind = MP_SETTING_LIST;
-  MP_HOST_SCRATCH char *next_place = mp_format("%d", parent->child_count + 1);
-  if (parent->kind == MP_SETTING_LIST && strcmp(key, next_place) != 0)
+  MP_HOST_SCRATCH char *next_index = mp_format("%d", parent->child_count + 1);
+  if (parent->kind == MP_SETTING_LIST && strcmp(key, next_index) != 0)
     mp_fail(MP_BAD_INPUT, "%s: there is no %s.%s; the job has %d there, counted from 1", origin,
             parent->name, key, parent->child_count);
   else if (parent->kind != MP_SETTING_LIST && parent->kind != MP_SETTING_TABLE)

@@ -36,7 +36,7 @@ bool mp_settings_override(mp_setting *root, const char *assignment);
 
 void mp_setting_free(mp_setting *setting);
 
-// The result is valid until the parent's next child is added.
+// Appends a child, which the parent owns. The pointer is valid until the next child is added.
 mp_setting *mp_setting_add(mp_setting *parent, const char *key, const char *origin);
 
 // NULL if `table` is NULL or lacks the key.

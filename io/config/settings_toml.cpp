@@ -11,7 +11,7 @@
 #undef NDEBUG
 #define TOML_ASSERT(condition) static_cast<void>(0)
 
-// Its tables of white space take a letter such as an accented e, outside quotes, for impossible.
+// toml++'s white-space tests reach TOML_UNREACHABLE on an unquoted letter such as an accented e.
 #include <cstdint>
 #if __has_include(<toml++/impl/preprocessor.hpp>)
 #include <toml++/impl/preprocessor.hpp>
@@ -34,7 +34,7 @@
 
 namespace {
 
-constexpr int most_depth = 64;
+constexpr int max_depth = 64;
 
 void convert(const toml::node &node, mp_setting *setting, const std::string &path, int depth);
 
@@ -44,8 +44,8 @@ void add_child(mp_setting *parent, const std::string &key, const toml::node &nod
   mp_setting *child = mp_setting_add(parent, key.c_str(), origin.c_str());
   if (key.find('\0') != std::string::npos)
     mp_setting_refuse(child, "the key holds a NUL character; remove it");
-  else if (depth == most_depth)
-    mp_setting_refuse(child, "tables and lists may be nested at most %d deep", most_depth);
+  else if (depth == max_depth)
+    mp_setting_refuse(child, "tables and lists may be nested at most %d deep", max_depth);
   else
     convert(node, child, path, depth + 1);
 }

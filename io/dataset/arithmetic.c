@@ -12,7 +12,7 @@ typedef struct {
   double (*function)(double);
 } computed_dataset;
 
-// A part of one value stands for that value everywhere.
+// An operand with a single value is broadcast.
 static bool read_operand(const mp_dataset *dataset, int part, int64_t first, int64_t count,
                          void *out) {
   const mp_dataset *operand = ((const mp_derived_dataset *)dataset)->parts[part];

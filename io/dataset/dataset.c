@@ -54,7 +54,7 @@ static void find_pitches(const mp_dataset *dataset, int64_t pitches[MP_MAX_AXES]
     pitches[axis - 1] = pitches[axis] * dataset->extents[axis];
 }
 
-// A run of values is a few hyperslabs: parts of rows at its ends, and whole rows between them.
+// Reads a run of values as a few hyperslabs: partial rows at its ends, and whole rows between them.
 static bool read_values_as_slabs(const mp_dataset *dataset, int64_t first, int64_t count,
                                  char *out) {
   int64_t pitches[MP_MAX_AXES];
@@ -130,7 +130,7 @@ typedef struct {
   const mp_axis_range *slab;
   int64_t pitches[MP_MAX_AXES];
   int dense_axis; // From this axis on, the selected values lie side by side.
-  int64_t run;    // So many of them.
+  int64_t run;    // The length of each such run.
   int64_t last;   // The place of the last selected value.
   char *out;
   char *buffer; // Holds values [buffer_start, buffer_end), so that short runs share a read.

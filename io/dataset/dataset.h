@@ -1,5 +1,5 @@
 // An array of numbers with a shape, which is read on demand. It may lie in an HDF5 file
-// (h5_dataset.h), or in a raw file or memory, or be derived from other datasets (dataset_kinds.h).
+// (io/hdf5/dataset.h), or in a raw file or memory, or be derived from other datasets (kinds.h).
 #pragma once
 
 #include "io/file/input_files.h"
@@ -7,7 +7,7 @@
 
 enum { MP_MAX_AXES = 32, MP_MAX_OPEN_DATASETS = 32 };
 
-// Counts below this can be multiplied by a row's bytes.
+// Counts from this up are refused, so that their products with a value's size cannot overflow.
 #define MP_ABSURD_COUNT ((int64_t)1 << 56)
 
 typedef struct mp_dataset mp_dataset;
@@ -17,7 +17,7 @@ typedef struct {
   mp_input_files files;
   mp_dataset **datasets;
   int count;
-  mp_dataset *open_in_hdf5[MP_MAX_OPEN_DATASETS]; // See h5_dataset.c.
+  mp_dataset *open_in_hdf5[MP_MAX_OPEN_DATASETS]; // See io/hdf5/dataset.c.
   int next_to_close;
 } mp_dataset_pool;
 
@@ -43,7 +43,7 @@ struct mp_dataset {
   uint64_t identity; // Equal for datasets that name the same stored values in the same way.
   mp_number_type type;
   bool is_numeric;   // Otherwise `type` means nothing, and it cannot be read.
-  bool is_parallel;  // Threads that read it at once gain by it.
+  bool is_parallel;  // Reading it from several threads is faster.
   bool is_unwritten; // None of it is stored.
   int cost;          // How many datasets one read passes through.
   int rank;
@@ -54,17 +54,19 @@ struct mp_dataset {
 // A zeroed struct of `bytes` bytes that begins with a numeric mp_dataset. The pool owns it.
 void *mp_dataset_new(mp_dataset_pool *pool, const mp_dataset_kind *kind, size_t bytes,
                      const char *label);
+
+// Sets the extents, and the rows and components that follow from them.
 void mp_dataset_set_shape(mp_dataset *dataset, int rank, const int64_t *extents);
 void mp_dataset_pool_free(mp_dataset_pool *pool);
 
 // The number of values, or INT64_MAX if that overflows.
 int64_t mp_dataset_size(const mp_dataset *dataset);
 
-// Reads values, counted through the rows. Fails if the type `as` cannot hold one exactly.
+// Reads values by their row-major index. Fails if the type `as` cannot hold one exactly.
 bool mp_dataset_read_values(const mp_dataset *dataset, int64_t first, int64_t count,
                             mp_number_type as, void *out);
 
-// The same by whole rows.
+// As mp_dataset_read_values, by whole rows.
 bool mp_dataset_read(const mp_dataset *dataset, int64_t first, int64_t rows, mp_number_type as,
                      void *out);
 

@@ -86,7 +86,7 @@ const mp_dataset *mp_dataset_of_sequence(mp_dataset_pool *pool, const char *labe
   return self;
 }
 
-// Where no type holds both, the reads check each value.
+// If neither type holds the other, a read checks that each value fits the result.
 static mp_number_type common_type(mp_number_type a, mp_number_type b) {
   if (mp_number_type_holds(a, b) || mp_number_type_holds(b, a))
     return mp_number_type_holds(a, b) ? a : b;
@@ -224,7 +224,7 @@ static void copy_columns(char *to, int64_t to_width, const char *from, int64_t f
   }
 }
 
-// Serves a kind that can only make whole rows.
+// Reads a run of values from a kind that can only produce whole rows.
 static bool read_through_rows(const mp_dataset *dataset, int64_t first, int64_t count, void *out,
                               void (*make_rows)(const mp_dataset *, int64_t, int64_t, char *)) {
   const int64_t width = dataset->components, first_row = first / width;
@@ -296,7 +296,7 @@ static void gather_stretch(const mp_dataset *source, const wanted_value *wanted,
              stretch + (size_t)(wanted[at].place - low) * bytes, bytes);
 }
 
-// Places that are spread thinly are sorted, and read in stretches that have no long gap.
+// Dense indices need one read. Sparse ones are sorted, and read in stretches with no long gap.
 static void gather_values(const mp_dataset *source, wanted_value *wanted, int64_t count,
                           char *out) {
   enum { DENSE = 8, LONGEST_GAP = 1 << 9, LONGEST_STRETCH = 1 << 20 };

@@ -9,14 +9,13 @@ const mp_dataset *mp_dataset_of_file(mp_dataset_pool *pool, const char *label,
                                      const mp_input_file *file, int64_t address,
                                      mp_number_type type, bool is_swapped, int64_t count);
 
-// Takes `values`, which came from malloc().
 const mp_dataset *mp_dataset_of_memory(mp_dataset_pool *pool, const char *label,
-                                       mp_number_type type, void *values, int64_t count);
+                                       mp_number_type type, MP_TAKES void *values, int64_t count);
 
 // 0, 1, 2, ...
 const mp_dataset *mp_dataset_of_sequence(mp_dataset_pool *pool, const char *label, int64_t count);
 
-// The source's values from `first` on, in a shape that needs no more of them than there are.
+// The source's values from `first` on, in a new shape. The source must have enough to fill it.
 const mp_dataset *mp_dataset_reshape(const mp_dataset *source, int64_t first, int rank,
                                      const int64_t *extents);
 
@@ -27,7 +26,7 @@ const mp_dataset *mp_dataset_slab(const mp_dataset *source, const mp_axis_range 
 // Rows of `width` values, in which place k has the source's place `order[k]`.
 const mp_dataset *mp_dataset_permute(const mp_dataset *source, int width, const int *order);
 
-// The source's values at these places, counted through its rows.
+// The source's values at these row-major indices.
 const mp_dataset *mp_dataset_gather(const mp_dataset *source, const mp_dataset *places);
 
 // The parts side by side, as columns. A part of one value is repeated in every row.
@@ -45,9 +44,8 @@ typedef struct {
   int part_count;
 } mp_derived_dataset;
 
-// Starts a struct of `bytes` bytes for a derived kind, which must release it with
-// mp_derived_release. Its type is the narrowest that suits all parts, and its identity follows from
-// theirs and `salt`.
+// Allocates a derived dataset of `bytes` bytes, whose kind must call mp_derived_release. Its type
+// suits all parts, and its identity is a hash of theirs and `salt`. A NULL label means the first's.
 void *mp_derived_new(const mp_dataset_kind *kind, size_t bytes, const char *label, uint64_t salt,
                      const mp_dataset *const *parts, int count);
 void mp_derived_release(mp_dataset *dataset);

@@ -50,10 +50,10 @@ static int64_t convert_any(const void *from, mp_number_type from_type, void *to,
                            mp_number_type to_type, int64_t count) {
   const bool is_real = mp_number_is_real(to_type);
   const long double end = ldexpl(1, magnitude_bits(to_type));
-  const long double least = mp_number_is_signed(to_type) ? -end : 0;
+  const long double min = mp_number_is_signed(to_type) ? -end : 0;
   for (int64_t at = 0; at < count; at++) {
     const long double value = load(from, from_type, at);
-    if (!is_real && !(value >= least && value < end))
+    if (!is_real && !(value >= min && value < end))
       return at;
     store(to, to_type, at, value);
     if (load(to, to_type, at) != value && !isnan(value))
@@ -63,7 +63,7 @@ static int64_t convert_any(const void *from, mp_number_type from_type, void *to,
 }
 
 // Vertex ids come in every type, and are most of a mesh, so they get loops that vectorise. Returns
-// false if any may have changed.
+// false if a value may not have been converted exactly.
 static bool convert_ids_quickly(const void *from, mp_number_type from_type, int64_t *to,
                                 int64_t count) {
 #define WIDEN(id, c_type)                                                                          \

@@ -7,7 +7,7 @@
 int64_t mp_numbers_convert(const void *from, mp_number_type from_type, void *to,
                            mp_number_type to_type, int64_t count);
 
-// One value as text, for messages. For free().
+// One value as text, for messages.
 char *mp_number_text(const void *values, mp_number_type type, int64_t at);
 
 // Whether every value of `narrow` is also a value of `wide`.

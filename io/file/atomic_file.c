@@ -16,11 +16,11 @@
 #include <time.h>
 #include <unistd.h>
 
-// A file that has been published, and can still be taken back.
+// A file that has been renamed into place, and can still be rolled back.
 typedef struct committed {
   char *path;
   char *earlier; // The hidden name of the file that it replaced, or NULL.
-  bool stays;    // Undoing leaves it, as its batch replaced nothing.
+  bool stays;    // A rollback does not remove it, as its batch replaced nothing.
   struct committed *next;
 } committed;
 
@@ -34,12 +34,12 @@ typedef struct {
   // A signal must not find a batch half committed. This is IDLE, BUSY while that list changes,
   // ENDING once a handler runs, or the number of a signal that came while it was BUSY.
   atomic_int activity;
-  uint64_t last_number; // In a hidden name.
+  uint64_t last_number; // Of the newest hidden name.
 } file_registry;
 
 MP_DEFINE_PART(file_registry, registry, MP_PART_ATOMIC_FILES, NULL)
 
-static void swap_open_pending(const char *from, char *to) {
+static void replace_open_path(const char *from, char *to) {
   for (int at = 0; at < MAX_OPEN_PATHS; at++)
     if (registry()->open_paths[at] == from) {
       registry()->open_paths[at] = to;
@@ -47,7 +47,7 @@ static void swap_open_pending(const char *from, char *to) {
     }
 }
 
-static void take_back(const committed *file) {
+static void roll_back(const committed *file) {
   if (file->earlier) {
     if (rename(file->earlier, file->path) == 0)
       unlink(file->earlier); // If both names are of one file, rename leaves them.
@@ -68,7 +68,7 @@ void mp_atomic_files_abandon(void) {
     if (registry()->open_paths[at])
       unlink(registry()->open_paths[at]);
   for (const committed *file = registry()->newest_committed; file; file = file->next)
-    take_back(file);
+    roll_back(file);
 }
 
 bool mp_atomic_files_defer_signal(int signal_number) {
@@ -96,10 +96,10 @@ static void release_signals(void) {
 }
 
 void mp_atomic_file_watch(char *path, bool is_watched) {
-  swap_open_pending(is_watched ? NULL : path, is_watched ? path : NULL);
+  replace_open_path(is_watched ? NULL : path, is_watched ? path : NULL);
 }
 
-// The end of the names of a file's drafts.
+// The suffix that all temporary names for `target` share.
 static char *ending_for(const char *target) {
   enum { LONGEST = 100 };
   MP_HOST_SCRATCH char *name = mp_path_shorten_name(mp_path_base_name(target), LONGEST);
@@ -141,7 +141,7 @@ bool mp_atomic_file_create(mp_atomic_file *pending, const char *final_path) {
   if (mp_failed())
     return false;
   pending->final_path = mp_path_follow_links(final_path);
-  swap_open_pending(NULL, pending->path = new_hidden_path(pending->final_path));
+  replace_open_path(NULL, pending->path = new_hidden_path(pending->final_path));
   const int descriptor = open(pending->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0)
     return mp_fail_to_write(final_path, strerror(errno));
@@ -165,7 +165,7 @@ bool mp_atomic_file_reserve(const mp_atomic_file *pending) {
 }
 
 static void forget(mp_atomic_file *pending) {
-  swap_open_pending(pending->path, NULL);
+  replace_open_path(pending->path, NULL);
   free(pending->path);
   free(pending->final_path);
   *pending = (mp_atomic_file){0};
@@ -193,8 +193,8 @@ bool mp_atomic_batch_add_text(mp_atomic_batch *batch, const char *final_path, co
   return !mp_failed();
 }
 
-// A second link keeps the earlier file under its name until the draft takes that. Where there are
-// no links, it moves aside.
+// Renames the file into place. The one that it replaces is saved by a hard link, so that the name
+// never vanishes; or by a rename, where there are no hard links.
 static void commit(const mp_atomic_file *pending) {
   struct stat status;
   char *earlier = NULL;
@@ -214,12 +214,12 @@ static void commit(const mp_atomic_file *pending) {
   registry()->newest_committed = file;
 }
 
-// Takes a file off the list. Either it is taken back, or the file that it replaced is removed.
-static void drop(committed *volatile *place, bool undoes) {
+// Removes a file from the list, and either rolls it back or deletes the file that it replaced.
+static void drop(committed *volatile *place, bool rolls_back) {
   committed *file = *place;
   *place = file->next;
-  if (undoes)
-    take_back(file);
+  if (rolls_back)
+    roll_back(file);
   else if (file->earlier)
     unlink(file->earlier);
   free(file->path);
@@ -233,8 +233,8 @@ static bool is_listed(const committed *list, const char *path) {
   return list != NULL;
 }
 
-// The batch's files stand before `older`. Where one replaced a file of this job's, as in a repeat,
-// only the file from before the job needs keeping.
+// The batch's files precede `older` in the list. If one replaced an earlier output of this job, as
+// in a repeat, only the file from before the job is saved.
 static void settle_batch(const committed *older) {
   bool has_replaced = false;
   for (committed *volatile *place = &registry()->newest_committed; *place != older;)

@@ -3,44 +3,44 @@
 
 #include "kernels/base/base.h"
 
-// A draft is a file under a temporary name, in the folder where it will end. Through a symbolic
-// link, it replaces the target.
+// A pending file has a temporary name, in the folder of its final one. If the final name is a
+// symbolic link, the file replaces the link's target.
 typedef struct {
   char *final_path, *path;
 } mp_atomic_file;
 
+// Creates an empty pending file. Discard it or add it to a batch, even if this fails.
 bool mp_atomic_file_create(mp_atomic_file *pending, const char *final_path);
 
-// Takes disk space for the draft's whole present length, so that later writes cannot run out.
+// Reserves disk space for the file's present length, so that later writes cannot run out.
 bool mp_atomic_file_reserve(const mp_atomic_file *pending);
 
-// Removes and frees it.
-void mp_atomic_file_discard(mp_atomic_file *pending);
+void mp_atomic_file_discard(MP_TAKES mp_atomic_file *pending);
 
-// Drafts that belong together, such as a mesh and its report.
+// Pending files that are committed together, such as a mesh and its report.
 typedef struct {
   mp_atomic_file *pending_files;
   int count;
 } mp_atomic_batch;
 
-// Takes the draft, which may be empty.
-void mp_atomic_batch_add(mp_atomic_batch *batch, mp_atomic_file pending);
+// Ignores a zeroed `pending`.
+void mp_atomic_batch_add(mp_atomic_batch *batch, MP_TAKES mp_atomic_file pending);
 
-// Adds a draft that holds this text, synced.
+// Writes the text to a new pending file, syncs it, and adds it to the batch.
 bool mp_atomic_batch_add_text(mp_atomic_batch *batch, const char *final_path, const char *text);
 
-// Renames the drafts into place, or removes them if anything has failed. Frees the batch either
-// way. The files that they replace are kept under hidden names until the next call.
-bool mp_atomic_batch_commit(mp_atomic_batch *batch);
+// Renames the files into place, or deletes them if anything has failed. The files that they replace
+// are kept under hidden names until mp_atomic_files_settle.
+bool mp_atomic_batch_commit(MP_TAKES mp_atomic_batch *batch);
 
-// Makes all that was published final. If anything has failed, it brings back the files that were
-// replaced instead; a batch that replaced none stays.
+// Makes all commits final. If anything has failed, it restores the replaced files instead; a batch
+// that replaced none stays.
 void mp_atomic_files_settle(void);
 
-// While another rank's draft is watched, this one removes it too if it is told to end.
+// While another rank's pending file is watched, mp_atomic_files_abandon deletes it here too.
 void mp_atomic_file_watch(char *path, bool is_watched);
 
-// Removes what a process that was killed left of its drafts for this file.
+// Deletes the temporary files that a killed process left for this path.
 void mp_atomic_files_remove_stale(const char *final_path);
 
 // The rest is for a program that is about to end, and is safe in a signal handler.

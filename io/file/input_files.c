@@ -59,9 +59,8 @@ void mp_input_files_protect(mp_input_files *files, const char *path) {
     find_or_add(files, path, &status);
 }
 
-// Returns a descriptor of the caller's own, as another thread may close the cached one. -1 on
-// failure.
-static int receive_ghost_cells_descriptor(mp_input_files *files, const mp_input_file *file) {
+// Returns a duplicate, as another thread may close the cached descriptor. -1 on failure.
+static int duplicate_descriptor(mp_input_files *files, const mp_input_file *file) {
   for (int at = 0; at < MP_MAX_OPEN_FILES; at++)
     if (files->open[at].file == file)
       return dup(files->open[at].descriptor);
@@ -86,7 +85,7 @@ bool mp_input_files_read(mp_input_files *files, const mp_input_file *file, int64
                          size_t bytes, void *out) {
   int descriptor;
 #pragma omp critical(input_files)
-  descriptor = receive_ghost_cells_descriptor(files, file);
+  descriptor = duplicate_descriptor(files, file);
   if (descriptor < 0)
     return refuse_unreadable(file->path);
   for (size_t done = 0; done < bytes && !mp_failed();) {

@@ -1,6 +1,5 @@
-// The files that one input is made of. The list lets a job refuse to replace any of them, and lets
-// the ranks check that they all see the same ones. Only a few are open at a time, so there may be
-// thousands.
+// The files of one input, listed so that no output replaces one, and so that the ranks can compare
+// them. Only a few are open at a time, so there may be thousands.
 #pragma once
 
 #include "kernels/base/base.h"
@@ -26,7 +25,7 @@ typedef struct {
   mp_purpose purpose;
   mp_input_file **all, **read; // Each in the order of listing.
   int count, read_count;
-  int compared_count; // So many of `read` are known to be the same on all ranks.
+  int compared_count; // How many of `read` are known to be the same on all ranks.
   void *by_path;      // A tsearch tree.
   struct {
     const mp_input_file *file;
@@ -39,10 +38,10 @@ typedef struct {
 // taken its place since it was first listed.
 mp_input_file *mp_input_files_add(mp_input_files *files, const char *path);
 
-// Lists a file for protection alone, if it is there.
+// Lists a file, if it exists, only so that no output replaces it.
 void mp_input_files_protect(mp_input_files *files, const char *path);
 
-// Reads exactly so many bytes, or fails. Any threads may call it at once.
+// Reads exactly `bytes` bytes, or fails. Thread-safe.
 bool mp_input_files_read(mp_input_files *files, const mp_input_file *file, int64_t address,
                          size_t bytes, void *out);
 
@@ -54,5 +53,5 @@ const mp_input_file *mp_input_files_find_changed(const mp_input_files *files);
 
 void mp_input_files_free(mp_input_files *files);
 
-// Equal on all nodes that share the file, and unequal for a copy or after a write.
+// A hash of inode, size and times: equal on all nodes, but different for a copy or after a write.
 uint64_t mp_file_stamp(const struct stat *status);

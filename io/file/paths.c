@@ -85,19 +85,19 @@ size_t mp_file_read_head(const char *path, char head[MP_HEAD_BYTES]) {
   return bytes;
 }
 
-char *mp_file_read_small(const char *path, const char *what, size_t most_bytes, size_t *bytes) {
+char *mp_file_read_small(const char *path, const char *what, size_t max_bytes, size_t *bytes) {
   struct stat status; // A pipe has no size.
   const bool has_size = stat(path, &status) == 0 && S_ISREG(status.st_mode);
-  const size_t room = 1 + (has_size ? MP_MIN((size_t)status.st_size, most_bytes) : most_bytes);
+  const size_t room = 1 + (has_size ? MP_MIN((size_t)status.st_size, max_bytes) : max_bytes);
   char *text = MP_HOST_NEW(char, room + 1);
   FILE *file = fopen(path, "rb");
   *bytes = file ? fread(text, 1, room, file) : 0;
   if (!file || ferror(file))
     mp_fail(MP_BAD_INPUT, "%s: cannot read the %s: %s; check the path", path, what,
             strerror(errno));
-  else if (*bytes > most_bytes)
+  else if (*bytes > max_bytes)
     mp_fail(MP_BAD_INPUT, "%s: too large for a %s, which may have %zu bytes; check the path", path,
-            what, most_bytes);
+            what, max_bytes);
   if (file)
     fclose(file);
   if (!mp_failed())

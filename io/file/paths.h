@@ -3,17 +3,17 @@
 
 #include "kernels/base/base.h"
 
-// `path` as seen from the folder that holds `anchor`. For free().
+// `path` as seen from the folder that holds `anchor`.
 char *mp_path_beside(const char *anchor, const char *path);
 
 const char *mp_path_base_name(const char *path);
 bool mp_path_has_suffix(const char *path, const char *suffix);
 
-// A name of at most `longest` bytes stays. A longer one is cut between two characters, and told
-// from others by 17 more bytes of hash. For free().
+// Cuts a name of over `longest` bytes between two characters, and adds 17 bytes of hash to keep it
+// unique. A shorter name is copied.
 char *mp_path_shorten_name(const char *name, size_t longest);
 
-// Where a symbolic link leads, or the path itself. For free().
+// Where a symbolic link leads, or the path itself.
 char *mp_path_follow_links(const char *path);
 
 // Whether two names lead to one file, now or once it is written.
@@ -26,5 +26,5 @@ bool mp_path_check_writable(const char *path, const char *what);
 enum { MP_HEAD_BYTES = 8192 };
 size_t mp_file_read_head(const char *path, char head[MP_HEAD_BYTES]);
 
-// A whole small file with a NUL after it, for free(); NULL on failure.
-char *mp_file_read_small(const char *path, const char *what, size_t most_bytes, size_t *bytes);
+// A whole small file with a NUL after it; NULL on failure.
+char *mp_file_read_small(const char *path, const char *what, size_t max_bytes, size_t *bytes);

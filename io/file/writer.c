@@ -15,7 +15,7 @@ bool mp_fail_to_write(const char *label, const char *reason) {
                  label, reason);
 }
 
-// Not for reading too: Linux's NFS client would then fetch and send back more than is written.
+// Write-only: with read access, Linux's NFS client would fetch and send back more than is written.
 mp_writer mp_writer_open(const char *path, const char *label) {
   const mp_writer writer = {mp_failed() ? -1 : open(path, O_WRONLY | O_CLOEXEC), path, label, NULL,
                             0};
@@ -49,7 +49,7 @@ static void put_mapped(char *to, const char *from, size_t bytes) {
   for (size_t at = 0; at < bytes; at += PIECE_BYTES) {
     const size_t count = MP_MIN(bytes - at, PIECE_BYTES),
                  before = (uintptr_t)(to + at) % PAGE_BYTES;
-    madvise(to + at - before, before + count, MADV_POPULATE_WRITE); // One call for all its faults.
+    madvise(to + at - before, before + count, MADV_POPULATE_WRITE); // Faults all pages in at once.
     memcpy(to + at, from + at, count);
     madvise(to + at - before, before + count, MADV_DONTNEED); // The file keeps the pages.
   }

@@ -1,4 +1,4 @@
-// One process's access to a draft, its own or another rank's.
+// One process's write access to a pending file, its own or another rank's.
 #pragma once
 
 #include "kernels/base/base.h"
@@ -13,13 +13,14 @@ typedef struct {
 // Fails the run, and returns false.
 bool mp_fail_to_write(const char *label, const char *reason);
 
-// Borrows both texts.
+// Opens an existing file. `label` names it in messages. Both texts must outlive the writer.
 mp_writer mp_writer_open(const char *path, const char *label);
 
-// Lets threads write side by side, which the lock on a file keeps write calls from. It acts only on
-// a file in memory with all its space reserved, where no store to it can fail.
+// Maps the file so that threads can write in parallel; write calls would queue on its lock. It acts
+// only on a tmpfs file with all its space reserved, where no store can fail.
 void mp_writer_map(mp_writer *writer);
 
+// Writes at a byte address. Thread-safe.
 void mp_writer_put(const mp_writer *writer, int64_t address, const void *data, size_t bytes);
 
 // Returns once this process's bytes are on the disk.

@@ -1,6 +1,5 @@
 // The mesh formats. A new one needs a folder here that defines mp_NAME_format, and a line in this
-// list. One that is written also needs mp_mesh_save_NAME in pipeline/files/, where the ranks can
-// talk.
+// list. One that is written also needs mp_mesh_save_NAME in pipeline/files/, which may use MPI.
 #pragma once
 
 #include "io/source/format.h"

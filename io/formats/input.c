@@ -45,7 +45,7 @@ int mp_schema_resolve(const mp_schema *schema, const mp_setting *name) {
   return -1;
 }
 
-// Arrays of that name which had to become fields of their own count too.
+// Also keeps "name_", "name__" and so on: arrays of the same name that had to be renamed.
 static void keep_named_field(mp_schema *schema, const mp_setting *name) {
   for (int at = mp_schema_resolve(schema, name); at >= 0;) {
     schema->fields[at].is_temporary = false;
@@ -75,8 +75,7 @@ static void finish_fields(mp_source *source) {
       mp_fail(MP_BAD_INPUT, "%s", refused[at].message);
 }
 
-// The output keeps the step's time as TimeValue, so an array of that name with another time gives
-// way.
+// Renames a global field TimeValue that is not the step's time, as the output needs that name.
 static void make_room_for_time(mp_schema *schema) {
   const int at = schema->has_time ? mp_schema_find_global_field(schema, MP_TIME_FIELD) : -1;
   mp_global_field *field = at < 0 ? NULL : &schema->global_fields[at];

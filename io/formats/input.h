@@ -18,10 +18,10 @@ static inline mp_input_options mp_input_without_fields(mp_input_options options)
   return options;
 }
 
-// Collective. Knows the format by the file's content, and reads and checks its header. Close the
-// source whether or not this succeeds.
+// Collective. Detects the format from the file's content, and reads and checks its header. Close
+// the source whether or not this succeeds.
 bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_comm comm,
                     bool wants_global_fields);
 
-// As mp_schema_look_up, but a name that is not there is refused, with the nearest that is.
+// As mp_schema_look_up, but an unknown name fails, with the nearest known one as a hint.
 int mp_schema_resolve(const mp_schema *schema, const mp_setting *name);

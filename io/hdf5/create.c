@@ -6,20 +6,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 #include <zlib.h>
 
 enum { CHUNK_BYTES = 1 << 20 };
 
-static hid_t timeless(hid_t property_class) {
+static hid_t properties_without_times(hid_t property_class) {
   const hid_t properties = H5Pcreate(property_class);
   H5Pset_obj_track_times(properties, false);
   return properties;
 }
 
 hid_t mp_h5_create_group(hid_t parent, const char *name) {
-  MP_H5_SCRATCH const hid_t creation = timeless(H5P_GROUP_CREATE);
+  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_GROUP_CREATE);
   return H5Gcreate2(parent, name, H5P_DEFAULT, creation, H5P_DEFAULT);
 }
 
@@ -32,7 +31,7 @@ static hid_t create_dataset(hid_t group, const char *name, int64_t rows, int com
 
 bool mp_h5_write_small(hid_t group, const char *name, int64_t rows, int components, hid_t type,
                        const void *values) {
-  MP_H5_SCRATCH const hid_t creation = timeless(H5P_DATASET_CREATE);
+  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_DATASET_CREATE);
   MP_H5_SCRATCH const hid_t dataset = create_dataset(group, name, rows, components, type, creation);
   return dataset >= 0 && (rows == 0 || components == 0 ||
                           H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
@@ -49,7 +48,7 @@ static hid_t create_array(hid_t file, const mp_array_spec *array, hid_t creation
 }
 
 static hid_t create_file(const char *path) {
-  MP_H5_SCRATCH const hid_t creation = timeless(H5P_FILE_CREATE);
+  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_FILE_CREATE);
   errno = 0;
   return H5Fcreate(path, H5F_ACC_TRUNC, creation, H5P_DEFAULT);
 }
@@ -64,7 +63,7 @@ static bool close_file(hid_t file, const mp_file_spec *spec, bool is_written) {
 
 bool mp_h5_create_empty(const char *path, const mp_file_spec *spec, int64_t *addresses) {
   const hid_t file = create_file(path);
-  MP_H5_SCRATCH const hid_t creation = timeless(H5P_DATASET_CREATE);
+  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_DATASET_CREATE);
   H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY); // The default fill time then writes nothing.
   bool ok = file >= 0 && spec->write_rest(file, spec->context);
   for (int at = 0; ok && at < spec->array_count; at++) {
@@ -91,7 +90,7 @@ static size_t stored_bytes(const mp_array_spec *array, chunking chunks, int64_t 
   return (size_t)MP_MIN(chunks.rows, array->rows - chunk * chunks.rows) * chunks.row_bytes;
 }
 
-// The room for one of the array's chunks among the deflated ones.
+// The space that each chunk of the array gets in the scratch file: whole pages.
 static int64_t slot_bytes(chunking chunks, const mp_deflated_chunks *deflated) {
   const int64_t page = deflated->page_bytes;
   return (chunks.rows * (int64_t)chunks.row_bytes + page - 1) / page * page;
@@ -104,8 +103,8 @@ int64_t mp_h5_count_chunks(const mp_file_spec *spec) {
   return count;
 }
 
-// As HDF5's shuffle and deflate filters would. `bytes` has room for a whole chunk, and holds
-// `stored` bytes of one. Returns the new size, or 0 and leaves them if that would be no smaller.
+// Applies HDF5's shuffle and deflate filters in place. `bytes` has room for a whole chunk, of which
+// `stored` bytes are used. Returns the new size; or 0, with `bytes` unchanged, if it would grow.
 static size_t deflate_chunk(const mp_array_spec *array, unsigned char *bytes, size_t stored,
                             int level) {
   const chunking chunks = chunking_of(array);
@@ -166,7 +165,7 @@ static bool move_chunks(hid_t file, int descriptor, const mp_array_spec *array, 
                         const mp_deflated_chunks *deflated, const uint64_t *sizes) {
   enum { SKIP_BOTH_FILTERS = 3 };
   const chunking chunks = chunking_of(array);
-  MP_H5_SCRATCH const hid_t creation = timeless(H5P_DATASET_CREATE);
+  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_DATASET_CREATE);
   if (chunks.count > 0) {
     H5Pset_chunk(creation, array->components == 1 ? 1 : 2,
                  (hsize_t[]){(hsize_t)chunks.rows, (hsize_t)array->components});

@@ -1,4 +1,4 @@
-// Creating an HDF5 file whose large arrays others fill.
+// Creating an HDF5 file whose large arrays are filled later, without HDF5, by any ranks.
 #pragma once
 
 #include "io/hdf5/h5.h"
@@ -24,28 +24,32 @@ typedef struct {
   const char *label; // For messages.
 } mp_file_spec;
 
-// The arrays are contiguous, so any process can then write any of their rows at these addresses.
+// Creates the file with contiguous, unwritten arrays, and gives the byte address of each.
 bool mp_h5_create_empty(const char *path, const mp_file_spec *spec, int64_t *addresses);
 
-// A compressed copy of such a file is made in two steps. First any processes deflate its chunks
-// into a second file, each taking every `step`th from `first` on. Then one process moves them from
-// there into a new HDF5 file. Chunks are counted through all the arrays, and their bytes count as
-// progress.
+// To compress such a file, the ranks deflate its chunks into a scratch file, and one rank copies
+// them into a new HDF5 file. Chunks are numbered through all the arrays.
 typedef struct {
-  const char *path;   // Of the second file.
+  const char *path;   // Of the scratch file.
   int64_t page_bytes; // Each chunk starts a page of it, so that a page has one writer.
   int level;
   uint64_t *sizes; // For each chunk; 0 if deflating did not shrink it, and it is stored as it was.
 } mp_deflated_chunks;
 
 int64_t mp_h5_count_chunks(const mp_file_spec *spec);
+
+// Deflates every `step`th chunk of each array, from `first` on. Their bytes count as progress.
 void mp_h5_deflate_chunks(const char *plain_path, const mp_file_spec *spec,
                           const int64_t *addresses, int first, int step,
                           const mp_deflated_chunks *deflated);
+
+// Creates the compressed file from the scratch file, once all chunks and their sizes are there.
 bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec,
                            const mp_deflated_chunks *deflated);
 
-// For write_rest. Objects carry no times, which would make equal meshes give unequal files.
+// Creates a group with no timestamps, which would make equal meshes give unequal files.
 hid_t mp_h5_create_group(hid_t parent, const char *name);
+
+// Creates and fills a dataset, with no timestamps.
 bool mp_h5_write_small(hid_t group, const char *name, int64_t rows, int components, hid_t type,
                        const void *values);

@@ -1,6 +1,6 @@
 // Only a few datasets are open at a time, as each keeps its file open, with a descriptor and over
-// half a megabyte of caches. The others are opened again when they are read. Values that lie
-// plainly in their file are read without HDF5, by any threads.
+// half a megabyte of caches. The others are opened again when they are read. Contiguous
+// values of a native type are read without HDF5, by any threads.
 #include "io/hdf5/dataset.h"
 
 #include "io/dataset/kinds.h"
@@ -45,7 +45,7 @@ hid_t mp_h5_open_input(mp_dataset_pool *pool, const char *path) {
   return mp_input_files_add(&pool->files, path) ? mp_h5_open(path) : H5I_INVALID_HID;
 }
 
-// HDF5 names the file that holds each link that it follows. The last file is the object's own.
+// A callback that lists the file that holds an external link. list_file_of adds the last target.
 // NOLINTBEGIN(readability-non-const-parameter)
 static herr_t list_linking_file(const char *file, const char *group, const char *target_file,
                                 const char *target, unsigned *flags, hid_t access, void *pool) {
@@ -74,7 +74,7 @@ static void close_handle(h5_dataset *self) {
   self->handle = H5I_INVALID_HID;
 }
 
-// Takes the handle, and closes the one that has been open longest.
+// Caches the handle, and closes the one that has been open longest.
 static void keep_open(h5_dataset *self, hid_t handle) {
   mp_dataset_pool *pool = self->dataset.pool;
   mp_dataset **slot = &pool->open_in_hdf5[pool->next_to_close];
@@ -102,29 +102,6 @@ hid_t mp_h5_dataset_space(const mp_dataset *dataset) {
   return ((const h5_dataset *)dataset)->has_axes
              ? H5Screate_simple(dataset->rank, (const hsize_t *)dataset->extents, NULL)
              : H5Screate(H5S_SCALAR);
-}
-
-bool mp_h5_refuse_unwritten(const mp_dataset *dataset, hid_t selection) {
-  hsize_t low[H5S_MAX_RANK] = {0}, high[H5S_MAX_RANK] = {0};
-  H5Sget_select_bounds(selection, low, high);
-  return mp_fail(MP_BAD_INPUT,
-                 "%s, row %" PRIu64 ": it was never written, as when a solver is stopped; write "
-                 "the file again, or if this is a field, leave it out of input.fields",
-                 dataset->label, (uint64_t)low[0]);
-}
-
-bool mp_h5_accept_fill_value(const mp_dataset *dataset, hid_t creation) {
-  H5D_fill_value_t fill = H5D_FILL_VALUE_ERROR;
-  H5D_fill_time_t time = H5D_FILL_TIME_ERROR;
-  H5Pfill_value_defined(creation, &fill);
-  H5Pget_fill_time(creation, &time);
-  double value;
-  if (dataset->pool->files.purpose != MP_FOR_FIELD || fill != H5D_FILL_VALUE_USER_DEFINED ||
-      time == H5D_FILL_TIME_NEVER || H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &value) < 0)
-    return false;
-  mp_warn("%s was written only in part; the rest has the file's fill value, %g", dataset->label,
-          value);
-  return true;
 }
 
 static H5T_conv_ret_t refuse_to_clamp(H5T_conv_except_t exception, hid_t from_type, hid_t to_type,
@@ -200,7 +177,7 @@ static void release(mp_dataset *dataset) {
 }
 
 static const mp_dataset_kind through_hdf5 = {.read_slab = read_slab, .release = release},
-                             plainly = {.read_values = read_plain, .release = release};
+                             as_raw_file = {.read_values = read_plain, .release = release};
 
 // Booleans and other enumerations count as their integers, and float16 widens to float32.
 static bool classify(hid_t stored, mp_number_type *type) {
@@ -276,7 +253,7 @@ static void inspect_storage(h5_dataset *self, hid_t handle, const mp_input_file 
     self->plain =
         mp_dataset_of_file(dataset->pool, dataset->label, file, (int64_t)H5Dget_offset(handle),
                            dataset->type, false, mp_dataset_size(dataset));
-    dataset->kind = &plainly;
+    dataset->kind = &as_raw_file;
     dataset->is_parallel = true;
   }
 }

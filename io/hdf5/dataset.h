@@ -11,7 +11,7 @@ hid_t mp_h5_open_input(mp_dataset_pool *pool, const char *path);
 // Opens a group, and lists the files that links lead through. Negative if it cannot.
 hid_t mp_h5_open_input_group(mp_dataset_pool *pool, hid_t parent, const char *name);
 
-// The same, but it fails if it cannot.
+// As mp_h5_open_input_group, but fails the job if it cannot.
 hid_t mp_h5_require_group(mp_dataset_pool *pool, hid_t parent, const char *name);
 
 // Fails and returns NULL unless `name` is a dataset in `group`.
@@ -20,7 +20,7 @@ const mp_dataset *mp_h5_dataset_open(mp_dataset_pool *pool, hid_t group, const c
 // Its HDF5 handle, which lasts until another dataset is opened or read. Negative on failure.
 hid_t mp_h5_dataset_handle(const mp_dataset *dataset);
 
-// "file: /group/name", for free().
+// "file: /group/name".
 char *mp_h5_label(hid_t group, const char *name);
 
 // The rest serves virtual datasets, which are made of other datasets.
@@ -32,14 +32,6 @@ const mp_dataset *mp_h5_dataset_open_source(mp_dataset_pool *pool, hid_t group, 
 // A new dataspace of the dataset's shape.
 hid_t mp_h5_dataset_space(const mp_dataset *dataset);
 
-// Reads the selection `in_file` into the selection `in_memory`, or fails if `as` would change a
-// value.
+// Reads the selection `in_file` into `in_memory`, or fails if `as` would change a value.
 bool mp_h5_dataset_read_selection(const mp_dataset *dataset, hid_t in_file, hid_t in_memory,
                                   mp_number_type as, void *out);
-
-// Fails because the selection has rows that nothing wrote. Returns false.
-bool mp_h5_refuse_unwritten(const mp_dataset *dataset, hid_t selection);
-
-// Decides what a dataset with unwritten parts reads there. A field takes the fill value that its
-// writer chose, with a warning. Returns false, and does nothing, if there is no such value.
-bool mp_h5_accept_fill_value(const mp_dataset *dataset, hid_t creation);

@@ -10,6 +10,29 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+bool mp_h5_refuse_unwritten(const mp_dataset *dataset, hid_t selection) {
+  hsize_t low[H5S_MAX_RANK] = {0}, high[H5S_MAX_RANK] = {0};
+  H5Sget_select_bounds(selection, low, high);
+  return mp_fail(MP_BAD_INPUT,
+                 "%s, row %" PRIu64 ": it was never written, as when a solver is stopped; write "
+                 "the file again, or if this is a field, leave it out of input.fields",
+                 dataset->label, (uint64_t)low[0]);
+}
+
+bool mp_h5_accept_fill_value(const mp_dataset *dataset, hid_t creation) {
+  H5D_fill_value_t fill = H5D_FILL_VALUE_ERROR;
+  H5D_fill_time_t time = H5D_FILL_TIME_ERROR;
+  H5Pfill_value_defined(creation, &fill);
+  H5Pget_fill_time(creation, &time);
+  double value;
+  if (dataset->pool->files.purpose != MP_FOR_FIELD || fill != H5D_FILL_VALUE_USER_DEFINED ||
+      time == H5D_FILL_TIME_NEVER || H5Pget_fill_value(creation, H5T_NATIVE_DOUBLE, &value) < 0)
+    return false;
+  mp_warn("%s was written only in part; the rest has the file's fill value, %g", dataset->label,
+          value);
+  return true;
+}
+
 double mp_h5_share_of_chunks_written(const mp_dataset *dataset, hid_t handle, hid_t creation) {
   hsize_t chunk[H5S_MAX_RANK], written = 0;
   MP_H5_SCRATCH const hid_t space = H5Dget_space(handle);
@@ -51,7 +74,7 @@ bool mp_h5_check_chunks(const mp_dataset *dataset, hid_t handle, hid_t selection
     for (int axis = 0; axis < dataset->rank; axis++)
       far_corner[axis] = corner[axis] + chunk[axis] - 1;
     if (H5Sselect_intersect_block(selection, corner, far_corner) != 0) {
-      MP_H5_SCRATCH const hid_t missing = mp_h5_dataset_space(dataset);
+      MP_H5_SCRATCH const hid_t missing = H5Dget_space(handle);
       H5Sselect_elements(missing, H5S_SELECT_SET, 1, corner);
       return mp_h5_refuse_unwritten(dataset, missing);
     }

@@ -2,15 +2,22 @@
 // its creation property list, and `access` the list that it will be opened with.
 #pragma once
 
-#include "io/hdf5/dataset.h"
+#include "io/dataset/dataset.h"
+#include "io/hdf5/h5.h"
 
-// From 0 to 1.
+// Fails because the selection has rows that nothing wrote. Returns false.
+bool mp_h5_refuse_unwritten(const mp_dataset *dataset, hid_t selection);
+
+// Whether unwritten parts may be read as the fill value. Only a field whose writer chose one may,
+// and this then warns.
+bool mp_h5_accept_fill_value(const mp_dataset *dataset, hid_t creation);
+
 double mp_h5_share_of_chunks_written(const mp_dataset *dataset, hid_t handle, hid_t creation);
 
 // Fails unless every chunk that the selection touches was written.
 bool mp_h5_check_chunks(const mp_dataset *dataset, hid_t handle, hid_t selection);
 
-// Fails if this HDF5 lacks one of the filters. Otherwise makes room to cache their results.
+// Fails if this HDF5 lacks one of the filters. Otherwise sizes the chunk cache in `access`.
 void mp_h5_prepare_filters(const mp_dataset *dataset, hid_t creation, hid_t access);
 
 // For a dataset whose values lie in raw files beside the HDF5 file `holder`. Lists those files, and
@@ -18,5 +25,5 @@ void mp_h5_prepare_filters(const mp_dataset *dataset, hid_t creation, hid_t acce
 void mp_h5_check_raw_files(const mp_dataset *dataset, const char *holder, hid_t creation,
                            size_t value_bytes, hid_t access);
 
-// The folder that one of HDF5's prefix settings means: "${ORIGIN}" is `holder`'s. For free().
+// Replaces a leading "${ORIGIN}" in an HDF5 prefix setting by the folder of the file `holder`.
 char *mp_h5_expand_prefix(const char *prefix, const char *holder);

@@ -16,7 +16,7 @@ typedef struct {
   const mp_dataset *source; // NULL if it cannot be used.
   char *why_not;
   hid_t in_virtual, in_source;
-  hsize_t low[BOUNDED_AXES], high[BOUNDED_AXES]; // Of `in_virtual`, to pass over it quickly.
+  hsize_t low[BOUNDED_AXES], high[BOUNDED_AXES]; // Of `in_virtual`, to skip it quickly.
 } mapping;
 
 struct mp_h5_virtual {
@@ -27,27 +27,27 @@ struct mp_h5_virtual {
   long double fill_value;
 };
 
-// A regular hyperslab, which may go on for ever along one axis.
+// A regular hyperslab, which may be unlimited along one axis.
 typedef struct {
   hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK], block[H5S_MAX_RANK];
-  int endless_axis; // Or -1.
+  int unlimited_axis; // Or -1.
 } pattern;
 
 static pattern pattern_of(hid_t selection) {
-  pattern p = {.endless_axis = -1};
+  pattern p = {.unlimited_axis = -1};
   if (H5Sget_select_type(selection) != H5S_SEL_HYPERSLABS ||
       H5Sis_regular_hyperslab(selection) <= 0 ||
       H5Sget_regular_hyperslab(selection, p.start, p.stride, p.count, p.block) < 0)
     return p;
   for (int axis = 0; axis < H5Sget_simple_extent_ndims(selection); axis++)
     if (p.count[axis] == H5S_UNLIMITED || p.block[axis] == H5S_UNLIMITED)
-      p.endless_axis = axis;
+      p.unlimited_axis = axis;
   return p;
 }
 
-// How many places along its endless axis a pattern selects within a dataset.
+// How many indices of its unlimited axis a pattern selects within a dataset.
 static hsize_t count_slices(const pattern *p, const mp_dataset *dataset) {
-  const int axis = p->endless_axis;
+  const int axis = p->unlimited_axis;
   const hsize_t extent = (hsize_t)dataset->extents[axis];
   const hsize_t span = extent - MP_MIN(p->start[axis], extent);
   if (p->block[axis] == H5S_UNLIMITED)
@@ -55,9 +55,9 @@ static hsize_t count_slices(const pattern *p, const mp_dataset *dataset) {
   return span / p->stride[axis] * p->block[axis] + MP_MIN(span % p->stride[axis], p->block[axis]);
 }
 
-// Selects the first so many of those places.
+// Selects the first `slices` of those indices.
 static hid_t select_slices(pattern p, const mp_dataset *dataset, hsize_t slices) {
-  const int axis = p.endless_axis;
+  const int axis = p.unlimited_axis;
   const hid_t space = mp_h5_dataset_space(dataset);
   H5Sselect_none(space);
   p.count[axis] = slices / p.block[axis];
@@ -92,7 +92,7 @@ static char *existing(char *path) {
   return NULL;
 }
 
-// Looks where HDF5 does, in its order. For free(); NULL if the file is nowhere.
+// Looks where HDF5 does, in its order. NULL if the file is nowhere.
 static char *find_source_file(const char *holder, const char *name) {
   if (strcmp(name, ".") == 0)
     return mp_text_copy(holder);
@@ -136,7 +136,7 @@ static mapping *add_mapping(mp_h5_virtual *v, const source_name *name, hsize_t b
   MP_H5_SCRATCH const hid_t file = path ? mp_h5_open_input(pool, path) : H5I_INVALID_HID;
   mapping *m = MP_APPEND(v->mappings, v->count);
   m->source = path ? mp_h5_dataset_open_source(pool, file, dataset_name, name->depth + 1) : NULL;
-  // Within a source that is virtual itself, any flaw spoils all of it. That also ends a loop.
+  // In a nested virtual dataset any error fails the whole source, which also ends a cycle.
   MP_HOST_SCRATCH char *reason = name->depth == 0 ? mp_take_refusal() : NULL;
   if (!m->source)
     m->why_not =
@@ -147,7 +147,7 @@ static mapping *add_mapping(mp_h5_virtual *v, const source_name *name, hsize_t b
   return m;
 }
 
-// Takes both selections.
+// The mapping then owns both selections.
 static void set_selections(mapping *m, hid_t in_virtual, hid_t in_source) {
   hsize_t low[H5S_MAX_RANK] = {0}, high[H5S_MAX_RANK] = {0};
   H5Sget_select_bounds(in_virtual, low, high);
@@ -168,10 +168,10 @@ static bool check_size(const mp_h5_virtual *v) {
                   v->dataset->label, MAX_DATASETS));
 }
 
-// Each block of an endless pattern has a source of its own, whose name holds the block's number.
+// Each block of an unlimited pattern has a source of its own, whose name holds the block's number.
 static void add_numbered_mappings(mp_h5_virtual *v, const source_name *name, pattern p,
                                   hid_t in_source) {
-  const int axis = p.endless_axis;
+  const int axis = p.unlimited_axis;
   p.count[axis] = 1;
   for (hsize_t block = 0; p.start[axis] < (hsize_t)v->dataset->extents[axis] && check_size(v);
        block++, p.start[axis] += p.stride[axis]) {
@@ -185,12 +185,12 @@ static void add_numbered_mappings(mp_h5_virtual *v, const source_name *name, pat
 static void add_mappings(mp_h5_virtual *v, const source_name *name, hid_t in_virtual,
                          hid_t in_source) {
   const pattern to = pattern_of(in_virtual), from = pattern_of(in_source);
-  if (to.endless_axis >= 0 && from.endless_axis < 0) {
+  if (to.unlimited_axis >= 0 && from.unlimited_axis < 0) {
     add_numbered_mappings(v, name, to, in_source);
     return;
   }
   mapping *m = add_mapping(v, name, 0);
-  if (to.endless_axis < 0) {
+  if (to.unlimited_axis < 0) {
     set_selections(m, select_in(v->dataset, in_virtual),
                    m->source ? select_in(m->source, in_source) : H5I_INVALID_HID);
     return;

@@ -1,4 +1,4 @@
-// Virtual datasets, read source by source. HDF5's own way keeps every source open, and gives zeros
+// Virtual datasets, read source by source. HDF5 itself keeps every source open, and gives zeros
 // for any that it cannot open.
 #pragma once
 

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MAX_ROWS = 400, MAX_PLOTS = 12 }; // A long repeat must not make the page unreadable.
+enum { MAX_ROWS = 400, MAX_PLOTS = 12 }; // Keeps the report of a long repeat readable.
 
 static const char head[] =
     "<!DOCTYPE html>\n<html lang='en'><meta charset='utf-8'><title>meshpipe run</title>\n"
@@ -38,40 +38,40 @@ static void put_between(FILE *out, const char *before, const char *text, const c
   fputs(after, out);
 }
 
-// Adds [label, entry] for each stage, with a repeat's own in its place. `outer` has the rounds of
-// the repeats round the list's own, as in "2.".
-static void list_stages(json_t *steps, json_t *entries, const char *outer) {
+// Adds [label, entry] for each stage, and replaces a repeat by its stages. `outer` holds the round
+// numbers of the enclosing repeats, as in "2.".
+static void list_stages(json_t *sections, json_t *entries, const char *outer) {
   for (size_t at = 0; at < json_array_size(entries); at++) {
     json_t *entry = json_array_get(entries, at), *inner = json_object_get(entry, "stages");
     const int round = (int)mp_json_count(entry, "round");
     MP_HOST_SCRATCH char *rounds = mp_format("%s%d.", outer, round);
     const char *op = text_in(entry, "op");
     if (inner)
-      list_stages(steps, inner, round ? rounds : "");
+      list_stages(sections, inner, round ? rounds : "");
     else
       json_array_append_new(
-          steps,
+          sections,
           json_pack("[oO]",
                     round ? json_sprintf("%s, round %s%d", op, outer, round) : json_string(op),
                     entry));
   }
 }
 
-static json_t *list_steps(json_t *report) {
-  json_t *steps = json_array();
+static json_t *list_sections(json_t *report) {
+  json_t *sections = json_array();
   if (json_object_get(report, "input"))
-    json_array_append_new(steps, json_pack("[sO]", "read", json_object_get(report, "input")));
-  list_stages(steps, json_object_get(report, "stages"), "");
-  json_array_append_new(steps, json_pack("[sO]", "write", json_object_get(report, "output")));
-  return steps;
+    json_array_append_new(sections, json_pack("[sO]", "read", json_object_get(report, "input")));
+  list_stages(sections, json_object_get(report, "stages"), "");
+  json_array_append_new(sections, json_pack("[sO]", "write", json_object_get(report, "output")));
+  return sections;
 }
 
-static const char *label_at(const json_t *steps, size_t at) {
-  return json_string_value(json_array_get(json_array_get(steps, at), 0));
+static const char *label_at(const json_t *sections, size_t at) {
+  return json_string_value(json_array_get(json_array_get(sections, at), 0));
 }
 
-static json_t *entry_at(const json_t *steps, size_t at) {
-  return json_array_get(json_array_get(steps, at), 1);
+static json_t *entry_at(const json_t *sections, size_t at) {
+  return json_array_get(json_array_get(sections, at), 1);
 }
 
 static void put_summary(FILE *out, const json_t *report) {
@@ -99,30 +99,30 @@ static void put_summary(FILE *out, const json_t *report) {
                 json_string_value(json_array_get(warnings, at)), "</p>\n");
 }
 
-static void put_timeline(FILE *out, const json_t *steps) {
-  double total = 1e-9, most_cells = 1, elapsed = 0;
-  for (size_t at = 0; at < json_array_size(steps); at++) {
-    total += number_in(entry_at(steps, at), "seconds");
-    most_cells = fmax(most_cells, number_in(entry_at(steps, at), "cells"));
+static void put_timeline(FILE *out, const json_t *sections) {
+  double total = 1e-9, max_cells = 1, elapsed = 0;
+  for (size_t at = 0; at < json_array_size(sections); at++) {
+    total += number_in(entry_at(sections, at), "seconds");
+    max_cells = fmax(max_cells, number_in(entry_at(sections, at), "cells"));
   }
   fputs(
       "<h2>Timeline and counts</h2><table><tr><th>step<th class='n'>seconds<th><th class='n'>points"
       "<th class='n'>cells<th><th>measured\n",
       out);
-  for (size_t at = 0; at < json_array_size(steps); at++) {
-    json_t *entry = entry_at(steps, at);
+  for (size_t at = 0; at < json_array_size(sections); at++) {
+    json_t *entry = entry_at(sections, at);
     const double seconds = number_in(entry, "seconds");
     elapsed += seconds;
     if (at == MAX_ROWS)
       fputs("<tr><td colspan='7'>The JSON report has the steps in between.\n", out);
-    if (at >= MAX_ROWS && at + 1 < json_array_size(steps))
+    if (at >= MAX_ROWS && at + 1 < json_array_size(sections))
       continue;
-    put_between(out, "<tr><td>", label_at(steps, at), "");
+    put_between(out, "<tr><td>", label_at(sections, at), "");
     fprintf(out, "<td class='n'>%.3f<td>", seconds);
     mp_plot_span(out, (elapsed - seconds) / total, elapsed / total);
     fprintf(out, "<td class='n'>%.0f<td class='n'>%.0f<td>", number_in(entry, "points"),
             number_in(entry, "cells"));
-    mp_plot_span(out, 0, number_in(entry, "cells") / most_cells);
+    mp_plot_span(out, 0, number_in(entry, "cells") / max_cells);
     MP_HOST_SCRATCH char *details = mp_report_describe(entry);
     put_between(out, "<td><small>", details, "</small>\n");
   }
@@ -177,16 +177,16 @@ static void plot_balance(FILE *out, const char *label, const json_t *entry) {
   mp_plot_columns(out, title, counts, "0", last);
 }
 
-// Plots each step that has the key.
-static void put_plots(FILE *out, const char *heading, const json_t *steps, const char *key,
+// Plots each section that has the key.
+static void put_plots(FILE *out, const char *heading, const json_t *sections, const char *key,
                       void (*plot)(FILE *, const char *, const json_t *)) {
   int plots = 0;
-  for (size_t at = 0; at < json_array_size(steps) && plots < MAX_PLOTS; at++) {
-    if (!json_object_get(entry_at(steps, at), key))
+  for (size_t at = 0; at < json_array_size(sections) && plots < MAX_PLOTS; at++) {
+    if (!json_object_get(entry_at(sections, at), key))
       continue;
     if (plots++ == 0)
       put_between(out, "<h2>", heading, "</h2>\n");
-    plot(out, label_at(steps, at), entry_at(steps, at));
+    plot(out, label_at(sections, at), entry_at(sections, at));
   }
 }
 
@@ -196,13 +196,13 @@ bool mp_html_report_write(json_t *report, const char *path, mp_atomic_batch *bat
   FILE *out = open_memstream(&text, &bytes);
   if (!out)
     return mp_fail(MP_RUN_FAILED, "%s: out of host memory for the page", path);
-  json_auto_t *steps = list_steps(report);
+  json_auto_t *sections = list_sections(report);
   fputs(head, out);
   put_summary(out, report);
-  put_timeline(out, steps);
-  put_plots(out, "Quality", steps, "quality", plot_quality);
-  put_plots(out, "Convergence", steps, "convergence", plot_convergence);
-  put_plots(out, "Balance", steps, "cells_by_rank", plot_balance);
+  put_timeline(out, sections);
+  put_plots(out, "Quality", sections, "quality", plot_quality);
+  put_plots(out, "Convergence", sections, "convergence", plot_convergence);
+  put_plots(out, "Balance", sections, "cells_by_rank", plot_balance);
   put_fields(out, report);
   if (json_object_get(report, "job"))
     put_between(out, "<h2>Job</h2><pre>", text_in(report, "job"), "</pre>\n");

@@ -1,7 +1,7 @@
-// The report as one HTML page, which needs no other file and runs no script.
+// The HTML report: one file, which needs no other and runs no script.
 #pragma once
 
 #include "io/report/report.h"
 
-// It shows the parts that the report has.
+// Renders whichever parts the JSON report has, and adds the file to the batch.
 bool mp_html_report_write(json_t *report, const char *path, mp_atomic_batch *batch);

@@ -33,15 +33,15 @@ static void end_plot(FILE *out, const char *first_label, const char *last_label)
 void mp_plot_columns(FILE *out, const char *title, const json_t *values, const char *first_label,
                      const char *last_label) {
   const size_t count = json_array_size(values);
-  double most = 1;
+  double max = 1;
   for (size_t at = 0; at < count; at++)
-    most = fmax(most, json_number_value(json_array_get(values, at)));
-  begin_plot(out, title, 0, most);
+    max = fmax(max, json_number_value(json_array_get(values, at)));
+  begin_plot(out, title, 0, max);
   for (size_t at = 0; at < count; at++) {
     const double value = json_number_value(json_array_get(values, at));
     const double width = (right - left) / (double)count;
-    const double height =
-        value > 0 ? fmax(1, (bottom - top) * value / most) : 0; // One bad cell shows.
+    // At least a pixel high, so that one bad cell shows.
+    const double height = value > 0 ? fmax(1, (bottom - top) * value / max) : 0;
     fprintf(out, "<rect x='%.2f' y='%.1f' width='%.2f' height='%.1f'><title>%.0f</title></rect>",
             left + width * ((double)at + 0.05), bottom - height, 0.9 * width, height, value);
   }

@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+// Writes the text with HTML's special characters escaped.
 void mp_html_put_text(FILE *out, const char *text);
 
 // A bar for each number of `values`, over an axis from `first_label` to `last_label`.

@@ -1,5 +1,5 @@
-// A column is one of a mesh's arrays as if it were stored whole and clean. Its segments say where
-// in the file each run of rows really is, and their readers convert and check it.
+// A column presents one of a mesh's arrays as if it were stored whole, in one type. Its segments
+// say where each run of rows is in the file, and their readers convert and check it.
 #pragma once
 
 #include "io/dataset/dataset.h"
@@ -16,8 +16,8 @@ struct mp_segment {
   int64_t rows;
   const mp_dataset *dataset;
   int64_t dataset_row;        // Where the segment starts in it.
-  int64_t base, limit, shift; // Each reader says what it makes of these,
-  const void *more[2];        // and of these.
+  int64_t base, limit, shift; // Parameters of the reader; see each one below.
+  const void *more[2];        // Likewise.
   int64_t column_row;         // Set by mp_column_append.
 };
 
@@ -33,7 +33,7 @@ struct mp_column {
 mp_segment_reader mp_read_values;
 // Finite coordinates, `limit` a point: 3, or 2 with z = 0.
 mp_segment_reader mp_read_coordinates;
-// Ids of `limit` vertices that are counted from `base` there, and from `shift` in the column.
+// Vertex ids in [base, base + limit), renumbered to start at `shift`.
 mp_segment_reader mp_read_vertex_ids;
 // Differences of rows + 1 offsets, which must rise from 0 to `limit`.
 mp_segment_reader mp_read_lengths;
@@ -54,7 +54,8 @@ static inline size_t mp_column_row_bytes(const mp_column *column) {
   return (size_t)column->components * mp_number_bytes(column->type);
 }
 
+// Reads rows from whichever segments hold them.
 void mp_column_read(const mp_column *column, int64_t first, int64_t rows, void *out);
 
-// "file: /dataset, row N", for free().
+// "file: /dataset, row N".
 char *mp_column_locate(const mp_column *column, int64_t row);

@@ -16,7 +16,7 @@ const mp_dataset *mp_source_open_array(mp_source *source, hid_t group, const cha
   return NULL;
 }
 
-// Keeps the texts of this step.
+// Reads all the texts, and returns `count` of them from `first` on.
 static char **read_texts(const mp_dataset *dataset, int64_t first, int64_t count) {
   const int64_t size = mp_dataset_size(dataset);
   char **texts = mp_h5_read_texts(mp_h5_dataset_handle(dataset), size);

@@ -1,12 +1,10 @@
-// Global fields in an HDF5 group named FieldData, as VTKHDF has them. XDMF output keeps them so
-// too.
+// Global fields in an HDF5 group named FieldData, as in VTKHDF and in meshpipe's XDMF output.
 #pragma once
 
 #include "io/hdf5/h5.h"
 #include "io/source/source.h"
 
-// Opens a member of a group of arrays. For a subgroup, which is what a name with a slash in it
-// leaves, it warns and returns NULL.
+// Opens an array. Warns and returns NULL for a subgroup, as made by a name with a slash.
 const mp_dataset *mp_source_open_array(mp_source *source, hid_t group, const char *name);
 
 // May narrow an array's rows to those of the time step.
@@ -17,6 +15,5 @@ typedef void mp_row_chooser(const void *context, const char *name, const mp_data
 void mp_field_data_read(mp_source *source, hid_t parent, mp_row_chooser *choose,
                         const void *context);
 
-// Creates the group in `parent`, with the step's time. It can serve as an mp_file_spec's
-// write_rest.
+// Writes the global fields and the time to FieldData in `parent`. It can serve as a write_rest.
 bool mp_field_data_write(hid_t parent, const void *mesh_schema);

@@ -11,8 +11,8 @@ typedef struct {
   // Whether the input is of this format. `file` is open if it is an HDF5 file, and negative if not.
   bool (*probe)(const mp_input_options *options, hid_t file);
 
-  // Gives the source the file's time series, has it choose the step, and adds that step's columns.
-  // Every file that the input names goes into the source's pool, so that no output replaces it.
+  // Adds the file's time series to the source, calls mp_source_choose_step, and adds that step's
+  // columns. Every file that the input names goes into the pool, so that no output replaces it.
   void (*describe)(mp_source *source, hid_t file);
 
   // The rest is for a format that is written too.

@@ -111,7 +111,7 @@ void mp_source_end_field(mp_source *source, mp_association association, const ch
         association, mp_source_keep(source, mp_text_copy(name)), mp_source_keep(source, message)};
 }
 
-// Only one rank reads tables, so their files are not compared between ranks.
+// Only one rank reads global fields, so their files are not compared between ranks.
 bool mp_source_begin_global_field(mp_source *source) {
   source->pool.files.purpose = MP_FOR_PROTECTION;
   return source->wants_global_fields;
@@ -126,12 +126,13 @@ void mp_source_end_global_field(mp_source *source) {
 }
 
 static void fill_up_to(mp_column *column, const mp_field *field, int64_t rows) {
-  const bool is_flags = strcmp(field->name, MP_GHOST_FIELD) == 0; // A fill would hide the rows.
+  const bool is_flags =
+      strcmp(field->name, MP_GHOST_FIELD) == 0; // All bits set would mean "ghost".
   mp_column_append(column, (mp_segment){.read = is_flags ? mp_read_constant : mp_read_fill,
                                         .rows = rows - column->rows});
 }
 
-// A type that holds both exactly. Returns false if there is none.
+// Widens `type` to hold `other` too. Returns false if the two cannot share a field.
 static bool widen(mp_number_type *type, mp_number_type other) {
   if (*type == other)
     return true;
@@ -141,10 +142,10 @@ static bool widen(mp_number_type *type, mp_number_type other) {
   return are_real || fit_int64;
 }
 
-// Returns the place of the field that can take these values from `first_row` on, which is new if
-// need be. An array of another kind or width, or for rows that have values, is a field of its own.
-static int find_place(mp_source *source, mp_field field, const char *label, int64_t first_row,
-                      bool is_at_corners) {
+// Finds or adds the field that can take these values from `first_row` on. If the field of that name
+// has another kind or width, or has those rows already, "_" is appended to the name.
+static int find_or_add_field(mp_source *source, mp_field field, const char *label,
+                             int64_t first_row, bool is_at_corners) {
   int at = mp_schema_find(&source->schema, field.association, field.name);
   if (at < 0) {
     at = mp_schema_put(&source->schema, field);
@@ -170,7 +171,7 @@ static int find_place(mp_source *source, mp_field field, const char *label, int6
             "another kind or width",
             label, other_name, field.name);
   field.name = other_name;
-  return find_place(source, field, label, first_row, is_at_corners);
+  return find_or_add_field(source, field, label, first_row, is_at_corners);
 }
 
 bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values) {
@@ -184,7 +185,7 @@ bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, m
   }
   if (strcmp(field.name, MP_GHOST_FIELD) == 0)
     field.type = MP_UINT8; // VTK honours no other.
-  const int at = find_place(source, field, label, first_row, false);
+  const int at = find_or_add_field(source, field, label, first_row, false);
   fill_up_to(&source->field_columns[at], &field, first_row);
   mp_column_append(&source->field_columns[at], values);
   return true;
@@ -200,7 +201,7 @@ mp_column *mp_source_corner_column(const mp_source *source, int field) {
 void mp_source_add_corner_field(mp_source *source, mp_field field, int64_t first_corner,
                                 mp_segment values) {
   field.type = values.dataset->type == MP_FLOAT32 ? MP_FLOAT32 : MP_FLOAT64;
-  const int at = find_place(source, field, values.dataset->label, first_corner, true);
+  const int at = find_or_add_field(source, field, values.dataset->label, first_corner, true);
   mp_column *column = mp_source_corner_column(source, at);
   column->type = source->schema.fields[at].type;
   fill_up_to(column, &field, first_corner);

@@ -28,7 +28,7 @@ typedef struct {
 // The ranks that open a file together.
 typedef struct {
   int rank, ranks;
-  // Every rank's items in rank order, for free(); or none, if any rank has failed.
+  // Every rank's items in rank order; or none, if any rank has failed.
   void *(*gather_all)(const void *items, int count, size_t item_bytes, int *total);
   // Fails on all ranks unless they see the same bytes in the files that they read.
   void (*compare_files)(mp_input_files *files);
@@ -85,46 +85,52 @@ void mp_source_begin(mp_source *source, const mp_input_options *options, mp_io_c
                      bool wants_global_fields);
 void mp_source_close(mp_source *source);
 
-// The rest is for the format readers. The source owns what they return or are given.
-void *mp_source_keep(mp_source *source, void *allocation);
+// The rest is for the format readers.
 
-// Settles which step is read, once the timeline has all series.
+// Returns `allocation`, which is freed when the source closes.
+void *mp_source_keep(mp_source *source, MP_TAKES void *allocation);
+
+// Chooses the step to read. Call it once the timeline has all series.
 bool mp_source_choose_step(mp_source *source);
 
 // Notes a grid's name. Returns whether the job wants that grid.
 bool mp_source_offer_grid(mp_source *source, const char *name);
 
+// Appends points. `coordinates` is set up as mp_read_coordinates needs.
 void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, int partition);
 
-// Cells of one type, with `width` ids each in the dataset of `ids`, which is set up as
-// mp_read_vertex_ids needs.
+// Appends cells of one type, with `width` ids each. `ids` is set up as mp_read_vertex_ids needs.
 void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_segment ids);
 
 // Whether input.fields names it.
 bool mp_source_is_field_named(const mp_source *source, const char *name);
 
-// A reader opens each field between these two calls, so that one which the job does not want cannot
-// stop it. The first returns whether the job may want it.
+// Call before opening a field. Returns whether the job may want it.
 bool mp_source_begin_field(mp_source *source, const char *name);
+
+// Call after opening a field. Defers its error, so that an unwanted field cannot stop the job.
 void mp_source_end_field(mp_source *source, mp_association association, const char *name);
 
-// The same for a table. The first returns whether this rank is to read it.
+// Call before reading a global field. Returns whether this rank is to read it.
 bool mp_source_begin_global_field(mp_source *source);
+
+// Call after reading a global field. Turns its error into a warning.
 void mp_source_end_global_field(mp_source *source);
 
 // Gives a field its rows from `first_row` on; rows that it never gets are filled. Returns false,
 // with a warning, if they cannot be carried.
 bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, mp_segment values);
 
-// The same for a point field whose values come with the corners from `first_corner` on.
+// As mp_source_add_field, for a point field given at the corners from `first_corner` on.
 void mp_source_add_corner_field(mp_source *source, mp_field field, int64_t first_corner,
                                 mp_segment values);
 
-// Gives the fill value to the rows that fields have not got.
+// Pads every field to its full length with the fill value.
 void mp_source_fill_fields(mp_source *source);
 
 // The values at the corners, if that is how the file gives this field. Otherwise NULL.
 mp_column *mp_source_corner_column(const mp_source *source, int field);
 
-// Takes the table; or frees it, with a warning, if its name is taken.
-void mp_source_add_global_field(mp_source *source, mp_global_field global_field, const char *label);
+// Adds the field to the schema; or drops it, with a warning, if its name is in use.
+void mp_source_add_global_field(mp_source *source, MP_TAKES mp_global_field global_field,
+                                const char *label);

@@ -46,7 +46,7 @@ static const mp_time_series *find_longest(const mp_timeline *timeline) {
   return longest;
 }
 
-// Whether the series of several entries all have times, and not all the same ones.
+// Whether all series with more than one entry have times, and these differ between them.
 static bool must_match_by_time(const mp_timeline *timeline, const mp_time_series *longest,
                                double widest) {
   bool differ = false;
@@ -63,8 +63,8 @@ static bool must_match_by_time(const mp_timeline *timeline, const mp_time_series
   return differ;
 }
 
-// The distinct times of the series of several entries, in ascending order.
-static mp_time_series unite(const mp_timeline *timeline, double widest) {
+// The distinct times of all series with more than one entry, in ascending order.
+static mp_time_series merge_times(const mp_timeline *timeline, double widest) {
   double *times = NULL;
   int count = 0;
   for (const mp_time_series *s = timeline->series; s < timeline->series + timeline->series_count;
@@ -80,7 +80,7 @@ static mp_time_series unite(const mp_timeline *timeline, double widest) {
   return all;
 }
 
-// Of entries with one time it takes the last, as a solver that restarts writes a step again.
+// Of entries with equal times it takes the last, as a solver that restarts writes a step again.
 static int64_t find_nearest(const mp_time_series *series, double time) {
   int64_t best = 0;
   for (int64_t at = 1; at < series->count; at++)
@@ -90,7 +90,7 @@ static int64_t find_nearest(const mp_time_series *series, double time) {
   return best;
 }
 
-// The last step that all series reach which the job asks for.
+// The last step that is reached by every series that the job asks for.
 static int64_t find_last_step(const mp_timeline *timeline, const mp_time_series *steps) {
   int64_t last = MP_MAX(steps->count - 1, 0);
   for (const mp_time_series *s = timeline->series; s < timeline->series + timeline->series_count;
@@ -134,7 +134,7 @@ bool mp_timeline_choose(mp_timeline *timeline, const char *path, int64_t step, d
     choose_among(timeline, longest, path, step, time);
     return !mp_failed();
   }
-  const mp_time_series all = unite(timeline, widest);
+  const mp_time_series all = merge_times(timeline, widest);
   choose_among(timeline, &all, path, step, time);
   timeline->tolerance = 2 * tolerance_at(timeline->time, widest);
   free(all.times);

@@ -18,19 +18,18 @@ typedef struct {
   // Set by mp_timeline_choose:
   int64_t steps, step; // The file has no time if there are no steps.
   double time;         // NaN if it is unknown.
-  double tolerance;    // Times so near to the chosen one are the same. NaN to match by position.
+  double tolerance;    // For matching a series' times to `time`. NaN to match by position.
 } mp_timeline;
 
-// Takes `times`, which may be NULL. Returns the series' number.
-int mp_timeline_add(mp_timeline *timeline, const char *name, int64_t count, double *times);
+// Adds a series, and returns its index. `times` may be NULL.
+int mp_timeline_add(mp_timeline *timeline, const char *name, int64_t count, MP_TAKES double *times);
 
 // Chooses `step`, unless that is negative; or the step nearest to `time`, unless that is NaN; or
 // the last. Fails if the file at `path` has no such step.
 bool mp_timeline_choose(mp_timeline *timeline, const char *path, int64_t step, double time);
 
-// Which of a series' entries belongs to the chosen step, or -1 with a warning if none does. A
-// series of one entry belongs to every step; if it `has_fields` and another time, that draws a
-// warning too.
+// Which of a series' entries belongs to the chosen step, or -1 with a warning if none does. A lone
+// entry belongs to every step, with a warning if it `has_fields` and its time differs.
 int64_t mp_timeline_find_entry(const mp_timeline *timeline, int series, bool has_fields);
 
 void mp_timeline_free(mp_timeline *timeline);

@@ -3,7 +3,6 @@
 #include "io/file/paths.h"
 #include "kernels/base/host.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 
 // As one word for a shell.

@@ -1,5 +1,4 @@
-// Mesh formats that are not read. These return true if they know the file, and then have failed
-// with a command that converts it.
+// Unsupported formats. On finding one, these fail with a command that converts it, and return true.
 #pragma once
 
 #include "io/hdf5/h5.h"
@@ -7,5 +6,8 @@
 // `where` names the first such cell.
 bool mp_refuse_polyhedra(const char *path, const char *where, bool is_xdmf);
 
+// Recognises STL, OBJ, gmsh and the like by the start of the file.
 bool mp_refuse_foreign_file(const char *path);
+
+// Recognises CGNS, MED, MOAB and Exodus by the members of the root group.
 bool mp_refuse_foreign_hdf5(const char *path, hid_t file);

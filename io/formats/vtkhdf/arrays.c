@@ -35,11 +35,11 @@ static void warn_of_attributes(const mp_dataset *dataset) {
 }
 
 static int64_t step_offset(const mp_vtkhdf_block *block, const char *group, const char *name,
-                           int column, int64_t fallback) {
+                           int column, int64_t default_value) {
   MP_HOST_SCRATCH char *path = mp_format("%s/%s", group, name);
   return block->steps >= 0 && mp_h5_has(block->steps, group)
-             ? mp_vtkhdf_step_value(block, path, column, fallback)
-             : fallback;
+             ? mp_vtkhdf_step_value(block, path, column, default_value)
+             : default_value;
 }
 
 static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char *name,
@@ -66,8 +66,8 @@ static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char
     warn_of_attributes(dataset);
 }
 
-// How many rows a table has at this step, from its row `first` on. VTK 9.7 can leave the sizes a
-// row short. Then the rows reach to the next step's, or to the end.
+// How many rows a global field has at this step, from its row `first` on. VTK 9.7 can leave the
+// sizes a row short. Then the rows reach to the next step's, or to the end.
 static int64_t count_global_field_rows(const mp_vtkhdf_block *block, const char *name,
                                        const mp_dataset *global_field, int64_t first) {
   MP_HOST_SCRATCH char *sizes_path = mp_format("FieldDataSizes/%s", name);

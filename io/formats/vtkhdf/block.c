@@ -18,16 +18,16 @@ bool mp_vtkhdf_check_count(const mp_dataset *dataset, int64_t row, int64_t count
 }
 
 int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int column,
-                             int64_t fallback) {
+                             int64_t default_value) {
   if (block->steps < 0 || !mp_h5_has(block->steps, name))
-    return fallback;
+    return default_value;
   const mp_dataset *dataset = mp_h5_dataset_open(&block->source->pool, block->steps, name);
   const int64_t step = block->step;
   int64_t value = 0;
   if (!dataset || !mp_vtkhdf_check_rows(block, dataset, step, 1, "NSteps"))
     return 0;
   if (column >= dataset->components)
-    return fallback;
+    return default_value;
   mp_dataset_read_values(dataset, step * dataset->components + column, 1, MP_INT64, &value);
   return mp_vtkhdf_check_count(dataset, step, value, 0) ? value : 0;
 }

@@ -13,15 +13,15 @@ typedef struct {
   int64_t rows[2], first_stored[2], first_in_source[2]; // By mp_association.
 } mp_vtkhdf_block;
 
-// Refuses a count that is negative, or that makes a sum of counts absurd.
+// Refuses a count that is negative, or that takes the sum to MP_ABSURD_COUNT.
 bool mp_vtkhdf_check_count(const mp_dataset *dataset, int64_t row, int64_t count,
                            int64_t sum_before);
 
-// This step's entry in column `column` of Steps/`name`; `fallback` if there is no such dataset.
+// This step's entry in a column of Steps/`name`, or `default_value` if there is none.
 int64_t mp_vtkhdf_step_value(const mp_vtkhdf_block *block, const char *name, int column,
-                             int64_t fallback);
+                             int64_t default_value);
 
-// The dataset must hold rows [first, first + rows); and no more, unless the block has time.
+// Fails unless the dataset has first + rows rows; or more, if the block has time steps.
 bool mp_vtkhdf_check_rows(const mp_vtkhdf_block *block, const mp_dataset *dataset, int64_t first,
                           int64_t rows, const char *why);
 

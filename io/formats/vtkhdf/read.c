@@ -13,7 +13,7 @@ enum { MAX_PARTITIONS = 1 << 24, MAX_STEPS = 1 << 24, MAX_ASSEMBLY_DEPTH = 32 };
 // An UnstructuredGrid's cells, or one of a PolyData's four groups.
 typedef struct {
   const mp_dataset *offsets, *ids, *types;
-  int type;                             // Where there is no dataset of them.
+  int type;                             // Of all cells, if `types` is NULL.
   const int64_t *cells, *corners;       // For each partition of the step.
   int64_t cell_row, offset_row, id_row; // Where the next partition starts.
 } cell_group;
@@ -30,7 +30,7 @@ static const mp_dataset *open_integers(mp_source *source, hid_t group, const cha
   return mp_failed() ? NULL : dataset;
 }
 
-// The counts of the step's partitions, with those of the earlier steps' before them.
+// Returns the counts of the step's partitions. Those of earlier steps lie before that pointer.
 static const int64_t *read_counts(const mp_vtkhdf_block *block, hid_t group, const char *name,
                                   partitions parts, int64_t *step_total) {
   const int64_t rows = parts.first + parts.count;
@@ -154,7 +154,7 @@ static int open_cell_groups(mp_vtkhdf_block *block, bool is_polydata, partitions
   return count;
 }
 
-// The values of a dataset of times, for free(); NULL unless it has one for each step.
+// The values of a dataset of times; NULL unless it has one for each step.
 static double *read_times(mp_source *source, hid_t root, const char *group, const char *name,
                           int64_t count) {
   MP_HOST_SCRATCH char *path = mp_format("%s/%s", group, name);
@@ -172,8 +172,7 @@ static double *read_times(mp_source *source, hid_t root, const char *group, cons
   return times;
 }
 
-// Adds the block's steps to the timeline, or the one time that its FieldData may hold. Returns the
-// series' number.
+// Adds the block's steps, or the one time in its FieldData, to the timeline. Returns the series.
 static int add_series(mp_source *source, hid_t root) {
   MP_HOST_SCRATCH char *label = mp_h5_label(root, "Steps");
   if (!mp_h5_has(root, "Steps")) {
@@ -242,8 +241,7 @@ static void describe_block(mp_source *source, hid_t root, int series, int number
   mp_vtkhdf_describe_arrays(&block);
 }
 
-// The names that a composite's Assembly gives its blocks: those of their links, and of the groups
-// above those.
+// The names of blocks in a composite's Assembly: those of their links, and of the groups above.
 typedef struct {
   struct {
     const char *block, *name;

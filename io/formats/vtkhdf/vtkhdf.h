@@ -3,7 +3,7 @@
 
 #include "io/source/format.h"
 
-// The uses that VTK knows for a field. Ends with NULL.
+// VTK's attribute types, such as "Normals". Ends with NULL.
 extern const char *const mp_vtkhdf_roles[];
 
 typedef struct {

@@ -1,5 +1,4 @@
-// Every choice here is one that ParaView 5.11 needs and the newest VTK accepts: see
-// docs/formats.md.
+// Every choice here is one that ParaView 5.11 needs and the newest VTK accepts (docs/formats.md).
 #include "io/formats/vtkhdf/vtkhdf.h"
 
 #include "io/hdf5/create.h"

@@ -15,17 +15,17 @@ static void add_global_field(mp_source *source, const char *name, const mp_datas
     mp_warn("%s is left out: \"%s\" is not a short list of numbers", values->label, name);
     return;
   }
-  mp_global_field table = {
+  mp_global_field field = {
       mp_text_copy(name),
       values->type,
       values->rows,
       (int)values->components,
       mp_host_alloc((size_t)mp_dataset_size(values), mp_number_bytes(values->type)),
       NULL};
-  if (mp_dataset_read(values, 0, values->rows, values->type, table.numbers))
-    mp_source_add_global_field(source, table, values->label);
+  if (mp_dataset_read(values, 0, values->rows, values->type, field.numbers))
+    mp_source_add_global_field(source, field, values->label);
   else
-    mp_global_field_free(&table);
+    mp_global_field_free(&field);
 }
 
 static const mp_dataset *values_of(mp_xdmf_document *document, xmlNode *attribute) {
@@ -34,7 +34,7 @@ static const mp_dataset *values_of(mp_xdmf_document *document, xmlNode *attribut
   return mp_xdmf_item_values(document, mp_xdmf_required_child(document, attribute, "DataItem"));
 }
 
-// Grids that share their rows may each name the same values for them.
+// Whether the column has these values at row `first` already, from a grid that shares the rows.
 static bool is_attached(const mp_column *column, const mp_dataset *values, int64_t first) {
   for (int at = column->segment_count - 1; at >= 0 && column->segments[at].column_row >= first;
        at--)
@@ -99,15 +99,15 @@ static element_kind element_of(const mp_xdmf_grid *grid, const xmlNode *node) {
   return is_continuous ? CONTINUOUS_LINEAR : is_discontinuous ? LINEAR_IN_CELLS : OTHER_ELEMENT;
 }
 
-// FEniCS lists a cell's unknowns component by component, and those of quads and hexes row by row,
-// not in rings. This gives them corner by corner.
+// FEniCS lists a cell's unknowns component by component, and the corners of quads and hexes in
+// tensor-product order. This lists them corner by corner, in VTK's order.
 static const mp_dataset *order_by_corner(const mp_dataset *values, int corners, int components,
-                                         bool has_rings) {
+                                         bool is_tensor_product) {
   MP_HOST_SCRATCH int *order = MP_HOST_NEW(int, corners *components);
   for (int corner = 0; corner < corners; corner++)
     for (int component = 0; component < components; component++)
       order[corner * components + component] =
-          component * corners + (has_rings && corner % 4 >= 2 ? corner ^ 1 : corner);
+          component * corners + (is_tensor_product && corner % 4 >= 2 ? corner ^ 1 : corner);
   return mp_dataset_permute(values, corners * components, order);
 }
 
@@ -131,9 +131,10 @@ static void describe_function(mp_xdmf_document *document, const mp_xdmf_grid *gr
     return;
   }
   // The table is put in order, not the values, so that the gather sees long runs.
-  const bool has_rings = corners > 1 && (grid->cell_type == MP_QUAD || grid->cell_type == MP_HEX);
-  const mp_dataset *values =
-      mp_dataset_gather(vector, order_by_corner(unknowns, corners, (int)components, has_rings));
+  const bool is_tensor_product =
+      corners > 1 && (grid->cell_type == MP_QUAD || grid->cell_type == MP_HEX);
+  const mp_dataset *values = mp_dataset_gather(
+      vector, order_by_corner(unknowns, corners, (int)components, is_tensor_product));
   field.components = (int)components * (element == LINEAR_IN_CELLS ? corners : 1);
   if (element == LINEAR_IN_CELLS && document->source->pool.files.purpose != MP_FOR_PROTECTION)
     mp_xdmf_warn(NULL, node,

@@ -1,101 +1,310 @@
 #include "io/formats/xdmf/document.h"
 
-#include "io/formats/xdmf/files.h"
+#include "io/file/paths.h"
 #include "kernels/base/host.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <libxml/xpathInternals.h>
-#include <stdarg.h>
+#include <libxml/SAX2.h>
+#include <libxml/uri.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <unistd.h>
 
-enum { MAX_LINK_DEPTH = 16, MAX_XPATH_STEPS = 50000000 };
+enum {
+  MAX_XML_BYTES = 1 << 28,
+  MAX_INCLUDE_DEPTH = 16,
+  MAX_LINK_DEPTH = 16,
+  MAX_ELEMENT_DEPTH = 256,
+  // The budget of includes and references: a fixed number, and one more for each few bytes.
+  FREE_LINKS = 1 << 20,
+  BYTES_PER_LINK = 8,
+};
 
-mp_xdmf_file *mp_xdmf_origin(const xmlNode *node) {
-  return node->_private ? node->_private : node->doc->_private;
+static xmlParserInput *load_nothing(const char *url, const char *id, xmlParserCtxt *context) {
+  (void)url, (void)id, (void)context;
+  return NULL;
 }
 
-char *mp_xdmf_label(const xmlNode *node) {
-  return mp_format("%s:%ld: %s", mp_xdmf_origin(node)->path, xmlGetLineNo(node),
-                   (const char *)node->name);
+static void ignore_error(void *context, const char *format, ...) {
+  (void)context, (void)format;
 }
 
-static char *message_about(const xmlNode *node, const char *format, va_list arguments) {
-  char text[MP_MESSAGE_BYTES];
-  vsnprintf(text, sizeof text, format, arguments);
-  MP_HOST_SCRATCH char *label = mp_xdmf_label(node);
-  return mp_format("%s: %s", label, text);
+// libxml2 refuses text of over 10 MB that reaches it in pieces, as text with CRLF does. Its option
+// for huge files lifts that limit, but also those on nesting and entities, so it is on only here.
+static void add_text(void *context, const xmlChar *text, int bytes) {
+  xmlParserCtxt *parser = context;
+  const int options = parser->options;
+  parser->options |= XML_PARSE_HUGE;
+  xmlSAX2Characters(parser, text, bytes);
+  parser->options = options;
 }
 
-bool mp_xdmf_refuse(const xmlNode *node, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  MP_HOST_SCRATCH char *message = message_about(node, format, arguments);
-  va_end(arguments);
-  return mp_fail(MP_BAD_INPUT, "%s", message);
+static int read_stream(void *stream, char *buffer, int bytes) {
+  return (int)fread(buffer, 1, (size_t)bytes, stream);
 }
 
-void mp_xdmf_warn(bool *has_warned, const xmlNode *node, const char *format, ...) {
-  if (has_warned && *has_warned)
-    return;
-  va_list arguments;
-  va_start(arguments, format);
-  MP_HOST_SCRATCH char *message = message_about(node, format, arguments);
-  va_end(arguments);
-  mp_warn("%s", message);
-  if (has_warned)
-    *has_warned = true;
-}
-
-bool mp_xdmf_is(const char *text, const char *word) {
-  return word && strcasecmp(text, word) == 0;
-}
-
-// Writers disagree on the prefix and the namespace of an include, and some declare neither.
-static bool is_named(const xmlNode *node, const char *name) {
-  const char *whole = (const char *)node->name, *colon = strchr(whole, ':');
-  return mp_xdmf_is(colon ? colon + 1 : whole, name);
-}
-
-bool mp_xdmf_is_include(const xmlNode *node) {
-  return node->type == XML_ELEMENT_NODE && is_named(node, "include");
-}
-
-bool mp_xdmf_is_item(const xmlNode *node) {
-  return is_named(node, "DataItem") || is_named(node, "DataStructure") ||
-         is_named(node, "DataTransform");
-}
-
-// Entities are expanded while parsing, so a value is one piece of text.
-const char *mp_xdmf_attribute(const xmlNode *node, const char *name, const char *synonym,
-                              const char *fallback) {
-  for (const xmlAttr *attribute = node->properties; attribute; attribute = attribute->next)
-    if (mp_xdmf_is((const char *)attribute->name, name))
-      return attribute->children && attribute->children->content
-                 ? (const char *)attribute->children->content
-                 : "";
-  return synonym ? mp_xdmf_attribute(node, synonym, NULL, fallback) : fallback;
-}
-
-int mp_xdmf_integers(const xmlNode *node, const char *name, int64_t *values, int most) {
-  const char *whole = mp_xdmf_attribute(node, name, NULL, "");
-  int count = 0;
-  for (const char *text = whole + strspn(whole, " \t\r\n"); *text; count++) {
-    char *end;
-    errno = 0;
-    const int64_t value = strtoll(text, &end, 10);
-    if (*end == '.') // As in "12.0", which scripts print.
-      end += 1 + strspn(end + 1, "0");
-    if (end == text || errno || count == most || (*end && !isspace((unsigned char)*end))) {
-      mp_xdmf_refuse(node, "%s=\"%.100s\" must be %s", name, whole,
-                     most == 1 ? "a whole number" : "a few whole numbers, with spaces between");
-      return 0;
-    }
-    values[count] = value;
-    text = end + strspn(end, " \t\r\n");
+// From a stream, since libxml2 refuses to convert over 10 MB of UTF-16 at once.
+static xmlDoc *parse(const char *path, char *text, size_t bytes) {
+  FILE *stream = fmemopen(text, bytes, "r");
+  xmlParserCtxt *parser = stream ? xmlNewParserCtxt() : NULL;
+  if (!parser) {
+    if (stream)
+      fclose(stream);
+    mp_fail(MP_RUN_FAILED, "%s: out of host memory", path);
+    return NULL;
   }
-  return count;
+  parser->sax->characters = parser->sax->ignorableWhitespace = add_text;
+  xmlDoc *xml = xmlCtxtReadIO(parser, read_stream, NULL, stream, NULL, NULL,
+                              XML_PARSE_NONET | XML_PARSE_NOENT | XML_PARSE_BIG_LINES |
+                                  XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
+  if (!xml || !xmlDocGetRootElement(xml)) {
+    const xmlError *error = xmlCtxtGetLastError(parser);
+    const char *reason = error && error->message ? error->message : "it is empty";
+    mp_fail(MP_BAD_INPUT, "%s:%d: not valid XML: %.*s", path, error ? error->line : 0,
+            (int)strcspn(reason, "\n"), reason);
+  }
+  xmlFreeParserCtxt(parser);
+  fclose(stream);
+  const xmlDtd *dtd = xml ? xml->intSubset : NULL;
+  for (const xmlNode *node = dtd ? dtd->children : NULL; node; node = node->next)
+    if (node->type == XML_ENTITY_DECL && ((const xmlEntity *)node)->SystemID)
+      mp_fail(MP_BAD_INPUT,
+              "%s: the entity %s is external, and those are not loaded; put its text in the file",
+              path, (const char *)node->name);
+  return xml;
+}
+
+static bool spend(mp_xdmf_document *document, size_t bytes) {
+  document->bytes_left -= (int64_t)bytes;
+  return document->bytes_left >= 0 ||
+         mp_fail(MP_BAD_INPUT, "%s: with what it includes, the XML has more than %d MiB",
+                 document->top->path, MAX_XML_BYTES >> 20);
+}
+
+static char *read_file(mp_xdmf_document *document, const char *path, size_t *bytes) {
+  if (!mp_input_files_add(&document->source->pool.files, path) || !spend(document, 0))
+    return NULL;
+  char *text = mp_file_read_small(path, "XDMF file", MAX_XML_BYTES, bytes);
+  if (text && spend(document, *bytes)) {
+    document->links_left += (int)(*bytes / BYTES_PER_LINK);
+    return text;
+  }
+  free(text);
+  return NULL;
+}
+
+// The local file that an include names. NULL after a refusal.
+static char *included_path(const xmlNode *include) {
+  const char *href = mp_xdmf_attribute(include, "href", NULL, "");
+  if (strstr(href, "://")) {
+    mp_xdmf_refuse(include, "%s is a URL, and those are never followed; name a local file", href);
+    return NULL;
+  }
+  const char *anchor = mp_xdmf_origin(include)->path;
+  char *path = mp_path_beside(anchor, href);
+  char *unescaped = xmlURIUnescapeString(href, 0, NULL);
+  if (unescaped && access(path, F_OK) != 0) {
+    free(path);
+    path = mp_path_beside(anchor, unescaped);
+  }
+  xmlFree(unescaped);
+  return path;
+}
+
+static bool is_text_include(const xmlNode *include) {
+  return mp_xdmf_is(mp_xdmf_attribute(include, "parse", NULL, ""), "text");
+}
+
+// Refuses an include that failed, or is of text. The former's message is in `psvi`, which only a
+// validating parser uses.
+static bool check_include(const xmlNode *include) {
+  if (include->psvi)
+    return mp_fail(MP_BAD_INPUT, "%s", (const char *)include->psvi);
+  return !is_text_include(include) ||
+         mp_xdmf_refuse(include, "text can be included only as the values of a DataItem");
+}
+
+static char *read_included_text(mp_xdmf_document *document, const xmlNode *include) {
+  if (!is_text_include(include)) {
+    if (check_include(include))
+      mp_xdmf_refuse(include, "to include a DataItem's values, add parse=\"text\"");
+    return NULL;
+  }
+  size_t bytes = 0;
+  MP_HOST_SCRATCH char *path = included_path(include);
+  char *text = path ? read_file(document, path, &bytes) : NULL;
+  if (text && strlen(text) != bytes)
+    mp_xdmf_refuse(include, "%s is not plain text; save it as UTF-8", path);
+  return text;
+}
+
+// Takes a copy of the node from the byte budget. Returns false if the document would be too large.
+static bool spend_on_copy(mp_xdmf_document *document, const xmlNode *node, int depth) {
+  enum { BYTES_OF_A_NODE = 32 };
+  size_t bytes = BYTES_OF_A_NODE;
+  if (node->type != XML_ELEMENT_NODE)
+    return spend(document, bytes + (size_t)xmlStrlen(node->content));
+  for (const xmlAttr *attribute = node->properties; attribute; attribute = attribute->next)
+    bytes += BYTES_OF_A_NODE +
+             (attribute->children ? (size_t)xmlStrlen(attribute->children->content) : 0);
+  bool fits = spend(document, bytes) &&
+              (depth < MAX_ELEMENT_DEPTH ||
+               mp_xdmf_refuse(node, "elements nest more than %d deep", MAX_ELEMENT_DEPTH));
+  for (const xmlNode *child = node->children; fits && child; child = child->next)
+    fits = spend_on_copy(document, child, depth + 1);
+  return fits;
+}
+
+static void note_origins(xmlNode *copy, xmlNode *original) {
+  copy->_private = mp_xdmf_origin(original);
+  copy->psvi = original->psvi;
+  for (copy = xmlFirstElementChild(copy), original = xmlFirstElementChild(original);
+       copy && original;
+       copy = xmlNextElementSibling(copy), original = xmlNextElementSibling(original))
+    note_origins(copy, original);
+}
+
+static void copy_before(mp_xdmf_document *document, xmlNode *include, xmlNode *original) {
+  int depth = 0;
+  for (const xmlNode *above = include; above->parent; above = above->parent)
+    depth++;
+  xmlNode *copy =
+      spend_on_copy(document, original, depth) ? xmlDocCopyNode(original, include->doc, 1) : NULL;
+  if (!copy) {
+    mp_fail(MP_RUN_FAILED, "%s: out of host memory", document->top->path);
+    return;
+  }
+  note_origins(copy, original);
+  xmlAddPrevSibling(include, copy);
+}
+
+static void expand_includes(mp_xdmf_document *document, xmlNode *parent, int depth);
+
+// Loads a file once, with its includes. NULL on failure.
+static mp_xdmf_file *load(mp_xdmf_document *document, const char *path, int depth) {
+  MP_HOST_SCRATCH char *real_path = realpath(path, NULL);
+  const xmlChar *key = (const xmlChar *)(real_path ? real_path : path);
+  mp_xdmf_file *file = xmlHashLookup(document->files, key);
+  if (file)
+    return file;
+  file = mp_source_keep(document->source, MP_HOST_NEW(mp_xdmf_file, 1));
+  file->path = mp_source_keep(document->source, mp_text_copy(path));
+  document->top = document->top ? document->top : file;
+  size_t bytes = 0;
+  MP_HOST_SCRATCH char *text = read_file(document, path, &bytes);
+  xmlDoc *xml = text ? parse(path, text, bytes) : NULL;
+  if (!xml || mp_failed()) {
+    xmlFreeDoc(xml);
+    return NULL;
+  }
+  *file = (mp_xdmf_file){file->path, xml, true, xmlHashCreate(1), NULL};
+  xml->_private = file;
+  xmlHashAddEntry(document->files, key, file);
+  expand_includes(document, xmlDocGetRootElement(xml), depth);
+  file->is_loading = false;
+  return mp_failed() ? NULL : file;
+}
+
+// Inserts copies of the elements that the include selects before it.
+static void expand(mp_xdmf_document *document, xmlNode *include, int depth) {
+  MP_HOST_SCRATCH char *path = included_path(include);
+  if (!path)
+    return;
+  xmlNode *fallback = xmlFirstElementChild(include);
+  if (fallback && access(path, F_OK) != 0) {
+    mp_xdmf_warn(NULL, include, "%s is missing, so its fallback is read", path);
+    expand_includes(document, fallback, depth);
+    for (xmlNode *child = xmlFirstElementChild(fallback); child && !mp_failed();
+         child = xmlNextElementSibling(child))
+      copy_before(document, include, child);
+    return;
+  }
+  mp_xdmf_file *file = depth < MAX_INCLUDE_DEPTH ? load(document, path, depth + 1) : NULL;
+  if (!file || file->is_loading) {
+    mp_xdmf_refuse(include, "includes loop, or nest more than %d deep", MAX_INCLUDE_DEPTH);
+    return;
+  }
+  if (file->include_error) { // The include might have selected what is missing.
+    mp_fail(MP_BAD_INPUT, "%s", file->include_error);
+    return;
+  }
+  const xmlNodeSet *selected = mp_xdmf_select_included(file, include);
+  for (int at = 0; selected && at < selected->nodeNr && !mp_failed(); at++)
+    copy_before(document, include, selected->nodeTab[at]);
+}
+
+// A failed include stops only a job that needs it.
+static void keep_failed(mp_xdmf_document *document, xmlNode *include, char *refusal) {
+  include->psvi = mp_source_keep(document->source, refusal);
+  for (const xmlNode *above = include->parent; above->parent; above = above->parent)
+    if (mp_xdmf_is((const char *)above->name, "Attribute"))
+      return;
+  mp_xdmf_origin(include)->include_error = refusal;
+}
+
+// An include of the file that holds it needs no copy.
+static bool names_another_file(xmlNode *include) {
+  const char *href = mp_xdmf_attribute(include, "href", NULL, "");
+  const char *holder = mp_xdmf_origin(include)->path;
+  MP_HOST_SCRATCH char *path = mp_path_beside(holder, href);
+  return href[0] && !mp_paths_coincide(path, holder);
+}
+
+static void expand_includes(mp_xdmf_document *document, xmlNode *parent, int depth) {
+  for (xmlNode *node = xmlFirstElementChild(parent), *next; node && !mp_failed(); node = next) {
+    next = xmlNextElementSibling(node);
+    if (!mp_xdmf_is_include(node)) {
+      expand_includes(document, node, depth);
+    } else if (is_text_include(node)) {
+      MP_HOST_SCRATCH char *path =
+          mp_path_beside(mp_xdmf_origin(node)->path, mp_xdmf_attribute(node, "href", NULL, ""));
+      mp_input_files_protect(&document->source->pool.files, path);
+    } else if (names_another_file(node)) {
+      expand(document, node, depth);
+      char *refusal = mp_take_refusal();
+      if (refusal) {
+        keep_failed(document, node, refusal);
+      } else {
+        xmlUnlinkNode(node);
+        xmlFreeNode(node);
+      }
+    }
+  }
+}
+
+bool mp_xdmf_open(mp_xdmf_document *document, mp_source *source) {
+  enum { BUCKETS = 1024 };
+  *document = (mp_xdmf_document){.source = source,
+                                 .files = xmlHashCreate(BUCKETS),
+                                 .bytes_left = MAX_XML_BYTES,
+                                 .links_left = FREE_LINKS,
+                                 .datasets = xmlHashCreate(BUCKETS)};
+  document->saved_hooks =
+      (mp_xml_hooks){xmlGetExternalEntityLoader(), xmlGenericError, xmlGenericErrorContext};
+  xmlSetExternalEntityLoader(load_nothing);
+  xmlSetGenericErrorFunc(NULL, ignore_error);
+  return load(document, source->options->path, 0) != NULL;
+}
+
+static void free_selection(void *selection, const xmlChar *path) {
+  (void)path;
+  xmlXPathFreeObject(selection);
+}
+
+static void free_file(void *payload, const xmlChar *path) {
+  (void)path;
+  const mp_xdmf_file *file = payload;
+  xmlHashFree(file->selections, free_selection);
+  xmlFreeDoc(file->xml);
+}
+
+void mp_xdmf_close(mp_xdmf_document *document) {
+  xmlHashFree(document->files, free_file);
+  xmlHashFree(document->datasets, NULL);
+  xmlHashFree(document->name_endings, NULL);
+  const mp_xml_hooks *hooks = &document->saved_hooks;
+  xmlSetExternalEntityLoader(hooks->load_entity);
+  xmlSetGenericErrorFunc(hooks->error_context, hooks->report_error);
 }
 
 char *mp_xdmf_text(mp_xdmf_document *document, xmlNode *node) {
@@ -104,7 +313,7 @@ char *mp_xdmf_text(mp_xdmf_document *document, xmlNode *node) {
   FILE *out = open_memstream(&text, &bytes);
   for (const xmlNode *child = node->children; out && child && !mp_failed(); child = child->next) {
     MP_HOST_SCRATCH char *included =
-        mp_xdmf_is_include(child) ? mp_xdmf_read_included_text(document, child) : NULL;
+        mp_xdmf_is_include(child) ? read_included_text(document, child) : NULL;
     if (included)
       fputs(included, out);
     else if (child->type == XML_TEXT_NODE || child->type == XML_CDATA_SECTION_NODE)
@@ -122,102 +331,6 @@ char *mp_xdmf_text(mp_xdmf_document *document, xmlNode *node) {
   return memmove(text, text + blanks, bytes - blanks + 1);
 }
 
-static xmlXPathObject *evaluate(xmlDoc *xml, xmlNode *from, const char *path) {
-  xmlXPathContext *context = xmlXPathNewContext(xml);
-  xmlXPathObject *found = NULL;
-  if (context) {
-    context->node = from;
-    context->opLimit = MAX_XPATH_STEPS;
-    found = xmlXPathEvalExpression((const xmlChar *)path, context);
-  }
-  xmlXPathFreeContext(context);
-  return found ? found : xmlXPathNewNodeSet(NULL);
-}
-
-static const xmlNodeSet *select_elements(mp_xdmf_file *file, const char *path);
-
-// Notes the result of PREFIX[@Name="NAME"] for every name at once, where `quote` is that quote.
-static void index_by_name(mp_xdmf_file *file, const char *prefix, char quote) {
-  MP_HOST_SCRATCH char *marker = mp_format("%c%s", quote, prefix);
-  if (xmlHashLookup(file->selections, (const xmlChar *)marker))
-    return;
-  xmlHashAddEntry(file->selections, (const xmlChar *)marker, xmlXPathNewNodeSet(NULL));
-  const xmlNodeSet *all = select_elements(file, prefix);
-  for (int at = 0; all && at < all->nodeNr; at++) {
-    xmlChar *name = xmlGetNoNsProp(all->nodeTab[at], (const xmlChar *)"Name");
-    if (!name)
-      continue;
-    MP_HOST_SCRATCH char *path = mp_format("%s[@Name=%c%s%c]", prefix, quote, (char *)name, quote);
-    xmlFree(name);
-    xmlXPathObject *known = xmlHashLookup(file->selections, (const xmlChar *)path);
-    if (known)
-      xmlXPathNodeSetAddUnique(known->nodesetval, all->nodeTab[at]);
-    else
-      xmlHashAddEntry(file->selections, (const xmlChar *)path,
-                      xmlXPathNewNodeSet(all->nodeTab[at]));
-  }
-}
-
-// Each of thousands of parts may refer to its own element by name. libxml2 would compare all names
-// for each, so the first step of the form [@Name="NAME"] is looked up in an index.
-static xmlXPathObject *evaluate_by_name(mp_xdmf_file *file, const char *path) {
-  static const char test[] = "[@Name=";
-  const char *start = strchr(path, '[');
-  const bool tests_name = start && strncmp(start, test, strlen(test)) == 0 && !strpbrk(path, "|(");
-  const char *quote = tests_name ? start + strlen(test) : "";
-  const char *end = *quote == '"' || *quote == '\'' ? strchr(quote + 1, *quote) : NULL;
-  if (!end || end[1] != ']' || (end[2] && end[2] != '/'))
-    return evaluate(file->xml, NULL, path);
-  MP_HOST_SCRATCH char *prefix = mp_format("%.*s", (int)(start - path), path);
-  MP_HOST_SCRATCH char *head = mp_format("%.*s", (int)(end + 2 - path), path);
-  MP_HOST_SCRATCH char *rest = mp_format(".%s", end + 2);
-  index_by_name(file, prefix, *quote);
-  const xmlXPathObject *named = xmlHashLookup(file->selections, (const xmlChar *)head);
-  const bool is_one = named && xmlXPathNodeSetGetLength(named->nodesetval) == 1;
-  return is_one ? evaluate(file->xml, named->nodesetval->nodeTab[0], rest)
-                : evaluate(file->xml, NULL, path);
-}
-
-// NULL unless the XPath selects elements, and nothing else. Every step of a series may use the same
-// one, which may search the whole file, so results are kept.
-static const xmlNodeSet *select_elements(mp_xdmf_file *file, const char *path) {
-  xmlXPathObject *found = xmlHashLookup(file->selections, (const xmlChar *)path);
-  if (!found) {
-    xmlXPathObject *fresh = evaluate_by_name(file, path);
-    if (xmlHashAddEntry(file->selections, (const xmlChar *)path, fresh) != 0)
-      xmlXPathFreeObject(fresh); // The index has just noted it.
-    found = xmlHashLookup(file->selections, (const xmlChar *)path);
-  }
-  bool is_good =
-      found && found->type == XPATH_NODESET && !xmlXPathNodeSetIsEmpty(found->nodesetval);
-  for (int at = 0; is_good && at < found->nodesetval->nodeNr; at++)
-    is_good = found->nodesetval->nodeTab[at]->type == XML_ELEMENT_NODE;
-  return is_good ? found->nodesetval : NULL;
-}
-
-// "xpointer(PATH)" or "element(/1/2)" as an XPath, for free().
-static char *pointer_to_path(const char *pointer) {
-  const char *open = strchr(pointer, '('), *close = strrchr(pointer, ')');
-  if (!open || !close || close < open)
-    return mp_text_copy(pointer);
-  char *inner = mp_format("%.*s", (int)(close - open - 1), open + 1);
-  if (!strstr(pointer, "element(/") || inner[0] != '/')
-    return inner;
-  char *path = MP_HOST_NEW(char, 4 * strlen(inner) + 1), *end = path;
-  for (char *rest = inner + 1; rest;)
-    end = stpcpy(stpcpy(stpcpy(end, "/*["), strsep(&rest, "/")), "]");
-  free(inner);
-  return path;
-}
-
-const xmlNodeSet *mp_xdmf_select_included(mp_xdmf_file *file, const xmlNode *include) {
-  MP_HOST_SCRATCH char *path = pointer_to_path(mp_xdmf_attribute(include, "xpointer", NULL, "/*"));
-  const xmlNodeSet *found = select_elements(file, path);
-  if (!found)
-    mp_xdmf_refuse(include, "%s selects no element of %s", path, file->path);
-  return found;
-}
-
 // As in ParaView, a reference is sought in the top file with all its includes. One that was written
 // in an included file may also mean that file.
 static xmlNode *dereference(mp_xdmf_document *document, xmlNode *node) {
@@ -229,9 +342,9 @@ static xmlNode *dereference(mp_xdmf_document *document, xmlNode *node) {
         mp_xdmf_is(reference, "XML") ? mp_xdmf_text(document, node) : mp_text_copy(reference);
     if (!path)
       return NULL;
-    const xmlNodeSet *found = select_elements(document->top, path);
+    const xmlNodeSet *found = mp_xdmf_select(document->top, path);
     if (!found || found->nodeTab[0] == node)
-      found = select_elements(mp_xdmf_origin(node), path);
+      found = mp_xdmf_select(mp_xdmf_origin(node), path);
     if (!found) {
       mp_xdmf_refuse(node, "%s selects no element of this file", path);
       return NULL;
@@ -247,12 +360,12 @@ static void collect_children(mp_xdmf_document *document, xmlNode *parent, const 
 
 static void collect(mp_xdmf_document *document, xmlNode *node, const char *name, int depth,
                     mp_xdmf_nodes *list) {
-  if (mp_xdmf_is(name, "DataItem") ? mp_xdmf_is_item(node) : is_named(node, name)) {
+  if (mp_xdmf_is(name, "DataItem") ? mp_xdmf_is_item(node) : mp_xdmf_is_named(node, name)) {
     *MP_APPEND(list->nodes, list->count) = dereference(document, node);
     return;
   }
   // An include of a whole file brings these two with it.
-  const bool is_wrapper = is_named(node, "Xdmf") || is_named(node, "Domain");
+  const bool is_wrapper = mp_xdmf_is_named(node, "Xdmf") || mp_xdmf_is_named(node, "Domain");
   if (!is_wrapper && !mp_xdmf_is_include(node))
     return;
   if (depth == MAX_LINK_DEPTH || document->links_left-- <= 0)
@@ -262,7 +375,7 @@ static void collect(mp_xdmf_document *document, xmlNode *node, const char *name,
     return;
   }
   const xmlNodeSet *found =
-      mp_xdmf_check_include(node) ? mp_xdmf_select_included(mp_xdmf_origin(node), node) : NULL;
+      check_include(node) ? mp_xdmf_select_included(mp_xdmf_origin(node), node) : NULL;
   for (int at = 0; found && at < found->nodeNr && !mp_failed(); at++)
     collect(document, found->nodeTab[at], name, depth + 1, list);
 }
@@ -290,7 +403,7 @@ xmlNode *mp_xdmf_required_child(mp_xdmf_document *document, xmlNode *parent, con
   if (found.count > 0)
     return found.nodes[0];
   const xmlNode *first = xmlFirstElementChild(parent);
-  if (first && is_named(first, "Function"))
+  if (first && mp_xdmf_is_named(first, "Function"))
     mp_xdmf_refuse(first, "this element is not read; write a DataItem of ItemType Function");
   mp_xdmf_refuse(parent, "it needs a %s", name);
   return NULL;

@@ -13,7 +13,6 @@
 #include "kernels/base/host.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 

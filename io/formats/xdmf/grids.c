@@ -93,7 +93,7 @@ static double read_time(walker *w, xmlNode *grid, int member) {
   return refusal ? NAN : numbers[0] + member * numbers[1];
 }
 
-// A collection of pieces may leave its time to them.
+// A collection with no time of its own has that of its first member.
 static double time_of(walker *w, const visit *v) {
   const double time = read_time(w, v->node, -1);
   if (!isnan(time) || v->children.count == 0 || mp_failed())
@@ -137,8 +137,7 @@ static bool has_named_field(const mp_source *source, xmlNode *node) {
   return false;
 }
 
-// Every grid outside a series counts as a series too: of one step if it has a time, or else of
-// none.
+// A grid outside any series counts as a series too: of one step if it has a time, or else of none.
 static void find_series(walker *w, const visit *v, double outer_time) {
   const double own_time = v->is_wanted && v->kind != TEMPORAL ? read_time(w, v->node, -1) : NAN;
   const double time = isnan(own_time) ? outer_time : own_time;
@@ -203,7 +202,7 @@ static void list_grids_at_step(walker *w, const visit *v, int partition) {
   const int series = w->next_series++;
   assert(w->series); // The first walk listed every series that this one meets.
   const mp_xdmf_nodes members = w->series[series];
-  if (members.count == 0) { // If it is a series, it is not wanted, and only offers its names.
+  if (members.count == 0) { // A grid with no time, or an unwanted series.
     const visit last =
         v->kind == TEMPORAL ? enter(w, v->children.nodes[v->children.count - 1], v) : *v;
     list_grids(w, &last, partition);
@@ -214,7 +213,7 @@ static void list_grids_at_step(walker *w, const visit *v, int partition) {
   if (entry < 0)
     return;
   visit member = enter(w, members.nodes[entry], v);
-  member.is_wanted |= !holds_wanted_grid(w, &member); // Then a series between the two was named.
+  member.is_wanted |= !holds_wanted_grid(w, &member); // input.grid named a nested series.
   list_grids(w, &member, partition);
 }
 

@@ -21,13 +21,12 @@ typedef struct {
   int64_t corners_a_cell, first_corner;
 } mp_xdmf_grid;
 
-// Chooses the source's step. Returns the grids, for free(), with only their first three members
-// set.
+// Chooses the source's step. Returns its grids, with only `node`, `name` and `partition` set.
 mp_xdmf_grid *mp_xdmf_choose_grids(mp_xdmf_document *document, int *count);
 
 // Adds the grid's Attributes to the source.
 void mp_xdmf_describe_attributes(mp_xdmf_document *document, const mp_xdmf_grid *grid);
 
-// Adds the cells of a Mixed stream: all, or the first `most` unless that is negative. `ids` is set
-// up as mp_read_vertex_ids needs. Returns how many cells the stream has. Collective.
-int64_t mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids, int64_t most);
+// Adds the cells of a Mixed stream: all, or the first `max_cells` unless that is negative. `ids` is
+// set up as mp_read_vertex_ids needs. Returns how many cells the stream has. Collective.
+int64_t mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids, int64_t max_cells);

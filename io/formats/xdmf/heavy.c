@@ -15,8 +15,8 @@ mp_xdmf_storage mp_xdmf_storage_of(const xmlNode *item) {
                                         : MP_XDMF_OTHER_FORMAT;
 }
 
-// ParaView takes a name from the top file's folder. A writer may have meant the folder of the file
-// that it wrote the name in, or of a link's target. For free(); NULL if no file is there.
+// ParaView resolves a name in the top file's folder. A writer may have meant the folder of the
+// included file, or of a symbolic link's target. NULL if the file is in none of them.
 static char *find_file(const mp_xdmf_document *document, const xmlNode *item, const char *name) {
   MP_HOST_SCRATCH char *target = mp_path_follow_links(document->top->path);
   const char *const anchors[] = {document->top->path, mp_xdmf_origin(item)->path, target};
@@ -38,14 +38,15 @@ static char *likely_colon(char *text) {
   return before_slash ? before_slash : strrchr(text, ':');
 }
 
-// Cuts the item's text into the location's parts. With `looks`, it also finds the file as named.
-static bool split(mp_xdmf_document *document, xmlNode *item, bool looks, mp_xdmf_location *to) {
+// Splits the item's text into the location's parts. With `finds_file`, it also looks for the file.
+static bool split(mp_xdmf_document *document, xmlNode *item, bool finds_file,
+                  mp_xdmf_location *to) {
   *to = (mp_xdmf_location){.text = mp_xdmf_text(document, item)};
   to->name = to->text;
   if (!to->text)
     return false;
   if (mp_xdmf_storage_of(item) == MP_XDMF_BINARY) {
-    to->path = looks ? find_file(document, item, to->name) : NULL;
+    to->path = finds_file ? find_file(document, item, to->name) : NULL;
     return true;
   }
   char *bar = strrchr(to->text, '|');
@@ -60,7 +61,7 @@ static bool split(mp_xdmf_document *document, xmlNode *item, bool looks, mp_xdmf
       to->name += strlen(domains[at]);
   // Either name may hold a colon, so take the first split that names a file.
   char *colon = likely_colon(to->name);
-  for (char *at = strchr(to->name, ':'); looks && at && !to->path; at = strchr(at + 1, ':')) {
+  for (char *at = strchr(to->name, ':'); finds_file && at && !to->path; at = strchr(at + 1, ':')) {
     MP_HOST_SCRATCH char *name = mp_format("%.*s", (int)(at - to->name), to->name);
     to->path = find_file(document, item, name);
     colon = to->path ? at : colon;
@@ -122,8 +123,8 @@ static void note_endings(mp_xdmf_document *document, xmlNode *item) {
   mp_xdmf_location_free(&location);
 }
 
-// Tries ever shorter endings of the name. One that another name shares is no guide: of
-// "rank0/data.h5" and "rank1/data.h5", either could have become "data.h5".
+// Tries ever shorter endings of the name, except those that another name shares: of "rank0/data.h5"
+// and "rank1/data.h5", either could have become "data.h5".
 static char *find_moved_file(mp_xdmf_document *document, const xmlNode *item, const char *name) {
   if (!document->name_endings) {
     document->name_endings = xmlHashCreate(1024);

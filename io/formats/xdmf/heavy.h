@@ -14,8 +14,8 @@ typedef struct {
   char *path; // Where the file is now.
 } mp_xdmf_location;
 
-// If the file is not where the XML says, as after a move, this looks for it beside the XML, and
-// warns. Free the location whether or not this succeeds.
+// Parses the item's text and finds its file. If that is not where the XML says, as after a move,
+// this looks beside the XML, and warns. Free the location whether or not this succeeds.
 bool mp_xdmf_locate(mp_xdmf_document *document, xmlNode *item, mp_xdmf_location *location);
 void mp_xdmf_location_free(mp_xdmf_location *location);
 

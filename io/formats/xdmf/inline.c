@@ -69,7 +69,7 @@ static parsed_text parse_as(const char *text, mp_number_type type, bool tries_fl
   return parsed;
 }
 
-// The values in the declared type, for free(); or NULL if it cannot hold them.
+// The values in the declared type; or NULL if it cannot hold them.
 static void *narrow(const parsed_text *parsed, mp_number_type wide, mp_number_type declared) {
   void *values = mp_host_alloc((size_t)parsed->count, mp_number_bytes(declared));
   if (declared == MP_FLOAT32 && wide == MP_FLOAT64 && parsed->suits_float32) {

@@ -46,12 +46,8 @@ bool mp_xdmf_has_rows(const mp_dataset *dataset, int64_t rows) {
   return leading == rows || (count_long_axes(dataset) == 1 && size % rows == 0);
 }
 
-const mp_dataset *mp_xdmf_first_rows(const mp_dataset *dataset, int64_t rows, int64_t width) {
-  return mp_dataset_reshape(dataset, 0, 2, (int64_t[]){rows, width});
-}
-
-// Writers that reserve room store more rows than they declare. Others declare the rows rightly and
-// the components wrongly.
+// Cuts the data to the declared Dimensions, as writers that reserve room store more rows than they
+// declare. If only the declared components are too few, all are read.
 static const mp_dataset *obey_dimensions(mp_xdmf_document *document, const xmlNode *item,
                                          const mp_dataset *stored) {
   const dimensions declared = dimensions_of(item);
@@ -211,9 +207,9 @@ static const mp_dataset *open_as_declared(mp_xdmf_document *document, xmlNode *i
   return obey_dimensions(document, item, open_item(document, item, depth));
 }
 
-// Brings a slab in the XML's axes to the fewer or more axes that are stored, where the two shapes
-// differ in axes of one entry. PETSc declares "steps rows 1", and stores (steps, rows). Returns
-// false if they differ otherwise. The first extent may differ too, as a series grows.
+// Maps a slab from the declared axes to the stored ones, if the shapes differ only in axes of
+// extent 1, or in the first extent, which grows with a series. PETSc declares "steps rows 1", and
+// stores (steps, rows). Returns false if they differ otherwise.
 static bool map_axes(const mp_axis_range *slab, const dimensions *declared,
                      const mp_dataset *stored, mp_axis_range *mapped) {
   assert(declared->rank >= 0 && declared->rank <= MP_MAX_AXES && stored->rank >= 0);
@@ -272,7 +268,7 @@ static const mp_dataset *cut_slab(mp_xdmf_document *document, const xmlNode *sou
   return NULL;
 }
 
-// Coordinates lists an index on each axis for each value. The result has one place for each.
+// A Coordinates table has an index on each axis for each value. They become row-major indices.
 static const mp_dataset *pick_coordinates(mp_xdmf_document *document, const xmlNode *item,
                                           const mp_dataset *table, const mp_dataset *source) {
   const int64_t count = mp_dataset_size(table) / source->rank;
@@ -347,7 +343,7 @@ static const mp_dataset *open_uniform(mp_xdmf_document *document, xmlNode *item)
 }
 
 static const mp_dataset *open_item(mp_xdmf_document *document, xmlNode *item, int depth) {
-  // An item that serves a field may hold a fill value where the mesh may not.
+  // The purpose is part of the key, as a field may hold fill values where the mesh may not.
   MP_HOST_SCRATCH char *key =
       mp_format("%p %d", (void *)item, document->source->pool.files.purpose);
   const mp_dataset *dataset = xmlHashLookup(document->datasets, (const xmlChar *)key);

@@ -1,14 +1,11 @@
 // A Mixed topology is one stream of integers: a cell's kind, for some kinds its number of corners,
-// then its ids. It has no index, so each rank passes over one share of it and leaves marks, and
-// reads decode from the nearest mark.
-//
-// A rank must guess where its share's first cell starts. The share before it shows whether it was
-// right, and if not, it goes over its share again.
+// then its ids. It has no index, so each rank scans one share of it and records marks, which are
+// positions of cells. Reads then decode from the nearest mark. A rank must guess where its share's
+// first cell starts, and scans again if the previous share turns out to end elsewhere.
 #include "io/formats/xdmf/grids.h"
 
 #include "io/source/unsupported.h"
 #include "kernels/base/host.h"
-#include "kernels/mesh/cell_types.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -43,7 +40,7 @@ static int64_t value_at(decoder *d, int64_t place) {
   return d->buffer[place - d->buffer_start];
 }
 
-// Returns false, and stays, if no cell can start here.
+// Decodes a cell and moves past it. Returns false, without moving, if no cell can start here.
 static bool take_cell(decoder *d, mixed_cell *cell) {
   const int64_t place = d->at.place, id = value_at(d, place);
   const mp_xdmf_cell_kind *kind = mp_xdmf_cell_kinds;
@@ -96,7 +93,7 @@ static decoder *start_near(const mp_segment *segment, int64_t row, bool is_corne
   return start_at(segment->dataset, *low);
 }
 
-// For the types, or the lengths.
+// Reads the cells' types into a uint8 column, or their lengths into an int32 one.
 static void read_shapes(const mp_column *column, const mp_segment *segment, int64_t first,
                         int64_t rows, void *out) {
   MP_HOST_SCRATCH decoder *d = start_near(segment, first, false);
@@ -122,8 +119,8 @@ static void read_corners(const mp_column *column, const mp_segment *segment, int
     }
 }
 
-// A share's marks count from its first cell. The last is where its cells end, which is inside the
-// share only if no cell can start there.
+// A share's marks count cells and corners from its own start. The last mark is where its cells end,
+// which is inside the share only if the scan met a value that starts no cell.
 static int marks_per_share(const mp_io_comm *comm, const mp_dataset *stream) {
   enum { VALUES_PER_MARK = 1 << 14, MAX_MARKS = 1024 };
   return 2 + (int)MP_MIN(mp_dataset_size(stream) / comm->ranks / VALUES_PER_MARK, MAX_MARKS);
@@ -134,7 +131,7 @@ static int64_t share_start(const mp_io_comm *comm, const mp_dataset *stream, int
   return size / ranks * rank + MP_MIN(rank, size % ranks);
 }
 
-// Few ids look like kinds, so a place from which many cells follow is nearly always a cell's.
+// Few vertex ids are valid kinds, so a place from which many cells decode is likely a cell's start.
 static int64_t guess_first_cell(decoder *d, int64_t begin) {
   enum { PLACES_TO_TRY = 256, CELLS_TO_TRY = 32 };
   for (int64_t place = begin; place < begin + PLACES_TO_TRY; place++) {
@@ -147,7 +144,7 @@ static int64_t guess_first_cell(decoder *d, int64_t begin) {
   return begin;
 }
 
-static void pass_over(decoder *d, int64_t first_cell, int64_t end, mark *marks, int count) {
+static void scan_share(decoder *d, int64_t first_cell, int64_t end, mark *marks, int count) {
   const int64_t step = MP_MAX(end - first_cell, 0) / (count - 1) + 1;
   mixed_cell cell;
   d->at = (mark){.place = first_cell};
@@ -156,13 +153,13 @@ static void pass_over(decoder *d, int64_t first_cell, int64_t end, mark *marks, 
       ;
 }
 
-// Returns all ranks' marks, and how many of them are right: all, or up to a fault in the stream.
+// Collective. Returns all ranks' marks, and how many are right: those before any corrupt value.
 static mark *agree_on_marks(const mp_io_comm *comm, decoder *d, int *right) {
   const int each = marks_per_share(comm, d->stream);
   const int64_t begin = share_start(comm, d->stream, comm->rank),
                 end = share_start(comm, d->stream, comm->rank + 1);
   MP_HOST_SCRATCH mark *own = MP_HOST_NEW(mark, each);
-  pass_over(d, comm->rank > 0 ? guess_first_cell(d, begin) : 0, end, own, each);
+  scan_share(d, comm->rank > 0 ? guess_first_cell(d, begin) : 0, end, own, each);
   for (;;) {
     int count;
     mark *all = comm->gather_all(own, each, sizeof *own, &count);
@@ -177,12 +174,12 @@ static mark *agree_on_marks(const mp_io_comm *comm, decoder *d, int *right) {
       return all;
     const int64_t first_cell = comm->rank > 0 ? all[comm->rank * each - 1].place : 0;
     if (first_cell >= begin && first_cell != own->place)
-      pass_over(d, first_cell, end, own, each);
+      scan_share(d, first_cell, end, own, each);
     free(all);
   }
 }
 
-int64_t mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids, int64_t most) {
+int64_t mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids, int64_t max_cells) {
   source->comm.compare_files(&source->pool.files); // All ranks must scan one stream.
   MP_HOST_SCRATCH decoder *d = start_at(ids.dataset, (mark){0});
   const int each = marks_per_share(&source->comm, ids.dataset);
@@ -198,10 +195,10 @@ int64_t mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids, int64_t most)
   const int64_t stored = d->at.cell;
   ids.more[0] = marks;
   ids.more[1] = marks + count;
-  if (most >= 0 && most <= stored) { // What follows may be padding.
+  if (max_cells >= 0 && max_cells <= stored) { // What follows may be padding.
     free(d);
-    d = start_near(&ids, most, false);
-    while (d->at.cell < most && require_cell(d, NULL, &(mixed_cell){0}))
+    d = start_near(&ids, max_cells, false);
+    while (d->at.cell < max_cells && require_cell(d, NULL, &(mixed_cell){0}))
       ;
   } else if (d->at.place < mp_dataset_size(ids.dataset)) {
     require_cell(d, source->options->path, &(mixed_cell){0});

@@ -202,7 +202,7 @@ static int64_t add_uniform_cells(mp_xdmf_document *document, const topology *t, 
         t->ids ? stored->label : "the Geometry", stored->rows, stored->components, t->type, width);
   if (cells > size / width)
     return size / width;
-  ids.dataset = apply_order(t, mp_xdmf_first_rows(stored, cells, width), width);
+  ids.dataset = apply_order(t, mp_dataset_reshape(stored, 0, 2, (int64_t[]){cells, width}), width);
   grid->cell_type = kind->type;
   grid->corners_a_cell = width;
   grid->first_corner = document->source->corners.rows;

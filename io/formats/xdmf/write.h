@@ -1,4 +1,4 @@
-// The XML half of XDMF output, in the one form that every reader takes.
+// The XML file of XDMF output, in the one form that every reader accepts.
 #pragma once
 
 #include "io/hdf5/create.h"
@@ -18,10 +18,12 @@ typedef struct {
   int attribute_count;
 } mp_xdmf_grid_spec;
 
-// The points are array 0. The text is for free(); NULL on failure.
+// The XML text for grids whose arrays are in `h5_name`. The points are array 0. NULL on failure.
 char *mp_xdmf_compose(const char *h5_name, const mp_array_spec *arrays,
                       const mp_xdmf_grid_spec *grids, int grid_count, const mp_schema *schema);
 
 // A cell type's number in a Mixed stream, or 0.
 int mp_xdmf_mixed_id(int cell_type);
+
+// Whether XDMF has a topology type for such cells.
 bool mp_xdmf_has_cell_type(int cell_type, int corners);
