@@ -1,9 +1,6 @@
 #include "kernels/cpu/cpu.h"
 
-#include "kernels/backend/launch.h"
 #include "kernels/cpu/patch.h"
-
-#include <omp.h>
 
 enum { PARALLEL_BYTES = 1 << 20 };
 

@@ -12,7 +12,7 @@ void mp_cpu_release(void *memory, size_t bytes);
 void mp_cpu_scan_offsets(const int32_t *values, mp_lid count, mp_off *sums);
 void mp_cpu_scan_rows(const int32_t *values, mp_lid count, mp_lid *sums);
 int mp_cpu_sort_pairs(uint64_t *const keys[2], mp_lid *const values[2], mp_lid count, int key_bits);
-void mp_cpu_gather(const struct mp_move *moves, int move_count, const mp_lid *new_to_old,
+void mp_cpu_gather(MP_HOST const struct mp_move *moves, int move_count, const mp_lid *new_to_old,
                    mp_lid rows);
 void mp_cpu_sweep(mp_lid slices, const struct mp_sweep_args *args);
 void mp_cpu_make_patches(const struct mp_graph *graph, mp_lid verts, struct mp_patches *patches);

@@ -2,7 +2,7 @@
 
 #include "kernels/array/primitives.h"
 
-enum { TILE_ROWS = 4096 }; // This much of the map stays in the first cache for every array.
+enum { TILE_ROWS = 4096 }; // This much of the map stays in the L1 cache while all arrays use it.
 
 static inline void gather_rows(const mp_move *move, const mp_lid *new_to_old, mp_span tile,
                                size_t row_bytes) {

@@ -5,18 +5,15 @@
 #include "kernels/cpu/patch.h"
 #include "kernels/cpu/vectors.h"
 
-#include <omp.h>
-
-enum { NEWER, OLDER, DRIVE, ARRAYS };
+enum { NEWER, OLDER, SOURCE_TERM, ARRAYS };
 enum { PREFETCH_DISTANCE = 32 };
 
-// The arrays are out of step, so that one place's rows do not compete for one set of the cache.
+// The arrays are staggered, so that one place's rows do not compete for one set of the cache.
 enum { LINE_BYTES = 64, ARRAY_BYTES = MP_PATCH_ROOM * sizeof(mp_lanes) + 21 * LINE_BYTES };
-enum { SPACE_BYTES = 2 << 20 }; // A huge page, which the second cache holds without conflicts.
+enum { SPACE_BYTES = 2 << 20 }; // A huge page, which the L2 cache holds without conflicts.
 _Static_assert(ARRAYS *ARRAY_BYTES <= SPACE_BYTES, "a patch fits its thread's space");
 
-// The helpers below are inlined with constant `is_single` and `has_source_term`, which leaves one
-// branch.
+// The helpers below are inlined with both flags constant, so that their branches vanish.
 typedef struct {
   void *arrays[ARRAYS];
   bool is_single, has_source_term;
@@ -35,11 +32,11 @@ MP_ALWAYS_INLINE void copy_vertex_in(const workspace *w, const mp_patch_sweeps *
   copy_in(w, NEWER, place, a->from, vert);
   if (w->has_source_term) {
     copy_in(w, OLDER, place, a->from_older, vert);
-    copy_in(w, DRIVE, place, a->source_term, vert);
+    copy_in(w, SOURCE_TERM, place, a->source_term, vert);
   }
 }
 
-// The rings' rows are scattered, so the processor does not foresee them.
+// The rings' rows are scattered, so the hardware does not prefetch them.
 MP_ALWAYS_INLINE void prefetch(const workspace *w, const mp_patch_sweeps *a, int64_t vert) {
   __builtin_prefetch(a->from + 3 * vert + 1);
   if (w->has_source_term) {
@@ -63,7 +60,7 @@ MP_ALWAYS_INLINE void copy_out(const workspace *w, int array, int place, double 
     typedef real number;                                                                           \
     typedef vector lanes;                                                                          \
     const number *from = w->arrays[NEWER];                                                         \
-    const lanes *source_term = w->arrays[DRIVE];                                                         \
+    const lanes *source_term = w->arrays[SOURCE_TERM];                                             \
     lanes *to = w->arrays[OLDER];                                                                  \
     const number step = (number)(weights.step / MP_MAX(degree, 1));                                \
     for (int place = begin; place < end; place++, row += degree) {                                 \
@@ -74,8 +71,8 @@ MP_ALWAYS_INLINE void copy_out(const workspace *w, int array, int place, double 
         sum += *(const lanes *)(from + row[k]) - own;                                              \
       if (degree > 0)                                                                              \
         value += step * sum;                                                                       \
-      if (w->has_source_term)                                                                            \
-        value += (number)weights.source_term * source_term[place] - to[place];                                 \
+      if (w->has_source_term)                                                                      \
+        value += (number)weights.source_term * source_term[place] - to[place];                     \
       to[place] = value;                                                                           \
     }                                                                                              \
   }
@@ -92,7 +89,7 @@ MP_ALWAYS_INLINE void sweep_run(const workspace *w, mp_sweep_weights weights, in
     sweep_double_run(w, weights, begin, end, degree, row);
 }
 
-// The common degrees get loops of their own.
+// The common degrees get loops of their own, which the compiler unrolls.
 MP_ALWAYS_INLINE void sweep_once(const workspace *w, const mp_cpu_patch *patch, int runs,
                                  mp_sweep_weights weights) {
   const uint16_t *row = patch->neighbours;

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
   mapping spares[MAX_SPARES];
   int spare_count;
-  size_t spare_bytes, used_bytes, most_used_bytes;
+  size_t spare_bytes, used_bytes, peak_bytes;
 } page_pool;
 
 static void free_pool(void *part) {
@@ -90,14 +90,14 @@ static void *map_pages(size_t bytes) {
     madvise(memory, bytes, MADV_HUGEPAGE);
   }
   pool()->used_bytes += bytes;
-  pool()->most_used_bytes = MP_MAX(pool()->most_used_bytes, pool()->used_bytes);
+  pool()->peak_bytes = MP_MAX(pool()->peak_bytes, pool()->used_bytes);
   return memory;
 }
 
 // Unmaps the spares that the memory limits leave no room for.
 static void trim_to_limits(void) {
   const size_t room = mp_host_limit_room_for_spares();
-  trim_spares(MP_MIN(pool()->most_used_bytes - pool()->used_bytes, room));
+  trim_spares(MP_MIN(pool()->peak_bytes - pool()->used_bytes, room));
   mp_host_limit_post_spares(pool()->spare_bytes, trim_to_limits);
 }
 

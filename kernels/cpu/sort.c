@@ -3,9 +3,7 @@
 
 #include "kernels/base/host.h"
 
-#include <omp.h>
-
-// With more buckets than this, the open ends of the output no longer stay in the cache.
+// With more buckets than this, the places being written no longer stay in the cache.
 enum { MAX_DIGIT_BITS = 11, MAX_BUCKETS = 1 << MAX_DIGIT_BITS, PARALLEL_COUNT = 1 << 15 };
 
 typedef struct {

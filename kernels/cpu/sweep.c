@@ -1,5 +1,5 @@
-// The sweep of bodies/sweep.h with a vertex's x, y and z in one vector register, and four
-// vertices in flight. No sum is reordered, so the bits are the plain body's.
+// The sweep of sweep_kernels.h with a vertex's x, y and z in one vector register, and four vertices
+// in flight. No sum is reordered, so the bits are the plain kernel's.
 #include "kernels/cpu/cpu.h"
 
 #include "kernels/cpu/vectors.h"
@@ -12,7 +12,7 @@ typedef mp_lid lanes __attribute__((vector_size(16), aligned(4), may_alias));
 // clang-format off
 #define DEFINE_SWEEP_GROUP(name, vector, real)                                                     \
   MP_ALWAYS_INLINE void name(const mp_sweep_args *a, mp_lid first, const mp_lid *column,           \
-                          const mp_lid *end) {                                                     \
+                             const mp_lid *end) {                                                  \
     const lanes self = first + (lanes){0, 1, 2, 3};                                                \
     lanes degrees = {0};                                                                           \
     vector own[IN_FLIGHT], sum[IN_FLIGHT];                                                         \
@@ -29,8 +29,9 @@ typedef mp_lid lanes __attribute__((vector_size(16), aligned(4), may_alias));
       vector value = (real)a->weights.own * own[lane];                                             \
       if (degrees[lane] > 0)                                                                       \
         value += (real)(a->weights.step / degrees[lane]) * sum[lane];                              \
-      if (a->source_term)                                                                                \
-        value += (real)a->weights.source_term * MP_LOAD_LANES(vector, a->source_term, first + lane) -          \
+      if (a->source_term)                                                                          \
+        value += (real)a->weights.source_term *                                                    \
+                     MP_LOAD_LANES(vector, a->source_term, first + lane) -                         \
                  (vector){(real)to[0], (real)to[1], (real)to[2], 0};                               \
       to[0] = value[0];                                                                            \
       to[1] = value[1];                                                                            \

@@ -19,7 +19,7 @@ struct tiled_rows {
   mp_lid rows;
   mp_link_rows_args links;
   int64_t *tile_starts; // First each tile's sum, then the sums before it.
-  uint8_t *far_rows;    // For each thread, a bit for each row whose survivor is in another tile.
+  uint8_t *far_rows;    // For each thread, a bit for each row whose kept row is in another tile.
 };
 
 // A thread's rows are MP_BLOCK apart, so that a warp's accesses are contiguous.
@@ -53,7 +53,7 @@ __device__ void scan_tile_sums(int64_t *sums, unsigned tiles, int64_t *total) {
 
 __device__ unsigned finished_blocks; // Wraps to 0 as the last block finishes.
 
-// A warp for each tile.
+// Sums each tile's counts, with a warp for each tile. The last block to finish scans the sums.
 __global__ void __launch_bounds__(MP_BLOCK)
     sum_tiles_kernel(tiled_rows t, unsigned tiles, int64_t *total) {
   const unsigned tile = (blockIdx.x * MP_BLOCK + threadIdx.x) / WARP, lane = threadIdx.x % WARP;
@@ -80,8 +80,8 @@ __global__ void __launch_bounds__(MP_BLOCK)
     scan_tile_sums(t.tile_starts, tiles, total);
 }
 
-// Writes nothing in new_to_old past `room`. Sums are unsigned, as they wrap if the total is too
-// large, which the host then reports.
+// Scans a tile's counts and fills both maps, but writes nothing in new_to_old past `room`. Sums are
+// unsigned, as they wrap if the total is too large, which the host then reports.
 __global__ void __launch_bounds__(MP_BLOCK) link_tiles_kernel(tiled_rows t, uint32_t room) {
   using block_scan = cub::BlockScan<uint32_t, MP_BLOCK, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ block_scan::TempStorage storage;
@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(MP_BLOCK) link_tiles_kernel(tiled_rows t, uint
   t.far_rows[blockIdx.x * MP_BLOCK + threadIdx.x] = static_cast<uint8_t>(far_rows);
 }
 
-// A thread takes four of the bytes that link_tiles_kernel left.
+// Links the removed rows whose kept row is in another tile. A thread reads four bytes of far_rows.
 __global__ void __launch_bounds__(MP_BLOCK)
     link_far_survivors_kernel(tiled_rows t, unsigned words) {
   const unsigned word = blockIdx.x * MP_BLOCK + threadIdx.x;
@@ -154,7 +154,7 @@ void link_tiles(tiled_rows t, mp_lid room, mp_row_map *map) {
 
 constexpr int QUADS_PER_THREAD = 2;
 
-// Corners go four at a time, in 16-byte loads and stores.
+// mp_rewrite_corners for four corners at a time, in 16-byte loads and stores.
 __global__ void __launch_bounds__(MP_BLOCK)
     rewrite_kernel(mp_off corners, mp_rewrite_corners_args a) {
   const int64_t quads = corners / 4;

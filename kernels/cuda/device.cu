@@ -93,7 +93,7 @@ cudaError_t open_context(int device) {
   return result;
 }
 
-// NULL if the call succeeded, and otherwise a text that the context holds.
+// NULL if the call succeeded; otherwise a description, which the context owns.
 const char *explain(const char *problem, cudaError_t result) {
   if (result == cudaSuccess)
     return nullptr;
@@ -102,7 +102,7 @@ const char *explain(const char *problem, cudaError_t result) {
   return mp_cuda()->reason;
 }
 
-// The most that a block may ask for. Tests lower it, to act as a smaller card.
+// The most shared memory that a block may ask for. Tests lower it, to act as a smaller card.
 size_t shared_bytes_of(int device) {
   int bytes = 0;
   mp_cuda_check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),

@@ -5,6 +5,7 @@
 
 MP_BEGIN_C
 
+// These serve mp_backend_count_gpus, _use_gpu and _identify_gpu: see kernels/select_backend.h.
 int mp_cuda_count_devices(const char **why_none);
 const char *mp_cuda_open(int device, mp_backend_table *table);
 uint64_t mp_cuda_identify(int device);

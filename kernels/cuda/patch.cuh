@@ -1,14 +1,14 @@
-// A patch (kernels/smooth/patches.h) as the GPU holds it. Its vertices have places: the core first,
-// then ring by ring. A block keeps their values in shared memory and their rows in registers.
+// A patch (kernels/smooth/patches.h) as the GPU holds it. A vertex's place is its index in it: the
+// core first, then ring by ring. A block keeps the values in shared memory, the rows in registers.
 #pragma once
 
 #include "kernels/smooth/patches.h"
 
 constexpr int MP_CUDA_RINGS = 4;
 
-// A vertex's neighbours, each as its place times 4, padded with its own. The spare bits of the
-// first and third hold the degree, or LONG. The last of a long row is instead where the patch's
-// `rest` has the degree and the other neighbours.
+// A vertex's neighbours in 16 bits each, as place times 4, padded with its own place. The two low
+// bits of entries 0 and 2 together hold the degree, or LONG. In a long row, the last entry is an
+// index into the patch's `rest`, which holds the degree and the remaining neighbours.
 struct alignas(16) mp_patch_row {
   static constexpr int WIDTH = 8, LONG = WIDTH + 1;
   uint32_t pairs[WIDTH / 2];
@@ -22,13 +22,13 @@ struct alignas(16) mp_patch_row {
   }
 };
 
-// The sizes that suit one precision: the core at most, with all but the last ring, and with all.
+// The limits, for one precision, on the vertices in the core, in all but the last ring, and in all.
 template <typename Number, int core, int rows, int room> struct mp_cuda_patch {
   using real = Number;
   static constexpr int CORE = core, ROWS = rows, ROOM = room, REST = rows;
 
   mp_lid first;
-  int ends[MP_CUDA_RINGS + 1]; // The places in the core, and up to each ring.
+  int ends[MP_CUDA_RINGS + 1]; // Where the places of the core, and of each ring, end.
   mp_lid verts[ROOM];
   mp_patch_row links[ROWS];
   uint16_t rest[REST];

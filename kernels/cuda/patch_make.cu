@@ -1,4 +1,4 @@
-// Cuts a graph into the patches of patch.cuh, a block for each stretch of the curve.
+// Cuts a graph into the patches of patch.cuh, a block for each stretch of the Hilbert curve.
 #include "kernels/cuda/cuda.cuh"
 #include "kernels/cuda/patch.cuh"
 
@@ -14,7 +14,7 @@ struct tally {
   int patches, has_failed;
 };
 
-// One block's view of the patch that it is making. A hash table finds the rings' places.
+// The patch that one block is building. A hash table gives the places of the rings' vertices.
 template <typename Patch> struct pending {
   static constexpr int MAX_IN_RINGS = MP_MIN(Patch::ROOM, SLOTS - 2 * THREADS);
   mp_lid first, keys[SLOTS], ring_verts[MAX_IN_RINGS];
@@ -43,7 +43,7 @@ template <typename Patch> struct pending {
     }
   }
 
-  // In the order that they were found.
+  // `at` counts the vertices in the order that they were found.
   __device__ mp_lid vert_at(int at) const {
     return at < ends[0] ? first + at : ring_verts[at - ends[0]];
   }
@@ -95,7 +95,7 @@ __device__ bool grow(pending<Patch> &d, const mp_graph &graph, mp_lid first, int
   return true;
 }
 
-// Each ring goes in the curve's order, so that a warp's loads lie together.
+// Sorts each ring along the Hilbert curve, so that a warp's loads lie together.
 template <typename Patch> __device__ void place_rings(pending<Patch> &d) {
   const int core = d.ends[0];
   for (int at = core + static_cast<int>(threadIdx.x), ring = 0; at < d.ends[RINGS]; at += THREADS) {
@@ -146,7 +146,7 @@ __device__ void write_patch(pending<Patch> &d, const mp_graph &graph, Patch &out
   }
 }
 
-// A core is halved until its rings fit, and the next tries twice its size.
+// A core is halved until its rings fit, and the next core starts at twice that size.
 template <typename Patch>
 __global__ void __launch_bounds__(THREADS)
     make_patches(mp_graph graph, mp_lid verts, Patch *patches, int most, tally *made) {

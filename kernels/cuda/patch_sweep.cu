@@ -7,7 +7,7 @@ namespace {
 
 constexpr int RINGS = MP_CUDA_RINGS, THREADS = 512, TABLED_DEGREES = 16;
 
-// Padding costs a load, and a test costs a branch. Most vertices have this many neighbours.
+// Entries read without a test: most vertices have this many, and padding is cheaper than a branch.
 constexpr int UNTESTED = 6;
 
 template <typename Patch> struct workspace {

@@ -1,5 +1,5 @@
-// The sweep of bodies/sweep.h with a warp on each slice, and a batch of neighbours' indices loaded
-// before any of their positions. The first cache's rate for scattered loads is what limits it.
+// The sweep of sweep_kernels.h with a warp on each slice, and a batch of neighbours' indices loaded
+// before any of their positions. The L1 cache's rate for scattered loads is what limits it.
 #include "kernels/cuda/cuda.cuh"
 #include "kernels/smooth/sweep_kernels.h"
 

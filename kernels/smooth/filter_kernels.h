@@ -20,7 +20,7 @@ typedef struct {
   double *values;
 } mp_displace_args;
 
-// Adding a zero would turn a pinned -0 into 0.
+// Adds the scaled displacements. It skips zeros, as adding one would turn a pinned -0 into 0.
 MP_KERNEL(mp_displace, at) {
   if (a->displacements[at] != 0)
     a->values[at] += a->scale * a->displacements[at];
@@ -33,6 +33,7 @@ typedef struct {
   double *points;
 } mp_limit_moves_args;
 
+// Pulls each vertex back to within `max_move` of its start.
 MP_KERNEL(mp_limit_moves, vert) {
   const mp_vec start = mp_vec_at(a->start, vert),
                move = mp_vec_sub(mp_vec_at(a->points, vert), start);
@@ -43,13 +44,13 @@ MP_KERNEL(mp_limit_moves, vert) {
                limit > 0 ? mp_vec_add(start, mp_vec_scale(limit / length, move)) : start);
 }
 
-// In single precision, positions are held about the middle of the mesh and on a scale near 1.
+// For single precision, positions are taken from the mesh's centre and scaled to about 1.
 typedef struct {
-  double middle[3], scale; // The scale is a power of 2.
+  double center[3], scale; // The scale is a power of 2.
 } mp_frame;
 
 MP_INLINE double mp_in_frame(const mp_frame *frame, const double *points, int64_t at) {
-  return mp_nearest_float((points[at] - frame->middle[at % 3]) / frame->scale);
+  return mp_nearest_float((points[at] - frame->center[at % 3]) / frame->scale);
 }
 
 typedef struct {
@@ -68,7 +69,7 @@ typedef struct {
   double *points;
 } mp_leave_frame_args;
 
-// Adds the move to the point, so that one which did not move keeps all its digits.
+// Adds only the move to the point, so that a point which did not move keeps all its digits.
 MP_KERNEL(mp_leave_frame, at) {
   const double move = a->framed[at] - mp_in_frame(&a->frame, a->points, at);
   if (move != 0)

@@ -1,4 +1,4 @@
-// Giving ghosts their rows of the graph.
+// Extending a graph with rows for the ghosts of a deep halo.
 #pragma once
 
 #include "kernels/backend/launch.h"
@@ -7,11 +7,12 @@
 typedef struct {
   mp_graph graph;
   const mp_lid *verts;
-  int32_t *degrees; // Either this, or the next two.
+  int32_t *degrees; // The first launch fills this; the second gives the next two.
   const mp_off *offsets;
   mp_lid *neighbours;
 } mp_copy_graph_rows_args;
 
+// Counts or copies the neighbours of the listed vertices.
 MP_KERNEL(mp_copy_graph_rows, row) {
   const mp_lid vert = a->verts[row];
   int32_t degree = 0;
@@ -23,7 +24,7 @@ MP_KERNEL(mp_copy_graph_rows, row) {
     a->degrees[row] = degree;
 }
 
-// The rows of a graph with more ghosts.
+// What the extended graph is made from: the own vertices' rows, and those fetched for the ghosts.
 typedef struct {
   mp_graph own;
   const mp_lid *old_ghost_to_vert;
@@ -64,6 +65,7 @@ typedef struct {
   mp_graph graph;
 } mp_fill_extension_args;
 
+// Writes a row of the extended graph, with the ghosts' new numbers, and pads it with the vertex.
 MP_KERNEL(mp_fill_extension, vert) {
   const mp_extension *rows = &a->rows;
   const mp_lid owned = rows->own.verts;

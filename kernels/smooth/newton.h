@@ -1,22 +1,22 @@
-// One vertex's step towards better cells.
+// One vertex's Newton step towards better cells.
 //
 // A corner's distortion r is its mean ratio to the power -3/2 (-1 in the plane): F^(3/2) / d, where
 // d is the determinant and F the squared norm of the map from an ideal corner. Moving one vertex by
 // s makes d linear and F quadratic in s, so one gather serves the Newton step and its line search.
 // The vertex lowers the sum of r^p over its corners.
 //
-// To polish, the ideal corner has right angles and the real one's edge lengths. Then r is a
-// constant over the scaled Jacobian before the step, and at least that after it.
+// Polishing aims at the scaled Jacobian: the ideal corner has right angles and the real one's edge
+// lengths. Then r is a constant over the scaled Jacobian before the step, and at least that after.
 #pragma once
 
 #include "kernels/geometry/jacobian.h"
 #include "kernels/math/quadric.h"
 
-// A corner, as one of its vertices sees it.
+// A cell's corner (an apex and the ends of its three edges), as one of those vertices sees it.
 typedef struct {
-  mp_lid others[3]; // In right-handed order; below 0 for the point above a polygon's corner.
-  uint8_t kind, slot;
-  int8_t hand;
+  mp_lid others[3];   // In right-handed order; below 0 for the point above a polygon's corner.
+  uint8_t kind, slot; // The kind of corner, and which of its four points this vertex is.
+  int8_t orientation; // -1 in a mirrored cell, otherwise 1.
 } mp_corner_use;
 
 // F is a weighted sum of the squared distances between a corner's four points.
@@ -40,11 +40,11 @@ MP_TABLE mp_ideal_corner mp_ideal_corners[] = {
 
 // The directions in which a vertex may move: all, a plane, a line or none.
 typedef struct {
-  int64_t count;
-  mp_vec direction; // The plane's normal, or the line's.
+  int64_t count;    // Degrees of freedom: 3, 2, 1 or 0.
+  mp_vec direction; // The plane's normal, or the line's direction.
 } mp_constraint;
 
-// d = volume + slope.s and F = square + 2 pull.s + stiffness s.s
+// After a step s, d = volume + slope.s and F = square + 2 pull.s + stiffness s.s
 typedef struct {
   double volume, square, stiffness;
   mp_vec slope, pull;
@@ -52,16 +52,17 @@ typedef struct {
 
 enum { MP_MODELS = 48 }; // A vertex with more corners takes them in batches.
 
+// The corners that one vertex belongs to.
 typedef struct {
   const mp_corner_use *uses;
-  int count, held; // Of models. `held` is the first of the batch that `models` has.
+  int count, held; // The number of models, and the index of models[0] among them.
   const double *points;
   mp_vec origin;
   int flat_axis;
   bool polishes;
-  int apexes; // Models for each use. To polish a simplex takes 4, as any corner may be its worst.
+  int apexes;       // Models for each use: 4 to polish a simplex, as any apex may be its worst.
   int doublings;    // p is 2 to this power.
-  double softening; // Where a corner is inverted, d gives way to (d + sqrt(d^2 + this)) / 2.
+  double softening; // Escobar's: if above 0, d becomes (d + sqrt(d^2 + this)) / 2.
   mp_corner_model models[MP_MODELS];
 } mp_vertex_patch;
 
@@ -69,6 +70,7 @@ MP_INLINE bool mp_has_simplex_quality(int kind) {
   return kind == MP_PYRAMID_CORNERS || mp_corner_lists[kind].count == 1;
 }
 
+// The ideal corner for polishing. `y` holds the other three points, relative to the vertex.
 MP_INLINE void mp_fit_ideal(const mp_corner_use *use, const mp_vec y[3], int apex,
                             mp_ideal_corner *ideal) {
   const bool is_planar = use->kind >= MP_TRIANGLE_CORNERS;
@@ -104,7 +106,8 @@ MP_INLINE mp_corner_model mp_model_corner(const mp_vertex_patch *patch, int inde
   const int slot = use->slot;
   const mp_vec across[3] = {mp_vec_sub(y[1], y[0]), mp_vec_sub(y[2], y[1]), mp_vec_sub(y[0], y[2])};
   mp_corner_model model = {0, 0, 0, {0, 0, 0}, {0, 0, 0}};
-  model.slope = mp_vec_scale(use->hand * ideal->volume_factor, mp_vec_cross(across[0], across[2]));
+  model.slope =
+      mp_vec_scale(use->orientation * ideal->volume_factor, mp_vec_cross(across[0], across[2]));
   model.volume = -mp_vec_dot(model.slope, y[0]);
   for (int at = 0; at < 3; at++) {
     const double weight = ideal->weights[slot][slot ^ (at + 1)];
@@ -126,6 +129,7 @@ MP_INLINE int mp_load_batch(mp_vertex_patch *patch, int first) {
   return count;
 }
 
+// If a corner is inverted or flat, switches the regularisation on and lowers p to 1.
 MP_INLINE void mp_soften_if_tangled(mp_vertex_patch *patch) {
   bool is_tangled = false;
   double sum = 0;
@@ -152,7 +156,7 @@ typedef struct {
   double sum, worst;
 } mp_distortion;
 
-// Infinite if the step inverts a corner of a vicinity that was sound.
+// Infinite if the step inverts a corner of a patch that was not tangled.
 MP_INLINE mp_distortion mp_distortion_after(mp_vertex_patch *patch, mp_vec step) {
   mp_distortion all = {0, 0};
   const double step_square = mp_vec_norm2(step);
@@ -173,7 +177,7 @@ MP_INLINE mp_distortion mp_distortion_after(mp_vertex_patch *patch, mp_vec step)
   return all;
 }
 
-// The sum's gradient and a positive definite stand-in for its Hessian, as a quadric's b and A.
+// Adds the gradient and a positive definite approximate Hessian, both over p, to a quadric's b, A.
 MP_INLINE mp_distortion mp_expand(mp_vertex_patch *patch, mp_quadric *expansion) {
   mp_distortion all = {0, 0};
   const double exponent = patch->flat_axis < 0 ? 3 : 2, power = 1 << patch->doublings;
@@ -203,7 +207,8 @@ MP_INLINE mp_distortion mp_expand(mp_vertex_patch *patch, mp_quadric *expansion)
   return all;
 }
 
-// Crosses keep a coordinate exactly still where the plane is square to its axis.
+// The step to the expansion's minimum within the constraint. A plane's basis comes from cross
+// products, so that in an axis-aligned plane the third coordinate stays exactly as it is.
 MP_INLINE mp_vec mp_newton_step(const mp_quadric *expansion, const mp_constraint *constraint) {
   double least;
   const mp_vec normal = constraint->direction;
@@ -223,7 +228,8 @@ MP_INLINE mp_vec mp_newton_step(const mp_quadric *expansion, const mp_constraint
   return mp_vec_add(mp_vec_scale(-bu / uu - lean * v_part, u), mp_vec_scale(v_part, v));
 }
 
-// A point along the Newton step that lowers the sum, and if `keeps_worst`, raises no worst corner.
+// Line search for a position that lowers the sum and, if `keeps_worst`, leaves the worst corner no
+// worse. Returns the old position if it finds none.
 MP_INLINE mp_vec mp_improve_vertex(mp_vertex_patch *patch, const mp_constraint *constraint,
                                    double weight, bool keeps_worst, bool is_float32) {
   mp_soften_if_tangled(patch);

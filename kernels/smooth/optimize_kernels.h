@@ -1,12 +1,12 @@
-// Preparing the vertices for their Newton steps, and taking those.
+// Mesh optimisation: finding and colouring the free vertices, and moving them (newton.h).
 #pragma once
 
 #include "kernels/geometry/guard_kernels.h"
 #include "kernels/mesh/features.h"
 #include "kernels/smooth/newton.h"
 
-// A cell in a layer is stretched, and has its shortest edge square to the others at some corner:
-// at every corner, unless it is a simplex. The squarer it is, the less stretch counts.
+// A cell of a boundary layer is stretched, with its shortest edge nearly normal to the others: at
+// every corner, or at one of a simplex. The nearer to normal, the less stretch a non-simplex needs.
 MP_INLINE bool mp_corner_is_layered(const mp_vec *edges, int count, bool is_simplex) {
   int shortest = 0;
   for (int at = 1; at < count; at++)
@@ -27,20 +27,21 @@ MP_INLINE bool mp_corner_is_layered(const mp_vec *edges, int count, bool is_simp
 enum { MP_PLAIN, MP_LAYERED, MP_DAMAGED };
 
 typedef struct {
-  mp_quality_context quality_context;
+  mp_quality_context context;
   const double *points;
   uint8_t *states;
 } mp_find_layers_args;
 
+// Classifies each cell as plain, layered or damaged.
 MP_KERNEL(mp_find_layers, cell) {
-  const mp_cells *cells = &a->quality_context.cells;
+  const mp_cells *cells = &a->context.cells;
   const int kind = mp_kind_of(cells, cell), corners = mp_ragged_length(&cells->layout, cell);
   a->states[cell] = MP_PLAIN;
-  if (kind == MP_NO_CORNERS || !mp_has_quality(&a->quality_context, cell))
+  if (kind == MP_NO_CORNERS || !mp_has_quality(&a->context, cell))
     return;
   const mp_lid *verts = mp_cell_verts(cells, cell);
   const bool is_simplex = mp_corner_lists[kind].count == 1;
-  const int dimension = a->quality_context.is_volume ? 3 : 2;
+  const int dimension = a->context.is_volume ? 3 : 2;
   const int tried = is_simplex ? corners : mp_corner_lists[kind].count;
   int layered = 0;
   double shortest = (double)INFINITY, longest = 0;
@@ -56,17 +57,17 @@ MP_KERNEL(mp_find_layers, cell) {
     }
     layered += mp_corner_is_layered(edges, dimension, is_simplex);
   }
-  const double quality = mp_guarded_quality(&a->quality_context, cell, a->points, a->points);
+  const double quality = mp_guarded_quality(&a->context, cell, a->points, a->points);
   if (!(quality > 0.2 * (is_simplex ? sqrt(shortest / longest) : 1)))
     a->states[cell] = MP_DAMAGED;
   else if (layered >= (is_simplex ? 1 : tried))
     a->states[cell] = MP_LAYERED;
 }
 
-// `planes` keeps the first two normals that differ. A third that differs from both must be square
-// to their line exactly, as it is on an extruded wall.
-MP_INLINE void mp_forbid(mp_constraint *constraint, mp_vec planes[2], mp_vec normal,
-                         double tolerance) {
+// Confines a vertex to the plane with this normal. `planes` keeps the first two distinct normals. A
+// third pins the vertex unless it is exactly normal to their line, as on an extruded wall.
+MP_INLINE void mp_confine_to_plane(mp_constraint *constraint, mp_vec planes[2], mp_vec normal,
+                                   double tolerance) {
   normal = mp_vec_normalize(normal);
   if (mp_vec_norm2(normal) == 0)
     return;
@@ -95,22 +96,22 @@ typedef struct {
   double rounding; // The relative step between stored coordinates.
 } mp_boundary_faces;
 
-MP_INLINE mp_constraint mp_constraint_of(const mp_boundary_faces *boundary_faces,
-                                         const double *points, int flat_axis, int64_t vert) {
-  const mp_lid *ends =
-      boundary_faces->features.ends + boundary_faces->features.layout.offsets[vert];
-  const int vertex_class = boundary_faces->features.classes[vert];
+// The directions in which a vertex can move without changing the boundary's shape.
+MP_INLINE mp_constraint mp_constraint_of(const mp_boundary_faces *faces, const double *points,
+                                         int flat_axis, int64_t vert) {
+  const mp_lid *ends = faces->features.ends + faces->features.layout.offsets[vert];
+  const int vertex_class = faces->features.classes[vert];
   mp_constraint constraint = {flat_axis < 0 ? 3 : 2, mp_axis(flat_axis)};
   if (vertex_class == MP_CORNER_VERTEX ||
-      (!boundary_faces->slides && mp_ragged_length(&boundary_faces->features.layout, vert) > 0))
+      (!faces->slides && mp_ragged_length(&faces->features.layout, vert) > 0))
     constraint.count = 0;
-  // Faces lie in one plane if the coordinates' rounding, or a text file's, explains their angle.
+  // Faces count as coplanar if rounding, in memory or in a text file, can explain their angle.
   double tolerance = 3e-5;
-  for (int at = 0; at < mp_ragged_length(&boundary_faces->features.layout, vert); at++)
-    tolerance = fmax(
-        tolerance, fmin(1e-2, 4 * boundary_faces->rounding * mp_vec_norm(mp_vec_at(points, vert)) /
-                                  mp_vec_norm(mp_vec_sub(mp_vec_at(points, ends[at]),
-                                                         mp_vec_at(points, vert)))));
+  for (int at = 0; at < mp_ragged_length(&faces->features.layout, vert); at++)
+    tolerance =
+        fmax(tolerance, fmin(1e-2, 4 * faces->rounding * mp_vec_norm(mp_vec_at(points, vert)) /
+                                       mp_vec_norm(mp_vec_sub(mp_vec_at(points, ends[at]),
+                                                              mp_vec_at(points, vert)))));
   if (vertex_class == MP_RIDGE_VERTEX && constraint.count > 0) {
     const mp_vec in = mp_vec_sub(mp_vec_at(points, vert), mp_vec_at(points, ends[0])),
                  out = mp_vec_sub(mp_vec_at(points, ends[1]), mp_vec_at(points, vert));
@@ -119,21 +120,21 @@ MP_INLINE mp_constraint mp_constraint_of(const mp_boundary_faces *boundary_faces
         mp_vec_norm(mp_vec_cross(mp_vec_normalize(in), mp_vec_normalize(out))) <= tolerance;
   }
   mp_vec planes[2] = {{0, 0, 0}, {0, 0, 0}};
-  const mp_off *star = boundary_faces->stars.layout.offsets + vert;
+  const mp_off *star = faces->stars.layout.offsets + vert;
   for (mp_off at = star[0]; flat_axis < 0 && at < star[1]; at++) {
-    const mp_lid cell = boundary_faces->stars.cells[at];
-    const mp_lid *verts = mp_cell_verts(&boundary_faces->cells, cell);
-    const int corners = mp_ragged_length(&boundary_faces->cells.layout, cell);
+    const mp_lid cell = faces->stars.cells[at];
+    const mp_lid *verts = mp_cell_verts(&faces->cells, cell);
+    const int corners = mp_ragged_length(&faces->cells.layout, cell);
     for (int corner = 0; corners > 2 && corner < (corners > 3 ? corners : 1); corner++) {
       const mp_lid three[3] = {verts[corner], verts[(corner + 1) % corners],
                                verts[(corner + 2) % corners]};
-      mp_forbid(&constraint, planes, mp_polygon_normal(points, three, 3), tolerance);
+      mp_confine_to_plane(&constraint, planes, mp_polygon_normal(points, three, 3), tolerance);
     }
   }
   return constraint;
 }
 
-// Unfolds a cell's corner. Returns where the vertex stands in it, or -1.
+// Fills `corner` as mp_unfold_corner does. Returns the vertex's place in it, or -1.
 MP_INLINE int mp_slot_in_corner(int kind, int place, const mp_lid *verts, int64_t vert,
                                 int8_t corner[4]) {
   int slot = mp_unfold_corner(kind, place, verts, corner) ? 3 : -1;
@@ -143,24 +144,24 @@ MP_INLINE int mp_slot_in_corner(int kind, int place, const mp_lid *verts, int64_
 }
 
 // Lists a vertex's corners, unless `uses` is NULL. Returns how many, or 0 if a cell has none.
-MP_INLINE int mp_list_uses(const mp_quality_context *quality_context, const mp_stars *stars,
-                           int64_t vert, mp_corner_use *uses) {
+MP_INLINE int mp_list_uses(const mp_quality_context *context, const mp_stars *stars, int64_t vert,
+                           mp_corner_use *uses) {
   int count = 0;
   for (mp_off at = stars->layout.offsets[vert]; at < stars->layout.offsets[vert + 1]; at++) {
     const mp_lid cell = stars->cells[at];
-    const int kind = mp_kind_of(&quality_context->cells, cell);
-    if (!mp_has_quality(quality_context, cell))
+    const int kind = mp_kind_of(&context->cells, cell);
+    if (!mp_has_quality(context, cell))
       continue;
     if (kind == MP_NO_CORNERS)
       return 0;
-    const mp_lid *verts = mp_cell_verts(&quality_context->cells, cell);
-    const int8_t hand = quality_context->is_mirrored && quality_context->is_mirrored[cell] ? -1 : 1;
+    const mp_lid *verts = mp_cell_verts(&context->cells, cell);
+    const int8_t orientation = context->is_mirrored && context->is_mirrored[cell] ? -1 : 1;
     for (int place = 0; place < mp_corner_lists[kind].count; place++) {
       int8_t corner[4];
       const int slot = mp_slot_in_corner(kind, place, verts, vert, corner);
       if (slot < 0)
         continue;
-      mp_corner_use use = {{0, 0, 0}, (uint8_t)kind, (uint8_t)slot, hand};
+      mp_corner_use use = {{0, 0, 0}, (uint8_t)kind, (uint8_t)slot, orientation};
       for (int other = 1; other < 4; other++) // Each of these permutations is even.
         use.others[other - 1] = corner[slot ^ other] < 0 ? -1 : verts[corner[slot ^ other]];
       if (uses)
@@ -172,7 +173,7 @@ MP_INLINE int mp_list_uses(const mp_quality_context *quality_context, const mp_s
 }
 
 typedef struct {
-  mp_quality_context quality_context;
+  mp_quality_context context;
   mp_stars stars;
   mp_boundary_faces boundary_faces;
   const double *points, *weights;
@@ -181,21 +182,20 @@ typedef struct {
   int32_t *use_counts; // 0 for a vertex that stays.
 } mp_find_constraints_args;
 
-// Counts the vertices that stay because over two in five of their cells are in a layer, and none is
-// damaged.
+// Finds each vertex's constraint and number of corners. Counts those pinned to keep a boundary
+// layer: over two in five of their cells are layered, and none is damaged.
 MP_REDUCER(mp_find_constraints, MP_OP_SUM, vert) {
   int counts[3] = {0, 0, 0};
   for (mp_off at = a->stars.layout.offsets[vert];
        a->states && at < a->stars.layout.offsets[vert + 1]; at++)
-    counts[a->states[a->stars.cells[at]]] +=
-        mp_has_quality(&a->quality_context, a->stars.cells[at]);
+    counts[a->states[a->stars.cells[at]]] += mp_has_quality(&a->context, a->stars.cells[at]);
   const bool is_in_a_layer =
       counts[MP_DAMAGED] == 0 && 3 * counts[MP_LAYERED] > 2 * counts[MP_PLAIN];
   a->constraints[vert] =
-      mp_constraint_of(&a->boundary_faces, a->points, a->quality_context.flat_axis, vert);
+      mp_constraint_of(&a->boundary_faces, a->points, a->context.flat_axis, vert);
   const bool is_free = a->constraints[vert].count > 0 && (!a->weights || a->weights[vert] > 0);
   a->use_counts[vert] =
-      is_free && !is_in_a_layer ? mp_list_uses(&a->quality_context, &a->stars, vert, NULL) : 0;
+      is_free && !is_in_a_layer ? mp_list_uses(&a->context, &a->stars, vert, NULL) : 0;
   return is_free && is_in_a_layer;
 }
 
@@ -204,21 +204,21 @@ typedef struct {
   mp_corner_use *uses;
 } mp_corner_uses;
 
-enum { MP_UNCOLOURED = -1, MP_COLOURLESS = INT32_MAX };
+enum { MP_UNCOLOURED = -1, MP_COLOURLESS = INT32_MAX }; // Pinned vertices stay colourless.
 
 typedef struct {
-  mp_quality_context quality_context;
+  mp_quality_context context;
   mp_stars stars;
   mp_corner_uses corners;
   int32_t *colours;
 } mp_fill_uses_args;
 
+// Lists the corners of each free vertex, and marks it as still to be coloured.
 MP_KERNEL(mp_fill_uses, vert) {
   const bool moves = mp_ragged_length(&a->corners.layout, vert) > 0;
   a->colours[vert] = moves ? (int32_t)MP_UNCOLOURED : (int32_t)MP_COLOURLESS;
   if (moves)
-    mp_list_uses(&a->quality_context, &a->stars, vert,
-                 a->corners.uses + a->corners.layout.offsets[vert]);
+    mp_list_uses(&a->context, &a->stars, vert, a->corners.uses + a->corners.layout.offsets[vert]);
 }
 
 typedef struct {
@@ -227,8 +227,8 @@ typedef struct {
   int32_t *colours;
 } mp_colour_verts_args;
 
-// A vertex waits for the neighbours with higher hashes, then takes the lowest colour that they
-// leave. The others wait for it, so the result does not depend on timing. Counts those waiting.
+// A round of Jones-Plassmann colouring. A vertex waits for its neighbours with higher hashes, then
+// takes the lowest free colour, so the result does not depend on timing. Counts those that wait.
 MP_REDUCER(mp_colour_verts, MP_OP_SUM, vert) {
   if (a->colours[vert] != MP_UNCOLOURED)
     return 0;
@@ -259,7 +259,7 @@ typedef struct {
   uint64_t *keys;
 } mp_key_colours_args;
 
-// Returns the number of colours.
+// Turns colours into sort keys. Returns the number of colours.
 MP_REDUCER(mp_key_colours, MP_OP_MAX, vert) {
   a->keys[vert] = (uint64_t)a->colours[vert];
   return a->colours[vert] == MP_COLOURLESS ? 0 : a->keys[vert] + 1;
@@ -276,6 +276,7 @@ typedef struct {
   double *points;
 } mp_improve_verts_args;
 
+// Moves each vertex by one Newton step.
 MP_KERNEL(mp_improve_verts, at) {
   const mp_lid vert = a->verts[at];
   if (a->is_polished && !a->is_polished[vert])
@@ -299,16 +300,16 @@ MP_KERNEL(mp_improve_verts, at) {
 }
 
 typedef struct {
-  mp_quality_context quality_context;
+  mp_quality_context context;
   const double *points;
   double limit;
   int32_t *flags;
 } mp_flag_poor_corners_args;
 
+// Flags the vertices of the cells whose quality is below the limit.
 MP_KERNEL(mp_flag_poor_corners, cell) {
-  if (mp_has_quality(&a->quality_context, cell) &&
-      mp_guarded_quality(&a->quality_context, cell, a->points, a->points) < a->limit)
-    for (int corner = 0; corner < mp_ragged_length(&a->quality_context.cells.layout, cell);
-         corner++)
-      mp_atomic_raise(&a->flags[mp_cell_verts(&a->quality_context.cells, cell)[corner]]);
+  if (mp_has_quality(&a->context, cell) &&
+      mp_guarded_quality(&a->context, cell, a->points, a->points) < a->limit)
+    for (int corner = 0; corner < mp_ragged_length(&a->context.cells.layout, cell); corner++)
+      mp_atomic_raise(&a->flags[mp_cell_verts(&a->context.cells, cell)[corner]]);
 }

@@ -25,24 +25,24 @@ static double chebyshev_sum(const double *c, int passes, double angle) {
 
 static const double close_enough = 1e-3;
 
-// Moves the cutoff until the filter passes the band's edge whole. The slope is not the true
-// derivative and the stop is loose, but both are VTK's, and the result depends on them.
-// Returns false if the search runs away, as it does for some very short filters.
+// Moves the cutoff until the gain at the pass band's edge is 1. The slope is not the true
+// derivative and the tolerance is loose, but both are VTK's, and the result depends on them.
+// Returns false if the search diverges, as it does for some very short filters.
 static bool search_cutoff_as_vtk(double *c, int passes, double edge) {
-  const int most_rounds = 500;
+  const int max_rounds = 500;
   const double runaway_cutoff = 1e6;
   MP_HOST_SCRATCH double *slope = MP_HOST_NEW(double, passes + 1);
-  double cutoff = edge, miss = 1;
-  for (int round = 0; round < most_rounds && fabs(cutoff) < runaway_cutoff; round++) {
+  double cutoff = edge, error = 1;
+  for (int round = 0; round < max_rounds && fabs(cutoff) < runaway_cutoff; round++) {
     set_windowed_sinc(c, passes, cutoff);
-    miss = chebyshev_sum(c, passes, edge) - 1;
-    if (passes == 1 || fabs(miss) < close_enough)
+    error = chebyshev_sum(c, passes, edge) - 1;
+    if (passes == 1 || fabs(error) < close_enough)
       return true;
     for (int i = passes - 2; i >= 0; i--)
       slope[i] = slope[i + 2] + 2 * (i + 1) * c[i + 1];
-    cutoff -= miss / chebyshev_sum(slope, passes, edge);
+    cutoff -= error / chebyshev_sum(slope, passes, edge);
   }
-  return fabs(miss) < 10 * close_enough && fabs(cutoff) < runaway_cutoff;
+  return fabs(error) < 10 * close_enough && fabs(cutoff) < runaway_cutoff;
 }
 
 // A cutoff of pi passes everything, so bisection always has an answer.

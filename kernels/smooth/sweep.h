@@ -1,6 +1,6 @@
 // One Jacobi pass over a graph, for three doubles a vertex:
 //
-//   to = weights.own from + weights.step (A(from) - from) [+ weights.drive drive - to]
+//   to = weights.own from + weights.step (A(from) - from) [+ weights.source_term source_term - to]
 //
 // A is the mean over a vertex's neighbours. The step is summed as differences, so that a constant
 // coordinate stays exactly constant, and a mesh far from the origin loses no digits.
@@ -20,9 +20,9 @@ typedef struct mp_sweep_args {
   const double *from;
   double *to;
   mp_sweep_weights weights;
-  const double *source_term;  // NULL leaves the bracket out.
+  const double *source_term;  // NULL leaves out the term in brackets.
   const double *vert_weights; // Each scales a vertex's step; may be NULL.
-  bool is_single;             // Rounds what it reads to float, and computes in that.
+  bool is_single;             // Rounds the inputs to float, and computes in float.
 } mp_sweep_args;
 
 // An array that sweeps can read: it has room after its last row for a whole vector load.

@@ -5,14 +5,14 @@
 
 #include <math.h>
 
-// A sweep has an index for each lane of each of its slices.
+// The vertex of a launch index. There is one index for each lane of each slice to be swept.
 MP_INLINE int64_t mp_swept_vert(const mp_sweep_args *a, int64_t index) {
   return a->slices ? (int64_t)a->slices[index / MP_SLICE] * MP_SLICE + index % MP_SLICE : index;
 }
 
-// Defines a sweep whose arithmetic is in the type `real`, and `name_store`, which ends a vertex's
-// update for the tuned kernels too. A vertex without neighbours adds no zero, since that would turn
-// a pinned -0 into 0.
+// Defines the kernel of sweep.h with arithmetic in the type `real`, and its last step `name_store`,
+// which the tuned CUDA kernel shares. A vertex without neighbours adds no zero, since that would
+// turn a pinned -0 into 0.
 // clang-format off
 #define MP_DEFINE_SWEEP(name, real)                                                                \
   MP_INLINE void name##_store(const mp_sweep_args *a, bool has_source_term, int64_t vert,          \
@@ -58,6 +58,7 @@ typedef struct {
   int32_t *slice_is_sent;
 } mp_flag_sent_slices_args;
 
+// Flags the slices with a vertex that is a ghost on another rank.
 MP_KERNEL(mp_flag_sent_slices, at) {
   mp_atomic_raise(&a->slice_is_sent[a->sent_verts[at] / MP_SLICE]);
 }
@@ -68,7 +69,7 @@ typedef struct {
   mp_lid *order;
 } mp_order_slices_args;
 
-// The sent slices first, then the rest.
+// Lists the sent slices first, then the rest.
 MP_KERNEL(mp_order_slices, slice) {
   const mp_lid before = a->sent_before[slice];
   const bool is_sent = a->sent_before[slice + 1] > before;
@@ -83,7 +84,7 @@ typedef struct {
   double *to;
 } mp_average_values_args;
 
-// A sweep for rows of any width. What is not finite stays, and is left out of the means.
+// A Laplacian sweep for rows of any width. A non-finite value stays, and is left out of the means.
 MP_KERNEL(mp_average_values, at) {
   const int64_t vert = at / a->components, component = at % a->components;
   const double own = a->from[at];

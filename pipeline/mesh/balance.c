@@ -11,15 +11,15 @@ mp_route mp_route_between(const mp_distribution *from, mp_gid offset, const mp_d
   return mp_route_from_starts(starts);
 }
 
-static bool is_uneven(const mp_distribution *blocks) {
-  const mp_gid share = blocks->total / mp_ranks(), slack = 16;
+static bool is_uneven(const mp_distribution *own) {
+  const mp_gid share = own->total / mp_ranks(), slack = 16;
   for (int rank = 0; rank < mp_ranks(); rank++)
-    if (blocks->starts[rank + 1] - blocks->starts[rank] > share + share / 5 + slack)
+    if (own->starts[rank + 1] - own->starts[rank] > share + share / 5 + slack)
       return true;
   return false;
 }
 
-// Moves that center's fields to even blocks, and returns the route that they took.
+// Distributes the point or cell fields evenly, and returns the route that they took.
 static mp_route even_out(mp_mesh *mesh, mp_association association, mp_distribution *own) {
   const mp_distribution even = mp_distribution_even(own->total);
   const mp_route route = mp_route_between(own, 0, &even);

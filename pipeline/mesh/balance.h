@@ -1,4 +1,4 @@
-// Keeping the ranks' blocks of rows even. All calls are collective.
+// Keeping the ranks' shares of the rows even. All calls are collective.
 #pragma once
 
 #include "pipeline/mesh/mesh.h"
@@ -7,5 +7,5 @@
 // there. They arrive in order.
 mp_route mp_route_between(const mp_distribution *from, mp_gid offset, const mp_distribution *to);
 
-// Evens the vertex and cell blocks if one rank has far more than its share, and says if it did.
+// Redistributes the vertices and cells if a rank has far more than its share. Returns true if so.
 bool mp_mesh_rebalance(mp_mesh *mesh);

@@ -6,11 +6,11 @@
 
 enum { MP_WANT_POINTS = 1, MP_WANT_CELLS = 2, MP_WANT_SCALAR = 4, MP_WANT_REAL = 8 };
 
-// The place of a field, which must be as `wants` says.
+// The index of a field, which must meet the MP_WANT_ flags in `wants`.
 int mp_schema_require_field(const mp_schema *schema, const char *option, const char *name,
                             int wants);
 
-// For the option `regions`: a number for each own cell, equal where that cell field is.
+// For the option `regions`: a number for each own cell, equal where the named field is equal.
 uint64_t *mp_mesh_regions(const mp_mesh *mesh, const char *name);
 
 typedef struct {

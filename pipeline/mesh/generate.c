@@ -9,8 +9,7 @@ static int64_t nearest_quotient(int64_t total, int64_t divisor) {
 
 // In exact arithmetic, as the C libraries' cube roots differ.
 static int64_t nearest_root(int64_t value, int degree) {
-  int64_t root = 1;
-  for (;; root++) {
+  for (int64_t root = 1;; root++) {
     const int64_t twice_midpoint = 2 * root + 1;
     if ((degree == 3 ? twice_midpoint : 1) * twice_midpoint * twice_midpoint > value << degree)
       return root;
@@ -20,8 +19,7 @@ static int64_t nearest_root(int64_t value, int degree) {
 static void choose_nodes(mp_grid *grid, int64_t wanted) {
   int64_t *nodes = grid->nodes;
   if (grid->shape == MP_TORUS) {
-    nodes[1] =
-        MP_MAX(nearest_root(wanted * 2 / 5, 2), 3); // The tube's radius is 2/5 of the ring's.
+    nodes[1] = MP_MAX(nearest_root(wanted * 2 / 5, 2), 3); // The radii are as 2 to 5.
     nodes[0] = MP_MAX(nearest_quotient(wanted, nodes[1]), 3);
     nodes[2] = 1;
   } else if (grid->shape == MP_TERRAIN) {

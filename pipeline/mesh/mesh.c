@@ -116,19 +116,18 @@ static bool changes_any_row(const int32_t *counts, mp_lid rows) {
   return mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_changes, rows, counts)) > 0;
 }
 
-// Moves `own_array`, if any, and every field of that center through the map, in one pass.
-static void move_attributes(mp_mesh *mesh, const mp_row_map *map, mp_association association,
-                            mp_array_ref own_array) {
-  MP_HOST_SCRATCH mp_array_ref *attributes =
-      MP_HOST_NEW(mp_array_ref, mesh->schema.field_count + 1);
+// Moves `own_array`, if any, and every field of that association through the map, in one pass.
+static void move_arrays(mp_mesh *mesh, const mp_row_map *map, mp_association association,
+                        mp_array_ref own_array) {
+  MP_HOST_SCRATCH mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, mesh->schema.field_count + 1);
   int count = 0;
   if (own_array.variable)
-    attributes[count++] = own_array;
+    arrays[count++] = own_array;
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (mesh->schema.fields[at].association == association)
-      attributes[count++] =
+      arrays[count++] =
           (mp_array_ref){&mesh->field_values[at], mp_field_row_bytes(&mesh->schema.fields[at])};
-  mp_row_map_apply(map, attributes, count);
+  mp_row_map_apply(map, arrays, count);
 }
 
 void mp_mesh_set_cells(mp_mesh *mesh, mp_cells cells) {
@@ -141,7 +140,7 @@ void mp_mesh_set_cells(mp_mesh *mesh, mp_cells cells) {
 
 void mp_mesh_replace_cells(mp_mesh *mesh, const mp_row_map *map, mp_cells cells) {
   mp_mesh_set_cells(mesh, cells);
-  move_attributes(mesh, map, MP_ON_CELLS, (mp_array_ref){0});
+  move_arrays(mesh, map, MP_ON_CELLS, (mp_array_ref){0});
 }
 
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
@@ -157,7 +156,7 @@ void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
 // Extends a map of the own vertices to the old ghosts, and makes ghosts of all their copies.
 // The copies of a vertex have consecutive ids, so they are adjacent among the new ghosts too.
 static mp_lid *map_with_ghosts(const mp_index_map *old, mp_index_map *new, const mp_row_map *map,
-                               const int32_t *counts, bool has_survivors) {
+                               const int32_t *counts, bool has_kept_verts) {
   const mp_lid owned = old->own.count;
   MP_SCRATCH mp_gid *first_copy_ids = MP_NEW(mp_gid, mp_index_map_count(old));
   MP_SCRATCH int32_t *reachable = MP_NEW(int32_t, mp_index_map_count(old));
@@ -165,7 +164,7 @@ static mp_lid *map_with_ghosts(const mp_index_map *old, mp_index_map *new, const
   if (mp_failed())
     return old_to_new;
   MP_LAUNCH(mp_rows_to_ids, owned, map->old_to_new, new->own.first, first_copy_ids);
-  MP_LAUNCH(mp_count_reachable, owned, counts, has_survivors, reachable);
+  MP_LAUNCH(mp_count_reachable, owned, counts, has_kept_verts, reachable);
   mp_index_map_bcast(old, first_copy_ids, sizeof *first_copy_ids);
   mp_index_map_bcast(old, reachable, sizeof *reachable);
 
@@ -187,8 +186,7 @@ void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *v
     return;
   mp_mesh_discard_partition(mesh);
   mp_row_map map = mp_row_map_create(counts, vert_to_kept, mesh->verts.own.count);
-  move_attributes(mesh, &map, MP_ON_POINTS,
-                  (mp_array_ref){&mesh->points, 3 * sizeof *mesh->points});
+  move_arrays(mesh, &map, MP_ON_POINTS, (mp_array_ref){&mesh->points, 3 * sizeof *mesh->points});
   mp_index_map verts = {.own = mp_distribution_from_count(map.new_rows)};
   MP_SCRATCH mp_lid *with_ghosts =
       mp_ranks() > 1 ? map_with_ghosts(&mesh->verts, &verts, &map, counts, vert_to_kept != NULL)

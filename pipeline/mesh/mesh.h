@@ -1,6 +1,6 @@
 // The distributed mesh. It stays on the back end from read to write.
 //
-// Each rank holds one block of the vertex rows and one of the cell rows, in the file's order, so
+// Each rank holds one range of the vertex rows and one of the cell rows, in the file's order, so
 // a row's id is its place and new ids come from one scan. Work that needs neighbours runs on a
 // partition (partition.h), which is derived from this and kept until the topology changes.
 //
@@ -20,9 +20,9 @@ typedef struct {
   double *points; // Of the own vertices. Float32 points are held widened.
   mp_distribution own_cells;
   mp_cells cells;
-  mp_type_set types; // On all ranks together.
+  mp_type_set types; // The cell types found on any rank.
   mp_schema schema;
-  void **field_values; // For each field of the schema, the own rows.
+  MP_HOST void **field_values; // For each field of the schema, its own rows on the back end.
   struct mp_partition *partition;
   void (*free_partition)(struct mp_partition *partition);
 } mp_mesh;
@@ -37,18 +37,20 @@ void mp_mesh_discard_partition(mp_mesh *mesh);
 // To be called after any change to the cells or to the number of vertices.
 void mp_mesh_topology_changed(mp_mesh *mesh);
 
-// Takes the values, and replaces any field of that name and center.
-void mp_mesh_add_field(mp_mesh *mesh, mp_field field, void *values);
+// Replaces any field of that name and association.
+void mp_mesh_add_field(mp_mesh *mesh, mp_field field, MP_TAKES void *values);
 void mp_mesh_remove_field(mp_mesh *mesh, int at);
 
-// A field as kernels see it, and a number for each own row that is equal where the field is.
+// A field as kernels see it.
 mp_stored_field mp_mesh_stored_field(const mp_mesh *mesh, int at);
+
+// A hash of each own row of a field, so that equal rows have equal labels.
 uint64_t *mp_mesh_label_rows(const mp_mesh *mesh, int at);
 
-// The length that all ranks' rows have, or 0 if there is no such one.
+// The length that all ranks' rows have, or 0 if they differ.
 int32_t mp_common_length(const int32_t *lengths, mp_lid rows);
 
-// Uniform if all ranks' rows have one length.
+// A layout for rows of these lengths. It is uniform if all ranks' rows have one length.
 mp_ragged mp_common_layout(const int32_t *lengths, mp_lid rows);
 
 mp_gid mp_mesh_count_cells(const mp_mesh *mesh, mp_type_set types);
@@ -56,7 +58,7 @@ mp_gid mp_mesh_count_cells(const mp_mesh *mesh, mp_type_set types);
 mp_box mp_mesh_box(const mp_mesh *mesh);
 mp_box mp_box_of(const double *points, int64_t count);
 
-// The last axis along which all vertices have exactly one coordinate, or -1.
+// The last axis on which all vertices have exactly the same coordinate, or -1.
 int mp_mesh_flat_axis(const mp_mesh *mesh);
 
 // Whether it is a volume or a planar mesh, whose cells can be inverted.
@@ -65,29 +67,29 @@ bool mp_mesh_fills_space(const mp_mesh *mesh);
 // A new array of the own vertices' points, then the ghosts'.
 double *mp_mesh_points_with_ghosts(const mp_mesh *mesh);
 
-// Removes, keeps or splits each own cell by its count (kernels/array/compact.h), with all cell
-// fields.
+// Removes, keeps or copies each own cell, with its fields, by its count (kernels/array/compact.h).
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);
 
-// Takes `cells` in place of the own ones, whose fields they inherit through the map.
-void mp_mesh_replace_cells(mp_mesh *mesh, const struct mp_row_map *map, mp_cells cells);
+// Replaces the own cells. The new ones inherit their fields through the map.
+void mp_mesh_replace_cells(mp_mesh *mesh, const struct mp_row_map *map, MP_TAKES mp_cells cells);
 
 // The same where the cell fields have their new rows already.
-void mp_mesh_set_cells(mp_mesh *mesh, mp_cells cells);
+void mp_mesh_set_cells(mp_mesh *mesh, MP_TAKES mp_cells cells);
 
 // As mp_mesh_compact_cells for own vertices, with the points and all point fields. A corner on a
-// removed vertex goes to its survivor on the same rank, and one on a split vertex to the copy that
-// it names. Both of those arrays may be NULL, on all ranks alike.
+// removed vertex goes to `vert_to_kept`, on the same rank, and one on a split vertex to the copy
+// that `corner_to_copy` names. Either array may be NULL, on all ranks alike.
 void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *vert_to_kept,
                            const int32_t *corner_to_copy);
 
 // Moves every corner from its vertex to the one with the id given for it, on any rank.
 void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id);
 
-// The two steps that turn a file's cell rows, once on the back end, into the mesh's
-// cells. The first needs their types in place, and returns the first own cell whose number of
-// corners does not suit its type, or MP_NOTHING.
+// Lays out cells of these lengths, and settles their types, which must be in place. Returns the
+// first own cell whose number of corners does not suit its type, or MP_NOTHING.
 uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths);
+
+// Completes cells that have their layout and types, from the vertex id at each corner.
 void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id);
 
 // Refuses a mesh that has any other type of cell. `advice` ends the message.

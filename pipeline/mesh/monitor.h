@@ -1,5 +1,5 @@
 // How a caller follows a long operation, stops it, and lets it go on from a saved state. Operations
-// take a monitor that may be NULL. All calls are collective, but for the trace.
+// take a monitor that may be NULL. All calls are collective, except `trace`.
 #pragma once
 
 #include "pipeline/mesh/mesh.h"
@@ -13,7 +13,7 @@ typedef struct {
 } mp_restart_array;
 
 typedef struct {
-  mp_restart_array *arrays;
+  MP_HOST mp_restart_array *arrays;
   int count;
   struct {
     const char *name; // NULL past the last.
@@ -39,11 +39,11 @@ typedef struct {
   // Called between iterations. It may save the state, and it stops the operation by failing.
   void (*poll)(void *context, const mp_mesh *mesh, const mp_restart_state *state, int64_t done);
 
-  // Notes one point of the convergence. Measuring those takes time.
+  // Records one point of a convergence history. Without it, operations skip those measurements.
   void (*trace)(void *context, const char *what, int64_t iteration, double value);
 
-  // The state to go on from: a number, where "iteration" is 0 if nothing was saved; the rows that
-  // an array has on all ranks together; and some of those rows. The ranks read all between them.
+  // These read the state to resume from: a number, where "iteration" is 0 if nothing was saved; an
+  // array's rows on all ranks together; and a range of them. Together the ranks must read them all.
   int64_t (*saved_number)(void *context, const char *name);
   int64_t (*saved_rows)(void *context, int array);
   void *(*read_saved)(void *context, int array, size_t row_bytes, mp_gid first, int64_t rows);
@@ -64,5 +64,5 @@ static inline bool mp_monitor_traces(const mp_monitor *monitor) {
   return monitor && monitor->trace;
 }
 
-// How many sweeps over the mesh are worth one poll.
+// How many sweeps over the mesh to run between polls, so that those cost little.
 int64_t mp_sweeps_between_polls(const mp_mesh *mesh);

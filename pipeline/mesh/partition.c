@@ -16,7 +16,7 @@ static int compare_places(const void *a, const void *b) {
   return mp_hilbert_place_precedes(*second, *first) - mp_hilbert_place_precedes(*first, *second);
 }
 
-// Where each rank but the first begins on the curve, on the back end.
+// The splitters of a sample sort: where each rank but the first begins on the Hilbert curve.
 static mp_hilbert_place *choose_splitters(const mp_distribution *own, const uint64_t *keys) {
   const int ranks = mp_ranks();
   const int64_t stride = own->total / ((int64_t)ranks * SAMPLES_PER_RANK) + 1;
@@ -45,11 +45,11 @@ mp_route mp_route_along_hilbert(const mp_distribution *own, const uint64_t *keys
   return mp_route_create(vert_to_rank, own->count);
 }
 
-// Many files are in an order that makes good blocks already. Then the vertices stay on their ranks,
+// Many files are in an order that leaves few ghosts already. Then the vertices stay on their ranks,
 // and are only sorted there.
-static bool blocks_are_compact(const mp_mesh *mesh) {
-  enum { VERTS_A_GHOST = 50 };
-  return mp_comm_sum(mesh->verts.ghosts) < mesh->verts.own.total / VERTS_A_GHOST;
+static bool has_few_ghosts(const mp_mesh *mesh) {
+  enum { VERTS_PER_GHOST = 50 };
+  return mp_comm_sum(mesh->verts.ghosts) < mesh->verts.own.total / VERTS_PER_GHOST;
 }
 
 static void distribute_verts(mp_partition *partition, const mp_mesh *mesh) {
@@ -58,7 +58,7 @@ static void distribute_verts(mp_partition *partition, const mp_mesh *mesh) {
   const int levels = mp_hilbert_levels(own->total);
   MP_SCRATCH uint64_t *keys = mp_hilbert_keys(mesh->points, own->count, &box, levels);
   mp_lid count = own->count;
-  partition->moves_verts = mp_ranks() > 1 && !blocks_are_compact(mesh);
+  partition->moves_verts = mp_ranks() > 1 && !has_few_ghosts(mesh);
   if (partition->moves_verts) {
     partition->from_mesh = mp_route_along_hilbert(own, keys);
     MP_SCRATCH uint64_t *mesh_keys = keys;
@@ -70,7 +70,7 @@ static void distribute_verts(mp_partition *partition, const mp_mesh *mesh) {
   partition->verts.own = mp_distribution_from_count(count);
 }
 
-// The place on the whole curve of each of the mesh's vertices, own and ghost.
+// The global place on the Hilbert curve of each of the mesh's vertices, own and ghost.
 static mp_gid *find_hilbert_numbers(const mp_partition *partition, const mp_mesh *mesh) {
   const mp_distribution *own = &partition->verts.own;
   MP_SCRATCH mp_gid *in_order = mp_sequence(own->first, own->count);
@@ -102,7 +102,7 @@ static mp_route route_cells(const mp_partition *partition, const mp_mesh *mesh,
   return route;
 }
 
-// Fills all of `to` but its corners, which it returns as places on the curve.
+// Fills all of `to` but its corners, which it returns as places on the Hilbert curve.
 static mp_gid *send_cells(const mp_mesh *mesh, const mp_cells *from, const mp_gid *hilbert_numbers,
                           int skipped_rank, mp_cells *to, mp_route *route) {
   *route = route_cells(mesh->partition, mesh, from, hilbert_numbers, skipped_rank);
@@ -131,22 +131,22 @@ static mp_cells renumbered(const mp_partition *partition, const mp_cells *from) 
 }
 
 mp_cells mp_partition_distribute(const mp_mesh *mesh, const mp_cells *sides, const uint64_t *labels,
-                                 uint64_t **dealt_labels) {
+                                 uint64_t **arrived_labels) {
   if (mp_ranks() == 1) {
-    *dealt_labels = mp_duplicate(labels, sides->layout.rows, sizeof *labels);
+    *arrived_labels = mp_duplicate(labels, sides->layout.rows, sizeof *labels);
     return renumbered(mesh->partition, sides);
   }
   const mp_index_map *verts = &mesh->partition->verts;
-  mp_cells dealt = {0};
+  mp_cells arrived = {0};
   mp_route route;
   MP_SCRATCH mp_gid *hilbert_numbers = find_hilbert_numbers(mesh->partition, mesh);
-  MP_SCRATCH mp_gid *corners = send_cells(mesh, sides, hilbert_numbers, -1, &dealt, &route);
-  *dealt_labels = mp_route_send(&route, labels, sizeof *labels);
+  MP_SCRATCH mp_gid *corners = send_cells(mesh, sides, hilbert_numbers, -1, &arrived, &route);
+  *arrived_labels = mp_route_send(&route, labels, sizeof *labels);
   mp_route_free(&route);
-  dealt.corner_to_vert = MP_NEW(mp_lid, dealt.layout.items);
-  MP_LAUNCH(mp_find_verts, dealt.layout.items, corners, mp_index_map_ids(verts), verts->ghosts,
-            dealt.corner_to_vert);
-  return dealt;
+  arrived.corner_to_vert = MP_NEW(mp_lid, arrived.layout.items);
+  MP_LAUNCH(mp_find_verts, arrived.layout.items, corners, mp_index_map_ids(verts), verts->ghosts,
+            arrived.corner_to_vert);
+  return arrived;
 }
 
 static void distribute_all_cells(mp_partition *partition, const mp_mesh *mesh) {
@@ -195,28 +195,28 @@ static mp_cells splice_cells(const mp_route *route, const mp_cells *arrived, con
   return all;
 }
 
-// Sends only the cells that have a ghost. Returns those that arrive, but for their corners.
-static mp_gid *send_ghost_cells_cells(mp_partition *partition, const mp_mesh *mesh,
-                                      const mp_gid *hilbert_numbers, mp_cells *arrived) {
+// Sends the cells that have a ghost. Fills `arrived` and returns its corners, as send_cells does.
+static mp_gid *send_ghost_cells(mp_partition *partition, const mp_mesh *mesh,
+                                const mp_gid *hilbert_numbers, mp_cells *arrived) {
   MP_SCRATCH int32_t *has_ghost = MP_NEW(int32_t, mesh->own_cells.count);
   MP_LAUNCH(mp_flag_cells_with_ghosts, mesh->own_cells.count, mesh->cells, mesh->verts.own.count,
             has_ghost);
-  mp_subset lent = mp_subset_of_cells(mesh, has_ghost);
+  mp_subset shared = mp_subset_of_cells(mesh, has_ghost);
   mp_route *route = &partition->cells_from_mesh;
-  mp_gid *corners = send_cells(mesh, &lent.cells, hilbert_numbers, mp_rank(), arrived, route);
-  MP_SCRATCH mp_lid *sent_to_lent = route->sent_to_row;
+  mp_gid *corners = send_cells(mesh, &shared.cells, hilbert_numbers, mp_rank(), arrived, route);
+  MP_SCRATCH mp_lid *sent_to_shared = route->sent_to_row;
   route->sent_to_row =
-      mp_gather(lent.map.new_to_old, sizeof(mp_lid), sent_to_lent, (mp_lid)route->sent);
-  mp_subset_free(&lent);
+      mp_gather(shared.map.new_to_old, sizeof(mp_lid), sent_to_shared, (mp_lid)route->sent);
+  mp_subset_free(&shared);
   return corners;
 }
 
 // Where the vertices stay, each rank keeps its cells too, and adds those of others that touch it.
-static void receive_ghost_cells_cells(mp_partition *partition, const mp_mesh *mesh) {
+static void receive_ghost_cells(mp_partition *partition, const mp_mesh *mesh) {
   const mp_lid owned = mesh->verts.own.count, ghosts = mesh->verts.ghosts;
   MP_SCRATCH mp_gid *hilbert_numbers = find_hilbert_numbers(partition, mesh);
   mp_cells arrived = {0}, own = mesh->cells;
-  MP_SCRATCH mp_gid *corners = send_ghost_cells_cells(partition, mesh, hilbert_numbers, &arrived);
+  MP_SCRATCH mp_gid *corners = send_ghost_cells(partition, mesh, hilbert_numbers, &arrived);
   MP_SCRATCH mp_gid *ids = mp_failed() ? NULL
                                        : mp_join(hilbert_numbers + owned, ghosts, corners,
                                                  arrived.layout.items, sizeof *ids);
@@ -257,7 +257,7 @@ mp_partition *mp_partition_of(mp_mesh *mesh) {
   else if (partition->moves_verts)
     distribute_all_cells(partition, mesh);
   else
-    receive_ghost_cells_cells(partition, mesh);
+    receive_ghost_cells(partition, mesh);
   MP_SCRATCH mp_gid *mesh_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
   partition->ids = MP_NEW(mp_gid, mp_index_map_count(&partition->verts));
   mp_partition_fetch(partition, mesh_ids, sizeof *mesh_ids, partition->ids);

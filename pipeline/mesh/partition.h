@@ -1,8 +1,8 @@
-// The mesh's topology, dealt to the ranks along a Hilbert curve.
+// The mesh's topology, distributed over the ranks along a Hilbert curve.
 //
 // A rank owns one stretch of the curve, in curve order, and holds every cell that touches one of
-// its vertices. Those cells' other vertices are its ghosts. Nothing that depends on this layout
-// may reach a result: orders and ties go by `ids`. All calls are collective.
+// its vertices. Those cells' other vertices are its ghosts. No result may depend on this
+// layout, so orders and ties go by `ids`. All calls are collective.
 #pragma once
 
 #include "kernels/mesh/graph.h"
@@ -14,7 +14,7 @@ typedef struct mp_partition {
   mp_cells cells;     // In the order of their ids.
   mp_type_set types;
 
-  bool moves_verts; // Otherwise each rank keeps its own, which count as having arrived.
+  bool moves_verts; // If false, each rank keeps its vertices, and their rows serve as arrivals.
   mp_route from_mesh;
   mp_route cells_from_mesh;
   mp_lid *vert_to_arrival, *arrival_to_vert;
@@ -30,23 +30,25 @@ mp_partition *mp_partition_of(mp_mesh *mesh);
 mp_graph mp_partition_create_graph(const mp_partition *partition, bool pins_boundary,
                                    const mp_feature_edges *features);
 
-// The one without lines, built on first use. The partition owns it.
+// The graph without feature edges, built on first use. The partition owns it.
 const mp_graph *mp_partition_graph(mp_partition *partition, bool pins_boundary);
 
-// Copies the rows of the mesh's vertices to the partition's, ghosts too; and the own ones back.
+// Copies the rows of the mesh's own vertices to the partition's vertices, ghosts too.
 void mp_partition_fetch(const mp_partition *partition, const void *mesh_rows, size_t row_bytes,
                         void *rows);
+
+// Copies the rows of the partition's own vertices back to the mesh's.
 void mp_partition_return(const mp_partition *partition, const void *rows, size_t row_bytes,
                          void *mesh_rows);
 
-// As new arrays, for the vertices and for the cells. Both give NULL for NULL.
+// mp_partition_fetch into a new array, for rows of vertices or of cells. NULL gives NULL.
 void *mp_partition_fetched(const mp_partition *partition, const void *mesh_rows, size_t row_bytes);
 void *mp_partition_fetch_cells(const mp_partition *partition, const void *mesh_rows,
                                size_t row_bytes);
 
-// Deals sides of the mesh's own cells, with a label each, as its cells are dealt.
+// Sends sides of the mesh's own cells, with a label each, to all ranks that own a vertex of them.
 mp_cells mp_partition_distribute(const mp_mesh *mesh, const mp_cells *sides, const uint64_t *labels,
-                                 uint64_t **dealt_labels);
+                                 uint64_t **arrived_labels);
 
-// Sends any rows to the ranks in equal stretches of their keys.
+// A route that gives each rank a nearly equal stretch of the rows' Hilbert keys.
 mp_route mp_route_along_hilbert(const mp_distribution *own, const uint64_t *keys);

@@ -3,10 +3,11 @@
 
 #include "pipeline/mesh/mesh.h"
 
-// The longest distance between two rows of one index, on any rank. NaN counts as infinite.
+// The longest distance from `before` to `after` in any row, on any rank. NaN counts as infinite.
 double mp_longest_move_of(const double *before, const double *after, mp_lid rows);
 
-// These give the mesh new points, in its own precision, and return the longest move. The first
-// takes an array of its own rows, and the second reads one of its partition's.
-double mp_mesh_replace_points(mp_mesh *mesh, double *points);
+// Gives the own vertices new points, rounded to the mesh's precision. Returns the longest move.
+double mp_mesh_replace_points(mp_mesh *mesh, MP_TAKES double *points);
+
+// The same from points in the partition's order.
 double mp_mesh_adopt_points(mp_mesh *mesh, const double *partition_points);

@@ -67,7 +67,7 @@ void mp_comm_reduce_each(mp_op op, uint64_t *values, int count) {
   }
   if (mp_ranks() == 1)
     return;
-  // Extremes travel as signed numbers, so as not to rest on an MPI's unsigned comparisons.
+  // Minima and maxima travel as signed numbers, so as not to rely on an MPI's unsigned comparisons.
   const bool is_extreme = op == MP_OP_MIN || op == MP_OP_MAX;
   const uint64_t sign = is_extreme ? MP_SIGN_BIT : 0;
   MPI_Op ops[] = {[MP_OP_SUM] = MPI_SUM,
@@ -177,7 +177,7 @@ bool mp_comm_reaches_gpu(void) {
   return MPIX_Query_cuda_support && MPIX_Query_cuda_support() == 1;
 }
 
-// Messages between two ranks arrive in the order sent, so the pieces need no tags.
+// Messages between two ranks arrive in the order sent, so the parts of a long one need no tags.
 static void post(mp_message_buffers buffers, int peer, size_t row_bytes, bool is_send) {
   const size_t end = (size_t)buffers.starts[peer + 1] * row_bytes;
   for (size_t at = (size_t)buffers.starts[peer] * row_bytes; at < end;

@@ -1,6 +1,6 @@
-// Each round, a rank joins what its own links connect, and every node takes the lowest label that
-// any rank found for it. The links that this leaves broken go to the next round as links between
-// labels. One rank needs one round, and any number need few.
+// In each round a rank runs union-find on its own links, and every node takes the lowest label that
+// any rank found for it. A link whose ends still differ is broken, and goes to the next round as a
+// link between their labels. One rank needs one round, and many ranks need few.
 #include "pipeline/parallel/components.h"
 
 #include "kernels/array/compact.h"
@@ -63,24 +63,19 @@ static mp_gid *lower_labels(const mp_index_map *nodes, const mp_ragged *links,
   return mp_ranks() > 1 ? list_broken_links(node_to_root, labels, count, pairs) : NULL;
 }
 
-// Frees `ends`.
-static void join_pairs(mp_lid own_nodes, mp_gid *ends, mp_lid pairs, mp_gid *labels) {
-  mp_index_map nodes = {.own = mp_distribution_from_count(own_nodes)};
-  while (mp_comm_sum(pairs) > 0) {
-    const mp_ragged links = mp_ragged_uniform(pairs, 2);
-    MP_SCRATCH mp_lid *members = mp_index_map_set_ghosts(&nodes, ends, links.items);
-    mp_free(ends);
-    ends = lower_labels(&nodes, &links, members, labels, &pairs);
-  }
-  mp_free(ends);
-  mp_index_map_free(&nodes);
-}
-
 mp_gid *mp_components_of(const mp_index_map *nodes, const mp_ragged *links, const mp_lid *members) {
   mp_gid *labels = mp_sequence(nodes->own.first, nodes->own.count);
   mp_lid pairs;
   mp_gid *ends = lower_labels(nodes, links, members, labels, &pairs);
-  join_pairs(nodes->own.count, ends, pairs, labels);
+  mp_index_map linked = {.own = mp_distribution_from_count(nodes->own.count)};
+  while (mp_comm_sum(pairs) > 0) {
+    const mp_ragged broken = mp_ragged_uniform(pairs, 2);
+    MP_SCRATCH mp_lid *end_to_node = mp_index_map_set_ghosts(&linked, ends, broken.items);
+    mp_free(ends);
+    ends = lower_labels(&linked, &broken, end_to_node, labels, &pairs);
+  }
+  mp_free(ends);
+  mp_index_map_free(&linked);
   return labels;
 }
 

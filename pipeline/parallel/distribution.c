@@ -25,15 +25,15 @@ mp_distribution mp_distribution_from_count(mp_lid count) {
   return from_starts(mp_comm_starts(count));
 }
 
-uint64_t *mp_distribution_find_owners(const mp_distribution *blocks, const mp_gid *ids,
+uint64_t *mp_distribution_find_owners(const mp_distribution *distribution, const mp_gid *ids,
                                       mp_lid count) {
-  MP_SCRATCH mp_gid *starts = mp_alloc_from_host(blocks->starts, mp_ranks(), sizeof *starts);
+  MP_SCRATCH mp_gid *starts = mp_alloc_from_host(distribution->starts, mp_ranks(), sizeof *starts);
   uint64_t *owners = MP_NEW(uint64_t, count);
   MP_LAUNCH(mp_find_owners, count, ids, starts, mp_ranks(), owners);
   return owners;
 }
 
-void mp_distribution_free(mp_distribution *blocks) {
-  free(blocks->starts);
-  *blocks = (mp_distribution){0};
+void mp_distribution_free(mp_distribution *distribution) {
+  free(distribution->starts);
+  *distribution = (mp_distribution){0};
 }

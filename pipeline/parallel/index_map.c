@@ -5,19 +5,19 @@
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/parallel/comm.h"
 
-static void drop_ghosts(mp_index_map *verts) {
-  MP_FREE(verts->ghost_ids);
-  MP_FREE(verts->request_to_vert);
-  mp_route_free(&verts->to_owners);
-  verts->ghosts = 0;
+static void drop_ghosts(mp_index_map *map) {
+  MP_FREE(map->ghost_ids);
+  MP_FREE(map->request_to_vert);
+  mp_route_free(&map->to_owners);
+  map->ghosts = 0;
 }
 
-void mp_index_map_free(mp_index_map *verts) {
-  drop_ghosts(verts);
-  mp_distribution_free(&verts->own);
+void mp_index_map_free(mp_index_map *map) {
+  drop_ghosts(map);
+  mp_distribution_free(&map->own);
 }
 
-// Returns the ids of other ranks, with their places in the list.
+// Returns the ids that other ranks own, with their places in the list.
 static uint64_t *list_remote_ids(mp_id_list list, mp_lid *count, mp_off **remote_to_place) {
   const mp_lid batches = mp_narrow((list.count + MP_ID_BATCH - 1) / MP_ID_BATCH);
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, batches);
@@ -29,89 +29,89 @@ static uint64_t *list_remote_ids(mp_id_list list, mp_lid *count, mp_off **remote
   return remote_ids;
 }
 
-static void number_ghosts(mp_index_map *verts, mp_id_list list, mp_lid *local) {
+static void number_ghosts(mp_index_map *map, mp_id_list list, mp_lid *local) {
   mp_lid count;
   MP_SCRATCH mp_off *remote_to_place = NULL;
   MP_SCRATCH uint64_t *ids = list_remote_ids(list, &count, &remote_to_place);
-  MP_SCRATCH mp_lid *sorted_to_remote = mp_sort(&ids, count, mp_bits_below(verts->own.total));
+  MP_SCRATCH mp_lid *sorted_to_remote = mp_sort(&ids, count, mp_bits_below(map->own.total));
   MP_SCRATCH int32_t *is_first = MP_NEW(int32_t, count);
   MP_LAUNCH(mp_flag_first_ids, count, ids, is_first);
-  MP_SCRATCH mp_lid *firsts_before = mp_scan_rows(is_first, count, &verts->ghosts);
-  if (mp_narrow((int64_t)verts->own.count + verts->ghosts) == 0)
-    verts->ghosts = 0;
-  verts->ghost_ids = MP_NEW(mp_gid, verts->ghosts);
+  MP_SCRATCH mp_lid *firsts_before = mp_scan_rows(is_first, count, &map->ghosts);
+  if (mp_narrow((int64_t)map->own.count + map->ghosts) == 0)
+    map->ghosts = 0;
+  map->ghost_ids = MP_NEW(mp_gid, map->ghosts);
   MP_LAUNCH(mp_number_ghosts, count, .sorted = ids, .firsts_before = firsts_before,
             .sorted_to_remote = sorted_to_remote, .remote_to_place = remote_to_place,
-            .owned = verts->own.count, .ghost_ids = verts->ghost_ids, .verts = local);
+            .owned = map->own.count, .ghost_ids = map->ghost_ids, .verts = local);
 }
 
-static void tell_owners(mp_index_map *verts) {
-  verts->to_owners = mp_route_from_starts(
-      mp_count_below(verts->ghost_ids, verts->ghosts, verts->own.starts, mp_ranks() + 1));
-  const mp_lid requests = mp_narrow(verts->to_owners.arrived);
-  MP_SCRATCH mp_gid *requested = mp_route_send(&verts->to_owners, verts->ghost_ids, sizeof(mp_gid));
-  verts->request_to_vert = MP_NEW(mp_lid, requests);
-  MP_LAUNCH(mp_ids_to_rows, requests, requested, verts->own.first, verts->request_to_vert);
+static void tell_owners(mp_index_map *map) {
+  map->to_owners = mp_route_from_starts(
+      mp_count_below(map->ghost_ids, map->ghosts, map->own.starts, mp_ranks() + 1));
+  const mp_lid requests = mp_narrow(map->to_owners.arrived);
+  MP_SCRATCH mp_gid *requested = mp_route_send(&map->to_owners, map->ghost_ids, sizeof(mp_gid));
+  map->request_to_vert = MP_NEW(mp_lid, requests);
+  MP_LAUNCH(mp_ids_to_rows, requests, requested, map->own.first, map->request_to_vert);
 }
 
-mp_lid *mp_index_map_set_ghosts(mp_index_map *verts, const mp_gid *ids, mp_off count) {
-  drop_ghosts(verts);
+mp_lid *mp_index_map_set_ghosts(mp_index_map *map, const mp_gid *ids, mp_off count) {
+  drop_ghosts(map);
   mp_lid *local = MP_NEW(mp_lid, count);
-  MP_LAUNCH(mp_ids_to_rows, count, ids, verts->own.first, local);
+  MP_LAUNCH(mp_ids_to_rows, count, ids, map->own.first, local);
   if (mp_ranks() > 1) {
-    number_ghosts(verts, (mp_id_list){ids, count, verts->own.first, verts->own.count}, local);
-    tell_owners(verts);
+    number_ghosts(map, (mp_id_list){ids, count, map->own.first, map->own.count}, local);
+    tell_owners(map);
   }
   return local;
 }
 
-void mp_index_map_bcast(const mp_index_map *verts, void *rows, size_t row_bytes) {
+void mp_index_map_bcast(const mp_index_map *map, void *rows, size_t row_bytes) {
   if (mp_ranks() == 1 || mp_failed())
     return;
   MP_SCRATCH void *answers =
-      mp_gather(rows, row_bytes, verts->request_to_vert, (mp_lid)verts->to_owners.arrived);
-  mp_route_answer(&verts->to_owners, answers, row_bytes,
-                  (char *)rows + (size_t)verts->own.count * row_bytes);
+      mp_gather(rows, row_bytes, map->request_to_vert, (mp_lid)map->to_owners.arrived);
+  mp_route_answer(&map->to_owners, answers, row_bytes,
+                  (char *)rows + (size_t)map->own.count * row_bytes);
 }
 
-void *mp_index_map_with_ghosts(const mp_index_map *verts, const void *own_rows, size_t row_bytes) {
-  void *rows = mp_alloc(mp_index_map_count(verts), row_bytes);
-  mp_copy(rows, own_rows, (size_t)verts->own.count * row_bytes);
-  mp_index_map_bcast(verts, rows, row_bytes);
+void *mp_index_map_with_ghosts(const mp_index_map *map, const void *own_rows, size_t row_bytes) {
+  void *rows = mp_alloc(mp_index_map_count(map), row_bytes);
+  mp_copy(rows, own_rows, (size_t)map->own.count * row_bytes);
+  mp_index_map_bcast(map, rows, row_bytes);
   return rows;
 }
 
-void mp_index_map_reduce_flags(const mp_index_map *verts, int32_t *flags) {
+void mp_index_map_reduce_flags(const mp_index_map *map, int32_t *flags) {
   if (mp_ranks() == 1 || mp_failed())
     return;
   MP_SCRATCH int32_t *arrived =
-      mp_route_send(&verts->to_owners, flags + verts->own.count, sizeof *flags);
-  MP_LAUNCH(mp_raise_flags, verts->to_owners.arrived, verts->request_to_vert, arrived, flags);
+      mp_route_send(&map->to_owners, flags + map->own.count, sizeof *flags);
+  MP_LAUNCH(mp_raise_flags, map->to_owners.arrived, map->request_to_vert, arrived, flags);
 }
 
-int64_t *mp_index_map_highest(const mp_index_map *verts) {
-  int64_t *values = MP_NEW(int64_t, mp_index_map_count(verts));
-  mp_fill(values, MP_HIGHEST_BYTE, (size_t)mp_index_map_count(verts) * sizeof *values);
+int64_t *mp_index_map_highest(const mp_index_map *map) {
+  int64_t *values = MP_NEW(int64_t, mp_index_map_count(map));
+  mp_fill(values, MP_HIGHEST_BYTE, (size_t)mp_index_map_count(map) * sizeof *values);
   return values;
 }
 
-void mp_index_map_reduce(const mp_index_map *verts, int64_t *rows, int width, mp_op op) {
+void mp_index_map_reduce(const mp_index_map *map, int64_t *rows, int width, mp_op op) {
   if (mp_ranks() == 1 || mp_failed())
     return;
   MP_SCRATCH int64_t *arrived = mp_route_send(
-      &verts->to_owners, rows + (int64_t)verts->own.count * width, (size_t)width * sizeof *rows);
-  MP_LAUNCH(mp_pool_values, verts->to_owners.arrived, .values = arrived,
-            .row_to_pool = verts->request_to_vert, .width = width, .op = op, .pools = rows);
+      &map->to_owners, rows + (int64_t)map->own.count * width, (size_t)width * sizeof *rows);
+  MP_LAUNCH(mp_pool_values, map->to_owners.arrived, .values = arrived,
+            .row_to_pool = map->request_to_vert, .width = width, .op = op, .pools = rows);
 }
 
-void mp_index_map_allreduce(const mp_index_map *verts, int64_t *rows, int width, mp_op op) {
-  mp_index_map_reduce(verts, rows, width, op);
-  mp_index_map_bcast(verts, rows, (size_t)width * sizeof *rows);
+void mp_index_map_allreduce(const mp_index_map *map, int64_t *rows, int width, mp_op op) {
+  mp_index_map_reduce(map, rows, width, op);
+  mp_index_map_bcast(map, rows, (size_t)width * sizeof *rows);
 }
 
-mp_gid *mp_index_map_to_global(const mp_index_map *verts, const mp_lid *list, mp_off count) {
+mp_gid *mp_index_map_to_global(const mp_index_map *map, const mp_lid *list, mp_off count) {
   mp_gid *ids = MP_NEW(mp_gid, count);
-  MP_LAUNCH(mp_verts_to_global, count, list, mp_index_map_ids(verts), ids);
+  MP_LAUNCH(mp_verts_to_global, count, list, mp_index_map_ids(map), ids);
   return ids;
 }
 

@@ -1,5 +1,5 @@
-// A rank's vertices: a block of its own, then ghosts of those that its cells use on other ranks.
-// Calls that take or fill arrays are collective, and the arrays are on the back end.
+// Local numbers for distributed rows, such as vertices: a rank's own range of ids first, then its
+// ghosts, which are copies of other ranks' rows. Calls that take or fill arrays are collective.
 #pragma once
 
 #include "kernels/array/combine_kernels.h"
@@ -12,41 +12,43 @@ typedef struct {
   mp_lid ghosts;
   mp_gid *ghost_ids;       // Ascending, and so grouped by owner.
   mp_route to_owners;      // Of the ghosts.
-  mp_lid *request_to_vert; // The own vertex behind each ghost that arrives by that route.
+  mp_lid *request_to_vert; // The own row behind each ghost that arrives by that route.
 } mp_index_map;
 
-static inline mp_lid mp_index_map_count(const mp_index_map *verts) {
-  return verts->own.count + verts->ghosts;
+static inline mp_lid mp_index_map_count(const mp_index_map *map) {
+  return map->own.count + map->ghosts;
 }
 
-static inline mp_vert_ids mp_index_map_ids(const mp_index_map *verts) {
-  return (mp_vert_ids){verts->own.first, verts->own.count, verts->ghost_ids};
+static inline mp_vert_ids mp_index_map_ids(const mp_index_map *map) {
+  return (mp_vert_ids){map->own.first, map->own.count, map->ghost_ids};
 }
 
-void mp_index_map_free(mp_index_map *verts);
+void mp_index_map_free(mp_index_map *map);
 
 // Returns the local index of each id, and replaces the ghosts by those that the ids need.
-mp_lid *mp_index_map_set_ghosts(mp_index_map *verts, const mp_gid *ids, mp_off count);
+mp_lid *mp_index_map_set_ghosts(mp_index_map *map, const mp_gid *ids, mp_off count);
 
 // The reverse: the id of each local index. Not collective.
-mp_gid *mp_index_map_to_global(const mp_index_map *verts, const mp_lid *list, mp_off count);
+mp_gid *mp_index_map_to_global(const mp_index_map *map, const mp_lid *list, mp_off count);
 
-// A new array with these rows of the own vertices, then those of the ghosts.
-void *mp_index_map_with_ghosts(const mp_index_map *verts, const void *own_rows, size_t row_bytes);
+// A new array with these own rows, then the ghosts' rows from their owners.
+void *mp_index_map_with_ghosts(const mp_index_map *map, const void *own_rows, size_t row_bytes);
 
-// These take a row for each vertex, own and ghost. The first copies own rows to their ghosts; the
-// second raises an own vertex's flag if any of its ghosts' is raised.
-void mp_index_map_bcast(const mp_index_map *verts, void *rows, size_t row_bytes);
-void mp_index_map_reduce_flags(const mp_index_map *verts, int32_t *flags);
+// Copies each own row to its ghosts. Here and below, arrays have the own rows, then the ghosts'.
+void mp_index_map_bcast(const mp_index_map *map, void *rows, size_t row_bytes);
 
-// A row for each vertex that is above any id or key, for MP_OP_MIN to start from.
-int64_t *mp_index_map_highest(const mp_index_map *verts);
+// Raises an own row's flag if that of any of its ghosts is raised.
+void mp_index_map_reduce_flags(const mp_index_map *map, int32_t *flags);
 
-// Pools each vertex's rows of `width` integers from all its copies. The first leaves the result
-// with the owner, and the second with the ghosts too.
-void mp_index_map_reduce(const mp_index_map *verts, int64_t *rows, int width, mp_op op);
-void mp_index_map_allreduce(const mp_index_map *verts, int64_t *rows, int width, mp_op op);
+// A new array of values above any id or key, for MP_OP_MIN to start from.
+int64_t *mp_index_map_highest(const mp_index_map *map);
 
-// The rows with these ids, of an array of which each rank holds a block.
+// Combines the ghosts' rows of `width` integers into their owners' rows.
+void mp_index_map_reduce(const mp_index_map *map, int64_t *rows, int width, mp_op op);
+
+// The same, and copies the results back to the ghosts.
+void mp_index_map_allreduce(const mp_index_map *map, int64_t *rows, int width, mp_op op);
+
+// Fetches the rows with these ids from an array that is distributed in rank order.
 void *mp_look_up(mp_lid own_count, const void *own_rows, size_t row_bytes, const mp_gid *ids,
                  mp_lid count);

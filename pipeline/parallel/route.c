@@ -29,7 +29,7 @@ void mp_route_free(mp_route *route) {
   *route = (mp_route){0};
 }
 
-// Where a rank's own rows lie among the parcels, and where all end, in bytes.
+// Where a rank's own rows lie in the buffer, and where all end, in bytes.
 typedef struct {
   size_t own_begin, own_end, end;
 } byte_layout;

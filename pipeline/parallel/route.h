@@ -1,23 +1,22 @@
-// A plan for sending rows to other ranks and getting answers back. All calls are collective, the
-// arrays are on the back end, and one that is returned is the caller's to free.
+// A plan for sending rows to other ranks and getting answers back. All calls are collective.
 //
-// Rows arrive ordered by the sender's rank, then by their order there. Rows sent from id-ordered
-// blocks therefore arrive in id order.
+// Rows arrive in the order of the senders' ranks, then in each sender's order. So rows that are
+// distributed in id order arrive in id order.
 #pragma once
 
 #include "kernels/array/ragged.h"
 
 typedef struct {
   int64_t sent, arrived;
-  int64_t *sent_starts, *arrived_starts; // ranks + 1 of each, on the host
-  mp_lid *sent_to_row;                   // NULL if the rows are in rank order already
+  MP_HOST int64_t *sent_starts, *arrived_starts; // ranks + 1 of each
+  mp_lid *sent_to_row;                           // NULL if the rows are in rank order already
 } mp_route;
 
-// Sends each row to one rank. Frees row_to_rank.
-mp_route mp_route_create(uint64_t *row_to_rank, mp_lid rows);
+// Sends each row to one rank.
+mp_route mp_route_create(MP_TAKES uint64_t *row_to_rank, mp_lid rows);
 
-// For rows that are in rank order. Takes sent_starts.
-mp_route mp_route_from_starts(int64_t *sent_starts);
+// For rows that are in rank order.
+mp_route mp_route_from_starts(MP_TAKES MP_HOST int64_t *sent_starts);
 
 // The way back, for a route whose rows were in rank order. It borrows that route's arrays.
 static inline mp_route mp_route_reversed(const mp_route *route) {
@@ -27,9 +26,9 @@ static inline mp_route mp_route_reversed(const mp_route *route) {
 void mp_route_free(mp_route *route);
 
 void *mp_route_send(const mp_route *route, const void *rows, size_t row_bytes);
-void *mp_route_move(const mp_route *route, void *rows, size_t row_bytes); // Frees `rows`.
+void *mp_route_move(const mp_route *route, MP_TAKES void *rows, size_t row_bytes);
 void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const void *items,
                            size_t item_bytes, mp_ragged *arrived_layout);
 
-// Takes an answer for each row that arrived, and puts it in `rows` at the row that was sent.
+// Sends back an answer for each row that arrived. It lands in `rows`, at the row that was sent.
 void mp_route_answer(const mp_route *route, const void *answers, size_t row_bytes, void *rows);

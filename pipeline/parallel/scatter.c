@@ -1,7 +1,6 @@
 #include "pipeline/parallel/scatter.h"
 
 #include "kernels/array/primitives.h"
-#include "kernels/backend/memory.h"
 #include "kernels/mesh/ids_kernels.h"
 
 mp_scatter mp_scatter_create(const mp_distribution *own, const mp_gid *ids, mp_lid count) {

@@ -12,5 +12,5 @@ typedef struct {
 mp_scatter mp_scatter_create(const mp_distribution *own, const mp_gid *ids, mp_lid count);
 void mp_scatter_free(mp_scatter *scatter);
 
-// For ids that are all different.
+// Writes each row into `own_rows` on the rank that owns its id. No id may occur twice.
 void mp_scatter_rows(const mp_scatter *scatter, const void *rows, size_t row_bytes, void *own_rows);

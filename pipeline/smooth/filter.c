@@ -22,7 +22,7 @@ static int64_t values_of(const mp_filter *f) {
   return 3 * (int64_t)mp_index_map_count(verts_of(f));
 }
 
-// Collective, as the ranks' GPUs may differ and their halos must not.
+// Collective, as the ranks' GPUs may differ but their halos must be equally deep.
 static bool has_patches(const mp_filter *f) {
   if (f->options->method == MP_SINC && !mp_backend()->patches_take_source_term)
     return false;
@@ -34,15 +34,15 @@ static bool has_patches(const mp_filter *f) {
   return false;
 }
 
-// Without patches, deep halos only save exchanges, and a large sweep hides its own.
+// Without patches, deep halos only save exchanges, which a large sweep overlaps with work anyway.
 static bool deep_halos_pay(const mp_filter *f) {
   const mp_gid hides_an_exchange = 500000;
   return has_patches(f) || mp_backend()->ranks_share_gpus ||
          verts_of(f)->own.total / mp_ranks() < hides_an_exchange;
 }
 
-// Rings and patches cost some sweeps to make, and in a volume too little lies far enough from a
-// patch's edge.
+// A deep halo and its patches cost as much as several sweeps to build, so short runs get one ring.
+// So do volumes, where a patch's rings would outweigh its core.
 static mp_halo create_halo(const mp_filter *f, bool may_batch) {
   const int64_t passes = f->options->iterations * (f->options->method == MP_TAUBIN ? 2 : 1);
   const bool batches = may_batch && passes >= (mp_backend()->is_host ? 16 : 32) && !f->weights &&
@@ -62,7 +62,7 @@ static void limit_moves(const mp_filter *f, double *points) {
               f->mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52, points);
 }
 
-// In whole batches.
+// Rounded up to a multiple of the halo's rings.
 static int64_t iterations_between_polls(const mp_filter *f, const mp_halo *halo) {
   return (mp_sweeps_between_polls(f->mesh) + halo->rings - 1) / halo->rings * halo->rings;
 }
@@ -78,20 +78,21 @@ static mp_frame frame_of(const mp_mesh *mesh) {
   mp_frame frame = {.scale = 0x1p-1000};
   for (int axis = 0; axis < 3; axis++) {
     const double low = mp_vec_along(box.low, axis), high = mp_vec_along(box.high, axis);
-    frame.middle[axis] = low / 2 + high / 2;
+    frame.center[axis] = low / 2 + high / 2;
     if (high > low)
       frame.scale = fmax(frame.scale, ldexp(1, ilogb(high - low)));
   }
   return frame;
 }
 
+// The state of Laplace's or Taubin's filter.
 typedef struct {
   const mp_filter *filter;
   mp_halo halo;
   mp_sweeper sweeper;
   mp_recurrence recurrence; // Its newer array holds the points.
-  bool is_plain;            // Nothing but a trace comes between the passes.
-  mp_frame frame; // Single-precision passes stay in it if plain, or else enter it one by one.
+  bool is_plain;            // No tolerance, limit or projection comes between the passes.
+  mp_frame frame; // For single precision. Plain runs enter it once, and others for every pass.
   double *before;
 } relaxation;
 
@@ -107,7 +108,7 @@ static void run_framed_pass(relaxation *r, int pass) {
   MP_LAUNCH(mp_leave_frame, values_of(f), r->frame, in_frame.newer, r->recurrence.newer);
 }
 
-// Ever fewer iterations are traced. Returns the first from `done` on, or `end`.
+// The first traced iteration from `done` on, or `end`. The gaps between them grow with `done`.
 static int64_t next_traced(const mp_filter *f, int64_t done, int64_t end) {
   const int64_t step = (int64_t)1 << MP_MAX(mp_bits_below(done) - 3, 0);
   return mp_monitor_traces(f->monitor) ? MP_MIN((done + step - 1) / step * step, end) : end;
@@ -127,7 +128,7 @@ static bool run_iteration(relaxation *r, int64_t done) {
       mp_sweeper_run(&r->sweeper, &r->recurrence, pass, pass + 1);
     limit_moves(f, r->recurrence.newer);
   }
-  if (f->projector) { // At once, as a curved boundary would shrink far from its own tracks.
+  if (f->projector) { // Every iteration, or a curved boundary would shrink far from its faces.
     mp_boundary_projector_apply(f->projector, NULL, r->recurrence.newer);
     mp_index_map_bcast(verts_of(f), r->recurrence.newer, sizeof(mp_vec));
   }
@@ -167,14 +168,12 @@ static mp_filtered relax(const mp_filter *f) {
       isnan(f->options->tolerance) && isnan(f->options->max_move) && !f->projector;
   const bool stays_framed = is_single(f) && only_sweeps;
   const mp_sweep_weights weights[2] = {{1, f->options->lambda, 0}, {1, f->options->mu, 0}};
+  const int passes = f->options->method == MP_TAUBIN ? 2 : 1;
   relaxation r = {f, .is_plain = only_sweeps};
   r.halo = create_halo(f, r.is_plain);
-  r.recurrence = (mp_recurrence){fetch_points(f, mp_index_map_count(&r.halo.verts)),
-                                 mp_sweeper_alloc(&r.halo),
-                                 .vert_weights = f->weights,
-                                 .weights = weights,
-                                 .weight_count = f->options->method == MP_TAUBIN ? 2 : 1,
-                                 .is_single = is_single(f)};
+  double *newer = fetch_points(f, mp_index_map_count(&r.halo.verts));
+  double *older = mp_sweeper_alloc(&r.halo);
+  r.recurrence = (mp_recurrence){newer, older, NULL, f->weights, weights, passes, is_single(f)};
   if (!isnan(f->options->tolerance) || mp_monitor_traces(f->monitor))
     r.before = mp_sweeper_alloc(&r.halo);
   if (is_single(f))
@@ -199,7 +198,7 @@ static mp_filtered relax(const mp_filter *f) {
 
 // The filter's displacement (sinc.h) is summed by Clenshaw's recurrence, with d = A(x) - x:
 // b[k] = q[k] d + 2 M b[k + 1] - b[k + 2], where 2 M b = 2 b + (A(b) - b). The last step has M
-// alone. These are its passes, in the order that they are made.
+// alone. Returns the weights of its passes, in the order that they run.
 static mp_sweep_weights *sinc_weights(int passes, double pass_band) {
   MP_HOST_SCRATCH double *q = mp_sinc_displacement_coefficients(passes, pass_band);
   mp_sweep_weights *weights = MP_HOST_NEW(mp_sweep_weights, passes);
@@ -214,19 +213,15 @@ static double *sinc_displacements(const mp_filter *f, double scale, mp_halo_size
   MP_HOST_SCRATCH mp_sweep_weights *weights = sinc_weights(passes, f->options->pass_band);
   mp_halo halo = create_halo(f, true);
   MP_SCRATCH double *d = mp_sweeper_alloc(&halo);
-  mp_recurrence b = {mp_sweeper_alloc(&halo),
-                     fetch_points(f, mp_index_map_count(&halo.verts)),
-                     d,
-                     f->weights,
-                     weights,
-                     passes,
-                     is_single(f)};
+  double *newer = mp_sweeper_alloc(&halo);
+  double *older = fetch_points(f, mp_index_map_count(&halo.verts));
+  mp_recurrence b = {newer, older, d, f->weights, weights, passes, is_single(f)};
   mp_halo_enter(&halo, b.older);
   mp_sweeper sweeper = mp_sweeper_create(&halo, &b);
 
   // The first pass finds d, and needs no sweep for b, as the two before it are zero.
-  mp_recurrence first = {b.older, d,    NULL, f->weights, &(mp_sweep_weights){0, 1 / scale, 0},
-                         1,       false};
+  const mp_sweep_weights only_step = {0, 1 / scale, 0};
+  mp_recurrence first = {b.older, d, NULL, f->weights, &only_step, 1, false};
   mp_sweeper_run(&sweeper, &first, 0, 1);
   const int64_t values = 3 * (int64_t)mp_index_map_count(&halo.verts);
   MP_LAUNCH(mp_scale_values, values, d, weights[0].source_term, b.newer);

@@ -10,9 +10,9 @@ static bool may_grow(const mp_index_map *verts) {
   return mp_comm_sum(verts->ghosts > verts->own.count / 2 + negligible) == 0 && !mp_failed();
 }
 
-// The ids of each ghost's neighbours, from its owner. `named` numbers the graph's own ghosts.
+// The ids of each ghost's neighbours, from its owner. `graph_verts` is the graph's own map.
 static mp_gid *fetch_neighbours(const mp_index_map *verts, const mp_graph *graph,
-                                const mp_index_map *named, mp_ragged *layout) {
+                                const mp_index_map *graph_verts, mp_ragged *layout) {
   const mp_route back = mp_route_reversed(&verts->to_owners);
   MP_SCRATCH int32_t *degrees = MP_NEW(int32_t, back.sent);
   MP_LAUNCH(mp_copy_graph_rows, back.sent, .graph = *graph, .verts = verts->request_to_vert,
@@ -21,13 +21,13 @@ static mp_gid *fetch_neighbours(const mp_index_map *verts, const mp_graph *graph
   MP_SCRATCH mp_lid *neighbours = MP_NEW(mp_lid, asked.items);
   MP_LAUNCH(mp_copy_graph_rows, back.sent, .graph = *graph, .verts = verts->request_to_vert,
             .offsets = asked.offsets, .neighbours = neighbours);
-  MP_SCRATCH mp_gid *ids = mp_index_map_to_global(named, neighbours, asked.items);
+  MP_SCRATCH mp_gid *ids = mp_index_map_to_global(graph_verts, neighbours, asked.items);
   mp_gid *arrived = mp_route_send_ragged(&back, &asked, ids, sizeof *ids, layout);
   mp_ragged_free(&asked);
   return arrived;
 }
 
-// `places` has the vertex of each of the ghosts' rows, and then their neighbours.
+// Adds the ghosts' rows to the graph. `places` has each row's vertex, then all their neighbours.
 static mp_graph extend(const mp_halo *halo, const mp_graph *graph, const mp_ragged *ghost_rows,
                        const mp_lid *places) {
   if (mp_failed())
@@ -81,11 +81,11 @@ void mp_halo_free(mp_halo *halo) {
 
 mp_halo_size mp_halo_measure(const mp_halo *halo) {
   const int64_t *starts = halo->verts.to_owners.sent_starts;
-  uint64_t most[2] = {(uint64_t)halo->verts.ghosts, 0};
+  uint64_t maxima[2] = {(uint64_t)halo->verts.ghosts, 0};
   for (int rank = 0; starts && rank < mp_ranks(); rank++)
-    most[1] += starts[rank + 1] > starts[rank];
-  mp_comm_reduce_each(MP_OP_MAX, most, MP_COUNT_OF(most));
-  return (mp_halo_size){halo->rings, (int64_t)most[0], (int64_t)most[1]};
+    maxima[1] += starts[rank + 1] > starts[rank];
+  mp_comm_reduce_each(MP_OP_MAX, maxima, MP_COUNT_OF(maxima));
+  return (mp_halo_size){halo->rings, (int64_t)maxima[0], (int64_t)maxima[1]};
 }
 
 void mp_halo_enter(const mp_halo *halo, double *rows) {

@@ -20,7 +20,7 @@ typedef struct {
   MP_HOST int64_t *colour_starts;
 } free_vertices;
 
-// Jones-Plassmann colouring: vertices of one colour share no cell, so they can move at once.
+// Jones-Plassmann colouring: vertices of one colour share no corner, so can move at once.
 static void sort_by_colour(free_vertices *m, const mp_partition *partition, int32_t *colours) {
   const mp_lid owned = partition->verts.own.count;
   do
@@ -45,10 +45,10 @@ static int32_t *find_constraints(const mp_optimize_options *options, mp_mesh *me
       mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
   m->constraints = MP_NEW(mp_constraint, owned);
   int32_t *use_counts = MP_NEW(int32_t, owned);
-  const uint64_t in_layers = MP_LAUNCH(
-      mp_find_constraints, owned, .quality_context = guard->quality_context, .stars = *stars,
-      .boundary_faces = boundary_faces, .points = guard->start, .weights = m->weights,
-      .states = states, .constraints = m->constraints, .use_counts = use_counts);
+  const uint64_t in_layers =
+      MP_LAUNCH(mp_find_constraints, owned, .context = guard->quality_context, .stars = *stars,
+                .boundary_faces = boundary_faces, .points = guard->start, .weights = m->weights,
+                .states = states, .constraints = m->constraints, .use_counts = use_counts);
   result->layer_points = mp_comm_sum((int64_t)in_layers);
   mp_boundary_free(&boundary);
   return use_counts;
@@ -88,8 +88,8 @@ static int32_t *flag_poorest(const mp_guard *guard, double least, const double *
   return flags;
 }
 
-// Low powers untangle and even the mesh out. The second half raises the worst corners and lets
-// none fall, and the last quarter polishes the poorest cells.
+// The first half of the sweeps uses low powers p, to untangle and even out the mesh. The second
+// half raises each vertex's worst corner, and the last quarter polishes only the poorest cells.
 static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices *m,
                   const mp_guard *guard, double *points) {
   const mp_mesh *mesh = guard->mesh;

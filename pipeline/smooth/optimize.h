@@ -5,7 +5,7 @@
 
 #include "pipeline/smooth/smooth.h"
 
-// As the keys of the stage.
+// The keys of the `optimize` stage.
 typedef struct {
   int64_t sweeps;
   int boundary; // MP_BOUNDARY_FIXED or MP_BOUNDARY_SLIDE.

@@ -43,7 +43,7 @@ static mp_smooth_result move_points(const mp_filter *filter, const mp_guard *gua
   return result;
 }
 
-// For the boundaries that the partition's own graph does not know.
+// For sliding, regions and feature angles, which the partition's cached graph does not cover.
 static mp_smooth_result move_points_within_boundary(mp_filter filter, const mp_guard *guard,
                                                     mp_mesh *mesh) {
   const mp_smooth_options *options = filter.options;

@@ -8,7 +8,7 @@ enum { MP_LAPLACE, MP_TAUBIN, MP_SINC };
 enum { MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE, MP_BOUNDARY_FREE };
 enum { MP_DOUBLE, MP_SINGLE };
 
-// As the keys of the stage. NaN and NULL switch an option off.
+// The keys of the `smooth` stage. NaN and NULL switch an option off.
 typedef struct {
   int method, boundary, precision;
   int64_t iterations;
@@ -28,7 +28,7 @@ typedef struct {
 // Collective, as the method and the guard depend on whether the mesh fills space.
 mp_smooth_options mp_smooth_defaults(const mp_mesh *mesh);
 
-// Refuses options that suit no mesh.
+// Refuses options that are wrong whatever the mesh.
 void mp_smooth_check(const mp_smooth_options *options);
 
 // Collective.

@@ -3,14 +3,14 @@
 
 #include "pipeline/mesh/monitor.h"
 
-// As the keys of the stage.
+// The keys of the `smooth_field` stage.
 typedef struct {
   const char *field, *as;
   int64_t iterations;
   double lambda;
 } mp_smooth_field_options;
 
-// Returns the place of the field to smooth, and describes the result; or refuses, and returns -1.
+// Returns the index of the field to smooth, and describes the result; or refuses, and returns -1.
 int mp_smooth_field_find(const mp_smooth_field_options *options, const mp_schema *schema,
                          mp_field *result);
 

@@ -48,19 +48,20 @@ void mp_sweeper_free(mp_sweeper *sweeper) {
   *sweeper = (mp_sweeper){0};
 }
 
-// Refreshes the ghosts of `newer`, and of `older` too if `arrays` is 2. Meanwhile it makes the
-// `interior` part of a pass, if there is one.
-static void exchange(const mp_sweeper *sweeper, const mp_recurrence *recurrence, int arrays,
+// Refreshes the ghosts of `newer`; and of `older`, if a source term reads it and a deep halo let it
+// go stale. While the messages travel, it sweeps the `interior` slices, if given.
+static void exchange(const mp_sweeper *sweeper, const mp_recurrence *recurrence,
                      const mp_sweep_args *interior) {
   const mp_index_map *verts = &sweeper->halo->verts;
   const mp_route *route = &verts->to_owners;
   const mp_lid interior_slices = interior ? sweeper->own_slices - sweeper->sent_slices : 0;
   const int64_t sent_values = 3 * route->arrived, ghost_values = 3 * (int64_t)verts->ghosts;
+  const int arrays = recurrence->source_term && sweeper->halo->rings > 1 ? 2 : 1;
   double *const rows[2] = {recurrence->newer, recurrence->older};
   for (int at = 0; at < arrays; at++)
     mp_gather_into(sweeper->send_buffer + at * sent_values, rows[at], row_bytes,
                    verts->request_to_vert, (mp_lid)route->arrived);
-  if (!mp_backend()->is_host) { // The mark also shows that the last ghosts have left the inbox.
+  if (!mp_backend()->is_host) { // The event also shows that the receive buffer is free again.
     mp_backend()->record_event(MP_EVENT_HALO);
     mp_sweep_run(interior_slices, interior);
     mp_backend()->wait_for_event(MP_EVENT_HALO);
@@ -78,7 +79,7 @@ static void exchange(const mp_sweeper *sweeper, const mp_recurrence *recurrence,
             (size_t)verts->ghosts * row_bytes);
 }
 
-// Describes a pass, and swaps the series' arrays as if it were made.
+// Describes a pass, and swaps the recurrence's arrays as if it had run.
 static mp_sweep_args take_pass(const mp_sweeper *sweeper, mp_recurrence *recurrence, int64_t pass) {
   const mp_sweep_args args = {sweeper->halo->graph,
                               .from = recurrence->newer,
@@ -89,11 +90,6 @@ static mp_sweep_args take_pass(const mp_sweeper *sweeper, mp_recurrence *recurre
                               .is_single = recurrence->is_single};
   MP_SWAP(recurrence->newer, recurrence->older);
   return args;
-}
-
-// A pass with a drive also reads what the last but one wrote, whose outer rings go stale.
-static int stale_arrays(const mp_sweeper *sweeper, const mp_recurrence *recurrence) {
-  return recurrence->source_term && sweeper->halo->rings > 1 ? 2 : 1;
 }
 
 static void sweep_one_by_one(const mp_sweeper *sweeper, mp_recurrence *recurrence, int64_t first,
@@ -110,7 +106,7 @@ static void sweep_one_by_one(const mp_sweeper *sweeper, mp_recurrence *recurrenc
   last.slices = sweeper->slice_order;
   mp_sweep_run(sweeper->sent_slices, &last);
   last.slices += sweeper->sent_slices;
-  exchange(sweeper, recurrence, stale_arrays(sweeper, recurrence), &last);
+  exchange(sweeper, recurrence, &last);
 }
 
 static void sweep_patches(mp_sweeper *sweeper, mp_recurrence *recurrence, int64_t first,
@@ -130,7 +126,7 @@ static void sweep_patches(mp_sweeper *sweeper, mp_recurrence *recurrence, int64_
   batch.to = recurrence->newer;
   mp_patches_sweep(&sweeper->patches, &batch);
   if (mp_ranks() > 1)
-    exchange(sweeper, recurrence, stale_arrays(sweeper, recurrence), NULL);
+    exchange(sweeper, recurrence, NULL);
 }
 
 void mp_sweeper_run(mp_sweeper *sweeper, mp_recurrence *recurrence, int64_t first, int64_t end) {
