@@ -34,7 +34,7 @@ __device__ int64_t tile_row(int place) {
 __device__ void scan_tile_sums(int64_t *sums, unsigned tiles, int64_t *total) {
   using block_scan = cub::BlockScan<int64_t, MP_BLOCK, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ block_scan::TempStorage storage;
-  int64_t stage_arrays = 0;
+  int64_t carried = 0;
   for (unsigned batch = 0; batch < tiles; batch += TILE_ROWS) {
     const unsigned first = batch + threadIdx.x * ROWS_PER_THREAD;
     int64_t own[ROWS_PER_THREAD], batch_sum;
@@ -43,12 +43,12 @@ __device__ void scan_tile_sums(int64_t *sums, unsigned tiles, int64_t *total) {
     block_scan(storage).ExclusiveSum(own, own, batch_sum);
     for (unsigned k = 0; k < ROWS_PER_THREAD; k++)
       if (first + k < tiles)
-        sums[first + k] = stage_arrays + own[k];
-    stage_arrays += batch_sum;
+        sums[first + k] = carried + own[k];
+    carried += batch_sum;
     __syncthreads();
   }
   if (threadIdx.x == 0)
-    *total = stage_arrays;
+    *total = carried;
 }
 
 __device__ unsigned finished_blocks; // Wraps to 0 as the last block finishes.
@@ -125,8 +125,7 @@ __global__ void __launch_bounds__(MP_BLOCK) link_tiles_kernel(tiled_rows t, uint
 }
 
 // Links the removed rows whose kept row is in another tile. A thread reads four bytes of far_rows.
-__global__ void __launch_bounds__(MP_BLOCK)
-    link_far_survivors_kernel(tiled_rows t, unsigned words) {
+__global__ void __launch_bounds__(MP_BLOCK) link_far_kept_kernel(tiled_rows t, unsigned words) {
   const unsigned word = blockIdx.x * MP_BLOCK + threadIdx.x;
   uint32_t far = word < words ? reinterpret_cast<const uint32_t *>(t.far_rows)[word] : 0;
   for (; far != 0; far &= far - 1) {
@@ -148,8 +147,8 @@ void link_tiles(tiled_rows t, mp_lid room, mp_row_map *map) {
                  static_cast<uint32_t>(room));
   const unsigned far_words = tiles * (MP_BLOCK / 4);
   if (t.links.row_to_kept)
-    mp_cuda_launch("linking rows", link_far_survivors_kernel, mp_cuda_blocks(far_words), MP_BLOCK,
-                   t, far_words);
+    mp_cuda_launch("linking rows", link_far_kept_kernel, mp_cuda_blocks(far_words), MP_BLOCK, t,
+                   far_words);
 }
 
 constexpr int QUADS_PER_THREAD = 2;

@@ -7,7 +7,7 @@
 
 namespace {
 
-constexpr int RINGS = MP_CUDA_RINGS, THREADS = 512, LEAST_CORE = 16, SLOT_BITS = 12;
+constexpr int RINGS = MP_CUDA_RINGS, THREADS = 512, MIN_CORE = 16, SLOT_BITS = 12;
 constexpr int SLOTS = 1 << SLOT_BITS;
 
 struct tally {
@@ -15,7 +15,7 @@ struct tally {
 };
 
 // The patch that one block is building. A hash table gives the places of the rings' vertices.
-template <typename Patch> struct pending {
+template <typename Patch> struct builder {
   static constexpr int MAX_IN_RINGS = MP_MIN(Patch::ROOM, SLOTS - 2 * THREADS);
   mp_lid first, keys[SLOTS], ring_verts[MAX_IN_RINGS];
   uint16_t places[SLOTS], ring_slots[MAX_IN_RINGS];
@@ -67,7 +67,7 @@ __device__ void each_neighbour(const mp_graph &graph, mp_lid vert, Visit visit) 
 
 // Returns false if the rings do not fit.
 template <typename Patch>
-__device__ bool grow(pending<Patch> &d, const mp_graph &graph, mp_lid first, int core) {
+__device__ bool grow(builder<Patch> &d, const mp_graph &graph, mp_lid first, int core) {
   const int thread = static_cast<int>(threadIdx.x);
   __syncthreads();
   for (int slot = thread; slot < SLOTS; slot += THREADS)
@@ -96,7 +96,7 @@ __device__ bool grow(pending<Patch> &d, const mp_graph &graph, mp_lid first, int
 }
 
 // Sorts each ring along the Hilbert curve, so that a warp's loads lie together.
-template <typename Patch> __device__ void place_rings(pending<Patch> &d) {
+template <typename Patch> __device__ void place_rings(builder<Patch> &d) {
   const int core = d.ends[0];
   for (int at = core + static_cast<int>(threadIdx.x), ring = 0; at < d.ends[RINGS]; at += THREADS) {
     while (at >= d.ends[ring + 1])
@@ -110,7 +110,7 @@ template <typename Patch> __device__ void place_rings(pending<Patch> &d) {
 }
 
 template <typename Patch>
-__device__ mp_patch_row make_row(pending<Patch> &d, const mp_graph &graph, mp_lid vert,
+__device__ mp_patch_row make_row(builder<Patch> &d, const mp_graph &graph, mp_lid vert,
                                  Patch &out) {
   constexpr int WIDTH = mp_patch_row::WIDTH;
   int degree = 0;
@@ -132,7 +132,7 @@ __device__ mp_patch_row make_row(pending<Patch> &d, const mp_graph &graph, mp_li
 }
 
 template <typename Patch>
-__device__ void write_patch(pending<Patch> &d, const mp_graph &graph, Patch &out) {
+__device__ void write_patch(builder<Patch> &d, const mp_graph &graph, Patch &out) {
   const int thread = static_cast<int>(threadIdx.x);
   out.first = d.first;
   if (thread <= RINGS)
@@ -150,12 +150,12 @@ __device__ void write_patch(pending<Patch> &d, const mp_graph &graph, Patch &out
 template <typename Patch>
 __global__ void __launch_bounds__(THREADS)
     make_patches(mp_graph graph, mp_lid verts, Patch *patches, int most, tally *made) {
-  __shared__ pending<Patch> d;
+  __shared__ builder<Patch> d;
   mp_lid first = static_cast<mp_lid>(blockIdx.x) * Patch::CORE;
   const mp_lid end = first + min(Patch::CORE, verts - first);
   for (int core = Patch::CORE; first < end;) {
     const bool fits = grow(d, graph, first, min(core, end - first));
-    if (!fits && core > LEAST_CORE) {
+    if (!fits && core > MIN_CORE) {
       core /= 2;
       continue;
     }

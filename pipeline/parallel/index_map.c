@@ -5,6 +5,8 @@
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/parallel/comm.h"
 
+#include <assert.h>
+
 static void drop_ghosts(mp_index_map *map) {
   MP_FREE(map->ghost_ids);
   MP_FREE(map->request_to_vert);
@@ -96,6 +98,7 @@ int64_t *mp_index_map_highest(const mp_index_map *map) {
 }
 
 void mp_index_map_reduce(const mp_index_map *map, int64_t *rows, int width, mp_op op) {
+  assert(op != MP_OP_MAX);
   if (mp_ranks() == 1 || mp_failed())
     return;
   MP_SCRATCH int64_t *arrived = mp_route_send(

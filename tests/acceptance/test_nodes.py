@@ -44,7 +44,7 @@ def test_each_page_has_one_writer(settings, monkeypatch):
         rank, address, size, path = line.split(" ", 3)
         for number in range(int(address) // page, (int(address) + int(size) - 1) // page + 1):
             writers[path, number].add(rank)
-    # A draft's name that came twice would show as a page with two writers too.
+    # A temporary name that came twice would show as a page with two writers too.
     assert set(map(frozenset, writers.values())) == {frozenset(rank) for rank in "01234"}
 
 

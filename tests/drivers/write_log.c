@@ -1,5 +1,5 @@
-// Preloaded into meshpipe, this appends a line to the file $WRITE_LOG for each write to a draft:
-// the rank, the address, the number of bytes and the draft's path.
+// Preloaded into meshpipe, this appends a line to the file $WRITE_LOG for each write to a temporary
+// file: the rank, the address, the number of bytes and the file's path.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
