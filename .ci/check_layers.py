@@ -5,15 +5,20 @@ import sys
 from pathlib import Path
 
 
+def expand(pattern: str) -> list[str]:
+    return [f"{path}/" for path in Path().glob(pattern) if path.is_dir()]
+
+
 def read_table() -> dict[str, set[str]]:
     """For each folder, all the folders that it may include."""
     allowed: dict[str, set[str]] = {}
     for line in Path(__file__).with_name("layers").read_text().splitlines():
         if words := line.partition("#")[0].split():
-            folder, *below = words
+            below = [name for word in words[1:] for name in expand(word)]
             if unknown := set(below) - allowed.keys():
-                sys.exit(f"{folder} names {unknown}, which must stand above it")
-            allowed[folder] = {folder}.union(*(allowed[name] for name in below))
+                sys.exit(f"{words[0]} names {unknown}, which must stand above it")
+            for folder in expand(words[0]):
+                allowed[folder] = {folder}.union(*(allowed[name] for name in below))
     return allowed
 
 

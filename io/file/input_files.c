@@ -59,11 +59,14 @@ void mp_input_files_protect(mp_input_files *files, const char *path) {
     find_or_add(files, path, &status);
 }
 
-// Returns a duplicate, as another thread may close the cached descriptor. -1 on failure.
-static int duplicate_descriptor(mp_input_files *files, const mp_input_file *file) {
-  for (int at = 0; at < MP_MAX_OPEN_FILES; at++)
-    if (files->open[at].file == file)
-      return dup(files->open[at].descriptor);
+// Opens the file unless it is open, and counts one more reader. `*slot` gets its place among the
+// open files, or -1 if the one that it would replace is being read. Returns -1 on failure.
+static int begin_reading(mp_input_files *files, const mp_input_file *file, int *slot) {
+  for (*slot = 0; *slot < MP_MAX_OPEN_FILES; ++*slot)
+    if (files->open[*slot].file == file) {
+      files->open[*slot].readers++;
+      return files->open[*slot].descriptor;
+    }
   const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
     return -1;
@@ -72,20 +75,23 @@ static int duplicate_descriptor(mp_input_files *files, const mp_input_file *file
     close(descriptor);
     return -1;
   }
-  const int slot = files->next_to_close;
-  files->next_to_close = (slot + 1) % MP_MAX_OPEN_FILES;
-  if (files->open[slot].file)
-    close(files->open[slot].descriptor);
-  files->open[slot].file = file;
-  files->open[slot].descriptor = descriptor;
-  return dup(descriptor);
+  const int oldest = files->next_to_close;
+  files->next_to_close = (oldest + 1) % MP_MAX_OPEN_FILES;
+  *slot = files->open[oldest].readers > 0 ? -1 : oldest;
+  if (*slot < 0)
+    return descriptor;
+  if (files->open[oldest].file)
+    close(files->open[oldest].descriptor);
+  files->open[oldest].file = file;
+  files->open[oldest].readers = 1;
+  return files->open[oldest].descriptor = descriptor;
 }
 
 bool mp_input_files_read(mp_input_files *files, const mp_input_file *file, int64_t address,
                          size_t bytes, void *out) {
-  int descriptor;
+  int descriptor, slot;
 #pragma omp critical(input_files)
-  descriptor = duplicate_descriptor(files, file);
+  descriptor = begin_reading(files, file, &slot);
   if (descriptor < 0)
     return refuse_unreadable(file->path);
   for (size_t done = 0; done < bytes && !mp_failed();) {
@@ -99,7 +105,12 @@ bool mp_input_files_read(mp_input_files *files, const mp_input_file *file, int64
     else if (errno != EINTR)
       refuse_unreadable(file->path);
   }
-  close(descriptor);
+  if (slot < 0) {
+    close(descriptor);
+  } else {
+#pragma omp critical(input_files)
+    files->open[slot].readers--;
+  }
   return !mp_failed();
 }
 

@@ -29,7 +29,7 @@ typedef struct {
   void *by_path;      // A tsearch tree.
   struct {
     const mp_input_file *file;
-    int descriptor;
+    int descriptor, readers;
   } open[MP_MAX_OPEN_FILES];
   int next_to_close;
 } mp_input_files;

@@ -122,7 +122,7 @@ static void describe(mp_source *source) {
   if (!mp_input_files_add(&source->pool.files, path))
     return;
   const bool is_hdf5 = mp_h5_recognise(path);
-  MP_H5_SCRATCH hid_t file = is_hdf5 ? mp_h5_open(path) : H5I_INVALID_HID;
+  MP_H5_SCRATCH const hid_t file = is_hdf5 ? mp_h5_open(path) : H5I_INVALID_HID;
   const mp_mesh_format *format = mp_failed() ? NULL : find_format(source->options, file);
   if (format && (is_hdf5 || !format->is_hdf5)) {
     source->format = format->name;
@@ -131,7 +131,8 @@ static void describe(mp_source *source) {
     if (!mp_refuse_foreign_hdf5(path, file))
       mp_plain_refuse_with_hints(path, file);
   } else if (!mp_refuse_foreign_file(path)) {
-    file = mp_h5_open(path); // It fails, and says what is wrong with the file.
+    MP_H5_SCRATCH const hid_t none =
+        mp_h5_open(path); // It fails, and says what is wrong with the file.
   }
 }
 

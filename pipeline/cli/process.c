@@ -54,6 +54,7 @@ static void note_stop_signal(int signal_number) {
   is_asked_to_stop = true;
 }
 
+// NOLINTBEGIN(bugprone-signal-handler): both use only atomics, rename and unlink.
 static void clean_up_and_end(int signal_number) {
   if (mp_atomic_files_defer_signal(signal_number))
     return;
@@ -61,6 +62,7 @@ static void clean_up_and_end(int signal_number) {
   signal(signal_number, SIG_DFL);
   raise(signal_number);
 }
+// NOLINTEND(bugprone-signal-handler)
 
 static void handle_ending_signals(void) {
   static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR2, SIGXCPU, SIGPIPE};
