@@ -74,7 +74,8 @@ void mp_free(const void *array) {
   int at = arrays()->live_count - 1;
   while (at >= 0 && arrays()->live[at].memory != array)
     at--;
-  assert(at >= 0);
+  if (at < 0) // It is no array of the current context.
+    abort();
   mp_backend()->release(arrays()->live[at].memory, arrays()->live[at].bytes);
   arrays()->live_bytes -= arrays()->live[at].bytes;
   arrays()->live[at] = arrays()->live[--arrays()->live_count];

@@ -1,5 +1,6 @@
 // All the state that outlives a function: the failure, the log, the back end, its memory and the
 // communicator. One context is current at a time, so that no launch needs it as an argument.
+// An array, and so a mesh, can be used and freed only while the context that made it is current.
 #pragma once
 
 #include "kernels/base/base.h"

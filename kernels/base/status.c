@@ -53,6 +53,7 @@ bool mp_refuse(const char *option, const char *format, ...) {
 void mp_forget_failure(void) {
   mp_current->failure.status = MP_OK;
   mp_current->failure.is_agreed = mp_current->failure.blames_options = false;
+  mp_current->failure.option[0] = '\0';
 }
 
 char *mp_take_refusal(void) {

@@ -18,6 +18,18 @@ bool mp_fail(mp_status status, const char *format, ...) MP_PRINTF(2);
 // NULL. A job then adds the place in its file.
 bool mp_refuse(const char *option, const char *format, ...) MP_PRINTF(2);
 
+// Refuses the member `name` of `options` unless it lies in [low, high]. NaN does not.
+#define MP_CHECK_RANGE(options, name, low, high)                                                   \
+  (void)(((double)(options)->name >= (low) && (double)(options)->name <= (high)) ||                \
+         mp_refuse(#name, "%s must be from %g to %g", #name, (double)(low), (double)(high)))
+
+// The same for a real that NaN switches off.
+#define MP_CHECK_RANGE_OR_OFF(options, name, low, high)                                            \
+  (__builtin_isnan((options)->name) ? (void)0 : MP_CHECK_RANGE(options, name, low, high))
+
+// The lower bound of an option that must be above 0.
+#define MP_ABOVE_ZERO 0x1p-1074
+
 static inline bool mp_failed(void) {
   return mp_current->failure.status != MP_OK;
 }

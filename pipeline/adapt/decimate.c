@@ -11,6 +11,12 @@
 #include <inttypes.h>
 
 void mp_decimate_check(const mp_decimate_options *options) {
+  MP_CHECK_RANGE_OR_OFF(options, keep, MP_ABOVE_ZERO, 1);
+  MP_CHECK_RANGE_OR_OFF(options, max_error, 0, INFINITY);
+  MP_CHECK_RANGE_OR_OFF(options, min_edge, 0, INFINITY);
+  MP_CHECK_RANGE(options, min_angle, 0, 60);
+  MP_CHECK_RANGE_OR_OFF(options, feature_angle, 0, 180);
+  MP_CHECK_RANGE(options, boundary, MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE);
   if (isnan(options->keep) && options->cells < 0 && isnan(options->max_error) &&
       isnan(options->min_edge))
     mp_refuse(NULL, "decimate needs keep, cells, max_error or min_edge");
@@ -39,7 +45,7 @@ static mp_ring_mesh open_ring_mesh(const mp_decimate_options *options, mp_mesh *
   MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
   MP_SCRATCH double *weights = mp_mesh_weights(mesh, options->weight);
   return mp_ring_mesh_create(mesh, &(mp_one_ring_options){regions, weights, options->feature_angle,
-                                                          options->boundary == MP_DECIMATE_FIXED});
+                                                          options->boundary == MP_BOUNDARY_FIXED});
 }
 
 static const char *why_stopped(const mp_decimate_options *options, const mp_ring_mesh *ring_mesh,

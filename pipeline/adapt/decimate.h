@@ -1,22 +1,21 @@
 // Decimation of a surface by edge collapses, ordered by Garland and Heckbert's quadric error.
 #pragma once
 
+#include "pipeline/geometry/boundary.h"
 #include "pipeline/mesh/monitor.h"
 
 #include <math.h>
-
-enum { MP_DECIMATE_SLIDE, MP_DECIMATE_FIXED };
 
 // The keys of the stage `decimate`. NaN, -1 and NULL switch an option off.
 typedef struct {
   double keep, max_error, min_edge, min_angle, feature_angle;
   int64_t cells;
-  int boundary;
+  int boundary; // MP_BOUNDARY_FIXED or MP_BOUNDARY_SLIDE.
   const char *regions, *weight;
 } mp_decimate_options;
 
 #define MP_DECIMATE_DEFAULTS                                                                       \
-  ((mp_decimate_options){NAN, NAN, NAN, 5, NAN, -1, MP_DECIMATE_SLIDE, NULL, NULL})
+  ((mp_decimate_options){NAN, NAN, NAN, 5, NAN, -1, MP_BOUNDARY_SLIDE, NULL, NULL})
 
 typedef struct {
   mp_gid triangulated_cells;

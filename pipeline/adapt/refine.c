@@ -12,6 +12,8 @@ static bool is_uniform(const mp_refine_options *options) {
 }
 
 void mp_refine_check(const mp_refine_options *options) {
+  MP_CHECK_RANGE(options, levels, -1, 64);
+  MP_CHECK_RANGE_OR_OFF(options, max_edge, MP_ABOVE_ZERO, INFINITY);
   if (options->levels < 0 && is_uniform(options))
     mp_refuse(NULL, "refine needs levels, max_edge or size");
 }
@@ -19,7 +21,7 @@ void mp_refine_check(const mp_refine_options *options) {
 // For the own vertices and the ghosts.
 static double *read_sizes(const mp_refine_options *options, const mp_mesh *mesh) {
   MP_SCRATCH double *own = mp_mesh_reals(mesh, "size", options->size,
-                                         (mp_value_rule){0x1p-1074, INFINITY, true, "above 0"});
+                                         (mp_value_rule){MP_ABOVE_ZERO, INFINITY, true, "above 0"});
   return own ? mp_index_map_with_ghosts(&mesh->verts, own, sizeof *own) : NULL;
 }
 
@@ -36,10 +38,11 @@ static void refuse_if_too_large(const mp_mesh *mesh, double cells) {
 // A lower bound on the number of cells after refinement.
 static double estimate_cells(const mp_refine_options *options, const mp_mesh *mesh,
                              const double *points, const double *sizes, int64_t rounds) {
-  const uint64_t own_cells = MP_LAUNCH(
-      mp_estimate_children, mesh->own_cells.count, mesh->cells, points, sizes,
-      fmin(options->max_edge, INFINITY),
-      options->levels < 0 ? INFINITY : (double)(options->levels - rounds), is_uniform(options));
+  const uint64_t own_cells =
+      MP_LAUNCH(mp_estimate_children, mesh->own_cells.count, .cells = mesh->cells, .points = points,
+                .sizes = sizes, .max_edge = fmin(options->max_edge, INFINITY),
+                .levels = options->levels < 0 ? INFINITY : (double)(options->levels - rounds),
+                .is_uniform = is_uniform(options));
   return 0x1p10 * (double)mp_comm_reduce(MP_OP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
 }
 

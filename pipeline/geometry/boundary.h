@@ -5,6 +5,9 @@
 #include "pipeline/geometry/closest_point.h"
 #include "pipeline/mesh/mesh.h"
 
+// What an operation lets a boundary's vertices do.
+enum { MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE, MP_BOUNDARY_FREE };
+
 // A surface's own cells; or a volume's outer faces, faces between regions, and tagged facets and
 // lines, each once. `mesh_cells` uses the mesh's vertices, and everything else the partition's.
 typedef struct {

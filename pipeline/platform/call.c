@@ -1,6 +1,7 @@
 #include "pipeline/platform/call.h"
 
 #include "io/hdf5/h5.h"
+#include "kernels/select_backend.h"
 #include "pipeline/parallel/comm.h"
 
 #include <locale.h>
@@ -17,6 +18,8 @@ void mp_call_begin(mp_context *context) {
   mp_current = context;
   mp_forget_failure();
   mp_context_reset_part(MP_PART_WARNINGS);
+  if (!mp_backend()->name)
+    mp_backend_use_cpu(false);
   locale_t plain = mp_require_memory(newlocale(LC_ALL_MASK, "C", NULL));
   *before_call() = (program_settings){uselocale(plain), mp_h5_catch_errors()};
 }

@@ -6,6 +6,7 @@
 
 // Makes the context current, and forgets the last call's failure and warnings. For the length of
 // the call, numbers are read and written in the C locale, and HDF5 prints no errors.
+// A context that has no back end yet gets the CPU.
 void mp_call_begin(mp_context *context);
 
 // Collective. All ranks get the same status, and have its message in their context's `failure`.

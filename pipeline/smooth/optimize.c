@@ -122,6 +122,8 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
 mp_optimize_result mp_mesh_optimize(mp_mesh *mesh, const mp_optimize_options *options,
                                     const mp_monitor *monitor) {
   mp_optimize_result result = {0};
+  MP_CHECK_RANGE(options, sweeps, 0, 1e6);
+  MP_CHECK_RANGE(options, boundary, MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE);
   mp_mesh_require_linear(mesh, "optimize");
   if (!mp_mesh_fills_space(mesh))
     mp_refuse(NULL, "optimize takes volumes and planar meshes; for a curved "

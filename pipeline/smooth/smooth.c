@@ -12,6 +12,15 @@
 enum { MAX_SINC_PASSES = 10000 }; // Finding the filter takes up to 500 rounds over all of them.
 
 void mp_smooth_check(const mp_smooth_options *options) {
+  MP_CHECK_RANGE(options, boundary, MP_BOUNDARY_FIXED, MP_BOUNDARY_FREE);
+  MP_CHECK_RANGE(options, precision, MP_DOUBLE, MP_SINGLE);
+  MP_CHECK_RANGE(options, iterations, 0, 1e9);
+  MP_CHECK_RANGE(options, lambda, 0, 1);
+  MP_CHECK_RANGE(options, mu, -2, 0);
+  MP_CHECK_RANGE(options, pass_band, MP_ABOVE_ZERO, 2);
+  MP_CHECK_RANGE_OR_OFF(options, tolerance, 0, INFINITY);
+  MP_CHECK_RANGE_OR_OFF(options, feature_angle, 0, 180);
+  MP_CHECK_RANGE_OR_OFF(options, max_move, 0, 1e150);
   if (options->method == MP_SINC && options->iterations > MAX_SINC_PASSES)
     mp_refuse("iterations", "must be at most %d for sinc", MAX_SINC_PASSES);
   if (options->boundary == MP_BOUNDARY_FREE && (options->regions || !isnan(options->feature_angle)))
@@ -70,6 +79,7 @@ static mp_smooth_result move_points_within_boundary(mp_filter filter, const mp_g
 mp_smooth_result mp_mesh_smooth(mp_mesh *mesh, const mp_smooth_options *options,
                                 const mp_monitor *monitor) {
   mp_mesh_require_linear(mesh, "smooth");
+  MP_CHECK_RANGE(options, method, MP_LAPLACE, MP_SINC);
   mp_smooth_check(options);
   MP_SCRATCH double *own_weights = mp_mesh_weights(mesh, options->weight);
   if (!mp_agree())

@@ -1,11 +1,11 @@
 // Smoothing of vertex positions: Laplace's filter, Taubin's lambda-mu pairs, or his windowed sinc.
 #pragma once
 
+#include "pipeline/geometry/boundary.h"
 #include "pipeline/mesh/monitor.h"
 #include "pipeline/smooth/halo.h"
 
 enum { MP_LAPLACE, MP_TAUBIN, MP_SINC };
-enum { MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE, MP_BOUNDARY_FREE };
 enum { MP_DOUBLE, MP_SINGLE };
 
 // The keys of the `smooth` stage. NaN and NULL switch an option off.

@@ -8,6 +8,13 @@
 #include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 
+void mp_smooth_field_check(const mp_smooth_field_options *options) {
+  MP_CHECK_RANGE(options, iterations, 0, 1e9);
+  MP_CHECK_RANGE(options, lambda, 0, 1);
+  if (options->as && (strpbrk(options->as, "/") || strcmp(options->as, ".") == 0))
+    mp_refuse("as", "HDF5 cannot store a field named \".\", or with a slash; choose another name");
+}
+
 int mp_smooth_field_find(const mp_smooth_field_options *options, const mp_schema *schema,
                          mp_field *result) {
   const int at =
@@ -49,6 +56,7 @@ static void average(const mp_smooth_field_options *options, const mp_monitor *mo
 const char *mp_mesh_smooth_field(mp_mesh *mesh, const mp_smooth_field_options *options,
                                  const mp_monitor *monitor) {
   mp_progress_part("set-up", NULL);
+  mp_smooth_field_check(options);
   mp_mesh_require_linear(mesh, "smooth_field");
   mp_field result;
   const int at = mp_smooth_field_find(options, &mesh->schema, &result);

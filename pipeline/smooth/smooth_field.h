@@ -10,6 +10,11 @@ typedef struct {
   double lambda;
 } mp_smooth_field_options;
 
+#define MP_SMOOTH_FIELD_DEFAULTS ((mp_smooth_field_options){.iterations = 20, .lambda = 0.5})
+
+// Refuses options that are invalid whatever the mesh.
+void mp_smooth_field_check(const mp_smooth_field_options *options);
+
 // Returns the index of the field to smooth, and describes the result; or refuses, and returns -1.
 int mp_smooth_field_find(const mp_smooth_field_options *options, const mp_schema *schema,
                          mp_field *result);

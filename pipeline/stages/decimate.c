@@ -32,7 +32,10 @@ static void check(const mp_stage *stage) {
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
-  const mp_decimate_result result = mp_mesh_decimate(mesh, stage->options, stage->monitor);
+  mp_decimate_options options = *(const mp_decimate_options *)stage->options;
+  const bool slides = strcmp(boundary_names[options.boundary], "slide") == 0;
+  options.boundary = slides ? MP_BOUNDARY_SLIDE : MP_BOUNDARY_FIXED;
+  const mp_decimate_result result = mp_mesh_decimate(mesh, &options, stage->monitor);
   if (result.triangulated_cells > 0)
     mp_json_set_count(metrics, "triangulated_cells", result.triangulated_cells);
   mp_json_set_count(metrics, "passes", result.passes);

@@ -15,11 +15,7 @@ static const mp_key keys[] = {
 };
 
 static void check(const mp_stage *stage) {
-  const mp_smooth_field_options *options = stage->options;
-  if (options->as && (strpbrk(options->as, "/") || strcmp(options->as, ".") == 0))
-    mp_setting_refuse(
-        mp_setting_find(stage->setting, "as"),
-        "HDF5 cannot store a field named \".\", or with a slash; choose another name");
+  mp_smooth_field_check(stage->options);
 }
 
 static void check_fields(const mp_stage *stage, mp_schema *schema) {

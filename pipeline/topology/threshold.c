@@ -4,8 +4,6 @@
 #include "kernels/topology/threshold_kernels.h"
 #include "pipeline/mesh/fields.h"
 
-#include <math.h>
-
 static mp_range range_for(const mp_threshold_options *options, mp_number_type type) {
   mp_range range = {.bytes = (int)mp_number_bytes(type),
                     .is_real = mp_number_is_real(type),

@@ -77,6 +77,7 @@ static double measure_moves(const mp_mesh *mesh, const mp_gid *kept_ids) {
 }
 
 mp_weld_result mp_mesh_weld(mp_mesh *mesh, const mp_weld_options *options) {
+  MP_CHECK_RANGE(options, tolerance, 0, 1e150);
   mp_weld_result result = {.merged_points = mp_mesh_merge_coincident_verts(mesh)};
   if (options->tolerance > 0 && mesh->verts.own.total > 0) {
     MP_SCRATCH mp_gid *kept_ids = find_clusters(mesh, options->tolerance);

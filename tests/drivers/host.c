@@ -64,7 +64,9 @@ static void compose_surface(void) {
   decimate.keep = 0.5;
   REQUIRE(strcmp(mp_mesh_decimate(&mesh, &decimate, NULL).stopped_by, "keep") == 0);
   REQUIRE(mp_mesh_add_distance(&mesh, &original).max > 0);
-  mp_mesh_smooth_field(&mesh, &(mp_smooth_field_options){"distance", NULL, 20, 0.5}, NULL);
+  mp_smooth_field_options blur = MP_SMOOTH_FIELD_DEFAULTS;
+  blur.field = "distance";
+  mp_mesh_smooth_field(&mesh, &blur, NULL);
   REQUIRE(mp_mesh_project(&mesh, &original).largest_move > 0);
   mp_mesh_orient(&mesh);
   REQUIRE(mp_mesh_add_normals(&mesh) == 0);
@@ -83,9 +85,10 @@ static void compose_volume(void) {
   refine.max_edge = 0.13;
   REQUIRE(mp_mesh_refine(&mesh, &refine, NULL) > 0);
   mp_mesh_add_quality(&mesh);
-  REQUIRE(
-      mp_mesh_threshold(&mesh, &(mp_threshold_options){"scaled_jacobian", 0.3, NAN}).removed_cells >
-      0);
+  mp_threshold_options good = MP_THRESHOLD_DEFAULTS;
+  good.field = "scaled_jacobian";
+  good.min = 0.3;
+  REQUIRE(mp_mesh_threshold(&mesh, &good).removed_cells > 0);
   REQUIRE(mp_mesh_extract_surface(&mesh).unused_points > 0);
   mp_mesh_clean(&mesh);
   save_and_free(&mesh);
@@ -112,7 +115,32 @@ static void stop_last_rank(void *polls, const mp_mesh *mesh, const mp_restart_st
     mp_fail(MP_STOPPED, "the monitor has seen enough");
 }
 
+// No key table stands before a call from C.
+static void give_options_out_of_range(void) {
+  static const char *const names[] = {"iterations", "max_edge", "keep", "tolerance", "lambda"};
+  for (int at = 0; at < MP_COUNT_OF(names); at++) {
+    mp_mesh mesh = generate(MP_TORUS, false);
+    mp_smooth_options smooth = mp_smooth_defaults(&mesh);
+    mp_decimate_options decimate = MP_DECIMATE_DEFAULTS;
+    smooth.iterations = -1;
+    decimate.keep = -1;
+    if (at == 0)
+      mp_mesh_smooth(&mesh, &smooth, NULL);
+    else if (at == 1)
+      mp_mesh_refine(&mesh, &(mp_refine_options){-1, -1, NULL}, NULL);
+    else if (at == 2)
+      mp_mesh_decimate(&mesh, &decimate, NULL);
+    else if (at == 3)
+      mp_mesh_weld(&mesh, &(mp_weld_options){NAN});
+    else
+      mp_mesh_smooth_field(&mesh, &(mp_smooth_field_options){"f", NULL, 1, 7}, NULL);
+    mp_mesh_free(&mesh);
+    require_failure(MP_BAD_INPUT, names[at]);
+  }
+}
+
 static void recover(void) {
+  give_options_out_of_range();
   mp_mesh mesh = generate(MP_TETS, false);
   mp_decimate_options decimate = MP_DECIMATE_DEFAULTS;
   decimate.keep = 0.5;
