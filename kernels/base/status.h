@@ -20,7 +20,8 @@ bool mp_refuse(const char *option, const char *format, ...) MP_PRINTF(2);
 
 // Refuses the member `name` of `options` unless it lies in [low, high]. NaN does not.
 #define MP_CHECK_RANGE(options, name, low, high)                                                   \
-  (void)(((double)(options)->name >= (low) && (double)(options)->name <= (high)) ||                \
+  (void)(((double)(options)->name >= (double)(low) &&                                              \
+          (double)(options)->name <= (double)(high)) ||                                            \
          mp_refuse(#name, "%s must be from %g to %g", #name, (double)(low), (double)(high)))
 
 // The same for a real that NaN switches off.
