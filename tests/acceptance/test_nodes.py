@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 import xdmf_text as xdmf
+from hosts import give_own_folder, run_on_hosts
 from meshes import generated
 from slurm import require_namespace
 from tools import meshpipe, run_job
 
-HOSTS = Path(__file__).parents[1] / "drivers/several-hosts"
 JOB = "stage = [{op = 'smooth'}]\ninput.path = 'in.hdf'\noutput.path = 'out.hdf'\n"
 
 
@@ -48,44 +48,23 @@ def test_each_page_has_one_writer(settings, monkeypatch):
     assert set(map(frozenset, writers.values())) == {frozenset(rank) for rank in "01234"}
 
 
-@pytest.fixture(scope="module")
-def hosts(tmp_path_factory):
-    """A function that gives a verb and its arguments to three pretend hosts."""
+def run_across(*settings, exit_code=0):
     require_namespace("--net", "--mount", "--uts")
-    folder = tmp_path_factory.mktemp("hosts") / "state"
-
-    def ask(verb, *arguments):
-        command = [HOSTS, verb, folder, *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-
-    assert ask("start", 3).returncode == 0
-    yield ask
-    ask("stop")
-
-
-def run_across(hosts, *settings, exit_code=0):
     options = [f"--set={setting}" for setting in settings]
-    result = hosts("run", "-q", "-np", 3, shutil.which("meshpipe"), "job.toml", *options)
+    result = run_on_hosts(shutil.which("meshpipe"), "job.toml", *options)
     assert result.returncode == exit_code, result.stderr
     assert not list(Path().rglob(".meshpipe*"))
     return result
 
 
-def give_own_folder(hosts, host, folder, *files):
-    """The host gets copies of these files in place of what the others have in the folder."""
-    Path(folder).mkdir(exist_ok=True)
-    copy = f"cp -p {' '.join(files)} {folder}" if files else "true"
-    assert hosts("on", host, "sh", "-c", f"mount -t tmpfs none {folder} && {copy}").returncode == 0
-
-
-def test_three_hosts_write_one_ranks_bytes(hosts):
+def test_three_hosts_write_one_ranks_bytes():
     generated("torus", 20000, "--shuffle").store()
     Path("job.toml").write_text(JOB)
     meshpipe("job.toml", "--set=output.path=alone.hdf")
-    give_own_folder(hosts, "host2", "scratch", "in.hdf")
+    give_own_folder("host2", "scratch", "in.hdf")
     shutil.copy("in.hdf", "scratch")
     for settings in ([], ["run.io=collective"], ["input.path=scratch/in.hdf"]):
-        run_across(hosts, *settings)
+        run_across(*settings)
         assert Path("out.hdf").read_bytes() == Path("alone.hdf").read_bytes()
         Path("out.hdf").unlink()
 
@@ -94,11 +73,11 @@ def test_three_hosts_write_one_ranks_bytes(hosts):
     "setting", ["output.path=own/out.hdf", "output.path=own/out.xdmf", "stage.1.path=own/w.hdf"]
 )
 @pytest.mark.parametrize("io", ["independent", "collective"])
-def test_a_host_that_cannot_see_the_outputs_folder(hosts, setting, io):
+def test_a_host_that_cannot_see_the_outputs_folder(setting, io):
     generated("torus", 200).store()
     Path("job.toml").write_text(JOB.replace("'smooth'", "'write', path = 'w.hdf'"))
-    give_own_folder(hosts, "host3", "own")
-    result = run_across(hosts, setting, f"run.io={io}", exit_code=2)
+    give_own_folder("host3", "own")
+    result = run_across(setting, f"run.io={io}", exit_code=2)
     assert "rank 2 cannot see that folder" in result.stderr
     assert "read " not in result.stdout
 
@@ -123,11 +102,11 @@ def write_mixed(folder, shift, cells):
     ],
     ids=["values", "cells", "missing"],
 )
-def test_a_host_that_sees_other_files(hosts, setting, shift, cells, files, words):
+def test_a_host_that_sees_other_files(setting, shift, cells, files, words):
     generated("torus", 200).store()
     Path("job.toml").write_text(JOB.replace("smooth", "distance"))
     write_mixed("own", 0, 9)
     write_mixed("other", shift, cells)
-    give_own_folder(hosts, "host2", "own", *(f"other/{name}" for name in files))
-    assert words in run_across(hosts, setting, exit_code=2).stderr
+    give_own_folder("host2", "own", *(f"other/{name}" for name in files))
+    assert words in run_across(setting, exit_code=2).stderr
     assert not Path("out.hdf").exists()
