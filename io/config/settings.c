@@ -2,7 +2,6 @@
 
 #include "kernels/base/host.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -40,10 +39,7 @@ mp_setting *mp_setting_find(const mp_setting *table, const char *key) {
 
 bool mp_setting_refuse(const mp_setting *setting, const char *format, ...) {
   char message[MP_MESSAGE_BYTES];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
-  va_end(arguments);
+  MP_FORMAT_INTO(message, format);
   if (!setting->name || setting->origin[0] == '-') // An option shows the name already.
     return mp_fail(MP_BAD_INPUT, "%s: %s", setting->origin, message);
   return mp_fail(MP_BAD_INPUT, "%s: %s: %s", setting->origin, setting->name, message);

@@ -131,8 +131,8 @@ static void describe(mp_source *source) {
     if (!mp_refuse_foreign_hdf5(path, file))
       mp_plain_refuse_with_hints(path, file);
   } else if (!mp_refuse_foreign_file(path)) {
-    MP_H5_SCRATCH const hid_t none =
-        mp_h5_open(path); // It fails, and says what is wrong with the file.
+    // This fails, and says what is wrong with the file.
+    MP_H5_SCRATCH const hid_t none = mp_h5_open(path);
   }
 }
 

@@ -1,4 +1,4 @@
-// The back end that holds this process's arrays and runs its kernels, chosen at run time.
+// The back end that holds a context's arrays and runs its kernels, chosen at run time.
 //
 // Work is queued in order. Only mp_backend_wait, an event, or a read to the host waits for it.
 #pragma once

@@ -21,19 +21,10 @@ static void free_warnings(void *state) {
 
 MP_DEFINE_PART(warning_list, warnings, MP_PART_WARNINGS, free_warnings)
 
-// Formats the calling function's variable arguments into an array of characters.
-#define FORMAT_INTO(text, format)                                                                  \
-  do {                                                                                             \
-    va_list arguments;                                                                             \
-    va_start(arguments, format);                                                                   \
-    vsnprintf(text, sizeof(text), format, arguments);                                              \
-    va_end(arguments);                                                                             \
-  } while (false)
-
 bool mp_fail(mp_status status, const char *format, ...) {
 #pragma omp critical(failure)
   if (!mp_failed()) {
-    FORMAT_INTO(mp_current->failure.message, format);
+    MP_FORMAT_INTO(mp_current->failure.message, format);
     mp_current->failure.status = status;
   }
   return false;
@@ -43,7 +34,7 @@ bool mp_refuse(const char *option, const char *format, ...) {
   if (mp_failed())
     return false;
   mp_failure *failure = &mp_current->failure;
-  FORMAT_INTO(failure->message, format);
+  MP_FORMAT_INTO(failure->message, format);
   snprintf(failure->option, sizeof failure->option, "%s", option ? option : "");
   failure->blames_options = true;
   failure->status = MP_BAD_INPUT;
@@ -88,7 +79,7 @@ void mp_warn(const char *format, ...) {
   if (mp_failed())
     return;
   char text[MP_MESSAGE_BYTES];
-  FORMAT_INTO(text, format);
+  MP_FORMAT_INTO(text, format);
   warning_list *given = warnings();
   for (int at = 0; at < given->count; at++)
     if (strcmp(given->texts[at], text) == 0)

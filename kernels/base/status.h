@@ -7,9 +7,21 @@
 
 #include "kernels/base/context.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 MP_BEGIN_C
 
 #define MP_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+// Formats the calling function's variable arguments into an array of characters.
+#define MP_FORMAT_INTO(text, format)                                                               \
+  do {                                                                                             \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    vsnprintf(text, sizeof(text), format, arguments);                                              \
+    va_end(arguments);                                                                             \
+  } while (false)
 
 // Records the failure unless there is one already. Returns false, for `return mp_fail(...)`.
 bool mp_fail(mp_status status, const char *format, ...) MP_PRINTF(2);

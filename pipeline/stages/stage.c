@@ -4,7 +4,6 @@
 #include "pipeline/mesh/balance.h"
 #include "pipeline/parallel/comm.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -60,10 +59,7 @@ void mp_stage_note_violation(const mp_stage *stage, const char *key, const char 
   if (stage->restart->first_violation)
     return;
   char text[256];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
-  va_end(arguments);
+  MP_FORMAT_INTO(text, format);
   const mp_setting *limit = mp_setting_find(stage->setting, key);
   stage->restart->first_violation = mp_format("%s: %s: %s", limit->origin, limit->name, text);
 }

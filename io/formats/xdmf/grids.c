@@ -128,11 +128,13 @@ static void list_steps(walker *w, const visit *series, step_list *steps) {
   }
 }
 
-static bool has_named_field(const mp_source *source, xmlNode *node) {
+// Whether an Attribute lies below the node: any, or with `naming`, one that its input.fields names.
+static bool has_attribute(xmlNode *node, const mp_source *naming) {
   for (xmlNode *child = xmlFirstElementChild(node); child; child = xmlNextElementSibling(child))
     if (mp_xdmf_is((const char *)child->name, "Attribute")
-            ? mp_source_is_field_named(source, mp_xdmf_attribute(child, "Name", NULL, ""))
-            : has_named_field(source, child))
+            ? !naming ||
+                  mp_source_is_field_named(naming, mp_xdmf_attribute(child, "Name", NULL, ""))
+            : has_attribute(child, naming))
       return true;
   return false;
 }
@@ -157,7 +159,7 @@ static void find_series(walker *w, const visit *v, double outer_time) {
                                          xmlGetLineNo(v->node), v->name ? v->name : "");
   mp_source *source = w->document->source;
   const int series = mp_timeline_add(&source->timeline, name, steps.members.count, steps.times);
-  source->timeline.series[series].is_asked_for = has_named_field(source, v->node);
+  source->timeline.series[series].is_asked_for = has_attribute(v->node, source);
   *MP_APPEND(w->series, w->series_count) = steps.members;
 }
 
@@ -182,13 +184,6 @@ static void list_grids(walker *w, const visit *v, int partition) {
   }
 }
 
-static bool has_attributes(xmlNode *node) {
-  for (xmlNode *child = xmlFirstElementChild(node); child; child = xmlNextElementSibling(child))
-    if (mp_xdmf_is((const char *)child->name, "Attribute") || has_attributes(child))
-      return true;
-  return false;
-}
-
 // Walks as find_series did, and so meets the series in the same order.
 static void list_grids_at_step(walker *w, const visit *v, int partition) {
   offer_name(w, v);
@@ -209,7 +204,7 @@ static void list_grids_at_step(walker *w, const visit *v, int partition) {
     return;
   }
   const int64_t entry = mp_timeline_find_entry(&w->document->source->timeline, series,
-                                               has_attributes(members.nodes[0]));
+                                               has_attribute(members.nodes[0], NULL));
   if (entry < 0)
     return;
   visit member = enter(w, members.nodes[entry], v);
