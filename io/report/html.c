@@ -107,14 +107,15 @@ static void put_timeline(FILE *out, const json_t *sections) {
   }
   fputs(
       "<h2>Timeline and counts</h2><table><tr><th>step<th class='n'>seconds<th><th class='n'>points"
-      "<th class='n'>cells<th><th>measured\n",
+      "<th class='n'>cells<th><th class='n'>MB exchanged<th class='n'>seconds in exchanges"
+      "<th>measured\n",
       out);
   for (size_t at = 0; at < json_array_size(sections); at++) {
     json_t *entry = entry_at(sections, at);
     const double seconds = number_in(entry, "seconds");
     elapsed += seconds;
     if (at == MAX_ROWS)
-      fputs("<tr><td colspan='7'>The JSON report has the steps in between.\n", out);
+      fputs("<tr><td colspan='9'>The JSON report has the steps in between.\n", out);
     if (at >= MAX_ROWS && at + 1 < json_array_size(sections))
       continue;
     put_between(out, "<tr><td>", label_at(sections, at), "");
@@ -123,6 +124,8 @@ static void put_timeline(FILE *out, const json_t *sections) {
     fprintf(out, "<td class='n'>%.0f<td class='n'>%.0f<td>", number_in(entry, "points"),
             number_in(entry, "cells"));
     mp_plot_span(out, 0, number_in(entry, "cells") / max_cells);
+    fprintf(out, "<td class='n'>%.3f<td class='n'>%.3f", 1e-6 * number_in(entry, "exchange_bytes"),
+            number_in(entry, "exchange_seconds"));
     MP_HOST_SCRATCH char *details = mp_report_describe(entry);
     put_between(out, "<td><small>", details, "</small>\n");
   }

@@ -58,7 +58,8 @@ char *mp_report_describe(json_t *entry) {
   json_t *value;
   json_object_foreach(entry, key, value) {
     MP_HOST_SCRATCH char *marked = mp_format(" %s ", key);
-    if (strstr(" op round seconds points cells cells_by_rank ", marked))
+    if (strstr(" op round seconds exchange_bytes exchange_seconds points cells cells_by_rank ",
+               marked))
       continue;
     const bool is_list = json_is_integer(json_array_get(value, 0));
     MP_HOST_SCRATCH char *numbers = is_list ? json_dumps(value, JSON_COMPACT) : NULL;

@@ -268,7 +268,7 @@ MP_REDUCER(mp_count_removed_triangles, MP_OP_SUM, at) {
 typedef struct {
   const mp_proposal *proposals;
   int64_t last_key;
-  mp_vert_ids ids;
+  mp_row_ids ids;
   int64_t *partner_codes; // MP_HIGHEST where there is no collapse.
   int64_t *error_bits;    // Of the kept vertices.
 } mp_encode_partners_args;
@@ -278,8 +278,8 @@ MP_KERNEL(mp_encode_partners, at) {
   const mp_proposal *proposal = &a->proposals[at];
   if (proposal->state < MP_CHOSEN || proposal->key > a->last_key)
     return;
-  a->partner_codes[proposal->ends[0]] = 2 * mp_vert_id(&a->ids, proposal->ends[1]);
-  a->partner_codes[proposal->ends[1]] = 2 * mp_vert_id(&a->ids, proposal->ends[0]) + 1;
+  a->partner_codes[proposal->ends[0]] = 2 * mp_row_id(&a->ids, proposal->ends[1]);
+  a->partner_codes[proposal->ends[1]] = 2 * mp_row_id(&a->ids, proposal->ends[0]) + 1;
   a->error_bits[proposal->ends[1]] = (int64_t)mp_bits_of(proposal->error);
 }
 
@@ -287,7 +287,7 @@ enum { MP_NO_PARTNER = -1 };
 
 typedef struct {
   const int64_t *partner_codes;
-  mp_vert_ids ids;
+  mp_row_ids ids;
   mp_lid ghosts;
   mp_lid *partners;
   int32_t *stays, *absorbs;
@@ -308,6 +308,7 @@ typedef struct {
   mp_collapse_limits limits;
   const mp_lid *collapse_to_kept, *partners;
   const int64_t *error_bits;
+  const mp_gid *origins;
   mp_edge_point *sources;
   mp_gid *removed_to_kept;
 } mp_absorb_removed_args;
@@ -327,8 +328,8 @@ MP_KERNEL(mp_absorb_removed, at) {
   mp_vec_put(rings->points, kept, collapse.point);
   const mp_edge_point source = {kept, removed, collapse.part};
   a->sources[at] = source;
-  a->removed_to_kept[2 * at] = rings->ids[removed];
-  a->removed_to_kept[2 * at + 1] = rings->ids[kept];
+  a->removed_to_kept[2 * at] = a->origins[removed];
+  a->removed_to_kept[2 * at + 1] = a->origins[kept];
 }
 
 typedef struct {

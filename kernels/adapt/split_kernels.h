@@ -9,7 +9,7 @@ typedef struct {
   mp_side_list list;
   const mp_lid *first_sides, *side_to_edge;
   const double *points;
-  mp_vert_ids ids;
+  const mp_gid *ids;
 } mp_edges;
 
 MP_INLINE void mp_ends_of(const mp_edges *edges, int64_t side, mp_lid ends[2]) {
@@ -26,7 +26,7 @@ typedef struct {
 MP_INLINE mp_edge_order mp_edge_order_of(const mp_edges *edges, int64_t side) {
   mp_lid ends[2];
   mp_ends_of(edges, side, ends);
-  const mp_gid one = mp_vert_id(&edges->ids, ends[0]), other = mp_vert_id(&edges->ids, ends[1]);
+  const mp_gid one = edges->ids[ends[0]], other = edges->ids[ends[1]];
   const mp_edge_order rank = {mp_vec_norm2(mp_vec_sub(mp_vec_at(edges->points, ends[0]),
                                                       mp_vec_at(edges->points, ends[1]))),
                               MP_MIN(one, other), MP_MAX(one, other)};
@@ -130,7 +130,7 @@ typedef struct {
 MP_KERNEL(mp_list_midpoints, midpoint) {
   mp_lid ends[2];
   mp_ends_of(&a->edges, a->midpoint_to_side[midpoint], ends);
-  const int first = mp_vert_id(&a->edges.ids, ends[1]) < mp_vert_id(&a->edges.ids, ends[0]);
+  const int first = a->edges.ids[ends[1]] < a->edges.ids[ends[0]];
   const mp_edge_point source = {ends[first], ends[1 - first], 0.5};
   a->sources[midpoint] = source;
   a->first_parents[midpoint] = source.from;
@@ -254,31 +254,29 @@ MP_KERNEL(mp_measure_children, child) {
 typedef struct {
   mp_edges edges;
   const int32_t *is_marked;
-  const mp_gid *edge_to_midpoint;
+  const mp_lid *old_to_new, *edge_to_midpoint;
   const mp_lid *first_children;
   mp_ragged layout;
-  mp_gid *corners;
+  mp_lid *corners;
 } mp_write_children_args;
 
-// Writes the corners of a cell's children, as global ids.
 MP_KERNEL(mp_write_children, cell) {
   const mp_edges *edges = &a->edges;
   const int type = edges->list.cells.types[cell];
   const int corners = mp_ragged_length(&edges->list.cells.layout, cell);
   const mp_lid *verts = mp_cell_verts(&edges->list.cells, cell);
-  mp_gid *out = a->corners + mp_ragged_start(&a->layout, a->first_children[cell]);
+  mp_lid *out = a->corners + mp_ragged_start(&a->layout, a->first_children[cell]);
   if (mp_type_splits(type)) {
     const mp_lid *own_edges = edges->side_to_edge + edges->first_sides[cell];
     const mp_children children = mp_split_simplex(edges, a->is_marked, cell);
     for (int at = 0; at < children.count * corners; at++) {
       const int code = children.corners[at / corners][at % corners];
-      out[at] = code < 4 ? mp_vert_id(&edges->ids, verts[code])
-                         : a->edge_to_midpoint[own_edges[code - 4]];
+      out[at] = code < 4 ? a->old_to_new[verts[code]] : a->edge_to_midpoint[own_edges[code - 4]];
     }
     return;
   }
   for (int corner = 0; corner < corners; corner++) {
-    *out++ = mp_vert_id(&edges->ids, verts[corner]);
+    *out++ = a->old_to_new[verts[corner]];
     if (type != MP_POLYLINE || corner == corners - 1)
       continue;
     const mp_lid edge = edges->side_to_edge[edges->first_sides[cell] + corner];
@@ -318,4 +316,14 @@ MP_REDUCER(mp_estimate_children, MP_OP_SUM, cell) {
   }
   const double most = (double)((uint64_t)1 << (int)fmin(dimension * a->levels, 32.0));
   return (uint64_t)(a->is_uniform ? most : fmax(1.0, fmin(count, most)));
+}
+
+typedef struct {
+  const mp_lid *midpoints_before;
+  mp_lid old_verts;
+  mp_lid *edge_to_midpoint;
+} mp_number_midpoints_args;
+
+MP_KERNEL(mp_number_midpoints, edge) {
+  a->edge_to_midpoint[edge] = a->old_verts + a->midpoints_before[edge];
 }

@@ -34,19 +34,26 @@ MP_KERNEL(mp_pool_values, row) {
 enum { MP_TALLY_BATCH = 16 }; // Rows per thread, so that a huge class needs fewer atomic adds.
 
 typedef struct {
-  const int64_t *values; // NULL counts the rows.
+  const int64_t *values; // NULL stands for ones.
   const mp_lid *row_to_class;
   mp_lid rows;
-  int64_t *sums;
+  mp_op op; // MP_OP_SUM, or MP_OP_MIN of values that are not negative.
+  int64_t *results;
 } mp_tally_rows_args;
 
 MP_KERNEL(mp_tally_rows, batch) {
   const int64_t end = MP_MIN((batch + 1) * MP_TALLY_BATCH, a->rows);
   for (int64_t row = batch * MP_TALLY_BATCH; row < end;) {
     const mp_lid current = a->row_to_class[row];
-    uint64_t sum = 0;
-    for (; row < end && a->row_to_class[row] == current; row++)
-      sum += a->values ? (uint64_t)a->values[row] : 1;
-    mp_atomic_add_wide(&a->sums[current], (int64_t)sum);
+    uint64_t sum = 0, least = MP_NOTHING;
+    for (; row < end && a->row_to_class[row] == current; row++) {
+      const uint64_t value = a->values ? (uint64_t)a->values[row] : 1;
+      sum += value;
+      least = MP_MIN(least, value);
+    }
+    if (a->op == MP_OP_SUM)
+      mp_atomic_add_wide(&a->results[current], (int64_t)sum);
+    else
+      mp_atomic_lower(&a->results[current], (int64_t)least);
   }
 }

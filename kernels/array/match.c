@@ -14,6 +14,12 @@ mp_lid *mp_row_keys_match(const mp_row_keys *keys) {
   return (mp_lid *)slot_then_lowest;
 }
 
+mp_row_map mp_row_map_of_firsts(const mp_lid *row_to_first, mp_lid rows) {
+  MP_SCRATCH int32_t *is_first = MP_NEW(int32_t, rows);
+  MP_LAUNCH(mp_flag_lowest_rows, rows, row_to_first, is_first);
+  return mp_row_map_create(is_first, NULL, rows);
+}
+
 uint64_t *mp_row_keys_bucket(const mp_row_keys *keys, int buckets) {
   uint64_t *row_to_bucket = MP_NEW(uint64_t, keys->layout.rows);
   MP_LAUNCH(mp_bucket_keys, keys->layout.rows, *keys, (uint64_t)buckets, row_to_bucket);

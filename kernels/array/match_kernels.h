@@ -1,4 +1,4 @@
-// Equal keys meet in one slot of a hash table, which keeps the lowest of their rows. Which slot
+// Equal keys meet in one slot of a hash table, which keeps the first of their rows. Which slot
 // a key gets depends on timing; the row that the slot ends with does not.
 #pragma once
 
@@ -45,12 +45,17 @@ typedef struct {
 MP_KERNEL(mp_insert_keys, row) {
   uint32_t slot = (uint32_t)((mp_key_hash(&a->keys, row) >> 32) * a->slots >> 32);
   for (;; slot = slot + 1 < a->slots ? slot + 1 : 0) {
-    const mp_lid holder = mp_atomic_swap_if(&a->slot_to_row[slot], MP_EMPTY_SLOT, (mp_lid)row);
+    mp_lid holder = mp_atomic_swap_if(&a->slot_to_row[slot], MP_EMPTY_SLOT, (mp_lid)row);
     if (holder == MP_EMPTY_SLOT)
       break;
     if (mp_row_keys_equal(&a->keys, row, holder)) {
-      if (row < holder)
+      const mp_gid *ids = a->keys.ids;
+      if (!ids && row < holder)
         mp_atomic_min(&a->slot_to_row[slot], (mp_lid)row);
+      for (mp_lid seen = MP_EMPTY_SLOT; ids && seen != holder && ids[row] < ids[holder];) {
+        seen = holder;
+        holder = mp_atomic_swap_if(&a->slot_to_row[slot], seen, (mp_lid)row);
+      }
       break;
     }
   }
@@ -75,4 +80,13 @@ typedef struct {
 // Uses the hash's low bits. The table uses the high ones, so a bucket's keys still spread over it.
 MP_KERNEL(mp_bucket_keys, row) {
   a->row_to_bucket[row] = (mp_key_hash(&a->keys, row) & UINT32_MAX) * a->buckets >> 32;
+}
+
+typedef struct {
+  const mp_lid *row_to_lowest;
+  int32_t *is_lowest;
+} mp_flag_lowest_rows_args;
+
+MP_KERNEL(mp_flag_lowest_rows, row) {
+  a->is_lowest[row] = a->row_to_lowest[row] == row;
 }

@@ -41,7 +41,7 @@
   } while (false)
 
 typedef int32_t mp_lid; // A row on this rank.
-typedef int64_t mp_gid; // A row of the whole mesh. It settles every order and tie.
+typedef int64_t mp_gid; // A row's id, or its index among all ranks' rows (mesh.h).
 typedef int64_t mp_off; // A place in an array of corners or neighbours.
 
 // SplitMix64: a bijection in which every input bit affects every output bit.

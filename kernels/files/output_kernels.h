@@ -24,7 +24,7 @@ typedef struct {
   const uint8_t *type_to_id;
   int32_t *lengths; // A first pass fills this; a second is given the rest instead.
   const mp_off *starts;
-  mp_vert_ids ids;
+  mp_row_ids ids;
   mp_stored_indices stream;
 } mp_store_mixed_args;
 
@@ -42,7 +42,7 @@ MP_KERNEL(mp_store_mixed, cell) {
   mp_store_index(a->stream, a->starts[cell], id);
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   for (int corner = 0; corner < corners; corner++)
-    mp_store_index(a->stream, a->starts[cell] + head + corner, mp_vert_id(&a->ids, verts[corner]));
+    mp_store_index(a->stream, a->starts[cell] + head + corner, mp_row_id(&a->ids, verts[corner]));
 }
 
 typedef struct {

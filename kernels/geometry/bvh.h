@@ -27,15 +27,17 @@ typedef struct {
   mp_box *boxes;
   int levels;
   mp_lid level_starts[MP_MAX_TREE_LEVELS + 1];
-  mp_box extent;
+
 } mp_bvh;
 
-// The Hilbert key of the centre of each triangle's bounding box.
-uint64_t *mp_triangle_keys(const mp_triangle *triangles, mp_lid count, const mp_box *extent,
-                           int levels);
+// The centre of each triangle's bounding box.
+double *mp_triangle_centres(const mp_triangle *triangles, mp_lid count);
 
-// The triangles must lie within `extent`.
-mp_bvh mp_bvh_create(MP_TAKES mp_triangle *triangles, mp_lid count, const mp_box *extent);
+mp_bvh mp_bvh_create(MP_TAKES mp_triangle *triangles, mp_lid count);
+
+// A tree without triangles, whose level 0 is these boxes in this order.
+mp_bvh mp_bvh_of_boxes(MP_HOST const mp_box *boxes, mp_lid count);
+
 void mp_bvh_free(mp_bvh *bvh);
 
 // Replaces each hit by a closer one, if there is one.

@@ -113,6 +113,13 @@ typedef struct {
   int level;
 } mp_visit;
 
+enum { MP_MAX_VISITS = (MP_BRANCHES - 1) * MP_MAX_TREE_LEVELS + 1 };
+
+MP_INLINE mp_visit mp_root_of(const mp_bvh *bvh) {
+  const mp_visit root = {0, 0, bvh->levels - 1};
+  return root;
+}
+
 // Pushes the branches that may hold something closer, with the nearest on top.
 MP_INLINE int mp_push_branches(const mp_bvh *bvh, mp_visit parent, mp_vec query, double best,
                                mp_visit *stack, int depth) {
@@ -143,9 +150,8 @@ MP_KERNEL(mp_search_tree, at) {
   const mp_bvh *bvh = &a->bvh;
   const mp_vec query = mp_vec_at(a->points, a->order[at]);
   mp_hit best = a->hits[a->order[at]];
-  mp_visit stack[(MP_BRANCHES - 1) * MP_MAX_TREE_LEVELS + 1];
-  const mp_visit root = {0, 0, bvh->levels - 1};
-  stack[0] = root;
+  mp_visit stack[MP_MAX_VISITS];
+  stack[0] = mp_root_of(bvh);
   for (int depth = 1; depth > 0;) {
     const mp_visit visit = stack[--depth];
     if (visit.gap > best.square)

@@ -3,6 +3,7 @@
 
 #include "kernels/geometry/bvh_kernels.h"
 #include "kernels/mesh/cells.h"
+#include <float.h>
 
 typedef struct {
   mp_cells cells; // Triangulated already.
@@ -43,73 +44,80 @@ MP_KERNEL(mp_clear_hits, at) {
   a->hits[at] = nothing;
 }
 
-// What every rank knows of another's tree: the root, then one level's boxes.
-enum { MP_RANK_BOXES = 64 };
-
+// What every rank knows of all ranks' trees: a tree over one level of each. Every rank gives as
+// many boxes, some of them empty, so that a box of `rank_level` bounds just one rank's.
 typedef struct {
-  int64_t count;
-  mp_box root, boxes[MP_RANK_BOXES];
-} mp_rank_boxes;
+  mp_bvh bvh;
+  int rank_level, own_rank;
+} mp_rank_tree;
 
-// The squared distance to the rank's nearest box; infinite if that is more than `limit`.
-MP_INLINE double mp_rank_boxes_gap(const mp_rank_boxes *of_rank, mp_vec query, double limit) {
-  double least = (double)INFINITY;
-  if (of_rank->count == 0 || mp_gap_square(query, &of_rank->root) > limit)
-    return least;
-  for (int box = 0; box < of_rank->count; box++) {
-    const double gap = mp_gap_square(query, &of_rank->boxes[box]);
-    least = gap <= limit && gap < least ? gap : least;
-  }
-  return least;
+// The one rank that a box belongs to, or -1 for a box above the ranks.
+MP_INLINE int mp_rank_of_box(const mp_rank_tree *tree, mp_visit visit) {
+  return visit.level > tree->rank_level ? -1 : visit.box >> 2 * (tree->rank_level - visit.level);
 }
 
 typedef struct {
-  const mp_rank_boxes *rank_boxes;
-  int ranks;
+  mp_rank_tree tree;
   const double *points;
-} mp_queries;
-
-typedef struct {
-  mp_queries queries;
   uint64_t *nearest_ranks;
 } mp_find_nearest_ranks_args;
 
+// The rank with the nearest box. In a tie, the query stays on its own rank if it can.
 MP_KERNEL(mp_find_nearest_ranks, at) {
-  double least = (double)INFINITY;
-  a->nearest_ranks[at] = 0;
-  for (int rank = 0; rank < a->queries.ranks; rank++) {
-    const double gap =
-        mp_rank_boxes_gap(&a->queries.rank_boxes[rank], mp_vec_at(a->queries.points, at), least);
-    if (gap < least) {
-      least = gap;
-      a->nearest_ranks[at] = (uint64_t)rank;
+  const mp_vec query = mp_vec_at(a->points, at);
+  double least = DBL_MAX;
+  int nearest = -1;
+  mp_visit stack[MP_MAX_VISITS];
+  stack[0] = mp_root_of(&a->tree.bvh);
+  for (int depth = 1; depth > 0;) {
+    const mp_visit visit = stack[--depth];
+    const int rank = mp_rank_of_box(&a->tree, visit), own = a->tree.own_rank;
+    if (visit.gap > least || (visit.gap == least && (nearest == own || (rank >= 0 && rank != own))))
+      continue;
+    if (visit.level > 0) {
+      depth = mp_push_branches(&a->tree.bvh, visit, query, least, stack, depth);
+      continue;
     }
+    least = visit.gap;
+    nearest = rank;
   }
+  a->nearest_ranks[at] = (uint64_t)(nearest < 0 ? a->tree.own_rank : nearest);
 }
 
 typedef struct {
-  mp_queries queries;
-  const mp_hit *hits;
-  int own_rank;
-  int32_t *counts; // Either this, or the next two.
-  const mp_lid *first_copies;
+  mp_rank_tree tree;
+  const double *points;
+  const mp_hit *hits;         // NULL for hits at the points themselves.
+  int32_t *counts;            // A first pass fills this;
+  const mp_lid *first_copies; // a second is given these two as well.
   uint64_t *copy_to_rank;
 } mp_find_rival_ranks_args;
 
 // Counts or lists the other ranks that may hold a point at least as close as the query's hit.
-MP_KERNEL(mp_find_rival_ranks, at) {
+MP_REDUCER(mp_find_rival_ranks, MP_OP_SUM, at) {
+  if (a->copy_to_rank && a->counts[at] == 0)
+    return 0;
+  const mp_vec query = mp_vec_at(a->points, at);
+  const double limit = a->hits ? fmin(a->hits[at].square, DBL_MAX) : 0;
   int32_t count = 0;
-  for (int rank = 0; rank < a->queries.ranks; rank++) {
-    if (rank == a->own_rank ||
-        !(mp_rank_boxes_gap(&a->queries.rank_boxes[rank], mp_vec_at(a->queries.points, at),
-                            a->hits[at].square) < (double)INFINITY))
+  mp_visit stack[MP_MAX_VISITS];
+  stack[0] = mp_root_of(&a->tree.bvh);
+  for (int depth = 1, last = a->tree.own_rank; depth > 0;) {
+    const mp_visit visit = stack[--depth];
+    const int rank = mp_rank_of_box(&a->tree, visit);
+    if (rank == a->tree.own_rank || rank == last) // A rank's boxes are visited one after another.
       continue;
+    if (visit.level > 0) {
+      depth = mp_push_branches(&a->tree.bvh, visit, query, limit, stack, depth);
+      continue;
+    }
     if (a->copy_to_rank)
       a->copy_to_rank[a->first_copies[at] + count] = (uint64_t)rank;
     count++;
+    last = rank;
   }
-  if (a->counts)
-    a->counts[at] = count;
+  a->counts[at] = count;
+  return (uint64_t)count;
 }
 
 typedef struct {

@@ -1,6 +1,7 @@
 // Telling cells that are listed mirrored from cells that are inverted.
 #pragma once
 
+#include "kernels/mesh/components_kernels.h"
 #include "kernels/topology/sides_kernels.h"
 
 // Six times the volume. A warped face counts as the mean of its two pairs of triangles.
@@ -42,45 +43,75 @@ MP_REDUCER(mp_sign_cells, MP_OP_OR, cell) {
   return size > 0 ? MP_SEEN_POSITIVE : size < 0 ? MP_SEEN_NEGATIVE : 0;
 }
 
-// Each cell gives two nodes of a graph, its images: 2 * id as it is listed, and 2 * id + 1
+// Each cell gives two nodes of a graph, its images: 2 * cell as it is listed, and 2 * cell + 1
 // mirrored. Images that fit together are linked, so a component is one consistent orientation.
 typedef struct {
   const mp_lid *side_to_cell;
   const uint8_t *senses;
-  mp_gid first_cell;
-  int64_t *nodes;
-} mp_name_side_nodes_args;
+} mp_side_images;
 
-// For each side, the image of its cell in which the side has sense 0.
-MP_KERNEL(mp_name_side_nodes, side) {
-  a->nodes[side] = 2 * (a->first_cell + a->side_to_cell[side]) + a->senses[side];
+// The image of a side's cell in which the side has sense 0.
+MP_INLINE mp_lid mp_image_of_side(const mp_side_images *images, int64_t side) {
+  return 2 * images->side_to_cell[side] + images->senses[side];
 }
 
 typedef struct {
-  const int64_t *nodes, *node_sums, *copies;
-  mp_gid *ends;
+  mp_side_images images;
+  const mp_lid *sides;
+  mp_gid first_image; // Even, as each rank has an even number.
+  mp_gid *indices;
+} mp_name_side_images_args;
+
+// The global indices of both images of each listed side: first that with sense 0.
+MP_KERNEL(mp_name_side_images, at) {
+  a->indices[2 * at] = a->first_image + mp_image_of_side(&a->images, a->sides[at]);
+  a->indices[2 * at + 1] = a->indices[2 * at] ^ 1;
+}
+
+typedef struct {
+  mp_side_images images;
+  mp_lid sides;
+  const mp_lid *side_to_first;
+  const int64_t *copies;
+  const mp_lid *ghost_images; // Two for each first copy that is on another rank.
+  mp_lid *parents;
 } mp_link_images_args;
 
 // Where just two cells share a side, links the images that run round it in opposite senses.
 MP_KERNEL(mp_link_images, side) {
-  const int64_t node = a->nodes[side];
-  a->ends[2 * side] = node;
-  a->ends[2 * side + 1] = a->copies[side] == 2 ? (a->node_sums[side] - node) ^ 1 : node;
+  const mp_lid first = a->side_to_first[side];
+  if (first == side || a->copies[first] != 2)
+    return;
+  for (int sense = 0; sense < 2; sense++)
+    mp_unite(a->parents, mp_image_of_side(&a->images, side) ^ sense ^ 1,
+             first < a->sides ? mp_image_of_side(&a->images, first) ^ sense
+                              : a->ghost_images[2 * (int64_t)(first - a->sides) + sense]);
 }
 
 typedef struct {
-  const mp_gid *node_labels;
-  mp_gid *parts;
+  mp_row_ids cell_ids;
+  mp_gid *image_ids;
+} mp_number_images_args;
+
+MP_KERNEL(mp_number_images, image) {
+  a->image_ids[image] = 2 * mp_row_id(&a->cell_ids, (mp_lid)(image / 2)) + image % 2;
+}
+
+typedef struct {
+  const mp_lid *image_to_label;
+  const mp_gid *first_images; // The least image id of each label.
+  mp_lid *cell_to_part;
   int32_t *relative_signs;
 } mp_read_images_args;
 
-// Finds each cell's part and its sign in it. Counts the cells of one-sided (non-orientable) parts.
+// A part is the component that holds its first cell as listed. Finds each cell's part and its sign
+// in it. Counts the cells of one-sided (non-orientable) parts.
 MP_REDUCER(mp_read_images, MP_OP_SUM, cell) {
-  const mp_gid label = a->node_labels[2 * cell];
-  const bool is_one_sided = label == a->node_labels[2 * cell + 1];
-  a->parts[cell] = label / 2;
-  a->relative_signs[cell] = is_one_sided ? 0 : 1 - 2 * (int32_t)(label % 2);
-  return is_one_sided;
+  const mp_lid *labels = a->image_to_label + 2 * cell;
+  const int is_opposite = (int)(a->first_images[labels[0]] % 2);
+  a->cell_to_part[cell] = labels[is_opposite];
+  a->relative_signs[cell] = labels[0] == labels[1] ? 0 : 1 - 2 * is_opposite;
+  return labels[0] == labels[1];
 }
 
 typedef struct {

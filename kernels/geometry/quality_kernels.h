@@ -52,7 +52,7 @@ MP_REDUCER(mp_count_bin, MP_OP_SUM, cell) {
 typedef struct {
   const double *qualities;
   const int32_t *is_counted;
-  mp_gid first;
+  mp_row_ids ids;
   uint64_t last_quality; // As ordered bits. Only the cells after this one count.
   mp_gid last_id;
 } mp_ranking;
@@ -66,7 +66,7 @@ typedef struct {
 MP_REDUCER(mp_next_worst, MP_OP_MIN, cell) {
   const mp_ranking *ranking = &a->ranking;
   const uint64_t quality = mp_ordered_bits_of(ranking->qualities[cell]);
-  const mp_gid id = ranking->first + cell;
+  const mp_gid id = mp_row_id(&ranking->ids, (mp_lid)cell);
   if (!ranking->is_counted[cell] || quality < ranking->last_quality ||
       (quality == ranking->last_quality && id <= ranking->last_id))
     return MP_NOTHING;

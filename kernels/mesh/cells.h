@@ -15,19 +15,25 @@ mp_cells mp_cells_gather(const mp_cells *cells, const mp_lid *new_to_old, mp_lid
 void mp_cells_free(mp_cells *cells);
 MP_END_C
 
-// A rank's own vertices come first and have consecutive ids. Ghosts, which others own, follow.
+// The ids of a rank's rows: consecutive for the first `owned`, and listed for the rest, which in an
+// index map are the ghosts.
 typedef struct {
   mp_gid first;
   mp_lid owned;
   const mp_gid *ghost_ids;
-} mp_vert_ids;
+} mp_row_ids;
 
-MP_INLINE mp_gid mp_vert_id(const mp_vert_ids *ids, mp_lid vert) {
+MP_INLINE mp_gid mp_row_id(const mp_row_ids *ids, mp_lid vert) {
   return vert < ids->owned ? ids->first + vert : ids->ghost_ids[vert - ids->owned];
 }
 
+static inline mp_row_ids mp_listed_ids(const mp_gid *ids) {
+  const mp_row_ids listed = {0, 0, ids};
+  return listed;
+}
+
 // The local index of a global id, or INT32_MAX if it is neither an own vertex nor a ghost.
-MP_INLINE mp_lid mp_vert_with_id(const mp_vert_ids *ids, mp_lid ghosts, mp_gid id) {
+MP_INLINE mp_lid mp_vert_with_id(const mp_row_ids *ids, mp_lid ghosts, mp_gid id) {
   if (id >= ids->first && id < ids->first + ids->owned)
     return (mp_lid)(id - ids->first);
   const int64_t after = mp_upper_bound(ids->ghost_ids, ghosts, id);

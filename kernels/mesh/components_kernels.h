@@ -48,7 +48,7 @@ MP_KERNEL(mp_find_roots, node) {
 
 typedef struct {
   const mp_lid *node_to_root;
-  mp_vert_ids ids;
+  mp_row_ids ids;
   const mp_gid *own_labels;
   mp_gid *root_labels;
 } mp_lower_root_labels_args;
@@ -56,7 +56,7 @@ typedef struct {
 // Gives each root the lowest label in its tree. A ghost's label is its id.
 MP_KERNEL(mp_lower_root_labels, node) {
   mp_atomic_lower(&a->root_labels[a->node_to_root[node]],
-                  node < a->ids.owned ? a->own_labels[node] : mp_vert_id(&a->ids, (mp_lid)node));
+                  node < a->ids.owned ? a->own_labels[node] : mp_row_id(&a->ids, (mp_lid)node));
 }
 
 typedef struct {
@@ -93,4 +93,18 @@ MP_REDUCER(mp_jump, MP_OP_OR, node) {
   const mp_gid old = a->targets[node];
   a->targets[node] = a->targets_of_all[a->node_to_target[node]];
   return a->targets[node] != old;
+}
+
+typedef struct {
+  const mp_lid *node_to_tree;
+  mp_lid owned;
+  mp_gid first_tree;
+  const mp_gid *at_owners;
+  mp_gid *ends;
+} mp_link_trees_args;
+
+// Pairs the tree that a ghost is in here with the one that it is in at its owner.
+MP_KERNEL(mp_link_trees, ghost) {
+  a->ends[2 * ghost] = a->first_tree + a->node_to_tree[a->owned + ghost];
+  a->ends[2 * ghost + 1] = a->at_owners[ghost];
 }

@@ -3,6 +3,7 @@
 
 #include "kernels/array/typed_values.h"
 #include "kernels/backend/launch.h"
+#include "kernels/mesh/cells.h"
 
 MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
   if (field->is_real)
@@ -13,16 +14,35 @@ MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
 
 typedef struct {
   mp_stored_field field;
-  double least, most;
-  bool allows_nan;
   double *reals;
 } mp_widen_values_args;
 
-// Converts values to doubles. Finds the first that is out of range.
-MP_REDUCER(mp_widen_values, MP_OP_MIN, at) {
-  const double value = a->reals[at] = mp_stored_value(&a->field, at);
+MP_KERNEL(mp_widen_values, at) {
+  a->reals[at] = mp_stored_value(&a->field, at);
+}
+
+typedef struct {
+  const double *reals;
+  double least, most;
+  bool allows_nan;
+  mp_row_ids ids;
+} mp_find_stray_value_args;
+
+// Finds the lowest id whose value is out of range.
+MP_REDUCER(mp_find_stray_value, MP_OP_MIN, row) {
+  const double value = a->reals[row];
   const bool is_allowed = value != value ? a->allows_nan : value >= a->least && value <= a->most;
-  return is_allowed ? MP_NOTHING : (uint64_t)at;
+  return is_allowed ? MP_NOTHING : (uint64_t)mp_row_id(&a->ids, (mp_lid)row);
+}
+
+typedef struct {
+  const double *reals;
+  mp_row_ids ids;
+  mp_gid id;
+} mp_bits_at_id_args;
+
+MP_REDUCER(mp_bits_at_id, MP_OP_OR, row) {
+  return mp_row_id(&a->ids, (mp_lid)row) == a->id ? mp_bits_of(a->reals[row]) : 0;
 }
 
 typedef struct {

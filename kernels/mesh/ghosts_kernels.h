@@ -1,20 +1,31 @@
 // Turning global vertex ids into local indices.
 #pragma once
 
+#include "kernels/array/indices.h"
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
 
 enum { MP_ID_BATCH = 8 }; // Ids per thread. Counting by batch shortens the scan.
 
 typedef struct {
-  const mp_gid *ids;
+  mp_stored_indices ids;
   mp_off count;
   mp_gid first;
   mp_lid owned;
 } mp_id_list;
 
 MP_INLINE bool mp_id_is_remote(const mp_id_list *list, mp_off at) {
-  return (uint64_t)(list->ids[at] - list->first) >= (uint64_t)list->owned;
+  return (uint64_t)(mp_stored_index(list->ids, at) - list->first) >= (uint64_t)list->owned;
+}
+
+typedef struct {
+  mp_id_list list;
+  mp_lid *verts;
+} mp_number_own_ids_args;
+
+// Right for the own ids. The others are overwritten later.
+MP_KERNEL(mp_number_own_ids, at) {
+  a->verts[at] = (mp_lid)(mp_stored_index(a->list.ids, at) - a->list.first);
 }
 
 typedef struct {
@@ -40,7 +51,7 @@ MP_KERNEL(mp_list_remote_ids, batch) {
   mp_lid remote = a->batch_starts[batch];
   for (mp_off at = batch * MP_ID_BATCH; at < MP_MIN((batch + 1) * MP_ID_BATCH, a->list.count); at++)
     if (mp_id_is_remote(&a->list, at)) {
-      a->remote_ids[remote] = (uint64_t)a->list.ids[at];
+      a->remote_ids[remote] = (uint64_t)mp_stored_index(a->list.ids, at);
       a->remote_to_place[remote++] = at;
     }
 }
@@ -69,4 +80,56 @@ MP_KERNEL(mp_number_ghosts, at) {
   if (ghost == a->firsts_before[at])
     a->ghost_ids[ghost] = (mp_gid)a->sorted[at];
   a->verts[a->remote_to_place[a->sorted_to_remote[at]]] = a->owned + ghost;
+}
+
+// Where many ids are remote, a table with an entry for each id from `lowest` on replaces the sort.
+typedef struct {
+  mp_id_list list;
+  mp_gid lowest;
+  int32_t *is_ghost;
+} mp_flag_remote_ids_args;
+
+MP_KERNEL(mp_flag_remote_ids, at) {
+  if (mp_id_is_remote(&a->list, at))
+    mp_atomic_raise(&a->is_ghost[mp_stored_index(a->list.ids, at) - a->lowest]);
+}
+
+typedef struct {
+  mp_id_list list;
+  mp_gid lowest;
+  const mp_lid *ghosts_before;
+  mp_lid *verts;
+} mp_look_up_ghosts_args;
+
+MP_KERNEL(mp_look_up_ghosts, at) {
+  if (mp_id_is_remote(&a->list, at))
+    a->verts[at] = a->list.owned + a->ghosts_before[mp_stored_index(a->list.ids, at) - a->lowest];
+}
+
+typedef struct {
+  const mp_gid *ids, *starts;
+  int ranges;
+  mp_lid *rows;
+} mp_find_rows_at_owners_args;
+
+// Each id's row within the range that holds it.
+MP_KERNEL(mp_find_rows_at_owners, at) {
+  a->rows[at] =
+      (mp_lid)(a->ids[at] - a->starts[mp_upper_bound(a->starts, a->ranges, a->ids[at]) - 1]);
+}
+
+typedef struct {
+  const mp_lid *rows;
+  const int32_t *row_to_group;
+  int groups;
+  const int64_t *rank_starts;
+  int ranks;
+  uint64_t *keys;
+} mp_key_by_group_and_rank_args;
+
+// Rows in no group get the last key.
+MP_KERNEL(mp_key_by_group_and_rank, at) {
+  const int64_t group = MP_MIN(a->row_to_group[a->rows[at]], a->groups);
+  const int64_t rank = group < a->groups ? mp_upper_bound(a->rank_starts, a->ranks, at) - 1 : 0;
+  a->keys[at] = (uint64_t)(group * a->ranks + rank);
 }

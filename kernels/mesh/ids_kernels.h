@@ -1,6 +1,7 @@
 // Converting between local rows and global ids, and flagging rows.
 #pragma once
 
+#include "kernels/array/indices.h"
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
 
@@ -25,28 +26,27 @@ MP_KERNEL(mp_ids_to_rows, at) {
 }
 
 typedef struct {
-  const mp_lid *corner_to_vert;
-  const mp_gid *vert_to_id;
-  mp_gid *corner_to_id;
-} mp_look_up_corners_args;
+  const mp_lid *rows; // NULL for all rows in turn.
+  mp_row_ids ids;
+  mp_stored_indices stored;
+} mp_store_ids_args;
 
-MP_KERNEL(mp_look_up_corners, corner) {
-  a->corner_to_id[corner] = a->vert_to_id[a->corner_to_vert[corner]];
+MP_KERNEL(mp_store_ids, at) {
+  mp_store_index(a->stored, at, mp_row_id(&a->ids, a->rows ? a->rows[at] : (mp_lid)at));
 }
 
 typedef struct {
-  const mp_lid *list;
-  mp_vert_ids ids;
-  mp_gid *global_ids;
-} mp_verts_to_global_args;
+  mp_stored_indices stored;
+  mp_gid *ids;
+} mp_widen_ids_args;
 
-MP_KERNEL(mp_verts_to_global, at) {
-  a->global_ids[at] = mp_vert_id(&a->ids, a->list[at]);
+MP_KERNEL(mp_widen_ids, at) {
+  a->ids[at] = mp_stored_index(a->stored, at);
 }
 
 typedef struct {
   const mp_gid *global_ids;
-  mp_vert_ids ids;
+  mp_row_ids ids;
   mp_lid ghosts;
   mp_lid *list;
 } mp_find_verts_args;
@@ -75,15 +75,6 @@ typedef struct {
 // For each id, the range that holds it, given the ranges' ascending starts.
 MP_KERNEL(mp_find_owners, at) {
   a->owners[at] = (uint64_t)mp_upper_bound(a->starts, a->ranges, a->ids[at]) - 1;
-}
-
-typedef struct {
-  const mp_lid *row_to_lowest;
-  int32_t *is_lowest;
-} mp_flag_lowest_rows_args;
-
-MP_KERNEL(mp_flag_lowest_rows, row) {
-  a->is_lowest[row] = a->row_to_lowest[row] == row;
 }
 
 typedef struct {
@@ -131,4 +122,42 @@ typedef struct {
 // Gives each cell the label of its first vertex.
 MP_KERNEL(mp_label_cells, cell) {
   a->cell_labels[cell] = a->vert_labels[mp_cell_verts(&a->cells, cell)[0]];
+}
+
+typedef struct {
+  const mp_lid *row_to_first;
+  int32_t *is_repeated;
+} mp_flag_repeated_rows_args;
+
+MP_KERNEL(mp_flag_repeated_rows, row) {
+  if (a->row_to_first[row] == row)
+    return;
+  mp_atomic_raise(&a->is_repeated[row]);
+  mp_atomic_raise(&a->is_repeated[a->row_to_first[row]]);
+}
+
+typedef struct {
+  mp_lid rows;
+  mp_lid *row_to_label;
+} mp_follow_firsts_args;
+
+// Each row takes its first's label, which may now be a ghost. No race: firsts do not change.
+MP_KERNEL(mp_follow_firsts, row) {
+  const mp_lid first = a->row_to_label[row];
+  if (first != row && first < a->rows)
+    a->row_to_label[row] = a->row_to_label[first];
+}
+
+typedef struct {
+  const mp_gid *ids, *least_ids;
+  const mp_lid *row_to_label;
+  mp_gid first;
+  mp_gid *indices;
+} mp_name_first_rows_args;
+
+// The row with its class's least id gives the class its global index.
+MP_KERNEL(mp_name_first_rows, row) {
+  const mp_lid label = a->row_to_label[row];
+  if (a->ids[row] == a->least_ids[label])
+    a->indices[label] = a->first + row;
 }

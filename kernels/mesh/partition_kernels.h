@@ -4,94 +4,88 @@
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
 
-// The id breaks ties, so that even coincident vertices are shared out.
 typedef struct {
+  const uint64_t *keys;
+  const int64_t *splitters;
+  int cuts;
+  uint64_t *row_to_part;
+} mp_count_cuts_args;
+
+MP_KERNEL(mp_count_cuts, row) {
+  a->row_to_part[row] = (uint64_t)mp_upper_bound(a->splitters, a->cuts, (int64_t)a->keys[row]);
+}
+
+typedef struct {
+  const uint64_t *keys;
   uint64_t key;
-  mp_gid id;
-} mp_hilbert_place;
+  int32_t *has_key;
+} mp_flag_key_args;
 
-MP_INLINE bool mp_hilbert_place_precedes(mp_hilbert_place a, mp_hilbert_place b) {
-  return a.key != b.key ? a.key < b.key : a.id < b.id;
+MP_KERNEL(mp_flag_key, row) {
+  a->has_key[row] = a->keys[row] == a->key;
 }
 
 typedef struct {
-  const uint64_t *keys;
-  mp_gid first;
-  mp_lid verts;
-  int64_t sample_count;
-  mp_hilbert_place *samples;
-} mp_sample_hilbert_args;
+  const uint64_t *parts;
+  uint64_t first_part;
+  const mp_lid *rows;
+  uint64_t *row_to_part;
+} mp_place_parts_args;
 
-// Samples one vertex of each equal range of rows, at random: a fixed stride can follow a grid line.
-MP_KERNEL(mp_sample_hilbert, sample) {
-  const int64_t begin = a->verts * sample / a->sample_count;
-  const int64_t length = a->verts * (sample + 1) / a->sample_count - begin;
-  const int64_t vert = begin + (int64_t)(mp_hash((uint64_t)(a->first + begin)) % (uint64_t)length);
-  a->samples[sample].key = a->keys[vert];
-  a->samples[sample].id = a->first + vert;
+MP_KERNEL(mp_place_parts, at) {
+  a->row_to_part[a->rows[at]] = a->first_part + a->parts[at];
 }
 
 typedef struct {
-  const uint64_t *keys;
-  mp_gid first;
-  const mp_hilbert_place *splitters; // Where each rank but the first begins.
-  int splitter_count;
-  uint64_t *vert_to_rank;
-} mp_distribute_verts_args;
+  mp_cells cells;
+  const mp_lid *sample_to_cell;
+  mp_lid *sample_to_vert;
+} mp_take_first_corners_args;
 
-MP_KERNEL(mp_distribute_verts, vert) {
-  const mp_hilbert_place place = {a->keys[vert], a->first + vert};
-  int low = 0, high = a->splitter_count;
-  while (low < high) {
-    const int middle = (low + high) / 2;
-    if (mp_hilbert_place_precedes(place, a->splitters[middle]))
-      high = middle;
-    else
-      low = middle + 1;
-  }
-  a->vert_to_rank[vert] = (uint64_t)low;
+MP_KERNEL(mp_take_first_corners, sample) {
+  a->sample_to_vert[sample] = mp_cell_verts(&a->cells, a->sample_to_cell[sample])[0];
 }
 
 typedef struct {
   mp_cells cells;
   const uint64_t *vert_to_rank;
-  int skipped_rank;     // Gets no copies. May be -1.
-  int32_t *copy_counts; // A first pass fills this; a second is given the next two instead.
-  const mp_lid *first_copies;
-  uint64_t *copy_to_rank;
-} mp_distribute_cells_args;
+  uint64_t *cell_to_rank;
+} mp_find_cell_owners_args;
 
-// A cell goes once to each rank that owns one of its vertices. The ranks come in ascending order.
-MP_KERNEL(mp_distribute_cells, cell) {
+// A cell goes to the lowest rank that owns one of its vertices.
+MP_KERNEL(mp_find_cell_owners, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  const int corners = mp_ragged_length(&a->cells.layout, cell);
-  int32_t copies = 0;
-  for (mp_lid last = -1, highest = 0; last < highest;) {
-    mp_lid next = INT32_MAX;
-    for (int corner = 0; corner < corners; corner++) {
-      const mp_lid rank = (mp_lid)a->vert_to_rank[verts[corner]];
-      highest = MP_MAX(highest, rank);
-      next = rank > last ? MP_MIN(next, rank) : next;
-    }
-    last = next;
-    if (a->copy_to_rank && next != a->skipped_rank)
-      a->copy_to_rank[a->first_copies[cell] + copies] = (uint64_t)next;
-    copies += next != a->skipped_rank;
-  }
-  if (a->copy_counts)
-    a->copy_counts[cell] = copies;
+  uint64_t lowest = MP_NOTHING;
+  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+    lowest = MP_MIN(lowest, a->vert_to_rank[verts[corner]]);
+  a->cell_to_rank[cell] = lowest;
 }
 
 typedef struct {
   mp_cells cells;
   mp_lid owned;
-  int32_t *has_ghost;
-} mp_flag_cells_with_ghosts_args;
+  const uint64_t *ghost_to_rank;
+  int32_t *counts;            // A first pass fills this;
+  const mp_lid *first_copies; // a second is given these two as well.
+  uint64_t *copy_to_rank;
+} mp_find_ghost_ranks_args;
 
-MP_KERNEL(mp_flag_cells_with_ghosts, cell) {
+// Counts or lists the ranks that own a cell's ghost vertices, in ascending order.
+MP_KERNEL(mp_find_ghost_ranks, cell) {
+  if (a->copy_to_rank && a->counts[cell] == 0)
+    return;
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  int32_t has_ghost = 0;
-  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
-    has_ghost |= verts[corner] >= a->owned;
-  a->has_ghost[cell] = has_ghost;
+  int32_t count = 0;
+  for (uint64_t from = 0;; count++) {
+    uint64_t next = MP_NOTHING;
+    for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+      if (verts[corner] >= a->owned && a->ghost_to_rank[verts[corner] - a->owned] >= from)
+        next = MP_MIN(next, a->ghost_to_rank[verts[corner] - a->owned]);
+    if (next == MP_NOTHING)
+      break;
+    if (a->copy_to_rank)
+      a->copy_to_rank[a->first_copies[cell] + count] = next;
+    from = next + 1;
+  }
+  a->counts[cell] = count;
 }

@@ -1,6 +1,7 @@
 // Between the mesh in memory and its rows in a file: checks, conversions and the checksum.
 #pragma once
 
+#include "kernels/array/indices.h"
 #include "kernels/array/typed_values.h"
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
@@ -37,18 +38,6 @@ MP_REDUCER(mp_extreme_length, MP_OP_MIN, cell) {
 }
 
 typedef struct {
-  void *values;
-  bool are_wide; // The file stores them in 8 bytes rather than 4.
-} mp_stored_indices;
-
-MP_INLINE void mp_store_index(mp_stored_indices indices, int64_t at, int64_t value) {
-  if (indices.are_wide)
-    ((int64_t *)indices.values)[at] = value;
-  else
-    ((int32_t *)indices.values)[at] = (int32_t)value;
-}
-
-typedef struct {
   mp_ragged layout;
   int64_t first_cell;
   mp_off shift;
@@ -57,16 +46,6 @@ typedef struct {
 
 MP_KERNEL(mp_store_offsets, cell) {
   mp_store_index(a->offsets, cell, a->shift + mp_ragged_start(&a->layout, a->first_cell + cell));
-}
-
-typedef struct {
-  const mp_lid *corner_to_vert;
-  mp_vert_ids ids;
-  mp_stored_indices connectivity;
-} mp_store_corners_args;
-
-MP_KERNEL(mp_store_corners, corner) {
-  mp_store_index(a->connectivity, corner, mp_vert_id(&a->ids, a->corner_to_vert[corner]));
 }
 
 // A checksum is a sum of one term for each value, so any rank can add its own in any order.
@@ -88,7 +67,7 @@ MP_REDUCER(mp_checksum_values, MP_OP_SUM, at) {
 
 typedef struct {
   mp_cells cells;
-  mp_vert_ids ids;
+  mp_row_ids ids;
   mp_gid first;
   uint64_t salt;
 } mp_checksum_cells_args;
@@ -97,6 +76,6 @@ MP_REDUCER(mp_checksum_cells, MP_OP_SUM, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   uint64_t value = mp_hash(a->cells.types[cell]);
   for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
-    value = mp_hash(value + (uint64_t)mp_vert_id(&a->ids, verts[corner]));
+    value = mp_hash(value + (uint64_t)mp_row_id(&a->ids, verts[corner]));
   return mp_checksum_term(a->salt, a->first + cell, value);
 }

@@ -14,6 +14,11 @@ mp_stars mp_stars_create(const mp_cells *cells, mp_lid verts) {
   return stars;
 }
 
+void mp_stars_sort_by_id(const mp_stars *stars, mp_row_ids own_ids, mp_lid own_cells,
+                         const mp_gid *ghost_ids) {
+  MP_LAUNCH(mp_sort_stars_by_id, stars->layout.rows, *stars, own_ids, own_cells, ghost_ids);
+}
+
 void mp_stars_free(mp_stars *stars) {
   mp_ragged_free(&stars->layout);
   MP_FREE(stars->cells);

@@ -45,3 +45,23 @@ MP_KERNEL(mp_sort_stars, vert) {
   mp_sort_rows(a->stars.cells + a->stars.layout.offsets[vert],
                mp_ragged_length(&a->stars.layout, vert), NULL);
 }
+
+typedef struct {
+  mp_stars stars;
+  mp_row_ids own_ids;
+  mp_lid own_cells;
+  const mp_gid *ghost_ids;
+} mp_sort_stars_by_id_args;
+
+MP_INLINE int64_t mp_star_cell_id(mp_lid cell, const mp_sort_stars_by_id_args *a) {
+  return cell < a->own_cells ? mp_row_id(&a->own_ids, cell) : a->ghost_ids[cell - a->own_cells];
+}
+
+MP_DEFINE_SMALL_SORT(mp_sort_star_cells, mp_lid, const mp_sort_stars_by_id_args *, mp_star_cell_id)
+
+MP_KERNEL(mp_sort_stars_by_id, vert) {
+  mp_lid *cells = a->stars.cells + a->stars.layout.offsets[vert];
+  const int count = mp_ragged_length(&a->stars.layout, vert);
+  if (count > 0 && cells[count - 1] >= a->own_cells)
+    mp_sort_star_cells(cells, count, a);
+}

@@ -11,6 +11,7 @@ typedef struct {
   bool are_faces;
   mp_type_set types;    // Of the cells whose sides count.
   const int64_t *marks; // If given, only sides whose vertices all have a nonzero mark.
+  bool wants_senses;
 } mp_side_choice;
 
 MP_TABLE uint8_t mp_tet_edges[6][2] = {{0, 1}, {1, 2}, {2, 0}, {0, 3}, {1, 3}, {2, 3}};
@@ -55,20 +56,22 @@ MP_INLINE int mp_side_verts(const mp_cells *cells, int64_t cell, bool are_faces,
   return count;
 }
 
-// Sorts the ids. Returns the side's orientation, which is opposite in two consistent neighbours.
-MP_INLINE bool mp_sort_side(mp_gid ids[4], int count) {
+// A side's orientation, from its ids in cyclic order. It is opposite in two consistent neighbours.
+MP_INLINE bool mp_side_sense(const mp_gid ids[4], int count) {
   int lowest = 0;
   for (int at = 1; at < count; at++)
     lowest = ids[at] < ids[lowest] ? at : lowest;
-  const bool sense =
-      count == 2 ? lowest == 0 : ids[(lowest + 1) % count] < ids[(lowest + count - 1) % count];
+  return count == 2 ? lowest == 0
+                    : ids[lowest + 1 < count ? lowest + 1 : 0] < ids[(lowest ? lowest : count) - 1];
+}
+
+MP_INLINE void mp_sort_side(mp_gid ids[4], int count) {
   for (int end = count - 1; end > 0; end--)
     for (int at = 0; at < end; at++) {
       const mp_gid low = MP_MIN(ids[at], ids[at + 1]);
       ids[at + 1] = MP_MAX(ids[at], ids[at + 1]);
       ids[at] = low;
     }
-  return sense;
 }
 
 typedef struct {
@@ -114,22 +117,64 @@ MP_INLINE int mp_listed_side(const mp_side_list *list, int64_t side, mp_lid vert
 
 typedef struct {
   mp_side_list list;
-  mp_vert_ids ids;
-  int width;
-  mp_gid *keys;
-  uint8_t *senses;
+  const mp_gid *vert_ids;
+  uint64_t *keys;
+  uint8_t *senses; // May be NULL, and then so may the ids.
 } mp_key_sides_args;
 
-// A side's key is its sorted vertex ids, padded with -1. Its sense is its orientation.
+// A side's key on its rank is its sorted vertices, two to a word. Its sense is its orientation.
 MP_KERNEL(mp_key_sides, side) {
   mp_lid verts[4];
-  mp_gid ids[4] = {-1, -1, -1, -1};
-  const int count = mp_listed_side(&a->list, side, verts);
+  mp_gid ids[4] = {0, 0, 0, 0}, rows[4] = {0, 0, 0, 0};
+  const int count = mp_listed_side(&a->list, side, verts), words = a->list.are_faces ? 2 : 1;
+  for (int at = 0; at < count; at++) {
+    ids[at] = a->senses ? a->vert_ids[verts[at]] : 0;
+    rows[at] = verts[at] + 1;
+  }
+  if (a->senses)
+    a->senses[side] = count > 0 && mp_side_sense(ids, count);
+  mp_sort_side(rows, count);
+  for (int at = 0; at < words; at++)
+    a->keys[side * words + at] = (uint64_t)rows[2 * at] << 32 | (uint64_t)rows[2 * at + 1];
+}
+
+typedef struct {
+  mp_side_list list;
+  const mp_lid *side_to_first;
+  const int32_t *is_shared; // For each vertex.
+  int32_t *may_cross;
+} mp_flag_border_sides_args;
+
+// Flags the first copy of each side that another rank may have too.
+MP_KERNEL(mp_flag_border_sides, side) {
+  mp_lid verts[4];
+  const int count = a->side_to_first[side] == side ? mp_listed_side(&a->list, side, verts) : 0;
+  bool may_cross = count > 0;
   for (int at = 0; at < count; at++)
-    ids[at] = mp_vert_id(&a->ids, verts[at]);
-  a->senses[side] = count > 0 && mp_sort_side(ids, count);
+    may_cross &= a->is_shared[verts[at]] != 0;
+  a->may_cross[side] = may_cross;
+}
+
+typedef struct {
+  mp_side_list list;
+  const mp_lid *key_to_side;
+  mp_row_ids vert_indices, cell_ids;
+  int width;
+  mp_gid *keys, *ids;
+} mp_key_border_sides_args;
+
+// Between ranks, a side's key is its vertices' sorted global indices, padded with -1. Of equal
+// sides, that of the lowest cell is the first.
+MP_KERNEL(mp_key_border_sides, key) {
+  mp_lid verts[4];
+  mp_gid indices[4] = {-1, -1, -1, -1};
+  const int count = mp_listed_side(&a->list, a->key_to_side[key], verts);
+  for (int at = 0; at < count; at++)
+    indices[at] = mp_row_id(&a->vert_indices, verts[at]);
+  mp_sort_side(indices, count);
   for (int at = 0; at < a->width; at++)
-    a->keys[side * a->width + at] = ids[at];
+    a->keys[key * a->width + at] = indices[at];
+  a->ids[key] = mp_row_id(&a->cell_ids, a->list.side_to_cell[a->key_to_side[key]]);
 }
 
 typedef struct {
@@ -138,7 +183,8 @@ typedef struct {
   int64_t *counts;
 } mp_count_faces_args;
 
-// Packs what is summed over equal faces: solids in bits 0-7, other cells in 8-15, their ids above.
+// Packs what is summed over equal faces: solids in bits 0-7, other cells in 8-15, their indices
+// above.
 MP_KERNEL(mp_count_faces, side) {
   const mp_lid cell = a->list.side_to_cell[side];
   a->counts[side] =

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kernels/math/vec.h"
+#include "kernels/mesh/cells.h"
 #include "kernels/mesh/components_kernels.h"
 
 enum { MP_BIN_KEY_BITS = 44 }; // Bins that share a key cost a few needless tests, and no more.
@@ -40,10 +41,12 @@ MP_KERNEL(mp_count_bins, vert) {
 typedef struct {
   const double *points;
   mp_bins bins;
+  double per_block; // One over the bins along a block's side, which is a power of two.
   const mp_lid *first_copies;
   uint64_t *keys;
 } mp_key_bins_args;
 
+// Keys each copy by the block of bins that its bin is in.
 MP_KERNEL(mp_key_bins, vert) {
   double places[3][2];
   const int crossings = mp_bins_touched(&a->bins, a->points + 3 * vert, places);
@@ -53,35 +56,64 @@ MP_KERNEL(mp_key_bins, vert) {
       continue;
     uint64_t hash = 0;
     for (int axis = 0; axis < 3; axis++)
-      hash = mp_hash(hash + mp_bits_of(places[axis][steps >> axis & 1]));
+      hash = mp_hash(hash + mp_bits_of(floor(places[axis][steps >> axis & 1] * a->per_block)));
     *key++ = hash >> (64 - MP_BIN_KEY_BITS);
   }
 }
 
 typedef struct {
   const uint64_t *keys;
-  uint64_t ranks;
+  const int32_t *is_contested;
+  uint64_t own_rank, ranks;
   uint64_t *copy_to_rank;
 } mp_distribute_bins_args;
 
 MP_KERNEL(mp_distribute_bins, copy) {
-  a->copy_to_rank[copy] = a->keys[copy] % a->ranks;
+  a->copy_to_rank[copy] = a->is_contested[copy] ? a->keys[copy] % a->ranks : a->own_rank;
 }
 
 typedef struct {
-  const uint64_t *sorted_keys;
-  mp_lid limit;
-} mp_find_overfull_bin_args;
+  mp_cells cells;
+  const mp_lid *sample_to_cell;
+  mp_lid owned;
+  const double *points;
+  uint64_t *exponents;
+} mp_gauge_edges_args;
 
-// Nonzero if a bin holds more than `limit` copies. Launch it on all but the last `limit`.
-MP_REDUCER(mp_find_overfull_bin, MP_OP_OR, copy) {
-  return a->sorted_keys[copy] == a->sorted_keys[copy + a->limit];
+// The biased exponent of each sampled cell's first edge, or 0 if that has no length on this rank.
+MP_KERNEL(mp_gauge_edges, sample) {
+  const mp_lid cell = a->sample_to_cell[sample], *verts = mp_cell_verts(&a->cells, cell);
+  const mp_lid other = verts[mp_ragged_length(&a->cells.layout, cell) > 1];
+  const double length =
+      verts[0] < a->owned && other < a->owned
+          ? mp_vec_norm(mp_vec_sub(mp_vec_at(a->points, verts[0]), mp_vec_at(a->points, other)))
+          : 0;
+  a->exponents[sample] = mp_bits_of(length) >> 52 & 0x7ff;
+}
+
+typedef struct {
+  const uint64_t *keys;
+  const int32_t *is_crowded;
+  double grain; // A power of two.
+  double *points, *words;
+} mp_snap_crowded_args;
+
+// Moves the copies in crowded bins onto a fine grid. Each copy's four words are its bin and point.
+MP_KERNEL(mp_snap_crowded, copy) {
+  a->words[4 * copy + 3] = (double)a->keys[copy];
+  for (int axis = 0; axis < 3; axis++) {
+    double *value = &a->points[3 * copy + axis];
+    if (a->is_crowded[copy] && fabs(*value) < 0x1p52 * a->grain)
+      *value = floor(*value / a->grain) * a->grain;
+    a->words[4 * copy + axis] = *value;
+  }
 }
 
 typedef struct {
   const uint64_t *sorted_keys;
   const double *points;
   double tolerance;
+  const mp_lid *copy_to_node; // NULL if they are the same.
   mp_lid *parents;
 } mp_unite_near_args;
 
@@ -91,5 +123,6 @@ MP_KERNEL(mp_unite_near, copy) {
   for (int64_t other = copy - 1; other >= 0 && a->sorted_keys[other] == a->sorted_keys[copy];
        other--)
     if (mp_vec_norm(mp_vec_sub(mp_vec_at(a->points, other), point)) <= a->tolerance)
-      mp_unite(a->parents, (mp_lid)copy, (mp_lid)other);
+      mp_unite(a->parents, a->copy_to_node ? a->copy_to_node[copy] : (mp_lid)copy,
+               a->copy_to_node ? a->copy_to_node[other] : (mp_lid)other);
 }

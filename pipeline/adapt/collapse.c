@@ -124,13 +124,14 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
                     *removed_to_kept = MP_NEW(mp_gid, 2 * (int64_t)count);
   MP_LAUNCH(mp_absorb_removed, count, .rings = ring_mesh->rings, .limits = *limits,
             .collapse_to_kept = kept_rows.new_to_old, .partners = partners,
-            .error_bits = error_bits, .sources = sources, .removed_to_kept = removed_to_kept);
+            .error_bits = error_bits, .origins = ring_mesh->origins, .sources = sources,
+            .removed_to_kept = removed_to_kept);
   ring_mesh->removed_to_kept =
       mp_join(earlier, ring_mesh->removed_count, removed_to_kept, count, 2 * sizeof *earlier);
   ring_mesh->removed_count = mp_narrow((int64_t)ring_mesh->removed_count + count);
   mp_row_map_free(&kept_rows);
-  for (int at = 0; at < ring_mesh->schema->field_count; at++) {
-    const mp_field *field = &ring_mesh->schema->fields[at];
+  for (int at = 0; at < ring_mesh->mesh->schema.field_count; at++) {
+    const mp_field *field = &ring_mesh->mesh->schema.fields[at];
     if (ring_mesh->field_values[at])
       MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, .sources = sources,
                 .values = ring_mesh->field_values[at], .bytes = (int)mp_number_bytes(field->type),

@@ -8,6 +8,8 @@
 #include "pipeline/parallel/statistics.h"
 #include "pipeline/topology/triangulate.h"
 
+#include "pipeline/mesh/file_order.h"
+#include "pipeline/mesh/partition.h"
 #include <inttypes.h>
 
 void mp_decimate_check(const mp_decimate_options *options) {
@@ -42,6 +44,8 @@ static mp_collapse_limits limits_of(const mp_decimate_options *options, const mp
 }
 
 static mp_ring_mesh open_ring_mesh(const mp_decimate_options *options, mp_mesh *mesh) {
+  mp_mesh_close_vert_gaps(mesh); // The passes hash ids.
+  mp_overlap_of(mesh);
   MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
   MP_SCRATCH double *weights = mp_mesh_weights(mesh, options->weight);
   return mp_ring_mesh_create(mesh, &(mp_one_ring_options){regions, weights, options->feature_angle,
@@ -76,6 +80,8 @@ mp_decimate_result mp_mesh_decimate(mp_mesh *mesh, const mp_decimate_options *op
   mp_mesh_require_linear(mesh, "decimate");
   mp_mesh_require_types(mesh, "decimate", ~MP_SOLID_TYPES,
                         "it takes surfaces, so put a stage with op = \"surface\" before it");
+  if (mp_monitor_saved_iterations(monitor) == 0)
+    mp_mesh_partition(mesh);
   if (mesh->types & MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE))
     result.triangulated_cells = triangulate(mesh);
   mp_gid target = MP_MAX(options->cells, 0);

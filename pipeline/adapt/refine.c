@@ -3,8 +3,8 @@
 #include "kernels/adapt/split_kernels.h"
 #include "kernels/backend/memory.h"
 #include "pipeline/adapt/split.h"
-#include "pipeline/mesh/balance.h"
 #include "pipeline/mesh/fields.h"
+#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 
 static bool is_uniform(const mp_refine_options *options) {
@@ -25,7 +25,7 @@ static double *read_sizes(const mp_refine_options *options, const mp_mesh *mesh)
   return own ? mp_index_map_with_ghosts(&mesh->verts, own, sizeof *own) : NULL;
 }
 
-// Memory peaks in the last round, which holds the children's corners as both ids and indices.
+// Memory peaks when the children's corners are written, as they are then held twice.
 static void refuse_if_too_large(const mp_mesh *mesh, double cells) {
   const double bytes = cells * (mesh->types & MP_TYPE_BIT(MP_TET) ? 70 : 60) / mp_ranks();
   if (bytes > mp_current->budget.bytes_for_a_rank || cells / mp_ranks() > INT32_MAX)
@@ -51,6 +51,7 @@ int64_t mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options, const mp
   mp_mesh_require_types(mesh, "refine",
                         MP_VERTEX_AND_LINE_TYPES | MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_TET),
                         "it splits triangles and tets, and the lines on them");
+  mp_mesh_partition(mesh);
   const mp_restart_state only_the_mesh = {0};
   const int64_t first = mp_monitor_restore(monitor, mesh, &only_the_mesh);
   int64_t rounds = first;

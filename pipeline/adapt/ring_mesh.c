@@ -4,12 +4,13 @@
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/ids_kernels.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/components.h"
 #include "pipeline/parallel/scatter.h"
 #include "pipeline/topology/clean.h"
 
+#include "pipeline/mesh/file_order.h"
 #include <stdlib.h>
 
 static bool is_blended(const mp_field *field) {
@@ -84,20 +85,22 @@ static void grow_halo(mp_ring_mesh *ring_mesh) {
     add_ghost_layer(ring_mesh);
 }
 
-// The arrays with a row for each vertex, own and ghost. The caller frees the host list.
+// The arrays with a row for each vertex, own and ghost. A checkpoint holds all but the last. The
+// caller frees the host list.
 static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, int *array_count) {
   mp_one_rings *rings = &ring_mesh->rings;
-  mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, ring_mesh->schema->field_count + 5);
+  mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, ring_mesh->mesh->schema.field_count + 6);
   int count = 0;
   arrays[count++] = (mp_array_ref){&rings->points, sizeof(mp_vec)};
   arrays[count++] = (mp_array_ref){&rings->quadrics, sizeof *rings->quadrics};
   arrays[count++] = (mp_array_ref){&rings->ids, sizeof *rings->ids};
   arrays[count++] = (mp_array_ref){&rings->classes, sizeof *rings->classes};
   arrays[count++] = (mp_array_ref){&rings->errors, sizeof *rings->errors};
-  for (int at = 0; at < ring_mesh->schema->field_count; at++)
-    if (is_blended(&ring_mesh->schema->fields[at]))
+  for (int at = 0; at < ring_mesh->mesh->schema.field_count; at++)
+    if (is_blended(&ring_mesh->mesh->schema.fields[at]))
       arrays[count++] = (mp_array_ref){&ring_mesh->field_values[at],
-                                       mp_field_row_bytes(&ring_mesh->schema->fields[at])};
+                                       mp_field_row_bytes(&ring_mesh->mesh->schema.fields[at])};
+  arrays[count++] = (mp_array_ref){&ring_mesh->origins, sizeof *ring_mesh->origins};
   *array_count = count;
   return arrays;
 }
@@ -108,8 +111,7 @@ static void move_data(mp_ring_mesh *ring_mesh, const mp_lid *new_to_old) {
   MP_HOST_SCRATCH mp_array_ref *arrays = list_data(ring_mesh, &count);
   mp_arrays_gather(arrays, count, new_to_old, ring_mesh->verts.own.count,
                    mp_index_map_count(&ring_mesh->verts));
-  for (int at = 0; at < count; at++)
-    mp_index_map_bcast(&ring_mesh->verts, mp_array_ref_rows(&arrays[at]), arrays[at].row_bytes);
+  mp_index_map_bcast_all(&ring_mesh->verts, arrays, count);
 }
 
 static void add_ghosts(mp_ring_mesh *ring_mesh) {
@@ -120,15 +122,15 @@ static void add_ghosts(mp_ring_mesh *ring_mesh) {
   move_data(ring_mesh, own);
 }
 
-static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_partition *partition,
+static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_overlap *overlap,
                             const mp_one_ring_options *options) {
-  const mp_lid owned = partition->verts.own.count;
-  MP_SCRATCH uint64_t *regions = mp_partition_fetch_cells(partition, options->regions, 8);
+  const mp_lid owned = overlap->verts.own.count;
+  MP_SCRATCH uint64_t *regions = mp_shared_cells_fetch(&overlap->shared, options->regions, 8);
   mp_one_ring_source source = {
-      partition->cells, mp_stars_create(&partition->cells, owned), {{0}, 0, 0}};
+      overlap->shared.cells, mp_overlap_stars(ring_mesh->mesh), {{0}, 0, 0}};
   source.features = mp_feature_edges_find(
-      &(mp_feature_edges_source){partition->cells, source.stars, ring_mesh->rings.points,
-                                 partition->ids, regions, mp_cosine_beyond(options->feature_angle),
+      &(mp_feature_edges_source){overlap->shared.cells, source.stars, ring_mesh->rings.points,
+                                 overlap->ids, regions, mp_cosine_beyond(options->feature_angle),
                                  mp_corner_cosine(options->feature_angle), true, false});
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, owned);
   ring_mesh->triangles =
@@ -137,34 +139,35 @@ static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_partition *partiti
   ring_mesh->rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->rings.layout.items);
   ring_mesh->rings.quadrics = MP_NEW(mp_quadric, owned);
   ring_mesh->rings.classes = MP_NEW(uint8_t, owned);
-  MP_SCRATCH double *weights = mp_partition_fetched(partition, options->weights, sizeof *weights);
+  MP_SCRATCH double *weights = mp_overlap_fetched(overlap, options->weights, sizeof *weights);
   MP_LAUNCH(mp_fill_one_rings, owned, source, weights, options->pins_features, ring_mesh->rings);
   mp_feature_edges_free(&source.features);
   mp_stars_free(&source.stars);
 }
 
 mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options) {
-  mp_partition *partition = mp_partition_of(mesh);
-  const mp_lid owned = partition->verts.own.count;
+  const mp_overlap *overlap = mp_mesh_overlap(mesh);
+  const mp_lid owned = overlap->verts.own.count;
   mp_ring_mesh ring_mesh = {.rings.points =
-                                mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
-                            .schema = &mesh->schema,
+                                mp_overlap_fetched(overlap, mesh->points, sizeof(mp_vec)),
+                            .mesh = mesh,
                             .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
-  build_one_rings(&ring_mesh, partition, options);
-  ring_mesh.rings.ids = mp_duplicate(partition->ids, owned, sizeof(mp_gid));
+  build_one_rings(&ring_mesh, overlap, options);
+  ring_mesh.rings.ids = mp_duplicate(overlap->ids, owned, sizeof(mp_gid));
+  ring_mesh.origins = mp_sequence(mesh->verts.own.first, owned);
   ring_mesh.rings.errors = MP_NEW_ZEROED(double, owned);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (is_blended(&mesh->schema.fields[at]))
-      ring_mesh.field_values[at] = mp_partition_fetched(
-          partition, mesh->field_values[at], mp_field_row_bytes(&mesh->schema.fields[at]));
+      ring_mesh.field_values[at] = mp_overlap_fetched(overlap, mesh->field_values[at],
+                                                      mp_field_row_bytes(&mesh->schema.fields[at]));
   ring_mesh.cost_bins = MP_NEW(mp_cost_bin, ring_mesh.rings.layout.items);
   mp_fill(ring_mesh.cost_bins, 0xff,
           (size_t)ring_mesh.rings.layout.items * sizeof *ring_mesh.cost_bins);
 
   ring_mesh.verts.own = mp_distribution_from_count(owned);
-  mp_free(mp_index_map_set_ghosts(&ring_mesh.verts, partition->verts.ghost_ids,
-                                  partition->verts.ghosts));
-  mp_mesh_discard_partition(mesh);
+  mp_free(
+      mp_index_map_set_ghosts(&ring_mesh.verts, overlap->verts.ghost_ids, overlap->verts.ghosts));
+  mp_mesh_discard_derived(mesh);
   add_ghosts(&ring_mesh);
   return ring_mesh;
 }
@@ -173,8 +176,13 @@ enum { REMOVED_TO_KEPT, LENGTHS, LINK_EDGES, COST_BINS, FIRST_DATA };
 
 void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_arrays) {
   const mp_lid owned = ring_mesh->verts.own.count;
+  const mp_mesh *mesh = ring_mesh->mesh;
+  MP_SCRATCH mp_gid *ids =
+      mp_ids_of_rows(mp_mesh_own_ids(mesh, MP_ON_POINTS), NULL, mesh->verts.own.count);
+  mp_gid *pairs = mp_look_up(mesh->verts.own.count, ids, sizeof *ids, ring_mesh->removed_to_kept,
+                             mp_narrow(2 * (int64_t)ring_mesh->removed_count));
   const mp_restart_array arrays[FIRST_DATA] = {
-      {ring_mesh->removed_count, 2 * sizeof(mp_gid), ring_mesh->removed_to_kept, false},
+      {ring_mesh->removed_count, 2 * sizeof(mp_gid), pairs, true},
       {owned, sizeof(int32_t), mp_ragged_lengths(&ring_mesh->rings.layout), true},
       {ring_mesh->own_link_edges, 2 * sizeof(mp_gid),
        mp_index_map_to_global(&ring_mesh->verts, (mp_lid *)ring_mesh->rings.link_edges,
@@ -186,12 +194,13 @@ void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_a
   mp_ring_mesh copy = *ring_mesh;
   int count;
   MP_HOST_SCRATCH mp_array_ref *data = list_data(&copy, &count);
-  for (int at = 0; at < count; at++)
+  for (int at = 0; at < count - 1; at++)
     *MP_APPEND(stage_arrays->arrays, stage_arrays->count) =
         (mp_restart_array){owned, data[at].row_bytes, mp_array_ref_rows(&data[at]), false};
 }
 
-mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor) {
+mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor) {
+  mp_mesh_return_to_file_order(mesh); // There the saved ids are global indices.
   mp_distribution share =
       mp_distribution_even(monitor->saved_rows(monitor->context, REMOVED_TO_KEPT));
   mp_ring_mesh ring_mesh = {
@@ -199,7 +208,7 @@ mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor
       .removed_to_kept = monitor->read_saved(monitor->context, REMOVED_TO_KEPT, 2 * sizeof(mp_gid),
                                              share.first, share.count),
       .removed_count = share.count,
-      .schema = &mesh->schema,
+      .mesh = mesh,
       .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
   mp_distribution_free(&share);
   const mp_distribution *own = &ring_mesh.verts.own;
@@ -216,11 +225,12 @@ mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor
       monitor->context, COST_BINS, sizeof *ring_mesh.cost_bins, starts[mp_rank()], link_edges);
   int count;
   MP_HOST_SCRATCH mp_array_ref *data = list_data(&ring_mesh, &count);
-  for (int at = 0; at < count; at++) {
+  for (int at = 0; at < count - 1; at++) {
     void *rows = monitor->read_saved(monitor->context, FIRST_DATA + at, data[at].row_bytes,
                                      own->first, own->count);
     memcpy(data[at].variable, &rows, sizeof rows);
   }
+  ring_mesh.origins = mp_duplicate(ring_mesh.rings.ids, own->count, sizeof(mp_gid));
   add_ghosts(&ring_mesh);
   return ring_mesh;
 }
@@ -277,7 +287,8 @@ static void return_kept(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
   for (int at = 0; at < MP_COUNT_OF(spent); at++)
     mp_free(spent[at]);
   mp_scatter scatter =
-      mp_scatter_create(&mesh->verts.own, ring_mesh->rings.ids, ring_mesh->verts.own.count);
+      mp_scatter_create(&mesh->verts.own, ring_mesh->origins, ring_mesh->verts.own.count);
+  mp_free(ring_mesh->origins);
   mp_free(ring_mesh->rings.ids);
   mp_scatter_rows(&scatter, ring_mesh->rings.points, sizeof(mp_vec), mesh->points);
   mp_free(ring_mesh->rings.points);

@@ -1,4 +1,4 @@
-// A surface as one-rings, while its edges collapse. It starts from the mesh's partition, and
+// A surface as one-rings, while its edges collapse. It starts from the mesh's overlap, and
 // vertices never change rank. A rank has the one-rings of its own vertices and of two layers of
 // ghosts, and the vertex data of a third layer, renewed after each pass. All calls are collective.
 #pragma once
@@ -14,9 +14,10 @@ typedef struct {
   mp_off own_link_edges;
   mp_gid triangles;
 
-  mp_gid *removed_to_kept; // A pair of the mesh's vertex ids for each collapse so far.
+  mp_gid *origins;         // Each vertex's global index in the mesh.
+  mp_gid *removed_to_kept; // A pair of those for each collapse so far.
   mp_lid removed_count;
-  const mp_schema *schema;
+  const mp_mesh *mesh;
   MP_HOST void **field_values; // A back-end array for each real point field; NULL for the others.
 } mp_ring_mesh;
 
@@ -27,7 +28,7 @@ typedef struct {
   bool pins_features;
 } mp_one_ring_options;
 
-// Discards the mesh's partition once it has copied what it needs.
+// The mesh must have its overlap, which this discards once it has copied what it needs.
 mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options);
 
 // Merges each vertex that does not stay into its partner, whose data must be updated already.
@@ -37,7 +38,7 @@ void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_
 void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_arrays);
 
 // Reads those arrays back, on any number of ranks.
-mp_ring_mesh mp_ring_mesh_restore(const mp_mesh *mesh, const mp_monitor *monitor);
+mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor);
 
 // Applies all the collapses to the mesh.
 void mp_ring_mesh_finish(MP_TAKES mp_ring_mesh *ring_mesh, mp_mesh *mesh);

@@ -1,10 +1,11 @@
 #include "pipeline/adapt/split.h"
 
 #include "kernels/adapt/split_kernels.h"
-#include "kernels/mesh/ids_kernels.h"
+#include "kernels/array/primitives.h"
+#include "kernels/mesh/order_kernels.h"
 #include "kernels/mesh/points_kernels.h"
-#include "pipeline/mesh/balance.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/ids.h"
 #include "pipeline/topology/sides.h"
 
 static void share_marks(const mp_index_map *labels, int32_t *is_marked) {
@@ -32,36 +33,27 @@ static int32_t *mark_edges(const mp_edges *edges, const mp_equivalence *copies, 
   return is_marked;
 }
 
-// The new vertices, in the order in which the cells first meet their edges.
+// The new vertices. Each belongs to the rank of the first cell that has its edge.
 typedef struct {
-  mp_distribution own;
+  mp_row_map of_sides;
   mp_edge_point *sources;
   mp_lid *first_parents;
-  mp_gid *edge_to_id;
 } midpoints;
 
-static midpoints number_midpoints(const mp_mesh *mesh, const mp_edges *edges,
-                                  const mp_equivalence *copies, const int32_t *is_marked) {
-  MP_SCRATCH int32_t *is_first = is_marked ? NULL : MP_NEW(int32_t, copies->rows);
-  if (!is_marked)
-    MP_LAUNCH(mp_flag_lowest_rows, copies->rows, copies->row_to_label, is_first);
-  mp_row_map map = mp_row_map_create(is_marked ? is_marked : is_first, NULL, copies->rows);
-  const midpoints added = {mp_distribution_from_count(map.new_rows),
-                           MP_NEW(mp_edge_point, map.new_rows), MP_NEW(mp_lid, map.new_rows),
-                           MP_NEW(mp_gid, mp_index_map_count(&copies->labels))};
+static midpoints list_midpoints(const mp_edges *edges, const mp_equivalence *copies,
+                                const int32_t *is_marked) {
+  const mp_row_map map = is_marked ? mp_row_map_create(is_marked, NULL, copies->rows)
+                                   : mp_row_map_of_firsts(copies->row_to_label, copies->rows);
+  const midpoints added = {map, MP_NEW(mp_edge_point, map.new_rows), MP_NEW(mp_lid, map.new_rows)};
   MP_LAUNCH(mp_list_midpoints, map.new_rows, *edges, map.new_to_old, added.sources,
             added.first_parents);
-  MP_LAUNCH(mp_rows_to_ids, copies->rows, map.old_to_new, mesh->verts.own.total + added.own.first,
-            added.edge_to_id);
-  mp_index_map_bcast(&copies->labels, added.edge_to_id, sizeof(mp_gid));
-  mp_row_map_free(&map);
   return added;
 }
 
 static void *values_of_midpoints(const mp_mesh *mesh, const midpoints *added, const mp_field *field,
                                  const void *values) {
   const size_t row_bytes = mp_field_row_bytes(field);
-  const mp_lid count = added->own.count;
+  const mp_lid count = added->of_sides.new_rows;
   MP_SCRATCH void *parents = mp_index_map_with_ghosts(&mesh->verts, values, row_bytes);
   void *rows = mp_alloc(count, row_bytes);
   if (field->is_original_ids)
@@ -75,40 +67,105 @@ static void *values_of_midpoints(const mp_mesh *mesh, const midpoints *added, co
   return rows;
 }
 
-// Sends the old and the new rows to their owners, and joins them. Frees both inputs.
-static void *join_rows(const mp_route routes[2], void *old_rows, void *new_rows, size_t row_bytes) {
-  MP_SCRATCH void *head = mp_route_move(&routes[0], old_rows, row_bytes);
-  MP_SCRATCH void *tail = mp_route_move(&routes[1], new_rows, row_bytes);
-  return mp_join(head, routes[0].arrived, tail, routes[1].arrived, row_bytes);
+// Frees both inputs.
+static void *join_rows(const mp_mesh *mesh, const midpoints *added, void *old_rows, void *new_rows,
+                       size_t row_bytes) {
+  void *rows =
+      mp_join(old_rows, mesh->verts.own.count, new_rows, added->of_sides.new_rows, row_bytes);
+  mp_free(old_rows);
+  mp_free(new_rows);
+  return rows;
 }
 
-// The new vertices are numbered after all the old ones, so both move to a new, even distribution.
-static void append_midpoints(mp_mesh *mesh, const midpoints *added) {
+// The midpoints come after all the old vertices, in the order in which the cells first meet their
+// edges. On one rank in file order, their rows say as much.
+static void append_ids(mp_mesh *mesh, const mp_edges *edges, const midpoints *added) {
   const mp_distribution *old = &mesh->verts.own;
-  const mp_distribution all = mp_distribution_even(old->total + added->own.total);
-  mp_route routes[2] = {mp_route_between(old, 0, &all)};
-  routes[1] = mp_route_between(&added->own, old->total, &all);
+  mp_gid **ids = &mesh->ids[MP_ON_POINTS];
+  if (mp_ranks() == 1 && !*ids)
+    return;
+  if (!*ids)
+    *ids = mp_sequence(old->first, old->count);
+  if (mp_ids_limit(*ids, old) > (mp_gid)1 << 56)
+    mp_ids_close_gaps(*ids, old);
+  const mp_lid count = added->of_sides.new_rows;
+  MP_SCRATCH mp_lid *cells =
+      mp_gather(edges->list.side_to_cell, sizeof *cells, added->of_sides.new_to_old, count);
+  mp_gid *new_ids = mp_ids_of_children(mesh->ids[MP_ON_CELLS], &mesh->own_cells, cells, count);
+  MP_LAUNCH(mp_shift_ids, count, new_ids, mp_ids_limit(*ids, old), new_ids);
+  *ids = join_rows(mesh, added, *ids, new_ids, sizeof *new_ids);
+}
+
+static void append_values(mp_mesh *mesh, const midpoints *added) {
   const mp_field position = {.type = MP_FLOAT64, .components = 3};
   double *points = values_of_midpoints(mesh, added, &position, mesh->points);
   if (mesh->schema.point_type == MP_FLOAT32)
-    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)added->own.count, points);
-  mesh->points = join_rows(routes, mesh->points, points, sizeof(mp_vec));
+    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)added->of_sides.new_rows, points);
+  mesh->points = join_rows(mesh, added, mesh->points, points, sizeof(mp_vec));
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
     void **values = &mesh->field_values[at];
     if (field->association == MP_ON_POINTS)
-      *values = join_rows(routes, *values, values_of_midpoints(mesh, added, field, *values),
+      *values = join_rows(mesh, added, *values, values_of_midpoints(mesh, added, field, *values),
                           mp_field_row_bytes(field));
   }
-  mp_route_free(&routes[0]);
-  mp_route_free(&routes[1]);
+}
+
+// The local index, among the old vertices and the midpoints together, of each of those.
+typedef struct {
+  mp_lid *old_to_new, *edge_to_midpoint;
+} new_verts;
+
+// The new ghosts are the old ones, and the midpoints that other ranks make for the own cells.
+static void find_new_ghosts(const mp_index_map *old, const mp_index_map *edges,
+                            const int32_t *is_marked, mp_index_map *new, const new_verts *verts) {
+  MP_SCRATCH mp_gid *of_verts = mp_index_map_follow(old, NULL, new->own.first);
+  MP_SCRATCH mp_gid *of_edges = mp_index_map_follow(edges, verts->edge_to_midpoint, new->own.first);
+  if (mp_failed())
+    return;
+  mp_row_map split =
+      is_marked
+          ? mp_row_map_create(is_marked + edges->own.count, NULL, edges->ghosts)
+          : (mp_row_map){.new_rows = edges->ghosts, .new_to_old = mp_row_numbers(edges->ghosts)};
+  mp_row_map_apply(&split, &(mp_array_ref){&of_edges, sizeof *of_edges}, 1);
+  MP_SCRATCH mp_gid *needed =
+      mp_join(of_verts, old->ghosts, of_edges, split.new_rows, sizeof *needed);
+  MP_SCRATCH mp_lid *ghosts =
+      mp_index_map_set_ghosts(new, needed, (mp_off)old->ghosts + split.new_rows);
+  if (!mp_failed()) {
+    mp_copy(verts->old_to_new + old->own.count, ghosts, (size_t)old->ghosts * sizeof *ghosts);
+    mp_place_into(verts->edge_to_midpoint + edges->own.count, ghosts + old->ghosts, sizeof *ghosts,
+                  split.new_to_old, split.new_rows);
+  }
+  mp_row_map_free(&split);
+}
+
+static new_verts add_midpoints(mp_mesh *mesh, const mp_edges *edges, const mp_equivalence *copies,
+                               const int32_t *is_marked) {
+  midpoints added = list_midpoints(edges, copies, is_marked);
+  append_values(mesh, &added);
+  append_ids(mesh, edges, &added);
+  const mp_lid owned = mesh->verts.own.count;
+  mp_index_map all = {
+      .own = mp_distribution_from_count(mp_narrow((int64_t)owned + added.of_sides.new_rows))};
+  const new_verts verts = {mp_row_numbers(mp_index_map_count(&mesh->verts)),
+                           MP_NEW(mp_lid, mp_index_map_count(&copies->labels))};
+  MP_LAUNCH(mp_number_midpoints, copies->rows, added.of_sides.old_to_new, owned,
+            verts.edge_to_midpoint);
+  mp_row_map_free(&added.of_sides);
+  mp_free(added.sources);
+  mp_free(added.first_parents);
+  if (mp_ranks() > 1)
+    find_new_ghosts(&mesh->verts, &copies->labels, is_marked, &all, &verts);
   mp_index_map_free(&mesh->verts);
-  mesh->verts.own = all;
+  mesh->verts = all;
+  mesh->is_on_curve = false;
+  return verts;
 }
 
 static void split_cells(mp_mesh *mesh, const mp_edges *edges, const mp_equivalence *copies,
                         const int32_t *is_marked) {
-  midpoints added = number_midpoints(mesh, edges, copies, is_marked);
+  const new_verts verts = add_midpoints(mesh, edges, copies, is_marked);
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cells);
   MP_LAUNCH(mp_count_children, cells, *edges, is_marked, counts);
@@ -118,27 +175,25 @@ static void split_cells(mp_mesh *mesh, const mp_edges *edges, const mp_equivalen
   mp_cells children = {mp_common_layout(lengths, map.new_rows),
                        mp_gather(mesh->cells.types, 1, map.new_to_old, map.new_rows), NULL};
   MP_FREE(lengths);
-  MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, children.layout.items);
+  children.corner_to_vert = MP_NEW(mp_lid, children.layout.items);
   MP_LAUNCH(mp_write_children, cells, .edges = *edges, .is_marked = is_marked,
-            .edge_to_midpoint = added.edge_to_id, .first_children = map.old_to_new,
-            .layout = children.layout, .corners = corners);
-  mp_free(added.edge_to_id);
-
-  append_midpoints(mesh, &added);
-  children.corner_to_vert = mp_index_map_set_ghosts(&mesh->verts, corners, children.layout.items);
+            .old_to_new = verts.old_to_new, .edge_to_midpoint = verts.edge_to_midpoint,
+            .first_children = map.old_to_new, .layout = children.layout,
+            .corners = children.corner_to_vert);
+  mp_free(verts.old_to_new);
+  mp_free(verts.edge_to_midpoint);
   mp_mesh_replace_cells(mesh, &map, children);
   mp_row_map_free(&map);
-  mp_distribution_free(&added.own);
-  mp_free(added.sources);
-  mp_free(added.first_parents);
 }
 
 void mp_mesh_split_edges(mp_mesh *mesh, const double *points, double max_edge,
                          const double *sizes) {
   const bool splits_all = isnan(max_edge) && !sizes;
-  mp_sides sides = mp_sides_create(mesh, (mp_side_choice){false, MP_LINEAR_TYPES, NULL});
+  mp_mesh_discard_derived(mesh);
+  MP_SCRATCH mp_gid *ids = mp_mesh_vert_ids(mesh);
+  mp_sides sides = mp_sides_create(mesh, (mp_side_choice){.types = MP_LINEAR_TYPES});
   const mp_edges edges = {sides.list, sides.of_cells.old_to_new, sides.copies.row_to_label, points,
-                          mp_index_map_ids(&mesh->verts)};
+                          ids};
   MP_SCRATCH int32_t *is_marked =
       splits_all ? NULL : mark_edges(&edges, &sides.copies, rule_of(mesh, max_edge, sizes));
   split_cells(mesh, &edges, &sides.copies, is_marked);

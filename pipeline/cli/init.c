@@ -6,11 +6,11 @@
 #include "kernels/base/host.h"
 #include "pipeline/cli/inspect.h"
 #include "pipeline/geometry/boundary.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/duplicates.h"
-#include "pipeline/topology/clean.h"
 
+#include "pipeline/topology/weld.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -66,7 +66,7 @@ static void offer_regions(const mp_mesh *mesh) {
 // The vertices that smoothing would pin at this feature angle.
 static mp_gid count_pinned(mp_mesh *mesh, const double *points, double degrees) {
   mp_boundary boundary = mp_boundary_find(mesh, points, NULL, mp_cosine_beyond(degrees), 0);
-  mp_graph graph = mp_partition_create_graph(mesh->partition, true, &boundary.features);
+  mp_graph graph = mp_overlap_create_graph(mp_mesh_overlap(mesh), true, &boundary.features);
   const mp_gid pinned = mp_comm_sum(graph.still_verts);
   mp_graph_free(&graph);
   mp_boundary_free(&boundary);
@@ -76,8 +76,7 @@ static mp_gid count_pinned(mp_mesh *mesh, const double *points, double degrees) 
 // A CAD part has many edges near a right angle, and few between that and the gentle bends of its
 // faces. In a noisy surface, sharper angles are steadily rarer.
 static bool has_creases(mp_mesh *mesh) {
-  MP_SCRATCH double *points =
-      mp_partition_fetched(mp_partition_of(mesh), mesh->points, sizeof(mp_vec));
+  MP_SCRATCH double *points = mp_overlap_fetched(mp_overlap_of(mesh), mesh->points, sizeof(mp_vec));
   const mp_gid rims = count_pinned(mesh, points, NAN);
   const mp_gid sharp = count_pinned(mesh, points, 75) - rims;
   const mp_gid bent = count_pinned(mesh, points, 30) - rims;

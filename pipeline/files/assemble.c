@@ -14,6 +14,7 @@
 #include "pipeline/topology/clean.h"
 #include "pipeline/topology/triangulate.h"
 
+#include "pipeline/mesh/file_order.h"
 #include <inttypes.h>
 
 // Coincident points of one partition pair up with those of another in order, up to this many.
@@ -54,7 +55,8 @@ static mp_gid *find_first_points(const point_origins *origins, const uint64_t *h
             .ids = id_field < 0 ? NULL : mesh->field_values[id_field],
             .id_bytes = id_field < 0 ? 0 : (int)mp_field_row_bytes(&mesh->schema.fields[id_field]),
             .hashes = hashes, .first = own->first, .keys = words);
-  const mp_row_keys keys = {mp_ragged_uniform(own->count, MP_POINT_KEY_WORDS), words, true};
+  const mp_row_keys keys = {mp_ragged_uniform(own->count, MP_POINT_KEY_WORDS), words,
+                            .are_reals = true};
   for (int round = 1; pairs && round <= MAX_PAIRED_COPIES; round++) {
     MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(&keys, own->first);
     if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_copies, own->count, lowest_ids, own->first,
@@ -162,7 +164,7 @@ void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const
     const int64_t candidates = count_merging(targets, own);
     MP_LAUNCH(mp_mix_hashes, own->count, (const uint64_t *)classes, hashes);
     MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(
-        &(mp_row_keys){mp_ragged_uniform(own->count, 1), hashes, false}, own->first);
+        &(mp_row_keys){mp_ragged_uniform(own->count, 1), .words = hashes}, own->first);
     choose_cell_targets(own, cell_grids, lowest_ids, targets, stays);
     mp_warn("%" PRId64 " cells are kept twice, as two grids give them different values of: %s",
             candidates - count_merging(targets, own), differing);
@@ -171,73 +173,33 @@ void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const
   mp_mesh_compact_cells(mesh, stays);
 }
 
-// A permutation of the points or of the cells: each goes to the row that its id names.
-typedef struct {
-  mp_route route;
-  mp_lid *row_to_arrival; // NULL if the ids are no permutation.
-} reordering;
-
-static reordering plan_reordering(const mp_distribution *own, const mp_gid *ids) {
-  reordering plan = {0};
+// The field that numbers these rows, if its values are a permutation of them; otherwise -1.
+static int find_permutation(const mp_mesh *mesh, mp_association association, const char *name) {
+  const int at = mp_schema_find(&mesh->schema, association, name);
+  if (at < 0 || mesh->schema.fields[at].type != MP_INT64 || mesh->schema.fields[at].components != 1)
+    return -1;
+  const mp_distribution *own = mp_mesh_rows(mesh, association);
+  const mp_gid *ids = mesh->field_values[at];
   if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_strays, own->count, ids, own->total)) > 0)
-    return plan;
-  const mp_scatter scatter = mp_scatter_create(own, ids, own->count);
-  MP_SCRATCH mp_lid *arrival_to_row = scatter.arrival_to_row;
-  plan.route = scatter.route;
+    return -1;
+  mp_scatter scatter = mp_scatter_create(own, ids, own->count);
   MP_SCRATCH int32_t *is_reached = MP_NEW_ZEROED(int32_t, own->count);
-  MP_LAUNCH(mp_raise_flags, plan.route.arrived, arrival_to_row, NULL, is_reached);
-  if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_changes, own->count, is_reached)) == 0)
-    plan.row_to_arrival = mp_invert(arrival_to_row, own->count);
-  return plan;
-}
-
-static void reorder(const reordering *plan, void *values, size_t row_bytes) {
-  MP_SCRATCH void *arrived = mp_route_send(&plan->route, values, row_bytes);
-  mp_gather_into(values, arrived, row_bytes, plan->row_to_arrival, (mp_lid)plan->route.arrived);
-}
-
-static void reorder_cells(mp_mesh *mesh, const reordering *plan, const mp_gid *own_vert_ids) {
-  mp_cells *cells = &mesh->cells;
-  MP_SCRATCH mp_gid *vert_ids =
-      mp_index_map_with_ghosts(&mesh->verts, own_vert_ids, sizeof *vert_ids);
-  MP_SCRATCH mp_gid *corners = MP_NEW(mp_gid, cells->layout.items);
-  MP_LAUNCH(mp_look_up_corners, cells->layout.items, cells->corner_to_vert, vert_ids, corners);
-  mp_ragged layout = {0};
-  MP_SCRATCH mp_gid *arrived =
-      mp_route_send_ragged(&plan->route, &cells->layout, corners, sizeof *corners, &layout);
-  MP_FREE(corners);
-  MP_FREE(cells->corner_to_vert);
-  mp_ragged_free(&cells->layout);
-  corners = mp_ragged_gather(&layout, arrived, sizeof *arrived, plan->row_to_arrival,
-                             mesh->own_cells.count, &cells->layout);
-  mp_ragged_free(&layout);
-  cells->corner_to_vert = mp_index_map_set_ghosts(&mesh->verts, corners, cells->layout.items);
-  reorder(plan, cells->types, sizeof *cells->types);
+  MP_LAUNCH(mp_raise_flags, scatter.route.arrived, scatter.arrival_to_row, NULL, is_reached);
+  mp_scatter_free(&scatter);
+  return mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_changes, own->count, is_reached)) ? -1 : at;
 }
 
 void mp_mesh_restore_order(mp_mesh *mesh) {
   static const char *const names[] = {[MP_ON_POINTS] = MP_POINT_IDS_FIELD,
                                       [MP_ON_CELLS] = MP_CELL_IDS_FIELD};
-  reordering plans[2] = {0};
+  for (mp_association association = MP_ON_POINTS; association <= MP_ON_CELLS; association++)
+    if (find_permutation(mesh, association, names[association]) < 0 || !mp_agree())
+      return;
   for (mp_association association = MP_ON_POINTS; association <= MP_ON_CELLS; association++) {
     const int at = mp_schema_find(&mesh->schema, association, names[association]);
-    if (at >= 0 && mesh->schema.fields[at].type == MP_INT64 &&
-        mesh->schema.fields[at].components == 1)
-      plans[association] = plan_reordering(mp_mesh_rows(mesh, association), mesh->field_values[at]);
+    mesh->ids[association] = mesh->field_values[at];
+    mesh->field_values[at] = NULL;
+    mp_mesh_remove_field(mesh, at);
   }
-  if (mp_agree() && plans[MP_ON_POINTS].row_to_arrival && plans[MP_ON_CELLS].row_to_arrival) {
-    reorder_cells(
-        mesh, &plans[MP_ON_CELLS],
-        mesh->field_values[mp_schema_find(&mesh->schema, MP_ON_POINTS, MP_POINT_IDS_FIELD)]);
-    reorder(&plans[MP_ON_POINTS], mesh->points, 3 * sizeof *mesh->points);
-    mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, MP_ON_POINTS, MP_POINT_IDS_FIELD));
-    mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, MP_ON_CELLS, MP_CELL_IDS_FIELD));
-    for (int at = 0; at < mesh->schema.field_count; at++)
-      reorder(&plans[mesh->schema.fields[at].association], mesh->field_values[at],
-              mp_field_row_bytes(&mesh->schema.fields[at]));
-  }
-  for (int at = 0; at < MP_COUNT_OF(plans); at++) {
-    mp_route_free(&plans[at].route);
-    mp_free(plans[at].row_to_arrival);
-  }
+  mp_mesh_return_to_file_order(mesh);
 }

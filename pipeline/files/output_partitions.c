@@ -4,30 +4,18 @@
 #include "kernels/base/host.h"
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/selection.h"
 
 enum { HILBERT_LEVELS = 21, KEY_BITS = 3 * HILBERT_LEVELS };
 
-// How many keys of all ranks lie below each limit, on the host.
-static int64_t *count_below(const uint64_t *sorted, mp_lid rows, const int64_t *limits, int count) {
-  int64_t *below = mp_count_below((const int64_t *)sorted, rows, limits, count);
-  mp_comm_reduce_each(MP_OP_SUM, (uint64_t *)below, count);
-  return below;
-}
-
 // Splits the keys into at most `*pieces` ranges of equal count, and returns the first key of each,
-// on the host. Bisection gives the same splitters on any rank count, which sampling would not.
+// on the host. All keys count, as samples would differ with the ranks.
 static int64_t *find_first_keys(const uint64_t *keys, const mp_distribution *own, int *pieces) {
   MP_SCRATCH uint64_t *sorted = mp_duplicate(keys, own->count, sizeof *keys);
   mp_free(mp_sort(&sorted, own->count, KEY_BITS));
   const int wanted = *pieces;
-  int64_t *firsts = MP_HOST_NEW(int64_t, wanted);
-  for (int64_t bit = (int64_t)1 << (KEY_BITS - 1); bit > 0; bit /= 2) {
-    for (int piece = 0; piece < wanted; piece++)
-      firsts[piece] += bit;
-    MP_HOST_SCRATCH int64_t *below = count_below(sorted, own->count, firsts, wanted);
-    for (int piece = 0; piece < wanted; piece++)
-      firsts[piece] -= below[piece] > own->total * piece / wanted ? bit : 0;
-  }
+  MP_HOST_SCRATCH int64_t *positions = mp_even_positions(own->count, wanted);
+  int64_t *firsts = mp_select_keys(sorted, own->count, KEY_BITS, positions, wanted);
   *pieces = 1;
   for (int piece = 1; piece < wanted; piece++)
     if (firsts[piece] != firsts[*pieces - 1])
@@ -152,7 +140,7 @@ static void connect_cells(const mp_mesh *mesh, const holdings held[2],
   mp_gid *ids = MP_NEW(mp_gid, mp_index_map_count(&copies));
   MP_LAUNCH(mp_number_copies, copies.own.count, verts->row_to_copy, verts->bits, shifts, ids);
   mp_index_map_bcast(&copies, ids, sizeof *ids);
-  batch->ids = (mp_vert_ids){.ghost_ids = ids};
+  batch->ids = mp_listed_ids(ids);
   mp_index_map_free(&copies);
 }
 

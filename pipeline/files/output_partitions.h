@@ -31,7 +31,7 @@ typedef struct {
   uint8_t *ghost_flags[2];
 
   mp_cells cells;
-  mp_vert_ids ids; // The number of each vertex of `cells` within its piece.
+  mp_row_ids ids; // The number of each vertex of `cells` within its piece.
 } mp_output_partition_batch;
 
 // Builds the pieces from `first` on, at most MP_OUTPUT_PARTITIONS_AT_ONCE of them.

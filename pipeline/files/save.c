@@ -6,6 +6,7 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/summary.h"
 
+#include "pipeline/mesh/file_order.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -52,7 +53,8 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
   if (!mp_agree() || !writer)
     return false;
   mp_progress_part(NULL, NULL);
-  const mp_mesh view = view_for(mesh, output);
+  const mp_mesh chosen = view_for(mesh, output);
+  mp_mesh view = mp_mesh_view_in_file_order(&chosen);
   if (metrics) {
     MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(&view));
     mp_json_set_text(metrics, "path", output->path);
@@ -61,7 +63,8 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
       mp_mesh_summarize(&view, metrics);
   }
   writer(&view, output, pending_files);
-  free(view.schema.fields);
-  free(view.field_values);
+  mp_mesh_free_view(&view, &chosen);
+  free(chosen.schema.fields);
+  free(chosen.field_values);
   return mp_agree();
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/backend/memory.h"
 #include "kernels/files/output_kernels.h"
+#include "kernels/mesh/ids_kernels.h"
 
 mp_number_type mp_index_type_for(int64_t largest) {
   return largest <= INT32_MAX ? MP_INT32 : MP_INT64;
@@ -20,8 +21,8 @@ const void *mp_points_as_stored(const mp_array_spec *array, const double *points
   return stored;
 }
 
-void *mp_corners_as_stored(const mp_array_spec *array, const mp_cells *cells, mp_vert_ids ids) {
+void *mp_corners_as_stored(const mp_array_spec *array, const mp_cells *cells, mp_row_ids ids) {
   const mp_stored_indices stored = mp_indices_alloc(array->type, cells->layout.items);
-  MP_LAUNCH(mp_store_corners, cells->layout.items, cells->corner_to_vert, ids, stored);
+  MP_LAUNCH(mp_store_ids, cells->layout.items, cells->corner_to_vert, ids, stored);
   return stored.values;
 }

@@ -12,4 +12,4 @@ mp_stored_indices mp_indices_alloc(mp_number_type type, int64_t count);
 const void *mp_points_as_stored(const mp_array_spec *array, const double *points, mp_lid rows);
 
 // A new array of the corners' ids.
-void *mp_corners_as_stored(const mp_array_spec *array, const mp_cells *cells, mp_vert_ids ids);
+void *mp_corners_as_stored(const mp_array_spec *array, const mp_cells *cells, mp_row_ids ids);

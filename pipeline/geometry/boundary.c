@@ -2,8 +2,8 @@
 
 #include "kernels/geometry/boundary_kernels.h"
 #include "pipeline/geometry/facets.h"
-#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/duplicates.h"
+#include "pipeline/parallel/ids.h"
 
 // A field in which most cells have a value of their own holds ids, not tags.
 static bool are_tags(const uint64_t *values, const mp_distribution *own) {
@@ -34,11 +34,10 @@ static uint64_t *label_cells(const mp_mesh *mesh, const uint64_t *regions, int d
   return labels;
 }
 
-// Replaces the cells' labels by the facets', which hash the cells on them and on both sides.
-static mp_cells find_facets(const mp_mesh *mesh, uint64_t **labels) {
-  MP_SCRATCH uint64_t *cell_labels = *labels;
+// The facets' labels hash the cells on them and on both sides.
+static mp_facets find_facets(const mp_mesh *mesh, const uint64_t *cell_labels) {
   MP_SCRATCH int64_t *marks = mp_mesh_mark_boundary(mesh, cell_labels);
-  mp_sides faces = mp_sides_create(mesh, (mp_side_choice){true, MP_LINEAR_TYPES, marks});
+  mp_sides faces = mp_sides_create(mesh, (mp_side_choice){true, MP_LINEAR_TYPES, .marks = marks});
   const mp_lid count = faces.copies.rows;
   MP_SCRATCH int64_t *weights = MP_NEW(int64_t, count), *own_labels = MP_NEW(int64_t, count);
   MP_LAUNCH(mp_weigh_faces, count, faces.list, cell_labels, weights, own_labels);
@@ -49,35 +48,48 @@ static mp_cells find_facets(const mp_mesh *mesh, uint64_t **labels) {
             .labels = own_labels, .weight_sums = weight_sums, .label_sums = label_sums,
             .is_chosen = is_chosen);
   const mp_facets facets = mp_facets_choose(&faces, is_chosen, label_sums, NULL);
-  mp_free(facets.face_to_cell);
   mp_sides_free(&faces);
-  *labels = facets.labels;
-  return facets.cells;
+  return facets;
 }
 
-mp_boundary mp_boundary_find(mp_mesh *mesh, const double *points, const uint64_t *regions,
+// Returns the labels of the boundary's cells.
+static uint64_t *share_facets(const mp_mesh *mesh, const uint64_t *cell_labels,
+                              mp_boundary *boundary) {
+  const mp_facets facets = find_facets(mesh, cell_labels);
+  MP_SCRATCH mp_gid *ids = mp_ids_of_children(mesh->ids[MP_ON_CELLS], &mesh->own_cells,
+                                              facets.face_to_cell, facets.cells.layout.rows);
+  boundary->mesh_cells = facets.cells;
+  boundary->shared = mp_overlap_share(mesh, &facets.cells);
+  boundary->stars =
+      mp_shared_cells_stars(&boundary->shared, mp_listed_ids(ids), mesh->verts.own.count);
+  uint64_t *labels = mp_shared_cells_fetch(&boundary->shared, facets.labels, sizeof *labels);
+  mp_free(facets.face_to_cell);
+  mp_free(facets.labels);
+  return labels;
+}
+
+mp_boundary mp_boundary_find(const mp_mesh *mesh, const double *points, const uint64_t *regions,
                              double crease_cosine, double corner_cosine) {
-  const mp_partition *partition = mp_partition_of(mesh);
-  mp_boundary boundary = {.is_of_volume = mesh->types & MP_SOLID_TYPES, .cells = partition->cells};
-  MP_SCRATCH uint64_t *mesh_labels = label_cells(mesh, regions, boundary.is_of_volume ? 3 : 2);
+  const mp_overlap *overlap = mp_mesh_overlap(mesh);
+  mp_boundary boundary = {.is_of_volume = mesh->types & MP_SOLID_TYPES, .shared = overlap->shared};
+  MP_SCRATCH uint64_t *cell_labels = label_cells(mesh, regions, boundary.is_of_volume ? 3 : 2);
   MP_SCRATCH uint64_t *labels = NULL;
   if (boundary.is_of_volume) {
-    boundary.mesh_cells = find_facets(mesh, &mesh_labels);
-    boundary.cells = mp_partition_distribute(mesh, &boundary.mesh_cells, mesh_labels, &labels);
+    labels = share_facets(mesh, cell_labels, &boundary);
   } else {
-    labels = mp_partition_fetch_cells(partition, mesh_labels, sizeof *labels);
+    labels = mp_shared_cells_fetch(&overlap->shared, cell_labels, sizeof *labels);
+    boundary.stars = mp_overlap_stars(mesh);
   }
-  boundary.stars = mp_stars_create(&boundary.cells, partition->verts.own.count);
-  boundary.features = mp_feature_edges_find(
-      &(mp_feature_edges_source){boundary.cells, boundary.stars, points, partition->ids, labels,
-                                 crease_cosine, corner_cosine, false, boundary.is_of_volume});
+  boundary.features = mp_feature_edges_find(&(mp_feature_edges_source){
+      boundary.shared.cells, boundary.stars, points, overlap->ids, labels, crease_cosine,
+      corner_cosine, false, boundary.is_of_volume});
   return boundary;
 }
 
 void mp_boundary_free(mp_boundary *boundary) {
   if (boundary->is_of_volume) {
     mp_cells_free(&boundary->mesh_cells);
-    mp_cells_free(&boundary->cells);
+    mp_shared_cells_free(&boundary->shared);
   }
   mp_stars_free(&boundary->stars);
   mp_feature_edges_free(&boundary->features);
@@ -98,14 +110,14 @@ mp_boundary_projector mp_boundary_projector_create(const mp_mesh *mesh, const mp
   const mp_lid count = mp_narrow(2 * (int64_t)sliders.new_rows);
   mp_triangle *triangles = MP_NEW(mp_triangle, count);
   MP_LAUNCH(mp_make_feature_segments, count, .features = *features,
-            .slider_to_vert = sliders.new_to_old, .ids = mesh->partition->ids, .points = points,
-            .triangles = triangles);
+            .slider_to_vert = sliders.new_to_old, .ids = mp_mesh_overlap(mesh)->ids,
+            .points = points, .triangles = triangles);
   mp_row_map_free(&sliders);
-  mp_boundary_projector projector = {.boundary = boundary,
-                                     .features = mp_closest_point_tree_create(triangles, count)};
+  mp_boundary_projector projector = {
+      .boundary = boundary, .features = mp_closest_point_tree_create(triangles, count, mesh)};
   if (boundary->is_of_volume) {
     MP_SCRATCH double *mesh_points = mp_mesh_points_with_ghosts(mesh);
-    projector.faces = mp_closest_point_tree_of_cells(&boundary->mesh_cells, mesh_points, 2);
+    projector.faces = mp_closest_point_tree_of_cells(&boundary->mesh_cells, mesh_points, 2, mesh);
   }
   return projector;
 }

@@ -3,22 +3,24 @@
 
 #include "kernels/mesh/features.h"
 #include "pipeline/geometry/closest_point.h"
-#include "pipeline/mesh/mesh.h"
+#include "pipeline/mesh/overlap.h"
 
 // What an operation lets a boundary's vertices do.
 enum { MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE, MP_BOUNDARY_FREE };
 
 // A surface's own cells; or a volume's outer faces, faces between regions, and tagged facets and
-// lines, each once. `mesh_cells` uses the mesh's vertices, and everything else the partition's.
+// lines, each once. `mesh_cells` uses the mesh's vertices, and everything else the overlap's.
 typedef struct {
   bool is_of_volume;
-  mp_cells mesh_cells, cells;
+  mp_cells mesh_cells;
+  mp_shared_cells shared;
   mp_stars stars;
   mp_feature_edges features; // In a volume, a vertex on no feature lists its boundary neighbours.
 } mp_boundary;
 
-// `regions` has a label for each own cell, or is NULL. `points` are the partition's.
-mp_boundary mp_boundary_find(mp_mesh *mesh, const double *points, const uint64_t *regions,
+// `regions` has a label for each own cell, or is NULL. The mesh must have its overlap, and
+// `points` are the overlap's.
+mp_boundary mp_boundary_find(const mp_mesh *mesh, const double *points, const uint64_t *regions,
                              double crease_cosine, double corner_cosine);
 void mp_boundary_free(mp_boundary *boundary);
 

@@ -1,17 +1,22 @@
 #include "pipeline/geometry/closest_point.h"
 
 #include "kernels/array/compact.h"
+#include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
-#include "pipeline/mesh/partition.h"
-#include "pipeline/parallel/comm.h"
+#include "pipeline/mesh/curve.h"
+#include "pipeline/parallel/exchange.h"
+#include "pipeline/parallel/selection.h"
 #include "pipeline/topology/triangulate.h"
 
-static mp_triangle *distribute_triangles(mp_triangle *triangles, mp_lid *count,
-                                         const mp_box *extent) {
+static mp_triangle *distribute_along_curve(mp_triangle *triangles, mp_lid *count) {
   mp_distribution own = mp_distribution_from_count(*count);
-  MP_SCRATCH uint64_t *keys =
-      mp_triangle_keys(triangles, *count, extent, mp_hilbert_levels(own.total));
-  mp_route route = mp_route_along_hilbert(&own, keys);
+  MP_SCRATCH double *centres = mp_triangle_centres(triangles, *count);
+  mp_lid sample_count;
+  MP_SCRATCH mp_lid *rows =
+      mp_sample_rows(own.first, *count, mp_sampling_stride(own.total), &sample_count);
+  MP_SCRATCH mp_gid *samples =
+      mp_ids_of_rows((mp_row_ids){own.first, *count, NULL}, rows, sample_count);
+  mp_route route = mp_route_create(mp_cut_curve(&own, centres, samples, sample_count), *count);
   mp_distribution_free(&own);
   triangles = mp_route_move(&route, triangles, sizeof *triangles);
   *count = (mp_lid)route.arrived;
@@ -19,34 +24,73 @@ static mp_triangle *distribute_triangles(mp_triangle *triangles, mp_lid *count,
   return triangles;
 }
 
-static mp_rank_boxes *share_rank_boxes(const mp_bvh *bvh) {
-  mp_rank_boxes own = {0};
+// Finer boxes spare more queries a journey. But there are never many, of all ranks together.
+static mp_rank_tree share_boxes(const mp_bvh *bvh, mp_gid all_triangles) {
+  enum { MOST_BOXES = 16384, TRIANGLES_IN_A_BOX = 32 };
+  const int64_t allowed = MP_MIN(MOST_BOXES, all_triangles / TRIANGLES_IN_A_BOX) / mp_ranks();
+  mp_rank_tree tree = {.rank_level = 2, .own_rank = mp_rank()};
+  while (1 << 2 * (tree.rank_level + 1) <= allowed)
+    tree.rank_level++;
+  const int count = 1 << 2 * tree.rank_level;
+  MP_HOST_SCRATCH mp_box *own = MP_HOST_NEW(mp_box, count);
+  for (int at = 0; at < count; at++)
+    own[at] = (mp_box){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
   if (bvh->levels > 0 && !mp_failed()) {
     int level = 0;
-    while (mp_level_size(bvh, level) > MP_RANK_BOXES)
+    while (mp_level_size(bvh, level) > count)
       level++;
-    own.count = mp_level_size(bvh, level);
-    mp_download(&own.root, bvh->boxes + bvh->level_starts[bvh->levels - 1], sizeof own.root);
-    mp_download(own.boxes, bvh->boxes + bvh->level_starts[level],
-                (size_t)own.count * sizeof *own.boxes);
+    mp_download(own, bvh->boxes + bvh->level_starts[level],
+                (size_t)mp_level_size(bvh, level) * sizeof *own);
   }
-  int ranks;
-  MP_HOST_SCRATCH mp_rank_boxes *all = mp_comm_gather_all(&own, 1, sizeof own, &ranks);
-  return mp_alloc_from_host(all, ranks, sizeof *all);
-}
-
-mp_closest_point_tree mp_closest_point_tree_create(mp_triangle *triangles, mp_lid count) {
-  const mp_box extent = mp_box_of((double *)triangles, 3 * (int64_t)count);
-  if (mp_ranks() > 1)
-    triangles = distribute_triangles(triangles, &count, &extent);
-  mp_closest_point_tree tree = {mp_bvh_create(triangles, count, &extent), NULL};
-  if (mp_ranks() > 1)
-    tree.rank_boxes = share_rank_boxes(&tree.bvh);
+  int total;
+  MP_HOST_SCRATCH mp_box *all = mp_comm_gather_all(own, count, sizeof *own, &total);
+  tree.bvh = mp_bvh_of_boxes(all, total);
   return tree;
 }
 
+static mp_closest_point_tree create_spread(mp_triangle *triangles, mp_lid count, mp_gid total) {
+  mp_closest_point_tree tree = {mp_bvh_create(triangles, count), .is_spread = true};
+  tree.ranks = share_boxes(&tree.bvh, total);
+  return tree;
+}
+
+// Whether the ranks' triangles mingle, as a soup's may, so that most queries would visit several.
+static bool ranks_mingle(const mp_closest_point_tree *tree, mp_gid total) {
+  mp_lid samples;
+  MP_SCRATCH mp_lid *rows =
+      mp_sample_rows(mp_rank(), tree->bvh.triangle_count, mp_sampling_stride(total), &samples);
+  MP_SCRATCH mp_triangle *picked = mp_gather(tree->bvh.triangles, sizeof *picked, rows, samples);
+  MP_SCRATCH double *centres = mp_triangle_centres(picked, samples);
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, samples);
+  const uint64_t rivals =
+      MP_LAUNCH(mp_find_rival_ranks, samples, tree->ranks, centres, .counts = counts);
+  return mp_comm_sum((int64_t)rivals - samples) > 0;
+}
+
+mp_closest_point_tree mp_closest_point_tree_create(mp_triangle *triangles, mp_lid count,
+                                                   const mp_mesh *asker) {
+  enum { ROWS_PER_TRIANGLE = 4 }; // A tree's triangle takes the memory of about so many rows.
+  const mp_gid total = mp_comm_sum(count);
+  const mp_gid rows_of_a_rank = (asker->verts.own.total + asker->own_cells.total) / mp_ranks();
+  if (mp_ranks() == 1)
+    return (mp_closest_point_tree){.bvh = mp_bvh_create(triangles, count)};
+  if (total <= rows_of_a_rank / ROWS_PER_TRIANGLE) {
+    mp_triangle *all = mp_exchange_with_all(triangles, &count, sizeof *triangles);
+    mp_free(triangles);
+    return (mp_closest_point_tree){.bvh = mp_bvh_create(all, count)};
+  }
+  mp_closest_point_tree tree = create_spread(triangles, count, total);
+  if (!ranks_mingle(&tree, total))
+    return tree;
+  count = tree.bvh.triangle_count;
+  triangles = distribute_along_curve(tree.bvh.triangles, &count);
+  tree.bvh.triangles = NULL;
+  mp_closest_point_tree_free(&tree);
+  return create_spread(triangles, count, total);
+}
+
 mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, const double *points,
-                                                     int dimension) {
+                                                     int dimension, const mp_mesh *asker) {
   mp_row_map map;
   mp_cells cut = mp_cells_triangulate(cells, points, &map);
   mp_row_map_free(&map);
@@ -60,12 +104,12 @@ mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, cons
             .triangles = triangles);
   mp_row_map_free(&map);
   mp_cells_free(&cut);
-  return mp_closest_point_tree_create(triangles, count);
+  return mp_closest_point_tree_create(triangles, count, asker);
 }
 
 void mp_closest_point_tree_free(mp_closest_point_tree *tree) {
   mp_bvh_free(&tree->bvh);
-  MP_FREE(tree->rank_boxes);
+  mp_bvh_free(&tree->ranks.bvh);
 }
 
 static mp_hit *search_own(const mp_closest_point_tree *tree, const double *points, mp_lid count) {
@@ -77,14 +121,13 @@ static mp_hit *search_own(const mp_closest_point_tree *tree, const double *point
 
 static void ask_rivals(const mp_closest_point_tree *tree, const double *points, mp_lid count,
                        mp_hit *hits) {
-  const mp_queries queries = {tree->rank_boxes, mp_ranks(), points};
+
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, count);
-  MP_LAUNCH(mp_find_rival_ranks, count, .queries = queries, .hits = hits, .own_rank = mp_rank(),
-            .counts = counts);
+  MP_LAUNCH(mp_find_rival_ranks, count, tree->ranks, points, hits, .counts = counts);
   mp_row_map copies = mp_row_map_create(counts, NULL, count);
   uint64_t *copy_to_rank = MP_NEW(uint64_t, copies.new_rows);
-  MP_LAUNCH(mp_find_rival_ranks, count, .queries = queries, .hits = hits, .own_rank = mp_rank(),
-            .first_copies = copies.old_to_new, .copy_to_rank = copy_to_rank);
+  MP_LAUNCH(mp_find_rival_ranks, count, .tree = tree->ranks, .points = points, .hits = hits,
+            .counts = counts, .first_copies = copies.old_to_new, .copy_to_rank = copy_to_rank);
   mp_route route = mp_route_create(copy_to_rank, copies.new_rows);
   MP_SCRATCH double *asked =
       mp_route_move(&route, mp_gather(points, sizeof(mp_vec), copies.new_to_old, copies.new_rows),
@@ -100,10 +143,10 @@ static void ask_rivals(const mp_closest_point_tree *tree, const double *points, 
 
 mp_hit *mp_closest_point_tree_find(const mp_closest_point_tree *tree, const double *points,
                                    mp_lid count) {
-  if (mp_ranks() == 1)
+  if (!tree->is_spread)
     return search_own(tree, points, count);
   uint64_t *nearest_ranks = MP_NEW(uint64_t, count);
-  MP_LAUNCH(mp_find_nearest_ranks, count, {tree->rank_boxes, mp_ranks(), points}, nearest_ranks);
+  MP_LAUNCH(mp_find_nearest_ranks, count, tree->ranks, points, nearest_ranks);
   mp_route route = mp_route_create(nearest_ranks, count);
   MP_SCRATCH double *asked = mp_route_send(&route, points, sizeof(mp_vec));
   MP_SCRATCH mp_hit *answers = search_own(tree, asked, (mp_lid)route.arrived);

@@ -3,18 +3,23 @@
 #pragma once
 
 #include "kernels/geometry/closest_point_kernels.h"
+#include "pipeline/mesh/mesh.h"
 
 typedef struct {
   mp_bvh bvh;
-  mp_rank_boxes *rank_boxes; // For each rank; NULL on a single rank.
+  bool is_spread; // Otherwise each rank has all the triangles, and queries stay where they are.
+  mp_rank_tree ranks;
 } mp_closest_point_tree;
 
-// Any rank may give any of the triangles: they are redistributed along a Hilbert curve.
-mp_closest_point_tree mp_closest_point_tree_create(MP_TAKES mp_triangle *triangles, mp_lid count);
+// Any rank may give any of the triangles. If they are few beside a rank's share of the `asker`,
+// whose vertices will be the queries, every rank gets them all. Otherwise they stay, unless they
+// mingle.
+mp_closest_point_tree mp_closest_point_tree_create(MP_TAKES mp_triangle *triangles, mp_lid count,
+                                                   const mp_mesh *asker);
 
 // A tree of the cells of one dimension: 2 for polygons, 1 for lines, 0 for vertex cells.
 mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, const double *points,
-                                                     int dimension);
+                                                     int dimension, const mp_mesh *asker);
 
 void mp_closest_point_tree_free(mp_closest_point_tree *tree);
 

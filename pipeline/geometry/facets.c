@@ -3,6 +3,7 @@
 #include "kernels/mesh/graph_kernels.h"
 #include "pipeline/geometry/orientation.h"
 
+#include "pipeline/mesh/partition.h"
 #include <inttypes.h>
 
 mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,
@@ -27,8 +28,7 @@ mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, cons
 
 int64_t *mp_mesh_mark_boundary(const mp_mesh *mesh, const uint64_t *regions) {
   const mp_lid verts = mp_index_map_count(&mesh->verts);
-  MP_SCRATCH mp_gid *own_ids = mp_sequence(mesh->verts.own.first, mesh->verts.own.count);
-  MP_SCRATCH mp_gid *ids = mp_index_map_with_ghosts(&mesh->verts, own_ids, sizeof *ids);
+  MP_SCRATCH mp_gid *ids = mp_mesh_vert_ids(mesh);
   int64_t *marks = MP_NEW_ZEROED(int64_t, verts);
   MP_LAUNCH(mp_pair_faces, mesh->own_cells.count, .cells = mesh->cells, .ids = ids, .verts = verts,
             .regions = regions, .unpaired_faces = (uint64_t *)marks);
@@ -40,11 +40,11 @@ int64_t *mp_mesh_mark_boundary(const mp_mesh *mesh, const uint64_t *regions) {
   return marks;
 }
 
-mp_facets mp_mesh_outer_faces(const mp_mesh *mesh) {
+mp_facets mp_mesh_outer_faces(mp_mesh *mesh) {
   MP_SCRATCH int32_t *is_mirrored = mp_mesh_find_mirrored(mesh);
   MP_SCRATCH int64_t *marks = mp_mesh_mark_boundary(mesh, NULL);
-  mp_sides faces =
-      mp_sides_create(mesh, (mp_side_choice){true, MP_SOLID_TYPES | MP_POLYGON_TYPES, marks});
+  mp_sides faces = mp_sides_create(
+      mesh, (mp_side_choice){true, MP_SOLID_TYPES | MP_POLYGON_TYPES, .marks = marks});
   const mp_lid count = faces.copies.rows;
   MP_SCRATCH int64_t *counts = MP_NEW(int64_t, count), *twins = MP_NEW(mp_gid, count);
   MP_LAUNCH(mp_count_faces, count, faces.list, mesh->own_cells.first, counts);
@@ -75,7 +75,7 @@ static void adopt_faces(mp_mesh *mesh, const mp_facets *outer) {
               .twins = (mp_gid *)outer->labels, .sources = sources);
     mesh->field_values[at] = mp_look_up(mesh->own_cells.count, values, row_bytes, sources, faces);
   }
-  mp_mesh_set_cells(mesh, outer->cells);
+  mp_mesh_set_cells(mesh, outer->face_to_cell, outer->cells);
 }
 
 mp_removal mp_mesh_extract_surface(mp_mesh *mesh) {
@@ -87,6 +87,7 @@ mp_removal mp_mesh_extract_surface(mp_mesh *mesh) {
     mp_warn("surface drops %" PRId64 " cells of lower dimension; a face takes from a tagged facet "
             "only the fields that its own cell lacks",
             others);
+  mp_mesh_partition(mesh);
   const mp_facets outer = mp_mesh_outer_faces(mesh);
   adopt_faces(mesh, &outer);
   mp_free(outer.face_to_cell);

@@ -19,8 +19,9 @@ typedef struct {
 mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,
                            const int32_t *is_mirrored);
 
-// The faces of just one solid. A label is the id of the one tagged facet on that face, or -1.
-mp_facets mp_mesh_outer_faces(const mp_mesh *mesh);
+// The faces of just one solid. A label is the global index of the one tagged facet on that face, or
+// -1.
+mp_facets mp_mesh_outer_faces(mp_mesh *mesh);
 void mp_facets_free(mp_facets *facets);
 
 // Replaces a volume by its outer faces, each with its cell's fields. The cells that count as

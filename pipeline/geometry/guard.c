@@ -5,7 +5,7 @@
 #include "kernels/geometry/guard_kernels.h"
 #include "kernels/mesh/points_kernels.h"
 #include "pipeline/geometry/orientation.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 
 double mp_guard_min_quality(const mp_guard *guard, const double *points) {
@@ -16,21 +16,21 @@ double mp_guard_min_quality(const mp_guard *guard, const double *points) {
 }
 
 mp_guard mp_guard_create(mp_mesh *mesh, bool checks_cells) {
-  const mp_partition *partition = mp_partition_of(mesh);
+  const mp_overlap *overlap = mp_overlap_of(mesh);
   mp_guard guard = {.mesh = mesh,
-                    .start = mp_partition_fetched(partition, mesh->points, sizeof(mp_vec)),
+                    .start = mp_overlap_fetched(overlap, mesh->points, sizeof(mp_vec)),
                     .checks_cells = checks_cells};
   if (!checks_cells)
     return guard;
   const bool is_volume = mesh->types & MP_SOLID_TYPES;
-  guard.quality_context = (mp_quality_context){partition->cells, NULL, is_volume,
+  guard.quality_context = (mp_quality_context){overlap->shared.cells, NULL, is_volume,
                                                is_volume ? -1 : mp_mesh_flat_axis(mesh)};
   guard.floor = mp_guard_min_quality(&guard, guard.start);
   if (guard.floor > 0)
     return guard;
   MP_SCRATCH int32_t *is_mirrored = mp_mesh_find_mirrored(mesh);
   guard.quality_context.is_mirrored =
-      mp_partition_fetch_cells(partition, is_mirrored, sizeof *is_mirrored);
+      mp_shared_cells_fetch(&overlap->shared, is_mirrored, sizeof *is_mirrored);
   guard.floor = mp_guard_min_quality(&guard, guard.start);
   return guard;
 }
@@ -43,7 +43,7 @@ void mp_guard_free(mp_guard *guard) {
 // Projects the vertices that have just moved onto the boundary, and rounds points as stored.
 static void project_and_round(const mp_guard *guard, const mp_boundary_projector *projector,
                               const mp_advance *advance) {
-  const mp_lid owned = guard->mesh->partition->verts.own.count;
+  const mp_lid owned = mp_mesh_overlap(guard->mesh)->verts.own.count;
   if (projector) {
     MP_SCRATCH int32_t *is_under_way = MP_NEW(int32_t, owned);
     MP_LAUNCH(mp_flag_under_way, owned, *advance, is_under_way);
@@ -55,7 +55,7 @@ static void project_and_round(const mp_guard *guard, const mp_boundary_projector
 
 mp_gid mp_guard_settle(const mp_guard *guard, const mp_boundary_projector *projector,
                        double max_move, double *points) {
-  const mp_index_map *verts = &guard->mesh->partition->verts;
+  const mp_index_map *verts = &mp_mesh_overlap(guard->mesh)->verts;
   const mp_lid owned = verts->own.count;
   MP_SCRATCH double *targets = mp_duplicate(points, owned, sizeof(mp_vec));
   MP_SCRATCH double *shares = MP_NEW(double, owned);
@@ -69,8 +69,8 @@ mp_gid mp_guard_settle(const mp_guard *guard, const mp_boundary_projector *proje
   do {
     project_and_round(guard, projector, &advance);
     if (guard->checks_cells) {
-      mp_index_map_bcast(verts, points, sizeof(mp_vec));
-      mp_index_map_bcast(verts, has_moved, sizeof *has_moved);
+      const mp_array_ref moves[] = {{&points, sizeof(mp_vec)}, {&has_moved, sizeof *has_moved}};
+      mp_index_map_bcast_all(verts, moves, MP_COUNT_OF(moves));
       MP_LAUNCH(mp_check_cells, guard->quality_context.cells.layout.rows, advance, owned,
                 guard->quality_context, guard->floor);
     }

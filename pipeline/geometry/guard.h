@@ -1,5 +1,5 @@
 // Holding moved vertices back, so that no cell is inverted or falls below a floor of quality. All
-// calls are collective, and points are the partition's, own and ghost.
+// calls are collective, and points are the overlap's, own and ghost.
 #pragma once
 
 #include "kernels/geometry/jacobian.h"

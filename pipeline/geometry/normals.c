@@ -2,6 +2,7 @@
 
 #include "kernels/geometry/normals_kernels.h"
 #include "pipeline/geometry/facets.h"
+#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 
 mp_field mp_normals_field(const mp_schema *schema) {
@@ -12,7 +13,7 @@ mp_field mp_normals_field(const mp_schema *schema) {
                     .components = 3};
 }
 
-static int64_t *sum_normals(const mp_mesh *mesh) {
+static int64_t *sum_normals(mp_mesh *mesh) {
   mp_facets outer = {0};
   const bool is_volume = mesh->types & MP_SOLID_TYPES;
   if (is_volume)
@@ -28,6 +29,7 @@ static int64_t *sum_normals(const mp_mesh *mesh) {
 
 mp_gid mp_mesh_add_normals(mp_mesh *mesh) {
   mp_mesh_require_linear(mesh, "normals");
+  mp_mesh_partition(mesh);
   MP_SCRATCH int64_t *sums = sum_normals(mesh);
   const mp_field field = mp_normals_field(&mesh->schema);
   void *normals = mp_alloc(mesh->verts.own.count, mp_field_row_bytes(&field));

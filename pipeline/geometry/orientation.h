@@ -7,7 +7,7 @@
 
 // For each own solid, or polygon of a planar mesh, whether it is mirrored; NULL if no cell is
 // negative. Each part is given the orientation in which most of its cells are positive.
-int32_t *mp_mesh_find_mirrored(const mp_mesh *mesh);
+int32_t *mp_mesh_find_mirrored(mp_mesh *mesh);
 
 // Reverses the mirrored cells of a volume or planar mesh, or makes a curved surface consistent and
 // outward. Returns how many cells it reversed.

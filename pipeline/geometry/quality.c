@@ -5,12 +5,15 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 
+#include "pipeline/mesh/partition.h"
+#include "pipeline/parallel/ids.h"
 #include <inttypes.h>
 
 const mp_field mp_quality_field = {
     .name = "scaled_jacobian", .association = MP_ON_CELLS, .type = MP_FLOAT64, .components = 1};
 
-static void list_worst(mp_ranking ranking, mp_lid cells, mp_quality *result) {
+static void list_worst(const mp_mesh *mesh, mp_ranking ranking, mp_quality *result) {
+  const mp_lid cells = mesh->own_cells.count;
   while (result->worst_count < MP_WORST_CELLS) {
     const uint64_t quality =
         mp_comm_reduce(MP_OP_MIN, MP_LAUNCH(mp_next_worst, cells, ranking, MP_NOTHING));
@@ -20,7 +23,8 @@ static void list_worst(mp_ranking ranking, mp_lid cells, mp_quality *result) {
         (mp_gid)mp_comm_reduce(MP_OP_MIN, MP_LAUNCH(mp_next_worst, cells, ranking, quality));
     ranking.last_quality = quality;
     result->least = fmin(result->least, mp_real_of_ordered(quality));
-    result->worst_cells[result->worst_count++] = ranking.last_id;
+    result->worst_cells[result->worst_count++] =
+        mp_ids_count_below(mesh->ids[MP_ON_CELLS], &mesh->own_cells, ranking.last_id);
   }
 }
 
@@ -36,7 +40,7 @@ static void count_bins(const uint16_t *bins, mp_lid cells, mp_quality *result) {
 }
 
 // Returns the own cells' qualities.
-static double *measure(const mp_mesh *mesh, mp_quality *result) {
+static double *measure(mp_mesh *mesh, mp_quality *result) {
   mp_mesh_require_linear(mesh, "quality");
   const mp_lid cells = mesh->own_cells.count;
   const bool is_volume = mesh->types & MP_SOLID_TYPES;
@@ -51,12 +55,13 @@ static double *measure(const mp_mesh *mesh, mp_quality *result) {
             .is_counted = is_counted, .bins = bins);
   mp_free(context.is_mirrored);
   *result = (mp_quality){NAN, .mean = mp_mean_of((mp_sample){qualities, is_counted}, cells, 1)};
-  list_worst((mp_ranking){qualities, is_counted, mesh->own_cells.first, 0, -1}, cells, result);
+  list_worst(mesh, (mp_ranking){qualities, is_counted, mp_mesh_own_ids(mesh, MP_ON_CELLS), 0, -1},
+             result);
   count_bins(bins, cells, result);
   return qualities;
 }
 
-mp_quality mp_mesh_measure_quality(const mp_mesh *mesh) {
+mp_quality mp_mesh_measure_quality(mp_mesh *mesh) {
   mp_quality result;
   mp_free(measure(mesh, &result));
   return result;
@@ -64,6 +69,7 @@ mp_quality mp_mesh_measure_quality(const mp_mesh *mesh) {
 
 mp_quality mp_mesh_add_quality(mp_mesh *mesh) {
   mp_quality result;
+  mp_mesh_partition(mesh);
   mp_mesh_add_field(mesh, mp_quality_field, measure(mesh, &result));
   if (!isfinite(result.least))
     mp_refuse(NULL, "quality scores triangles, quads, tets, hexes, wedges and pyramids, and the "

@@ -16,7 +16,7 @@ typedef struct {
 
 extern const mp_field mp_quality_field;
 
-mp_quality mp_mesh_measure_quality(const mp_mesh *mesh);
+mp_quality mp_mesh_measure_quality(mp_mesh *mesh);
 
 // Measures, and adds each cell's quality as mp_quality_field. Refuses a mesh where no cell has one.
 mp_quality mp_mesh_add_quality(mp_mesh *mesh);

@@ -7,11 +7,12 @@
 #include "pipeline/geometry/closest_point.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/guard.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 
+#include "pipeline/mesh/partition.h"
 #include <inttypes.h>
 
 const mp_field mp_distance_field = {
@@ -30,7 +31,8 @@ static mp_cells vertex_cells(mp_lid count) {
   return cells;
 }
 
-static outer_surface surface_of(const mp_mesh *mesh, bool wants_tree) {
+// It has a tree only if there is an `asker`, whose vertices will query it.
+static outer_surface surface_of(mp_mesh *mesh, const mp_mesh *asker) {
   mp_facets made = {0};
   if (mesh->types & MP_SOLID_TYPES)
     made = mp_mesh_outer_faces(mesh);
@@ -47,9 +49,9 @@ static outer_surface surface_of(const mp_mesh *mesh, bool wants_tree) {
   MP_LAUNCH(mp_flag_verts_of_types, cells->layout.rows, *cells, by_dimension[dimension],
             mp_index_map_count(&mesh->verts), surface.has_vert);
   mp_index_map_reduce_flags(&mesh->verts, surface.has_vert);
-  if (wants_tree) {
+  if (asker) {
     MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
-    surface.tree = mp_closest_point_tree_of_cells(cells, points, dimension);
+    surface.tree = mp_closest_point_tree_of_cells(cells, points, dimension, asker);
   }
   mp_facets_free(&made);
   return surface;
@@ -60,11 +62,14 @@ static void free_surface(outer_surface *surface) {
   MP_FREE(surface->has_vert);
 }
 
-static bool can_compare(const mp_mesh *mesh, const mp_mesh *reference, const char *operation) {
+// Partitions both meshes. Returns false if they cannot be compared.
+static bool prepare(mp_mesh *mesh, mp_mesh *reference, const char *operation) {
   mp_mesh_require_linear(mesh, operation);
   if (reference->verts.own.total == 0)
     mp_refuse(NULL, "the other mesh has no points to compare with");
   mp_mesh_require_linear(reference, operation);
+  mp_mesh_partition(mesh);
+  mp_mesh_partition(reference);
   return mp_agree();
 }
 
@@ -76,13 +81,13 @@ static double *distances_of(const mp_closest_point_tree *tree, const double *poi
 }
 
 // Holds only one tree at a time, since a tree takes more memory than its mesh.
-mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, const mp_mesh *reference) {
+mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, mp_mesh *reference) {
   if (mesh->verts.own.total == 0)
     mp_refuse(NULL, "the mesh has no points left to measure");
-  if (!can_compare(mesh, reference, "distance"))
+  if (!prepare(mesh, reference, "distance"))
     return (mp_distance_result){0};
   mp_progress_part("reference", NULL);
-  outer_surface theirs = surface_of(reference, true);
+  outer_surface theirs = surface_of(reference, mesh);
   mp_progress_part("out", NULL);
   double *outward = distances_of(&theirs.tree, mesh->points, mesh->verts.own.count);
   mp_mesh_add_field(mesh, mp_distance_field, outward);
@@ -93,7 +98,7 @@ mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, const mp_mesh *reference)
   free_surface(&theirs);
 
   mp_progress_part("set-up", NULL);
-  outer_surface ours = surface_of(mesh, true);
+  outer_surface ours = surface_of(mesh, reference);
   mp_progress_part("back", NULL);
   MP_SCRATCH double *back = distances_of(&ours.tree, points, count);
   const mp_sample out = {outward, ours.has_vert}, in = {back, NULL};
@@ -105,11 +110,11 @@ mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, const mp_mesh *reference)
   return result;
 }
 
-static double *projected_points(const mp_mesh *mesh, const mp_mesh *reference) {
+static double *projected_points(mp_mesh *mesh, mp_mesh *reference) {
   mp_progress_part("reference", NULL);
-  outer_surface theirs = surface_of(reference, true);
+  outer_surface theirs = surface_of(reference, mesh);
   mp_progress_part("set-up", NULL);
-  outer_surface ours = surface_of(mesh, false);
+  outer_surface ours = surface_of(mesh, NULL);
   double *points = mp_duplicate(mesh->points, mesh->verts.own.count, sizeof(mp_vec));
   mp_progress_part(NULL, NULL);
   mp_closest_point_tree_project(&theirs.tree, ours.has_vert, mesh->verts.own.count, points);
@@ -123,10 +128,10 @@ static mp_gid spare_cells(mp_mesh *mesh, double *points) {
   mp_progress_part("guard set-up", NULL);
   mp_guard guard = mp_guard_create(mesh, true);
   guard.floor = -INFINITY;
-  MP_SCRATCH double *moved = mp_partition_fetched(mesh->partition, points, sizeof(mp_vec));
+  MP_SCRATCH double *moved = mp_overlap_fetched(mp_mesh_overlap(mesh), points, sizeof(mp_vec));
   const mp_gid held = mp_guard_settle(&guard, NULL, NAN, moved);
   mp_guard_free(&guard);
-  mp_partition_return(mesh->partition, moved, sizeof(mp_vec), points);
+  mp_copy(points, moved, (size_t)mesh->verts.own.count * sizeof(mp_vec));
   if (held > 0)
     mp_warn("project stopped %" PRId64 " vertices short of the surface, where they would have "
             "inverted cells; follow it with optimize, then project again",
@@ -134,9 +139,11 @@ static mp_gid spare_cells(mp_mesh *mesh, double *points) {
   return held;
 }
 
-mp_project_result mp_mesh_project(mp_mesh *mesh, const mp_mesh *reference) {
-  if (!can_compare(mesh, reference, "project"))
+mp_project_result mp_mesh_project(mp_mesh *mesh, mp_mesh *reference) {
+  if (!prepare(mesh, reference, "project"))
     return (mp_project_result){0};
+  if (mesh->types & MP_SOLID_TYPES) // The guard must not move the rows later.
+    mp_mesh_partition_on_curve(mesh);
   double *points = projected_points(mesh, reference);
   const mp_gid held = mesh->types & MP_SOLID_TYPES ? spare_cells(mesh, points) : 0;
   return (mp_project_result){held, mp_mesh_replace_points(mesh, points)};

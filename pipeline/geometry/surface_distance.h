@@ -11,7 +11,7 @@ typedef struct {
 extern const mp_field mp_distance_field;
 
 // Adds each point's distance to the reference as mp_distance_field.
-mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, const mp_mesh *reference);
+mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, mp_mesh *reference);
 
 typedef struct {
   mp_gid held_back; // Vertices of a volume that stopped short, so as to invert no cell.
@@ -19,4 +19,4 @@ typedef struct {
 } mp_project_result;
 
 // Moves each vertex of the mesh's surface to the closest point of the reference's.
-mp_project_result mp_mesh_project(mp_mesh *mesh, const mp_mesh *reference);
+mp_project_result mp_mesh_project(mp_mesh *mesh, mp_mesh *reference);

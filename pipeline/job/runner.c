@@ -7,12 +7,13 @@
 #include "pipeline/files/load.h"
 #include "pipeline/files/mpi_io.h"
 #include "pipeline/files/save.h"
-#include "pipeline/mesh/balance.h"
 #include "pipeline/mesh/checksum.h"
+#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/section.h"
 #include "pipeline/report/summary.h"
 
+#include "pipeline/mesh/file_order.h"
 #include <sys/resource.h>
 
 static void describe_run(json_t *report, const mp_resources *resources) {
@@ -53,12 +54,13 @@ static void read_input(mp_job *job, mp_mesh *mesh, json_t *report) {
   json_object_set_new(report, "input", entry);
 }
 
-static void write_output(const mp_job *job, const mp_mesh *mesh, json_t *report,
+static void write_output(const mp_job *job, mp_mesh *mesh, json_t *report,
                          mp_atomic_batch *pending_files) {
   json_t *entry = json_object();
   if (job->output.page)
     mp_mesh_summarize_quality(mesh, entry);
   const mp_section section = mp_section_begin("write");
+  mp_mesh_return_to_file_order(mesh);
   mp_mesh_save(mesh, &job->output, section.metrics, pending_files);
   json_object_set_new(report, "output", mp_section_finish(section, "write", mesh, entry));
   if (mp_path_has_suffix(job->output.path, ".vtkhdf"))

@@ -4,6 +4,7 @@
 #include "kernels/mesh/fields_kernels.h"
 #include "pipeline/parallel/comm.h"
 
+#include "pipeline/parallel/ids.h"
 #include <inttypes.h>
 
 int mp_schema_require_field(const mp_schema *schema, const char *option, const char *name,
@@ -35,23 +36,33 @@ uint64_t *mp_mesh_regions(const mp_mesh *mesh, const char *name) {
   return at < 0 ? NULL : mp_mesh_label_rows(mesh, at);
 }
 
+// Names the first point in the file whose value breaks the rule.
+static void refuse_stray(const mp_mesh *mesh, const char *option, mp_value_rule rule,
+                         const double *reals, mp_gid id) {
+  const mp_distribution *own = &mesh->verts.own;
+  const uint64_t bits =
+      mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_bits_at_id, own->count, reals,
+                                         mp_mesh_own_ids(mesh, MP_ON_POINTS), id));
+  const mp_gid row = mp_ids_count_below(mesh->ids[MP_ON_POINTS], own, id);
+  mp_refuse(option, "that field is %.9g at point %" PRId64 "; it must be %s", mp_real_of(bits), row,
+            rule.wording);
+}
+
 double *mp_mesh_reals(const mp_mesh *mesh, const char *option, const char *name,
                       mp_value_rule rule) {
   const int at =
       mp_schema_require_field(&mesh->schema, option, name, MP_WANT_POINTS | MP_WANT_SCALAR);
   if (at < 0)
     return NULL;
-  const mp_distribution *own = &mesh->verts.own;
-  double *reals = MP_NEW(double, own->count);
-  const uint64_t stray =
-      MP_LAUNCH(mp_widen_values, own->count, .field = mp_mesh_stored_field(mesh, at),
-                .least = rule.min, .most = rule.max, .allows_nan = rule.allows_nan, .reals = reals);
-  if (stray != MP_NOTHING) {
-    double value;
-    mp_download(&value, reals + stray, sizeof value);
-    mp_refuse(option, "that field is %.9g at point %" PRId64 "; it must be %s", value,
-              own->first + (mp_gid)stray, rule.wording);
-  }
+  const mp_lid verts = mesh->verts.own.count;
+  double *reals = MP_NEW(double, verts);
+  MP_LAUNCH(mp_widen_values, verts, mp_mesh_stored_field(mesh, at), reals);
+  const uint64_t stray = mp_comm_reduce(
+      MP_OP_MIN,
+      MP_LAUNCH(mp_find_stray_value, verts, .reals = reals, .least = rule.min, .most = rule.max,
+                .allows_nan = rule.allows_nan, .ids = mp_mesh_own_ids(mesh, MP_ON_POINTS)));
+  if (stray != MP_NOTHING)
+    refuse_stray(mesh, option, rule, reals, (mp_gid)stray);
   mp_agree();
   return reals;
 }

@@ -8,16 +8,28 @@
 #include "kernels/mesh/rows_kernels.h"
 #include "pipeline/parallel/comm.h"
 
+#include "pipeline/parallel/ids.h"
 #include <stdlib.h>
 
-void mp_mesh_discard_partition(mp_mesh *mesh) {
-  if (mesh->partition)
-    mesh->free_partition(mesh->partition);
-  mesh->partition = NULL;
+void mp_derived_discard(mp_derived *derived) {
+  if (derived->data)
+    derived->release(derived->data);
+  derived->data = NULL;
+}
+
+void mp_mesh_discard_derived(mp_mesh *mesh) {
+  for (int kind = 0; kind < MP_DERIVED_KINDS; kind++)
+    mp_derived_discard(&mesh->derived[kind]);
+}
+
+mp_gid *mp_mesh_vert_ids(const mp_mesh *mesh) {
+  return mesh->ids[MP_ON_POINTS]
+             ? mp_index_map_with_ghosts(&mesh->verts, mesh->ids[MP_ON_POINTS], sizeof(mp_gid))
+             : mp_index_map_to_global(&mesh->verts, NULL, mp_index_map_count(&mesh->verts));
 }
 
 void mp_mesh_free(mp_mesh *mesh) {
-  mp_mesh_discard_partition(mesh);
+  mp_mesh_discard_derived(mesh);
   for (int at = 0; at < mesh->schema.field_count; at++)
     mp_free(mesh->field_values[at]);
   free(mesh->field_values);
@@ -25,12 +37,14 @@ void mp_mesh_free(mp_mesh *mesh) {
   mp_cells_free(&mesh->cells);
   mp_distribution_free(&mesh->own_cells);
   mp_free(mesh->points);
+  mp_free(mesh->ids[MP_ON_POINTS]);
+  mp_free(mesh->ids[MP_ON_CELLS]);
   mp_index_map_free(&mesh->verts);
   *mesh = (mp_mesh){0};
 }
 
 void mp_mesh_topology_changed(mp_mesh *mesh) {
-  mp_mesh_discard_partition(mesh);
+  mp_mesh_discard_derived(mesh);
   mesh->types = mp_comm_reduce(
       MP_OP_OR, MP_LAUNCH(mp_collect_types, mesh->own_cells.count, mesh->cells.types));
 }
@@ -130,16 +144,28 @@ static void move_arrays(mp_mesh *mesh, const mp_row_map *map, mp_association ass
   mp_row_map_apply(map, arrays, count);
 }
 
-void mp_mesh_set_cells(mp_mesh *mesh, mp_cells cells) {
+// Rows that are in file order stay so through any edit that keeps their order.
+static void pass_on_ids(mp_mesh *mesh, mp_association association, const mp_lid *new_to_old,
+                        mp_lid rows) {
+  MP_SCRATCH mp_gid *old = mesh->ids[association];
+  if (old)
+    mesh->ids[association] =
+        mp_ids_of_children(old, mp_mesh_rows(mesh, association), new_to_old, rows);
+  mesh->is_balanced = false;
+}
+
+void mp_mesh_set_cells(mp_mesh *mesh, const mp_lid *new_to_old, mp_cells cells) {
+  mp_mesh_discard_derived(mesh);
   mp_cells_free(&mesh->cells);
   mesh->cells = cells;
+  pass_on_ids(mesh, MP_ON_CELLS, new_to_old, cells.layout.rows);
   mp_distribution_free(&mesh->own_cells);
   mesh->own_cells = mp_distribution_from_count(cells.layout.rows);
   mp_mesh_topology_changed(mesh);
 }
 
 void mp_mesh_replace_cells(mp_mesh *mesh, const mp_row_map *map, mp_cells cells) {
-  mp_mesh_set_cells(mesh, cells);
+  mp_mesh_set_cells(mesh, map->new_to_old, cells);
   move_arrays(mesh, map, MP_ON_CELLS, (mp_array_ref){0});
 }
 
@@ -147,7 +173,7 @@ void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
   const mp_cells *old = &mesh->cells;
   if (!changes_any_row(counts, old->layout.rows))
     return;
-  mp_mesh_discard_partition(mesh);
+  mp_mesh_discard_derived(mesh);
   mp_row_map map = mp_row_map_create(counts, NULL, old->layout.rows);
   mp_mesh_replace_cells(mesh, &map, mp_cells_gather(old, map.new_to_old, map.new_rows));
   mp_row_map_free(&map);
@@ -165,8 +191,9 @@ static mp_lid *map_with_ghosts(const mp_index_map *old, mp_index_map *new, const
     return old_to_new;
   MP_LAUNCH(mp_rows_to_ids, owned, map->old_to_new, new->own.first, first_copy_ids);
   MP_LAUNCH(mp_count_reachable, owned, counts, has_kept_verts, reachable);
-  mp_index_map_bcast(old, first_copy_ids, sizeof *first_copy_ids);
-  mp_index_map_bcast(old, reachable, sizeof *reachable);
+  const mp_array_ref arrays[] = {{&first_copy_ids, sizeof *first_copy_ids},
+                                 {&reachable, sizeof *reachable}};
+  mp_index_map_bcast_all(old, arrays, MP_COUNT_OF(arrays));
 
   mp_row_map copies = mp_row_map_create(reachable + owned, NULL, old->ghosts);
   MP_SCRATCH mp_gid *copy_ids = MP_NEW(mp_gid, copies.new_rows);
@@ -184,9 +211,10 @@ void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *v
                            const int32_t *corner_to_copy) {
   if (!changes_any_row(counts, mesh->verts.own.count))
     return;
-  mp_mesh_discard_partition(mesh);
+  mp_mesh_discard_derived(mesh);
   mp_row_map map = mp_row_map_create(counts, vert_to_kept, mesh->verts.own.count);
   move_arrays(mesh, &map, MP_ON_POINTS, (mp_array_ref){&mesh->points, 3 * sizeof *mesh->points});
+  pass_on_ids(mesh, MP_ON_POINTS, map.new_to_old, map.new_rows);
   mp_index_map verts = {.own = mp_distribution_from_count(map.new_rows)};
   MP_SCRATCH mp_lid *with_ghosts =
       mp_ranks() > 1 ? map_with_ghosts(&mesh->verts, &verts, &map, counts, vert_to_kept != NULL)
@@ -199,10 +227,10 @@ void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *v
   mesh->verts = verts;
 }
 
-void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id) {
-  mp_mesh_discard_partition(mesh);
+void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_index) {
+  mp_mesh_discard_derived(mesh);
   const mp_lid count = mp_index_map_count(&mesh->verts);
-  MP_SCRATCH mp_gid *ids = mp_index_map_with_ghosts(&mesh->verts, own_vert_to_id, sizeof *ids);
+  MP_SCRATCH mp_gid *ids = mp_index_map_with_ghosts(&mesh->verts, own_vert_to_index, sizeof *ids);
   MP_SCRATCH mp_lid *old_to_new = mp_index_map_set_ghosts(&mesh->verts, ids, count);
   mp_corners_rewrite(mesh->cells.corner_to_vert, mesh->cells.layout.items, old_to_new, NULL,
                      mesh->cells.corner_to_vert);

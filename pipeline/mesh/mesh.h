@@ -1,8 +1,9 @@
 // The distributed mesh. It stays on the back end from read to write.
 //
-// Each rank holds one range of the vertex rows and one of the cell rows, in the file's order, so
-// a row's id is its place and new ids come from one scan. Work that needs neighbours runs on a
-// partition (partition.h), which is derived from this and kept until the topology changes.
+// A row has a global index, which is its position among all ranks' rows, and an id, which orders
+// it in the file. Ids settle every order and tie, and may have gaps; indices decide nothing. A mesh
+// is read and written in file order, where the two are equal. In between it lives on its partition
+// (partition.h), and edits leave each row on its rank. A rank's cells always ascend by id.
 //
 // All calls are collective.
 #pragma once
@@ -12,8 +13,12 @@
 #include "kernels/mesh/schema.h"
 #include "pipeline/parallel/index_map.h"
 
-struct mp_partition;
-struct mp_row_map;
+// What is derived from the topology, and kept until that changes.
+typedef enum { MP_DERIVED_OVERLAP, MP_DERIVED_ORIENTATION, MP_DERIVED_KINDS } mp_derived_kind;
+typedef struct {
+  void *data;
+  void (*release)(MP_TAKES void *data);
+} mp_derived;
 
 typedef struct {
   mp_index_map verts;
@@ -23,16 +28,29 @@ typedef struct {
   mp_type_set types; // The cell types found on any rank.
   mp_schema schema;
   MP_HOST void **field_values; // For each field of the schema, its own rows on the back end.
-  struct mp_partition *partition;
-  void (*free_partition)(struct mp_partition *partition);
+  mp_gid *ids[2];      // Of the own rows, by association. NULL while those are in file order.
+  bool is_partitioned; // The ranks have had their rows by position.
+  bool is_on_curve;    // Each rank's vertices are in the order of a Hilbert curve.
+  bool is_balanced;    // No row has come or gone since the ranks' shares were last evened.
+  mp_derived derived[MP_DERIVED_KINDS];
 } mp_mesh;
 
 static inline const mp_distribution *mp_mesh_rows(const mp_mesh *mesh, mp_association association) {
   return association == MP_ON_POINTS ? &mesh->verts.own : &mesh->own_cells;
 }
 
+static inline mp_row_ids mp_mesh_own_ids(const mp_mesh *mesh, mp_association association) {
+  const mp_distribution *own = mp_mesh_rows(mesh, association);
+  return mesh->ids[association] ? mp_listed_ids(mesh->ids[association])
+                                : (mp_row_ids){own->first, own->count, NULL};
+}
+
+// A new array of the own vertices' ids, then the ghosts'.
+mp_gid *mp_mesh_vert_ids(const mp_mesh *mesh);
+
 void mp_mesh_free(mp_mesh *mesh);
-void mp_mesh_discard_partition(mp_mesh *mesh);
+void mp_derived_discard(mp_derived *derived);
+void mp_mesh_discard_derived(mp_mesh *mesh);
 
 // To be called after any change to the cells or to the number of vertices.
 void mp_mesh_topology_changed(mp_mesh *mesh);
@@ -71,10 +89,10 @@ double *mp_mesh_points_with_ghosts(const mp_mesh *mesh);
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);
 
 // Replaces the own cells. The new ones inherit their fields through the map.
-void mp_mesh_replace_cells(mp_mesh *mesh, const struct mp_row_map *map, MP_TAKES mp_cells cells);
+void mp_mesh_replace_cells(mp_mesh *mesh, const mp_row_map *map, MP_TAKES mp_cells cells);
 
-// The same where the cell fields have their new rows already.
-void mp_mesh_set_cells(mp_mesh *mesh, MP_TAKES mp_cells cells);
+// The same where the cell fields have their new rows already. `new_to_old` must ascend.
+void mp_mesh_set_cells(mp_mesh *mesh, const mp_lid *new_to_old, MP_TAKES mp_cells cells);
 
 // As mp_mesh_compact_cells for own vertices, with the points and all point fields. A corner on a
 // removed vertex goes to `vert_to_kept`, on the same rank, and one on a split vertex to the copy
@@ -82,14 +100,14 @@ void mp_mesh_set_cells(mp_mesh *mesh, MP_TAKES mp_cells cells);
 void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *vert_to_kept,
                            const int32_t *corner_to_copy);
 
-// Moves every corner from its vertex to the one with the id given for it, on any rank.
-void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_id);
+// Moves every corner from its vertex to the one with the global index given for it.
+void mp_mesh_redirect_corners(mp_mesh *mesh, const mp_gid *own_vert_to_index);
 
 // Lays out cells of these lengths, and settles their types, which must be in place. Returns the
 // first own cell whose number of corners does not suit its type, or MP_NOTHING.
 uint64_t mp_mesh_lay_out_cells(mp_mesh *mesh, const int32_t *lengths);
 
-// Completes cells that have their layout and types, from the vertex id at each corner.
+// Completes cells that have their layout and types, from each corner's global index.
 void mp_mesh_connect_cells(mp_mesh *mesh, const mp_gid *corner_to_id);
 
 // Refuses a mesh that has any other type of cell. `advice` ends the message.

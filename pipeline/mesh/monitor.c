@@ -2,7 +2,7 @@
 
 #include "kernels/backend/memory.h"
 #include "kernels/base/progress.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 
 int64_t mp_monitor_saved_iterations(const mp_monitor *monitor) {
@@ -17,7 +17,10 @@ int64_t mp_monitor_restore(const mp_monitor *monitor, const mp_mesh *mesh,
   for (int at = 0; done > 0 && at < state->count; at++) {
     MP_SCRATCH double *rows = monitor->read_saved(monitor->context, at, row_bytes,
                                                   mesh->verts.own.first, mesh->verts.own.count);
-    mp_partition_fetch(mesh->partition, rows, row_bytes, *state->variables[at]);
+    // A mesh that was read from a checkpoint has no gaps in its ids.
+    const mp_lid verts = mesh->verts.own.count;
+    MP_SCRATCH double *own = mp_look_up(verts, rows, row_bytes, mp_mesh_overlap(mesh)->ids, verts);
+    mp_overlap_fetch(mp_mesh_overlap(mesh), own, row_bytes, *state->variables[at]);
   }
   return done;
 }

@@ -23,7 +23,7 @@ typedef struct {
 
 // What an operation needs to go on, besides the mesh as it then stands.
 typedef struct {
-  // Variables that hold rows of doubles for the vertices of the mesh's partition, own and ghost.
+  // Variables that hold rows of doubles for the vertices of the mesh's overlap, own and ghost.
   int count, components;
   double **variables[2];
 

@@ -2,7 +2,6 @@
 
 #include "kernels/backend/memory.h"
 #include "kernels/mesh/points_kernels.h"
-#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 
 double mp_longest_move_of(const double *before, const double *after, mp_lid rows) {
@@ -19,8 +18,6 @@ double mp_mesh_replace_points(mp_mesh *mesh, double *points) {
   return mp_longest_move_of(before, points, verts);
 }
 
-double mp_mesh_adopt_points(mp_mesh *mesh, const double *partition_points) {
-  double *points = MP_NEW(double, 3 * (int64_t)mesh->verts.own.count);
-  mp_partition_return(mesh->partition, partition_points, sizeof(mp_vec), points);
-  return mp_mesh_replace_points(mesh, points);
+double mp_mesh_adopt_points(mp_mesh *mesh, const double *points) {
+  return mp_mesh_replace_points(mesh, mp_duplicate(points, mesh->verts.own.count, sizeof(mp_vec)));
 }

@@ -11,6 +11,7 @@ typedef struct {
   size_t max_message_bytes;
   MPI_Request *requests; // Of the exchange that is under way.
   int request_count;
+  mp_traffic traffic;
 } comm_state;
 
 static void detach(void *part) {
@@ -46,11 +47,25 @@ void mp_comm_limit_messages(size_t bytes) {
   comm()->max_message_bytes = bytes;
 }
 
+mp_traffic mp_comm_traffic(void) {
+  return comm()->traffic;
+}
+
+// Makes an MPI call that sends this rank's `sent_bytes`, and adds both to the traffic.
+#define COUNTED(sent_bytes, call)                                                                  \
+  do {                                                                                             \
+    const double start = MPI_Wtime();                                                              \
+    call;                                                                                          \
+    comm()->traffic.seconds += MPI_Wtime() - start;                                                \
+    comm()->traffic.bytes += (int64_t)(sent_bytes);                                                \
+  } while (false)
+
 bool mp_agree(void) {
   if (mp_ranks() == 1 || mp_current->failure.is_agreed)
     return !mp_failed();
   int lowest_failed = mp_failed() ? mp_rank() : mp_ranks();
-  MPI_Allreduce(MPI_IN_PLACE, &lowest_failed, 1, MPI_INT, MPI_MIN, mp_communicator());
+  COUNTED(sizeof lowest_failed,
+          MPI_Allreduce(MPI_IN_PLACE, &lowest_failed, 1, MPI_INT, MPI_MIN, mp_communicator()));
   if (lowest_failed == mp_ranks())
     return true;
   MPI_Bcast(&mp_current->failure, sizeof mp_current->failure, MPI_BYTE, lowest_failed,
@@ -77,8 +92,9 @@ void mp_comm_reduce_each(mp_op op, uint64_t *values, int count) {
                   [MP_OP_XOR] = MPI_BXOR};
   for (int at = 0; at < count; at++)
     values[at] ^= sign;
-  MPI_Allreduce(MPI_IN_PLACE, values, count, is_extreme ? MPI_INT64_T : MPI_UINT64_T, ops[op],
-                mp_communicator());
+  COUNTED((size_t)count * sizeof *values,
+          MPI_Allreduce(MPI_IN_PLACE, values, count, is_extreme ? MPI_INT64_T : MPI_UINT64_T,
+                        ops[op], mp_communicator()));
   for (int at = 0; at < count; at++)
     values[at] ^= sign;
 }
@@ -96,7 +112,8 @@ void mp_comm_broadcast(void *data, size_t bytes) {
   if (!mp_agree())
     memset(data, 0, bytes);
   else if (mp_ranks() > 1)
-    MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, mp_communicator());
+    COUNTED(mp_rank() == 0 ? bytes : 0,
+            MPI_Bcast(data, (int)bytes, MPI_BYTE, 0, mp_communicator()));
 }
 
 char *mp_comm_broadcast_text(const char *text, size_t *bytes) {
@@ -119,7 +136,8 @@ int64_t *mp_comm_starts(int64_t count) {
     return starts;
   starts[1] = count;
   if (mp_ranks() > 1)
-    MPI_Allgather(&count, 1, MPI_INT64_T, starts + 1, 1, MPI_INT64_T, mp_communicator());
+    COUNTED(sizeof count,
+            MPI_Allgather(&count, 1, MPI_INT64_T, starts + 1, 1, MPI_INT64_T, mp_communicator()));
   accumulate(starts);
   return starts;
 }
@@ -138,8 +156,9 @@ void *mp_comm_gather_all(const void *items, int count, size_t item_bytes, int *t
     places[at] = (int)starts[at] * (int)item_bytes;
     bytes[at] = (int)(starts[at + 1] - starts[at]) * (int)item_bytes;
   }
-  MPI_Allgatherv(items, bytes[mp_rank()], MPI_BYTE, all, bytes, places, MPI_BYTE,
-                 mp_communicator());
+  COUNTED((int64_t)bytes[mp_rank()] * (mp_ranks() - 1),
+          MPI_Allgatherv(items, bytes[mp_rank()], MPI_BYTE, all, bytes, places, MPI_BYTE,
+                         mp_communicator()));
   return all;
 }
 
@@ -162,10 +181,13 @@ int64_t *mp_comm_transpose_starts(const int64_t *sent_starts) {
   int64_t *starts = MP_HOST_NEW(int64_t, mp_ranks() + 1);
   if (!mp_agree())
     return starts;
+  // Not in place, which Open MPI does in ranks / 2 serial steps.
+  MP_HOST_SCRATCH int64_t *counts = MP_HOST_NEW(int64_t, mp_ranks());
   for (int at = 0; at < mp_ranks(); at++)
-    starts[at + 1] = sent_starts[at + 1] - sent_starts[at];
+    starts[at + 1] = counts[at] = sent_starts[at + 1] - sent_starts[at];
   if (mp_ranks() > 1)
-    MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT64_T, starts + 1, 1, MPI_INT64_T, mp_communicator());
+    COUNTED((size_t)(mp_ranks() - 1) * sizeof *counts,
+            MPI_Alltoall(counts, 1, MPI_INT64_T, starts + 1, 1, MPI_INT64_T, mp_communicator()));
   accumulate(starts);
   return starts;
 }
@@ -186,7 +208,8 @@ static void post(mp_message_buffers buffers, int peer, size_t row_bytes, bool is
     MPI_Request *request =
         mp_host_append(&comm()->requests, &comm()->request_count, sizeof(MPI_Request));
     if (is_send)
-      MPI_Isend((char *)buffers.rows + at, bytes, MPI_BYTE, peer, 0, mp_communicator(), request);
+      COUNTED(bytes, MPI_Isend((char *)buffers.rows + at, bytes, MPI_BYTE, peer, 0,
+                               mp_communicator(), request));
     else
       MPI_Irecv((char *)buffers.rows + at, bytes, MPI_BYTE, peer, 0, mp_communicator(), request);
   }
@@ -204,6 +227,6 @@ void mp_comm_begin_exchange(mp_message_buffers sent, mp_message_buffers received
 
 void mp_comm_end_exchange(void) {
   if (comm()->request_count > 0)
-    MPI_Waitall(comm()->request_count, comm()->requests, MPI_STATUSES_IGNORE);
+    COUNTED(0, MPI_Waitall(comm()->request_count, comm()->requests, MPI_STATUSES_IGNORE));
   comm()->request_count = 0;
 }

@@ -10,6 +10,13 @@
 int mp_rank(void);
 int mp_ranks(void);
 
+// What this rank has sent to others so far, and how long it has spent in MPI, waiting included.
+typedef struct {
+  int64_t bytes;
+  double seconds;
+} mp_traffic;
+mp_traffic mp_comm_traffic(void);
+
 // Collective. False if any rank has failed; all then hold the lowest such rank's failure.
 bool mp_agree(void);
 

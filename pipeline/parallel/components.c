@@ -6,6 +6,7 @@
 #include "kernels/array/compact.h"
 #include "kernels/array/primitives.h"
 #include "kernels/mesh/components_kernels.h"
+#include "kernels/mesh/ids_kernels.h"
 #include "pipeline/parallel/comm.h"
 
 void mp_follow_chains(mp_gid *targets, mp_lid own_nodes) {
@@ -63,7 +64,8 @@ static mp_gid *lower_labels(const mp_index_map *nodes, const mp_ragged *links,
   return mp_ranks() > 1 ? list_broken_links(node_to_root, labels, count, pairs) : NULL;
 }
 
-mp_gid *mp_components_of(const mp_index_map *nodes, const mp_ragged *links, const mp_lid *members) {
+static mp_gid *label_components(const mp_index_map *nodes, const mp_ragged *links,
+                                const mp_lid *members) {
   mp_gid *labels = mp_sequence(nodes->own.first, nodes->own.count);
   mp_lid pairs;
   mp_gid *ends = lower_labels(nodes, links, members, labels, &pairs);
@@ -79,19 +81,49 @@ mp_gid *mp_components_of(const mp_index_map *nodes, const mp_ragged *links, cons
   return labels;
 }
 
-mp_gid *mp_components_of_pairs(mp_lid own_nodes, const mp_gid *ends, mp_lid pairs) {
+static mp_gid *label_by_pairs(mp_lid own_nodes, const mp_gid *ends, mp_lid pairs) {
   mp_index_map nodes = {.own = mp_distribution_from_count(own_nodes)};
   const mp_ragged links = mp_ragged_uniform(pairs, 2);
   MP_SCRATCH mp_lid *members = mp_index_map_set_ghosts(&nodes, ends, links.items);
-  mp_gid *labels = mp_components_of(&nodes, &links, members);
+  mp_gid *labels = label_components(&nodes, &links, members);
   mp_index_map_free(&nodes);
   return labels;
 }
 
-mp_gid *mp_components_of_forest(mp_lid own_nodes, mp_lid *parents, const mp_gid *ids,
+mp_gid *mp_components_of_forest(mp_lid own_nodes, mp_lid *parents, const mp_gid *indices,
                                 mp_lid copies) {
   MP_SCRATCH mp_lid *copy_to_root = find_roots(parents, copies);
   mp_lid pairs;
-  MP_SCRATCH mp_gid *ends = list_broken_links(copy_to_root, ids, copies, &pairs);
-  return mp_components_of_pairs(own_nodes, ends, pairs);
+  MP_SCRATCH mp_gid *ends = list_broken_links(copy_to_root, indices, copies, &pairs);
+  return label_by_pairs(own_nodes, ends, pairs);
+}
+
+// For each of this rank's trees, the lowest tree on any rank that ghosts join it to.
+static mp_gid *join_trees(const mp_index_map *nodes, const mp_lid *node_to_tree,
+                          const mp_distribution *trees) {
+  MP_SCRATCH mp_gid *at_owners = mp_index_map_follow(nodes, node_to_tree, trees->first);
+  MP_SCRATCH mp_gid *ends = MP_NEW(mp_gid, 2 * (int64_t)nodes->ghosts);
+  MP_LAUNCH(mp_link_trees, nodes->ghosts, .node_to_tree = node_to_tree, .owned = nodes->own.count,
+            .first_tree = trees->first, .at_owners = at_owners, .ends = ends);
+  return label_by_pairs(trees->count, ends, nodes->ghosts);
+}
+
+mp_equivalence mp_components_of(const mp_index_map *nodes, mp_lid *parents) {
+  const mp_lid count = mp_index_map_count(nodes);
+  mp_lid *node_to_label = find_roots(parents, count);
+  mp_free(parents);
+  mp_row_map roots = mp_row_map_of_firsts(node_to_label, count);
+  mp_corners_rewrite(node_to_label, count, roots.old_to_new, NULL, node_to_label);
+  mp_row_map_free(&roots);
+
+  mp_equivalence components = {.labels.own = mp_distribution_from_count(roots.new_rows),
+                               .rows = count,
+                               .row_to_label = node_to_label};
+  if (mp_ranks() == 1)
+    return components;
+  MP_SCRATCH mp_gid *labels = join_trees(nodes, node_to_label, &components.labels.own);
+  MP_SCRATCH mp_lid *tree_to_label =
+      mp_index_map_set_ghosts(&components.labels, labels, roots.new_rows);
+  mp_corners_rewrite(node_to_label, count, tree_to_label, NULL, node_to_label);
+  return components;
 }

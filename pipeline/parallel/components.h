@@ -1,16 +1,15 @@
 // Connected components of a graph that is spread over the ranks. All calls are collective.
 #pragma once
 
-#include "pipeline/parallel/index_map.h"
+#include "pipeline/parallel/equivalence.h"
 
-// For each own node, the lowest id that it is connected to. Each row of `links` joins its members.
-mp_gid *mp_components_of(const mp_index_map *nodes, const mp_ragged *links, const mp_lid *members);
+// The components of the nodes, own and ghost, from each rank's union-find forest of them
+// (components_kernels.h). Only the trees that hold a ghost are seen by other ranks.
+mp_equivalence mp_components_of(const mp_index_map *nodes, MP_TAKES mp_lid *parents);
 
-// The same for links that are pairs of ids, which any rank may give.
-mp_gid *mp_components_of_pairs(mp_lid own_nodes, const mp_gid *ends, mp_lid pairs);
-
-// The same for a union-find forest on each rank, whose entries stand for the nodes with these ids.
-mp_gid *mp_components_of_forest(mp_lid own_nodes, mp_lid *parents, const mp_gid *ids,
+// For each own node, the lowest global index that it is connected to. The entries of each rank's
+// forest are copies of the nodes with these indices.
+mp_gid *mp_components_of_forest(mp_lid own_nodes, mp_lid *parents, const mp_gid *indices,
                                 mp_lid copies);
 
 // Pointer jumping. Each own node has a target, perhaps itself, which becomes the end of its chain.

@@ -13,8 +13,13 @@ typedef struct {
 // Rows with equal labels form a class. This rank owns `own_labels` of the possible labels.
 mp_equivalence mp_equivalence_create(mp_lid own_labels, const mp_gid *labels, mp_lid rows);
 
-// Rows with equal keys form a class, whose label is the id of its first row.
+// A rank's rows with equal keys form a class, whose label is its first row.
 mp_equivalence mp_equivalence_of_equal(const mp_row_keys *keys);
+
+// Joins such classes of different ranks. `key_to_row` lists the first row of each class that may go
+// on elsewhere. Those have `keys` that hold on all ranks, and equal ones must meet on one rank.
+void mp_equivalence_join_ranks(mp_equivalence *classes, const mp_lid *key_to_row,
+                               const mp_row_keys *keys, MP_TAKES uint64_t *key_to_rank);
 
 void mp_equivalence_free(mp_equivalence *classes);
 
@@ -23,3 +28,10 @@ int64_t *mp_equivalence_sum(const mp_equivalence *classes, const int64_t *values
 
 // The same sums, for each row.
 int64_t *mp_equivalence_share_sum(const mp_equivalence *classes, const int64_t *values);
+
+// For each label, own and ghost, its class's least value; or MP_HIGHEST if it has no rows.
+int64_t *mp_equivalence_least(const mp_equivalence *classes, const int64_t *values);
+
+// For each row, the global index of the row with the least id in its class. This rank's rows have
+// the indices from `first` on.
+mp_gid *mp_equivalence_find_firsts(const mp_equivalence *classes, const mp_gid *ids, mp_gid first);

@@ -3,8 +3,10 @@
 #include "kernels/array/primitives.h"
 #include "kernels/mesh/ghosts_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
-#include "pipeline/parallel/comm.h"
 
+#include "kernels/array/compact.h"
+#include "kernels/base/host.h"
+#include "pipeline/parallel/exchange.h"
 #include <assert.h>
 
 static void drop_ghosts(mp_index_map *map) {
@@ -19,61 +21,126 @@ void mp_index_map_free(mp_index_map *map) {
   mp_distribution_free(&map->own);
 }
 
-// Returns the ids that other ranks own, with their places in the list.
-static uint64_t *list_remote_ids(mp_id_list list, mp_lid *count, mp_off **remote_to_place) {
-  const mp_lid batches = mp_narrow((list.count + MP_ID_BATCH - 1) / MP_ID_BATCH);
-  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, batches);
-  MP_LAUNCH(mp_count_remote_ids, batches, list, counts);
-  MP_SCRATCH mp_lid *batch_starts = mp_scan_rows(counts, batches, count);
-  uint64_t *remote_ids = MP_NEW(uint64_t, *count);
-  *remote_to_place = MP_NEW(mp_off, *count);
-  MP_LAUNCH(mp_list_remote_ids, batches, list, batch_starts, remote_ids, *remote_to_place);
-  return remote_ids;
+static void allocate_ghosts(mp_index_map *map, mp_lid ghosts) {
+  map->ghosts = mp_narrow((int64_t)map->own.count + ghosts) == 0 ? 0 : ghosts;
+  map->ghost_ids = MP_NEW(mp_gid, map->ghosts);
 }
 
-static void number_ghosts(mp_index_map *map, mp_id_list list, mp_lid *local) {
-  mp_lid count;
-  MP_SCRATCH mp_off *remote_to_place = NULL;
-  MP_SCRATCH uint64_t *ids = list_remote_ids(list, &count, &remote_to_place);
+static void number_ghosts_by_sort(mp_index_map *map, mp_id_list list, mp_lid batches,
+                                  const mp_lid *batch_starts, mp_lid count, mp_lid *local) {
+  MP_SCRATCH uint64_t *ids = MP_NEW(uint64_t, count);
+  MP_SCRATCH mp_off *remote_to_place = MP_NEW(mp_off, count);
+  MP_LAUNCH(mp_list_remote_ids, batches, list, batch_starts, ids, remote_to_place);
   MP_SCRATCH mp_lid *sorted_to_remote = mp_sort(&ids, count, mp_bits_below(map->own.total));
   MP_SCRATCH int32_t *is_first = MP_NEW(int32_t, count);
   MP_LAUNCH(mp_flag_first_ids, count, ids, is_first);
-  MP_SCRATCH mp_lid *firsts_before = mp_scan_rows(is_first, count, &map->ghosts);
-  if (mp_narrow((int64_t)map->own.count + map->ghosts) == 0)
-    map->ghosts = 0;
-  map->ghost_ids = MP_NEW(mp_gid, map->ghosts);
+  mp_lid ghosts;
+  MP_SCRATCH mp_lid *firsts_before = mp_scan_rows(is_first, count, &ghosts);
+  allocate_ghosts(map, ghosts);
   MP_LAUNCH(mp_number_ghosts, count, .sorted = ids, .firsts_before = firsts_before,
             .sorted_to_remote = sorted_to_remote, .remote_to_place = remote_to_place,
             .owned = map->own.count, .ghost_ids = map->ghost_ids, .verts = local);
 }
 
-static void tell_owners(mp_index_map *map) {
-  map->to_owners = mp_route_from_starts(
-      mp_count_below(map->ghost_ids, map->ghosts, map->own.starts, mp_ranks() + 1));
-  const mp_lid requests = mp_narrow(map->to_owners.arrived);
-  MP_SCRATCH mp_gid *requested = mp_route_send(&map->to_owners, map->ghost_ids, sizeof(mp_gid));
-  map->request_to_vert = MP_NEW(mp_lid, requests);
-  MP_LAUNCH(mp_ids_to_rows, requests, requested, map->own.first, map->request_to_vert);
+static void number_ghosts_by_table(mp_index_map *map, mp_id_list list, mp_lid range,
+                                   mp_lid *local) {
+  const mp_gid lowest = map->own.starts[0];
+  MP_SCRATCH int32_t *is_ghost = MP_NEW_ZEROED(int32_t, range);
+  MP_LAUNCH(mp_flag_remote_ids, list.count, list, lowest, is_ghost);
+  mp_row_map table = mp_row_map_create(is_ghost, NULL, range);
+  allocate_ghosts(map, table.new_rows);
+  MP_LAUNCH(mp_rows_to_ids, map->ghosts, table.new_to_old, lowest, map->ghost_ids);
+  MP_LAUNCH(mp_look_up_ghosts, list.count, list, lowest, table.old_to_new, local);
+  mp_row_map_free(&table);
 }
 
-mp_lid *mp_index_map_set_ghosts(mp_index_map *map, const mp_gid *ids, mp_off count) {
+static void number_ghosts(mp_index_map *map, mp_id_list list, mp_lid *local) {
+  enum { ENTRIES_PER_REMOTE_ID = 4 }; // Up to this, the table takes less memory than the sort.
+  const mp_lid batches = mp_narrow((list.count + MP_ID_BATCH - 1) / MP_ID_BATCH);
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, batches);
+  MP_LAUNCH(mp_count_remote_ids, batches, list, counts);
+  mp_lid remote;
+  MP_SCRATCH mp_lid *batch_starts = mp_scan_rows(counts, batches, &remote);
+  const mp_gid range = map->own.total - map->own.starts[0];
+  if (range < MP_MIN((int64_t)remote * ENTRIES_PER_REMOTE_ID, INT32_MAX))
+    number_ghosts_by_table(map, list, (mp_lid)range, local);
+  else
+    number_ghosts_by_sort(map, list, batches, batch_starts, remote, local);
+}
+
+static void tell_owners(mp_index_map *map) {
+  MP_SCRATCH mp_gid *starts = mp_alloc_from_host(map->own.starts, mp_ranks(), sizeof *starts);
+  MP_SCRATCH mp_lid *rows = MP_NEW(mp_lid, map->ghosts);
+  MP_LAUNCH(mp_find_rows_at_owners, map->ghosts, map->ghost_ids, starts, mp_ranks(), rows);
+  map->to_owners = mp_route_from_starts(
+      mp_count_below(map->ghost_ids, map->ghosts, map->own.starts, mp_ranks() + 1));
+  map->to_owners.arrived = mp_narrow(map->to_owners.arrived);
+  map->request_to_vert = mp_route_send(&map->to_owners, rows, sizeof *rows);
+}
+
+mp_lid *mp_index_map_set_stored_ghosts(mp_index_map *map, mp_stored_indices ids, mp_off count) {
   drop_ghosts(map);
+  const mp_id_list list = {ids, count, map->own.first, map->own.count};
   mp_lid *local = MP_NEW(mp_lid, count);
-  MP_LAUNCH(mp_ids_to_rows, count, ids, map->own.first, local);
+  MP_LAUNCH(mp_number_own_ids, count, list, local);
   if (mp_ranks() > 1) {
-    number_ghosts(map, (mp_id_list){ids, count, map->own.first, map->own.count}, local);
+    number_ghosts(map, list, local);
     tell_owners(map);
   }
   return local;
 }
 
-void mp_index_map_bcast(const mp_index_map *map, void *rows, size_t row_bytes) {
+mp_lid *mp_index_map_set_ghosts(mp_index_map *map, const mp_gid *ids, mp_off count) {
+  return mp_index_map_set_stored_ghosts(map, (mp_stored_indices){(void *)ids, true}, count);
+}
+
+void mp_index_map_bcast_all(const mp_index_map *map, const mp_array_ref *arrays, int count) {
   if (mp_ranks() == 1 || mp_failed())
     return;
-  MP_SCRATCH void *answers =
-      mp_gather(rows, row_bytes, map->request_to_vert, (mp_lid)map->to_owners.arrived);
-  mp_route_answer(&map->to_owners, answers, row_bytes,
-                  (char *)rows + (size_t)map->own.count * row_bytes);
+  const mp_route *route = &map->to_owners;
+  MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, count);
+  MP_HOST_SCRATCH mp_transfer *transfers = MP_HOST_NEW(mp_transfer, count);
+  for (int at = 0; at < count; at++) {
+    const size_t row_bytes = arrays[at].row_bytes;
+    char *rows = mp_array_ref_rows(&arrays[at]);
+    moves[at] = (mp_move){rows, mp_alloc(route->arrived, row_bytes), row_bytes};
+    transfers[at] = (mp_transfer){{moves[at].to, route->arrived_starts},
+                                  {rows + (size_t)map->own.count * row_bytes, route->sent_starts},
+                                  row_bytes};
+  }
+  mp_gather_all(moves, count, map->request_to_vert, (mp_lid)route->arrived);
+  mp_exchange(transfers, count);
+  for (int at = 0; at < count; at++)
+    mp_free(moves[at].to);
+}
+
+void mp_index_map_bcast(const mp_index_map *map, void *rows, size_t row_bytes) {
+  mp_index_map_bcast_all(map, &(mp_array_ref){&rows, row_bytes}, 1);
+}
+
+void *mp_index_map_answer(const mp_index_map *map, void *answers, size_t row_bytes) {
+  void *ghost_rows = mp_alloc(map->ghosts, row_bytes);
+  if (mp_ranks() > 1)
+    mp_route_answer(&map->to_owners, answers, row_bytes, ghost_rows);
+  mp_free(answers);
+  return ghost_rows;
+}
+
+mp_gid *mp_index_map_follow(const mp_index_map *map, const mp_lid *own_to_new, mp_gid first) {
+  const mp_lid requests = (mp_lid)map->to_owners.arrived;
+  MP_SCRATCH mp_lid *rows =
+      own_to_new ? mp_gather(own_to_new, sizeof *rows, map->request_to_vert, requests) : NULL;
+  mp_gid *ids = MP_NEW(mp_gid, requests);
+  MP_LAUNCH(mp_rows_to_ids, requests, rows ? rows : map->request_to_vert, first, ids);
+  return mp_index_map_answer(map, ids, sizeof *ids);
+}
+
+int32_t *mp_index_map_flag_shared(const mp_index_map *map) {
+  int32_t *is_shared = MP_NEW_ZEROED(int32_t, mp_index_map_count(map));
+  MP_LAUNCH(mp_raise_flags, map->to_owners.arrived, map->request_to_vert, NULL, is_shared);
+  if (!mp_failed())
+    mp_fill(is_shared + map->own.count, 1, (size_t)map->ghosts * sizeof *is_shared);
+  return is_shared;
 }
 
 void *mp_index_map_with_ghosts(const mp_index_map *map, const void *own_rows, size_t row_bytes) {
@@ -112,10 +179,14 @@ void mp_index_map_allreduce(const mp_index_map *map, int64_t *rows, int width, m
   mp_index_map_bcast(map, rows, (size_t)width * sizeof *rows);
 }
 
+mp_gid *mp_ids_of_rows(mp_row_ids ids, const mp_lid *rows, mp_off count) {
+  mp_gid *listed = MP_NEW(mp_gid, count);
+  MP_LAUNCH(mp_store_ids, count, rows, ids, {listed, true});
+  return listed;
+}
+
 mp_gid *mp_index_map_to_global(const mp_index_map *map, const mp_lid *list, mp_off count) {
-  mp_gid *ids = MP_NEW(mp_gid, count);
-  MP_LAUNCH(mp_verts_to_global, count, list, mp_index_map_ids(map), ids);
-  return ids;
+  return mp_ids_of_rows(mp_index_map_ids(map), list, count);
 }
 
 void *mp_look_up(mp_lid own_count, const void *own_rows, size_t row_bytes, const mp_gid *ids,

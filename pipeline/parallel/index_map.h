@@ -1,8 +1,13 @@
 // Local numbers for distributed rows, such as vertices: a rank's own range of ids first, then its
 // ghosts, which are copies of other ranks' rows. Calls that take or fill arrays are collective.
+//
+// The ids here are global indices: a row's position among those of all ranks, in rank order. They
+// are a mesh's own ids only while it is in file order.
 #pragma once
 
 #include "kernels/array/combine_kernels.h"
+#include "kernels/array/compact.h"
+#include "kernels/array/indices.h"
 #include "kernels/mesh/cells.h"
 #include "pipeline/parallel/distribution.h"
 #include "pipeline/parallel/route.h"
@@ -19,16 +24,20 @@ static inline mp_lid mp_index_map_count(const mp_index_map *map) {
   return map->own.count + map->ghosts;
 }
 
-static inline mp_vert_ids mp_index_map_ids(const mp_index_map *map) {
-  return (mp_vert_ids){map->own.first, map->own.count, map->ghost_ids};
+static inline mp_row_ids mp_index_map_ids(const mp_index_map *map) {
+  return (mp_row_ids){map->own.first, map->own.count, map->ghost_ids};
 }
 
 void mp_index_map_free(mp_index_map *map);
 
 // Returns the local index of each id, and replaces the ghosts by those that the ids need.
 mp_lid *mp_index_map_set_ghosts(mp_index_map *map, const mp_gid *ids, mp_off count);
+mp_lid *mp_index_map_set_stored_ghosts(mp_index_map *map, mp_stored_indices ids, mp_off count);
 
-// The reverse: the id of each local index. Not collective.
+// The ids of the listed rows, or of the first `count` if `rows` is NULL. Not collective.
+mp_gid *mp_ids_of_rows(mp_row_ids ids, const mp_lid *rows, mp_off count);
+
+// The reverse of setting ghosts: the id of each local index. Not collective.
 mp_gid *mp_index_map_to_global(const mp_index_map *map, const mp_lid *list, mp_off count);
 
 // A new array with these own rows, then the ghosts' rows from their owners.
@@ -36,6 +45,16 @@ void *mp_index_map_with_ghosts(const mp_index_map *map, const void *own_rows, si
 
 // Copies each own row to its ghosts. Here and below, arrays have the own rows, then the ghosts'.
 void mp_index_map_bcast(const mp_index_map *map, void *rows, size_t row_bytes);
+void mp_index_map_bcast_all(const mp_index_map *map, MP_HOST const mp_array_ref *arrays, int count);
+
+// Takes a row for each entry of request_to_vert, and returns a row for each ghost.
+void *mp_index_map_answer(const mp_index_map *map, MP_TAKES void *answers, size_t row_bytes);
+
+// The ghosts' new ids, where each own row gets `first` + own_to_new[row]. With NULL, rows stay.
+mp_gid *mp_index_map_follow(const mp_index_map *map, const mp_lid *own_to_new, mp_gid first);
+
+// Nonzero for the ghosts, and for the own rows that are ghosts elsewhere. Not collective.
+int32_t *mp_index_map_flag_shared(const mp_index_map *map);
 
 // Raises an own row's flag if that of any of its ghosts is raised.
 void mp_index_map_reduce_flags(const mp_index_map *map, int32_t *flags);

@@ -2,8 +2,9 @@
 
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
-#include "pipeline/parallel/comm.h"
 
+#include "kernels/mesh/ids_kernels.h"
+#include "pipeline/parallel/exchange.h"
 #include <stdlib.h>
 
 mp_route mp_route_from_starts(int64_t *sent_starts) {
@@ -29,48 +30,8 @@ void mp_route_free(mp_route *route) {
   *route = (mp_route){0};
 }
 
-// Where a rank's own rows lie in the buffer, and where all end, in bytes.
-typedef struct {
-  size_t own_begin, own_end, end;
-} byte_layout;
-
-static byte_layout measure(mp_message_buffers buffers, size_t row_bytes) {
-  return (byte_layout){(size_t)buffers.starts[mp_rank()] * row_bytes,
-                       (size_t)buffers.starts[mp_rank() + 1] * row_bytes,
-                       (size_t)buffers.starts[mp_ranks()] * row_bytes};
-}
-
-static void exchange_on_host(mp_message_buffers out, mp_message_buffers in, size_t row_bytes) {
-  if (!mp_agree())
-    return;
-  mp_comm_begin_exchange(out, in, row_bytes);
-  mp_comm_end_exchange();
-}
-
-static void exchange_through_host(mp_message_buffers out, mp_message_buffers in, size_t row_bytes) {
-  const byte_layout from = measure(out, row_bytes), to = measure(in, row_bytes);
-  MP_HOST_SCRATCH char *host_out = mp_host_alloc_large(from.end);
-  MP_HOST_SCRATCH char *host_in = mp_host_alloc_large(to.end);
-  if (mp_failed())
-    return;
-  mp_download(host_out, out.rows, from.own_begin);
-  mp_download(host_out + from.own_end, (char *)out.rows + from.own_end, from.end - from.own_end);
-  exchange_on_host((mp_message_buffers){host_out, out.starts},
-                   (mp_message_buffers){host_in, in.starts}, row_bytes);
-  mp_upload(in.rows, host_in, to.own_begin);
-  mp_upload((char *)in.rows + to.own_end, host_in + to.own_end, to.end - to.own_end);
-}
-
 static void exchange(mp_message_buffers out, mp_message_buffers in, size_t row_bytes) {
-  if (mp_failed())
-    return;
-  const byte_layout from = measure(out, row_bytes), to = measure(in, row_bytes);
-  mp_copy((char *)in.rows + to.own_begin, (char *)out.rows + from.own_begin,
-          from.own_end - from.own_begin);
-  if (mp_backend()->is_host)
-    exchange_on_host(out, in, row_bytes);
-  else
-    exchange_through_host(out, in, row_bytes);
+  mp_exchange(&(mp_transfer){out, in, row_bytes}, 1);
 }
 
 static void *send_packed(const mp_route *route, const void *packed, size_t row_bytes) {
@@ -90,6 +51,20 @@ void *mp_route_send(const mp_route *route, const void *rows, size_t row_bytes) {
 void *mp_route_move(const mp_route *route, void *rows, size_t row_bytes) {
   MP_SCRATCH void *old = rows;
   return mp_route_send(route, old, row_bytes);
+}
+
+mp_gid *mp_route_send_ids(const mp_route *route, mp_row_ids ids, mp_gid limit) {
+  mp_stored_indices stored = {NULL, limit > INT32_MAX};
+  MP_SCRATCH void *packed = stored.values = mp_alloc(route->sent, mp_index_bytes(stored));
+  MP_LAUNCH(mp_store_ids, route->sent, route->sent_to_row, ids, stored);
+  stored.values = send_packed(route, packed, mp_index_bytes(stored));
+  if (stored.are_wide)
+    return stored.values;
+  MP_FREE(packed);
+  mp_gid *arrived = MP_NEW(mp_gid, route->arrived);
+  MP_LAUNCH(mp_widen_ids, route->arrived, stored, arrived);
+  mp_free(stored.values);
+  return arrived;
 }
 
 void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const void *items,
@@ -125,4 +100,24 @@ void mp_route_answer(const mp_route *route, const void *answers, size_t row_byte
   exchange(out, (mp_message_buffers){packed, route->sent_starts}, row_bytes);
   MP_SCRATCH mp_lid *row_to_sent = mp_invert(route->sent_to_row, (mp_lid)route->sent);
   mp_gather_into(rows, packed, row_bytes, row_to_sent, (mp_lid)route->sent);
+}
+
+mp_stored_indices mp_route_send_cells(const mp_route *route, const mp_cells *cells,
+                                      mp_row_ids vert_indices, mp_gid limit, mp_cells *arrived) {
+  mp_cells packed = route->sent_to_row
+                        ? mp_cells_gather(cells, route->sent_to_row, (mp_lid)route->sent)
+                        : (mp_cells){0};
+  const mp_cells *sent = route->sent_to_row ? &packed : cells;
+  mp_stored_indices corners = {NULL, limit > INT32_MAX};
+  MP_SCRATCH void *stored = corners.values = mp_alloc(sent->layout.items, mp_index_bytes(corners));
+  MP_LAUNCH(mp_store_ids, sent->layout.items, sent->corner_to_vert, vert_indices, corners);
+  MP_FREE(packed.corner_to_vert);
+
+  mp_route in_order = *route;
+  in_order.sent_to_row = NULL;
+  *arrived = (mp_cells){.types = mp_route_send(&in_order, sent->types, sizeof *sent->types)};
+  corners.values = mp_route_send_ragged(&in_order, &sent->layout, stored, mp_index_bytes(corners),
+                                        &arrived->layout);
+  mp_cells_free(&packed);
+  return corners;
 }

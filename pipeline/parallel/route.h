@@ -4,7 +4,9 @@
 // distributed in id order arrive in id order.
 #pragma once
 
+#include "kernels/array/indices.h"
 #include "kernels/array/ragged.h"
+#include "kernels/mesh/cells.h"
 
 typedef struct {
   int64_t sent, arrived;
@@ -29,6 +31,13 @@ void *mp_route_send(const mp_route *route, const void *rows, size_t row_bytes);
 void *mp_route_move(const mp_route *route, MP_TAKES void *rows, size_t row_bytes);
 void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const void *items,
                            size_t item_bytes, mp_ragged *arrived_layout);
+
+// Ids travel in 4 bytes if `limit`, which lies above those of all ranks, allows it.
+mp_gid *mp_route_send_ids(const mp_route *route, mp_row_ids ids, mp_gid limit);
+
+// Fills all of `arrived` but its corners, and returns those as global indices below `limit`.
+mp_stored_indices mp_route_send_cells(const mp_route *route, const mp_cells *cells,
+                                      mp_row_ids vert_indices, mp_gid limit, mp_cells *arrived);
 
 // Sends back an answer for each row that arrived. It lands in `rows`, at the row that was sent.
 void mp_route_answer(const mp_route *route, const void *answers, size_t row_bytes, void *rows);

@@ -5,10 +5,12 @@
 #include "io/report/report.h"
 #include "kernels/base/progress.h"
 #include "pipeline/mesh/mesh.h"
+#include "pipeline/parallel/comm.h"
 
 typedef struct {
   double start;
-  json_t *metrics; // For the caller to fill.
+  json_t *metrics;    // For the caller to fill.
+  mp_traffic traffic; // At the start.
 } mp_section;
 
 // The label must last until the section is finished.

@@ -38,7 +38,7 @@ json_t *mp_quality_as_json(const mp_quality *quality) {
   return figures;
 }
 
-void mp_mesh_summarize_quality(const mp_mesh *mesh, json_t *entry) {
+void mp_mesh_summarize_quality(mp_mesh *mesh, json_t *entry) {
   if (!mp_agree() || mesh->types & ~MP_LINEAR_TYPES)
     return;
   const mp_section section = mp_section_begin("survey");

@@ -8,7 +8,7 @@
 void mp_mesh_summarize(const mp_mesh *mesh, json_t *entry);
 
 // Adds the quality, which takes long enough to be a section in the log.
-void mp_mesh_summarize_quality(const mp_mesh *mesh, json_t *entry);
+void mp_mesh_summarize_quality(mp_mesh *mesh, json_t *entry);
 
 // The report's entries for a quality. Not collective.
 json_t *mp_quality_as_json(const mp_quality *quality);

@@ -3,9 +3,9 @@
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
-#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 
+#include "pipeline/mesh/file_order.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -96,10 +96,10 @@ static void save(mp_restart *restart, const mp_mesh *mesh, const mp_restart_stat
   mp_restart_arrays stage_arrays = {0};
   const size_t row_bytes = (size_t)state->components * sizeof(double);
   for (int at = 0; at < state->count; at++) {
-    void *rows = mp_alloc(mesh->verts.own.count, row_bytes);
-    mp_partition_return(mesh->partition, *state->variables[at], row_bytes, rows);
+    mp_lid count;
+    void *rows = mp_mesh_vert_rows_in_file_order(mesh, *state->variables[at], row_bytes, &count);
     *MP_APPEND(stage_arrays.arrays, stage_arrays.count) =
-        (mp_restart_array){mesh->verts.own.count, row_bytes, rows, true};
+        (mp_restart_array){count, row_bytes, rows, true};
   }
   json_auto_t *header =
       json_pack("{sssssIsOso}", "version", MP_VERSION, "stage", restart->stage_name, "iteration",
@@ -115,9 +115,11 @@ static void save(mp_restart *restart, const mp_mesh *mesh, const mp_restart_stat
     state->list(state->context, &stage_arrays);
   for (int at = 0; at < MP_COUNT_OF(stage_arrays.numbers) && stage_arrays.numbers[at].name; at++)
     mp_json_set_count(header, stage_arrays.numbers[at].name, stage_arrays.numbers[at].value);
-  if (mp_checkpoint_write(restart->checkpoint_path, header, mesh, &stage_arrays))
+  mp_mesh view = mp_mesh_view_in_file_order(mesh);
+  if (mp_checkpoint_write(restart->checkpoint_path, header, &view, &stage_arrays))
     mp_log("checkpoint of %s after %" PRId64 " iterations in %s", restart->stage_name, done,
            restart->checkpoint_path);
+  mp_mesh_free_view(&view, mesh);
   for (int at = 0; at < stage_arrays.count; at++)
     if (stage_arrays.arrays[at].is_owned)
       mp_free(stage_arrays.arrays[at].values);

@@ -5,13 +5,13 @@
 #include "kernels/base/progress.h"
 #include "kernels/smooth/filter_kernels.h"
 #include "kernels/smooth/sinc.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/smooth/sweeper.h"
 
 static const mp_index_map *verts_of(const mp_filter *f) {
-  return &f->mesh->partition->verts;
+  return &mp_mesh_overlap(f->mesh)->verts;
 }
 
 static bool is_single(const mp_filter *f) {
@@ -52,7 +52,7 @@ static mp_halo create_halo(const mp_filter *f, bool may_batch) {
 
 static double *fetch_points(const mp_filter *f, mp_lid rows) {
   double *points = mp_sweep_alloc(rows);
-  mp_partition_fetch(f->mesh->partition, f->mesh->points, sizeof(mp_vec), points);
+  mp_overlap_fetch(mp_mesh_overlap(f->mesh), f->mesh->points, sizeof(mp_vec), points);
   return points;
 }
 

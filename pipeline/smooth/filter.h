@@ -1,4 +1,4 @@
-// The smoothing filters, over a mesh's partition.
+// The smoothing filters, over a mesh's overlap.
 #pragma once
 
 #include "pipeline/geometry/boundary.h"
@@ -9,14 +9,14 @@ typedef struct {
   const mp_monitor *monitor;
   const mp_mesh *mesh;
 
-  // In the partition's order. All but the graph are NULL where the job does not need them.
+  // In the overlap's order. All but the graph are NULL where the job does not need them.
   const mp_graph *graph;
   const double *start, *weights;
   const mp_boundary_projector *projector;
 } mp_filter;
 
 typedef struct {
-  double *points; // A new array, in the partition's order.
+  double *points; // A new array, in the overlap's order.
   int64_t iterations;
   mp_halo_size halo;
 } mp_filtered;

@@ -5,10 +5,12 @@
 #include "kernels/smooth/optimize_kernels.h"
 #include "pipeline/geometry/guard.h"
 #include "pipeline/mesh/fields.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
 
+#include "pipeline/mesh/file_order.h"
+#include "pipeline/parallel/ghost_groups.h"
 #include <stdlib.h>
 
 typedef struct {
@@ -18,18 +20,22 @@ typedef struct {
   int colours;
   mp_lid *verts_by_colour;
   MP_HOST int64_t *colour_starts;
+  mp_ghost_groups ghosts_by_colour;
 } free_vertices;
 
 // Jones-Plassmann colouring: vertices of one colour share no corner, so can move at once.
-static void sort_by_colour(free_vertices *m, const mp_partition *partition, int32_t *colours) {
-  const mp_lid owned = partition->verts.own.count;
+static void sort_by_colour(free_vertices *m, const mp_overlap *overlap, int32_t *colours) {
+  const mp_lid owned = overlap->verts.own.count;
   do
-    mp_index_map_bcast(&partition->verts, colours, sizeof *colours);
+    mp_index_map_bcast(&overlap->verts, colours, sizeof *colours);
   while (mp_comm_reduce(MP_OP_SUM,
-                        MP_LAUNCH(mp_colour_verts, owned, m->corners, partition->ids, colours)));
+                        MP_LAUNCH(mp_colour_verts, owned, m->corners, overlap->ids, colours)));
   MP_SCRATCH uint64_t *sorted = MP_NEW(uint64_t, owned);
   m->colours = (int)mp_comm_reduce(MP_OP_MAX, MP_LAUNCH(mp_key_colours, owned, colours, sorted));
   m->verts_by_colour = mp_group_rows(&sorted, owned, m->colours + 1, &m->colour_starts);
+  mp_index_map_bcast(&overlap->verts, colours, sizeof *colours);
+  m->ghosts_by_colour =
+      mp_ghost_groups_create(&overlap->verts, colours, m->colours, sizeof(mp_vec));
 }
 
 static int32_t *find_constraints(const mp_optimize_options *options, mp_mesh *mesh,
@@ -41,7 +47,8 @@ static int32_t *find_constraints(const mp_optimize_options *options, mp_mesh *me
   MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
   mp_boundary boundary = mp_boundary_find(mesh, guard->start, regions, mp_cosine_beyond(NAN), 0);
   const mp_boundary_faces boundary_faces = {
-      boundary.cells, boundary.stars, boundary.features, options->boundary == MP_BOUNDARY_SLIDE,
+      boundary.shared.cells, boundary.stars, boundary.features,
+      options->boundary == MP_BOUNDARY_SLIDE,
       mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
   m->constraints = MP_NEW(mp_constraint, owned);
   int32_t *use_counts = MP_NEW(int32_t, owned);
@@ -56,18 +63,18 @@ static int32_t *find_constraints(const mp_optimize_options *options, mp_mesh *me
 
 static free_vertices find_free_vertices(const mp_optimize_options *options, mp_mesh *mesh,
                                         const mp_guard *guard, mp_optimize_result *result) {
-  const mp_partition *partition = mesh->partition;
-  const mp_lid owned = partition->verts.own.count;
+  const mp_overlap *overlap = mp_mesh_overlap(mesh);
+  const mp_lid owned = overlap->verts.own.count;
   MP_SCRATCH double *own_weights = mp_mesh_weights(mesh, options->weight);
-  free_vertices m = {.weights = mp_partition_fetched(partition, own_weights, sizeof *own_weights)};
-  mp_stars stars = mp_stars_create(&partition->cells, owned);
+  free_vertices m = {.weights = mp_overlap_fetched(overlap, own_weights, sizeof *own_weights)};
+  mp_stars stars = mp_overlap_stars(mesh);
   MP_SCRATCH int32_t *use_counts = find_constraints(options, mesh, guard, &stars, &m, result);
   m.corners.layout = mp_ragged_from_lengths(use_counts, owned);
   m.corners.uses = MP_NEW(mp_corner_use, m.corners.layout.items);
-  MP_SCRATCH int32_t *colours = MP_NEW(int32_t, mp_index_map_count(&partition->verts));
+  MP_SCRATCH int32_t *colours = MP_NEW(int32_t, mp_index_map_count(&overlap->verts));
   MP_LAUNCH(mp_fill_uses, owned, guard->quality_context, stars, m.corners, colours);
   mp_stars_free(&stars);
-  sort_by_colour(&m, partition, colours);
+  sort_by_colour(&m, overlap, colours);
   result->fixed_points = mp_comm_sum(owned - m.colour_starts[m.colours]);
   return m;
 }
@@ -79,10 +86,11 @@ static void release_free_vertices(free_vertices *m) {
   mp_free(m->weights);
   mp_free(m->verts_by_colour);
   free(m->colour_starts);
+  mp_ghost_groups_free(&m->ghosts_by_colour);
 }
 
 static int32_t *flag_poorest(const mp_guard *guard, double least, const double *points) {
-  int32_t *flags = MP_NEW_ZEROED(int32_t, mp_index_map_count(&guard->mesh->partition->verts));
+  int32_t *flags = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mp_mesh_overlap(guard->mesh)->verts));
   MP_LAUNCH(mp_flag_poor_corners, guard->quality_context.cells.layout.rows, guard->quality_context,
             points, fmax(least, 0) + 0.1, flags);
   return flags;
@@ -103,6 +111,8 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
     MP_SCRATCH int32_t *is_polished =
         4 * done >= 3 * sweeps ? flag_poorest(guard, mp_guard_min_quality(guard, points), points)
                                : NULL;
+    if (!mp_agree())
+      break;
     for (int colour = 0; colour < m->colours; colour++) {
       const int64_t *range = m->colour_starts + colour;
       MP_LAUNCH(mp_improve_verts, range[1] - range[0], .corners = m->corners,
@@ -111,7 +121,7 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
                 .doublings = doublings + (is_polished != NULL), .keeps_worst = sixth >= 3,
                 .is_float32 = mesh->schema.point_type == MP_FLOAT32, .is_polished = is_polished,
                 .verts = m->verts_by_colour + range[0], .points = points);
-      mp_index_map_bcast(&mesh->partition->verts, points, sizeof(mp_vec));
+      mp_ghost_groups_bcast(&m->ghosts_by_colour, colour, points);
     }
     if (mp_monitor_traces(monitor))
       monitor->trace(monitor->context, "least scaled Jacobian", done + 1,
@@ -131,9 +141,10 @@ mp_optimize_result mp_mesh_optimize(mp_mesh *mesh, const mp_optimize_options *op
   if (!mp_agree())
     return result;
   mp_progress_part("set-up", NULL);
+  mp_mesh_close_vert_gaps(mesh); // The colouring hashes ids.
   mp_guard guard = mp_guard_create(mesh, true);
   free_vertices m = find_free_vertices(options, mesh, &guard, &result);
-  const mp_index_map *verts = &mesh->partition->verts;
+  const mp_index_map *verts = &mp_mesh_overlap(mesh)->verts;
   MP_SCRATCH double *points = mp_duplicate(guard.start, mp_index_map_count(verts), sizeof(mp_vec));
   sweep(options->sweeps, monitor, &m, &guard, points);
   release_free_vertices(&m);

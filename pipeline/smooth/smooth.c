@@ -4,7 +4,7 @@
 #include "kernels/base/progress.h"
 #include "pipeline/geometry/guard.h"
 #include "pipeline/mesh/fields.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/smooth/filter.h"
@@ -52,7 +52,7 @@ static mp_smooth_result move_points(const mp_filter *filter, const mp_guard *gua
   return result;
 }
 
-// For sliding, regions and feature angles, which the partition's cached graph does not cover.
+// For sliding, regions and feature angles, which the overlap's cached graph does not cover.
 static mp_smooth_result move_points_within_boundary(mp_filter filter, const mp_guard *guard,
                                                     mp_mesh *mesh) {
   const mp_smooth_options *options = filter.options;
@@ -63,7 +63,7 @@ static mp_smooth_result move_points_within_boundary(mp_filter filter, const mp_g
       mesh, filter.start, regions,
       mesh->types & MP_SOLID_TYPES ? corner_cosine : mp_cosine_beyond(options->feature_angle),
       corner_cosine);
-  mp_graph graph = mp_partition_create_graph(mesh->partition, !slides, &boundary.features);
+  mp_graph graph = mp_overlap_create_graph(mp_mesh_overlap(mesh), !slides, &boundary.features);
   mp_boundary_projector projector =
       slides ? mp_boundary_projector_create(mesh, &boundary, filter.start)
              : (mp_boundary_projector){0};
@@ -81,6 +81,8 @@ mp_smooth_result mp_mesh_smooth(mp_mesh *mesh, const mp_smooth_options *options,
   mp_mesh_require_linear(mesh, "smooth");
   MP_CHECK_RANGE(options, method, MP_LAPLACE, MP_SINC);
   mp_smooth_check(options);
+  mp_progress_part("set-up", NULL);
+  mp_overlap *overlap = mp_overlap_of(mesh);
   MP_SCRATCH double *own_weights = mp_mesh_weights(mesh, options->weight);
   if (!mp_agree())
     return (mp_smooth_result){0};
@@ -88,13 +90,11 @@ mp_smooth_result mp_mesh_smooth(mp_mesh *mesh, const mp_smooth_options *options,
   const bool needs_boundary =
       options->boundary == MP_BOUNDARY_SLIDE || options->regions || !isnan(options->feature_angle);
   const bool settles = options->guard || needs_boundary || !isnan(options->max_move);
-  mp_progress_part("set-up", NULL);
-  mp_partition *partition = mp_partition_of(mesh);
   mp_guard guard = settles ? mp_guard_create(mesh, options->guard) : (mp_guard){0};
-  MP_SCRATCH double *weights = mp_partition_fetched(partition, own_weights, sizeof *weights);
+  MP_SCRATCH double *weights = mp_overlap_fetched(overlap, own_weights, sizeof *weights);
   mp_filter filter = {options, monitor, mesh, .start = guard.start, .weights = weights};
   if (!needs_boundary)
-    filter.graph = mp_partition_graph(partition, options->boundary == MP_BOUNDARY_FIXED);
+    filter.graph = mp_overlap_graph(overlap, options->boundary == MP_BOUNDARY_FIXED);
   const mp_smooth_result result = needs_boundary
                                       ? move_points_within_boundary(filter, &guard, mesh)
                                       : move_points(&filter, settles ? &guard : NULL, mesh);

@@ -5,7 +5,7 @@
 #include "kernels/mesh/fields_kernels.h"
 #include "kernels/smooth/sweep_kernels.h"
 #include "pipeline/mesh/fields.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 
 void mp_smooth_field_check(const mp_smooth_field_options *options) {
@@ -34,11 +34,11 @@ int mp_smooth_field_find(const mp_smooth_field_options *options, const mp_schema
 // Averages the mesh's own rows in place.
 static void average(const mp_smooth_field_options *options, const mp_monitor *monitor,
                     mp_mesh *mesh, int components, double *rows) {
-  mp_partition *partition = mp_partition_of(mesh);
-  const mp_graph *graph = mp_partition_graph(partition, false);
+  mp_overlap *overlap = mp_mesh_overlap(mesh);
+  const mp_graph *graph = mp_overlap_graph(overlap, false);
   const size_t row_bytes = (size_t)components * sizeof *rows;
-  MP_SCRATCH double *from = mp_partition_fetched(partition, rows, row_bytes);
-  MP_SCRATCH double *to = mp_alloc(mp_index_map_count(&partition->verts), row_bytes);
+  MP_SCRATCH double *from = mp_overlap_fetched(overlap, rows, row_bytes);
+  MP_SCRATCH double *to = mp_alloc(mp_index_map_count(&overlap->verts), row_bytes);
   const mp_restart_state state = {1, components, .variables = {&from}};
   const int64_t first = mp_monitor_restore(monitor, mesh, &state);
   mp_progress_count("iterations", first, options->iterations);
@@ -47,10 +47,10 @@ static void average(const mp_smooth_field_options *options, const mp_monitor *mo
       mp_monitor_poll(monitor, mesh, &state, pass, options->iterations);
     MP_LAUNCH(mp_average_values, (int64_t)graph->verts * components, .graph = *graph,
               .components = components, .lambda = options->lambda, .from = from, .to = to);
-    mp_index_map_bcast(&partition->verts, to, row_bytes);
+    mp_index_map_bcast(&overlap->verts, to, row_bytes);
     MP_SWAP(from, to);
   }
-  mp_partition_return(partition, from, row_bytes, rows);
+  mp_copy(rows, from, (size_t)mesh->verts.own.count * row_bytes);
 }
 
 const char *mp_mesh_smooth_field(mp_mesh *mesh, const mp_smooth_field_options *options,
@@ -62,11 +62,11 @@ const char *mp_mesh_smooth_field(mp_mesh *mesh, const mp_smooth_field_options *o
   const int at = mp_smooth_field_find(options, &mesh->schema, &result);
   if (!mp_agree() || at < 0)
     return "";
+  mp_overlap_of(mesh);
   const mp_stored_field field = mp_mesh_stored_field(mesh, at);
   const int64_t count = (int64_t)mesh->verts.own.count * field.components;
   MP_SCRATCH double *values = MP_NEW(double, count);
-  MP_LAUNCH(mp_widen_values, count, .field = field, .least = -INFINITY, .most = INFINITY,
-            .allows_nan = true, .reals = values);
+  MP_LAUNCH(mp_widen_values, count, field, values);
   average(options, monitor, mesh, field.components, values);
   void *stored = mp_duplicate(field.values, count, (size_t)field.bytes);
   MP_LAUNCH(mp_store_changes, count, values, field.bytes, stored);

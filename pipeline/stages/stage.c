@@ -1,7 +1,7 @@
 #include "pipeline/stages/stage.h"
 
 #include "kernels/base/host.h"
-#include "pipeline/mesh/balance.h"
+#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 
 #include <stdio.h>

@@ -1,10 +1,12 @@
 #include "pipeline/topology/clean.h"
 
+#include "kernels/array/match_kernels.h"
 #include "kernels/backend/memory.h"
 #include "kernels/mesh/ids_kernels.h"
 #include "kernels/topology/clean_kernels.h"
+#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
-#include "pipeline/parallel/duplicates.h"
+#include "pipeline/parallel/equivalence.h"
 
 static mp_gid keep_cells(mp_mesh *mesh, const int32_t *is_kept) {
   const mp_gid before = mesh->own_cells.total;
@@ -18,24 +20,43 @@ static mp_gid keep_verts(mp_mesh *mesh, const int32_t *is_kept, const mp_lid *ve
   return before - mesh->verts.own.total;
 }
 
-static int32_t *flag_lowest(const mp_gid *lowest_ids, const mp_distribution *own) {
+static int32_t *flag_lowest(const mp_gid *firsts, const mp_distribution *own) {
   int32_t *is_lowest = MP_NEW(int32_t, own->count);
-  MP_LAUNCH(mp_flag_lowest_ids, own->count, lowest_ids, own->first, is_lowest);
+  MP_LAUNCH(mp_flag_lowest_ids, own->count, firsts, own->first, is_lowest);
   return is_lowest;
 }
 
 static mp_gid remove_collapsed_cells(mp_mesh *mesh) {
   MP_SCRATCH int32_t *has_extent = MP_NEW(int32_t, mesh->own_cells.count);
-  MP_LAUNCH(mp_flag_extent, mesh->own_cells.count, mesh->cells, mp_index_map_ids(&mesh->verts),
-            has_extent);
+  MP_SCRATCH mp_gid *ids = mp_mesh_vert_ids(mesh);
+  MP_LAUNCH(mp_flag_extent, mesh->own_cells.count, mesh->cells, mp_listed_ids(ids), has_extent);
   return keep_cells(mesh, has_extent);
 }
 
-// Equal cells are compared at the owner of one of their vertices, which is usually their own rank.
-static uint64_t *find_meeting_ranks(const mp_mesh *mesh, const mp_row_keys *keys) {
-  MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, keys->layout.rows);
-  MP_LAUNCH(mp_pick_key_verts, keys->layout.rows, keys->layout, keys->words, ids);
-  return mp_distribution_find_owners(&mesh->verts.own, ids, keys->layout.rows);
+uint64_t *mp_mesh_find_meeting_ranks(const mp_mesh *mesh, const mp_row_keys *keys,
+                                     int skipped_words) {
+  MP_SCRATCH mp_gid *verts = MP_NEW(mp_gid, keys->layout.rows);
+  MP_LAUNCH(mp_pick_key_verts, keys->layout.rows, keys->layout, keys->words, skipped_words, verts);
+  return mp_distribution_find_owners(&mesh->verts.own, verts, keys->layout.rows);
+}
+
+static void match_across_ranks(const mp_mesh *mesh, const mp_row_keys *keys,
+                               mp_equivalence *copies) {
+  MP_SCRATCH int32_t *is_shared = mp_index_map_flag_shared(&mesh->verts);
+  MP_SCRATCH int32_t *may_cross = MP_NEW(int32_t, copies->rows);
+  MP_LAUNCH(mp_flag_border_cells, copies->rows, mesh->cells, copies->row_to_label, is_shared,
+            may_cross);
+  mp_row_map border = mp_row_map_create(may_cross, NULL, copies->rows);
+  MP_SCRATCH mp_gid *ids =
+      mp_ids_of_rows(mp_mesh_own_ids(mesh, MP_ON_CELLS), border.new_to_old, border.new_rows);
+  mp_row_keys sent = {.ids = ids};
+  MP_SCRATCH const void *words = mp_ragged_gather(&keys->layout, keys->words, sizeof(mp_gid),
+                                                  border.new_to_old, border.new_rows, &sent.layout);
+  sent.words = words;
+  mp_equivalence_join_ranks(copies, border.new_to_old, &sent,
+                            mp_mesh_find_meeting_ranks(mesh, &sent, 1));
+  mp_ragged_free(&sent.layout);
+  mp_row_map_free(&border);
 }
 
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
@@ -46,17 +67,20 @@ mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
   MP_FREE(lengths);
   MP_SCRATCH mp_gid *words = MP_NEW(mp_gid, layout.items);
   MP_LAUNCH(mp_write_cell_keys, cells, mesh->cells, mp_index_map_ids(&mesh->verts), layout, words);
-  const mp_row_keys keys = {layout, words, false};
-  mp_gid *lowest_ids = mp_ranks() > 1 ? mp_find_duplicates_at(&keys, mesh->own_cells.first,
-                                                              find_meeting_ranks(mesh, &keys))
-                                      : mp_find_duplicates(&keys, mesh->own_cells.first);
+  const mp_row_keys keys = {layout, .words = words};
+  mp_equivalence copies = mp_equivalence_of_equal(&keys);
+  if (mp_ranks() > 1)
+    match_across_ranks(mesh, &keys, &copies);
+  MP_FREE(words);
   mp_ragged_free(&layout);
-  return lowest_ids;
+  mp_gid *firsts = mp_index_map_to_global(&copies.labels, copies.row_to_label, cells);
+  mp_equivalence_free(&copies);
+  return firsts;
 }
 
 static mp_gid remove_duplicate_cells(mp_mesh *mesh) {
-  MP_SCRATCH mp_gid *lowest_ids = mp_mesh_find_first_cells(mesh);
-  MP_SCRATCH int32_t *is_lowest = flag_lowest(lowest_ids, &mesh->own_cells);
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
+  MP_SCRATCH int32_t *is_lowest = flag_lowest(firsts, &mesh->own_cells);
   return keep_cells(mesh, is_lowest);
 }
 
@@ -72,41 +96,24 @@ mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh) {
   return keep_verts(mesh, is_used, NULL);
 }
 
-static mp_row_keys positions_of(const mp_mesh *mesh) {
-  return (mp_row_keys){mp_ragged_uniform(mesh->verts.own.count, 3), mesh->points, true};
+mp_gid mp_mesh_merge_own_verts(mp_mesh *mesh, const mp_lid *vert_to_kept) {
+  MP_SCRATCH int32_t *is_kept = MP_NEW(int32_t, mesh->verts.own.count);
+  MP_LAUNCH(mp_flag_lowest_rows, mesh->verts.own.count, vert_to_kept, is_kept);
+  return keep_verts(mesh, is_kept, vert_to_kept);
 }
 
-static mp_gid merge_within_ranks(mp_mesh *mesh) {
-  const mp_row_keys positions = positions_of(mesh);
-  MP_SCRATCH mp_lid *vert_to_lowest = mp_row_keys_match(&positions);
-  MP_SCRATCH int32_t *is_lowest = MP_NEW(int32_t, positions.layout.rows);
-  MP_LAUNCH(mp_flag_lowest_rows, positions.layout.rows, vert_to_lowest, is_lowest);
-  return keep_verts(mesh, is_lowest, vert_to_lowest);
-}
-
-mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *lowest_ids) {
+mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *firsts) {
   const mp_distribution *own = &mesh->verts.own;
-  if (mp_comm_reduce(MP_OP_SUM,
-                     MP_LAUNCH(mp_count_redirected, own->count, lowest_ids, own->first)) == 0)
+  if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_redirected, own->count, firsts, own->first)) ==
+      0)
     return 0;
-  mp_mesh_redirect_corners(mesh, lowest_ids);
-  MP_SCRATCH int32_t *is_lowest = flag_lowest(lowest_ids, own);
+  mp_mesh_redirect_corners(mesh, firsts);
+  MP_SCRATCH int32_t *is_lowest = flag_lowest(firsts, own);
   return keep_verts(mesh, is_lowest, NULL);
 }
 
-static mp_gid merge_between_ranks(mp_mesh *mesh) {
-  const mp_row_keys positions = positions_of(mesh);
-  MP_SCRATCH mp_gid *lowest_ids = mp_find_duplicates(&positions, mesh->verts.own.first);
-  return mp_mesh_merge_verts(mesh, lowest_ids);
-}
-
-// Most copies in a soup are on one rank, so merging there first leaves few to send.
-mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh) {
-  const mp_gid merged = merge_within_ranks(mesh);
-  return mp_ranks() > 1 ? merged + merge_between_ranks(mesh) : merged;
-}
-
 mp_clean_result mp_mesh_clean(mp_mesh *mesh) {
+  mp_mesh_partition(mesh);
   mp_clean_result result = {.collapsed_cells = remove_collapsed_cells(mesh)};
   result.duplicate_cells = remove_duplicate_cells(mesh);
   result.unused_points = mp_mesh_remove_unused_verts(mesh);

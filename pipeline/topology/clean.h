@@ -2,6 +2,7 @@
 // how many cells or vertices are gone.
 #pragma once
 
+#include "kernels/array/match.h"
 #include "pipeline/mesh/mesh.h"
 
 typedef struct {
@@ -22,14 +23,19 @@ mp_removal mp_mesh_extract_cells(mp_mesh *mesh, const int32_t *is_kept);
 
 mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh);
 
-// Merges vertices at exactly the same position into the one with the lowest id.
-mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh);
+// Merges each own vertex into the one on its rank that `vert_to_kept` names.
+mp_gid mp_mesh_merge_own_verts(mp_mesh *mesh, const mp_lid *vert_to_kept);
 
-// Merges each own vertex into the one that `lowest_ids` names for it, on any rank.
-mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *lowest_ids);
+// Merges each own vertex into the one whose global index `firsts` gives, on any rank.
+mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *firsts);
 
-// For each own cell, the lowest id of a cell with the same type and set of vertices.
+// For each own cell, the global index of the first cell with the same type and set of vertices.
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh);
 
 // For each own vertex, whether a cell on any rank uses it.
 int32_t *mp_mesh_flag_used_verts(const mp_mesh *mesh);
+
+// For keys that list global indices of vertices after `skipped_words`: the owner of one of those,
+// and so a neighbouring rank, where equal keys can meet. Not collective.
+uint64_t *mp_mesh_find_meeting_ranks(const mp_mesh *mesh, const mp_row_keys *keys,
+                                     int skipped_words);

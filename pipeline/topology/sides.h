@@ -10,8 +10,8 @@
 typedef struct {
   mp_row_map of_cells; // A cell's sides are adjacent, and in their order within it.
   mp_side_list list;
-  uint8_t *senses; // Which way the cell runs round each side (mp_sort_side).
-  mp_equivalence copies;
+  uint8_t *senses;       // Which way the cell runs round each side (mp_side_sense), if wanted.
+  mp_equivalence copies; // Labelled by the copy in the cell with the lowest id.
 } mp_sides;
 
 mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice);

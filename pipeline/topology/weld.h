@@ -15,3 +15,7 @@ typedef struct {
 
 // Collective. Merges each chain of near vertices into its lowest id, and then cleans the mesh.
 mp_weld_result mp_mesh_weld(mp_mesh *mesh, const mp_weld_options *options);
+
+// Collective. Merges vertices at exactly one position into the lowest id. Returns how many are
+// gone.
+mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh);

@@ -6,8 +6,9 @@
 #include "kernels/smooth/sweep.h"
 #include "pipeline/files/load.h"
 #include "pipeline/mesh/generate.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 
+#include "pipeline/mesh/file_order.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,17 +23,18 @@ typedef struct {
 
 static double *sweep_once(mp_mesh *mesh, double *seconds_before_sweep) {
   mp_mesh_box(mesh); // As for the default method.
-  mp_partition *partition = mp_partition_of(mesh);
-  const mp_graph *graph = mp_partition_graph(partition, true);
+  mp_overlap *overlap = mp_overlap_of(mesh);
+  const mp_graph *graph = mp_overlap_graph(overlap, true);
   MP_SCRATCH double *from = mp_sweep_alloc(graph->verts);
   MP_SCRATCH double *to = mp_sweep_alloc(graph->verts);
-  mp_partition_fetch(partition, mesh->points, 3 * sizeof *from, from);
+  mp_overlap_fetch(overlap, mesh->points, 3 * sizeof *from, from);
   mp_backend_wait();
   *seconds_before_sweep = mp_seconds();
   mp_sweep_run(graph->slices,
                &(mp_sweep_args){*graph, .from = from, .to = to, .weights = {1, 0.5, 0}});
-  mp_partition_return(partition, to, 3 * sizeof *to, from);
-  return bench_fetch(from, (size_t)graph->verts * 3 * sizeof *from);
+  mp_lid rows;
+  MP_SCRATCH double *swept = mp_mesh_vert_rows_in_file_order(mesh, to, sizeof(mp_vec), &rows);
+  return bench_fetch(swept, (size_t)rows * sizeof(mp_vec));
 }
 
 static host_mesh make_on_cpu(int64_t verts) {

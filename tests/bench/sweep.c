@@ -5,9 +5,10 @@
 #include "kernels/smooth/sweep.h"
 #include "pipeline/cli/generate_keys.h"
 #include "pipeline/mesh/generate.h"
-#include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/smooth/sweeper.h"
 
+#include "pipeline/mesh/file_order.h"
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -103,11 +104,11 @@ static void our_long_run(const void *context) {
 // Returns the time of one sweep, and in `result` the host's copy of what the first run gave.
 static double time_long_run(const mp_mesh *mesh, const mp_graph *graph, int rings, bool is_single,
                             double *making_ms, void **result) {
-  mp_halo halo = mp_halo_create(&mesh->partition->verts, graph, rings);
+  mp_halo halo = mp_halo_create(&mp_mesh_overlap(mesh)->verts, graph, rings);
   mp_recurrence recurrence = {mp_sweeper_alloc(&halo), mp_sweeper_alloc(&halo),
                               .weights = &(mp_sweep_weights){1, lambda, 0}, .weight_count = 1,
                               .is_single = is_single};
-  mp_partition_fetch(mesh->partition, mesh->points, 3 * sizeof(double), recurrence.newer);
+  mp_overlap_fetch(mp_mesh_overlap(mesh), mesh->points, 3 * sizeof(double), recurrence.newer);
   mp_backend_wait();
   const double begin = mp_seconds();
   mp_sweeper sweeper = mp_sweeper_create(&halo, &recurrence);
@@ -139,11 +140,20 @@ static void print_patch_sweeps(const mp_mesh *mesh, const mp_graph *graph, doubl
   }
 }
 
+// In the file's order, where each vertex's row is its id.
 static double time_textbook_on_shuffled_rows(const mp_mesh *mesh, const mp_graph *graph) {
-  const size_t bytes = (size_t)graph->verts * sizeof(mp_lid);
-  MP_HOST_SCRATCH mp_lid *row_to_vert = bench_fetch(mesh->partition->arrival_to_vert, bytes);
-  MP_HOST_SCRATCH mp_lid *vert_to_row = bench_fetch(mesh->partition->vert_to_arrival, bytes);
-  host_graph host = unpack(graph, mesh->points, row_to_vert, vert_to_row);
+  const size_t verts = (size_t)graph->verts;
+  MP_HOST_SCRATCH mp_gid *ids = bench_fetch(mesh->ids[MP_ON_POINTS], verts * sizeof *ids);
+  MP_HOST_SCRATCH mp_lid *row_to_vert = MP_HOST_NEW(mp_lid, verts);
+  MP_HOST_SCRATCH mp_lid *vert_to_row = MP_HOST_NEW(mp_lid, verts);
+  for (mp_lid vert = 0; vert < graph->verts; vert++) {
+    vert_to_row[vert] = (mp_lid)ids[vert];
+    row_to_vert[ids[vert]] = vert;
+  }
+  mp_lid rows;
+  MP_SCRATCH double *points =
+      mp_mesh_vert_rows_in_file_order(mesh, mesh->points, sizeof(mp_vec), &rows);
+  host_graph host = unpack(graph, points, row_to_vert, vert_to_row);
   bench_csr csr = upload(&host);
   const double ms = time_checked(bench_textbook_sweep, &csr, csr.to, &host);
   release(&host, &csr);
@@ -153,10 +163,10 @@ static double time_textbook_on_shuffled_rows(const mp_mesh *mesh, const mp_graph
 void bench_run_sweep(int shape, int64_t verts, double bytes_per_ms) {
   mp_mesh mesh;
   mp_mesh_generate(&mesh, &(mp_generate_options){shape, verts, .noise = 0.2, .shuffle = true});
-  const mp_graph *graph = mp_partition_graph(mp_partition_of(&mesh), false);
+  const mp_graph *graph = mp_overlap_graph(mp_overlap_of(&mesh), false);
   MP_SCRATCH double *from = mp_sweep_alloc(graph->verts);
   MP_SCRATCH double *to = mp_sweep_alloc(graph->verts);
-  mp_partition_fetch(mesh.partition, mesh.points, 3 * sizeof *from, from);
+  mp_overlap_fetch(mp_mesh_overlap(&mesh), mesh.points, 3 * sizeof *from, from);
   host_graph host = unpack(graph, from, NULL, NULL);
   bench_csr csr = upload(&host);
 

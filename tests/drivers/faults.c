@@ -17,6 +17,7 @@
 #include "pipeline/job/runner.h"
 #include "pipeline/parallel/comm.h"
 
+#include "pipeline/mesh/file_order.h"
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -159,7 +160,7 @@ static void shift_blocks(mp_distribution *blocks, mp_gid offset) {
 }
 
 static void shift_ids(mp_mesh *mesh, mp_gid offset) {
-  mp_mesh_discard_partition(mesh);
+  mp_mesh_discard_derived(mesh);
   shift_blocks(&mesh->verts.own, offset);
   shift_blocks(&mesh->own_cells, offset);
   MP_HOST_SCRATCH mp_gid *ids = MP_HOST_NEW(mp_gid, mesh->verts.ghosts);
@@ -183,7 +184,9 @@ void __wrap_mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart
   if (shifts)
     shift_ids(mesh, (mp_gid)1 << number);
   __real_mp_stages_run(stages, mesh, restart, round, entries);
-  if (shifts)
+  if (shifts) {
+    mp_mesh_return_to_file_order(mesh);
     shift_ids(mesh, -id_offset);
+  }
 }
 // NOLINTEND(bugprone-reserved-identifier)

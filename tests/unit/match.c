@@ -15,7 +15,7 @@ KERNEL_TEST(match, positions_find_their_first_copy_and_zeros_are_equal) {
   for (int at = 0; at < 3 * ROWS; at++)
     points[at] = test_random_below(8) * (test_random_below(2) ? 0.1 : -0.1);
   const mp_row_keys keys = {mp_ragged_uniform(ROWS, 3),
-                            test_upload(points, ROWS, 3 * sizeof *points), true};
+                            test_upload(points, ROWS, 3 * sizeof *points), .are_reals = true};
   const mp_lid *lowest = match(&keys);
   MP_SCRATCH uint64_t *buckets = mp_row_keys_bucket(&keys, 5);
   const uint64_t *bucket = test_download(buckets, ROWS, sizeof *bucket);
@@ -40,7 +40,7 @@ KERNEL_TEST(match, keys_of_other_lengths_differ) {
   for (int64_t at = 0; at < starts[ROWS]; at++)
     words[at] = test_random_below(2) ? 0 : test_random_below(2) ? INT64_MIN : 1; // Not -0 here.
   mp_row_keys keys = {mp_ragged_from_lengths(test_upload(lengths, ROWS, sizeof *lengths), ROWS),
-                      test_upload(words, starts[ROWS], sizeof *words), false};
+                      test_upload(words, starts[ROWS], sizeof *words), .are_reals = false};
   const mp_lid *lowest = match(&keys);
   for (int row = 0; row < ROWS; row++) {
     int first = 0;
@@ -57,8 +57,8 @@ KERNEL_TEST(match, first_copies_are_found_across_the_hosts_batches) {
   int64_t *words = TEST_NEW(int64_t, rows);
   for (mp_lid row = 0; row < rows; row++)
     words[row] = row % period;
-  const mp_lid *lowest = match(
-      &(mp_row_keys){mp_ragged_uniform(rows, 1), test_upload(words, rows, sizeof *words), false});
+  const mp_lid *lowest = match(&(mp_row_keys){
+      mp_ragged_uniform(rows, 1), test_upload(words, rows, sizeof *words), .are_reals = false});
   for (mp_lid row = 0; row < rows; row++)
     REQUIRE(lowest[row] == row % period, "row %d", row);
 }
