@@ -1,5 +1,6 @@
 #include "io/dataset/dataset.h"
 
+#include "io/dataset/chunk_cache.h"
 #include "io/dataset/numbers.h"
 #include "kernels/base/host.h"
 
@@ -31,6 +32,7 @@ void mp_dataset_set_shape(mp_dataset *dataset, int rank, const int64_t *extents)
 }
 
 void mp_dataset_pool_free(mp_dataset_pool *pool) {
+  mp_chunk_cache_free(pool->chunks);
   for (int at = 0; at < pool->count; at++) {
     if (pool->datasets[at]->kind->release)
       pool->datasets[at]->kind->release(pool->datasets[at]);

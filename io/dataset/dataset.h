@@ -11,6 +11,7 @@ enum { MP_MAX_AXES = 32, MP_MAX_OPEN_DATASETS = 32 };
 #define MP_ABSURD_COUNT ((int64_t)1 << 56)
 
 typedef struct mp_dataset mp_dataset;
+typedef struct mp_chunk_cache mp_chunk_cache;
 
 // Owns the datasets of one input, and lists their files.
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
   int count;
   mp_dataset *open_in_hdf5[MP_MAX_OPEN_DATASETS]; // See io/hdf5/dataset.c.
   int next_to_close;
+  mp_chunk_cache *chunks; // NULL until a dataset needs it.
 } mp_dataset_pool;
 
 // The part of one axis that a hyperslab selects.
