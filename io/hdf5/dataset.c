@@ -1,14 +1,15 @@
 // Only a few datasets are open at a time, as each keeps its file open, with a descriptor and over
-// half a megabyte of caches. The others are opened again when they are read. Contiguous
-// values of a native type are read without HDF5, by any threads.
+// half a megabyte of caches. The others are opened again when they are read. Any threads
+// read contiguous values of a native type, or inflate chunks of one, without HDF5.
 #include "io/hdf5/dataset.h"
 
+#include "io/dataset/chunked.h"
 #include "io/dataset/kinds.h"
+#include "io/hdf5/chunks.h"
 #include "io/hdf5/storage.h"
 #include "io/hdf5/virtual.h"
 #include "kernels/base/host.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -20,6 +21,7 @@ typedef struct {
   bool may_lack_chunks;
   const mp_dataset *plain; // The same values as a raw file, or NULL.
   mp_h5_virtual *sources;  // Or NULL.
+  mp_h5_chunks chunks;
 } h5_dataset;
 
 static char *file_path_of(hid_t object) {
@@ -136,9 +138,8 @@ bool mp_h5_dataset_read_selection(const mp_dataset *dataset, hid_t in_file, hid_
   MP_HOST_SCRATCH char *reason = mp_text_copy(mp_h5_reason());
   hsize_t low[H5S_MAX_RANK] = {0}, high[H5S_MAX_RANK] = {0};
   H5Sget_select_bounds(in_file, low, high);
-  return mp_fail(MP_BAD_INPUT,
-                 "%s: rows %" PRIu64 " to %" PRIu64 " cannot be read (%s); the file is damaged",
-                 dataset->label, (uint64_t)low[0], (uint64_t)high[0], reason);
+  MP_HOST_SCRATCH char *message = mp_h5_describe_damage(dataset, low[0], high[0], reason);
+  return mp_fail(MP_BAD_INPUT, "%s", message);
 }
 
 static bool read_slab_locked(const mp_dataset *dataset, const mp_axis_range *slab, void *out) {
@@ -158,8 +159,16 @@ static bool read_slab_locked(const mp_dataset *dataset, const mp_axis_range *sla
 static bool read_slab(const mp_dataset *dataset, const mp_axis_range *slab, void *out) {
   bool is_read;
 #pragma omp critical(hdf5)
-  is_read = read_slab_locked(dataset, slab, out);
+  {
+    const mp_h5_error_handler handler = mp_h5_catch_errors();
+    is_read = read_slab_locked(dataset, slab, out);
+    mp_h5_restore_errors(handler);
+  }
   return is_read;
+}
+
+static bool read_chunks(const mp_dataset *dataset, const mp_axis_range *slab, void *out) {
+  return mp_chunked_read_slab(&((const h5_dataset *)dataset)->chunks.source, slab, out);
 }
 
 static bool read_plain(const mp_dataset *dataset, int64_t first, int64_t count, void *out) {
@@ -177,6 +186,7 @@ static void release(mp_dataset *dataset) {
 }
 
 static const mp_dataset_kind through_hdf5 = {.read_slab = read_slab, .release = release},
+                             as_chunks = {.read_slab = read_chunks, .release = release},
                              as_raw_file = {.read_values = read_plain, .release = release};
 
 // Booleans and other enumerations count as their integers, and float16 widens to float32.
@@ -229,6 +239,24 @@ static void explain_failed_open(hid_t group, const char *name, const char *label
             label, reason);
 }
 
+static void inspect_chunks(h5_dataset *self, hid_t handle, const mp_input_file *file,
+                           hid_t creation, bool is_native) {
+  mp_dataset *dataset = &self->dataset;
+  mp_h5_prepare_filters(dataset, creation, self->access);
+  const double share = mp_h5_share_of_chunks_written(dataset, handle, creation);
+  const bool is_filled = share < 1 && mp_h5_accept_fill_value(dataset, creation);
+  self->may_lack_chunks = share < 1 && !is_filled;
+  dataset->is_unwritten = self->may_lack_chunks && share == 0;
+  self->chunks = (mp_h5_chunks){.handle_of = mp_h5_dataset_handle,
+                                .file_bytes = file->status.st_size,
+                                .may_lack_chunks = self->may_lack_chunks};
+  if (is_native && !is_filled && !dataset->is_unwritten &&
+      mp_h5_chunks_prepare(&self->chunks, dataset, creation))
+    dataset->kind = &as_chunks;
+  // Threads take turns to read unfiltered chunks, such as VTK's offsets, but check them at once.
+  dataset->is_parallel = dataset->kind == &as_chunks || H5Pget_nfilters(creation) == 0;
+}
+
 // Finds out where the values lie, and whether all are there.
 static void inspect_storage(h5_dataset *self, hid_t handle, const mp_input_file *file, int depth) {
   mp_dataset *dataset = &self->dataset;
@@ -236,20 +264,18 @@ static void inspect_storage(h5_dataset *self, hid_t handle, const mp_input_file 
   MP_H5_SCRATCH const hid_t stored = H5Dget_type(handle);
   const H5D_layout_t layout = H5Pget_layout(creation);
   dataset->is_numeric = classify(stored, &dataset->type);
+  const bool is_native =
+      dataset->is_numeric && H5Tequal(stored, mp_h5_native_type(dataset->type)) > 0;
   if (layout == H5D_VIRTUAL) {
     self->sources = mp_h5_virtual_open(dataset, file->path, creation, depth);
   } else if (H5Pget_external_count(creation) > 0) {
     mp_h5_check_raw_files(dataset, file->path, creation, H5Tget_size(stored), self->access);
   } else if (layout == H5D_CHUNKED) {
-    mp_h5_prepare_filters(dataset, creation, self->access);
-    const double share = mp_h5_share_of_chunks_written(dataset, handle, creation);
-    self->may_lack_chunks = share < 1 && !mp_h5_accept_fill_value(dataset, creation);
-    dataset->is_unwritten = self->may_lack_chunks && share == 0;
+    inspect_chunks(self, handle, file, creation, is_native);
   } else if (H5Dget_storage_size(handle) == 0) {
     dataset->is_unwritten =
         mp_dataset_size(dataset) > 0 && !mp_h5_accept_fill_value(dataset, creation);
-  } else if (layout == H5D_CONTIGUOUS && dataset->is_numeric &&
-             H5Tequal(stored, mp_h5_native_type(dataset->type)) > 0) {
+  } else if (layout == H5D_CONTIGUOUS && is_native) {
     self->plain =
         mp_dataset_of_file(dataset->pool, dataset->label, file, (int64_t)H5Dget_offset(handle),
                            dataset->type, false, mp_dataset_size(dataset));

@@ -11,6 +11,7 @@ typedef struct {
 } mp_h5_error_handler;
 
 // Makes HDF5 keep its errors for mp_h5_reason, and print none. Returns the handler that it had.
+// A thread-safe HDF5 has one for each thread.
 mp_h5_error_handler mp_h5_catch_errors(void);
 void mp_h5_restore_errors(mp_h5_error_handler handler);
 

@@ -10,13 +10,23 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+char *mp_h5_describe_unwritten(const mp_dataset *dataset, uint64_t row) {
+  return mp_format("%s, row %" PRIu64 ": it was never written, as when a solver is stopped; write "
+                   "the file again, or if this is a field, leave it out of input.fields",
+                   dataset->label, row);
+}
+
+char *mp_h5_describe_damage(const mp_dataset *dataset, uint64_t first_row, uint64_t last_row,
+                            const char *reason) {
+  return mp_format("%s: rows %" PRIu64 " to %" PRIu64 " cannot be read (%s); the file is damaged",
+                   dataset->label, first_row, last_row, reason);
+}
+
 bool mp_h5_refuse_unwritten(const mp_dataset *dataset, hid_t selection) {
   hsize_t low[H5S_MAX_RANK] = {0}, high[H5S_MAX_RANK] = {0};
   H5Sget_select_bounds(selection, low, high);
-  return mp_fail(MP_BAD_INPUT,
-                 "%s, row %" PRIu64 ": it was never written, as when a solver is stopped; write "
-                 "the file again, or if this is a field, leave it out of input.fields",
-                 dataset->label, (uint64_t)low[0]);
+  MP_HOST_SCRATCH char *message = mp_h5_describe_unwritten(dataset, low[0]);
+  return mp_fail(MP_BAD_INPUT, "%s", message);
 }
 
 bool mp_h5_accept_fill_value(const mp_dataset *dataset, hid_t creation) {

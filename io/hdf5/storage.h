@@ -5,6 +5,11 @@
 #include "io/dataset/dataset.h"
 #include "io/hdf5/h5.h"
 
+// The messages for rows that nothing wrote, and for rows that cannot be read.
+char *mp_h5_describe_unwritten(const mp_dataset *dataset, uint64_t row);
+char *mp_h5_describe_damage(const mp_dataset *dataset, uint64_t first_row, uint64_t last_row,
+                            const char *reason);
+
 // Fails because the selection has rows that nothing wrote. Returns false.
 bool mp_h5_refuse_unwritten(const mp_dataset *dataset, hid_t selection);
 
