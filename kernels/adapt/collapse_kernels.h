@@ -5,6 +5,7 @@
 #include "kernels/adapt/interpolate_kernels.h"
 #include "kernels/adapt/one_rings_kernels.h"
 #include "kernels/array/combine_kernels.h"
+#include "kernels/mesh/ghosts_kernels.h"
 
 typedef struct {
   mp_one_rings rings;
@@ -287,8 +288,7 @@ enum { MP_NO_PARTNER = -1 };
 
 typedef struct {
   const int64_t *partner_codes;
-  mp_row_ids ids;
-  mp_lid ghosts;
+  mp_layered_ids ids;
   mp_lid *partners;
   int32_t *stays, *absorbs;
 } mp_decode_partners_args;
@@ -300,7 +300,7 @@ MP_KERNEL(mp_decode_partners, vert) {
   a->stays[vert] = !collapses || partner_code % 2;
   a->absorbs[vert] = collapses && partner_code % 2;
   a->partners[vert] =
-      collapses ? mp_vert_with_id(&a->ids, a->ghosts, partner_code / 2) : MP_NO_PARTNER;
+      collapses ? mp_layered_vert_with_id(&a->ids, partner_code / 2) : MP_NO_PARTNER;
 }
 
 typedef struct {

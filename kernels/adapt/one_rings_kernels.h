@@ -162,14 +162,54 @@ MP_KERNEL(mp_follow_kept, vert) {
 }
 
 typedef struct {
-  mp_ragged layout;
-  const mp_lid *row_to_vert;
-  int32_t *lengths;
-} mp_scatter_lengths_args;
+  const mp_gid *new_ids;
+  const mp_lid *partners;
+  mp_lid old_owned, new_owned;
+  mp_gid first;
+  mp_lid *old_to_new;
+} mp_renumber_merged_args;
 
-// Writes each row's length at its vertex, which is the row itself if `row_to_vert` is NULL.
-MP_KERNEL(mp_scatter_lengths, row) {
-  a->lengths[a->row_to_vert ? a->row_to_vert[row] : row] = mp_ragged_length(&a->layout, row);
+// Until the halo is made anew, a vertex of another rank is named by its place among the old ghosts.
+MP_KERNEL(mp_renumber_merged, vert) {
+  const mp_gid row = a->new_ids[vert] - a->first;
+  a->old_to_new[vert] =
+      row >= 0 && row < a->new_owned
+          ? (mp_lid)row
+          : a->new_owned +
+                ((vert < a->old_owned ? a->partners[vert] : (mp_lid)vert) - a->old_owned);
+}
+
+typedef struct {
+  const mp_lid *ends;
+  mp_lid owned;
+  int32_t *is_named;
+} mp_flag_outer_ends_args;
+
+MP_KERNEL(mp_flag_outer_ends, at) {
+  if (a->ends[at] >= a->owned)
+    mp_atomic_raise(&a->is_named[a->ends[at] - a->owned]);
+}
+
+typedef struct {
+  const mp_gid *ids;
+  const int32_t *is_named;
+  mp_gid own_id; // Stands in for the others, as it needs no ghost.
+  mp_gid *kept;
+} mp_keep_named_ids_args;
+
+MP_KERNEL(mp_keep_named_ids, at) {
+  a->kept[at] = a->is_named[at] ? a->ids[at] : a->own_id;
+}
+
+typedef struct {
+  mp_lid *ends;
+  mp_lid owned;
+  const mp_lid *outer_to_vert;
+} mp_renumber_outer_ends_args;
+
+MP_KERNEL(mp_renumber_outer_ends, at) {
+  if (a->ends[at] >= a->owned)
+    a->ends[at] = a->outer_to_vert[a->ends[at] - a->owned];
 }
 
 typedef struct {

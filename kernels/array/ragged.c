@@ -16,6 +16,13 @@ mp_ragged mp_ragged_from_lengths(const int32_t *lengths, mp_lid rows) {
   return layout;
 }
 
+mp_ragged mp_ragged_of_known_size(const int32_t *lengths, mp_lid rows, mp_off items) {
+  const mp_ragged layout = {rows, 0, items, MP_NEW(mp_off, (int64_t)rows + 1)};
+  if (!mp_failed())
+    mp_backend()->scan_offsets(lengths, rows, layout.offsets);
+  return layout;
+}
+
 int32_t *mp_ragged_lengths(const mp_ragged *layout) {
   int32_t *lengths = MP_NEW(int32_t, layout->rows);
   MP_LAUNCH(mp_measure_rows, layout->rows, *layout, NULL, lengths);

@@ -32,12 +32,15 @@ static inline mp_row_ids mp_listed_ids(const mp_gid *ids) {
   return listed;
 }
 
-// The local index of a global id, or INT32_MAX if it is neither an own vertex nor a ghost.
+enum { MP_UNKNOWN_VERT = INT32_MAX };
+
+// The local index of a global id, or MP_UNKNOWN_VERT if it is neither an own vertex nor a ghost.
 MP_INLINE mp_lid mp_vert_with_id(const mp_row_ids *ids, mp_lid ghosts, mp_gid id) {
   if (id >= ids->first && id < ids->first + ids->owned)
     return (mp_lid)(id - ids->first);
   const int64_t after = mp_upper_bound(ids->ghost_ids, ghosts, id);
-  return after > 0 && ids->ghost_ids[after - 1] == id ? ids->owned + (mp_lid)after - 1 : INT32_MAX;
+  return after > 0 && ids->ghost_ids[after - 1] == id ? ids->owned + (mp_lid)after - 1
+                                                      : (mp_lid)MP_UNKNOWN_VERT;
 }
 
 MP_INLINE const mp_lid *mp_cell_verts(const mp_cells *cells, int64_t cell) {

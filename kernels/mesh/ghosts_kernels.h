@@ -133,3 +133,49 @@ MP_KERNEL(mp_key_by_group_and_rank, at) {
   const int64_t rank = group < a->groups ? mp_upper_bound(a->rank_starts, a->ranks, at) - 1 : 0;
   a->keys[at] = (uint64_t)(group * a->ranks + rank);
 }
+
+enum { MP_MAX_GHOST_LAYERS = 3 };
+
+// Ghosts in layers, each of which ascends by id.
+typedef struct {
+  mp_row_ids all;
+  mp_lid ghosts[MP_MAX_GHOST_LAYERS];
+} mp_layered_ids;
+
+// The local index of a global id, or MP_UNKNOWN_VERT.
+MP_INLINE mp_lid mp_layered_vert_with_id(const mp_layered_ids *ids, mp_gid id) {
+  mp_row_ids layer = ids->all;
+  for (int at = 0, earlier = 0; at < MP_MAX_GHOST_LAYERS; earlier += ids->ghosts[at++]) {
+    const mp_lid vert = mp_vert_with_id(&layer, ids->ghosts[at], id);
+    if (vert != MP_UNKNOWN_VERT)
+      return vert + earlier;
+    if (ids->ghosts[at] > 0)
+      layer.ghost_ids += ids->ghosts[at];
+  }
+  return MP_UNKNOWN_VERT;
+}
+
+typedef struct {
+  mp_stored_indices ids;
+  mp_layered_ids known;
+  mp_lid *verts;
+  mp_gid *unknown;
+} mp_find_known_ids_args;
+
+// In `unknown`, an own id stands in for each that is known.
+MP_KERNEL(mp_find_known_ids, at) {
+  const mp_gid id = mp_stored_index(a->ids, at);
+  a->verts[at] = mp_layered_vert_with_id(&a->known, id);
+  a->unknown[at] = a->verts[at] == MP_UNKNOWN_VERT ? id : a->known.all.first;
+}
+
+typedef struct {
+  const mp_lid *in_layer;
+  mp_lid earlier_ghosts;
+  mp_lid *verts;
+} mp_take_new_ghosts_args;
+
+MP_KERNEL(mp_take_new_ghosts, at) {
+  if (a->verts[at] == MP_UNKNOWN_VERT)
+    a->verts[at] = a->in_layer[at] + a->earlier_ghosts;
+}

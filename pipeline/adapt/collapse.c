@@ -3,6 +3,7 @@
 #include "kernels/adapt/collapse_kernels.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
+#include "pipeline/adapt/ring_halo.h"
 #include "pipeline/parallel/comm.h"
 
 enum { SAMPLES = 8192 }; // The histogram of costs samples at least about so many vertices.
@@ -75,21 +76,35 @@ static mp_proposal *propose(const mp_ring_mesh *ring_mesh, const mp_collapse_lim
   return proposals;
 }
 
+// A value above any key for each vertex that has a one-ring.
+static int64_t *start_minima(const mp_ring_mesh *ring_mesh) {
+  const mp_lid verts = mp_ghost_layers_count(&ring_mesh->verts, MP_RING_LAYERS);
+  int64_t *values = MP_NEW(int64_t, verts);
+  mp_fill(values, MP_HIGHEST_BYTE, (size_t)verts * sizeof *values);
+  return values;
+}
+
+// The owners take the least of what `written` layers hold, and pass it on to `read` layers.
+static void share_claims(const mp_ring_mesh *ring_mesh, int64_t *claims, int written, int read) {
+  mp_ghost_layers_lower(&ring_mesh->verts, &(mp_layered_array){claims, sizeof *claims, written}, 1);
+  mp_ghost_layers_bcast(&ring_mesh->verts, &(mp_layered_array){claims, sizeof *claims, read}, 1);
+}
+
 // Chooses an independent set of the proposals. Returns how many winners failed validation.
 static uint64_t choose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
                        mp_proposal *proposals, mp_lid count) {
   uint64_t refused = 0;
-  MP_SCRATCH int64_t *claims = mp_index_map_highest(&ring_mesh->verts);
+  MP_SCRATCH int64_t *claims = start_minima(ring_mesh);
   for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
     const mp_selection selection = {ring_mesh->rings, proposals, claims, round};
     MP_LAUNCH(mp_claim_ends, count, selection);
-    mp_index_map_allreduce(&ring_mesh->verts, claims, 1, MP_OP_MIN);
+    share_claims(ring_mesh, claims, MP_PARTNER_LAYERS, MP_RING_LAYERS);
     refused +=
         MP_LAUNCH(mp_choose_independent_set, count, selection, *limits, ring_mesh->cost_bins);
     if (round == MP_CHOOSING_ROUNDS - 1)
       break;
     MP_LAUNCH(mp_lock_neighbours, count, selection);
-    mp_index_map_allreduce(&ring_mesh->verts, claims, 1, MP_OP_MIN);
+    share_claims(ring_mesh, claims, MP_RING_LAYERS, MP_PARTNER_LAYERS);
   }
   return refused;
 }
@@ -141,18 +156,21 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
 
 static void collapse_chosen(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
                             const mp_proposal *proposals, mp_lid count, int64_t last_key) {
-  const mp_lid verts = mp_index_map_count(&ring_mesh->verts);
-  MP_SCRATCH int64_t *partner_codes = mp_index_map_highest(&ring_mesh->verts),
-                     *error_bits = mp_index_map_highest(&ring_mesh->verts);
-  MP_LAUNCH(mp_encode_partners, count, .proposals = proposals, .last_key = last_key,
-            .ids = mp_index_map_ids(&ring_mesh->verts), .partner_codes = partner_codes,
-            .error_bits = error_bits);
-  mp_index_map_reduce(&ring_mesh->verts, error_bits, 1, MP_OP_MIN);
-  mp_index_map_allreduce(&ring_mesh->verts, partner_codes, 1, MP_OP_MIN);
+  const mp_lid verts = mp_ghost_layers_count(&ring_mesh->verts, MP_RING_LAYERS);
+  const mp_layered_ids ids = mp_ghost_layers_ids(&ring_mesh->verts);
+  MP_SCRATCH int64_t *partner_codes = start_minima(ring_mesh),
+                     *error_bits = start_minima(ring_mesh);
+  MP_LAUNCH(mp_encode_partners, count, .proposals = proposals, .last_key = last_key, .ids = ids.all,
+            .partner_codes = partner_codes, .error_bits = error_bits);
+  const mp_layered_array written[] = {{partner_codes, sizeof *partner_codes, MP_PARTNER_LAYERS},
+                                      {error_bits, sizeof *error_bits, MP_PARTNER_LAYERS}};
+  mp_ghost_layers_lower(&ring_mesh->verts, written, MP_COUNT_OF(written));
+  mp_ghost_layers_bcast(&ring_mesh->verts,
+                        &(mp_layered_array){partner_codes, sizeof *partner_codes, MP_RING_LAYERS},
+                        1);
   MP_SCRATCH mp_lid *partners = MP_NEW(mp_lid, verts);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, verts), *absorbs = MP_NEW(int32_t, verts);
-  MP_LAUNCH(mp_decode_partners, verts, .partner_codes = partner_codes,
-            .ids = mp_index_map_ids(&ring_mesh->verts), .ghosts = ring_mesh->verts.ghosts,
+  MP_LAUNCH(mp_decode_partners, verts, .partner_codes = partner_codes, .ids = ids,
             .partners = partners, .stays = stays, .absorbs = absorbs);
   MP_FREE(partner_codes);
   absorb_removed(ring_mesh, limits, absorbs, partners, error_bits);

@@ -10,79 +10,12 @@
 #include "pipeline/parallel/scatter.h"
 #include "pipeline/topology/clean.h"
 
+#include "pipeline/adapt/ring_halo.h"
 #include "pipeline/mesh/file_order.h"
 #include <stdlib.h>
 
 static bool is_blended(const mp_field *field) {
   return field->association == MP_ON_POINTS && mp_number_is_real(field->type);
-}
-
-// The one-rings of the ghosts of `near`, as global ids.
-static mp_gid *fetch_one_rings(const mp_ring_mesh *ring_mesh, const mp_index_map *near,
-                               mp_ragged *layout) {
-  const mp_route *asked = &near->to_owners;
-  mp_ragged answers = {0};
-  MP_SCRATCH mp_lid *link_edges =
-      mp_ragged_gather(&ring_mesh->rings.layout, ring_mesh->rings.link_edges, sizeof(mp_link_edge),
-                       near->request_to_vert, (mp_lid)asked->arrived, &answers);
-  MP_SCRATCH mp_gid *ids = mp_index_map_to_global(&ring_mesh->verts, link_edges, 2 * answers.items);
-  const mp_route back = mp_route_reversed(asked);
-  mp_gid *fetched = mp_route_send_ragged(&back, &answers, ids, 2 * sizeof *ids, layout);
-  mp_ragged_free(&answers);
-  return fetched;
-}
-
-// `places` lists the new indices of the near ghosts, then of the vertices in their one-rings.
-static void append_one_rings(mp_ring_mesh *ring_mesh, const mp_row_map *near,
-                             const mp_ragged *fetched, const mp_lid *places) {
-  const mp_lid owned = ring_mesh->verts.own.count;
-  MP_SCRATCH mp_lid *old_to_new = mp_row_numbers(owned + near->old_rows);
-  MP_SCRATCH int32_t *lengths = MP_NEW_ZEROED(int32_t, mp_index_map_count(&ring_mesh->verts));
-  MP_SCRATCH mp_link_edge *old_link_edges = ring_mesh->rings.link_edges;
-  ring_mesh->rings.link_edges = MP_NEW(mp_link_edge, ring_mesh->own_link_edges + fetched->items);
-  if (mp_failed())
-    return;
-  mp_place_into(old_to_new + owned, places, sizeof *places, near->new_to_old, near->new_rows);
-  mp_corners_rewrite((mp_lid *)old_link_edges, 2 * ring_mesh->own_link_edges, old_to_new, NULL,
-                     (mp_lid *)ring_mesh->rings.link_edges);
-  mp_copy(ring_mesh->rings.link_edges + ring_mesh->own_link_edges, places + near->new_rows,
-          (size_t)fetched->items * sizeof(mp_link_edge));
-  MP_LAUNCH(mp_scatter_lengths, owned, ring_mesh->rings.layout, NULL, lengths);
-  MP_LAUNCH(mp_scatter_lengths, near->new_rows, *fetched, places, lengths);
-  mp_ragged_free(&ring_mesh->rings.layout);
-  ring_mesh->rings.layout = mp_ragged_from_lengths(lengths, mp_index_map_count(&ring_mesh->verts));
-}
-
-// Fetches the one-rings of all the ghosts that the present one-rings name.
-static void add_ghost_layer(mp_ring_mesh *ring_mesh) {
-  MP_SCRATCH int32_t *is_named = MP_NEW_ZEROED(int32_t, mp_index_map_count(&ring_mesh->verts));
-  if (!is_named)
-    return;
-  MP_LAUNCH(mp_raise_flags, 2 * ring_mesh->rings.layout.items,
-            (mp_lid *)ring_mesh->rings.link_edges, NULL, is_named);
-  mp_row_map map =
-      mp_row_map_create(is_named + ring_mesh->verts.own.count, NULL, ring_mesh->verts.ghosts);
-  MP_SCRATCH mp_gid *near_ids =
-      mp_gather(ring_mesh->verts.ghost_ids, sizeof(mp_gid), map.new_to_old, map.new_rows);
-  mp_index_map near = {.own = mp_distribution_from_count(ring_mesh->verts.own.count)};
-  mp_free(mp_index_map_set_ghosts(&near, near_ids, map.new_rows));
-  mp_ragged layout = {0};
-  MP_SCRATCH mp_gid *fetched = fetch_one_rings(ring_mesh, &near, &layout);
-  mp_index_map_free(&near);
-
-  MP_SCRATCH mp_gid *ids = mp_join(near_ids, map.new_rows, fetched, 2 * layout.items, sizeof *ids);
-  MP_SCRATCH mp_lid *places =
-      mp_index_map_set_ghosts(&ring_mesh->verts, ids, map.new_rows + 2 * layout.items);
-  append_one_rings(ring_mesh, &map, &layout, places);
-  mp_ragged_free(&layout);
-  mp_row_map_free(&map);
-}
-
-// On entry there are only the own one-rings, and a ghost for each foreign vertex that they name.
-static void grow_halo(mp_ring_mesh *ring_mesh) {
-  ring_mesh->own_link_edges = ring_mesh->rings.layout.items;
-  for (int layer = 0; layer < 2 && mp_ranks() > 1; layer++)
-    add_ghost_layer(ring_mesh);
 }
 
 // The arrays with a row for each vertex, own and ghost. A checkpoint holds all but the last. The
@@ -110,12 +43,17 @@ static void move_data(mp_ring_mesh *ring_mesh, const mp_lid *new_to_old) {
   int count;
   MP_HOST_SCRATCH mp_array_ref *arrays = list_data(ring_mesh, &count);
   mp_arrays_gather(arrays, count, new_to_old, ring_mesh->verts.own.count,
-                   mp_index_map_count(&ring_mesh->verts));
-  mp_index_map_bcast_all(&ring_mesh->verts, arrays, count);
+                   mp_ghost_layers_count(&ring_mesh->verts, MP_POINT_LAYERS));
+  MP_HOST_SCRATCH mp_layered_array *layered = MP_HOST_NEW(mp_layered_array, count);
+  for (int at = 0; at < count; at++)
+    layered[at] = (mp_layered_array){
+        mp_array_ref_rows(&arrays[at]), arrays[at].row_bytes,
+        arrays[at].variable == &ring_mesh->rings.points ? MP_POINT_LAYERS : MP_PARTNER_LAYERS};
+  mp_ghost_layers_bcast(&ring_mesh->verts, layered, count);
 }
 
-static void add_ghosts(mp_ring_mesh *ring_mesh) {
-  grow_halo(ring_mesh);
+static void add_ghosts(mp_ring_mesh *ring_mesh, const mp_gid *outer_ids, mp_lid outer_count) {
+  mp_ring_mesh_grow_halo(ring_mesh, outer_ids, outer_count);
   if (mp_ranks() == 1)
     return;
   MP_SCRATCH mp_lid *own = mp_row_numbers(ring_mesh->verts.own.count);
@@ -165,10 +103,10 @@ mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *optio
           (size_t)ring_mesh.rings.layout.items * sizeof *ring_mesh.cost_bins);
 
   ring_mesh.verts.own = mp_distribution_from_count(owned);
-  mp_free(
-      mp_index_map_set_ghosts(&ring_mesh.verts, overlap->verts.ghost_ids, overlap->verts.ghosts));
+  const mp_lid ghosts = overlap->verts.ghosts;
+  MP_SCRATCH mp_gid *ghost_ids = mp_duplicate(overlap->verts.ghost_ids, ghosts, sizeof *ghost_ids);
   mp_mesh_discard_derived(mesh);
-  add_ghosts(&ring_mesh);
+  add_ghosts(&ring_mesh, ghost_ids, ghosts);
   return ring_mesh;
 }
 
@@ -185,8 +123,8 @@ void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_a
       {ring_mesh->removed_count, 2 * sizeof(mp_gid), pairs, true},
       {owned, sizeof(int32_t), mp_ragged_lengths(&ring_mesh->rings.layout), true},
       {ring_mesh->own_link_edges, 2 * sizeof(mp_gid),
-       mp_index_map_to_global(&ring_mesh->verts, (mp_lid *)ring_mesh->rings.link_edges,
-                              2 * ring_mesh->own_link_edges),
+       mp_ids_of_rows(mp_ghost_layers_ids(&ring_mesh->verts).all,
+                      (mp_lid *)ring_mesh->rings.link_edges, 2 * ring_mesh->own_link_edges),
        true},
       {ring_mesh->own_link_edges, sizeof *ring_mesh->cost_bins, ring_mesh->cost_bins, false}};
   for (int at = 0; at < FIRST_DATA; at++)
@@ -219,8 +157,8 @@ mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor) {
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(link_edges);
   MP_SCRATCH mp_gid *ids = monitor->read_saved(monitor->context, LINK_EDGES, 2 * sizeof *ids,
                                                starts[mp_rank()], link_edges);
-  ring_mesh.rings.link_edges =
-      (mp_link_edge *)mp_index_map_set_ghosts(&ring_mesh.verts, ids, 2 * link_edges);
+  mp_index_map named = {.own = mp_distribution_even(own->total)};
+  ring_mesh.rings.link_edges = (mp_link_edge *)mp_index_map_set_ghosts(&named, ids, 2 * link_edges);
   ring_mesh.cost_bins = monitor->read_saved(
       monitor->context, COST_BINS, sizeof *ring_mesh.cost_bins, starts[mp_rank()], link_edges);
   int count;
@@ -231,30 +169,36 @@ mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor) {
     memcpy(data[at].variable, &rows, sizeof rows);
   }
   ring_mesh.origins = mp_duplicate(ring_mesh.rings.ids, own->count, sizeof(mp_gid));
-  add_ghosts(&ring_mesh);
+  add_ghosts(&ring_mesh, named.ghost_ids, named.ghosts);
+  mp_index_map_free(&named);
   return ring_mesh;
 }
 
-// The new index of every old vertex, own and ghost. Gives `new` the ghosts that this needs.
-static mp_lid *renumber_across_ranks(const mp_index_map *old, mp_index_map *new,
-                                     const mp_row_map *map, const int32_t *stays,
-                                     const mp_lid *partners) {
-  MP_SCRATCH mp_gid *ids = MP_NEW(mp_gid, mp_index_map_count(old));
-  MP_LAUNCH(mp_rows_to_ids, old->own.count, map->old_to_new, new->own.first, ids);
-  mp_index_map_bcast(old, ids, sizeof *ids);
+// The new global index of each old vertex that has a one-ring.
+static mp_gid *follow_across_ranks(const mp_ghost_layers *old, mp_gid first, const mp_row_map *map,
+                                   const int32_t *stays, const mp_lid *partners) {
+  mp_gid *ids = MP_NEW(mp_gid, mp_ghost_layers_count(old, MP_RING_LAYERS));
+  MP_LAUNCH(mp_rows_to_ids, old->own.count, map->old_to_new, first, ids);
+  mp_ghost_layers_bcast(old, &(mp_layered_array){ids, sizeof *ids, MP_PARTNER_LAYERS}, 1);
   MP_LAUNCH(mp_follow_kept, old->own.count, partners, stays, ids);
-  mp_index_map_bcast(old, ids, sizeof *ids);
-  return mp_index_map_set_ghosts(new, ids, mp_index_map_count(old));
+  mp_ghost_layers_bcast(old, &(mp_layered_array){ids, sizeof *ids, MP_RING_LAYERS}, 1);
+  return ids;
 }
 
 void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_lid *partners) {
   const bool is_spread = mp_ranks() > 1;
   mp_row_map map =
       mp_row_map_create(stays, is_spread ? NULL : partners, ring_mesh->verts.own.count);
-  mp_index_map verts = {.own = mp_distribution_from_count(map.new_rows)};
-  MP_SCRATCH mp_lid *with_ghosts =
-      is_spread ? renumber_across_ranks(&ring_mesh->verts, &verts, &map, stays, partners) : NULL;
-  mp_index_map_free(&ring_mesh->verts);
+  const mp_ghost_layers verts = {.own = mp_distribution_from_count(map.new_rows)};
+  const mp_lid old_count = is_spread ? mp_ghost_layers_count(&ring_mesh->verts, MP_RING_LAYERS) : 0;
+  MP_SCRATCH mp_gid *ids =
+      is_spread ? follow_across_ranks(&ring_mesh->verts, verts.own.first, &map, stays, partners)
+                : NULL;
+  MP_SCRATCH mp_lid *with_ghosts = is_spread ? MP_NEW(mp_lid, old_count) : NULL;
+  MP_LAUNCH(mp_renumber_merged, old_count, .new_ids = ids, .partners = partners,
+            .old_owned = map.old_rows, .new_owned = map.new_rows, .first = verts.own.first,
+            .old_to_new = with_ghosts);
+  mp_ghost_layers_free(&ring_mesh->verts);
   ring_mesh->verts = verts;
 
   mp_one_ring_change change = {ring_mesh->rings.layout,
@@ -274,7 +218,8 @@ void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_
   mp_free(change.link_edges);
   mp_free(change.cost_bins);
 
-  grow_halo(ring_mesh);
+  mp_ring_mesh_grow_halo(ring_mesh, ids ? ids + map.old_rows : NULL,
+                         ids ? old_count - map.old_rows : 0);
   move_data(ring_mesh, map.new_to_old);
   mp_row_map_free(&map);
 }
@@ -300,7 +245,7 @@ static void return_kept(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
     }
   mp_scatter_free(&scatter);
   free(ring_mesh->field_values);
-  mp_index_map_free(&ring_mesh->verts);
+  mp_ghost_layers_free(&ring_mesh->verts);
 }
 
 static mp_gid *find_kept_ids(mp_ring_mesh *ring_mesh, const mp_distribution *own) {

@@ -1,14 +1,15 @@
-// A surface as one-rings, while its edges collapse. It starts from the mesh's overlap, and
-// vertices never change rank. A rank has the one-rings of its own vertices and of two layers of
-// ghosts, and the vertex data of a third layer, renewed after each pass. All calls are collective.
+// A surface as one-rings, while its edges collapse. It starts from the mesh's overlap, and vertices
+// never change rank. Their ghosts (ring_halo.h) are renewed after each pass. All calls are
+// collective.
 #pragma once
 
 #include "kernels/adapt/one_rings_kernels.h"
 #include "kernels/array/compact.h"
 #include "pipeline/mesh/monitor.h"
+#include "pipeline/parallel/ghost_layers.h"
 
 typedef struct {
-  mp_index_map verts;
+  mp_ghost_layers verts;
   mp_one_rings rings;
   mp_cost_bin *cost_bins; // For each link edge of the own vertices.
   mp_off own_link_edges;

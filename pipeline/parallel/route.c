@@ -79,11 +79,18 @@ void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const
                                             (mp_lid)route->sent, &packed)
                          : NULL;
   MP_SCRATCH int32_t *lengths = mp_ragged_lengths(&packed);
-  MP_SCRATCH int32_t *arrived_lengths = send_packed(route, lengths, sizeof *lengths);
-  *arrived_layout = mp_ragged_from_lengths(arrived_lengths, (mp_lid)route->arrived);
   mp_route item_route =
       mp_route_from_starts(mp_ragged_item_starts(&packed, route->sent_starts, mp_ranks() + 1));
-  void *arrived = send_packed(&item_route, route->sent_to_row ? packed_items : items, item_bytes);
+  MP_SCRATCH int32_t *arrived_lengths = MP_NEW(int32_t, route->arrived);
+  void *arrived = mp_alloc(item_route.arrived, item_bytes);
+  const mp_transfer transfers[] = {
+      {{lengths, route->sent_starts}, {arrived_lengths, route->arrived_starts}, sizeof *lengths},
+      {{route->sent_to_row ? packed_items : (void *)items, item_route.sent_starts},
+       {arrived, item_route.arrived_starts},
+       item_bytes}};
+  mp_exchange(transfers, MP_COUNT_OF(transfers));
+  *arrived_layout =
+      mp_ragged_of_known_size(arrived_lengths, (mp_lid)route->arrived, item_route.arrived);
   mp_route_free(&item_route);
   if (route->sent_to_row)
     mp_ragged_free(&packed);
