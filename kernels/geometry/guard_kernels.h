@@ -54,6 +54,18 @@ MP_KERNEL(mp_begin_advance, vert) {
 typedef struct {
   mp_advance advance;
   mp_lid owned;
+  double *seen; // Where each ghost was at the last check.
+} mp_note_ghost_moves_args;
+
+MP_KERNEL(mp_note_ghost_moves, ghost) {
+  const mp_vec point = mp_vec_at(a->advance.points, a->owned + ghost);
+  a->advance.has_moved[a->owned + ghost] = !mp_vec_equals(point, mp_vec_at(a->seen, ghost));
+  mp_vec_put(a->seen, ghost, point);
+}
+
+typedef struct {
+  mp_advance advance;
+  mp_lid owned;
   mp_quality_context context;
   double floor;
 } mp_check_cells_args;

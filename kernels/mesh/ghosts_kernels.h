@@ -129,7 +129,7 @@ typedef struct {
 
 // Rows in no group get the last key.
 MP_KERNEL(mp_key_by_group_and_rank, at) {
-  const int64_t group = MP_MIN(a->row_to_group[a->rows[at]], a->groups);
+  const int64_t group = a->row_to_group ? MP_MIN(a->row_to_group[a->rows[at]], a->groups) : 0;
   const int64_t rank = group < a->groups ? mp_upper_bound(a->rank_starts, a->ranks, at) - 1 : 0;
   a->keys[at] = (uint64_t)(group * a->ranks + rank);
 }

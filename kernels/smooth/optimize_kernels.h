@@ -270,19 +270,17 @@ typedef struct {
   const mp_constraint *constraints;
   const double *weights;
   int flat_axis, doublings;
-  bool keeps_worst, is_float32;
-  const int32_t *is_polished; // If given, only these move.
-  const mp_lid *verts;        // Of one colour, so they share no corner.
+  bool keeps_worst, polishes, is_float32;
+  const mp_lid *verts; // Of one colour, so they share no corner.
   double *points;
 } mp_improve_verts_args;
 
 // Moves each vertex by one Newton step.
 MP_KERNEL(mp_improve_verts, at) {
   const mp_lid vert = a->verts[at];
-  if (a->is_polished && !a->is_polished[vert])
-    return;
+
   mp_vertex_patch patch;
-  patch.polishes = a->is_polished != NULL;
+  patch.polishes = a->polishes;
   patch.uses = a->corners.uses + a->corners.layout.offsets[vert];
   patch.count = mp_ragged_length(&a->corners.layout, vert);
   patch.apexes = 1;
@@ -299,17 +297,46 @@ MP_KERNEL(mp_improve_verts, at) {
                                a->keeps_worst, a->is_float32));
 }
 
+enum { MP_POOR_BINS = 1024, MP_NOT_POOR = MP_POOR_BINS };
+
 typedef struct {
   mp_quality_context context;
   const double *points;
-  double limit;
+  double low, band;
+  uint16_t *bins;
+} mp_bin_poor_cells_args;
+
+// Bins the cells whose quality is below low + band. Those below `low` go in the first.
+MP_KERNEL(mp_bin_poor_cells, cell) {
+  a->bins[cell] = MP_NOT_POOR;
+  if (!mp_has_quality(&a->context, cell))
+    return;
+  const double quality = mp_guarded_quality(&a->context, cell, a->points, a->points);
+  if (!(quality < a->low + a->band))
+    return;
+  const double place = fmax(quality - a->low, 0.0) / a->band * (double)MP_POOR_BINS;
+  a->bins[cell] = (uint16_t)MP_MIN((int)place, MP_POOR_BINS - 1);
+}
+
+typedef struct {
+  const uint16_t *bins;
+  int64_t *counts;
+} mp_count_poor_cells_args;
+
+MP_KERNEL(mp_count_poor_cells, cell) {
+  if (a->bins[cell] != MP_NOT_POOR)
+    mp_atomic_add_wide(&a->counts[a->bins[cell]], 1);
+}
+
+typedef struct {
+  mp_cells cells;
+  const uint16_t *bins;
+  int last_bin;
   int32_t *flags;
 } mp_flag_poor_corners_args;
 
-// Flags the vertices of the cells whose quality is below the limit.
 MP_KERNEL(mp_flag_poor_corners, cell) {
-  if (mp_has_quality(&a->context, cell) &&
-      mp_guarded_quality(&a->context, cell, a->points, a->points) < a->limit)
-    for (int corner = 0; corner < mp_ragged_length(&a->context.cells.layout, cell); corner++)
-      mp_atomic_raise(&a->flags[mp_cell_verts(&a->context.cells, cell)[corner]]);
+  if (a->bins[cell] <= a->last_bin)
+    for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+      mp_atomic_raise(&a->flags[mp_cell_verts(&a->cells, cell)[corner]]);
 }

@@ -7,6 +7,7 @@
 #include "pipeline/geometry/orientation.h"
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/ghost_groups.h"
 
 double mp_guard_min_quality(const mp_guard *guard, const double *points) {
   const uint64_t least =
@@ -65,15 +66,22 @@ mp_gid mp_guard_settle(const mp_guard *guard, const mp_boundary_projector *proje
   const mp_advance advance = {guard->start, targets,   points,      shares,
                               retreats,     has_moved, must_retreat};
   MP_LAUNCH(mp_begin_advance, owned, advance);
+  mp_ghost_groups ghosts = guard->checks_cells
+                               ? mp_ghost_groups_create(verts, NULL, 1, sizeof(mp_vec))
+                               : (mp_ghost_groups){0};
+  MP_SCRATCH double *seen =
+      mp_failed() ? NULL
+                  : mp_duplicate(guard->start + 3 * (int64_t)owned, verts->ghosts, sizeof(mp_vec));
   mp_progress_part("guard", NULL);
   do {
     project_and_round(guard, projector, &advance);
-    if (guard->checks_cells) {
-      const mp_array_ref moves[] = {{&points, sizeof(mp_vec)}, {&has_moved, sizeof *has_moved}};
-      mp_index_map_bcast_all(verts, moves, MP_COUNT_OF(moves));
+    if (guard->checks_cells && mp_agree()) {
+      mp_ghost_groups_bcast(&ghosts, 0, points);
+      MP_LAUNCH(mp_note_ghost_moves, verts->ghosts, advance, owned, seen);
       MP_LAUNCH(mp_check_cells, guard->quality_context.cells.layout.rows, advance, owned,
                 guard->quality_context, guard->floor);
     }
   } while (mp_comm_sum((int64_t)MP_LAUNCH(mp_retreat, owned, advance, max_move)) > 0);
+  mp_ghost_groups_free(&ghosts);
   return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_held_back, owned, retreats));
 }

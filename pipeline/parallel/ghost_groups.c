@@ -31,11 +31,19 @@ mp_ghost_groups mp_ghost_groups_create(const mp_index_map *map, const int32_t *r
     return (mp_ghost_groups){0};
   const mp_route *route = &map->to_owners;
   MP_SCRATCH mp_lid *ghosts = mp_row_numbers(map->ghosts);
-  return (mp_ghost_groups){
+  mp_ghost_groups plan = {
       row_bytes, map->own.count,
       group_rows(map->request_to_vert, route->arrived_starts, row_to_group, groups, row_bytes),
-      group_rows(ghosts, route->sent_starts, row_to_group + map->own.count, groups, row_bytes),
-      mp_alloc(map->ghosts, row_bytes)};
+      group_rows(ghosts, route->sent_starts, row_to_group ? row_to_group + map->own.count : NULL,
+                 groups, row_bytes),
+      .arrived = mp_alloc(map->ghosts, row_bytes)};
+  if (mp_backend()->halos_stay_on_gpu || mp_failed())
+    return plan;
+  const ptrdiff_t end = (ptrdiff_t)groups * mp_ranks();
+  plan.changes =
+      mp_change_sender_create(plan.sent.starts[end], plan.received.starts[end], row_bytes);
+  memset(plan.received.buffer, 0, (size_t)plan.received.starts[end] * row_bytes);
+  return plan;
 }
 
 static void free_rows(const mp_grouped_rows *grouped) {
@@ -48,6 +56,7 @@ void mp_ghost_groups_free(mp_ghost_groups *plan) {
   free_rows(&plan->sent);
   free_rows(&plan->received);
   mp_free(plan->arrived);
+  mp_change_sender_free(&plan->changes);
   *plan = (mp_ghost_groups){0};
 }
 
@@ -61,9 +70,13 @@ void mp_ghost_groups_bcast(const mp_ghost_groups *plan, int group, void *rows) {
   mp_gather_into(plan->sent.buffer + (size_t)out[0] * row_bytes, rows, row_bytes,
                  plan->sent.rows + out[0], (mp_lid)(out[ranks] - out[0]));
   mp_backend_wait();
-  mp_comm_begin_exchange((mp_message_buffers){plan->sent.buffer, out},
-                         (mp_message_buffers){plan->received.buffer, in}, row_bytes);
-  mp_comm_end_exchange();
+  const mp_message_buffers sent = {plan->sent.buffer, out}, received = {plan->received.buffer, in};
+  if (plan->changes.row_bytes > 0) {
+    mp_exchange_changes(&plan->changes, sent, received);
+  } else {
+    mp_comm_begin_exchange(sent, received, row_bytes);
+    mp_comm_end_exchange();
+  }
   const mp_lid arrivals = (mp_lid)(in[ranks] - in[0]);
   mp_copy(plan->arrived, plan->received.buffer + (size_t)in[0] * row_bytes,
           (size_t)arrivals * row_bytes);

@@ -1,7 +1,8 @@
 // Refreshing the ghosts of an index map one group at a time, such as the vertices of one colour,
-// from a plan and buffers that last.
+// from a plan and buffers that last. Rows that pass through the host travel only if they changed.
 #pragma once
 
+#include "pipeline/parallel/changes.h"
 #include "pipeline/parallel/index_map.h"
 
 // The rows that travel one way, by group and then by rank.
@@ -15,11 +16,12 @@ typedef struct {
   size_t row_bytes;
   mp_lid owned;
   mp_grouped_rows sent, received;
-  char *arrived; // On the back end.
+  char *arrived;            // On the back end.
+  mp_change_sender changes; // All zeros if the buffers are on the GPU.
 } mp_ghost_groups;
 
 // Collective. `row_to_group` covers the own rows and the ghosts. Those from `groups` up never
-// travel.
+// travel. With NULL, all rows are in group 0.
 mp_ghost_groups mp_ghost_groups_create(const mp_index_map *map, const int32_t *row_to_group,
                                        int groups, size_t row_bytes);
 void mp_ghost_groups_free(mp_ghost_groups *plan);

@@ -64,7 +64,7 @@ static bool keeps_halos_on_gpu(void) {
   const bool is_asked = number_from_environment("MESHPIPE_GPU_MPI", 0) > 0;
   if (is_asked && !mp_comm_reaches_gpu())
     mp_warn("MESHPIPE_GPU_MPI is set, but this MPI is not CUDA-aware; halos pass through the host");
-  return is_asked && mp_comm_reaches_gpu();
+  return mp_comm_sum(!is_asked || !mp_comm_reaches_gpu()) == 0; // All ranks must do alike.
 }
 
 // Collective. Returns whether every rank has a GPU. `why_none` is this rank's reason for having

@@ -9,6 +9,7 @@
 #include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
 
+#include "kernels/base/host.h"
 #include "pipeline/mesh/file_order.h"
 #include "pipeline/parallel/ghost_groups.h"
 #include <stdlib.h>
@@ -26,14 +27,18 @@ typedef struct {
 // Jones-Plassmann colouring: vertices of one colour share no corner, so can move at once.
 static void sort_by_colour(free_vertices *m, const mp_overlap *overlap, int32_t *colours) {
   const mp_lid owned = overlap->verts.own.count;
-  do
-    mp_index_map_bcast(&overlap->verts, colours, sizeof *colours);
-  while (mp_comm_reduce(MP_OP_SUM,
-                        MP_LAUNCH(mp_colour_verts, owned, m->corners, overlap->ids, colours)));
+  mp_ghost_groups ghosts = mp_ghost_groups_create(&overlap->verts, NULL, 1, sizeof *colours);
+  for (bool some_wait = true; mp_agree();) {
+    mp_ghost_groups_bcast(&ghosts, 0, colours);
+    if (!some_wait)
+      break;
+    some_wait = mp_comm_reduce(
+        MP_OP_SUM, MP_LAUNCH(mp_colour_verts, owned, m->corners, overlap->ids, colours));
+  }
+  mp_ghost_groups_free(&ghosts);
   MP_SCRATCH uint64_t *sorted = MP_NEW(uint64_t, owned);
   m->colours = (int)mp_comm_reduce(MP_OP_MAX, MP_LAUNCH(mp_key_colours, owned, colours, sorted));
   m->verts_by_colour = mp_group_rows(&sorted, owned, m->colours + 1, &m->colour_starts);
-  mp_index_map_bcast(&overlap->verts, colours, sizeof *colours);
   m->ghosts_by_colour =
       mp_ghost_groups_create(&overlap->verts, colours, m->colours, sizeof(mp_vec));
 }
@@ -89,11 +94,55 @@ static void release_free_vertices(free_vertices *m) {
   mp_ghost_groups_free(&m->ghosts_by_colour);
 }
 
-static int32_t *flag_poorest(const mp_guard *guard, double least, const double *points) {
-  int32_t *flags = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mp_mesh_overlap(guard->mesh)->verts));
-  MP_LAUNCH(mp_flag_poor_corners, guard->quality_context.cells.layout.rows, guard->quality_context,
-            points, fmax(least, 0) + 0.1, flags);
-  return flags;
+// The last bin that fits a budget of cells. The first need not fit, unless it is good already.
+static int choose_last_bin(const mp_mesh *mesh, const uint16_t *bins, double least) {
+  enum { FEW_CELLS = 2000, CELLS_FOR_EACH_POLISHED = 1000 };
+  const double good = 0.5;
+  MP_SCRATCH int64_t *own = MP_NEW_ZEROED(int64_t, MP_POOR_BINS);
+  MP_LAUNCH(mp_count_poor_cells, mesh->own_cells.count, bins, own);
+  uint64_t counts[MP_POOR_BINS];
+  mp_download(counts, own, sizeof counts);
+  mp_comm_reduce_each(MP_OP_SUM, counts, MP_POOR_BINS);
+  const uint64_t budget =
+      (uint64_t)MP_MAX(mesh->own_cells.total / CELLS_FOR_EACH_POLISHED, FEW_CELLS);
+  if (counts[0] > budget && least >= good)
+    return -1;
+  int last = 0;
+  for (uint64_t sum = counts[0]; last + 1 < MP_POOR_BINS && (sum += counts[last + 1]) <= budget;)
+    last++;
+  return last;
+}
+
+// Free vertices, by colour.
+typedef struct {
+  mp_lid *verts;
+  MP_HOST int64_t *colour_starts;
+} vertex_list;
+
+// The vertices of the cells within 0.1 of the worst. In a good mesh those are most, and polishing
+// costs ten times a plain step, so only the poorest of them are taken.
+static vertex_list list_poorest(const free_vertices *m, const mp_guard *guard,
+                                const double *points) {
+  const mp_cells *cells = &guard->quality_context.cells;
+  MP_SCRATCH uint16_t *bins = MP_NEW(uint16_t, cells->layout.rows);
+  const double least = mp_guard_min_quality(guard, points);
+  MP_LAUNCH(mp_bin_poor_cells, cells->layout.rows, .context = guard->quality_context,
+            .points = points, .low = fmax(least, 0), .band = 0.1, .bins = bins);
+  const int last_bin = choose_last_bin(guard->mesh, bins, least);
+  MP_SCRATCH int32_t *flags =
+      MP_NEW_ZEROED(int32_t, mp_index_map_count(&mp_mesh_overlap(guard->mesh)->verts));
+  MP_LAUNCH(mp_flag_poor_corners, cells->layout.rows, *cells, bins, last_bin, flags);
+
+  const mp_lid count = (mp_lid)m->colour_starts[m->colours];
+  MP_SCRATCH int32_t *is_chosen = mp_gather(flags, sizeof *flags, m->verts_by_colour, count);
+  mp_row_map chosen = mp_row_map_create(is_chosen, NULL, count);
+  MP_SCRATCH mp_gid *places =
+      mp_ids_of_rows((mp_row_ids){0, count, NULL}, chosen.new_to_old, chosen.new_rows);
+  const vertex_list list = {
+      mp_gather(m->verts_by_colour, sizeof(mp_lid), chosen.new_to_old, chosen.new_rows),
+      mp_count_below(places, chosen.new_rows, m->colour_starts, m->colours + 1)};
+  mp_row_map_free(&chosen);
+  return list;
 }
 
 // The first half of the sweeps uses low powers p, to untangle and even out the mesh. The second
@@ -108,20 +157,22 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
     if (done > first && !mp_monitor_poll(monitor, mesh, &state, done, sweeps))
       break;
     const int sixth = (int)(6 * done / sweeps), doublings = sixth < 3 ? sixth : 4;
-    MP_SCRATCH int32_t *is_polished =
-        4 * done >= 3 * sweeps ? flag_poorest(guard, mp_guard_min_quality(guard, points), points)
-                               : NULL;
-    if (!mp_agree())
-      break;
-    for (int colour = 0; colour < m->colours; colour++) {
-      const int64_t *range = m->colour_starts + colour;
+    const bool polishes = 4 * done >= 3 * sweeps;
+    const vertex_list list = polishes ? list_poorest(m, guard, points)
+                                      : (vertex_list){m->verts_by_colour, m->colour_starts};
+    for (int colour = 0, colours = mp_agree() ? m->colours : 0; colour < colours; colour++) {
+      const int64_t *range = list.colour_starts + colour;
       MP_LAUNCH(mp_improve_verts, range[1] - range[0], .corners = m->corners,
                 .constraints = m->constraints, .weights = m->weights,
-                .flat_axis = guard->quality_context.flat_axis,
-                .doublings = doublings + (is_polished != NULL), .keeps_worst = sixth >= 3,
-                .is_float32 = mesh->schema.point_type == MP_FLOAT32, .is_polished = is_polished,
-                .verts = m->verts_by_colour + range[0], .points = points);
+                .flat_axis = guard->quality_context.flat_axis, .doublings = doublings + polishes,
+                .keeps_worst = sixth >= 3, .polishes = polishes,
+                .is_float32 = mesh->schema.point_type == MP_FLOAT32, .verts = list.verts + range[0],
+                .points = points);
       mp_ghost_groups_bcast(&m->ghosts_by_colour, colour, points);
+    }
+    if (polishes) {
+      mp_free(list.verts);
+      free(list.colour_starts);
     }
     if (mp_monitor_traces(monitor))
       monitor->trace(monitor->context, "least scaled Jacobian", done + 1,
