@@ -29,10 +29,10 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const distance_options *options = stage->options;
-  mp_mesh reference;
-  mp_reference_load(stage, options->to, &reference);
-  const mp_distance_result result = mp_mesh_add_distance(mesh, &reference);
-  mp_mesh_free(&reference);
+  mp_mesh storage;
+  mp_mesh *reference = mp_reference_load(stage, options->to, &storage);
+  const mp_distance_result result = mp_mesh_add_distance(mesh, reference);
+  mp_mesh_free(&storage);
   mp_json_set_real(metrics, "max", result.max);
   mp_json_set_real(metrics, "rms", result.rms);
   mp_json_set_real(metrics, "max_back", result.max_back);

@@ -20,10 +20,10 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const project_options *options = stage->options;
-  mp_mesh reference;
-  mp_reference_load(stage, options->onto, &reference);
-  const mp_project_result result = mp_mesh_project(mesh, &reference);
-  mp_mesh_free(&reference);
+  mp_mesh storage;
+  mp_mesh *reference = mp_reference_load(stage, options->onto, &storage);
+  const mp_project_result result = mp_mesh_project(mesh, reference);
+  mp_mesh_free(&storage);
   if (mesh->types & MP_SOLID_TYPES)
     mp_json_set_count(metrics, "held_back", result.held_back);
   mp_json_set_real(metrics, "largest_move", result.largest_move);

@@ -13,15 +13,21 @@ void mp_reference_list_file(const mp_stage *stage, const char *name, mp_job_file
     mp_job_files_add_reference(files, name, stage->setting);
 }
 
-void mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *reference) {
+mp_mesh *mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *storage) {
+  *storage = (mp_mesh){0};
+  mp_mesh *reference = is_input(name) && stage->kept_input ? stage->kept_input : storage;
+  if (reference->verts.own.total > 0)
+    return reference;
+
   const mp_input_options options =
       mp_input_without_fields(is_input(name) ? *stage->input : mp_input_defaults(name));
   mp_source source;
-  *reference = (mp_mesh){0};
+
   mp_progress_part("read", NULL);
   if (mp_input_open(&source, &options, false))
     mp_mesh_load(reference, &source, false);
   mp_source_close(&source);
   if (reference->verts.own.total == 0)
     mp_setting_refuse(stage->setting, "%s has no points to compare with", options.path);
+  return reference;
 }

@@ -9,5 +9,6 @@ extern const char *const mp_reference_words[];
 // Lists the reference among the files that the job reads.
 void mp_reference_list_file(const mp_stage *stage, const char *name, mp_job_files *files);
 
-// Collective. Reads the reference, without fields. Free the mesh whether or not this succeeds.
-void mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *reference);
+// Collective. The reference, without fields. In a repeat, the input is read only once. Otherwise
+// the result is `storage`, which the caller always frees.
+mp_mesh *mp_reference_load(const mp_stage *stage, const char *name, mp_mesh *storage);

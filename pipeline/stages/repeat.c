@@ -43,12 +43,16 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const repeat_options *options = stage->options;
   json_t *entries = json_array();
+  mp_mesh input = {0};
+  mp_stage_list inner = stage->inner;
+  inner.kept_input = stage->kept_input ? stage->kept_input : &input;
   mp_progress_part(NULL, "rounds");
   for (int64_t round = mp_restart_first_round(stage->restart);
        round <= options->times && mp_agree(); round++) {
     mp_progress(round - 1, options->times);
-    mp_stages_run(&stage->inner, mesh, stage->restart, round, entries);
+    mp_stages_run(&inner, mesh, stage->restart, round, entries);
   }
+  mp_mesh_free(&input);
   mp_json_set_count(metrics, "times", options->times);
   json_object_set_new(metrics, "stages", entries);
 }

@@ -139,6 +139,7 @@ void mp_stages_run(const mp_stage_list *stages, mp_mesh *mesh, mp_restart *resta
     stage.round = round;
     stage.restart = restart;
     stage.monitor = &monitor;
+    stage.kept_input = stages->kept_input;
     mp_restart_begin_stage(restart, at, stage.setting->name, mesh);
     if (mp_agree())
       json_array_append_new(entries, run_stage(&stage, mesh));

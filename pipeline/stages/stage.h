@@ -14,6 +14,7 @@ typedef struct mp_stage mp_stage;
 typedef struct {
   MP_HOST mp_stage *items;
   int count;
+  mp_mesh *kept_input; // While a repeat runs them: where they keep the input as a reference.
 } mp_stage_list;
 
 typedef struct {
@@ -45,6 +46,7 @@ struct mp_stage {
   int64_t round; // Of the innermost repeat, or 0.
   mp_restart *restart;
   const mp_monitor *monitor;
+  mp_mesh *kept_input; // That of its list; NULL outside a repeat.
 };
 
 // Checks the fields that the stages name against the input's, and those that earlier stages make.
