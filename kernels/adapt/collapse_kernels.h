@@ -114,6 +114,7 @@ typedef struct {
   mp_lid ends[2]; // The proposer first; once chosen, the vertex to remove.
   int16_t link;
   int8_t triangles, state;
+  int32_t refusals; // How many of the proposer's collapses have failed validation in this pass.
   double error;
 } mp_proposal;
 
@@ -127,14 +128,13 @@ typedef struct {
   mp_proposal *proposals;
 } mp_propose_args;
 
-// Each candidate proposes its cheapest collapse. Counts the collapses that fail validation.
-MP_REDUCER(mp_propose, MP_OP_SUM, at) {
+// Each candidate proposes its cheapest collapse.
+MP_KERNEL(mp_propose, at) {
   const mp_one_rings *rings = &a->rings;
   const mp_lid vert = a->proposal_to_vert[at];
   const int link_edges = mp_ragged_length(&rings->layout, vert);
   mp_cost_bin *cost_bins = a->cost_bins + rings->layout.offsets[vert];
-  mp_proposal proposal = {0, {vert, vert}, 0, 0, MP_WITHDRAWN, 0};
-  uint64_t refused = 0;
+  mp_proposal proposal = {0, {vert, vert}, 0, 0, MP_WITHDRAWN, 0, 0};
   for (int link = 0; link_edges > MP_MAX_LINK_EDGES && link < link_edges; link++)
     cost_bins[link] = MP_BLOCKED;
   while (proposal.state == MP_WITHDRAWN) {
@@ -148,7 +148,7 @@ MP_REDUCER(mp_propose, MP_OP_SUM, at) {
       const mp_collapse collapse = mp_plan_collapse(rings, &a->limits, vert, proposal.ends[1]);
       if (mp_obstacle_to(rings, &a->limits, &collapse, &proposal.error) != MP_NO_OBSTACLE) {
         cost_bins[best] = MP_BLOCKED;
-        refused++;
+        proposal.refusals++;
         continue;
       }
     }
@@ -159,7 +159,6 @@ MP_REDUCER(mp_propose, MP_OP_SUM, at) {
     proposal.state = MP_CONTENDING;
   }
   a->proposals[at] = proposal;
-  return refused;
 }
 
 // Rounds of Luby's algorithm. A vertex's claim is the lowest key of the proposals that end at it.
@@ -212,27 +211,27 @@ typedef struct {
 } mp_choose_independent_set_args;
 
 // Chooses each valid proposal that no neighbour of its ends outbids. The ends are neighbours of
-// each other, so their own claims count too. Counts the winners that fail validation.
-MP_REDUCER(mp_choose_independent_set, MP_OP_SUM, at) {
+// each other, so their own claims count too.
+MP_KERNEL(mp_choose_independent_set, at) {
   const mp_one_rings *rings = &a->selection.rings;
   mp_proposal *proposal = &a->selection.proposals[at];
   const mp_lid vert = proposal->ends[0], other = proposal->ends[1];
   const int64_t claim = mp_claim_of(&a->selection, proposal);
   if (proposal->state != MP_CONTENDING || a->selection.claims[vert] != claim ||
       !mp_wins_round(&a->selection, vert, claim) || !mp_wins_round(&a->selection, other, claim))
-    return 0;
+    return;
   const mp_collapse collapse = mp_plan_collapse(rings, &a->limits, vert, other);
   if (mp_obstacle_to(rings, &a->limits, &collapse, &proposal->error) != MP_NO_OBSTACLE) {
     a->cost_bins[rings->layout.offsets[vert] + proposal->link] = MP_BLOCKED;
     proposal->state = MP_WITHDRAWN;
-    return 1;
+    proposal->refusals++;
+    return;
   }
   mp_lid opposites[MP_MAX_SHEETS];
   proposal->triangles = (int8_t)mp_find_opposites(rings, vert, other, opposites);
   proposal->ends[0] = collapse.removed;
   proposal->ends[1] = collapse.kept;
   proposal->state = (int8_t)(MP_CHOSEN + a->selection.round);
-  return 0;
 }
 
 typedef struct {
@@ -256,14 +255,14 @@ MP_KERNEL(mp_lock_neighbours, at) {
 typedef struct {
   const mp_proposal *proposals;
   int64_t last_key;
-} mp_count_removed_triangles_args;
+} mp_count_outcomes_args;
 
-// Counts the triangles that the chosen collapses with keys up to `last_key` remove.
-MP_REDUCER(mp_count_removed_triangles, MP_OP_SUM, at) {
+// The low half counts the triangles that the chosen collapses with keys up to `last_key` remove,
+// and the high half the refusals.
+MP_REDUCER(mp_count_outcomes, MP_OP_SUM, at) {
   const mp_proposal *proposal = &a->proposals[at];
-  return proposal->state >= MP_CHOSEN && proposal->key <= a->last_key
-             ? (uint64_t)proposal->triangles
-             : 0;
+  const bool collapses = proposal->state >= MP_CHOSEN && proposal->key <= a->last_key;
+  return (uint64_t)proposal->refusals << 32 | (collapses ? (uint64_t)proposal->triangles : 0);
 }
 
 typedef struct {

@@ -15,12 +15,12 @@ mp_off *mp_scan_offsets(const int32_t *values, mp_lid count, mp_off *total) {
 
 mp_lid *mp_scan_rows(const int32_t *values, mp_lid count, mp_lid *total) {
   mp_lid *sums = MP_NEW(mp_lid, (int64_t)count + 1);
-  *total = 0;
-  if (mp_failed())
-    return sums;
-  mp_backend()->scan_rows(values, count, sums);
-  mp_download(total, sums + count, sizeof *total);
-  *total = mp_narrow(*total);
+  if (!mp_failed())
+    mp_backend()->scan_rows(values, count, sums);
+  if (total) {
+    mp_download(total, sums ? sums + count : NULL, sizeof *total);
+    *total = mp_narrow(*total);
+  }
   return sums;
 }
 

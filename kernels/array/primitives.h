@@ -5,7 +5,8 @@
 
 MP_BEGIN_C
 
-// Exclusive prefix sums: count + 1 values, the last being `*total`.
+// Exclusive prefix sums: count + 1 values, the last being `*total`. For rows, a NULL `total`
+// spares the wait for a GPU.
 mp_off *mp_scan_offsets(const int32_t *values, mp_lid count, mp_off *total);
 mp_lid *mp_scan_rows(const int32_t *values, mp_lid count, mp_lid *total);
 

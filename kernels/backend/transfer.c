@@ -99,7 +99,11 @@ static void copy_to_host(void *host, int64_t first, int64_t bytes, void *window)
 }
 
 void mp_upload(void *array, const void *host, size_t bytes) {
-  mp_stream_in(array, (int64_t)bytes, 1, copy_from_host, (void *)host);
+  enum { FEW_BYTES = 32 << 10 }; // The driver takes a copy of so few, with no wait for a window.
+  if (bytes <= FEW_BYTES)
+    mp_copy(array, host, bytes);
+  else
+    mp_stream_in(array, (int64_t)bytes, 1, copy_from_host, (void *)host);
 }
 
 void mp_download(void *host, const void *array, size_t bytes) {

@@ -66,9 +66,21 @@ MP_KERNEL(mp_flag_first_ids, at) {
 }
 
 typedef struct {
+  mp_id_list list;
+  uint64_t no_ghost;
+  uint64_t *ids;
+} mp_mask_own_ids_args;
+
+MP_KERNEL(mp_mask_own_ids, at) {
+  a->ids[at] =
+      mp_id_is_remote(&a->list, at) ? (uint64_t)mp_stored_index(a->list.ids, at) : a->no_ghost;
+}
+
+typedef struct {
   const uint64_t *sorted;
-  const mp_lid *firsts_before, *sorted_to_remote;
-  const mp_off *remote_to_place;
+  uint64_t no_ghost; // Above all ids.
+  const mp_lid *firsts_before, *sorted_to_listed;
+  const mp_off *listed_to_place; // NULL if they are the same.
   mp_lid owned;
   mp_gid *ghost_ids;
   mp_lid *verts;
@@ -76,10 +88,12 @@ typedef struct {
 
 // Makes a ghost of each distinct remote id, and writes its local index wherever the id was listed.
 MP_KERNEL(mp_number_ghosts, at) {
-  const mp_lid ghost = a->firsts_before[at + 1] - 1;
+  if (a->sorted[at] == a->no_ghost)
+    return;
+  const mp_lid ghost = a->firsts_before[at + 1] - 1, listed = a->sorted_to_listed[at];
   if (ghost == a->firsts_before[at])
     a->ghost_ids[ghost] = (mp_gid)a->sorted[at];
-  a->verts[a->remote_to_place[a->sorted_to_remote[at]]] = a->owned + ghost;
+  a->verts[a->listed_to_place ? a->listed_to_place[listed] : listed] = a->owned + ghost;
 }
 
 // Where many ids are remote, a table with an entry for each id from `lowest` on replaces the sort.

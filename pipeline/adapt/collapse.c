@@ -5,23 +5,40 @@
 #include "kernels/base/progress.h"
 #include "pipeline/adapt/ring_halo.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/ghost_minima.h"
+#include <assert.h>
 
 enum { SAMPLES = 8192 }; // The histogram of costs samples at least about so many vertices.
 
-// Updates the stale costs. Returns a host histogram of the best costs of one vertex in `stride`.
-static uint64_t *update_costs(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
-                              uint64_t pass, uint64_t stride, mp_cost_bin *best_cost_bins) {
+// Updates the stale costs. Returns this rank's histogram of the best costs of one vertex in
+// `stride`.
+static MP_HOST int32_t *update_costs(const mp_ring_mesh *ring_mesh,
+                                     const mp_collapse_limits *limits, uint64_t pass,
+                                     uint64_t stride, mp_cost_bin *best_cost_bins) {
   MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_COST_BINS);
   MP_LAUNCH(mp_update_edge_costs, ring_mesh->verts.own.count, .rings = ring_mesh->rings,
             .limits = *limits, .cost_bins = ring_mesh->cost_bins, .best_cost_bins = best_cost_bins,
             .sample_mask = stride - 1, .pass = pass, .histogram = histogram);
-  MP_HOST_SCRATCH int32_t *own = MP_HOST_NEW(int32_t, MP_COST_BINS);
+  int32_t *own = MP_HOST_NEW(int32_t, MP_COST_BINS);
   mp_download(own, histogram, MP_COST_BINS * sizeof *own);
-  uint64_t *all = MP_HOST_NEW(uint64_t, MP_COST_BINS);
-  for (int cost_bin = 0; cost_bin < MP_COST_BINS; cost_bin++)
-    all[cost_bin] = (uint64_t)own[cost_bin];
-  mp_comm_reduce_each(MP_OP_SUM, all, MP_COST_BINS);
-  return all;
+  return own;
+}
+
+// The ranks sum their histograms in two steps of so many groups, as the whole is long to send.
+enum { GROUPS = 128 };
+static_assert(GROUPS * GROUPS == MP_COST_BINS, "two steps must reach a single bin");
+
+// The first group of `width` bins at which `*left` is used up, or GROUPS. `*left` becomes what is
+// left before that group, and `*count` is the group's.
+static int find_group(const int32_t *bins, int width, double *left, double *count) {
+  uint64_t counts[GROUPS] = {0};
+  for (int at = 0; at < GROUPS * width; at++)
+    counts[at / width] += (uint64_t)bins[at];
+  mp_comm_reduce_each(MP_OP_SUM, counts, GROUPS);
+  int group = 0;
+  for (; group < GROUPS && (*count = (double)counts[group]) < *left; group++)
+    *left -= *count;
+  return group;
 }
 
 // Aims at the cheapest quarter of the vertices: more would take fewer passes, but stray further
@@ -32,17 +49,17 @@ static mp_candidate_cut choose_candidates(const mp_ring_mesh *ring_mesh,
   const double verts = (double)ring_mesh->verts.own.total;
   const uint64_t stride = (uint64_t)1
                           << (mp_bits_below(ring_mesh->verts.own.total / SAMPLES + 1) - 1);
-  MP_HOST_SCRATCH uint64_t *histogram =
+  MP_HOST_SCRATCH int32_t *histogram =
       update_costs(ring_mesh, limits, pass, stride, best_cost_bins);
   const double wanted = fmax(fmin(0.25 * verts, 0.5 * (double)excess), 0.01 * verts + 1);
-  double left = wanted / (double)stride;
-  for (int cost_bin = 0; cost_bin < MP_COST_BINS; cost_bin++) {
-    const double count = (double)histogram[cost_bin];
-    if (count >= left)
-      return (mp_candidate_cut){(mp_cost_bin)cost_bin, (uint32_t)ceil(0x1p16 * left / count), pass};
-    left -= count;
-  }
-  return (mp_candidate_cut){MP_COST_BINS, 0, pass};
+  double left = wanted / (double)stride, count;
+  const int first = GROUPS * find_group(histogram, GROUPS, &left, &count);
+  const int within =
+      first < MP_COST_BINS ? find_group(histogram + first, 1, &left, &count) : GROUPS;
+  if (within == GROUPS)
+    return (mp_candidate_cut){MP_COST_BINS, 0, pass};
+  return (mp_candidate_cut){(mp_cost_bin)(first + within), (uint32_t)ceil(0x1p16 * left / count),
+                            pass};
 }
 
 typedef struct {
@@ -68,10 +85,9 @@ static mp_proposal *propose(const mp_ring_mesh *ring_mesh, const mp_collapse_lim
   mp_row_map candidates = mp_row_map_create(is_candidate, NULL, owned);
   *count = candidates.new_rows;
   mp_proposal *proposals = MP_NEW(mp_proposal, *count);
-  pass->refused =
-      MP_LAUNCH(mp_propose, *count, .rings = ring_mesh->rings, .limits = *limits, .cut = cut,
-                .proposal_to_vert = candidates.new_to_old, .validates = pass->validates_proposals,
-                .cost_bins = ring_mesh->cost_bins, .proposals = proposals);
+  MP_LAUNCH(mp_propose, *count, .rings = ring_mesh->rings, .limits = *limits, .cut = cut,
+            .proposal_to_vert = candidates.new_to_old, .validates = pass->validates_proposals,
+            .cost_bins = ring_mesh->cost_bins, .proposals = proposals);
   mp_row_map_free(&candidates);
   return proposals;
 }
@@ -84,33 +100,32 @@ static int64_t *start_minima(const mp_ring_mesh *ring_mesh) {
   return values;
 }
 
-// The owners take the least of what `written` layers hold, and pass it on to `read` layers.
-static void share_claims(const mp_ring_mesh *ring_mesh, int64_t *claims, int written, int read) {
-  mp_ghost_layers_lower(&ring_mesh->verts, &(mp_layered_array){claims, sizeof *claims, written}, 1);
-  mp_ghost_layers_bcast(&ring_mesh->verts, &(mp_layered_array){claims, sizeof *claims, read}, 1);
-}
-
-// Chooses an independent set of the proposals. Returns how many winners failed validation.
-static uint64_t choose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
-                       mp_proposal *proposals, mp_lid count) {
-  uint64_t refused = 0;
+// Chooses an independent set of the proposals.
+static void choose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
+                   const mp_ghost_minima *minima, mp_proposal *proposals, mp_lid count) {
   MP_SCRATCH int64_t *claims = start_minima(ring_mesh);
   for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
     const mp_selection selection = {ring_mesh->rings, proposals, claims, round};
     MP_LAUNCH(mp_claim_ends, count, selection);
-    share_claims(ring_mesh, claims, MP_PARTNER_LAYERS, MP_RING_LAYERS);
-    refused +=
-        MP_LAUNCH(mp_choose_independent_set, count, selection, *limits, ring_mesh->cost_bins);
+    mp_ghost_minima_share(minima, &(mp_pooled_array){claims, MP_PARTNER_LAYERS, MP_RING_LAYERS}, 1);
+    MP_LAUNCH(mp_choose_independent_set, count, selection, *limits, ring_mesh->cost_bins);
     if (round == MP_CHOOSING_ROUNDS - 1)
       break;
     MP_LAUNCH(mp_lock_neighbours, count, selection);
-    share_claims(ring_mesh, claims, MP_RING_LAYERS, MP_PARTNER_LAYERS);
+    mp_ghost_minima_share(minima, &(mp_pooled_array){claims, MP_RING_LAYERS, MP_PARTNER_LAYERS}, 1);
   }
-  return refused;
 }
 
-static mp_gid count_removed(const mp_proposal *proposals, mp_lid count, int64_t last_key) {
-  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_removed_triangles, count, proposals, last_key));
+typedef struct {
+  mp_gid removed_triangles;
+  uint64_t refused;
+} outcomes;
+
+static outcomes count_outcomes(const mp_proposal *proposals, mp_lid count, int64_t last_key) {
+  const uint64_t both = MP_LAUNCH(mp_count_outcomes, count, proposals, last_key);
+  uint64_t counts[2] = {both & UINT32_MAX, both >> 32};
+  mp_comm_reduce_each(MP_OP_SUM, counts, MP_COUNT_OF(counts));
+  return (outcomes){(mp_gid)counts[0], counts[1]};
 }
 
 // The lowest key up to which the chosen collapses remove `excess` triangles.
@@ -118,7 +133,7 @@ static int64_t find_last_key(const mp_proposal *proposals, mp_lid count, mp_gid 
   int64_t low = 0, high = (int64_t)1 << MP_KEY_BITS;
   while (low < high) {
     const int64_t middle = low + (high - low) / 2;
-    const mp_gid removed = count_removed(proposals, count, middle);
+    const mp_gid removed = count_outcomes(proposals, count, middle).removed_triangles;
     if (removed == excess)
       return middle;
     if (removed > excess)
@@ -155,19 +170,18 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
 }
 
 static void collapse_chosen(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
-                            const mp_proposal *proposals, mp_lid count, int64_t last_key) {
+                            const mp_ghost_minima *minima, const mp_proposal *proposals,
+                            mp_lid count, int64_t last_key) {
   const mp_lid verts = mp_ghost_layers_count(&ring_mesh->verts, MP_RING_LAYERS);
   const mp_layered_ids ids = mp_ghost_layers_ids(&ring_mesh->verts);
   MP_SCRATCH int64_t *partner_codes = start_minima(ring_mesh),
                      *error_bits = start_minima(ring_mesh);
   MP_LAUNCH(mp_encode_partners, count, .proposals = proposals, .last_key = last_key, .ids = ids.all,
             .partner_codes = partner_codes, .error_bits = error_bits);
-  const mp_layered_array written[] = {{partner_codes, sizeof *partner_codes, MP_PARTNER_LAYERS},
-                                      {error_bits, sizeof *error_bits, MP_PARTNER_LAYERS}};
-  mp_ghost_layers_lower(&ring_mesh->verts, written, MP_COUNT_OF(written));
-  mp_ghost_layers_bcast(&ring_mesh->verts,
-                        &(mp_layered_array){partner_codes, sizeof *partner_codes, MP_RING_LAYERS},
-                        1);
+  const mp_pooled_array pooled[] = {{partner_codes, MP_PARTNER_LAYERS, MP_RING_LAYERS},
+                                    {error_bits, MP_PARTNER_LAYERS, 0}};
+  mp_ghost_minima_share(minima, pooled, MP_COUNT_OF(pooled));
+
   MP_SCRATCH mp_lid *partners = MP_NEW(mp_lid, verts);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, verts), *absorbs = MP_NEW(int32_t, verts);
   MP_LAUNCH(mp_decode_partners, verts, .partner_codes = partner_codes, .ids = ids,
@@ -182,16 +196,19 @@ static mp_gid run_pass(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits
                        pass_state *pass) {
   mp_lid count;
   MP_SCRATCH mp_proposal *proposals = propose(ring_mesh, limits, excess, pass, &count);
-  pass->refused =
-      mp_comm_reduce(MP_OP_SUM, pass->refused + choose(ring_mesh, limits, proposals, count));
+  mp_ghost_minima minima = mp_ghost_minima_create(&ring_mesh->verts, MP_RING_LAYERS);
+  choose(ring_mesh, limits, &minima, proposals, count);
   int64_t last_key = INT64_MAX;
-  mp_gid removed = count_removed(proposals, count, last_key);
+  const outcomes all = count_outcomes(proposals, count, last_key);
+  mp_gid removed = all.removed_triangles;
+  pass->refused = all.refused;
   if (removed > excess) {
     last_key = find_last_key(proposals, count, excess);
-    removed = count_removed(proposals, count, last_key);
+    removed = count_outcomes(proposals, count, last_key).removed_triangles;
   }
   if (removed > 0)
-    collapse_chosen(ring_mesh, limits, proposals, count, last_key);
+    collapse_chosen(ring_mesh, limits, &minima, proposals, count, last_key);
+  mp_ghost_minima_free(&minima);
   return removed;
 }
 

@@ -1,7 +1,6 @@
 #include "pipeline/adapt/ring_halo.h"
 
 #include "kernels/array/primitives.h"
-#include "kernels/mesh/ids_kernels.h"
 #include "kernels/mesh/order_kernels.h"
 #include "pipeline/parallel/comm.h"
 
@@ -25,14 +24,14 @@ static mp_lid *fetch_one_rings(mp_ring_mesh *ring_mesh, mp_ragged *layout) {
   MP_SCRATCH mp_lid *ends =
       mp_ragged_gather(&ring_mesh->rings.layout, ring_mesh->rings.link_edges, sizeof(mp_link_edge),
                        layer->request_to_vert, (mp_lid)layer->to_owners.arrived, &answers);
-  mp_stored_indices ids = {NULL, verts->own.total > INT32_MAX};
-  MP_SCRATCH void *sent = ids.values = mp_alloc(2 * answers.items, mp_index_bytes(ids));
-  MP_LAUNCH(mp_store_ids, 2 * answers.items, ends, mp_ghost_layers_ids(verts).all, ids);
   const mp_route back = mp_route_reversed(&layer->to_owners);
-  MP_SCRATCH void *fetched = ids.values =
-      mp_route_send_ragged(&back, &answers, sent, 2 * mp_index_bytes(ids), layout);
+  const mp_stored_indices ids = mp_route_send_lists(
+      &back, &(mp_vert_lists){answers, ends, 2, mp_ghost_layers_ids(verts).all, verts->own.total},
+      layout);
   mp_ragged_free(&answers);
-  return mp_ghost_layers_add(verts, ids, 2 * layout->items);
+  mp_lid *fetched = mp_ghost_layers_add(verts, ids, 2 * layout->items);
+  mp_free(ids.values);
+  return fetched;
 }
 
 static void append_one_rings(mp_one_rings *rings, const mp_ragged layouts[MP_RING_LAYERS],

@@ -177,11 +177,10 @@ mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor) {
 // The new global index of each old vertex that has a one-ring.
 static mp_gid *follow_across_ranks(const mp_ghost_layers *old, mp_gid first, const mp_row_map *map,
                                    const int32_t *stays, const mp_lid *partners) {
-  mp_gid *ids = MP_NEW(mp_gid, mp_ghost_layers_count(old, MP_RING_LAYERS));
+  mp_gid *ids = MP_NEW(mp_gid, mp_ghost_layers_count(old, MP_POINT_LAYERS));
   MP_LAUNCH(mp_rows_to_ids, old->own.count, map->old_to_new, first, ids);
-  mp_ghost_layers_bcast(old, &(mp_layered_array){ids, sizeof *ids, MP_PARTNER_LAYERS}, 1);
-  MP_LAUNCH(mp_follow_kept, old->own.count, partners, stays, ids);
-  mp_ghost_layers_bcast(old, &(mp_layered_array){ids, sizeof *ids, MP_RING_LAYERS}, 1);
+  mp_ghost_layers_bcast(old, &(mp_layered_array){ids, sizeof *ids, MP_POINT_LAYERS}, 1);
+  MP_LAUNCH(mp_follow_kept, mp_ghost_layers_count(old, MP_RING_LAYERS), partners, stays, ids);
   return ids;
 }
 

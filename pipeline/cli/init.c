@@ -76,7 +76,8 @@ static mp_gid count_pinned(mp_mesh *mesh, const double *points, double degrees) 
 // A CAD part has many edges near a right angle, and few between that and the gentle bends of its
 // faces. In a noisy surface, sharper angles are steadily rarer.
 static bool has_creases(mp_mesh *mesh) {
-  MP_SCRATCH double *points = mp_overlap_fetched(mp_overlap_of(mesh), mesh->points, sizeof(mp_vec));
+  const mp_overlap *overlap = mp_overlap_of(mesh);
+  MP_SCRATCH double *points = mp_overlap_fetched(overlap, mesh->points, sizeof(mp_vec));
   const mp_gid rims = count_pinned(mesh, points, NAN);
   const mp_gid sharp = count_pinned(mesh, points, 75) - rims;
   const mp_gid bent = count_pinned(mesh, points, 30) - rims;

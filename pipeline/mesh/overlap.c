@@ -34,8 +34,9 @@ static mp_gid *send_ghost_cells(const mp_index_map *verts, const mp_cells *cells
                                 mp_shared_cells *shared, mp_cells *arrived) {
   *shared =
       (mp_shared_cells){.own_rows = cells->layout.rows, .to_ghosts = route_to_ghosts(verts, cells)};
-  return mp_route_send_cells(&shared->to_ghosts, cells, mp_index_map_ids(verts), INT64_MAX, arrived)
-      .values;
+  const mp_stored_indices corners = mp_route_send_cells(
+      &shared->to_ghosts, cells, mp_index_map_ids(verts), verts->own.total, arrived);
+  return mp_widen_indices(corners, arrived->layout.items);
 }
 
 static mp_ragged join_layouts(const mp_ragged *head, const mp_ragged *tail) {

@@ -42,60 +42,32 @@ mp_lid *mp_ghost_layers_add(mp_ghost_layers *map, mp_stored_indices ids, mp_off 
   return local;
 }
 
-// A transfer from the owners for each layer of each array, with a new array for the rows sent.
-static mp_transfer *plan_transfers(const mp_ghost_layers *map, const mp_layered_array *arrays,
-                                   int count, int *transfer_count) {
-  mp_transfer *transfers = NULL;
-  *transfer_count = 0;
-  for (int layer = 0; layer < map->depth; layer++) {
-    const mp_route *route = &map->layers[layer].to_owners;
-    const size_t first = (size_t)mp_ghost_layers_count(map, layer);
-    for (const mp_layered_array *array = arrays; array < arrays + count; array++)
-      if (layer < array->depth)
-        *MP_APPEND(transfers, *transfer_count) =
-            (mp_transfer){{mp_alloc(route->arrived, array->row_bytes), route->arrived_starts},
-                          {(char *)array->rows + first * array->row_bytes, route->sent_starts},
-                          array->row_bytes};
-  }
-  return transfers;
-}
-
 void mp_ghost_layers_bcast(const mp_ghost_layers *map, const mp_layered_array *arrays, int count) {
   if (mp_ranks() == 1 || mp_failed())
     return;
-  int transfer_count;
-  MP_HOST_SCRATCH mp_transfer *transfers = plan_transfers(map, arrays, count, &transfer_count);
-  MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, count);
-  const mp_transfer *transfer = transfers;
+  MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, map->depth * count);
+  MP_HOST_SCRATCH mp_transfer *transfers = MP_HOST_NEW(mp_transfer, map->depth * count);
+  int end = 0;
   for (int layer = 0; layer < map->depth; layer++) {
-    int move_count = 0;
-    for (const mp_layered_array *array = arrays; array < arrays + count; array++)
-      if (layer < array->depth)
-        moves[move_count++] = (mp_move){array->rows, transfer++->sent.rows, array->row_bytes};
-    if (move_count > 0)
-      mp_gather_all(moves, move_count, map->layers[layer].request_to_vert,
-                    (mp_lid)map->layers[layer].to_owners.arrived);
+    const mp_route *route = &map->layers[layer].to_owners;
+    const size_t first_row = (size_t)mp_ghost_layers_count(map, layer);
+    const int first = end;
+    for (const mp_layered_array *array = arrays; array < arrays + count; array++) {
+      if (layer >= array->depth)
+        continue;
+      moves[end] =
+          (mp_move){array->rows, mp_alloc(route->arrived, array->row_bytes), array->row_bytes};
+      transfers[end] =
+          (mp_transfer){{moves[end].to, route->arrived_starts},
+                        {(char *)array->rows + first_row * array->row_bytes, route->sent_starts},
+                        array->row_bytes};
+      end++;
+    }
+    if (end > first)
+      mp_gather_all(moves + first, end - first, map->layers[layer].request_to_vert,
+                    (mp_lid)route->arrived);
   }
-  mp_exchange(transfers, transfer_count);
-  for (int at = 0; at < transfer_count; at++)
-    mp_free(transfers[at].sent.rows);
-}
-
-void mp_ghost_layers_lower(const mp_ghost_layers *map, const mp_layered_array *arrays, int count) {
-  if (mp_ranks() == 1 || mp_failed())
-    return;
-  int transfer_count;
-  MP_HOST_SCRATCH mp_transfer *transfers = plan_transfers(map, arrays, count, &transfer_count);
-  for (int at = 0; at < transfer_count; at++)
-    MP_SWAP(transfers[at].sent, transfers[at].received);
-  mp_exchange(transfers, transfer_count);
-  const mp_transfer *transfer = transfers;
-  for (int layer = 0; layer < map->depth; layer++)
-    for (const mp_layered_array *array = arrays; array < arrays + count; array++)
-      if (layer < array->depth) {
-        MP_SCRATCH int64_t *arrived = transfer++->received.rows;
-        MP_LAUNCH(mp_pool_values, map->layers[layer].to_owners.arrived, .values = arrived,
-                  .row_to_pool = map->layers[layer].request_to_vert, .width = 1, .op = MP_OP_MIN,
-                  .pools = array->rows);
-      }
+  mp_exchange(transfers, end);
+  for (int at = 0; at < end; at++)
+    mp_free(moves[at].to);
 }

@@ -30,7 +30,3 @@ typedef struct {
 // Copies the own rows to their ghosts.
 void mp_ghost_layers_bcast(const mp_ghost_layers *map, MP_HOST const mp_layered_array *arrays,
                            int count);
-
-// Lowers each own row to the least of its ghosts. The rows are int64_t.
-void mp_ghost_layers_lower(const mp_ghost_layers *map, MP_HOST const mp_layered_array *arrays,
-                           int count);

@@ -21,25 +21,26 @@ void mp_index_map_free(mp_index_map *map) {
   mp_distribution_free(&map->own);
 }
 
-static void allocate_ghosts(mp_index_map *map, mp_lid ghosts) {
-  map->ghosts = mp_narrow((int64_t)map->own.count + ghosts) == 0 ? 0 : ghosts;
-  map->ghost_ids = MP_NEW(mp_gid, map->ghosts);
+// Makes room for at most so many ghosts. The entries left over lie above any id.
+static void allocate_ghosts(mp_index_map *map, mp_lid most) {
+  map->ghosts = most;
+  map->ghost_ids = MP_NEW(mp_gid, most);
+  mp_fill(map->ghost_ids, MP_HIGHEST_BYTE, (size_t)most * sizeof *map->ghost_ids);
 }
 
-static void number_ghosts_by_sort(mp_index_map *map, mp_id_list list, mp_lid batches,
-                                  const mp_lid *batch_starts, mp_lid count, mp_lid *local) {
-  MP_SCRATCH uint64_t *ids = MP_NEW(uint64_t, count);
-  MP_SCRATCH mp_off *remote_to_place = MP_NEW(mp_off, count);
-  MP_LAUNCH(mp_list_remote_ids, batches, list, batch_starts, ids, remote_to_place);
-  MP_SCRATCH mp_lid *sorted_to_remote = mp_sort(&ids, count, mp_bits_below(map->own.total));
+// Takes ids, of which those that equal the total are no ghosts, and their places in `local`.
+static void number_ghosts_by_sort(mp_index_map *map, uint64_t *ids, const mp_off *id_to_place,
+                                  mp_lid count, mp_lid *local) {
+  MP_SCRATCH mp_lid *sorted_to_listed = mp_sort(&ids, count, mp_bits_below(map->own.total + 1));
   MP_SCRATCH int32_t *is_first = MP_NEW(int32_t, count);
   MP_LAUNCH(mp_flag_first_ids, count, ids, is_first);
-  mp_lid ghosts;
-  MP_SCRATCH mp_lid *firsts_before = mp_scan_rows(is_first, count, &ghosts);
-  allocate_ghosts(map, ghosts);
-  MP_LAUNCH(mp_number_ghosts, count, .sorted = ids, .firsts_before = firsts_before,
-            .sorted_to_remote = sorted_to_remote, .remote_to_place = remote_to_place,
-            .owned = map->own.count, .ghost_ids = map->ghost_ids, .verts = local);
+  MP_SCRATCH mp_lid *firsts_before = mp_scan_rows(is_first, count, NULL);
+  allocate_ghosts(map, count);
+  MP_LAUNCH(mp_number_ghosts, count, .sorted = ids, .no_ghost = (uint64_t)map->own.total,
+            .firsts_before = firsts_before, .sorted_to_listed = sorted_to_listed,
+            .listed_to_place = id_to_place, .owned = map->own.count, .ghost_ids = map->ghost_ids,
+            .verts = local);
+  mp_free(ids);
 }
 
 static void number_ghosts_by_table(mp_index_map *map, mp_id_list list, mp_lid range,
@@ -49,25 +50,37 @@ static void number_ghosts_by_table(mp_index_map *map, mp_id_list list, mp_lid ra
   MP_LAUNCH(mp_flag_remote_ids, list.count, list, lowest, is_ghost);
   mp_row_map table = mp_row_map_create(is_ghost, NULL, range);
   allocate_ghosts(map, table.new_rows);
-  MP_LAUNCH(mp_rows_to_ids, map->ghosts, table.new_to_old, lowest, map->ghost_ids);
+  MP_LAUNCH(mp_rows_to_ids, table.new_rows, table.new_to_old, lowest, map->ghost_ids);
   MP_LAUNCH(mp_look_up_ghosts, list.count, list, lowest, table.old_to_new, local);
   mp_row_map_free(&table);
 }
 
 static void number_ghosts(mp_index_map *map, mp_id_list list, mp_lid *local) {
   enum { ENTRIES_PER_REMOTE_ID = 4 }; // Up to this, the table takes less memory than the sort.
+  enum { SHORT_LIST = 1 << 21 }; // A GPU sorts so many in less time than a wait for a count takes.
+  if (list.count <= SHORT_LIST && (!mp_backend()->is_host || mp_backend()->is_checking)) {
+    uint64_t *ids = MP_NEW(uint64_t, list.count);
+    MP_LAUNCH(mp_mask_own_ids, list.count, list, (uint64_t)map->own.total, ids);
+    number_ghosts_by_sort(map, ids, NULL, (mp_lid)list.count, local);
+    return;
+  }
   const mp_lid batches = mp_narrow((list.count + MP_ID_BATCH - 1) / MP_ID_BATCH);
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, batches);
   MP_LAUNCH(mp_count_remote_ids, batches, list, counts);
   mp_lid remote;
   MP_SCRATCH mp_lid *batch_starts = mp_scan_rows(counts, batches, &remote);
   const mp_gid range = map->own.total - map->own.starts[0];
-  if (range < MP_MIN((int64_t)remote * ENTRIES_PER_REMOTE_ID, INT32_MAX))
+  if (range < MP_MIN((int64_t)remote * ENTRIES_PER_REMOTE_ID, INT32_MAX)) {
     number_ghosts_by_table(map, list, (mp_lid)range, local);
-  else
-    number_ghosts_by_sort(map, list, batches, batch_starts, remote, local);
+    return;
+  }
+  uint64_t *ids = MP_NEW(uint64_t, remote);
+  MP_SCRATCH mp_off *remote_to_place = MP_NEW(mp_off, remote);
+  MP_LAUNCH(mp_list_remote_ids, batches, list, batch_starts, ids, remote_to_place);
+  number_ghosts_by_sort(map, ids, remote_to_place, remote, local);
 }
 
+// Also counts the ghosts, and gives back the room that they leave.
 static void tell_owners(mp_index_map *map) {
   MP_SCRATCH mp_gid *starts = mp_alloc_from_host(map->own.starts, mp_ranks(), sizeof *starts);
   MP_SCRATCH mp_lid *rows = MP_NEW(mp_lid, map->ghosts);
@@ -76,6 +89,9 @@ static void tell_owners(mp_index_map *map) {
       mp_count_below(map->ghost_ids, map->ghosts, map->own.starts, mp_ranks() + 1));
   map->to_owners.arrived = mp_narrow(map->to_owners.arrived);
   map->request_to_vert = mp_route_send(&map->to_owners, rows, sizeof *rows);
+  map->ghosts = mp_narrow(map->own.count + map->to_owners.sent) ? (mp_lid)map->to_owners.sent : 0;
+  MP_SCRATCH mp_gid *roomy = map->ghost_ids;
+  map->ghost_ids = mp_duplicate(roomy, map->ghosts, sizeof *roomy);
 }
 
 mp_lid *mp_index_map_set_stored_ghosts(mp_index_map *map, mp_stored_indices ids, mp_off count) {

@@ -53,18 +53,28 @@ void *mp_route_move(const mp_route *route, void *rows, size_t row_bytes) {
   return mp_route_send(route, old, row_bytes);
 }
 
+static mp_stored_indices pack_ids(mp_row_ids ids, const mp_lid *rows, mp_off count, mp_gid limit) {
+  mp_stored_indices packed = {NULL, limit > INT32_MAX};
+  packed.values = mp_alloc(count, mp_index_bytes(packed));
+  MP_LAUNCH(mp_store_ids, count, rows, ids, packed);
+  return packed;
+}
+
+mp_gid *mp_widen_indices(mp_stored_indices indices, mp_off count) {
+  if (indices.are_wide)
+    return indices.values;
+  mp_gid *wide = MP_NEW(mp_gid, count);
+  MP_LAUNCH(mp_widen_ids, count, indices, wide);
+  mp_free(indices.values);
+  return wide;
+}
+
 mp_gid *mp_route_send_ids(const mp_route *route, mp_row_ids ids, mp_gid limit) {
-  mp_stored_indices stored = {NULL, limit > INT32_MAX};
-  MP_SCRATCH void *packed = stored.values = mp_alloc(route->sent, mp_index_bytes(stored));
-  MP_LAUNCH(mp_store_ids, route->sent, route->sent_to_row, ids, stored);
+  mp_stored_indices stored = pack_ids(ids, route->sent_to_row, route->sent, limit);
+  MP_SCRATCH void *packed = stored.values;
   stored.values = send_packed(route, packed, mp_index_bytes(stored));
-  if (stored.are_wide)
-    return stored.values;
   MP_FREE(packed);
-  mp_gid *arrived = MP_NEW(mp_gid, route->arrived);
-  MP_LAUNCH(mp_widen_ids, route->arrived, stored, arrived);
-  mp_free(stored.values);
-  return arrived;
+  return mp_widen_indices(stored, route->arrived);
 }
 
 void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const void *items,
@@ -109,22 +119,29 @@ void mp_route_answer(const mp_route *route, const void *answers, size_t row_byte
   mp_gather_into(rows, packed, row_bytes, row_to_sent, (mp_lid)route->sent);
 }
 
+mp_stored_indices mp_route_send_lists(const mp_route *route, const mp_vert_lists *lists,
+                                      mp_ragged *arrived_layout) {
+  mp_stored_indices stored = pack_ids(lists->indices, lists->verts,
+                                      lists->layout.items * lists->verts_in_an_item, lists->limit);
+  MP_SCRATCH void *packed = stored.values;
+  stored.values = mp_route_send_ragged(route, &lists->layout, packed,
+                                       (size_t)lists->verts_in_an_item * mp_index_bytes(stored),
+                                       arrived_layout);
+  return stored;
+}
+
 mp_stored_indices mp_route_send_cells(const mp_route *route, const mp_cells *cells,
                                       mp_row_ids vert_indices, mp_gid limit, mp_cells *arrived) {
   mp_cells packed = route->sent_to_row
                         ? mp_cells_gather(cells, route->sent_to_row, (mp_lid)route->sent)
                         : (mp_cells){0};
   const mp_cells *sent = route->sent_to_row ? &packed : cells;
-  mp_stored_indices corners = {NULL, limit > INT32_MAX};
-  MP_SCRATCH void *stored = corners.values = mp_alloc(sent->layout.items, mp_index_bytes(corners));
-  MP_LAUNCH(mp_store_ids, sent->layout.items, sent->corner_to_vert, vert_indices, corners);
-  MP_FREE(packed.corner_to_vert);
-
   mp_route in_order = *route;
   in_order.sent_to_row = NULL;
   *arrived = (mp_cells){.types = mp_route_send(&in_order, sent->types, sizeof *sent->types)};
-  corners.values = mp_route_send_ragged(&in_order, &sent->layout, stored, mp_index_bytes(corners),
-                                        &arrived->layout);
+  const mp_stored_indices corners = mp_route_send_lists(
+      &in_order, &(mp_vert_lists){sent->layout, sent->corner_to_vert, 1, vert_indices, limit},
+      &arrived->layout);
   mp_cells_free(&packed);
   return corners;
 }

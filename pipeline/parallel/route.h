@@ -35,6 +35,21 @@ void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const
 // Ids travel in 4 bytes if `limit`, which lies above those of all ranks, allows it.
 mp_gid *mp_route_send_ids(const mp_route *route, mp_row_ids ids, mp_gid limit);
 
+// Lists of a rank's vertices, which travel as their global indices.
+typedef struct {
+  mp_ragged layout;
+  const mp_lid *verts;
+  int verts_in_an_item;
+  mp_row_ids indices;
+  mp_gid limit; // Above the indices of all ranks.
+} mp_vert_lists;
+
+mp_stored_indices mp_route_send_lists(const mp_route *route, const mp_vert_lists *lists,
+                                      mp_ragged *arrived_layout);
+
+// Not collective.
+mp_gid *mp_widen_indices(MP_TAKES mp_stored_indices indices, mp_off count);
+
 // Fills all of `arrived` but its corners, and returns those as global indices below `limit`.
 mp_stored_indices mp_route_send_cells(const mp_route *route, const mp_cells *cells,
                                       mp_row_ids vert_indices, mp_gid limit, mp_cells *arrived);

@@ -21,10 +21,12 @@ static mp_gid *fetch_neighbours(const mp_index_map *verts, const mp_graph *graph
   MP_SCRATCH mp_lid *neighbours = MP_NEW(mp_lid, asked.items);
   MP_LAUNCH(mp_copy_graph_rows, back.sent, .graph = *graph, .verts = verts->request_to_vert,
             .offsets = asked.offsets, .neighbours = neighbours);
-  MP_SCRATCH mp_gid *ids = mp_index_map_to_global(graph_verts, neighbours, asked.items);
-  mp_gid *arrived = mp_route_send_ragged(&back, &asked, ids, sizeof *ids, layout);
+  const mp_stored_indices arrived = mp_route_send_lists(
+      &back,
+      &(mp_vert_lists){asked, neighbours, 1, mp_index_map_ids(graph_verts), verts->own.total},
+      layout);
   mp_ragged_free(&asked);
-  return arrived;
+  return mp_widen_indices(arrived, layout->items);
 }
 
 // Adds the ghosts' rows to the graph. `places` has each row's vertex, then all their neighbours.
