@@ -143,7 +143,7 @@ mp_project_result mp_mesh_project(mp_mesh *mesh, mp_mesh *reference) {
   if (!prepare(mesh, reference, "project"))
     return (mp_project_result){0};
   if (mesh->types & MP_SOLID_TYPES) // The guard must not move the rows later.
-    mp_mesh_partition_on_curve(mesh);
+    mp_overlap_of(mesh);
   double *points = projected_points(mesh, reference);
   const mp_gid held = mesh->types & MP_SOLID_TYPES ? spare_cells(mesh, points) : 0;
   return (mp_project_result){held, mp_mesh_replace_points(mesh, points)};
