@@ -1,4 +1,4 @@
-// Runs sweeps over a overlap. The ranks exchange ghosts once in as many passes as the halo has
+// Runs sweeps over an overlap. The ranks exchange ghosts once in as many passes as the halo has
 // rings. Without patches, the exchange overlaps the last pass's work on the interior.
 #pragma once
 
