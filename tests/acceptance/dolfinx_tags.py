@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 from dolfinx import io, mesh
+from dolfinx_versions import write_tags
 from mpi4py import MPI
 
 action, path, dimension = sys.argv[1], sys.argv[2], int(sys.argv[3])
@@ -27,8 +28,7 @@ if action == "write":
         file.write_mesh(grid)
         for name, dim in TAGS.items():
             tags = mesh.meshtags(grid, dim, *expected_tags(grid, dim))
-            tags.name = name
-            file.write_meshtags(tags, grid.geometry)
+            write_tags(file, grid, tags, name)
 else:
     with io.XDMFFile(MPI.COMM_SELF, path, "r") as file:
         grid = file.read_mesh()
