@@ -4,6 +4,7 @@
 #include "kernels/base/host.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -52,7 +53,16 @@ static bool bind_number(const mp_key *key, const mp_setting *setting, void *valu
   return true;
 }
 
+static void spell_integer(mp_setting *setting) {
+  if (setting->kind != MP_SETTING_INTEGER)
+    return;
+  setting->kind = MP_SETTING_TEXT;
+  setting->text = mp_format("%" PRId64, setting->integer);
+}
+
 static bool bind_text(const mp_key *key, mp_setting *setting, const char *job_path, void *value) {
+  if (key->takes_integer)
+    spell_integer(setting);
   if (setting->kind != MP_SETTING_TEXT && setting->kind != MP_SETTING_UNTYPED)
     return mp_setting_refuse(setting, "must be text in quotes");
   if (key->type == MP_KEY_CHOICE) {
@@ -75,6 +85,8 @@ static bool bind_text(const mp_key *key, mp_setting *setting, const char *job_pa
 }
 
 static bool bind_tables(const mp_key *key, mp_setting *setting, void *value) {
+  if (!mp_setting_parse_inline(setting))
+    return false;
   if (key->type == MP_KEY_TABLE && setting->kind != MP_SETTING_TABLE)
     return mp_setting_refuse(
         setting,
@@ -97,6 +109,10 @@ static bool bind_tables(const mp_key *key, mp_setting *setting, void *value) {
 }
 
 static bool bind_texts(mp_setting *setting, void *value) {
+  // A name may start with a bracket, so only a list of quoted names or of numbers counts as TOML.
+  if (setting->kind == MP_SETTING_UNTYPED && setting->text[0] == '[' &&
+      !mp_setting_parse_inline(setting))
+    mp_forget_failure();
   if (setting->kind == MP_SETTING_UNTYPED) {
     setting->kind = MP_SETTING_LIST;
     for (char *rest = setting->text[0] ? setting->text : NULL; rest;) {
@@ -109,6 +125,27 @@ static bool bind_texts(mp_setting *setting, void *value) {
     is_list &= setting->children[at].text != NULL;
   *(mp_setting **)value = setting;
   return is_list || mp_setting_refuse(setting, "must be a list of names, as in [\"a\", \"b\"]");
+}
+
+static bool bind_names(mp_setting *setting, void *value) {
+  spell_integer(setting);
+  if (setting->kind == MP_SETTING_TEXT) {
+    setting->kind = MP_SETTING_LIST;
+    mp_setting_add(setting, "1", setting->origin)->text = mp_text_copy(setting->text);
+  }
+  if (setting->kind == MP_SETTING_UNTYPED && !mp_setting_parse_inline(setting))
+    return false;
+  for (int at = 0; at < setting->child_count; at++)
+    spell_integer(&setting->children[at]);
+  mp_setting *list;
+  if (!bind_texts(setting, &list))
+    return false;
+  free(setting->names);
+  setting->names = MP_HOST_NEW(const char *, setting->child_count + 1);
+  for (int at = 0; at < setting->child_count; at++)
+    setting->names[at] = setting->children[at].text;
+  *(const char *const **)value = setting->names;
+  return true;
 }
 
 static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_path, void *value) {
@@ -124,8 +161,11 @@ static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_p
            mp_setting_refuse(setting, "must be true or false, without quotes");
   case MP_KEY_TEXTS:
     return bind_texts(setting, value);
+  case MP_KEY_NAMES:
+    return bind_names(setting, value);
   case MP_KEY_TABLE:
   case MP_KEY_TABLES:
+  case MP_KEY_ANY:
     return bind_tables(key, setting, value);
   default:
     return bind_text(key, setting, job_path, value);

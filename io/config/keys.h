@@ -11,8 +11,10 @@ typedef enum {
   MP_KEY_TEXT,    // const char *, owned by the settings; NULL if it has no value
   MP_KEY_PATH,    // the same, relative to the job file's folder, unless it equals choices[0]
   MP_KEY_TEXTS,   // mp_setting *, a list of texts; --set separates them by commas
+  MP_KEY_NAMES,   // const char *const *, ended by NULL: one name or number, or a list of those
   MP_KEY_TABLE,   // mp_setting *
   MP_KEY_TABLES,  // mp_setting *, a list of tables
+  MP_KEY_ANY,     // mp_setting *, which the caller checks
 } mp_key_type;
 
 // A table ends with a key that has no name.
@@ -26,6 +28,7 @@ typedef struct {
   double min, max; // For numbers.
   bool excludes_min, excludes_max;
   const char *const *choices;   // Ends with NULL.
+  bool takes_integer;           // For a text.
   bool only_reports;            // It changes nothing in the mesh.
   bool default_depends_on_mesh; // For a flag or a choice.
 } mp_key;

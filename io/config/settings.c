@@ -11,6 +11,7 @@ static void clear_value(mp_setting *setting) {
   for (int at = 0; at < setting->child_count; at++)
     mp_setting_free(&setting->children[at]);
   free(setting->children);
+  free(setting->names);
   free(setting->text);
   free(setting->origin);
   *setting = (mp_setting){.key = setting->key, .name = setting->name};
@@ -51,6 +52,8 @@ static bool is_index(const char *key) {
 
 // Finds or adds one part of a dotted key. A list can only be extended at its end.
 static mp_setting *descend(mp_setting *parent, const char *key, const char *origin) {
+  if (!mp_setting_parse_inline(parent))
+    return NULL;
   mp_setting *child = mp_setting_find(parent, key);
   if (child)
     return child;

@@ -26,6 +26,7 @@ typedef struct mp_setting {
   double real;
   struct mp_setting *children;
   int child_count;
+  const char **names; // Its children's texts and then NULL, once a key has asked for those.
 } mp_setting;
 
 // Parses TOML into `root`. Free the tree whether or not this succeeds.
@@ -33,6 +34,9 @@ bool mp_settings_parse(mp_setting *root, const char *text, size_t bytes, const c
 
 // Applies "dotted.key=value", adding tables on the way as needed.
 bool mp_settings_override(mp_setting *root, const char *assignment);
+
+// Parses command-line text that starts with a bracket or brace as a TOML list or table.
+bool mp_setting_parse_inline(mp_setting *setting);
 
 void mp_setting_free(mp_setting *setting);
 

@@ -30,6 +30,7 @@
 
 #include <toml++/toml.h>
 
+#include <cstdlib>
 #include <string>
 
 namespace {
@@ -40,7 +41,9 @@ void convert(const toml::node &node, mp_setting *setting, const std::string &pat
 
 void add_child(mp_setting *parent, const std::string &key, const toml::node &node,
                const std::string &path, int depth) {
-  const std::string origin = path + ":" + std::to_string(node.source().begin.line);
+  const bool is_option = path.rfind("--set ", 0) == 0;
+  const std::string origin =
+      is_option ? path : path + ":" + std::to_string(node.source().begin.line);
   mp_setting *child = mp_setting_add(parent, key.c_str(), origin.c_str());
   if (key.find('\0') != std::string::npos)
     mp_setting_refuse(child, "the key holds a NUL character; remove it");
@@ -91,5 +94,19 @@ bool mp_settings_parse(mp_setting *root, const char *text, size_t bytes, const c
                    mp_job_text_hint(text, at.line));
   }
   convert(result.table(), root, path, 0);
+  return !mp_failed();
+}
+
+bool mp_setting_parse_inline(mp_setting *setting) {
+  if (setting->kind != MP_SETTING_UNTYPED || (setting->text[0] != '[' && setting->text[0] != '{'))
+    return true;
+  const toml::parse_result result = toml::parse(std::string("value = ") + setting->text);
+  if (!result || result.table().size() != 1)
+    return mp_setting_refuse(setting, "not one valid TOML value: %s",
+                             result ? "more follows it"
+                                    : std::string(result.error().description()).c_str());
+  std::free(setting->text);
+  setting->text = nullptr;
+  convert(*result.table().get("value"), setting, setting->origin, 1);
   return !mp_failed();
 }

@@ -202,8 +202,12 @@ static void commit(const mp_atomic_file *pending) {
     if (S_ISREG(status.st_mode))
       chmod(pending->path, status.st_mode & ACCESSPERMS);
     earlier = new_hidden_path(pending->final_path);
-    if (link(pending->final_path, earlier) != 0 && rename(pending->final_path, earlier) != 0)
-      mp_fail_to_write(pending->final_path, strerror(errno));
+    if (link(pending->final_path, earlier) != 0 && rename(pending->final_path, earlier) != 0) {
+      if (errno != ENOENT) // Someone may have just removed it.
+        mp_fail_to_write(pending->final_path, strerror(errno));
+      free(earlier);
+      earlier = NULL;
+    }
   }
   const bool is_renamed = !mp_failed() && rename(pending->path, pending->final_path) == 0;
   if (!is_renamed)

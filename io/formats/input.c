@@ -2,6 +2,7 @@
 
 #include "io/dataset/numbers.h"
 #include "io/formats/formats.h"
+#include "io/formats/model_keys.h"
 #include "io/formats/plain_hdf5/plain.h"
 #include "io/source/unsupported.h"
 #include "kernels/base/host.h"
@@ -19,6 +20,13 @@ const mp_key mp_input_keys[] = {
      .help = "one XDMF grid or VTKHDF block, by name; by default all"},
     {MP_KEY(mp_input_options, fields, MP_KEY_TEXTS),
      .help = "the names of the fields to carry; by default all"},
+    {MP_KEY(mp_input_options, field_rules, MP_KEY_TABLE),
+     .help = "{ name = \"rule\" }: blend, copy, marker, amount, density, id or normal"},
+    {MP_KEY(mp_input_options, sets, MP_KEY_FLAG), .default_value = "true",
+     .help = "reads the file's sets, tags, named grids and blocks as sets"},
+    {MP_KEY(mp_input_options, periodic, MP_KEY_TABLES),
+     .help =
+         "[{ translate = [x, y, z] }, { rotate = DEGREES, axis = [x, y, z], center = [x, y, z] }]"},
     {MP_KEY(mp_input_options, points, MP_KEY_TEXT),
      .help = "other HDF5: the dataset of 2 or 3 coordinates a point"},
     {MP_KEY(mp_input_options, cells, MP_KEY_TEXT),
@@ -147,6 +155,10 @@ bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_co
     check_grid(source);
   if (!mp_failed())
     finish_fields(source);
+  if (!mp_failed())
+    mp_schema_apply_model_keys(&source->schema, options);
+  if (!options->sets)
+    mp_source_sets_free(&source->sets);
   make_room_for_time(&source->schema);
   return !mp_failed();
 }

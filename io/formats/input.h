@@ -9,12 +9,14 @@ extern const mp_key mp_input_keys[];
 
 static inline mp_input_options mp_input_defaults(const char *path) {
   return (mp_input_options){
-      .path = path, .step = -1, .time = NAN, .cell_type = -1, .index_base = -1};
+      .path = path, .step = -1, .time = NAN, .cell_type = -1, .index_base = -1, .sets = true};
 }
 
 static inline mp_input_options mp_input_without_fields(mp_input_options options) {
   static const mp_setting none = {.kind = MP_SETTING_LIST};
   options.fields = (mp_setting *)&none;
+  options.field_rules = options.periodic = NULL;
+  options.sets = false;
   return options;
 }
 

@@ -40,8 +40,9 @@ bool mp_h5_write_small(hid_t group, const char *name, int64_t rows, int componen
 static hid_t create_array(hid_t file, const mp_array_spec *array, hid_t creation) {
   const hid_t dataset = create_dataset(file, array->name, array->rows, array->components,
                                        mp_h5_native_type(array->type), creation);
-  if (dataset < 0 || !array->role || !array->role[0] ||
-      mp_h5_write_text(dataset, "Attribute", array->role))
+  if (dataset < 0 ||
+      ((!array->role || !array->role[0] || mp_h5_write_text(dataset, "Attribute", array->role)) &&
+       (!array->note || mp_h5_write_text(dataset, array->note_name, array->note))))
     return dataset;
   H5Dclose(dataset);
   return H5I_INVALID_HID;

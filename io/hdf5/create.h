@@ -9,6 +9,7 @@ typedef struct {
   mp_number_type type;
   int64_t rows;
   int components;
+  const char *note_name, *note; // One more text attribute, or NULL.
 } mp_array_spec;
 
 static inline size_t mp_array_row_bytes(const mp_array_spec *array) {

@@ -241,6 +241,7 @@ void mp_source_close(mp_source *source) {
     mp_column_free(&source->field_columns[at]);
   for (int at = 0; at < source->corner_field_count; at++)
     mp_column_free(&source->corner_fields[at].values);
+  mp_source_sets_free(&source->sets);
   mp_dataset_pool_free(&source->pool);
   mp_timeline_free(&source->timeline);
   for (int at = 0; at < source->allocation_count; at++)

@@ -4,6 +4,7 @@
 
 #include "io/config/keys.h"
 #include "io/source/column.h"
+#include "io/source/sets.h"
 #include "io/source/timeline.h"
 
 // Partitioned output has these fields, which give each row's place in the whole mesh. An attribute
@@ -23,6 +24,8 @@ typedef struct {
   int cell_type;
   int64_t index_base;
   mp_setting *point_fields, *cell_fields;
+  mp_setting *field_rules, *periodic;
+  bool sets;
 } mp_input_options;
 
 // The ranks that open a file together.
@@ -74,6 +77,8 @@ typedef struct {
 
   // With schema.has_tag_grids, copies of a cell in two grids are one cell. An int32 for each cell.
   mp_column cell_grids;
+
+  mp_source_sets sets;
 
   mp_dataset_pool pool; // Everything that the columns refer to.
   void **allocations;

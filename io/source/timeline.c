@@ -121,8 +121,11 @@ static void choose_among(mp_timeline *timeline, const mp_time_series *steps, con
     timeline->step = step >= 0                      ? step
                      : steps->times && !isnan(time) ? find_nearest(steps, time)
                                                     : find_last_step(timeline, steps);
-  if (steps->times)
-    timeline->time = steps->times[timeline->step];
+  if (!steps->times)
+    return;
+  timeline->time = steps->times[timeline->step];
+  timeline->times = memcpy(MP_HOST_NEW(double, steps->count), steps->times,
+                           (size_t)steps->count * sizeof *steps->times);
 }
 
 bool mp_timeline_choose(mp_timeline *timeline, const char *path, int64_t step, double time) {
@@ -167,6 +170,7 @@ int64_t mp_timeline_find_entry(const mp_timeline *timeline, int series, bool has
 }
 
 void mp_timeline_free(mp_timeline *timeline) {
+  free(timeline->times);
   for (int at = 0; at < timeline->series_count; at++) {
     free(timeline->series[at].name);
     free(timeline->series[at].times);

@@ -17,7 +17,8 @@ typedef struct {
 
   // Set by mp_timeline_choose:
   int64_t steps, step; // The file has no time if there are no steps.
-  double time;         // NaN if it is unknown.
+  double *times;       // Of all the steps; NULL if they are unknown.
+  double time;         // NaN likewise.
   double tolerance;    // For matching a series' times to `time`. NaN to match by position.
 } mp_timeline;
 

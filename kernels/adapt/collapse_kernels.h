@@ -2,10 +2,10 @@
 // and choose an independent set of proposals. Two conflict if any ends coincide or are neighbours.
 #pragma once
 
-#include "kernels/adapt/interpolate_kernels.h"
 #include "kernels/adapt/one_rings_kernels.h"
 #include "kernels/array/combine_kernels.h"
 #include "kernels/mesh/ghosts_kernels.h"
+#include "kernels/mesh/interpolate_kernels.h"
 
 typedef struct {
   mp_one_rings rings;

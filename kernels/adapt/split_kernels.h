@@ -2,14 +2,25 @@
 // cut their shared face in the same way.
 #pragma once
 
-#include "kernels/adapt/interpolate_kernels.h"
+#include "kernels/math/vec.h"
+#include "kernels/mesh/interpolate_kernels.h"
 #include "kernels/topology/sides_kernels.h"
+
+// A total order of the edges that every cell agrees on: longest first, then by the ends' ids.
+typedef struct {
+  double square;
+  mp_gid low, high;
+} mp_edge_place;
 
 typedef struct {
   mp_side_list list;
   const mp_lid *first_sides, *side_to_edge;
   const double *points;
   const mp_gid *ids;
+  // Edges that are each other's images share one place, so that their faces are cut alike. NULL if
+  // there are none; otherwise -1 for any other edge.
+  const mp_lid *edge_to_shared;
+  const mp_edge_place *shared_places;
 } mp_edges;
 
 MP_INLINE void mp_ends_of(const mp_edges *edges, int64_t side, mp_lid ends[2]) {
@@ -17,25 +28,29 @@ MP_INLINE void mp_ends_of(const mp_edges *edges, int64_t side, mp_lid ends[2]) {
                ends);
 }
 
-// A total order of the edges that every cell agrees on: longest first, then by the ends' ids.
 typedef struct {
-  double square;
-  mp_gid low, high;
+  mp_edge_place place;
+  mp_gid low, high; // The edge's own, between images in one cell.
 } mp_edge_order;
 
 MP_INLINE mp_edge_order mp_edge_order_of(const mp_edges *edges, int64_t side) {
   mp_lid ends[2];
   mp_ends_of(edges, side, ends);
   const mp_gid one = edges->ids[ends[0]], other = edges->ids[ends[1]];
-  const mp_edge_order rank = {mp_vec_norm2(mp_vec_sub(mp_vec_at(edges->points, ends[0]),
-                                                      mp_vec_at(edges->points, ends[1]))),
-                              MP_MIN(one, other), MP_MAX(one, other)};
-  return rank;
+  const mp_lid shared =
+      edges->edge_to_shared ? edges->edge_to_shared[edges->side_to_edge[side]] : -1;
+  const mp_edge_place own = {mp_vec_norm2(mp_vec_sub(mp_vec_at(edges->points, ends[0]),
+                                                     mp_vec_at(edges->points, ends[1]))),
+                             MP_MIN(one, other), MP_MAX(one, other)};
+  const mp_edge_order order = {shared < 0 ? own : edges->shared_places[shared], own.low, own.high};
+  return order;
 }
 
 MP_INLINE bool mp_edge_precedes(mp_edge_order a, mp_edge_order b) {
-  if (a.square != b.square)
-    return a.square > b.square;
+  if (a.place.square != b.place.square)
+    return a.place.square > b.place.square;
+  if (a.place.low != b.place.low || a.place.high != b.place.high)
+    return a.place.low != b.place.low ? a.place.low < b.place.low : a.place.high < b.place.high;
   return a.low != b.low ? a.low < b.low : a.high < b.high;
 }
 
@@ -123,7 +138,7 @@ typedef struct {
   mp_edges edges;
   const mp_lid *midpoint_to_side;
   mp_edge_point *sources;
-  mp_lid *first_parents;
+
 } mp_list_midpoints_args;
 
 // The ends of each midpoint's edge, with the lower id first.
@@ -133,7 +148,6 @@ MP_KERNEL(mp_list_midpoints, midpoint) {
   const int first = a->edges.ids[ends[1]] < a->edges.ids[ends[0]];
   const mp_edge_point source = {ends[first], ends[1 - first], 0.5};
   a->sources[midpoint] = source;
-  a->first_parents[midpoint] = source.from;
 }
 
 // A simplex's children. Their corners are its own, from 0, or its edges' midpoints, from 4.
@@ -326,4 +340,29 @@ typedef struct {
 
 MP_KERNEL(mp_number_midpoints, edge) {
   a->edge_to_midpoint[edge] = a->old_verts + a->midpoints_before[edge];
+}
+
+typedef struct {
+  mp_cells cells;
+  const double *points;
+} mp_count_rounding_folds_args;
+
+// Counts the cells that would turn or go flat if their points were rounded to float32.
+MP_REDUCER(mp_count_rounding_folds, MP_OP_SUM, cell) {
+  const int type = a->cells.types[cell];
+  if (!mp_type_splits(type))
+    return 0;
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  mp_vec shapes[2]; // Exact, then rounded: an edge, a normal, or a volume along x.
+  for (int rounds = 0; rounds < 2; rounds++) {
+    const mp_vec origin = mp_as_stored(mp_vec_at(a->points, verts[0]), rounds);
+    for (int corner = 1; corner <= mp_type_dimension(type); corner++) {
+      const mp_vec edge =
+          mp_vec_sub(mp_as_stored(mp_vec_at(a->points, verts[corner]), rounds), origin);
+      shapes[rounds] = corner == 1   ? edge
+                       : corner == 2 ? mp_vec_cross(shapes[rounds], edge)
+                                     : mp_vec_of(mp_vec_dot(shapes[rounds], edge), 0, 0);
+    }
+  }
+  return mp_vec_norm2(shapes[0]) > 0 && mp_vec_dot(shapes[0], shapes[1]) <= 0;
 }

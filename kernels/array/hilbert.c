@@ -140,7 +140,7 @@ static bool break_ties(const double *points, const uint64_t *sorted, mp_lid *ord
 
 mp_curve_order mp_hilbert_order(const double *points, mp_lid count, int levels,
                                 mp_lid longest_tie) {
-  enum { MAX_ZOOMS = 8 };
+  enum { MAX_ZOOMS = 64 }; // Each sees at least three more digits.
   uint64_t bounds[6];
   mp_bounds_measure(points, count, bounds);
   const mp_box box = mp_box_from_bounds(bounds);

@@ -16,6 +16,17 @@ MP_INLINE uint64_t mp_stored_bits(const void *values, int64_t at, int bytes) {
                       : ((const uint8_t *)values)[at];
 }
 
+MP_INLINE void mp_store_bits(void *values, int64_t at, int bytes, uint64_t bits) {
+  if (bytes == 8)
+    ((uint64_t *)values)[at] = bits;
+  else if (bytes == 4)
+    ((uint32_t *)values)[at] = (uint32_t)bits;
+  else if (bytes == 2)
+    ((uint16_t *)values)[at] = (uint16_t)bits;
+  else
+    ((uint8_t *)values)[at] = (uint8_t)bits;
+}
+
 // Widens to 64 bits, with sign extension if `is_signed`.
 MP_INLINE uint64_t mp_stored_integer(const void *values, int64_t at, int bytes, bool is_signed) {
   const uint64_t sign = is_signed ? (uint64_t)1 << (8 * bytes - 1) : 0;

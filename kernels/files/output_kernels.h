@@ -8,12 +8,15 @@ typedef struct {
   int dimension;
   const uint8_t *values; // If given, cells whose row is the fill value are not chosen.
   size_t row_bytes;
+  const uint8_t *marks; // If given, these cells are chosen whatever their value, and without
+                        // values, only they.
   int32_t *is_chosen;
 } mp_choose_cells_args;
 
 // Flags the cells of a dimension, or of any if it is negative, and counts them.
 MP_REDUCER(mp_choose_cells, MP_OP_SUM, cell) {
-  const bool has_value = !a->values || !mp_row_is_fill(a->values, cell, a->row_bytes);
+  const bool has_value = (a->marks && a->marks[cell]) ||
+                         (a->values ? !mp_row_is_fill(a->values, cell, a->row_bytes) : !a->marks);
   a->is_chosen[cell] =
       has_value && (a->dimension < 0 || mp_type_dimension(a->types[cell]) == a->dimension);
   return (uint64_t)a->is_chosen[cell];

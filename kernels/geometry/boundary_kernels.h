@@ -84,3 +84,43 @@ MP_KERNEL(mp_make_feature_segments, at) {
   const mp_triangle triangle = {mp_vec_at(a->points, is_first ? vert : other), last, last};
   a->triangles[at] = triangle;
 }
+
+typedef struct {
+  mp_cells cells;
+  const mp_gid *ids;
+  uint64_t *unpaired_edges;
+} mp_pair_edges_args;
+
+// As mp_pair_faces, for the edges of polygons.
+MP_KERNEL(mp_pair_edges, cell) {
+  if (!mp_type_is_polygon(a->cells.types[cell]))
+    return;
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  const int corners = mp_ragged_length(&a->cells.layout, cell);
+  uint64_t last = mp_hash((uint64_t)a->ids[verts[corners - 1]]);
+  for (int corner = 0; corner < corners; corner++) {
+    const uint64_t next = mp_hash((uint64_t)a->ids[verts[corner + 1 < corners ? corner + 1 : 0]]);
+    mp_atomic_xor(&a->unpaired_edges[verts[corner]], last ^ next);
+    last = mp_hash((uint64_t)a->ids[verts[corner]]);
+  }
+}
+
+typedef struct {
+  const int64_t *marks;
+  int32_t *flags;
+} mp_flag_marked_args;
+
+MP_REDUCER(mp_flag_marked, MP_OP_SUM, row) {
+  a->flags[row] = a->marks[row] != 0;
+  return (uint64_t)a->flags[row];
+}
+
+typedef struct {
+  const mp_lid *side_to_label;
+  const int64_t *copies;
+  int32_t *is_lone;
+} mp_flag_lone_sides_args;
+
+MP_KERNEL(mp_flag_lone_sides, side) {
+  a->is_lone[side] = a->copies[a->side_to_label[side]] == 1;
+}

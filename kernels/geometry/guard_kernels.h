@@ -4,6 +4,7 @@
 
 #include "kernels/backend/launch.h"
 #include "kernels/geometry/jacobian.h"
+#include "kernels/geometry/pins_kernels.h"
 
 // The scaled Jacobian. A polygon of over four corners has 1 if it faces the right way, else 0.
 MP_INLINE double mp_guarded_quality(const mp_quality_context *context, int64_t cell,
@@ -70,7 +71,7 @@ typedef struct {
   double floor;
 } mp_check_cells_args;
 
-// Flags a cell's own vertices to retreat if the cell falls below the floor, or was valid and has
+// Flags a cell's own vertices to retreat if the cell falls to below the floor, or was valid and has
 // become worse and nearly degenerate or inverted.
 MP_KERNEL(mp_check_cells, cell) {
   const mp_advance *advance = &a->advance;
@@ -86,7 +87,7 @@ MP_KERNEL(mp_check_cells, cell) {
   if (quality >= a->floor && quality >= clearly_valid)
     return;
   const double before = mp_guarded_quality(&a->context, cell, advance->start, advance->start);
-  if (quality >= a->floor && (before <= 0 || quality >= before))
+  if (quality >= MP_MIN(a->floor, before) && (before <= 0 || quality >= before))
     return;
   for (int corner = 0; corner < corners; corner++)
     if (verts[corner] < a->owned)
@@ -135,4 +136,16 @@ typedef struct {
 
 MP_REDUCER(mp_count_held_back, MP_OP_SUM, vert) {
   return a->retreats[vert] > 0;
+}
+
+typedef struct {
+  mp_quality_context context;
+  const double *points;
+} mp_count_inverted_args;
+
+// Cohesive cells have no volume by design.
+MP_REDUCER(mp_count_inverted, MP_OP_SUM, cell) {
+  return mp_has_quality(&a->context, cell) &&
+         !(mp_guarded_quality(&a->context, cell, a->points, a->points) > 0) &&
+         !mp_is_cohesive(&a->context.cells, cell, a->points);
 }

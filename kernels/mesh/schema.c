@@ -2,6 +2,7 @@
 
 #include "kernels/base/host.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static const struct {
@@ -37,6 +38,7 @@ void mp_schema_free(mp_schema *schema) {
   }
   for (int at = 0; at < schema->global_field_count; at++)
     mp_global_field_free(&schema->global_fields[at]);
+  mp_schema_free_sets(schema);
   free(schema->name);
   free(schema->fields);
   free(schema->global_fields);
@@ -45,7 +47,7 @@ void mp_schema_free(mp_schema *schema) {
 
 int mp_schema_find(const mp_schema *schema, mp_association association, const char *name) {
   for (int at = 0; at < schema->field_count; at++)
-    if (schema->fields[at].association == association && !schema->fields[at].is_original_ids &&
+    if (schema->fields[at].association == association && !mp_field_is_hidden(&schema->fields[at]) &&
         strcmp(schema->fields[at].name, name) == 0)
       return at;
   return -1;
@@ -68,7 +70,7 @@ int mp_schema_find_global_field(const mp_schema *schema, const char *name) {
 }
 
 int mp_schema_put(mp_schema *schema, mp_field field) {
-  int at = field.is_original_ids ? -1 : mp_schema_find(schema, field.association, field.name);
+  int at = mp_field_is_hidden(&field) ? -1 : mp_schema_find(schema, field.association, field.name);
   field.name = mp_text_copy(field.name);
   field.role = mp_text_copy(field.role);
   if (at < 0) {
@@ -90,19 +92,118 @@ void mp_schema_vacate_role(mp_schema *schema, const mp_field *field) {
     }
 }
 
+static bool has_role(const mp_field *field, const char *role) {
+  return field->role && strcmp(field->role, role) == 0;
+}
+
+static bool is_integer_scalar(const mp_field *field) {
+  return field->components == 1 && !mp_number_is_real(field->type);
+}
+
+// Older files give global ids no role.
+static bool is_named_as_ids(const mp_field *field) {
+  static const char *const names[2][4] = {
+      {"GlobalIds", "GlobalPointIds", "vtkGlobalPointIds", "GlobalNodeId"},
+      {"GlobalIds", "GlobalCellIds", "vtkGlobalCellIds", "GlobalElementId"}};
+  for (int at = 0; at < MP_COUNT_OF(names[0]); at++)
+    if (strcmp(field->name, names[field->association][at]) == 0)
+      return true;
+  return false;
+}
+
 int mp_schema_find_global_ids(const mp_schema *schema) {
-  static const char *const names[] = {"GlobalIds", "GlobalPointIds", "vtkGlobalPointIds",
-                                      "GlobalNodeId"};
   int named = -1;
   for (int at = 0; at < schema->field_count; at++) {
     const mp_field *field = &schema->fields[at];
-    if (field->association != MP_ON_POINTS || field->components != 1 ||
-        mp_number_is_real(field->type))
+    if (field->association != MP_ON_POINTS || !is_integer_scalar(field))
       continue;
-    if (field->role && strcmp(field->role, "GlobalIds") == 0)
+    if (has_role(field, "GlobalIds"))
       return at;
-    for (int name = 0; name < MP_COUNT_OF(names); name++)
-      named = named < 0 && strcmp(field->name, names[name]) == 0 ? at : named;
+    named = named < 0 && is_named_as_ids(field) ? at : named;
   }
   return named;
+}
+
+const char *const mp_rule_names[] = {"blend",   "copy", "marker", "amount",
+                                     "density", "id",   "normal", NULL};
+
+static bool holds_colours(const mp_field *field) {
+  return field->association == MP_ON_POINTS && field->type == MP_UINT8 &&
+         (field->components == 3 || field->components == 4) &&
+         (strcasestr(field->name, "color") || strcasestr(field->name, "colour") ||
+          strcasestr(field->name, "rgb"));
+}
+
+mp_field_rule mp_rule_of(const mp_field *field) {
+  if (field->rule != MP_RULE_BY_DEFAULT)
+    return field->rule;
+  if (mp_number_is_real(field->type))
+    return has_role(field, "Normals") && field->components == 3 ? MP_RULE_NORMAL : MP_RULE_BLEND;
+  if (is_integer_scalar(field) && (has_role(field, "GlobalIds") || is_named_as_ids(field)))
+    return MP_RULE_ID;
+  return holds_colours(field) ? MP_RULE_BLEND : MP_RULE_COPY;
+}
+
+const char *const mp_set_kind_names[] = {"block", "cells", "facets", "nodes", NULL};
+
+int mp_schema_find_membership(const mp_schema *schema, mp_association association) {
+  for (int at = 0; at < schema->field_count; at++)
+    if (schema->fields[at].association == association &&
+        schema->fields[at].rule == MP_RULE_MEMBERSHIP)
+      return at;
+  return -1;
+}
+
+const mp_set *mp_schema_add_set(mp_schema *schema, mp_set set) {
+  set.name = mp_text_copy(set.name);
+  set.tag_field = mp_text_copy(set.tag_field);
+  set.slot = 0;
+  for (int at = 0; at < schema->set_count; at++)
+    set.slot += mp_set_association(&schema->sets[at]) == mp_set_association(&set);
+  mp_set *added = MP_APPEND(schema->sets, schema->set_count);
+  *added = set;
+  return added;
+}
+
+const mp_set *mp_schema_find_fill_tag(const mp_schema *schema, const mp_field *field) {
+  const int64_t fill = mp_number_is_signed(field->type)
+                           ? -1
+                           : (int64_t)(UINT64_MAX >> (64 - 8 * mp_number_bytes(field->type)));
+  for (const mp_set *set = schema->sets; set < schema->sets + schema->set_count; set++)
+    if (field->association == MP_ON_CELLS && set->tag_field && set->id == fill &&
+        strcmp(set->tag_field, field->name) == 0)
+      return set;
+  return NULL;
+}
+
+static int compare_sets(const void *one, const void *other) {
+  const mp_set *a = *(const mp_set *const *)one, *b = *(const mp_set *const *)other;
+  if (a->kind != b->kind || a->has_id != b->has_id)
+    return a->kind != b->kind ? (int)a->kind - (int)b->kind : b->has_id - a->has_id;
+  const int by_name = strcmp(a->name, b->name);
+  return a->id != b->id ? (a->id > b->id) - (a->id < b->id) : by_name ? by_name : a->slot - b->slot;
+}
+
+const mp_set **mp_schema_sort_sets(const mp_schema *schema) {
+  const mp_set **sorted = MP_HOST_NEW(const mp_set *, schema->set_count + 1);
+  for (int at = 0; at < schema->set_count; at++)
+    sorted[at] = &schema->sets[at];
+  qsort((void *)sorted, (size_t)schema->set_count, sizeof *sorted, compare_sets);
+  return sorted;
+}
+
+char *mp_set_label(const mp_set *set) {
+  return set->name[0] ? mp_text_copy(set->name) : mp_format("%" PRId64, set->id);
+}
+
+void mp_set_free(mp_set *set) {
+  free(set->name);
+  free(set->tag_field);
+}
+
+void mp_schema_free_sets(mp_schema *schema) {
+  while (schema->set_count > 0)
+    mp_set_free(&schema->sets[--schema->set_count]);
+  free(schema->sets);
+  schema->sets = NULL;
 }

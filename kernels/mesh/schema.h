@@ -1,7 +1,8 @@
-// A mesh's metadata: its fields' names and types, and its global fields. All of it is on the host.
+// A mesh's metadata: its fields' names and types, its sets and its global fields. All on the host.
 #pragma once
 
 #include "kernels/base/base.h"
+#include "kernels/mesh/periodicity.h"
 
 typedef enum {
   MP_INT8,
@@ -36,6 +37,38 @@ enum { MP_MAX_COMPONENTS = 1 << 16 };
 // The global field in which a VTK file of one time step keeps its time.
 #define MP_TIME_FIELD "TimeValue"
 
+// What a new or merged row of a field gets (docs/model.md).
+typedef enum {
+  MP_RULE_BY_DEFAULT,
+  MP_RULE_BLEND,
+  MP_RULE_COPY,
+  MP_RULE_MARKER,
+  MP_RULE_AMOUNT,
+  MP_RULE_DENSITY,
+  MP_RULE_ID,
+  MP_RULE_NORMAL,
+  MP_RULE_MEMBERSHIP, // Of the hidden field that says which sets a row is in (sets_kernels.h).
+} mp_field_rule;
+// The names of the rules that a job may give, from MP_RULE_BLEND on. NULL ends them.
+extern const char *const mp_rule_names[];
+
+typedef enum { MP_BLOCK, MP_CELL_SET, MP_FACET_SET, MP_NODE_SET } mp_set_kind;
+extern const char *const mp_set_kind_names[];
+enum { MP_MAX_SETS = 4096 };
+
+typedef struct {
+  char *name; // May be empty, if it has an id.
+  mp_set_kind kind;
+  bool has_id;
+  int64_t id;
+  char *tag_field; // The cell field in which its members had the value `id`; or NULL.
+  int slot;        // Its place among the sets of its association.
+} mp_set;
+
+static inline mp_association mp_set_association(const mp_set *set) {
+  return set->kind == MP_NODE_SET ? MP_ON_POINTS : MP_ON_CELLS;
+}
+
 typedef struct {
   char *name;
   char *role; // VTK's name for its use, such as "Normals"; or NULL.
@@ -46,7 +79,18 @@ typedef struct {
   bool is_symmetric_tensor;
   bool is_temporary;    // Read only to assemble the mesh.
   bool is_original_ids; // Each row's index in the input. Hidden, unless an output asks for it.
+  mp_field_rule rule;
+  // Only in an output: the set whose members it marks, and the text that says so in the file.
+  const mp_set *marks;
+  char *note;
 } mp_field;
+
+static inline bool mp_field_is_hidden(const mp_field *field) {
+  return field->is_original_ids || field->rule == MP_RULE_MEMBERSHIP;
+}
+
+// Its own rule, or else the default for its type, role and name.
+mp_field_rule mp_rule_of(const mp_field *field);
 
 static inline size_t mp_field_row_bytes(const mp_field *field) {
   return (size_t)field->components * mp_number_bytes(field->type);
@@ -73,6 +117,9 @@ typedef struct {
   int field_count;
   MP_HOST mp_global_field *global_fields; // Only on the rank that creates the output.
   int global_field_count;
+  MP_HOST mp_set *sets;
+  int set_count;
+  mp_periodicity periodicity;
 } mp_schema;
 
 // The field's index, or -1.
@@ -93,6 +140,20 @@ int mp_schema_put(mp_schema *schema, mp_field field);
 
 // Clears `field->role` from every field of the same association that has it.
 void mp_schema_vacate_role(mp_schema *schema, const mp_field *field);
+
+// The index of the hidden field of memberships, or -1 if there are no sets on those rows.
+int mp_schema_find_membership(const mp_schema *schema, mp_association association);
+// Adds a copy of the set, and gives it the next slot.
+const mp_set *mp_schema_add_set(mp_schema *schema, mp_set set);
+// The set whose members really have the fill value in this field, as their tag; or NULL.
+const mp_set *mp_schema_find_fill_tag(const mp_schema *schema, const mp_field *field);
+// The sets by kind, id and name: an order that does not depend on how a file listed them. NULL ends
+// it.
+MP_HOST const mp_set **mp_schema_sort_sets(const mp_schema *schema);
+// The set's name, or its id if it has none.
+char *mp_set_label(const mp_set *set);
+void mp_set_free(mp_set *set);
+void mp_schema_free_sets(mp_schema *schema);
 
 void mp_global_field_free(mp_global_field *global_field);
 void mp_schema_free(mp_schema *schema);

@@ -5,65 +5,6 @@
 #include "kernels/mesh/features.h"
 #include "kernels/smooth/newton.h"
 
-// A cell of a boundary layer is stretched, with its shortest edge nearly normal to the others: at
-// every corner, or at one of a simplex. The nearer to normal, the less stretch a non-simplex needs.
-MP_INLINE bool mp_corner_is_layered(const mp_vec *edges, int count, bool is_simplex) {
-  int shortest = 0;
-  for (int at = 1; at < count; at++)
-    shortest = mp_vec_norm2(edges[at]) < mp_vec_norm2(edges[shortest]) ? at : shortest;
-  const double thickness = mp_vec_norm2(edges[shortest]);
-  double longest = 0, lean = 0; // Squares: of a length, and of a cosine.
-  for (int at = 0; at < count; at++) {
-    const double along = mp_vec_dot(edges[at], edges[shortest]), square = mp_vec_norm2(edges[at]);
-    longest = MP_MAX(longest, square);
-    if (at != shortest && along * along > lean * square * thickness)
-      lean = along * along / (square * thickness);
-  }
-  const double least_stretch = is_simplex ? 3 : lean < 0.15 * 0.15 ? 1.1 : 2;
-  return lean < 0.35 * 0.35 && longest > least_stretch * least_stretch * thickness;
-}
-
-// A damaged cell is inverted, or far flatter than its stretch explains.
-enum { MP_PLAIN, MP_LAYERED, MP_DAMAGED };
-
-typedef struct {
-  mp_quality_context context;
-  const double *points;
-  uint8_t *states;
-} mp_find_layers_args;
-
-// Classifies each cell as plain, layered or damaged.
-MP_KERNEL(mp_find_layers, cell) {
-  const mp_cells *cells = &a->context.cells;
-  const int kind = mp_kind_of(cells, cell), corners = mp_ragged_length(&cells->layout, cell);
-  a->states[cell] = MP_PLAIN;
-  if (kind == MP_NO_CORNERS || !mp_has_quality(&a->context, cell))
-    return;
-  const mp_lid *verts = mp_cell_verts(cells, cell);
-  const bool is_simplex = mp_corner_lists[kind].count == 1;
-  const int dimension = a->context.is_volume ? 3 : 2;
-  const int tried = is_simplex ? corners : mp_corner_lists[kind].count;
-  int layered = 0;
-  double shortest = (double)INFINITY, longest = 0;
-  for (int at = 0; at < tried; at++) {
-    const int8_t *corner = mp_corner_lists[kind].verts[is_simplex ? 0 : at];
-    const mp_vec apex = mp_vec_at(a->points, verts[is_simplex ? at : corner[0]]);
-    mp_vec edges[3];
-    for (int edge = 0; edge < dimension; edge++) {
-      const int end = is_simplex ? (at + edge + 1) % corners : corner[edge + 1];
-      edges[edge] = mp_vec_sub(mp_vec_at(a->points, verts[end]), apex);
-      shortest = MP_MIN(shortest, mp_vec_norm2(edges[edge]));
-      longest = MP_MAX(longest, mp_vec_norm2(edges[edge]));
-    }
-    layered += mp_corner_is_layered(edges, dimension, is_simplex);
-  }
-  const double quality = mp_guarded_quality(&a->context, cell, a->points, a->points);
-  if (!(quality > 0.2 * (is_simplex ? sqrt(shortest / longest) : 1)))
-    a->states[cell] = MP_DAMAGED;
-  else if (layered >= (is_simplex ? 1 : tried))
-    a->states[cell] = MP_LAYERED;
-}
-
 // Confines a vertex to the plane with this normal. `planes` keeps the first two distinct normals. A
 // third pins the vertex unless it is exactly normal to their line, as on an extruded wall.
 MP_INLINE void mp_confine_to_plane(mp_constraint *constraint, mp_vec planes[2], mp_vec normal,
@@ -173,30 +114,34 @@ MP_INLINE int mp_list_uses(const mp_quality_context *context, const mp_stars *st
 }
 
 typedef struct {
-  mp_quality_context context;
-  mp_stars stars;
   mp_boundary_faces boundary_faces;
+  int flat_axis;
   const double *points, *weights;
-  const uint8_t *states; // NULL unless layers are kept.
+  const int32_t *pins, *is_in_a_layer; // Either may be NULL, as may the weights.
   mp_constraint *constraints;
-  int32_t *use_counts; // 0 for a vertex that stays.
 } mp_find_constraints_args;
 
-// Finds each vertex's constraint and number of corners. Counts those pinned to keep a boundary
-// layer: over two in five of their cells are layered, and none is damaged.
+// Counts the vertices that are pinned only to keep a layer.
 MP_REDUCER(mp_find_constraints, MP_OP_SUM, vert) {
-  int counts[3] = {0, 0, 0};
-  for (mp_off at = a->stars.layout.offsets[vert];
-       a->states && at < a->stars.layout.offsets[vert + 1]; at++)
-    counts[a->states[a->stars.cells[at]]] += mp_has_quality(&a->context, a->stars.cells[at]);
-  const bool is_in_a_layer =
-      counts[MP_DAMAGED] == 0 && 3 * counts[MP_LAYERED] > 2 * counts[MP_PLAIN];
-  a->constraints[vert] =
-      mp_constraint_of(&a->boundary_faces, a->points, a->context.flat_axis, vert);
-  const bool is_free = a->constraints[vert].count > 0 && (!a->weights || a->weights[vert] > 0);
-  a->use_counts[vert] =
-      is_free && !is_in_a_layer ? mp_list_uses(&a->context, &a->stars, vert, NULL) : 0;
+  mp_constraint constraint = mp_constraint_of(&a->boundary_faces, a->points, a->flat_axis, vert);
+  const bool is_free =
+      constraint.count > 0 && (!a->weights || a->weights[vert] > 0) && !(a->pins && a->pins[vert]);
+  const bool is_in_a_layer = a->is_in_a_layer && a->is_in_a_layer[vert];
+  constraint.count = is_free && !is_in_a_layer ? constraint.count : 0;
+  a->constraints[vert] = constraint;
   return is_free && is_in_a_layer;
+}
+
+typedef struct {
+  mp_quality_context context;
+  mp_stars stars;
+  const mp_constraint *constraints;
+  int32_t *use_counts; // 0 for a vertex that stays.
+} mp_count_uses_args;
+
+MP_KERNEL(mp_count_uses, vert) {
+  a->use_counts[vert] =
+      a->constraints[vert].count > 0 ? mp_list_uses(&a->context, &a->stars, vert, NULL) : 0;
 }
 
 typedef struct {
@@ -278,6 +223,8 @@ typedef struct {
 // Moves each vertex by one Newton step.
 MP_KERNEL(mp_improve_verts, at) {
   const mp_lid vert = a->verts[at];
+  if (a->constraints[vert].count == 0)
+    return;
 
   mp_vertex_patch patch;
   patch.polishes = a->polishes;

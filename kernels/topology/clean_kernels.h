@@ -4,6 +4,7 @@
 #include "kernels/array/small_sort.h"
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
+#include "kernels/mesh/fields_kernels.h"
 
 MP_INLINE int mp_count_distinct(const mp_lid *verts, int corners) {
   int distinct = 0;
@@ -144,4 +145,13 @@ MP_KERNEL(mp_pick_key_verts, key) {
   const int count = mp_ragged_length(&a->key_layout, key) - a->skipped_words;
   const mp_gid pick = verts[mp_hash((uint64_t)verts[0]) % (uint64_t)count];
   a->picks[key] = pick < 0 ? verts[0] : pick;
+}
+
+typedef struct {
+  mp_stored_field field;
+  const int32_t *is_kept;
+} mp_drops_amount_args;
+
+MP_REDUCER(mp_drops_amount, MP_OP_OR, at) {
+  return !a->is_kept[at / a->field.components] && fabs(mp_stored_value(&a->field, at)) > 0;
 }

@@ -197,10 +197,12 @@ typedef struct {
   mp_gid *twins;
 } mp_flag_outer_faces_args;
 
-// A face of exactly one solid is outer. Its twin is the one other cell that lies on it, or else -1.
+// A face of exactly one solid is outer. Its twin is the other cell that lies on it: -1 if none
+// does, and -2 if several do.
 MP_KERNEL(mp_flag_outer_faces, side) {
   a->is_outer[side] = a->counts[side] == 1 && (a->sums[side] & 0xff) == 1;
-  a->twins[side] = (a->sums[side] >> 8 & 0xff) == 1 ? a->sums[side] >> 16 : -1;
+  const int64_t others = a->sums[side] >> 8 & 0xff;
+  a->twins[side] = others == 1 ? a->sums[side] >> 16 : others == 0 ? -1 : -2;
 }
 
 typedef struct {
@@ -228,7 +230,7 @@ MP_KERNEL(mp_write_faces, face) {
   const bool turns = a->is_mirrored && a->is_mirrored[a->list.side_to_cell[face]];
   for (int at = 0; at < count; at++)
     a->faces.corner_to_vert[mp_ragged_start(&a->faces.layout, face) + at] =
-        verts[turns ? (count - at) % count : at];
+        verts[turns ? (count - at - (count == 2)) % count : at];
 }
 
 typedef struct {
@@ -241,21 +243,4 @@ MP_KERNEL(mp_mark_lower_corners, cell) {
   if (!mp_type_is_solid(a->cells.types[cell]))
     for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
       mp_atomic_add_wide(&a->marks[mp_cell_verts(&a->cells, cell)[corner]], 1);
-}
-
-typedef struct {
-  const uint8_t *values;
-  size_t row_bytes;
-  mp_gid first_cell;
-  const mp_lid *face_to_cell;
-  const mp_gid *twins;
-  mp_gid *sources;
-} mp_choose_sources_args;
-
-// The cell whose value each face takes: its solid, or its twin if the solid has the fill value.
-MP_KERNEL(mp_choose_sources, face) {
-  const mp_lid cell = a->face_to_cell[face];
-  a->sources[face] = a->twins[face] >= 0 && mp_row_is_fill(a->values, cell, a->row_bytes)
-                         ? a->twins[face]
-                         : a->first_cell + cell;
 }

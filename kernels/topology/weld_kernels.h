@@ -126,3 +126,12 @@ MP_KERNEL(mp_unite_near, copy) {
       mp_unite(a->parents, a->copy_to_node ? a->copy_to_node[copy] : (mp_lid)copy,
                a->copy_to_node ? a->copy_to_node[other] : (mp_lid)other);
 }
+
+typedef struct {
+  const mp_lid *row_to_first;
+  int32_t *flags;
+} mp_keep_first_flags_args;
+
+MP_KERNEL(mp_keep_first_flags, row) {
+  a->flags[row] = a->flags[row] && a->row_to_first[row] == row;
+}

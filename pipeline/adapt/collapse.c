@@ -3,6 +3,7 @@
 #include "kernels/adapt/collapse_kernels.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
+#include "pipeline/adapt/periodic_collapse.h"
 #include "pipeline/adapt/ring_halo.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ghost_minima.h"
@@ -82,6 +83,7 @@ static mp_proposal *propose(const mp_ring_mesh *ring_mesh, const mp_collapse_lim
   pass->all_are_candidates = cut.cost_bin == MP_COST_BINS;
   MP_SCRATCH int32_t *is_candidate = MP_NEW(int32_t, owned);
   MP_LAUNCH(mp_flag_candidates, owned, best_cost_bins, ring_mesh->rings.ids, cut, is_candidate);
+  mp_rim_add_candidates(ring_mesh, is_candidate);
   mp_row_map candidates = mp_row_map_create(is_candidate, NULL, owned);
   *count = candidates.new_rows;
   mp_proposal *proposals = MP_NEW(mp_proposal, *count);
@@ -161,11 +163,11 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
   ring_mesh->removed_count = mp_narrow((int64_t)ring_mesh->removed_count + count);
   mp_row_map_free(&kept_rows);
   for (int at = 0; at < ring_mesh->mesh->schema.field_count; at++) {
-    const mp_field *field = &ring_mesh->mesh->schema.fields[at];
-    if (ring_mesh->field_values[at])
-      MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, .sources = sources,
-                .values = ring_mesh->field_values[at], .bytes = (int)mp_number_bytes(field->type),
-                .components = field->components, .blended = ring_mesh->field_values[at]);
+    mp_stored_field field = mp_mesh_stored_field(ring_mesh->mesh, at);
+    field.values = ring_mesh->field_values[at];
+    if (field.values)
+      MP_LAUNCH(mp_blend_values, (int64_t)count * field.components, sources, field,
+                ring_mesh->field_values[at]);
   }
 }
 
@@ -197,7 +199,9 @@ static mp_gid run_pass(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits
   mp_lid count;
   MP_SCRATCH mp_proposal *proposals = propose(ring_mesh, limits, excess, pass, &count);
   mp_ghost_minima minima = mp_ghost_minima_create(&ring_mesh->verts, MP_RING_LAYERS);
+  mp_rim_pass rim = mp_rim_pass_begin(ring_mesh, limits, proposals, count);
   choose(ring_mesh, limits, &minima, proposals, count);
+  mp_rim_pass_end(&rim);
   int64_t last_key = INT64_MAX;
   const outcomes all = count_outcomes(proposals, count, last_key);
   mp_gid removed = all.removed_triangles;

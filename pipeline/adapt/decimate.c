@@ -8,6 +8,8 @@
 #include "pipeline/parallel/statistics.h"
 #include "pipeline/topology/triangulate.h"
 
+#include "pipeline/geometry/pins.h"
+#include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/file_order.h"
 #include "pipeline/mesh/partition.h"
 #include <inttypes.h>
@@ -29,10 +31,12 @@ static mp_gid triangulate(mp_mesh *mesh) {
   const mp_gid polygons = mp_mesh_count_cells(mesh, MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE));
   mp_log("decimate: first cutting %" PRId64 " quads and polygons into triangles", polygons);
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
+  const mp_totals totals = mp_mesh_take_totals(mesh);
   mp_row_map map;
   const mp_cells cut = mp_cells_triangulate(&mesh->cells, points, &map);
   mp_mesh_replace_cells(mesh, &map, cut);
   mp_row_map_free(&map);
+  mp_mesh_restore_totals(mesh, totals);
   return polygons;
 }
 
@@ -48,8 +52,11 @@ static mp_ring_mesh open_ring_mesh(const mp_decimate_options *options, mp_mesh *
   mp_overlap_of(mesh);
   MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
   MP_SCRATCH double *weights = mp_mesh_weights(mesh, options->weight);
-  return mp_ring_mesh_create(mesh, &(mp_one_ring_options){regions, weights, options->feature_angle,
-                                                          options->boundary == MP_BOUNDARY_FIXED});
+  MP_SCRATCH int32_t *pins =
+      mp_mesh_find_pins(mesh, options->fixed, options->boundary == MP_BOUNDARY_SLIDE);
+  return mp_ring_mesh_create(mesh,
+                             &(mp_one_ring_options){regions, weights, options->feature_angle,
+                                                    options->boundary == MP_BOUNDARY_FIXED, pins});
 }
 
 static const char *why_stopped(const mp_decimate_options *options, const mp_ring_mesh *ring_mesh,
@@ -102,6 +109,12 @@ mp_decimate_result mp_mesh_decimate(mp_mesh *mesh, const mp_decimate_options *op
   result.error =
       mp_largest_of((mp_sample){ring_mesh.rings.errors, NULL}, ring_mesh.verts.own.count);
   result.stopped_by = why_stopped(options, &ring_mesh, &limits, target);
+  const mp_outline_fate fate =
+      options->boundary == MP_BOUNDARY_SLIDE ? MP_OUTLINE_CHANGES : MP_OUTLINE_STAYS;
+  const mp_reshape reshape = mp_reshape_begin(mesh, fate);
+  mp_mesh_convert_amounts(mesh, true);
   mp_ring_mesh_finish(&ring_mesh, mesh);
+  mp_mesh_convert_amounts(mesh, false);
+  mp_reshape_end(mesh, reshape, fate, "decimate");
   return result;
 }

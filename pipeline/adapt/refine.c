@@ -3,6 +3,8 @@
 #include "kernels/adapt/split_kernels.h"
 #include "kernels/backend/memory.h"
 #include "pipeline/adapt/split.h"
+#include "pipeline/geometry/orbits.h"
+#include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/fields.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
@@ -46,6 +48,14 @@ static double estimate_cells(const mp_refine_options *options, const mp_mesh *me
   return 0x1p10 * (double)mp_comm_reduce(MP_OP_SUM, MP_MIN(own_cells, (uint64_t)1 << 52) >> 10);
 }
 
+static bool has_images_or_twins(const mp_mesh *mesh) {
+  if (mesh->schema.periodicity.count > 0)
+    return true;
+  mp_orbits twins = mp_mesh_find_twins(mesh);
+  mp_orbits_free(&twins);
+  return twins.exist;
+}
+
 int64_t mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options, const mp_monitor *monitor) {
   mp_refine_check(options);
   mp_mesh_require_types(mesh, "refine",
@@ -55,16 +65,20 @@ int64_t mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options, const mp
   const mp_restart_state only_the_mesh = {0};
   const int64_t first = mp_monitor_restore(monitor, mesh, &only_the_mesh);
   int64_t rounds = first;
+  const bool has_images = !is_uniform(options) && has_images_or_twins(mesh);
   for (; rounds != options->levels && mp_agree(); rounds++) {
     if (rounds > first && !mp_monitor_poll(monitor, mesh, &only_the_mesh, rounds, 0))
       break;
+    mp_mesh_prepare_to_split(mesh);
     MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
     MP_SCRATCH double *sizes = read_sizes(options, mesh);
     if (!is_uniform(options) && !mp_mesh_has_long_edge(mesh, points, options->max_edge, sizes))
       break;
     refuse_if_too_large(mesh, estimate_cells(options, mesh, points, sizes, rounds));
-    mp_mesh_split_edges(mesh, points, options->max_edge, sizes);
+    const mp_reshape reshape = mp_reshape_begin(mesh, MP_OUTLINE_CHANGES);
+    mp_mesh_split_edges(mesh, points, options->max_edge, sizes, has_images);
     MP_FREE(points);
+    mp_reshape_end(mesh, reshape, MP_OUTLINE_CHANGES, "refine");
     mp_mesh_rebalance(mesh);
   }
   return rounds;

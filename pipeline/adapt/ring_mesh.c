@@ -10,19 +10,23 @@
 #include "pipeline/parallel/scatter.h"
 #include "pipeline/topology/clean.h"
 
+#include "kernels/adapt/periodic_collapse_kernels.h"
+#include "kernels/geometry/pins_kernels.h"
 #include "pipeline/adapt/ring_halo.h"
+#include "pipeline/geometry/orbits.h"
+#include "pipeline/geometry/pins.h"
 #include "pipeline/mesh/file_order.h"
 #include <stdlib.h>
 
 static bool is_blended(const mp_field *field) {
-  return field->association == MP_ON_POINTS && mp_number_is_real(field->type);
+  return field->association == MP_ON_POINTS &&
+         (mp_rule_of(field) == MP_RULE_BLEND || mp_rule_of(field) == MP_RULE_NORMAL);
 }
 
-// The arrays with a row for each vertex, own and ghost. A checkpoint holds all but the last. The
-// caller frees the host list.
-static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, int *array_count) {
+// The arrays with a row for each vertex, own and ghost. The caller frees the host list.
+static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, bool only_saved, int *array_count) {
   mp_one_rings *rings = &ring_mesh->rings;
-  mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, ring_mesh->mesh->schema.field_count + 6);
+  mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, ring_mesh->mesh->schema.field_count + 7);
   int count = 0;
   arrays[count++] = (mp_array_ref){&rings->points, sizeof(mp_vec)};
   arrays[count++] = (mp_array_ref){&rings->quadrics, sizeof *rings->quadrics};
@@ -33,7 +37,10 @@ static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, int *array_count) {
     if (is_blended(&ring_mesh->mesh->schema.fields[at]))
       arrays[count++] = (mp_array_ref){&ring_mesh->field_values[at],
                                        mp_field_row_bytes(&ring_mesh->mesh->schema.fields[at])};
-  arrays[count++] = (mp_array_ref){&ring_mesh->origins, sizeof *ring_mesh->origins};
+  if (!only_saved)
+    arrays[count++] = (mp_array_ref){&ring_mesh->origins, sizeof *ring_mesh->origins};
+  if (!only_saved && ring_mesh->has_orbits)
+    arrays[count++] = (mp_array_ref){&ring_mesh->orbits, sizeof *ring_mesh->orbits};
   *array_count = count;
   return arrays;
 }
@@ -41,7 +48,7 @@ static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, int *array_count) {
 // Moves the own vertices' data into arrays with room for the ghosts, and fills those.
 static void move_data(mp_ring_mesh *ring_mesh, const mp_lid *new_to_old) {
   int count;
-  MP_HOST_SCRATCH mp_array_ref *arrays = list_data(ring_mesh, &count);
+  MP_HOST_SCRATCH mp_array_ref *arrays = list_data(ring_mesh, false, &count);
   mp_arrays_gather(arrays, count, new_to_old, ring_mesh->verts.own.count,
                    mp_ghost_layers_count(&ring_mesh->verts, MP_POINT_LAYERS));
   MP_HOST_SCRATCH mp_layered_array *layered = MP_HOST_NEW(mp_layered_array, count);
@@ -70,6 +77,9 @@ static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_overlap *overlap,
       &(mp_feature_edges_source){overlap->shared.cells, source.stars, ring_mesh->rings.points,
                                  overlap->ids, regions, mp_cosine_beyond(options->feature_angle),
                                  mp_corner_cosine(options->feature_angle), true, false});
+  mp_mesh_hold_node_set_ends(ring_mesh->mesh, &source.features);
+  if (options->pins)
+    MP_LAUNCH(mp_make_corners, owned, options->pins, source.features.classes);
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, owned);
   ring_mesh->triangles =
       mp_comm_sum((int64_t)MP_LAUNCH(mp_measure_one_rings, owned, source, lengths)) / 3;
@@ -83,6 +93,35 @@ static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_overlap *overlap,
   mp_stars_free(&source.stars);
 }
 
+// The ring mesh must have its origins.
+static void label_orbits(mp_ring_mesh *ring_mesh, const mp_orbits *orbits, mp_lid count) {
+  ring_mesh->has_orbits = orbits->exist;
+  if (!orbits->exist)
+    return;
+  const mp_equivalence *members = &orbits->members;
+  const mp_lid owned = ring_mesh->mesh->verts.own.count;
+  MP_SCRATCH mp_gid *of_members =
+      mp_index_map_to_global(&members->labels, members->row_to_label, members->rows);
+  MP_SCRATCH mp_gid *labels = MP_NEW(mp_gid, owned);
+  mp_fill(labels, 0xff, (size_t)owned * sizeof *labels);
+  mp_place_into(labels, of_members, sizeof *labels, orbits->member_to_row, members->rows);
+  ring_mesh->orbits = mp_look_up(owned, labels, sizeof *labels, ring_mesh->origins, count);
+  ring_mesh->own_orbit_labels = members->labels.own.count;
+}
+
+// An orbit stays unless all its vertices are free to go.
+static void tie_orbits(mp_ring_mesh *ring_mesh, mp_lid owned) {
+  mp_orbits orbits = mp_mesh_find_orbits(ring_mesh->mesh);
+  label_orbits(ring_mesh, &orbits, owned);
+  if (orbits.exist) {
+    MP_SCRATCH int32_t *pins = MP_NEW(int32_t, owned);
+    MP_LAUNCH(mp_pin_off_rims, owned, ring_mesh->orbits, ring_mesh->rings.classes, pins);
+    mp_orbits_share_flags(&orbits, pins);
+    MP_LAUNCH(mp_make_corners, owned, pins, ring_mesh->rings.classes);
+  }
+  mp_orbits_free(&orbits);
+}
+
 mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options) {
   const mp_overlap *overlap = mp_mesh_overlap(mesh);
   const mp_lid owned = overlap->verts.own.count;
@@ -93,6 +132,7 @@ mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *optio
   build_one_rings(&ring_mesh, overlap, options);
   ring_mesh.rings.ids = mp_duplicate(overlap->ids, owned, sizeof(mp_gid));
   ring_mesh.origins = mp_sequence(mesh->verts.own.first, owned);
+  tie_orbits(&ring_mesh, owned);
   ring_mesh.rings.errors = MP_NEW_ZEROED(double, owned);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (is_blended(&mesh->schema.fields[at]))
@@ -131,8 +171,8 @@ void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_a
     *MP_APPEND(stage_arrays->arrays, stage_arrays->count) = arrays[at];
   mp_ring_mesh copy = *ring_mesh;
   int count;
-  MP_HOST_SCRATCH mp_array_ref *data = list_data(&copy, &count);
-  for (int at = 0; at < count - 1; at++)
+  MP_HOST_SCRATCH mp_array_ref *data = list_data(&copy, true, &count);
+  for (int at = 0; at < count; at++)
     *MP_APPEND(stage_arrays->arrays, stage_arrays->count) =
         (mp_restart_array){owned, data[at].row_bytes, mp_array_ref_rows(&data[at]), false};
 }
@@ -162,13 +202,16 @@ mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor) {
   ring_mesh.cost_bins = monitor->read_saved(
       monitor->context, COST_BINS, sizeof *ring_mesh.cost_bins, starts[mp_rank()], link_edges);
   int count;
-  MP_HOST_SCRATCH mp_array_ref *data = list_data(&ring_mesh, &count);
-  for (int at = 0; at < count - 1; at++) {
+  MP_HOST_SCRATCH mp_array_ref *data = list_data(&ring_mesh, true, &count);
+  for (int at = 0; at < count; at++) {
     void *rows = monitor->read_saved(monitor->context, FIRST_DATA + at, data[at].row_bytes,
                                      own->first, own->count);
     memcpy(data[at].variable, &rows, sizeof rows);
   }
   ring_mesh.origins = mp_duplicate(ring_mesh.rings.ids, own->count, sizeof(mp_gid));
+  mp_orbits orbits = mp_mesh_find_orbits(mesh);
+  label_orbits(&ring_mesh, &orbits, own->count);
+  mp_orbits_free(&orbits);
   add_ghosts(&ring_mesh, named.ghost_ids, named.ghosts);
   mp_index_map_free(&named);
   return ring_mesh;
@@ -233,6 +276,7 @@ static void return_kept(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
   mp_scatter scatter =
       mp_scatter_create(&mesh->verts.own, ring_mesh->origins, ring_mesh->verts.own.count);
   mp_free(ring_mesh->origins);
+  mp_free(ring_mesh->orbits);
   mp_free(ring_mesh->rings.ids);
   mp_scatter_rows(&scatter, ring_mesh->rings.points, sizeof(mp_vec), mesh->points);
   mp_free(ring_mesh->rings.points);
@@ -264,7 +308,7 @@ static mp_gid *find_kept_ids(mp_ring_mesh *ring_mesh, const mp_distribution *own
 void mp_ring_mesh_finish(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
   return_kept(ring_mesh, mesh);
   MP_SCRATCH mp_gid *kept_ids = find_kept_ids(ring_mesh, &mesh->verts.own);
-  mp_mesh_merge_verts(mesh, kept_ids);
+  mp_mesh_merge_verts(mesh, kept_ids, NULL);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, mesh->own_cells.count);
   MP_LAUNCH(mp_flag_uncollapsed, mesh->own_cells.count, mesh->cells, stays);
   mp_mesh_compact_cells(mesh, stays);

@@ -18,8 +18,12 @@ typedef struct {
   mp_gid *origins;         // Each vertex's global index in the mesh.
   mp_gid *removed_to_kept; // A pair of those for each collapse so far.
   mp_lid removed_count;
+  bool has_orbits;
+  mp_gid *orbits; // The label of each vertex's periodic orbit, or MP_NO_ORBIT.
+  mp_lid own_orbit_labels;
   const mp_mesh *mesh;
-  MP_HOST void **field_values; // A back-end array for each real point field; NULL for the others.
+  MP_HOST void *
+      *field_values; // A back-end array for each blended point field; NULL for the others.
 } mp_ring_mesh;
 
 typedef struct {
@@ -27,6 +31,7 @@ typedef struct {
   const double *weights;   // For each own vertex, or NULL.
   double feature_angle;    // NaN for no creases.
   bool pins_features;
+  const int32_t *pins; // For each own vertex, or NULL.
 } mp_one_ring_options;
 
 // The mesh must have its overlap, which this discards once it has copied what it needs.

@@ -4,12 +4,17 @@
 #include "kernels/array/primitives.h"
 #include "kernels/mesh/order_kernels.h"
 #include "kernels/mesh/points_kernels.h"
+#include "pipeline/adapt/edge_orbits.h"
+#include "pipeline/adapt/spread.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
 #include "pipeline/topology/sides.h"
 
-static void share_marks(const mp_index_map *labels, int32_t *is_marked) {
+#include <inttypes.h>
+
+static void share_marks(const mp_index_map *labels, const mp_orbits *orbits, int32_t *is_marked) {
   mp_index_map_reduce_flags(labels, is_marked);
+  mp_orbits_share_flags(orbits, is_marked);
   mp_index_map_bcast(labels, is_marked, sizeof *is_marked);
 }
 
@@ -23,11 +28,12 @@ bool mp_mesh_has_long_edge(const mp_mesh *mesh, const double *points, double max
                                             points, rule_of(mesh, max_edge, sizes)));
 }
 
-static int32_t *mark_edges(const mp_edges *edges, const mp_equivalence *copies, mp_edge_rule rule) {
+static int32_t *mark_edges(const mp_edges *edges, const mp_equivalence *copies,
+                           const mp_orbits *orbits, mp_edge_rule rule) {
   int32_t *is_marked = MP_NEW_ZEROED(int32_t, mp_index_map_count(&copies->labels));
   MP_LAUNCH(mp_mark_long_edges, copies->rows, *edges, rule, is_marked);
   do
-    share_marks(&copies->labels, is_marked);
+    share_marks(&copies->labels, orbits, is_marked);
   while (mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_mark_longest_edges, edges->list.cells.layout.rows,
                                             *edges, is_marked)));
   return is_marked;
@@ -37,78 +43,39 @@ static int32_t *mark_edges(const mp_edges *edges, const mp_equivalence *copies, 
 typedef struct {
   mp_row_map of_sides;
   mp_edge_point *sources;
-  mp_lid *first_parents;
+
 } midpoints;
 
 static midpoints list_midpoints(const mp_edges *edges, const mp_equivalence *copies,
                                 const int32_t *is_marked) {
   const mp_row_map map = is_marked ? mp_row_map_create(is_marked, NULL, copies->rows)
                                    : mp_row_map_of_firsts(copies->row_to_label, copies->rows);
-  const midpoints added = {map, MP_NEW(mp_edge_point, map.new_rows), MP_NEW(mp_lid, map.new_rows)};
-  MP_LAUNCH(mp_list_midpoints, map.new_rows, *edges, map.new_to_old, added.sources,
-            added.first_parents);
+  const midpoints added = {map, MP_NEW(mp_edge_point, map.new_rows)};
+  MP_LAUNCH(mp_list_midpoints, map.new_rows, *edges, map.new_to_old, added.sources);
   return added;
 }
 
-static void *values_of_midpoints(const mp_mesh *mesh, const midpoints *added, const mp_field *field,
-                                 const void *values) {
-  const size_t row_bytes = mp_field_row_bytes(field);
-  const mp_lid count = added->of_sides.new_rows;
-  MP_SCRATCH void *parents = mp_index_map_with_ghosts(&mesh->verts, values, row_bytes);
-  void *rows = mp_alloc(count, row_bytes);
-  if (field->is_original_ids)
-    mp_fill(rows, 0xff, (size_t)count * row_bytes);
-  else if (mp_number_is_real(field->type))
-    MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, .sources = added->sources,
-              .values = parents, .bytes = (int)mp_number_bytes(field->type),
-              .components = field->components, .blended = rows);
-  else
-    mp_gather_into(rows, parents, row_bytes, added->first_parents, count);
-  return rows;
-}
-
-// Frees both inputs.
-static void *join_rows(const mp_mesh *mesh, const midpoints *added, void *old_rows, void *new_rows,
-                       size_t row_bytes) {
-  void *rows =
-      mp_join(old_rows, mesh->verts.own.count, new_rows, added->of_sides.new_rows, row_bytes);
-  mp_free(old_rows);
-  mp_free(new_rows);
-  return rows;
-}
-
 // The midpoints come after all the old vertices, in the order in which the cells first meet their
-// edges. On one rank in file order, their rows say as much.
-static void append_ids(mp_mesh *mesh, const mp_edges *edges, const midpoints *added) {
-  const mp_distribution *old = &mesh->verts.own;
-  mp_gid **ids = &mesh->ids[MP_ON_POINTS];
-  if (mp_ranks() == 1 && !*ids)
-    return;
-  if (!*ids)
-    *ids = mp_sequence(old->first, old->count);
-  if (mp_ids_limit(*ids, old) > (mp_gid)1 << 56)
-    mp_ids_close_gaps(*ids, old);
+// edges. They are not yet rounded to the mesh's precision.
+static void append_midpoints(mp_mesh *mesh, const mp_edges *edges, const midpoints *added) {
   const mp_lid count = added->of_sides.new_rows;
+  mp_spreader spreader = mp_schema_has_spreading_fields(&mesh->schema)
+                             ? mp_spreader_create(mesh, added->sources, count)
+                             : (mp_spreader){0};
   MP_SCRATCH mp_lid *cells =
       mp_gather(edges->list.side_to_cell, sizeof *cells, added->of_sides.new_to_old, count);
-  mp_gid *new_ids = mp_ids_of_children(mesh->ids[MP_ON_CELLS], &mesh->own_cells, cells, count);
-  MP_LAUNCH(mp_shift_ids, count, new_ids, mp_ids_limit(*ids, old), new_ids);
-  *ids = join_rows(mesh, added, *ids, new_ids, sizeof *new_ids);
-}
+  mp_mesh_append_ids(mesh, MP_ON_POINTS, cells, count);
+  MP_FREE(cells);
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_POINTS, .added = count, .adds = true,
+                                        .midpoints = &(mp_midpoints){
+                                            added->sources, mp_spreader_apply, &spreader}});
+  mp_spreader_free(&spreader);
+  mp_mesh_discard_derived(mesh);
 
-static void append_values(mp_mesh *mesh, const midpoints *added) {
-  const mp_field position = {.type = MP_FLOAT64, .components = 3};
-  double *points = values_of_midpoints(mesh, added, &position, mesh->points);
-  if (mesh->schema.point_type == MP_FLOAT32)
-    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)added->of_sides.new_rows, points);
-  mesh->points = join_rows(mesh, added, mesh->points, points, sizeof(mp_vec));
-  for (int at = 0; at < mesh->schema.field_count; at++) {
-    const mp_field *field = &mesh->schema.fields[at];
-    void **values = &mesh->field_values[at];
-    if (field->association == MP_ON_POINTS)
-      *values = join_rows(mesh, added, *values, values_of_midpoints(mesh, added, field, *values),
-                          mp_field_row_bytes(field));
-  }
+  MP_SCRATCH double *old = mesh->points, *middles = MP_NEW(double, 3 * (int64_t)count);
+  MP_LAUNCH(mp_blend_values, 3 * (int64_t)count, added->sources,
+            {edges->points, sizeof(double), 3, true, true}, middles);
+  mesh->points = mp_join(old, mesh->verts.own.count, middles, count, sizeof(mp_vec));
 }
 
 // The local index, among the old vertices and the midpoints together, of each of those.
@@ -143,8 +110,7 @@ static void find_new_ghosts(const mp_index_map *old, const mp_index_map *edges,
 static new_verts add_midpoints(mp_mesh *mesh, const mp_edges *edges, const mp_equivalence *copies,
                                const int32_t *is_marked) {
   midpoints added = list_midpoints(edges, copies, is_marked);
-  append_values(mesh, &added);
-  append_ids(mesh, edges, &added);
+  append_midpoints(mesh, edges, &added);
   const mp_lid owned = mesh->verts.own.count;
   mp_index_map all = {
       .own = mp_distribution_from_count(mp_narrow((int64_t)owned + added.of_sides.new_rows))};
@@ -154,7 +120,7 @@ static new_verts add_midpoints(mp_mesh *mesh, const mp_edges *edges, const mp_eq
             verts.edge_to_midpoint);
   mp_row_map_free(&added.of_sides);
   mp_free(added.sources);
-  mp_free(added.first_parents);
+
   if (mp_ranks() > 1)
     find_new_ghosts(&mesh->verts, &copies->labels, is_marked, &all, &verts);
   mp_index_map_free(&mesh->verts);
@@ -186,16 +152,46 @@ static void split_cells(mp_mesh *mesh, const mp_edges *edges, const mp_equivalen
   mp_row_map_free(&map);
 }
 
-void mp_mesh_split_edges(mp_mesh *mesh, const double *points, double max_edge,
-                         const double *sizes) {
+// Float32 points become float64 rather than fold a cell.
+static void round_points(mp_mesh *mesh) {
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
+  const int64_t folds = mp_comm_sum(
+      (int64_t)MP_LAUNCH(mp_count_rounding_folds, mesh->own_cells.count, mesh->cells, points));
+  if (folds == 0) {
+    MP_LAUNCH(mp_round_to_float, 3 * (int64_t)mesh->verts.own.count, mesh->points);
+    return;
+  }
+  mp_warn("the points become float64: as float32, refine would have folded or flattened %" PRId64
+          " cells",
+          folds);
+  mesh->schema.point_type = MP_FLOAT64;
+}
+
+void mp_mesh_prepare_to_split(mp_mesh *mesh) {
+  if (mp_schema_has_spreading_fields(&mesh->schema))
+    mp_overlap_of(mesh);
+  else
+    mp_mesh_discard_derived(mesh);
+}
+
+void mp_mesh_split_edges(mp_mesh *mesh, const double *points, double max_edge, const double *sizes,
+                         bool has_images) {
   const bool splits_all = isnan(max_edge) && !sizes;
-  mp_mesh_discard_derived(mesh);
   MP_SCRATCH mp_gid *ids = mp_mesh_vert_ids(mesh);
   mp_sides sides = mp_sides_create(mesh, (mp_side_choice){.types = MP_LINEAR_TYPES});
-  const mp_edges edges = {sides.list, sides.of_cells.old_to_new, sides.copies.row_to_label, points,
-                          ids};
+  mp_edges edges = {sides.list, sides.of_cells.old_to_new, sides.copies.row_to_label, points,
+                    .ids = ids};
+  mp_orbits orbits = has_images && !splits_all
+                         ? mp_edges_find_orbits(mesh, &sides.copies.labels, &edges)
+                         : (mp_orbits){0};
   MP_SCRATCH int32_t *is_marked =
-      splits_all ? NULL : mark_edges(&edges, &sides.copies, rule_of(mesh, max_edge, sizes));
+      splits_all ? NULL
+                 : mark_edges(&edges, &sides.copies, &orbits, rule_of(mesh, max_edge, sizes));
+  mp_orbits_free(&orbits);
   split_cells(mesh, &edges, &sides.copies, is_marked);
+  mp_free(edges.edge_to_shared);
+  mp_free(edges.shared_places);
   mp_sides_free(&sides);
+  if (mesh->schema.point_type == MP_FLOAT32)
+    round_points(mesh);
 }

@@ -5,10 +5,12 @@
 
 static const char usage[] =
     "usage: [mpirun -np N] meshpipe JOB.toml [--set KEY=VALUE]... [--resume] [--quiet]\n"
+    "       [mpirun -np N] meshpipe convert IN OUT [--set KEY=VALUE]...\n"
     "       [mpirun -np N] meshpipe generate SHAPE OUT --vertices N\n"
     "                      [--noise X] [--seed S] [--shuffle] [--soup]\n"
     "       meshpipe check JOB.toml [--set KEY=VALUE]... [--ranks N]\n"
-    "       meshpipe info|init MESH [--set input.KEY=VALUE]...\n"
+    "       meshpipe info MESH [--json] [--set input.KEY=VALUE]...\n"
+    "       meshpipe init MESH [--set input.KEY=VALUE]...\n"
     "       meshpipe help [OP] | --help | --version\n"
     "\n"
     "Reads a mesh, runs the job's stages on it and writes the result, with the same bits on any\n"

@@ -1,7 +1,10 @@
 #include "pipeline/cli/inspect.h"
 
+#include "io/report/report.h"
 #include "kernels/base/host.h"
 #include "pipeline/files/load.h"
+#include "pipeline/mesh/measure.h"
+#include "pipeline/report/summary.h"
 
 #include <inttypes.h>
 
@@ -21,13 +24,26 @@ static void print_choices(const mp_source *source) {
 static void print_fields(const mp_schema *schema) {
   for (int at = 0; at < schema->field_count; at++) {
     const mp_field *field = &schema->fields[at];
-    if (!field->is_temporary)
+    if (!field->is_temporary && !mp_field_is_hidden(field))
       mp_log("%s field: %s (%s x %d%s%s)", field->association == MP_ON_POINTS ? "point" : "cell",
              field->name, mp_number_name(field->type), field->components, field->role ? ", " : "",
              field->role ? field->role : "");
   }
   for (int at = 0; at < schema->global_field_count; at++)
     mp_log("field data: %s", schema->global_fields[at].name);
+}
+
+static void print_sets(const mp_mesh *mesh) {
+  MP_HOST_SCRATCH mp_set_extent *extents = mp_mesh_measure_sets(mesh);
+  for (int at = 0; at < mesh->schema.set_count; at++) {
+    const mp_set *set = &mesh->schema.sets[at];
+    MP_HOST_SCRATCH char *label = mp_set_label(set);
+    MP_HOST_SCRATCH char *id = set->has_id ? mp_format(", id %" PRId64, set->id) : NULL;
+    MP_HOST_SCRATCH char *measure =
+        set->kind == MP_NODE_SET ? NULL : mp_format(", measure %.9g", extents[at].measure);
+    mp_log("set: %s (%s%s, size %" PRId64 "%s)", label, mp_set_kind_names[set->kind], id ? id : "",
+           extents[at].size, measure ? measure : "");
+  }
 }
 
 bool mp_load_for_inspection(const mp_input_options *input, mp_source *source, mp_mesh *mesh) {
@@ -51,7 +67,40 @@ void mp_print_info(const mp_input_options *input) {
     mp_log("bounds: x %g to %g, y %g to %g, z %g to %g", box.low.x, box.high.x, box.low.y,
            box.high.y, box.low.z, box.high.z);
     print_fields(&mesh.schema);
+    print_sets(&mesh);
     print_choices(&source);
+  }
+  mp_mesh_free(&mesh);
+  mp_source_close(&source);
+}
+
+static json_t *describe(const mp_source *source, const mp_mesh *mesh) {
+  json_t *types = json_object(), *times = json_array();
+  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
+    if (mp_type_set_holds(mesh->types, type))
+      mp_json_set_count(types, mp_type_name(type), mp_mesh_count_cells(mesh, MP_TYPE_BIT(type)));
+  const mp_timeline *timeline = &source->timeline;
+  for (int64_t step = 0; step < timeline->steps; step++)
+    json_array_append_new(times, timeline->times ? json_real(timeline->times[step]) : json_null());
+  json_t *info =
+      json_pack("{sssIsIso}", "format", source->format, "points", (json_int_t)mesh->verts.own.total,
+                "cells", (json_int_t)mesh->own_cells.total, "cell_types", types);
+  mp_mesh_survey_input(mesh, info);
+  mp_mesh_summarize(mesh, info);
+  json_object_del(info, "cells_by_rank");
+  json_object_set_new(info, "times", times);
+  return info;
+}
+
+void mp_print_info_as_json(const mp_input_options *input) {
+  mp_source source;
+  mp_mesh mesh;
+  if (mp_load_for_inspection(input, &source, &mesh)) {
+    json_auto_t *info = describe(&source, &mesh);
+    MP_HOST_SCRATCH char *text = mp_require_memory(json_dumps(info, JSON_INDENT(2)));
+    char *rest;
+    for (const char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+      mp_log("%s", line);
   }
   mp_mesh_free(&mesh);
   mp_source_close(&source);

@@ -8,6 +8,7 @@ bool mp_load_for_inspection(const mp_input_options *input, mp_source *source, mp
 
 // Reads a mesh, and prints what it holds.
 void mp_print_info(const mp_input_options *input);
+void mp_print_info_as_json(const mp_input_options *input);
 
 // Checks the input's header against the job, and prints the plan for so many ranks.
 void mp_print_plan(mp_job *job, int64_t ranks);

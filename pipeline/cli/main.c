@@ -15,6 +15,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct {
   const char **words, **overrides;
@@ -99,11 +100,28 @@ static void generate(command_line *line) {
   mp_atomic_files_settle();
 }
 
-static void run_job(command_line *line, double start) {
+static void check_job_options(const command_line *line) {
   for (int at = 0; at < line->options.child_count; at++)
     if (strcmp(line->options.children[at].origin, "--resume") != 0)
       mp_fail(MP_BAD_INPUT, "%s: unknown option; a job takes --set KEY=VALUE, --resume and --quiet",
               line->options.children[at].origin);
+}
+
+static void convert(command_line *line, double start) {
+  check_job_options(line);
+  if (line->word_count != 3)
+    mp_fail(MP_BAD_INPUT, "write: meshpipe convert IN OUT [--set KEY=VALUE]...");
+  if (mp_failed())
+    return;
+  mp_job job;
+  if (mp_job_of_conversion(&job, line->words[1], line->words[2], line->overrides,
+                           line->override_count))
+    mp_job_run(&job, line->options.child_count > 0, start);
+  mp_job_free(&job);
+}
+
+static void run_job(command_line *line, double start) {
+  check_job_options(line);
   if (line->word_count > 1)
     mp_fail(MP_BAD_INPUT, "\"%s\" is not a command; give one job file, or see meshpipe --help",
             line->words[0]);
@@ -137,7 +155,8 @@ static void check(command_line *line) {
 }
 
 static void inspect_mesh(command_line *line, void (*print)(const mp_input_options *)) {
-  if (line->word_count != 2 || line->options.child_count > 0) {
+  const bool is_json = print == mp_print_info_as_json;
+  if (line->word_count != 2 || line->options.child_count > is_json) {
     mp_fail(MP_BAD_INPUT, "write: meshpipe %s MESH [--set input.KEY=VALUE]...", line->words[0]);
     return;
   }
@@ -166,7 +185,10 @@ static void dispatch(command_line *line, double start) {
   else if (strcmp(command, "check") == 0)
     check(line);
   else if (strcmp(command, "info") == 0)
-    inspect_mesh(line, mp_print_info);
+    inspect_mesh(line,
+                 mp_setting_find(&line->options, "json") ? mp_print_info_as_json : mp_print_info);
+  else if (strcmp(command, "convert") == 0 && (line->word_count > 1 || access(command, F_OK) != 0))
+    convert(line, start); // A job file may have that name.
   else if (strcmp(command, "init") == 0)
     inspect_mesh(line, mp_print_first_job);
   else if (strcmp(command, "generate") == 0)

@@ -15,6 +15,7 @@
 #include "pipeline/topology/triangulate.h"
 
 #include "pipeline/mesh/file_order.h"
+#include "pipeline/mesh/transfer.h"
 #include <inttypes.h>
 
 // Coincident points of one partition pair up with those of another in order, up to this many.
@@ -135,7 +136,7 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
   } else if (is_own_cell) {
     mp_mesh_compact_cells(mesh, is_own_cell);
   }
-  mp_mesh_merge_verts(mesh, targets);
+  mp_mesh_merge_verts(mesh, targets, NULL);
   for (mp_association association = MP_ON_POINTS; association <= MP_ON_CELLS; association++)
     if (is_spent[association])
       mp_mesh_remove_field(mesh, mp_schema_find(&mesh->schema, association, MP_GHOST_FIELD));
@@ -170,6 +171,7 @@ void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const
             candidates - count_merging(targets, own), differing);
   }
   mp_copies_fill_targets(&copies, targets);
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_CELLS, .targets = targets});
   mp_mesh_compact_cells(mesh, stays);
 }
 

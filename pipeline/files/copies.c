@@ -23,13 +23,14 @@ static size_t row_bytes_of(mp_stored_field field) {
   return (size_t)field.bytes * (size_t)field.components;
 }
 
-// Ghost flags and row numbers differ between copies by their nature.
+// Ghost flags and row numbers differ between copies by their nature, and sets and markers are
+// united.
 static bool is_compared(const mp_copies *copies, int at) {
   if (at == POSITIONS)
     return copies->association == MP_ON_POINTS;
   const mp_field *field = &copies->mesh->schema.fields[at];
-  return field->association == copies->association && !field->is_original_ids &&
-         strcmp(field->name, MP_GHOST_FIELD) != 0;
+  return field->association == copies->association && !mp_field_is_hidden(field) &&
+         field->rule != MP_RULE_MARKER && strcmp(field->name, MP_GHOST_FIELD) != 0;
 }
 
 static bool equal_their_targets(const uint64_t *hashes, const mp_gid *targets, mp_lid rows) {

@@ -6,6 +6,7 @@
 #include "kernels/base/progress.h"
 #include "pipeline/files/assemble.h"
 #include "pipeline/files/copies.h"
+#include "pipeline/files/load_sets.h"
 #include "pipeline/files/shared_files.h"
 #include "pipeline/parallel/comm.h"
 
@@ -132,7 +133,9 @@ static void load_fields(mp_mesh *mesh, const mp_source *source, uint8_t **is_unc
     void *values = mp_column_load(column, own->first, own->count);
     if (mp_source_corner_column(source, at))
       take_from_corners(mesh, source, at, values);
-    mp_mesh_add_field(mesh, *field, values);
+    mp_field as_copies = *field; // Copies of a row are not parts of it, so no rule applies to them.
+    as_copies.rule = MP_RULE_BY_DEFAULT;
+    mp_mesh_add_field(mesh, as_copies, values);
   }
 }
 
@@ -145,6 +148,16 @@ static void add_original_ids(mp_mesh *mesh, mp_association association) {
                           .components = 1,
                           .is_original_ids = true};
   mp_mesh_add_field(mesh, field, mp_sequence(own->first, own->count));
+}
+
+static void adopt_rules(mp_mesh *mesh, const mp_schema *given) {
+  for (const mp_field *field = given->fields; field < given->fields + given->field_count; field++) {
+    const int at = field->rule == MP_RULE_BY_DEFAULT
+                       ? -1
+                       : mp_schema_find(&mesh->schema, field->association, field->name);
+    if (at >= 0)
+      mesh->schema.fields[at].rule = field->rule;
+  }
 }
 
 static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_uncovered) {
@@ -162,10 +175,12 @@ static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_
   }
   if (source->has_row_ids)
     mp_mesh_restore_order(mesh);
+  adopt_rules(mesh, &source->schema);
   mp_mesh_regularize_cells(mesh);
   for (int at = mesh->schema.field_count - 1; at >= 0; at--)
     if (mesh->schema.fields[at].is_temporary)
       mp_mesh_remove_field(mesh, at);
+  mp_mesh_finish_sets(mesh);
 }
 
 static double column_bytes(const mp_column *column) {
@@ -209,19 +224,23 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
                                .has_tag_grids = source->schema.has_tag_grids,
                                .has_time = source->schema.has_time,
                                .time = source->schema.time,
+                               .periodicity = source->schema.periodicity,
                                .global_fields = source->schema.global_fields,
                                .global_field_count = source->schema.global_field_count}};
   source->schema.global_fields = NULL;
   source->schema.global_field_count = 0;
   mesh->points = mp_column_load(&source->points, mesh->verts.own.first, mesh->verts.own.count);
   load_cells(mesh, source);
-  const int max_fields = source->schema.field_count + 2;
+  // Beyond the file's: original ids and memberships for points and cells, and sets of faces.
+  const int max_fields = source->schema.field_count + 4 + source->sets.set_count;
   MP_HOST_SCRATCH uint8_t **is_uncovered = MP_HOST_NEW(uint8_t *, max_fields);
   load_fields(mesh, source, is_uncovered);
   if (adds_original_ids) {
     add_original_ids(mesh, MP_ON_POINTS);
     add_original_ids(mesh, MP_ON_CELLS);
   }
+  if (mp_agree())
+    mp_mesh_load_sets(mesh, source, is_uncovered);
   if (mp_agree())
     assemble(mesh, source, is_uncovered);
   for (int at = 0; at < max_fields; at++)

@@ -6,7 +6,9 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/summary.h"
 
+#include "io/source/sets.h"
 #include "pipeline/mesh/file_order.h"
+#include "pipeline/mesh/sets.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -36,6 +38,54 @@ static mp_mesh view_for(const mp_mesh *mesh, const mp_output_options *output) {
   return view;
 }
 
+// The set's name, as far as HDF5 and the other fields allow.
+static char *name_marks(const mp_schema *schema, const mp_set *set) {
+  char *name = mp_set_label(set);
+  for (char *slash; (slash = strchr(name, '/'));)
+    *slash = '_';
+  while (strcmp(name, ".") == 0 || strncmp(name, "vtkG", 4) == 0 ||
+         mp_schema_find(schema, mp_set_association(set), name) >= 0) {
+    MP_HOST_SCRATCH char *taken = name;
+    name = mp_format("set_%s", taken);
+  }
+  return name;
+}
+
+// The mesh with a field that marks each set, in place of the hidden ones. It borrows the others.
+static mp_mesh show_sets(const mp_mesh *mesh) {
+  mp_mesh shown = *mesh;
+  mp_schema *schema = &shown.schema;
+  schema->fields = MP_HOST_NEW(mp_field, schema->field_count + schema->set_count);
+  shown.field_values = MP_HOST_NEW(void *, schema->field_count + schema->set_count);
+  schema->field_count = 0;
+  for (int at = 0; at < mesh->schema.field_count; at++)
+    if (mesh->schema.fields[at].rule != MP_RULE_MEMBERSHIP) {
+      shown.field_values[schema->field_count] = mesh->field_values[at];
+      schema->fields[schema->field_count++] = mesh->schema.fields[at];
+    }
+  MP_HOST_SCRATCH const mp_set **sorted = mp_schema_sort_sets(schema);
+  for (int at = 0; at < schema->set_count; at++) {
+    const mp_set *set = sorted[at];
+    const mp_association association = mp_set_association(set);
+    shown.field_values[schema->field_count] = mp_mesh_mark_set(mesh, set);
+    const mp_field field = {name_marks(schema, set), NULL, association, MP_UINT8, 1, .marks = set,
+                            .note = mp_set_note(set)};
+    schema->fields[schema->field_count++] = field;
+  }
+  return shown;
+}
+
+static void free_shown(mp_mesh *shown) {
+  for (int at = 0; at < shown->schema.field_count; at++)
+    if (shown->schema.fields[at].marks) {
+      free(shown->schema.fields[at].name);
+      free(shown->schema.fields[at].note);
+      mp_free(shown->field_values[at]);
+    }
+  free(shown->schema.fields);
+  free(shown->field_values);
+}
+
 static mp_mesh_writer *find_writer(const mp_output_options *output) {
   const mp_mesh_format *format = mp_output_format(output->path);
 #define RETURN_IF_CHOSEN(name)                                                                     \
@@ -59,10 +109,15 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
     MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(&view));
     mp_json_set_text(metrics, "path", output->path);
     mp_json_set_text(metrics, "checksum", checksum);
+    MP_HOST_SCRATCH char *of_sets = mp_format("%016" PRIx64, mp_mesh_sets_checksum(&view));
+    if (mesh->schema.set_count > 0)
+      mp_json_set_text(metrics, "sets_checksum", of_sets);
     if (output->page)
       mp_mesh_summarize(&view, metrics);
   }
-  writer(&view, output, pending_files);
+  mp_mesh shown = show_sets(&view);
+  writer(&shown, output, pending_files);
+  free_shown(&shown);
   mp_mesh_free_view(&view, &chosen);
   free(chosen.schema.fields);
   free(chosen.field_values);

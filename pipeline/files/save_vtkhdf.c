@@ -2,6 +2,7 @@
 #include "pipeline/files/output_options.h"
 
 #include "io/formats/vtkhdf/vtkhdf.h"
+#include "io/source/sets.h"
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
@@ -26,13 +27,13 @@ static void declare_arrays(grid_writer *w, const mp_mesh *mesh) {
   const mp_number_type index_type =
       mp_index_type_for(MP_MAX(mesh->verts.own.total, mp_comm_sum(mesh->cells.layout.items)));
   mp_array_file_declare(&w->file, (mp_array_spec){mp_text_copy("/VTKHDF/Points"), NULL,
-                                                  mesh->schema.point_type, 0, 3});
-  mp_array_file_declare(&w->file,
-                        (mp_array_spec){mp_text_copy("/VTKHDF/Types"), NULL, MP_UINT8, 0, 1});
-  mp_array_file_declare(&w->file,
-                        (mp_array_spec){mp_text_copy("/VTKHDF/Offsets"), NULL, index_type, 0, 1});
+                                                  mesh->schema.point_type, 0, .components = 3});
   mp_array_file_declare(
-      &w->file, (mp_array_spec){mp_text_copy("/VTKHDF/Connectivity"), NULL, index_type, 0, 1});
+      &w->file, (mp_array_spec){mp_text_copy("/VTKHDF/Types"), NULL, MP_UINT8, 0, .components = 1});
+  mp_array_file_declare(&w->file, (mp_array_spec){mp_text_copy("/VTKHDF/Offsets"), NULL, index_type,
+                                                  0, .components = 1});
+  mp_array_file_declare(&w->file, (mp_array_spec){mp_text_copy("/VTKHDF/Connectivity"), NULL,
+                                                  index_type, 0, .components = 1});
   for (const mp_field *field = w->schema.fields; field < w->schema.fields + w->schema.field_count;
        field++)
     mp_array_file_declare(
@@ -40,7 +41,7 @@ static void declare_arrays(grid_writer *w, const mp_mesh *mesh) {
         (mp_array_spec){mp_format("/VTKHDF/%s/%s",
                                   field->association == MP_ON_POINTS ? "PointData" : "CellData",
                                   field->name),
-                        field->role, field->type, 0, field->components});
+                        field->role, field->type, 0, field->components, MP_SET_NOTE, field->note});
 }
 
 // Appends each piece's run of `values`. If `is_owned`, the file frees them.

@@ -10,6 +10,7 @@
 #include "kernels/mesh/edit_kernels.h"
 #include "pipeline/files/array_file.h"
 #include "pipeline/files/stored_rows.h"
+#include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/subset.h"
 #include "pipeline/parallel/comm.h"
 
@@ -27,9 +28,9 @@ typedef struct {
 
 // Arrays get plain names, since readers split "file:/dataset" in different ways.
 static int declare(xdmf_writer *w, const char *kind, mp_number_type type, int components) {
-  return mp_array_file_declare(
-      &w->file,
-      (mp_array_spec){mp_format("/%s%d", kind, w->file.array_count), NULL, type, 0, components});
+  return mp_array_file_declare(&w->file,
+                               (mp_array_spec){mp_format("/%s%d", kind, w->file.array_count), NULL,
+                                               type, 0, .components = components});
 }
 
 // Appends all ranks' rows in rank order.
@@ -102,25 +103,40 @@ static void add_attribute(xdmf_writer *w, mp_xdmf_grid_spec *grid, int at, const
   *MP_APPEND(grid->attributes, grid->attribute_count) = (mp_xdmf_attribute_spec){field, array};
 }
 
-// Flags the cells of a dimension that have a value in a field. Returns how many there are.
-static int64_t choose_cells(const mp_mesh *mesh, int dimension, int field, int32_t *is_chosen) {
-  return (int64_t)mp_comm_reduce(
-      MP_OP_SUM,
-      MP_LAUNCH(
-          mp_choose_cells, mesh->own_cells.count, .types = mesh->cells.types,
-          .dimension = dimension, .values = field == NO_FIELD ? NULL : mesh->field_values[field],
-          .row_bytes = field == NO_FIELD ? 0 : mp_field_row_bytes(&mesh->schema.fields[field]),
-          .is_chosen = is_chosen));
+// The marks of the cells that have a value in this field, though it looks like none.
+static const uint8_t *find_marks(const mp_mesh *mesh, const mp_field *field) {
+  const mp_set *set = field->marks ? field->marks : mp_schema_find_fill_tag(&mesh->schema, field);
+  for (int at = 0; set && at < mesh->schema.field_count; at++)
+    if (mesh->schema.fields[at].marks == set)
+      return mesh->field_values[at];
+  return NULL;
+}
+
+// Flags the cells of a dimension that have a value in a field, or that it marks. Counts them.
+static int64_t choose_cells(const mp_mesh *mesh, int dimension, int at, int32_t *is_chosen) {
+  mp_choose_cells_args args = {mesh->cells.types, dimension, .is_chosen = is_chosen};
+  if (at != NO_FIELD) {
+    const mp_field *field = &mesh->schema.fields[at];
+    args.values = field->marks ? NULL : mesh->field_values[at];
+    args.row_bytes = mp_field_row_bytes(field);
+    args.marks = find_marks(mesh, field);
+  }
+  return mp_comm_sum((int64_t)mp_choose_cells(mesh->own_cells.count, args));
 }
 
 static bool is_tag(const mp_mesh *mesh, const mp_field *field) {
   return mesh->schema.has_tag_grids && field->association == MP_ON_CELLS &&
-         field->components == 1 && !mp_number_is_real(field->type);
+         field->components == 1 && !mp_number_is_real(field->type) && !field->marks;
+}
+
+// DOLFINx finds a set of facets by the name of its grid, and one that is a tag has such a grid.
+static bool has_own_grid(const mp_field *field) {
+  return field->marks && field->marks->kind == MP_FACET_SET && !field->marks->tag_field;
 }
 
 // The grid of all cells of one dimension. Below the top dimension, it is left out if it has no
-// fields and a tag grid lists the same cells.
-static void add_whole_grid(xdmf_writer *w, int dimension, bool is_main) {
+// fields and a tag grid lists the same cells. Returns whether it was.
+static bool add_whole_grid(xdmf_writer *w, int dimension, bool is_main) {
   static const char *const names[] = {"vertices", "lines", "facets"};
   const mp_mesh *mesh = w->mesh;
   const int fields = mesh->schema.field_count;
@@ -134,10 +150,11 @@ static void add_whole_grid(xdmf_writer *w, int dimension, bool is_main) {
                                    ? choose_cells(mesh, dimension, at, is_chosen)
                                    : 0;
     is_covered |= is_tag(mesh, field) && with_value == cells;
-    is_needed |= is_attached[at] = !is_tag(mesh, field) && (is_main || with_value > 0);
+    is_attached[at] = !is_tag(mesh, field) && (is_main || (with_value > 0 && !has_own_grid(field)));
+    is_needed |= is_attached[at] && !field->marks;
   }
   if (!is_needed && is_covered)
-    return;
+    return true;
   choose_cells(mesh, dimension, NO_FIELD, is_chosen);
   mp_subset subset = mp_subset_of_cells(mesh, is_chosen);
   const char *main_name = mesh->schema.name ? mesh->schema.name : "mesh";
@@ -146,17 +163,29 @@ static void add_whole_grid(xdmf_writer *w, int dimension, bool is_main) {
     if (is_attached[at])
       add_attribute(w, grid, at, &subset);
   mp_subset_free(&subset);
+  return false;
 }
 
-static void add_tag_grids(xdmf_writer *w, int dimension) {
+// With `takes_sets`, the first grid that lists all the cells of the dimension marks their sets.
+static void add_tag_grids(xdmf_writer *w, int dimension, bool takes_sets) {
   const mp_mesh *mesh = w->mesh;
+  const mp_field *fields = mesh->schema.fields;
   MP_SCRATCH int32_t *is_chosen = MP_NEW(int32_t, mesh->own_cells.count);
+  const int64_t cells = choose_cells(mesh, dimension, NO_FIELD, is_chosen);
   for (int at = 0; at < mesh->schema.field_count; at++) {
-    if (!is_tag(mesh, &mesh->schema.fields[at]) ||
-        choose_cells(mesh, dimension, at, is_chosen) == 0)
+    const bool is_set = has_own_grid(&fields[at]) && dimension < mp_mesh_dimension(mesh);
+    if (!(is_tag(mesh, &fields[at]) || is_set) || choose_cells(mesh, dimension, at, is_chosen) == 0)
       continue;
     mp_subset subset = mp_subset_of_cells(mesh, is_chosen);
-    add_attribute(w, add_grid(w, mesh->schema.fields[at].name, &subset), at, &subset);
+    mp_xdmf_grid_spec *grid = add_grid(w, fields[at].name, &subset);
+    add_attribute(w, grid, at, &subset);
+    for (int set = 0; takes_sets && subset.own.total == cells && set < mesh->schema.field_count;
+         set++)
+      if (fields[set].marks && !has_own_grid(&fields[set]) &&
+          fields[set].association == MP_ON_CELLS &&
+          choose_cells(mesh, dimension, set, is_chosen) > 0)
+        add_attribute(w, grid, set, &subset);
+    takes_sets &= subset.own.total < cells;
     mp_subset_free(&subset);
   }
 }
@@ -166,14 +195,9 @@ static void add_grids(xdmf_writer *w) {
     add_whole_grid(w, ANY_DIMENSION, true);
     return;
   }
-  int top = 0;
-  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
-    if (mp_type_set_holds(w->mesh->types, type))
-      top = MP_MAX(top, mp_type_dimension(type));
-  for (int dimension = top; dimension >= 0; dimension--) {
-    add_whole_grid(w, dimension, dimension == top);
-    add_tag_grids(w, dimension);
-  }
+  const int top = MP_MAX(mp_mesh_dimension(w->mesh), 0);
+  for (int dimension = top; dimension >= 0; dimension--)
+    add_tag_grids(w, dimension, add_whole_grid(w, dimension, dimension == top));
 }
 
 void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,

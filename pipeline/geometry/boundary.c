@@ -22,7 +22,7 @@ static uint64_t *label_cells(const mp_mesh *mesh, const uint64_t *regions, int d
   for (int at = 0; at < mesh->schema.field_count && own.total > 0; at++) {
     const mp_field *field = &mesh->schema.fields[at];
     if (field->association != MP_ON_CELLS || mp_number_is_real(field->type) ||
-        field->is_original_ids)
+        mp_field_is_hidden(field))
       continue;
     MP_SCRATCH uint64_t *all = mp_mesh_label_rows(mesh, at);
     MP_SCRATCH uint64_t *tags = mp_gather(all, sizeof *all, lower.new_to_old, own.count);

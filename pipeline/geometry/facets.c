@@ -3,21 +3,26 @@
 #include "kernels/mesh/graph_kernels.h"
 #include "pipeline/geometry/orientation.h"
 
+#include "kernels/array/primitives_kernels.h"
+#include "kernels/geometry/boundary_kernels.h"
+#include "kernels/mesh/transfer_kernels.h"
 #include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/sets.h"
 #include <inttypes.h>
 
 mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,
                            const int32_t *is_mirrored) {
   mp_row_map chosen = mp_row_map_create(is_chosen, NULL, faces->of_cells.new_rows);
   const mp_lid count = chosen.new_rows;
-  mp_facets facets = {.cells.types = MP_NEW(uint8_t, count),
-                      .labels = mp_gather(labels, sizeof(uint64_t), chosen.new_to_old, count),
-                      .face_to_cell = mp_gather(faces->list.side_to_cell, sizeof(mp_lid),
-                                                chosen.new_to_old, count)};
+  mp_facets facets = {
+      .cells.types = MP_NEW(uint8_t, count),
+      .labels = labels ? mp_gather(labels, sizeof(uint64_t), chosen.new_to_old, count) : NULL,
+      .face_to_cell =
+          mp_gather(faces->list.side_to_cell, sizeof(mp_lid), chosen.new_to_old, count)};
   MP_SCRATCH int32_t *places =
       mp_gather(faces->list.side_to_place, sizeof *places, chosen.new_to_old, count);
   mp_row_map_free(&chosen);
-  const mp_side_list list = {faces->list.cells, true, facets.face_to_cell, places};
+  const mp_side_list list = {faces->list.cells, faces->list.are_faces, facets.face_to_cell, places};
   MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, count);
   MP_LAUNCH(mp_measure_faces, count, list, lengths, facets.cells.types);
   facets.cells.layout = mp_common_layout(lengths, count);
@@ -62,35 +67,45 @@ void mp_facets_free(mp_facets *facets) {
   MP_FREE(facets->labels);
 }
 
-static void adopt_faces(mp_mesh *mesh, const mp_facets *outer) {
-  const mp_lid faces = outer->cells.layout.rows;
-  MP_SCRATCH mp_gid *sources = MP_NEW(mp_gid, faces);
-  for (int at = 0; at < mesh->schema.field_count; at++) {
-    if (mesh->schema.fields[at].association != MP_ON_CELLS)
-      continue;
-    const size_t row_bytes = mp_field_row_bytes(&mesh->schema.fields[at]);
-    MP_SCRATCH void *values = mesh->field_values[at];
-    MP_LAUNCH(mp_choose_sources, faces, .values = values, .row_bytes = row_bytes,
-              .first_cell = mesh->own_cells.first, .face_to_cell = outer->face_to_cell,
-              .twins = (mp_gid *)outer->labels, .sources = sources);
-    mesh->field_values[at] = mp_look_up(mesh->own_cells.count, values, row_bytes, sources, faces);
-  }
-  mp_mesh_set_cells(mesh, outer->face_to_cell, outer->cells);
+int64_t *mp_mesh_mark_outline(const mp_mesh *mesh) {
+  if (mesh->types & MP_SOLID_TYPES)
+    return mp_mesh_mark_boundary(mesh, NULL);
+  MP_SCRATCH mp_gid *ids = mp_mesh_vert_ids(mesh);
+  int64_t *marks = MP_NEW_ZEROED(int64_t, mp_index_map_count(&mesh->verts));
+  MP_LAUNCH(mp_pair_edges, mesh->own_cells.count, mesh->cells, ids, (uint64_t *)marks);
+  mp_index_map_allreduce(&mesh->verts, marks, 1, MP_OP_XOR);
+  return marks;
 }
 
-mp_removal mp_mesh_extract_surface(mp_mesh *mesh) {
-  mp_mesh_require_linear(mesh, "surface");
-  if (!(mesh->types & MP_SOLID_TYPES))
-    return (mp_removal){0};
-  const mp_gid others = mp_mesh_count_cells(mesh, ~MP_SOLID_TYPES);
-  if (others > 0)
-    mp_warn("surface drops %" PRId64 " cells of lower dimension; a face takes from a tagged facet "
-            "only the fields that its own cell lacks",
-            others);
-  mp_mesh_partition(mesh);
-  const mp_facets outer = mp_mesh_outer_faces(mesh);
-  adopt_faces(mesh, &outer);
-  mp_free(outer.face_to_cell);
-  mp_free(outer.labels);
-  return (mp_removal){others, mp_mesh_remove_unused_verts(mesh)};
+mp_facets mp_mesh_lone_sides(const mp_mesh *mesh, const int64_t *marks) {
+  const bool is_volume = mesh->types & MP_SOLID_TYPES;
+  mp_sides sides = mp_sides_create(
+      mesh,
+      (mp_side_choice){is_volume, is_volume ? MP_SOLID_TYPES : MP_POLYGON_TYPES, .marks = marks});
+  MP_SCRATCH int64_t *copies = mp_equivalence_sum(&sides.copies, NULL);
+  MP_SCRATCH int32_t *is_lone = MP_NEW(int32_t, sides.copies.rows);
+  MP_LAUNCH(mp_flag_lone_sides, sides.copies.rows, sides.copies.row_to_label, copies, is_lone);
+  const mp_facets lone = mp_facets_choose(&sides, is_lone, NULL, NULL);
+  mp_sides_free(&sides);
+  return lone;
+}
+
+void mp_mesh_append_facets(mp_mesh *mesh, const mp_facets *facets, int set) {
+  const mp_lid first = mesh->own_cells.count;
+  mp_mesh_append_cells(mesh, &facets->cells, facets->face_to_cell);
+  MP_SCRATCH int32_t *sides = MP_NEW(int32_t, mesh->own_cells.count);
+  MP_LAUNCH(mp_flag_new_rows, mesh->own_cells.count, NULL, first, sides);
+  mp_mesh_join_set(mesh, set, sides);
+}
+
+void mp_mesh_merge_added_facets(mp_mesh *mesh, mp_lid first_added) {
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
+  MP_LAUNCH(mp_number_ids, first_added, mesh->own_cells.first, firsts);
+  mp_mesh_merge_cells(mesh, firsts, NULL);
+}
+
+void mp_mesh_add_facets(mp_mesh *mesh, const mp_facets *facets, int set) {
+  const mp_lid first_added = mesh->own_cells.count;
+  mp_mesh_append_facets(mesh, facets, set);
+  mp_mesh_merge_added_facets(mesh, first_added);
 }

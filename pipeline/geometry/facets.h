@@ -8,6 +8,9 @@
 // cell that is not a solid. Only faces of such vertices need matching to find the boundary.
 int64_t *mp_mesh_mark_boundary(const mp_mesh *mesh, const uint64_t *regions);
 
+// The same for a volume; otherwise nonzero on a rim.
+int64_t *mp_mesh_mark_outline(const mp_mesh *mesh);
+
 // Faces as cells of their own, which point out of the solids that they come from.
 typedef struct {
   mp_cells cells; // They use the mesh's vertices.
@@ -15,15 +18,22 @@ typedef struct {
   uint64_t *labels;
 } mp_facets;
 
-// The flagged faces, with their 64-bit `labels`. `is_mirrored` (may be NULL) reverses a cell's.
+// The flagged faces, or edges, with their 64-bit `labels`. `is_mirrored` reverses a cell's. Either
+// may be NULL.
 mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,
                            const int32_t *is_mirrored);
 
-// The faces of just one solid. A label is the global index of the one tagged facet on that face, or
-// -1.
+// The faces of just one solid. A label is the global index of the tagged facet on that face; or -1
+// if there is none, and -2 if there are several.
 mp_facets mp_mesh_outer_faces(mp_mesh *mesh);
 void mp_facets_free(mp_facets *facets);
 
-// Replaces a volume by its outer faces, each with its cell's fields. The cells that count as
-// removed are those of lower dimension. Any other mesh stays as it is.
-mp_removal mp_mesh_extract_surface(mp_mesh *mesh);
+// The sides of just one solid, or else polygon, whose vertices are all marked.
+mp_facets mp_mesh_lone_sides(const mp_mesh *mesh, const int64_t *marks);
+
+// Adds the facets to the mesh, and to a set on the side that they face. Where the mesh has such a
+// facet already, that one joins the set instead.
+void mp_mesh_add_facets(mp_mesh *mesh, const mp_facets *facets, int set);
+// The two halves of that, for adding several sets. `first_added` is the first own cell that is new.
+void mp_mesh_append_facets(mp_mesh *mesh, const mp_facets *facets, int set);
+void mp_mesh_merge_added_facets(mp_mesh *mesh, mp_lid first_added);

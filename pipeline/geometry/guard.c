@@ -41,7 +41,8 @@ void mp_guard_free(mp_guard *guard) {
   MP_FREE(guard->quality_context.is_mirrored);
 }
 
-// Projects the vertices that have just moved onto the boundary, and rounds points as stored.
+// Projects the vertices that have just moved onto the boundary, ties periodic ones, and rounds
+// points as stored.
 static void project_and_round(const mp_guard *guard, const mp_boundary_projector *projector,
                               const mp_advance *advance) {
   const mp_lid owned = mp_mesh_overlap(guard->mesh)->verts.own.count;
@@ -50,6 +51,7 @@ static void project_and_round(const mp_guard *guard, const mp_boundary_projector
     MP_LAUNCH(mp_flag_under_way, owned, *advance, is_under_way);
     mp_boundary_projector_apply(projector, is_under_way, advance->points);
   }
+  mp_ties_apply(guard->ties, advance->start, advance->points, advance->has_moved);
   if (guard->mesh->schema.point_type == MP_FLOAT32)
     MP_LAUNCH(mp_round_to_float, 3 * (int64_t)owned, advance->points);
 }
@@ -58,6 +60,7 @@ mp_gid mp_guard_settle(const mp_guard *guard, const mp_boundary_projector *proje
                        double max_move, double *points) {
   const mp_index_map *verts = &mp_mesh_overlap(guard->mesh)->verts;
   const mp_lid owned = verts->own.count;
+  mp_ties_apply(guard->ties, guard->start, points, NULL);
   MP_SCRATCH double *targets = mp_duplicate(points, owned, sizeof(mp_vec));
   MP_SCRATCH double *shares = MP_NEW(double, owned);
   MP_SCRATCH uint8_t *retreats = MP_NEW(uint8_t, owned);
@@ -80,6 +83,8 @@ mp_gid mp_guard_settle(const mp_guard *guard, const mp_boundary_projector *proje
       MP_LAUNCH(mp_note_ghost_moves, verts->ghosts, advance, owned, seen);
       MP_LAUNCH(mp_check_cells, guard->quality_context.cells.layout.rows, advance, owned,
                 guard->quality_context, guard->floor);
+      if (guard->ties)
+        mp_orbits_share_flags(guard->ties->orbits, must_retreat);
     }
   } while (mp_comm_sum((int64_t)MP_LAUNCH(mp_retreat, owned, advance, max_move)) > 0);
   mp_ghost_groups_free(&ghosts);

@@ -4,13 +4,15 @@
 
 #include "kernels/geometry/jacobian.h"
 #include "pipeline/geometry/boundary.h"
+#include "pipeline/geometry/orbits.h"
 
 typedef struct {
   const mp_mesh *mesh;
   double *start;
   bool checks_cells;
   mp_quality_context quality_context;
-  double floor; // The least quality at the start.
+  double floor;        // The least quality at the start, unless the caller sets another.
+  const mp_ties *ties; // The caller may set it.
 } mp_guard;
 
 mp_guard mp_guard_create(mp_mesh *mesh, bool checks_cells);

@@ -39,3 +39,30 @@ mp_gid mp_mesh_add_normals(mp_mesh *mesh) {
   mp_mesh_add_field(mesh, field, normals);
   return mp_comm_sum((int64_t)without);
 }
+
+static int64_t *list_cell_normals(const mp_mesh *mesh) {
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
+  int64_t *sums = MP_NEW(int64_t, 3 * (int64_t)mesh->own_cells.count);
+  MP_LAUNCH(mp_list_cell_normals, mesh->own_cells.count, mesh->cells, points, sums);
+  return sums;
+}
+
+// A field that points against the cells' orientation nearly everywhere goes on doing so.
+static void refresh(mp_mesh *mesh, int at) {
+  const mp_field *field = &mesh->schema.fields[at];
+  const mp_lid rows = mp_mesh_rows(mesh, field->association)->count;
+  const int bytes = (int)mp_number_bytes(field->type);
+  MP_SCRATCH int64_t *sums =
+      field->association == MP_ON_POINTS ? sum_normals(mesh) : list_cell_normals(mesh);
+  const uint64_t both = MP_LAUNCH(mp_compare_normals, rows, sums, bytes, mesh->field_values[at]);
+  uint64_t votes[2] = {both & UINT32_MAX, both >> 32};
+  mp_comm_reduce_each(MP_OP_SUM, votes, MP_COUNT_OF(votes));
+  MP_LAUNCH(mp_replace_normals, rows, sums, votes[1] > 9 * votes[0] ? -1 : 1, bytes,
+            mesh->field_values[at]);
+}
+
+void mp_mesh_refresh_normals(mp_mesh *mesh) {
+  for (int at = 0; at < mesh->schema.field_count && !(mesh->types & ~MP_LINEAR_TYPES); at++)
+    if (mp_rule_of(&mesh->schema.fields[at]) == MP_RULE_NORMAL)
+      refresh(mesh, at);
+}

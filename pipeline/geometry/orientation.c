@@ -10,6 +10,7 @@
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/sets.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -152,7 +153,9 @@ mp_gid mp_mesh_orient(mp_mesh *mesh) {
       mp_mesh_fills_space(mesh) ? mp_mesh_find_mirrored(mesh) : find_inward(mesh);
   const mp_gid turned = mp_comm_sum((int64_t)MP_LAUNCH(
       mp_turn_cells, is_mirrored ? mesh->own_cells.count : 0, mesh->cells, is_mirrored));
-  if (turned > 0)
+  if (turned > 0) {
+    mp_mesh_turn_memberships(mesh, is_mirrored);
     mp_mesh_topology_changed(mesh);
+  }
   return turned;
 }

@@ -12,6 +12,7 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 
+#include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/partition.h"
 #include <inttypes.h>
 
@@ -124,10 +125,11 @@ static double *projected_points(mp_mesh *mesh, mp_mesh *reference) {
 }
 
 // Stops vertices short where they would invert a cell. Returns how many.
-static mp_gid spare_cells(mp_mesh *mesh, double *points) {
+static mp_gid spare_cells(mp_mesh *mesh, const mp_ties *ties, double *points) {
   mp_progress_part("guard set-up", NULL);
   mp_guard guard = mp_guard_create(mesh, true);
   guard.floor = -INFINITY;
+  guard.ties = ties;
   MP_SCRATCH double *moved = mp_overlap_fetched(mp_mesh_overlap(mesh), points, sizeof(mp_vec));
   const mp_gid held = mp_guard_settle(&guard, NULL, NAN, moved);
   mp_guard_free(&guard);
@@ -144,7 +146,15 @@ mp_project_result mp_mesh_project(mp_mesh *mesh, mp_mesh *reference) {
     return (mp_project_result){0};
   if (mesh->types & MP_SOLID_TYPES) // The guard must not move the rows later.
     mp_overlap_of(mesh);
+  const mp_reshape reshape = mp_reshape_begin(mesh, MP_OUTLINE_MOVES_TIED);
+  mp_orbits orbits = mp_mesh_find_orbits(mesh);
+  const mp_ties ties = {&orbits, .periodicity = &mesh->schema.periodicity};
   double *points = projected_points(mesh, reference);
-  const mp_gid held = mesh->types & MP_SOLID_TYPES ? spare_cells(mesh, points) : 0;
-  return (mp_project_result){held, mp_mesh_replace_points(mesh, points)};
+  mp_ties_apply(&ties, mesh->points, points, NULL);
+  mp_project_result result = {
+      .held_back = mesh->types & MP_SOLID_TYPES ? spare_cells(mesh, &ties, points) : 0};
+  mp_orbits_free(&orbits);
+  result.largest_move = mp_mesh_replace_points(mesh, points);
+  mp_reshape_end(mesh, reshape, MP_OUTLINE_MOVES_TIED, "project");
+  return result;
 }

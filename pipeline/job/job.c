@@ -69,18 +69,21 @@ static void list_files(mp_job *job, const char *job_path) {
   mp_job_files_add_output(&job->files, &output, NULL);
   mp_job_files_add_checkpoint(&job->files, job->checkpoint_path);
   mp_stages_list_files(&job->stages, 0, &job->files);
-  mp_job_files_protect(&job->files, job_path, "job file");
+  if (job_path[0])
+    mp_job_files_protect(&job->files, job_path, "job file");
   mp_job_files_protect(&job->files, job->input.path, "input");
 }
 
-bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count) {
-  *job = (mp_job){0};
-  parse_file(job, path);
-  for (int at = 0; at < override_count && !mp_failed(); at++) {
+static void override(mp_job *job, const char *const *overrides, int count) {
+  for (int at = 0; at < count && !mp_failed(); at++) {
     mp_settings_override(&job->settings, overrides[at]);
     MP_HOST_SCRATCH char *before = job->text;
     job->text = mp_format("%s\n# --set %s", before, overrides[at]);
   }
+}
+
+// `path` is the job file's, or empty.
+static bool bind(mp_job *job, const char *path) {
 
   job_tables tables = {0};
   mp_keys_bind(table_keys, &job->settings, NULL, path, &tables);
@@ -100,6 +103,24 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
     list_files(job, path);
   }
   return mp_agree();
+}
+
+bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, int override_count) {
+  *job = (mp_job){0};
+  parse_file(job, path);
+  override(job, overrides, override_count);
+  return bind(job, path);
+}
+
+bool mp_job_of_conversion(mp_job *job, const char *input, const char *output,
+                          const char *const *overrides, int override_count) {
+  *job = (mp_job){.settings.origin = mp_text_copy("the command line"),
+                  .text = mp_text_copy("# meshpipe convert")};
+  MP_HOST_SCRATCH char *from = mp_format("input.path=%s", input),
+                       *to = mp_format("output.path=%s", output);
+  override(job, (const char *[]){from, to}, 2);
+  override(job, overrides, override_count);
+  return bind(job, "");
 }
 
 static int max_bytes_a_point(const mp_stage_list *stages) {

@@ -22,6 +22,9 @@ typedef struct {
 // Free the job whether or not this succeeds.
 bool mp_job_read(mp_job *job, const char *path, MP_HOST const char *const *overrides,
                  int override_count);
+// The same for a job that has no file, and no stages unless the overrides add some.
+bool mp_job_of_conversion(mp_job *job, const char *input, const char *output,
+                          MP_HOST const char *const *overrides, int override_count);
 void mp_job_free(mp_job *job);
 
 // Collective. Opens the input, and refuses outputs that not all ranks can write, or that would

@@ -14,6 +14,9 @@
 #include "pipeline/report/summary.h"
 
 #include "pipeline/mesh/file_order.h"
+
+#include "io/formats/model_keys.h"
+#include "pipeline/mesh/sets.h"
 #include <sys/resource.h>
 
 static void describe_run(json_t *report, const mp_resources *resources) {
@@ -60,9 +63,17 @@ static void write_output(const mp_job *job, mp_mesh *mesh, json_t *report,
   if (job->output.page)
     mp_mesh_summarize_quality(mesh, entry);
   const mp_section section = mp_section_begin("write");
+  const json_t *input = json_object_get(report, "input");
+  json_auto_t *model = job->stages.count > 0
+                           ? json_object()
+                           : json_pack("{sOsO}", "measure", json_object_get(input, "measure"),
+                                       "sets", json_object_get(input, "sets"));
+  if (job->stages.count > 0)
+    mp_mesh_summarize_model(mesh, model);
   mp_mesh_return_to_file_order(mesh);
   mp_mesh_save(mesh, &job->output, section.metrics, pending_files);
   json_object_set_new(report, "output", mp_section_finish(section, "write", mesh, entry));
+  json_object_update(entry, model);
   if (mp_path_has_suffix(job->output.path, ".vtkhdf"))
     mp_log("hint: ParaView 5.11 opens this file only under a name that ends in .hdf");
 }
@@ -79,8 +90,17 @@ static void describe_memory(json_t *report) {
 
 static void run_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_restart *restart,
                        json_t *report) {
-  if (job->stages.count > 0)
+  mp_stages_check_sets(&job->stages, &mesh->schema);
+  if (job->stages.count > 0) {
     restart->identity.input = mp_mesh_checksum(mesh);
+    restart->identity.model =
+        mp_mesh_sets_checksum(mesh) + mp_schema_hash_model_keys(&mesh->schema);
+  }
+  json_t *input = json_object_get(report, "input");
+  if (job->stages.count > 0 && !resumes)
+    restart->unmeasured_input = input;
+  else
+    mp_mesh_survey_input(mesh, input);
   if (!resumes)
     mp_restart_start_afresh(restart);
   if (resumes && mp_rank() == 0 && !mp_failed())
@@ -103,6 +123,10 @@ void mp_job_run(mp_job *job, bool resumes, double start) {
   mp_resources_advise(&job->run, &resources);
 
   mp_mesh mesh;
+  if (resumes && job->input.sets && mp_restart_is_without_sets(job->checkpoint_path)) {
+    job->input.sets = false;
+    mp_log("note: the checkpoint is from before there were sets, so the input's are not read");
+  }
   read_input(job, &mesh, report);
   mp_restart restart = {
       job->checkpoint_path,

@@ -27,8 +27,9 @@ uint64_t mp_mesh_checksum(const mp_mesh *mesh) {
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
     const mp_distribution *own = mp_mesh_rows(mesh, field->association);
-    sum += mp_checksum_rows(own->first, own->count, mesh->field_values[at], field->type,
-                            field->components, salt_of(field));
+    if (field->rule != MP_RULE_MEMBERSHIP)
+      sum += mp_checksum_rows(own->first, own->count, mesh->field_values[at], field->type,
+                              field->components, salt_of(field));
   }
   return mp_comm_reduce(MP_OP_SUM, sum);
 }

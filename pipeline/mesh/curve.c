@@ -11,7 +11,7 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/selection.h"
 
-enum { LEVELS = 10, MAX_ZOOMS = 8 };
+enum { LEVELS = 10, MAX_ZOOMS = 64 };
 
 typedef struct {
   const double *points;

@@ -4,6 +4,7 @@
 #include "kernels/mesh/fields_kernels.h"
 #include "pipeline/parallel/comm.h"
 
+#include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/ids.h"
 #include <inttypes.h>
 
@@ -33,7 +34,13 @@ int mp_schema_require_field(const mp_schema *schema, const char *option, const c
 
 uint64_t *mp_mesh_regions(const mp_mesh *mesh, const char *name) {
   const int at = mp_schema_require_field(&mesh->schema, "regions", name, MP_WANT_CELLS);
-  return at < 0 ? NULL : mp_mesh_label_rows(mesh, at);
+  const mp_memberships sets = mp_mesh_memberships(mesh, MP_ON_CELLS);
+  if (sets.width == 0)
+    return at < 0 ? NULL : mp_mesh_label_rows(mesh, at);
+  uint64_t *labels =
+      at < 0 ? MP_NEW_ZEROED(uint64_t, mesh->own_cells.count) : mp_mesh_label_rows(mesh, at);
+  MP_LAUNCH(mp_mix_memberships, mesh->own_cells.count, sets, labels);
+  return labels;
 }
 
 // Names the first point in the file whose value breaks the rule.

@@ -10,7 +10,8 @@ enum { MP_WANT_POINTS = 1, MP_WANT_CELLS = 2, MP_WANT_SCALAR = 4, MP_WANT_REAL =
 int mp_schema_require_field(const mp_schema *schema, const char *option, const char *name,
                             int wants);
 
-// For the option `regions`: a number for each own cell, equal where the named field is equal.
+// For the option `regions`: a number for each own cell, equal where the named field and the
+// cells' sets are. NULL if there are neither.
 uint64_t *mp_mesh_regions(const mp_mesh *mesh, const char *name);
 
 typedef struct {

@@ -8,6 +8,9 @@
 #include "kernels/mesh/rows_kernels.h"
 #include "pipeline/parallel/comm.h"
 
+#include "kernels/array/primitives.h"
+#include "kernels/mesh/order_kernels.h"
+#include "pipeline/mesh/transfer.h"
 #include "pipeline/parallel/ids.h"
 #include <stdlib.h>
 
@@ -130,20 +133,6 @@ static bool changes_any_row(const int32_t *counts, mp_lid rows) {
   return mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_changes, rows, counts)) > 0;
 }
 
-// Moves `own_array`, if any, and every field of that association through the map, in one pass.
-static void move_arrays(mp_mesh *mesh, const mp_row_map *map, mp_association association,
-                        mp_array_ref own_array) {
-  MP_HOST_SCRATCH mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, mesh->schema.field_count + 1);
-  int count = 0;
-  if (own_array.variable)
-    arrays[count++] = own_array;
-  for (int at = 0; at < mesh->schema.field_count; at++)
-    if (mesh->schema.fields[at].association == association)
-      arrays[count++] =
-          (mp_array_ref){&mesh->field_values[at], mp_field_row_bytes(&mesh->schema.fields[at])};
-  mp_row_map_apply(map, arrays, count);
-}
-
 // Rows that are in file order stay so through any edit that keeps their order.
 static void pass_on_ids(mp_mesh *mesh, mp_association association, const mp_lid *new_to_old,
                         mp_lid rows) {
@@ -166,7 +155,44 @@ void mp_mesh_set_cells(mp_mesh *mesh, const mp_lid *new_to_old, mp_cells cells) 
 
 void mp_mesh_replace_cells(mp_mesh *mesh, const mp_row_map *map, mp_cells cells) {
   mp_mesh_set_cells(mesh, map->new_to_old, cells);
-  move_arrays(mesh, map, MP_ON_CELLS, (mp_array_ref){0});
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_CELLS, .map = map, .splits = true});
+}
+
+void mp_mesh_append_ids(mp_mesh *mesh, mp_association association, const mp_lid *row_to_cell,
+                        mp_lid count) {
+  const mp_distribution *old = mp_mesh_rows(mesh, association);
+  mp_gid **ids = &mesh->ids[association];
+  if (mp_ranks() == 1 && !*ids) // The rows say as much.
+    return;
+  if (!*ids)
+    *ids = mp_sequence(old->first, old->count);
+  if (mp_ids_limit(*ids, old) > (mp_gid)1 << (association == MP_ON_POINTS ? 56 : 44))
+    mp_ids_close_gaps(*ids, old);
+  MP_SCRATCH mp_gid *added =
+      mp_ids_of_children(mesh->ids[MP_ON_CELLS], &mesh->own_cells, row_to_cell, count);
+  MP_LAUNCH(mp_shift_ids, count, added, mp_ids_limit(*ids, old), added);
+  MP_SCRATCH mp_gid *earlier = *ids;
+  *ids = mp_join(earlier, old->count, added, count, sizeof *added);
+}
+
+void mp_mesh_append_cells(mp_mesh *mesh, const mp_cells *added, const mp_lid *added_to_cell) {
+  mp_mesh_discard_derived(mesh);
+  mp_cells old = mesh->cells;
+  const mp_lid count = added->layout.rows, rows = mp_narrow((int64_t)old.layout.rows + count);
+  mp_mesh_append_ids(mesh, MP_ON_CELLS, added_to_cell, count);
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_CELLS, .added = count, .adds = true});
+  MP_SCRATCH int32_t *of_old = mp_ragged_lengths(&old.layout),
+                     *of_added = mp_ragged_lengths(&added->layout);
+  MP_SCRATCH int32_t *lengths = mp_join(of_old, old.layout.rows, of_added, count, sizeof *lengths);
+  mesh->cells = (mp_cells){mp_common_layout(lengths, rows),
+                           mp_join(old.types, old.layout.rows, added->types, count, 1),
+                           mp_join(old.corner_to_vert, old.layout.items, added->corner_to_vert,
+                                   added->layout.items, sizeof(mp_lid))};
+  mp_cells_free(&old);
+  mp_distribution_free(&mesh->own_cells);
+  mesh->own_cells = mp_distribution_from_count(rows);
+  mesh->is_balanced = false;
+  mp_mesh_topology_changed(mesh);
 }
 
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
@@ -175,7 +201,8 @@ void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts) {
     return;
   mp_mesh_discard_derived(mesh);
   mp_row_map map = mp_row_map_create(counts, NULL, old->layout.rows);
-  mp_mesh_replace_cells(mesh, &map, mp_cells_gather(old, map.new_to_old, map.new_rows));
+  mp_mesh_set_cells(mesh, map.new_to_old, mp_cells_gather(old, map.new_to_old, map.new_rows));
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_CELLS, .map = &map});
   mp_row_map_free(&map);
 }
 
@@ -213,7 +240,7 @@ void mp_mesh_compact_verts(mp_mesh *mesh, const int32_t *counts, const mp_lid *v
     return;
   mp_mesh_discard_derived(mesh);
   mp_row_map map = mp_row_map_create(counts, vert_to_kept, mesh->verts.own.count);
-  move_arrays(mesh, &map, MP_ON_POINTS, (mp_array_ref){&mesh->points, 3 * sizeof *mesh->points});
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_POINTS, .map = &map});
   pass_on_ids(mesh, MP_ON_POINTS, map.new_to_old, map.new_rows);
   mp_index_map verts = {.own = mp_distribution_from_count(map.new_rows)};
   MP_SCRATCH mp_lid *with_ghosts =

@@ -88,12 +88,18 @@ double *mp_mesh_points_with_ghosts(const mp_mesh *mesh);
 // Removes, keeps or copies each own cell, with its fields, by its count (kernels/array/compact.h).
 void mp_mesh_compact_cells(mp_mesh *mesh, const int32_t *counts);
 
-// Replaces the own cells. The new ones inherit their fields through the map.
+// Replaces the own cells by their parts, to which the map carries the fields.
 void mp_mesh_replace_cells(mp_mesh *mesh, const mp_row_map *map, MP_TAKES mp_cells cells);
 
-// The same where the cell fields have their new rows already. `new_to_old` must ascend.
+// Replaces the own cells, and leaves their fields to the caller. `new_to_old` must ascend.
 void mp_mesh_set_cells(mp_mesh *mesh, const mp_lid *new_to_old, MP_TAKES mp_cells cells);
 
+// Gives ids to `count` rows that are to follow all others, in the order of the own cells that they
+// come from. `row_to_cell` must ascend.
+void mp_mesh_append_ids(mp_mesh *mesh, mp_association association, const mp_lid *row_to_cell,
+                        mp_lid count);
+// Adds such cells, with no values in their fields.
+void mp_mesh_append_cells(mp_mesh *mesh, const mp_cells *added, const mp_lid *added_to_cell);
 // As mp_mesh_compact_cells for own vertices, with the points and all point fields. A corner on a
 // removed vertex goes to `vert_to_kept`, on the same rank, and one on a split vertex to the copy
 // that `corner_to_copy` names. Either array may be NULL, on all ranks alike.

@@ -55,3 +55,15 @@ mp_stars mp_shared_cells_stars(const mp_shared_cells *shared, mp_row_ids own_ids
 
 // Those of the own vertices, in the overlap's cells.
 mp_stars mp_overlap_stars(const mp_mesh *mesh);
+
+// Questions about lists of the mesh's vertices that share a cell. Each goes to the owner of its
+// first vertex, which has all the cells round that one, and is answered along the route.
+typedef struct {
+  mp_route route;
+  mp_ragged layout; // Of those that arrived,
+  mp_lid *verts;    // as the overlap's vertices.
+} mp_star_queries;
+
+mp_star_queries mp_star_queries_send(const mp_mesh *mesh, const mp_ragged *layout,
+                                     const mp_lid *verts);
+void mp_star_queries_free(mp_star_queries *queries);

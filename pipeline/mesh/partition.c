@@ -57,13 +57,29 @@ static mp_moved_verts move_verts_onto_curve(mp_mesh *mesh, mp_route route) {
   return mp_mesh_move_verts(mesh, by);
 }
 
+// Keeps the order of the rows, and gives each rank as many.
+static mp_route route_evenly(const mp_distribution *own) {
+  mp_distribution even = mp_distribution_even(own->total);
+  int64_t *starts = MP_HOST_NEW(int64_t, mp_ranks() + 1);
+  for (int rank = 0; rank <= mp_ranks(); rank++)
+    starts[rank] = MP_MAX(0, MP_MIN(even.starts[rank] - own->first, own->count));
+  mp_distribution_free(&even);
+  return mp_route_from_starts(starts);
+}
+
 static mp_route route_cells(const mp_mesh *mesh, mp_moved_verts verts) {
   MP_SCRATCH uint64_t *vert_to_rank =
       mp_distribution_find_owners(&mesh->verts.own, verts.indices, verts.count);
   uint64_t *cell_to_rank = MP_NEW(uint64_t, mesh->own_cells.count);
   MP_LAUNCH(mp_find_cell_owners, mesh->own_cells.count, mesh->cells, vert_to_rank, cell_to_rank);
   MP_FREE(vert_to_rank);
-  return mp_route_create(cell_to_rank, mesh->own_cells.count);
+  mp_route route = mp_route_create(cell_to_rank, mesh->own_cells.count);
+  const mp_gid share = (count_rows(&mesh->verts.own) + count_rows(&mesh->own_cells)) / mp_ranks();
+  if (mp_comm_sum(route.arrived > share + share / 2 + 16) == 0)
+    return route;
+  // The cells crowd round a few vertices, as in a fan, so those cannot decide.
+  mp_route_free(&route);
+  return route_evenly(&mesh->own_cells);
 }
 
 static void cut(mp_mesh *mesh) {
@@ -110,14 +126,8 @@ static bool is_uneven(const mp_distribution *rows, const mp_distribution *more) 
   return false;
 }
 
-// Keeps the order of the rows, and gives each rank as many.
 static mp_permutation plan_even_shares(const mp_distribution *own) {
-  mp_distribution even = mp_distribution_even(own->total);
-  int64_t *starts = MP_HOST_NEW(int64_t, mp_ranks() + 1);
-  for (int rank = 0; rank <= mp_ranks(); rank++)
-    starts[rank] = MP_MAX(0, MP_MIN(even.starts[rank] - own->first, own->count));
-  mp_distribution_free(&even);
-  return mp_permutation_by_route(mp_route_from_starts(starts), own->count);
+  return mp_permutation_by_route(route_evenly(own), own->count);
 }
 
 static void even_out_in_file_order(mp_mesh *mesh) {

@@ -1,5 +1,9 @@
 #include "pipeline/report/summary.h"
 
+#include "io/source/sets.h"
+#include "kernels/base/host.h"
+#include "pipeline/geometry/periodic.h"
+#include "pipeline/mesh/measure.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/section.h"
 
@@ -7,7 +11,7 @@ void mp_mesh_summarize(const mp_mesh *mesh, json_t *entry) {
   json_t *fields = json_array(), *shares = json_array();
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
-    if (!field->is_original_ids)
+    if (!mp_field_is_hidden(field))
       json_array_append_new(
           fields, json_pack("{sosssssi}", "name", mp_json_text(field->name), "on",
                             field->association == MP_ON_POINTS ? "points" : "cells", "type",
@@ -46,4 +50,26 @@ void mp_mesh_summarize_quality(mp_mesh *mesh, json_t *entry) {
   if (isfinite(quality.least))
     json_object_set_new(entry, "quality", mp_quality_as_json(&quality));
   json_decref(mp_section_finish(section, "survey", mesh, json_object()));
+}
+
+void mp_mesh_summarize_model(const mp_mesh *mesh, json_t *entry) {
+  mp_json_set_real(entry, "measure", mp_mesh_measure(mesh));
+  MP_HOST_SCRATCH mp_set_extent *extents = mp_mesh_measure_sets(mesh);
+  MP_HOST_SCRATCH const mp_set **sorted = mp_schema_sort_sets(&mesh->schema);
+  json_t *sets = json_array();
+  for (const mp_set *const *next = sorted; *next; next++) {
+    const mp_set *set = *next;
+    const ptrdiff_t at = set - mesh->schema.sets;
+    json_t *object = mp_set_as_json(set);
+    mp_json_set_count(object, "size", extents[at].size);
+    if (set->kind != MP_NODE_SET)
+      mp_json_set_real(object, "measure", extents[at].measure);
+    json_array_append_new(sets, object);
+  }
+  json_object_set_new(entry, "sets", sets);
+}
+
+void mp_mesh_survey_input(const mp_mesh *mesh, json_t *entry) {
+  mp_mesh_require_matching_sides(mesh, NULL);
+  mp_mesh_summarize_model(mesh, entry);
 }

@@ -12,3 +12,9 @@ void mp_mesh_summarize_quality(mp_mesh *mesh, json_t *entry);
 
 // The report's entries for a quality. Not collective.
 json_t *mp_quality_as_json(const mp_quality *quality);
+
+// Adds `measure` and `sets`, each set with its size and measure.
+void mp_mesh_summarize_model(const mp_mesh *mesh, json_t *entry);
+
+// The same for a mesh as it was read, which is refused if its sides do not match as declared.
+void mp_mesh_survey_input(const mp_mesh *mesh, json_t *entry);

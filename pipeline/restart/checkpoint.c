@@ -2,6 +2,7 @@
 
 #include "io/hdf5/dataset.h"
 #include "io/source/column.h"
+#include "io/source/sets.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
@@ -40,18 +41,18 @@ typedef struct {
 
 static void add_array(checkpoint_writer *w, int64_t rows, mp_field shape, const void *values) {
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(rows);
-  const int array =
-      mp_array_file_declare(&w->file, (mp_array_spec){mp_format("/array%d", w->file.array_count),
-                                                      NULL, shape.type, 0, shape.components});
+  const int array = mp_array_file_declare(
+      &w->file, (mp_array_spec){mp_format("/array%d", w->file.array_count), NULL, shape.type, 0,
+                                .components = shape.components});
   mp_array_file_append(&w->file, starts[mp_ranks()],
                        (mp_array_run){array, starts[mp_rank()], rows, values, false});
-  json_array_append_new(w->arrays,
-                        json_pack("{sIsisisisososbsbsI}", "rows", (json_int_t)starts[mp_ranks()],
-                                  "type", shape.type, "components", shape.components, "center",
-                                  shape.association, "name", bytes_of(shape.name), "role",
-                                  bytes_of(shape.role), "holds_origins", shape.is_original_ids,
-                                  "is_symmetric_tensor", shape.is_symmetric_tensor, "checksum",
-                                  checksum_of(starts[mp_rank()], rows, &shape, values)));
+  json_array_append_new(
+      w->arrays,
+      json_pack("{sIsisisisososbsbsisI}", "rows", (json_int_t)starts[mp_ranks()], "type",
+                shape.type, "components", shape.components, "center", shape.association, "name",
+                bytes_of(shape.name), "role", bytes_of(shape.role), "holds_origins",
+                shape.is_original_ids, "is_symmetric_tensor", shape.is_symmetric_tensor, "rule",
+                shape.rule, "checksum", checksum_of(starts[mp_rank()], rows, &shape, values)));
 }
 
 static bool write_header(hid_t file, const void *text) {
@@ -84,6 +85,11 @@ bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
               (mp_field){.type = word, .components = (int)(bytes / mp_number_bytes(word))},
               stage_arrays->arrays[at].values);
   }
+  json_t *sets = json_array();
+  for (int at = 0; at < mesh->schema.set_count; at++)
+    json_array_append_new(sets, mp_set_as_json(&mesh->schema.sets[at]));
+  json_object_set_new(header, "sets", sets);
+  mp_json_set_count(header, "point_type", mesh->schema.point_type);
   json_object_set_new(header, "arrays", w.arrays);
 
   MP_HOST_SCRATCH char *text = json_dumps(header, JSON_COMPACT);
@@ -204,6 +210,24 @@ static void expect_mesh_bytes(const json_t *header) {
   mp_progress_expect_bytes(bytes, mp_ranks());
 }
 
+bool mp_checkpoint_is_without_model(const json_t *header) {
+  return header && !json_object_get(header, "sets");
+}
+
+static void read_model(const char *path, const json_t *header, mp_schema *schema) {
+  const json_t *sets = json_object_get(header, "sets");
+  mp_schema_free_sets(schema);
+  for (size_t at = 0; at < json_array_size(sets); at++) {
+    mp_set set;
+    if (mp_set_from_json(json_array_get(sets, at), &set))
+      mp_schema_add_set(schema, set);
+    else
+      refuse_as_damaged(path);
+  }
+  if (sets)
+    schema->point_type = (mp_number_type)mp_json_count(header, "point_type");
+}
+
 void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
   while (mesh->schema.field_count > 0)
     mp_mesh_remove_field(mesh, 0);
@@ -213,6 +237,7 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
   *mesh = (mp_mesh){.verts.own = mp_distribution_even(number_at(header, POINTS, "rows")),
                     .own_cells = mp_distribution_even(number_at(header, TYPES, "rows")),
                     .schema = schema};
+  read_model(path, header, &mesh->schema);
   MP_H5_SCRATCH const hid_t file = mp_h5_open(path);
   const checkpoint_reader r = {path, file, header};
   expect_mesh_bytes(header);
@@ -228,6 +253,11 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
     field.role = role;
     field.is_original_ids = json_is_true(json_object_get(entry, "holds_origins"));
     field.is_symmetric_tensor = json_is_true(json_object_get(entry, "is_symmetric_tensor"));
+    field.rule = (mp_field_rule)number_at(header, at, "rule");
+    // Format 1 blended no colours, and so a decimation under way has not saved them.
+    if (mp_checkpoint_is_without_model(header) && !mp_number_is_real(field.type) &&
+        mp_rule_of(&field) == MP_RULE_BLEND)
+      field.rule = MP_RULE_COPY;
     mp_mesh_add_field(mesh, field, read_array(&r, at, own->first, own->count));
   }
 }

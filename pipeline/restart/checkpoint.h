@@ -6,7 +6,7 @@
 #include "io/report/report.h"
 #include "pipeline/mesh/monitor.h"
 
-enum { MP_CHECKPOINT_FORMAT = 1 };
+enum { MP_CHECKPOINT_FORMAT = 2 };
 
 // Writes the file, adding the arrays' descriptions to `header`. An earlier file stays until the new
 // one is complete.
@@ -16,7 +16,11 @@ bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
 // Reads and verifies the header. NULL on failure.
 json_t *mp_checkpoint_read_header(const char *path);
 
-// Replaces the mesh's rows and fields. The rest of its schema stays as read from the job's input.
+// Whether it is of format 1, which knows neither sets nor rules.
+bool mp_checkpoint_is_without_model(const json_t *header);
+
+// Replaces the mesh's rows, fields and sets. The rest of its schema stays as read from the job's
+// input.
 void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh);
 
 // The number of rows, on all ranks together, of one of the stage's arrays.

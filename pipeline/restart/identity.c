@@ -61,6 +61,7 @@ void mp_identity_store(mp_job_identity *identity, int64_t stage, json_t *header)
   mp_json_set_count(header, "job", (int64_t)identity->as_written);
   mp_json_set_count(header, "settings", (int64_t)identity->settings);
   mp_json_set_count(header, "input", (int64_t)identity->input);
+  mp_json_set_count(header, "model", (int64_t)identity->model);
   json_object_set_new(header, "given", json_deep_copy(identity->given));
   json_object_set(header, "references", identity->references);
   if (identity->defaults)
@@ -106,6 +107,8 @@ void mp_identity_check(mp_job_identity *identity, const json_t *header, const ch
     refuse(path, "job");
   if ((uint64_t)mp_json_count(header, "input") != identity->input)
     refuse(path, "input");
+  if ((uint64_t)mp_json_count(header, "model") != identity->model)
+    refuse(path, "model: its sets, field rules or periodic sides differ");
   identity->defaults = json_deep_copy(json_object_get(header, "defaults"));
   identity->references = json_deep_copy(json_object_get(header, "references"));
   for (int at = 0; at < identity->files->reference_count && mp_agree(); at++) {

@@ -9,6 +9,7 @@ typedef struct {
   uint64_t settings;   // A hash that leaves out report paths, default values and `given`.
   uint64_t as_written; // A hash of all keys that the job gives, for checkpoints of version 0.1.0.
   uint64_t input;      // The checksum of the mesh as it was read.
+  uint64_t model;      // A hash of its sets, rules and periodicity; 0 if it has none.
 
   // For the keys whose default depends on the mesh, by dotted name: the value that the job gives,
   // and the default that a stage has used ("" if it has used several).

@@ -18,9 +18,18 @@ void mp_restart_start_afresh(const mp_restart *restart) {
             restart->checkpoint_path);
 }
 
+static bool exists(const char *path) {
+  return mp_comm_sum(mp_rank() == 0 && access(path, F_OK) == 0);
+}
+
+bool mp_restart_is_without_sets(const char *path) {
+  json_auto_t *header = exists(path) ? mp_checkpoint_read_header(path) : NULL;
+  return mp_checkpoint_is_without_model(header);
+}
+
 json_t *mp_restart_resume(mp_restart *restart, mp_mesh *mesh) {
   const char *path = restart->checkpoint_path;
-  if (!mp_comm_sum(mp_rank() == 0 && access(path, F_OK) == 0))
+  if (!exists(path))
     return json_null();
   json_auto_t *header = mp_checkpoint_read_header(path);
   mp_identity_check(&restart->identity, header, path);

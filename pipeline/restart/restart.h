@@ -17,8 +17,9 @@ typedef struct {
   bool traces;   // Stages then record their convergence, even if that takes time.
   json_t *trace; // The current stage's convergence.
 
-  json_t *saved;     // The resumed checkpoint's header, until the next stage begins.
-  bool is_returning; // The job is still skipping ahead to the checkpoint's stage.
+  json_t *saved;            // The resumed checkpoint's header, until the next stage begins.
+  bool is_returning;        // The job is still skipping ahead to the checkpoint's stage.
+  json_t *unmeasured_input; // The report's entry, if the first stage is to add the measures.
 } mp_restart;
 
 // Warns if there is a checkpoint, which this run will replace.
@@ -47,3 +48,6 @@ char *mp_restart_rounds(const mp_restart *restart);
 
 // A monitor that writes checkpoints and serves the state of the resumed one. Not collective.
 mp_monitor mp_restart_monitor(mp_restart *restart);
+
+// Collective. Whether there is a checkpoint at `path` that knows no sets.
+bool mp_restart_is_without_sets(const char *path);

@@ -128,12 +128,13 @@ static bool run_iteration(relaxation *r, int64_t done) {
       mp_sweeper_run(&r->sweeper, &r->recurrence, pass, pass + 1);
     limit_moves(f, r->recurrence.newer);
   }
-  if (f->projector) { // Every iteration, or a curved boundary would shrink far from its faces.
+  if (f->projector) // Every iteration, or a curved boundary would shrink far from its faces.
     mp_boundary_projector_apply(f->projector, NULL, r->recurrence.newer);
+  mp_ties_apply(f->ties, f->start, r->recurrence.newer, NULL);
+  if (f->projector || f->ties)
     mp_index_map_bcast(verts_of(f), r->recurrence.newer, sizeof(mp_vec));
-  }
   if (!measures)
-    return !f->projector || mp_agree();
+    return (!f->projector && !f->ties) || mp_agree();
   const double move = mp_longest_move_of(r->before, r->recurrence.newer, verts_of(f)->own.count);
   if (is_traced)
     f->monitor->trace(f->monitor->context, "largest move", done + 1,
@@ -165,7 +166,7 @@ static int64_t iterate(relaxation *r) {
 
 static mp_filtered relax(const mp_filter *f) {
   const bool only_sweeps =
-      isnan(f->options->tolerance) && isnan(f->options->max_move) && !f->projector;
+      isnan(f->options->tolerance) && isnan(f->options->max_move) && !f->projector && !f->ties;
   const bool stays_framed = is_single(f) && only_sweeps;
   const mp_sweep_weights weights[2] = {{1, f->options->lambda, 0}, {1, f->options->mu, 0}};
   const int passes = f->options->method == MP_TAUBIN ? 2 : 1;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/geometry/boundary.h"
+#include "pipeline/geometry/orbits.h"
 #include "pipeline/smooth/smooth.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
   const mp_graph *graph;
   const double *start, *weights;
   const mp_boundary_projector *projector;
+  const mp_ties *ties;
 } mp_filter;
 
 typedef struct {

@@ -10,8 +10,14 @@
 #include "pipeline/parallel/comm.h"
 
 #include "kernels/base/host.h"
+#include "pipeline/geometry/pins.h"
+#include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/file_order.h"
 #include "pipeline/parallel/ghost_groups.h"
+#include "pipeline/parallel/statistics.h"
+#include "pipeline/smooth/layers.h"
+#include "pipeline/smooth/orbit_constraints.h"
+#include <inttypes.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -46,23 +52,30 @@ static void sort_by_colour(free_vertices *m, const mp_overlap *overlap, int32_t 
 static int32_t *find_constraints(const mp_optimize_options *options, mp_mesh *mesh,
                                  const mp_guard *guard, const mp_stars *stars, free_vertices *m,
                                  mp_optimize_result *result) {
-  const mp_lid cells = guard->quality_context.cells.layout.rows, owned = stars->layout.rows;
-  MP_SCRATCH uint8_t *states = options->keep_layers ? MP_NEW(uint8_t, cells) : NULL;
-  MP_LAUNCH(mp_find_layers, states ? cells : 0, guard->quality_context, guard->start, states);
+  const mp_lid owned = stars->layout.rows;
+  MP_SCRATCH int32_t *is_in_a_layer = options->keep_layers ? mp_find_layer_verts(guard) : NULL;
+  MP_SCRATCH int32_t *pins =
+      mp_mesh_find_pins(mesh, options->fixed, options->boundary == MP_BOUNDARY_SLIDE);
   MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
   mp_boundary boundary = mp_boundary_find(mesh, guard->start, regions, mp_cosine_beyond(NAN), 0);
+  mp_mesh_hold_node_set_ends(mesh, &boundary.features);
   const mp_boundary_faces boundary_faces = {
       boundary.shared.cells, boundary.stars, boundary.features,
       options->boundary == MP_BOUNDARY_SLIDE,
       mesh->schema.point_type == MP_FLOAT32 ? 0x1p-23 : 0x1p-52};
   m->constraints = MP_NEW(mp_constraint, owned);
-  int32_t *use_counts = MP_NEW(int32_t, owned);
-  const uint64_t in_layers =
-      MP_LAUNCH(mp_find_constraints, owned, .context = guard->quality_context, .stars = *stars,
-                .boundary_faces = boundary_faces, .points = guard->start, .weights = m->weights,
-                .states = states, .constraints = m->constraints, .use_counts = use_counts);
+  const uint64_t in_layers = MP_LAUNCH(
+      mp_find_constraints, owned, .boundary_faces = boundary_faces,
+      .flat_axis = guard->quality_context.flat_axis, .points = guard->start, .weights = m->weights,
+      .pins = pins, .is_in_a_layer = is_in_a_layer, .constraints = m->constraints);
   result->layer_points = mp_comm_sum((int64_t)in_layers);
   mp_boundary_free(&boundary);
+  if (guard->ties->orbits->exist) {
+    MP_SCRATCH int32_t *tied_down = MP_NEW_ZEROED(int32_t, owned);
+    mp_free(mp_orbits_share_constraints(mesh, guard->ties->orbits, m->constraints, tied_down));
+  }
+  int32_t *use_counts = MP_NEW(int32_t, owned);
+  MP_LAUNCH(mp_count_uses, owned, guard->quality_context, *stars, m->constraints, use_counts);
   return use_counts;
 }
 
@@ -145,8 +158,16 @@ static vertex_list list_poorest(const free_vertices *m, const mp_guard *guard,
   return list;
 }
 
+// Each vertex of an orbit has stepped for the cells on its own side, and all now take the mean.
+static void tie_orbits(const free_vertices *m, const mp_guard *guard, double *points) {
+  mp_ties_apply(guard->ties, guard->start, points, NULL);
+  for (int colour = 0, colours = mp_agree() ? m->colours : 0; colour < colours; colour++)
+    mp_ghost_groups_bcast(&m->ghosts_by_colour, colour, points);
+}
+
 // The first half of the sweeps uses low powers p, to untangle and even out the mesh. The second
 // half raises each vertex's worst corner, and the last quarter polishes only the poorest cells.
+// A mean of steps may harm a cell, so periodic vertices are not polished.
 static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices *m,
                   const mp_guard *guard, double *points) {
   const mp_mesh *mesh = guard->mesh;
@@ -158,6 +179,9 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
       break;
     const int sixth = (int)(6 * done / sweeps), doublings = sixth < 3 ? sixth : 4;
     const bool polishes = 4 * done >= 3 * sweeps;
+    const mp_orbits *orbits = guard->ties->orbits;
+    if (polishes)
+      MP_LAUNCH(mp_pin_members, orbits->members.rows, orbits->member_to_row, NULL, m->constraints);
     const vertex_list list = polishes ? list_poorest(m, guard, points)
                                       : (vertex_list){m->verts_by_colour, m->colour_starts};
     for (int colour = 0, colours = mp_agree() ? m->colours : 0; colour < colours; colour++) {
@@ -170,6 +194,8 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
                 .points = points);
       mp_ghost_groups_bcast(&m->ghosts_by_colour, colour, points);
     }
+    if (orbits->exist && !polishes)
+      tie_orbits(m, guard, points);
     if (polishes) {
       mp_free(list.verts);
       free(list.colour_starts);
@@ -178,6 +204,24 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
       monitor->trace(monitor->context, "least scaled Jacobian", done + 1,
                      mp_guard_min_quality(guard, points));
   }
+}
+
+static void warn_of_inverted(const mp_guard *guard, const double *points, double least) {
+  const mp_quality_context *context = &guard->quality_context;
+  const mp_lid cells = guard->mesh->own_cells.count;
+  const int64_t inverted =
+      least > 0 ? 0 : mp_comm_sum((int64_t)MP_LAUNCH(mp_count_inverted, cells, *context, points));
+  if (inverted > 0)
+    mp_warn("optimize leaves %" PRId64
+            " cells inverted or flat; give it more sweeps, or free their vertices",
+            inverted);
+  const int64_t mirrored =
+      context->is_volume ? mp_count_flags(context->is_mirrored, context->is_mirrored ? cells : 0)
+                         : 0;
+  if (mirrored > 0)
+    mp_warn("optimize leaves %" PRId64 " cells listed mirrored, which a solver takes for inverted; "
+            "a stage with op = \"orient\" turns them",
+            mirrored);
 }
 
 mp_optimize_result mp_mesh_optimize(mp_mesh *mesh, const mp_optimize_options *options,
@@ -194,6 +238,12 @@ mp_optimize_result mp_mesh_optimize(mp_mesh *mesh, const mp_optimize_options *op
   mp_progress_part("set-up", NULL);
   mp_mesh_close_vert_gaps(mesh); // The colouring hashes ids.
   mp_guard guard = mp_guard_create(mesh, true);
+  const bool slides = options->boundary == MP_BOUNDARY_SLIDE;
+  const mp_outline_fate fate = slides ? MP_OUTLINE_MOVES_TIED : MP_OUTLINE_STAYS;
+  const mp_reshape reshape = mp_reshape_begin(mesh, fate);
+  mp_orbits orbits = slides ? mp_mesh_find_orbits(mesh) : (mp_orbits){0};
+  const mp_ties ties = {&orbits, .periodicity = &mesh->schema.periodicity};
+  guard.ties = &ties;
   free_vertices m = find_free_vertices(options, mesh, &guard, &result);
   const mp_index_map *verts = &mp_mesh_overlap(mesh)->verts;
   MP_SCRATCH double *points = mp_duplicate(guard.start, mp_index_map_count(verts), sizeof(mp_vec));
@@ -203,6 +253,9 @@ mp_optimize_result mp_mesh_optimize(mp_mesh *mesh, const mp_optimize_options *op
   result.least_before = guard.floor;
   result.least = mp_guard_min_quality(&guard, points);
   result.largest_move = mp_mesh_adopt_points(mesh, points);
+  warn_of_inverted(&guard, points, result.least);
   mp_guard_free(&guard);
+  mp_orbits_free(&orbits);
+  mp_reshape_end(mesh, reshape, fate, "optimize");
   return result;
 }

@@ -11,6 +11,7 @@ typedef struct {
   int boundary; // MP_BOUNDARY_FIXED or MP_BOUNDARY_SLIDE.
   const char *regions, *weight;
   bool keep_layers;
+  const char *const *fixed; // Names of sets, ended by NULL; or NULL.
 } mp_optimize_options;
 
 #define MP_OPTIMIZE_DEFAULTS ((mp_optimize_options){.sweeps = 30, .keep_layers = true})

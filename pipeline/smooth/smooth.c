@@ -2,12 +2,18 @@
 
 #include "kernels/backend/memory.h"
 #include "kernels/base/progress.h"
+#include "kernels/geometry/pins_kernels.h"
 #include "pipeline/geometry/guard.h"
+#include "pipeline/geometry/pins.h"
+#include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/fields.h"
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/mesh/points.h"
+#include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/smooth/filter.h"
+#include "pipeline/smooth/layers.h"
+#include "pipeline/smooth/orbit_constraints.h"
 
 enum { MAX_SINC_PASSES = 10000 }; // Finding the filter takes up to 500 rounds over all of them.
 
@@ -21,6 +27,7 @@ void mp_smooth_check(const mp_smooth_options *options) {
   MP_CHECK_RANGE_OR_OFF(options, tolerance, 0, INFINITY);
   MP_CHECK_RANGE_OR_OFF(options, feature_angle, 0, 180);
   MP_CHECK_RANGE_OR_OFF(options, max_move, 0, 1e150);
+  MP_CHECK_RANGE_OR_OFF(options, min_quality, 0, 1);
   if (options->method == MP_SINC && options->iterations > MAX_SINC_PASSES)
     mp_refuse("iterations", "must be at most %d for sinc", MAX_SINC_PASSES);
   if (options->boundary == MP_BOUNDARY_FREE && (options->regions || !isnan(options->feature_angle)))
@@ -38,7 +45,9 @@ mp_smooth_options mp_smooth_defaults(const mp_mesh *mesh) {
                              .tolerance = NAN,
                              .feature_angle = NAN,
                              .max_move = NAN,
-                             .guard = fills_space};
+                             .guard = fills_space,
+                             .keep_layers = fills_space,
+                             .min_quality = NAN};
 }
 
 static mp_smooth_result move_points(const mp_filter *filter, const mp_guard *guard, mp_mesh *mesh) {
@@ -52,27 +61,105 @@ static mp_smooth_result move_points(const mp_filter *filter, const mp_guard *gua
   return result;
 }
 
-// For sliding, regions and feature angles, which the overlap's cached graph does not cover.
-static mp_smooth_result move_points_within_boundary(mp_filter filter, const mp_guard *guard,
-                                                    mp_mesh *mesh) {
-  const mp_smooth_options *options = filter.options;
-  const bool slides = options->boundary == MP_BOUNDARY_SLIDE;
+static bool needs_boundary(const mp_smooth_options *options, const mp_mesh *mesh) {
+  return options->boundary == MP_BOUNDARY_SLIDE || options->regions ||
+         !isnan(options->feature_angle) ||
+         (options->boundary == MP_BOUNDARY_FIXED &&
+          mp_mesh_memberships(mesh, MP_ON_CELLS).width > 0);
+}
+
+static mp_boundary find_boundary(const mp_filter *filter) {
+  const mp_smooth_options *options = filter->options;
+  const mp_mesh *mesh = filter->mesh;
   const double corner_cosine = mp_corner_cosine(options->feature_angle);
   MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
-  mp_boundary boundary = mp_boundary_find(
-      mesh, filter.start, regions,
+  const mp_boundary boundary = mp_boundary_find(
+      mesh, filter->start, regions,
       mesh->types & MP_SOLID_TYPES ? corner_cosine : mp_cosine_beyond(options->feature_angle),
       corner_cosine);
-  mp_graph graph = mp_overlap_create_graph(mp_mesh_overlap(mesh), !slides, &boundary.features);
+  mp_mesh_hold_node_set_ends(mesh, &boundary.features);
+  return boundary;
+}
+
+// What holds vertices beyond the plain boundary. Any may be absent.
+typedef struct {
+  int32_t *pins, *is_in_a_layer;
+  mp_orbits orbits;
+} restraints;
+
+static void pin(const int32_t *pins, mp_graph *graph, const mp_feature_edges *features) {
+  if (!pins)
+    return;
+  graph->still_verts += (mp_lid)MP_LAUNCH(mp_pin_in_graph, graph->verts, pins, *graph);
+  if (features->classes)
+    MP_LAUNCH(mp_make_corners, graph->verts, pins, features->classes);
+}
+
+// An orbit follows its least free vertices. Returns which members those are.
+static int32_t *tie_orbits(const mp_filter *filter, const mp_orbits *orbits, mp_graph *graph,
+                           const mp_feature_edges *features) {
+  MP_SCRATCH mp_constraint *constraints = MP_NEW(mp_constraint, graph->verts);
+  MP_LAUNCH(mp_read_constraints, graph->verts, .graph = *graph, .features = *features,
+            .points = filter->start, .weights = filter->weights, .constraints = constraints);
+  MP_SCRATCH int32_t *pins = MP_NEW_ZEROED(int32_t, graph->verts);
+  int32_t *is_heard = mp_orbits_share_constraints(filter->mesh, orbits, constraints, pins);
+  pin(pins, graph, features);
+  return is_heard;
+}
+
+// For all that the overlap's cached graph does not cover.
+static mp_smooth_result move_restrained_points(mp_filter filter, const restraints *held,
+                                               mp_guard guard, mp_mesh *mesh) {
+  const mp_smooth_options *options = filter.options;
+  const bool slides = options->boundary == MP_BOUNDARY_SLIDE,
+             has_boundary = needs_boundary(options, mesh);
+  mp_boundary boundary = has_boundary ? find_boundary(&filter) : (mp_boundary){0};
+  mp_graph graph =
+      mp_overlap_create_graph(mp_mesh_overlap(mesh), options->boundary == MP_BOUNDARY_FIXED,
+                              has_boundary ? &boundary.features : NULL);
   mp_boundary_projector projector =
       slides ? mp_boundary_projector_create(mesh, &boundary, filter.start)
              : (mp_boundary_projector){0};
+  pin(held->pins, &graph, &boundary.features);
+  pin(held->is_in_a_layer, &graph, &boundary.features);
+  MP_SCRATCH int32_t *is_heard =
+      held->orbits.exist ? tie_orbits(&filter, &held->orbits, &graph, &boundary.features) : NULL;
+  const mp_ties ties = {&held->orbits, &mesh->schema.periodicity, is_heard};
   filter.graph = &graph;
   filter.projector = slides ? &projector : NULL;
-  const mp_smooth_result result = move_points(&filter, guard, mesh);
+  filter.ties = guard.ties = held->orbits.exist ? &ties : NULL;
+  const mp_smooth_result result = move_points(&filter, guard.mesh ? &guard : NULL, mesh);
   mp_boundary_projector_free(&projector);
   mp_graph_free(&graph);
   mp_boundary_free(&boundary);
+  return result;
+}
+
+static mp_smooth_result set_up_and_move(mp_filter filter, mp_outline_fate fate, mp_mesh *mesh) {
+  const mp_smooth_options *options = filter.options;
+  restraints held = {.pins = mp_mesh_find_pins(mesh, options->fixed, fate != MP_OUTLINE_STAYS)};
+  if (fate != MP_OUTLINE_STAYS || !mp_mesh_fills_space(mesh))
+    held.orbits = mp_mesh_find_orbits(mesh);
+  const bool settles = options->guard || options->keep_layers || !isnan(options->max_move) ||
+                       held.orbits.exist || needs_boundary(options, mesh);
+  mp_guard guard =
+      settles ? mp_guard_create(mesh, options->guard || options->keep_layers) : (mp_guard){0};
+  held.is_in_a_layer = options->keep_layers ? mp_find_layer_verts(&guard) : NULL;
+  guard.checks_cells = options->guard;
+  guard.floor = isnan(options->min_quality) ? guard.floor : options->min_quality;
+  filter.start = guard.start;
+
+  const bool is_restrained =
+      held.pins || held.is_in_a_layer || held.orbits.exist || needs_boundary(options, mesh);
+  if (!is_restrained)
+    filter.graph = mp_overlap_graph(mp_mesh_overlap(mesh), options->boundary == MP_BOUNDARY_FIXED);
+  const mp_smooth_result result = is_restrained
+                                      ? move_restrained_points(filter, &held, guard, mesh)
+                                      : move_points(&filter, settles ? &guard : NULL, mesh);
+  mp_guard_free(&guard);
+  mp_orbits_free(&held.orbits);
+  mp_free(held.pins);
+  mp_free(held.is_in_a_layer);
   return result;
 }
 
@@ -81,26 +168,23 @@ mp_smooth_result mp_mesh_smooth(mp_mesh *mesh, const mp_smooth_options *options,
   mp_mesh_require_linear(mesh, "smooth");
   MP_CHECK_RANGE(options, method, MP_LAPLACE, MP_SINC);
   mp_smooth_check(options);
+  if (!isnan(options->min_quality) && !options->guard)
+    mp_refuse("min_quality", "this is the guard's floor, and the guard is off; remove one of them");
   mp_progress_part("set-up", NULL);
-  mp_overlap *overlap = mp_overlap_of(mesh);
+  const mp_overlap *overlap = mp_overlap_of(mesh);
   MP_SCRATCH double *own_weights = mp_mesh_weights(mesh, options->weight);
   if (!mp_agree())
     return (mp_smooth_result){0};
 
-  const bool needs_boundary =
-      options->boundary == MP_BOUNDARY_SLIDE || options->regions || !isnan(options->feature_angle);
-  const bool settles = options->guard || needs_boundary || !isnan(options->max_move);
-  mp_guard guard = settles ? mp_guard_create(mesh, options->guard) : (mp_guard){0};
+  const mp_outline_fate fate =
+      options->boundary == MP_BOUNDARY_FIXED ? MP_OUTLINE_STAYS : MP_OUTLINE_MOVES_TIED;
+  const mp_reshape reshape = mp_reshape_begin(mesh, fate);
   MP_SCRATCH double *weights = mp_overlap_fetched(overlap, own_weights, sizeof *weights);
-  mp_filter filter = {options, monitor, mesh, .start = guard.start, .weights = weights};
-  if (!needs_boundary)
-    filter.graph = mp_overlap_graph(overlap, options->boundary == MP_BOUNDARY_FIXED);
-  const mp_smooth_result result = needs_boundary
-                                      ? move_points_within_boundary(filter, &guard, mesh)
-                                      : move_points(&filter, settles ? &guard : NULL, mesh);
-  mp_guard_free(&guard);
+  const mp_smooth_result result =
+      set_up_and_move((mp_filter){options, monitor, mesh, .weights = weights}, fate, mesh);
   if (!isfinite(result.largest_move))
     mp_refuse(NULL,
               "the coordinates overflow; scale the mesh down, or give taubin a mu nearer -lambda");
+  mp_reshape_end(mesh, reshape, fate, "smooth");
   return result;
 }

@@ -14,7 +14,9 @@ typedef struct {
   int64_t iterations;
   double lambda, mu, pass_band, tolerance, feature_angle, max_move;
   const char *regions, *weight;
-  bool guard;
+  bool guard, keep_layers;
+  double min_quality;
+  const char *const *fixed; // Names of sets, ended by NULL.
 } mp_smooth_options;
 
 typedef struct {
@@ -25,7 +27,7 @@ typedef struct {
   mp_halo_size halo;
 } mp_smooth_result;
 
-// Collective, as the method and the guard depend on whether the mesh fills space.
+// Collective, as the method, the guard and the layers depend on whether the mesh fills space.
 mp_smooth_options mp_smooth_defaults(const mp_mesh *mesh);
 
 // Refuses options that are wrong whatever the mesh.

@@ -24,6 +24,8 @@ static const mp_key keys[] = {
      .help = "a cell field; keeps the borders where its value changes"},
     {MP_KEY(mp_decimate_options, weight, MP_KEY_TEXT),
      .help = "a point field from 0 to 1; keeps more detail where it is low, and 0 pins a vertex"},
+    {MP_KEY(mp_decimate_options, fixed, MP_KEY_NAMES),
+     .help = "sets whose vertices stay as they are"},
     {0},
 };
 
@@ -49,6 +51,7 @@ const mp_stage_kind mp_decimate_stage = {
     .keys = keys,
     .check = check,
     .check_fields = mp_stage_check_regions_and_weight,
+    .check_sets = mp_stage_check_fixed,
     .bytes_a_point = 360,
     .run = run,
 };

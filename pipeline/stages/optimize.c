@@ -15,7 +15,9 @@ static const mp_key keys[] = {
     {MP_KEY(mp_optimize_options, weight, MP_KEY_TEXT),
      .help = "a point field from 0 to 1 that scales each step; 0 pins a vertex"},
     {MP_KEY(mp_optimize_options, keep_layers, MP_KEY_FLAG), .default_value = "true",
-     .help = "leaves well-formed layers of stretched cells as they are"},
+     .help = "leaves boundary layers and well-graded blocks as they are"},
+    {MP_KEY(mp_optimize_options, fixed, MP_KEY_NAMES),
+     .help = "sets whose vertices stay as they are"},
     {0},
 };
 
@@ -34,6 +36,7 @@ const mp_stage_kind mp_optimize_stage = {
     .summary = "untangles a volume or planar mesh, and raises its worst cells",
     .keys = keys,
     .check_fields = mp_stage_check_regions_and_weight,
+    .check_sets = mp_stage_check_fixed,
     .bytes_a_point = 660,
     .run = run,
 };

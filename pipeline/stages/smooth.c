@@ -35,9 +35,15 @@ static const mp_key keys[] = {
      .help = "no vertex ends further from where it was"},
     {MP_KEY(mp_smooth_options, guard, MP_KEY_FLAG), .default_depends_on_mesh = true,
      .help = "inverts no cell and makes none the worst; by default on volumes and planar meshes"},
+    {MP_KEY(mp_smooth_options, min_quality, MP_KEY_REAL), .max = 1,
+     .help = "the guard's floor, in place of the input's least scaled Jacobian"},
+    {MP_KEY(mp_smooth_options, keep_layers, MP_KEY_FLAG), .default_depends_on_mesh = true,
+     .help = "as in optimize; by default on volumes and planar meshes"},
     {MP_KEY(mp_smooth_options, precision, MP_KEY_CHOICE), .choices = precision_names,
      .default_value = "double",
      .help = "single makes the sweeps in float32; the points keep their type"},
+    {MP_KEY(mp_smooth_options, fixed, MP_KEY_NAMES),
+     .help = "sets whose vertices stay as they are"},
     {0},
 };
 
@@ -70,9 +76,14 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const mp_smooth_options defaults = mp_smooth_defaults(mesh);
   mp_stage_note_default(stage, "method", method_names[defaults.method]);
   mp_stage_note_default(stage, "guard", defaults.guard ? "true" : "false");
+  mp_stage_note_default(stage, "keep_layers", defaults.keep_layers ? "true" : "false");
   mp_smooth_options options = *(const mp_smooth_options *)stage->options;
   options.method = options.method < 0 ? defaults.method : options.method;
-  options.guard = mp_setting_find(stage->setting, "guard") ? options.guard : defaults.guard;
+  options.guard = mp_setting_find(stage->setting, "guard")
+                      ? options.guard
+                      : defaults.guard || !isnan(options.min_quality);
+  options.keep_layers =
+      mp_setting_find(stage->setting, "keep_layers") ? options.keep_layers : defaults.keep_layers;
   check_keys_suit(stage, options.method);
 
   const mp_smooth_result result = mp_mesh_smooth(mesh, &options, stage->monitor);
@@ -95,5 +106,6 @@ const mp_stage_kind mp_smooth_stage = {
     .keys = keys,
     .check = check,
     .check_fields = mp_stage_check_regions_and_weight,
+    .check_sets = mp_stage_check_fixed,
     .run = run,
 };

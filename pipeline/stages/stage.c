@@ -2,7 +2,9 @@
 
 #include "kernels/base/host.h"
 #include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/report/summary.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,21 +19,36 @@ void mp_stage_locate_refusal(const mp_stage *stage) {
   mp_current->failure.is_agreed = failure.is_agreed;
 }
 
-static void check_fields(const mp_stage_list *stages, mp_schema *schema) {
+static void check_names(const mp_stage_list *stages, bool of_sets, mp_schema *schema) {
   for (int at = 0; at < stages->count && !mp_failed(); at++) {
     const mp_stage *stage = &stages->items[at];
-    if (stage->kind->check_fields)
-      stage->kind->check_fields(stage, schema);
+    void (*check)(const mp_stage *, mp_schema *) =
+        of_sets ? stage->kind->check_sets : stage->kind->check_fields;
+    if (check)
+      check(stage, schema);
     mp_stage_locate_refusal(stage);
-    check_fields(&stage->inner, schema);
+    check_names(&stage->inner, of_sets, schema);
   }
+}
+
+void mp_stages_check_sets(const mp_stage_list *stages, const mp_schema *schema) {
+  mp_schema growing = {0};
+  for (int at = 0; at < schema->set_count; at++)
+    mp_schema_add_set(&growing, schema->sets[at]);
+  check_names(stages, true, &growing);
+  mp_schema_free(&growing);
+}
+
+void mp_stage_check_fixed(const mp_stage *stage, mp_schema *schema) {
+  const mp_setting *fixed = mp_setting_find(stage->setting, "fixed");
+  free(mp_schema_choose_sets(schema, "fixed", fixed ? fixed->names : NULL, false));
 }
 
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema) {
   mp_schema growing = {.point_type = schema->point_type};
   for (int at = 0; at < schema->field_count; at++)
     mp_schema_put(&growing, schema->fields[at]);
-  check_fields(stages, &growing);
+  check_names(stages, false, &growing);
   mp_schema_free(&growing);
 }
 
@@ -109,12 +126,39 @@ static char *label_of(const mp_stage *stage) {
   return rounds ? mp_format(" %s: %s", rounds, stage->kind->op) : mp_text_copy(stage->kind->op);
 }
 
+static void warn_of_emptied_sets(const mp_stage *stage, const mp_mesh *mesh, const bool *was_filled,
+                                 int count) {
+  MP_HOST_SCRATCH bool *is_filled = mp_mesh_find_filled_sets(mesh);
+  MP_HOST_SCRATCH char *names = NULL;
+  for (int at = 0; at < count && stage->inner.count == 0; at++) {
+    MP_HOST_SCRATCH char *label = mp_set_label(&mesh->schema.sets[at]);
+    if (was_filled[at] && !is_filled[at])
+      mp_text_list_add(&names, label);
+  }
+  if (names)
+    mp_warn("%s left these sets empty: %s", stage->kind->op, names);
+}
+
+// On the partition, that needs only the ghosts at the ranks' borders.
+static void measure_input(const mp_stage *stage, mp_mesh *mesh) {
+  if (!stage->kind->works_in_any_order)
+    mp_mesh_partition(mesh);
+  mp_mesh_survey_input(mesh, stage->restart->unmeasured_input);
+  stage->restart->unmeasured_input = NULL;
+}
+
 static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   const mp_section section = mp_section_begin(stage->kind->op);
   json_t *metrics = section.metrics;
   const bool had_cells = mesh->own_cells.total > 0;
-  stage->kind->run(stage, mesh, metrics);
+  if (stage->restart->unmeasured_input)
+    measure_input(stage, mesh);
+  const int sets = mesh->schema.set_count;
+  MP_HOST_SCRATCH bool *was_filled = mp_mesh_find_filled_sets(mesh);
+  if (!mp_failed())
+    stage->kind->run(stage, mesh, metrics);
   mp_stage_locate_refusal(stage);
+  warn_of_emptied_sets(stage, mesh, was_filled, sets);
   if (stage->restart->trace)
     json_object_set_new(metrics, "convergence", stage->restart->trace);
   stage->restart->trace = NULL;

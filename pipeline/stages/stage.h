@@ -22,12 +22,15 @@ typedef struct {
   MP_HOST const mp_key *keys;
   int bytes_a_point; // Optional. Its working memory, if that is more than smooth or weld need.
 
+  bool works_in_any_order; // It does not start by partitioning the mesh.
   // Optional. Checks what the table of keys cannot express, before the mesh is read.
   void (*check)(const mp_stage *stage);
 
   // Optional. Checks the fields that it names, and adds to `schema` those that it will make.
   void (*check_fields)(const mp_stage *stage, mp_schema *schema);
 
+  // Optional. The same for sets, once the mesh is read.
+  void (*check_sets)(const mp_stage *stage, mp_schema *schema);
   // Optional. Lists the files that it reads or writes. `rounds` is the innermost repeat's, or 0.
   void (*list_files)(const mp_stage *stage, int64_t rounds, mp_job_files *files);
 
@@ -51,6 +54,7 @@ struct mp_stage {
 
 // Checks the fields that the stages name against the input's, and those that earlier stages make.
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
+void mp_stages_check_sets(const mp_stage_list *stages, const mp_schema *schema);
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files);
 void mp_stages_free(mp_stage_list *stages);
 
@@ -76,6 +80,9 @@ int mp_stage_find_field(const mp_stage *stage, const char *key, const mp_schema 
 
 // A check_fields for the keys `regions` and `weight`, which several stages share.
 void mp_stage_check_regions_and_weight(const mp_stage *stage, mp_schema *schema);
+
+// A check_sets for the key `fixed`, likewise.
+void mp_stage_check_fixed(const mp_stage *stage, mp_schema *schema);
 
 // Records a violation of the limit that `key` sets. The job goes on, and fails once all is written.
 void mp_stage_note_violation(const mp_stage *stage, const char *key, const char *format, ...)

@@ -1,6 +1,6 @@
 #include "pipeline/stages/stage.h"
 
-#include "pipeline/geometry/facets.h"
+#include "pipeline/geometry/surface.h"
 
 static const mp_key keys[] = {{0}};
 
@@ -18,7 +18,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
 
 const mp_stage_kind mp_surface_stage = {
     .op = "surface",
-    .summary = "replaces a volume by its outer faces, each with its cell's fields",
+    .summary = "replaces a volume by its outer faces, each with the fields of its facet or cell",
     .keys = keys,
     .run = run,
 };

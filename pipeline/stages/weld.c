@@ -1,5 +1,7 @@
 #include "pipeline/stages/stage.h"
 
+#include "pipeline/geometry/normals.h"
+#include "pipeline/geometry/periodic.h"
 #include "pipeline/topology/weld.h"
 
 static const mp_key keys[] = {
@@ -10,6 +12,10 @@ static const mp_key keys[] = {
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const mp_weld_result result = mp_mesh_weld(mesh, stage->options);
+  if (result.merged_points > 0)
+    mp_mesh_refresh_normals(mesh);
+  if (result.largest_move > 0)
+    mp_mesh_require_matching_sides(mesh, "weld");
   mp_json_set_count(metrics, "merged_points", result.merged_points);
   mp_json_set_real(metrics, "largest_move", result.largest_move);
   mp_json_set_count(metrics, "collapsed_cells", result.cleaned.collapsed_cells);

@@ -72,6 +72,7 @@ const mp_stage_kind mp_write_stage = {
     .op = "write",
     .summary = "saves the mesh as it stands; {round} in a path is the innermost repeat's round",
     .keys = mp_output_keys,
+    .works_in_any_order = true,
     .list_files = list_files,
     .run = run,
 };

@@ -5,6 +5,8 @@
 #include "kernels/mesh/ids_kernels.h"
 #include "kernels/topology/clean_kernels.h"
 #include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/totals.h"
+#include "pipeline/mesh/transfer.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/equivalence.h"
 
@@ -78,8 +80,8 @@ mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
   return firsts;
 }
 
-static mp_gid remove_duplicate_cells(mp_mesh *mesh) {
-  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
+mp_gid mp_mesh_merge_cells(mp_mesh *mesh, const mp_gid *firsts, const char *merger) {
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_CELLS, .targets = firsts, .merger = merger});
   MP_SCRATCH int32_t *is_lowest = flag_lowest(firsts, &mesh->own_cells);
   return keep_cells(mesh, is_lowest);
 }
@@ -102,22 +104,45 @@ mp_gid mp_mesh_merge_own_verts(mp_mesh *mesh, const mp_lid *vert_to_kept) {
   return keep_verts(mesh, is_kept, vert_to_kept);
 }
 
-mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *firsts) {
+mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *firsts, const char *merger) {
   const mp_distribution *own = &mesh->verts.own;
   if (mp_comm_reduce(MP_OP_SUM, MP_LAUNCH(mp_count_redirected, own->count, firsts, own->first)) ==
       0)
     return 0;
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_POINTS, .targets = firsts, .merger = merger});
   mp_mesh_redirect_corners(mesh, firsts);
   MP_SCRATCH int32_t *is_lowest = flag_lowest(firsts, own);
   return keep_verts(mesh, is_lowest, NULL);
 }
 
+// A vertex that no cell uses has no neighbour to hand its amounts to.
+static void warn_of_stray_amounts(const mp_mesh *mesh, const int32_t *is_used,
+                                  const char *operation) {
+  for (int at = 0; at < mesh->schema.field_count; at++) {
+    const mp_field *field = &mesh->schema.fields[at];
+    if (field->association == MP_ON_POINTS && field->rule == MP_RULE_AMOUNT &&
+        mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_drops_amount,
+                                           (int64_t)mesh->verts.own.count * field->components,
+                                           mp_mesh_stored_field(mesh, at), is_used)))
+      mp_warn("%s drops unused points that hold some of the amount %s", operation, field->name);
+  }
+}
+
+mp_clean_result mp_mesh_clean_for(mp_mesh *mesh, const char *operation, mp_totals totals) {
+  mp_clean_result result = {.collapsed_cells = remove_collapsed_cells(mesh)};
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
+  result.duplicate_cells = mp_mesh_merge_cells(mesh, firsts, operation);
+  MP_FREE(firsts);
+  MP_SCRATCH int32_t *is_used = mp_mesh_flag_used_verts(mesh);
+  warn_of_stray_amounts(mesh, is_used, operation);
+  result.unused_points = keep_verts(mesh, is_used, NULL);
+  mp_mesh_restore_totals(mesh, totals);
+  return result;
+}
+
 mp_clean_result mp_mesh_clean(mp_mesh *mesh) {
   mp_mesh_partition(mesh);
-  mp_clean_result result = {.collapsed_cells = remove_collapsed_cells(mesh)};
-  result.duplicate_cells = remove_duplicate_cells(mesh);
-  result.unused_points = mp_mesh_remove_unused_verts(mesh);
-  return result;
+  return mp_mesh_clean_for(mesh, "compact", mp_mesh_take_totals(mesh));
 }
 
 mp_removal mp_mesh_extract_cells(mp_mesh *mesh, const int32_t *is_kept) {

@@ -4,6 +4,7 @@
 
 #include "kernels/array/match.h"
 #include "pipeline/mesh/mesh.h"
+#include "pipeline/mesh/totals.h"
 
 typedef struct {
   mp_gid collapsed_cells; // They repeat a vertex, and have no area or volume left.
@@ -13,6 +14,8 @@ typedef struct {
 
 // Removes all three kinds, as the stage `compact` does.
 mp_clean_result mp_mesh_clean(mp_mesh *mesh);
+// The same as the end of an operation, whose name the warnings give and whose totals it restores.
+mp_clean_result mp_mesh_clean_for(mp_mesh *mesh, const char *operation, MP_TAKES mp_totals totals);
 
 typedef struct {
   mp_gid removed_cells, unused_points;
@@ -23,11 +26,14 @@ mp_removal mp_mesh_extract_cells(mp_mesh *mesh, const int32_t *is_kept);
 
 mp_gid mp_mesh_remove_unused_verts(mp_mesh *mesh);
 
-// Merges each own vertex into the one on its rank that `vert_to_kept` names.
+// Merges each own vertex into the one on its rank that `vert_to_kept` names, and drops its values.
 mp_gid mp_mesh_merge_own_verts(mp_mesh *mesh, const mp_lid *vert_to_kept);
 
-// Merges each own vertex into the one whose global index `firsts` gives, on any rank.
-mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *firsts);
+// Merges each own vertex into the one whose global index `firsts` gives, on any rank. `merger` is
+// as in transfer.h.
+mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *firsts, const char *merger);
+// The same for copies of cells.
+mp_gid mp_mesh_merge_cells(mp_mesh *mesh, const mp_gid *firsts, const char *merger);
 
 // For each own cell, the global index of the first cell with the same type and set of vertices.
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh);

@@ -6,6 +6,7 @@
 #include "kernels/array/ties_kernels.h"
 #include "kernels/base/host.h"
 #include "kernels/topology/weld_kernels.h"
+#include "pipeline/mesh/merge.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
@@ -45,18 +46,22 @@ static int32_t *flag_contested(const mp_mesh *mesh, mp_bins bins, double bins_in
   return mp_flag_values_on_several_ranks(blocks, copies);
 }
 
-static mp_gid merge_equal_within_ranks(mp_mesh *mesh) {
-  MP_SCRATCH mp_lid *vert_to_first = mp_row_keys_match(&(mp_row_keys){
-      mp_ragged_uniform(mesh->verts.own.count, 3), mesh->points, true, mesh->ids[MP_ON_POINTS]});
-  return mp_mesh_merge_own_verts(mesh, vert_to_first);
+static mp_lid *match_within_ranks(const mp_mesh *mesh) {
+  return mp_row_keys_match(&(mp_row_keys){mp_ragged_uniform(mesh->verts.own.count, 3), mesh->points,
+                                          true, mesh->ids[MP_ON_POINTS]});
 }
 
-static mp_gid merge_equal_between_ranks(mp_mesh *mesh) {
+// For each own vertex, the global index of the first at its position. Of those that a rank has
+// there, only its first travels.
+static mp_gid *match_between_ranks(const mp_mesh *mesh, const mp_lid *vert_to_first) {
   const mp_distribution *own = &mesh->verts.own;
+  if (mp_ranks() == 1)
+    return mp_index_map_to_global(&mesh->verts, vert_to_first, own->count);
   MP_SCRATCH mp_lid *each = mp_row_numbers(own->count);
-  MP_SCRATCH int32_t *is_contested =
+  MP_SCRATCH int32_t *is_sent =
       flag_contested(mesh, (mp_bins){0, 1 / choose_block_width(mesh)}, 1, each, own->count);
-  mp_row_map sent = mp_row_map_create(is_contested, NULL, own->count);
+  MP_LAUNCH(mp_keep_first_flags, own->count, vert_to_first, is_sent);
+  mp_row_map sent = mp_row_map_create(is_sent, NULL, own->count);
   const mp_lid count = sent.new_rows;
   MP_SCRATCH double *points = mp_gather(mesh->points, sizeof(mp_vec), sent.new_to_old, count);
   MP_SCRATCH mp_gid *ids =
@@ -68,7 +73,7 @@ static mp_gid merge_equal_between_ranks(mp_mesh *mesh) {
   MP_SCRATCH mp_gid *firsts = mp_sequence(own->first, own->count);
   mp_place_into(firsts, answers, sizeof *firsts, sent.new_to_old, count);
   mp_row_map_free(&sent);
-  return mp_mesh_merge_verts(mesh, firsts);
+  return mp_gather(firsts, sizeof *firsts, vert_to_first, own->count);
 }
 
 // The copies of vertices in one rank's bins. All the copies in a bin are on one rank.
@@ -188,18 +193,30 @@ static double measure_moves(const mp_mesh *mesh, const mp_gid *kept) {
 
 mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh) {
   mp_mesh_partition(mesh);
-  const mp_gid merged = merge_equal_within_ranks(mesh);
-  return mp_ranks() > 1 ? merged + merge_equal_between_ranks(mesh) : merged;
+  MP_SCRATCH mp_lid *vert_to_first = match_within_ranks(mesh);
+  mp_gid merged = 0;
+  // Merging on each rank first is faster, but would make the order of a sum depend on the ranks.
+  if (!mp_schema_has_merged_fields(&mesh->schema, &(mp_transfer){MP_ON_POINTS, .merger = "weld"})) {
+    merged = mp_mesh_merge_own_verts(mesh, vert_to_first);
+    if (mp_ranks() == 1)
+      return merged;
+    mp_free(vert_to_first);
+    vert_to_first = mp_row_numbers(mesh->verts.own.count);
+  }
+  MP_SCRATCH mp_gid *firsts = match_between_ranks(mesh, vert_to_first);
+  return merged + mp_mesh_merge_verts(mesh, firsts, "weld");
 }
 
 mp_weld_result mp_mesh_weld(mp_mesh *mesh, const mp_weld_options *options) {
   MP_CHECK_RANGE(options, tolerance, 0, 1e150);
+  mp_mesh_partition(mesh);
+  const mp_totals totals = mp_mesh_take_totals(mesh);
   mp_weld_result result = {.merged_points = mp_mesh_merge_coincident_verts(mesh)};
   if (options->tolerance > 0 && mesh->verts.own.total > 0) {
     MP_SCRATCH mp_gid *kept = find_clusters(mesh, options->tolerance);
     result.largest_move = measure_moves(mesh, kept);
-    result.merged_points += mp_mesh_merge_verts(mesh, kept);
+    result.merged_points += mp_mesh_merge_verts(mesh, kept, "weld");
   }
-  result.cleaned = mp_mesh_clean(mesh);
+  result.cleaned = mp_mesh_clean_for(mesh, "weld", totals);
   return result;
 }

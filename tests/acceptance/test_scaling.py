@@ -36,12 +36,15 @@ def bytes_sent(stages):
 def test_the_count_sees_every_way_in_which_meshpipe_sends():
     symbols = subprocess.check_output(["nm", "-Du", shutil.which("meshpipe")], text=True)
     sending = r"\bMPI_\w*(?:[sS]end|[bB]cast|[rR]educe|[gG]ather|[sS]catter|toall|Put|[sS]can)\w*"
-    counted = re.findall(r"^int (MPI_\w+)", (ROOT / "tests/drivers/traffic_log.c").read_text(), re.M)
+    counted = re.findall(
+        r"^int (MPI_\w+)", (ROOT / "tests/drivers/traffic_log.c").read_text(), re.M
+    )
     assert {"MPI_Isend"} <= set(re.findall(sending, symbols)) <= set(counted)
 
 
 @pytest.mark.parametrize(
-    ("name", "vertices", "limit"), [("mend", 50_000, 3), ("refine", 30_000, 3), ("surface", 500_000, 4)]
+    ("name", "vertices", "limit"),
+    [("mend", 50_000, 3), ("refine", 30_000, 3), ("surface", 500_000, 4)],
 )
 def test_a_job_sends_a_few_times_its_files_and_reports_it(name, vertices, limit):
     job = JOBS[name]
@@ -93,8 +96,11 @@ def test_one_rank_sends_nothing_and_the_page_shows_what_several_do():
 
 
 def test_a_conversion_moves_no_rows():
+    """To measure its cells, each rank fetches the points that they use, once."""
     generate("torus", 50_000)
-    assert bytes_sent("") < 0.2 * Path("in.hdf").stat().st_size
+    sent = bytes_sent("")
+    points = 3 * 24 * report()["input"]["points"]
+    assert sent < points + 0.2 * Path("in.hdf").stat().st_size
 
 
 def shuffled(points, triangles):
@@ -111,11 +117,17 @@ def with_copy(points, triangles, moved):
     return np.r_[points, moved], np.r_[triangles, triangles + len(points)]
 
 
+def with_far_triangles(points, triangles):
+    far = (10.0 ** np.arange(5, 125, 5)[:, None, None] * (1 + np.eye(3))).reshape(-1, 3)
+    return np.r_[points, far], np.r_[triangles, len(points) + np.arange(len(far)).reshape(-1, 3)]
+
+
 AWKWARD = {
     "a far point": lambda p, t: with_points(p, t, [[-1e30, 0, 1e4]]),
     "far points on every scale": lambda p, t: with_points(
         p, t, 10.0 ** np.arange(2, 14, 0.01)[:, None] * [1, -1, 1]
     ),
+    "far triangles on many scales": with_far_triangles,
     "a far copy": lambda p, t: with_copy(p, t, p + 1e9),
     "a tiny copy": lambda p, t: with_copy(p, t, p * 1e-9 - 1e-3),
     "a heap of unused points": lambda p, t: with_points(p, t, np.full((3 * len(p), 3), 0.5)),
@@ -133,6 +145,16 @@ def test_ties_on_the_curve_leave_short_borders_and_even_shares(name):
     assert Path("out.hdf").read_bytes() == Path("one.hdf").read_bytes()
     assert 0 < measured()["halo_points"] < 5 * side
     assert "rebalanced" not in measured()
+
+
+@pytest.mark.parametrize("spokes", [19_881, 78_961])
+def test_a_fan_does_not_bring_all_its_cells_to_the_rank_of_its_hub(spokes):
+    each = np.arange(spokes)
+    angles = each * 2 * np.pi / spokes
+    points = np.r_[np.c_[np.cos(angles), np.sin(angles), 0 * angles], [[-0.9, -0.9, -1]]]
+    shuffled(points, np.c_[each, np.roll(each, -1), 0 * each + spokes]).store()
+    run_job("in.hdf", stages="{op = 'normals'}", ranks=4, output_page="page.html")
+    assert max(report()["output"]["cells_by_rank"]) < 0.6 * spokes
 
 
 def test_triangles_that_mingle_on_the_ranks_are_measured_alike():
@@ -177,9 +199,13 @@ def test_a_write_between_stages_changes_nothing_that_follows(shape):
     generate(shape, 2000, "--noise=0.3")
     first = "{op = 'smooth', iterations = 2}, {op = 'refine', max_edge = 0.03, levels = 1}"
     rest = "{op = 'optimize', sweeps = 4}, {op = 'surface'}, " * (shape == "tets")
-    rest += "{op = 'decimate', keep = 0.6}, {op = 'refine', levels = 1}, {op = 'decimate', keep = 0.5}"
+    rest += (
+        "{op = 'decimate', keep = 0.6}, {op = 'refine', levels = 1}, {op = 'decimate', keep = 0.5}"
+    )
     run_job("in.hdf", "whole.hdf", f"{first}, {rest}", ranks=4)
-    run_job("in.hdf", "broken.hdf", f"{first}, {{op = 'write', path = 'half.hdf'}}, {rest}", ranks=5)
+    run_job(
+        "in.hdf", "broken.hdf", f"{first}, {{op = 'write', path = 'half.hdf'}}, {rest}", ranks=5
+    )
     run_job("half.hdf", "resumed.hdf", rest, ranks=1)
     assert len({Path(f"{name}.hdf").read_bytes() for name in ("whole", "broken", "resumed")}) == 1
 

@@ -216,5 +216,5 @@ def read_xdmf(path):
 @pytest.mark.parametrize("name", sorted(path.name for path in OUTPUTS.glob("*.xdmf")))
 def test_an_xdmf_file_of_the_release_is_read_whole(name):
     convert(OUTPUTS / name)
-    assert_close(load(), read_xdmf(OUTPUTS / name), 0)
+    assert_close(load(with_sets=False), read_xdmf(OUTPUTS / name), 0)
     assert field_data_of("out.hdf") == field_data_of((OUTPUTS / name).with_suffix(".h5"), "/")

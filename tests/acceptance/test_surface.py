@@ -81,7 +81,7 @@ def test_write_makes_a_chain_of_levels_of_detail():
     assert "overwrite the output" in refusal("lod2.hdf", stages="{op = 'write', path = 'out.hdf'}")
 
 
-def test_faces_take_the_tags_that_their_cells_lack():
+def test_faces_take_the_values_of_the_facets_on_them():
     mesh = generated("tets", 64)
     faces = [face for face, count in sides_of(mesh.of(TET), 3).items() if count == 1][::2]
     solids = len(mesh.cells)
@@ -92,7 +92,9 @@ def test_faces_take_the_tags_that_their_cells_lack():
     result = mesh.through("{op = 'surface'}")
     outer = [tuple(face) for face in np.sort(result.on_points["id"][result.of(TRIANGLE)]).tolist()]
     assert result.on_cells["tag"].tolist() == [faces.index(f) if f in faces else -1 for f in outer]
-    assert result.on_cells["row"].max() < solids
+    tagged = result.on_cells["tag"] >= 0
+    assert np.array_equal(result.on_cells["row"][tagged], solids + result.on_cells["tag"][tagged])
+    assert result.on_cells["row"][~tagged].max() < solids
 
 
 def test_a_far_point_does_not_upset_a_weld():

@@ -204,7 +204,7 @@ def test_clashing_names_lose_nothing():
     vtk_write(blocks, "in.vtkhdf")
     assert run_job("in.vtkhdf", input_fields="T,block").stderr.count("warning") == 2
     np.testing.assert_equal(
-        {name: values[::cells] for name, values in load()[3].items()},
+        {name: values[::cells] for name, values in load(with_sets=False)[3].items()},
         {"T": [1, -1], "T_": [np.nan, 2.5], "block": [-1, 77], "block_": [0, 1]},
     )
 

@@ -152,7 +152,7 @@ def test_grids_over_one_geometry_become_one_mesh_and_go_back():
         )
     )
     checksum = convert("in.xmf", stages="{op = 'weld'}")
-    _, cells, _, fields = load()
+    _, cells, _, fields = load(with_sets=False)
     assert cells == [(10, [0, 1, 2, 3]), (10, [1, 2, 3, 4]), (5, [0, 1, 2]), (5, [2, 3, 4])]
     assert {name: values.tolist() for name, values in fields.items()} == {
         "cells": [-1, 8, -1, -1],

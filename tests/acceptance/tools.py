@@ -103,14 +103,17 @@ def refusal(source, **settings):
     return message
 
 
-def load(path="out.hdf"):
+def load(path="out.hdf", with_sets=True):
     """A one-partition output as points, a list of (type, ids), point fields and cell fields."""
     with h5py.File(path) as file:
         root = file["VTKHDF"]
         ids = np.split(root["Connectivity"][:], root["Offsets"][1:-1])
         cells = [(int(t), v.tolist()) for t, v in zip(root["Types"][:], ids, strict=True)]
         groups = [root.get(name, {}) for name in ("PointData", "CellData")]
-        fields = [{k: v[:] for k, v in group.items()} for group in groups]
+        fields = [
+            {k: v[:] for k, v in group.items() if with_sets or "meshpipe_set" not in v.attrs}
+            for group in groups
+        ]
         return root["Points"][:], cells, *fields
 
 

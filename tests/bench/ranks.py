@@ -143,7 +143,10 @@ def show_pairs(options, label, inputs, seconds):
     programs = ["meshpipe", *options.beside]
     times = [[seconds(run(options, 1, program)) for program in programs] for _ in inputs]
     pairs = zip(*times, strict=True)
-    show(label, *(f"{first:.3f} s | {second:.3f} s | {second / first:.2f}" for first, second in pairs))
+    show(
+        label,
+        *(f"{first:.3f} s | {second:.3f} s | {second / first:.2f}" for first, second in pairs),
+    )
 
 
 def deflated(options):

@@ -12,7 +12,9 @@
 #include "pipeline/geometry/normals.h"
 #include "pipeline/geometry/orientation.h"
 #include "pipeline/geometry/quality.h"
+#include "pipeline/geometry/surface.h"
 #include "pipeline/geometry/surface_distance.h"
+#include "pipeline/geometry/threshold.h"
 #include "pipeline/job/runner.h"
 #include "pipeline/mesh/generate.h"
 #include "pipeline/parallel/comm.h"
@@ -21,7 +23,6 @@
 #include "pipeline/smooth/optimize.h"
 #include "pipeline/smooth/smooth_field.h"
 #include "pipeline/topology/islands.h"
-#include "pipeline/topology/threshold.h"
 #include "pipeline/topology/weld.h"
 
 #include <libxml/parser.h>
@@ -149,7 +150,7 @@ static void recover(void) {
   require_failure(MP_BAD_INPUT, "decimate cannot take");
 
   mesh = generate(MP_TETS, false);
-  mp_mesh_threshold(&mesh, &(mp_threshold_options){"absent", 0, 1});
+  mp_mesh_threshold(&mesh, &(mp_threshold_options){"absent", 0, .max = 1});
   mp_mesh_free(&mesh);
   require_failure(MP_BAD_INPUT, "no field \"absent\"");
 

@@ -44,7 +44,9 @@ JOB_TEST(smooth, a_planar_mesh_gets_laplace_and_stays_in_its_plane) {
   for (int64_t vert = 0; vert < sheet.verts; vert++)
     sheet.points[3 * vert + 2] = 0.1;
   test_mesh mesh = write_input(sheet, AS_POLYDATA);
-  write_job("{op = 'smooth', guard = false}, {op = 'smooth', method = 'sinc', guard = false}");
+  // The sheet's fan of thin triangles would count as a layer.
+  write_job("{op = 'smooth', guard = false, keep_layers = false},"
+            "{op = 'smooth', method = 'sinc', guard = false, keep_layers = false}");
   const test_mesh result = run_job_everywhere(backend);
   oracle_smooth(&mesh, (oracle_smoothing){"laplace", 20, .lambda = 0.5});
   oracle_smooth(&mesh, (oracle_smoothing){"sinc", 20, .pass_band = 0.1});

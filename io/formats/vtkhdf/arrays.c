@@ -27,7 +27,8 @@ static void warn_of_attributes(const mp_dataset *dataset) {
   MP_HOST_SCRATCH char *list = NULL;
   mp_h5_names attributes = mp_h5_list_attributes(mp_h5_dataset_handle(dataset));
   for (int at = 0; at < attributes.count; at++)
-    if (strcmp(attributes.names[at], "Attribute") != 0)
+    if (strcmp(attributes.names[at], "Attribute") != 0 &&
+        strcmp(attributes.names[at], MP_SET_NOTE) != 0)
       mp_text_list_add(&list, attributes.names[at]);
   mp_h5_names_free(&attributes);
   if (list)
@@ -61,6 +62,13 @@ static void describe_field(const mp_vtkhdf_block *block, hid_t group, const char
                              .rows = block->rows[association],
                              .dataset = dataset,
                              .dataset_row = first};
+  MP_HOST_SCRATCH char *note = block->source->options->sets
+                                   ? mp_h5_read_text(mp_h5_dataset_handle(dataset), MP_SET_NOTE)
+                                   : NULL;
+  if (note && dataset->is_numeric && dataset->components == 1 &&
+      mp_source_sets_add_noted(&block->source->sets, note, association,
+                               block->first_in_source[association], values))
+    return;
   if (mp_source_add_field(block->source, field, block->first_in_source[association], values) &&
       is_wanted)
     warn_of_attributes(dataset);

@@ -321,6 +321,27 @@ static int add_block_series(mp_source *source, hid_t root, const assembly_names 
   return is_empty ? -1 : add_series(source, block);
 }
 
+// A block is named by its link in the Assembly. Each group above it there is a set of cells.
+static void add_block_sets(mp_source *source, const assembly_names *assembly, const char *block,
+                           int number, int64_t first_cell) {
+  const mp_segment all = {
+      .read = mp_read_constant, .rows = source->types.rows - first_cell, .shift = 1};
+  const char *name = NULL;
+  for (int at = 0; at < assembly->count && !name; at++)
+    if (assembly->entries[at].is_link && strcmp(assembly->entries[at].block, block) == 0)
+      name = assembly->entries[at].name;
+  const mp_set set = {(char *)(name ? name : block), MP_BLOCK, true, .id = number};
+  mp_source_set_mark(mp_source_sets_open(&source->sets, (mp_source_set){set, .is_implied = true}),
+                     first_cell, all);
+  for (int at = 0; at < assembly->count; at++)
+    if (assembly->entries[at].name != name && strcmp(assembly->entries[at].block, block) == 0) {
+      const mp_set group = {(char *)assembly->entries[at].name, .kind = MP_CELL_SET};
+      mp_source_set_mark(
+          mp_source_sets_open(&source->sets, (mp_source_set){group, .is_implied = true}),
+          first_cell, all);
+    }
+}
+
 static void describe_composite(mp_source *source, hid_t root) {
   MP_H5_SCRATCH const hid_t assembly_group = H5Gopen2(root, "Assembly", H5P_DEFAULT);
   assembly_names assembly = {0};
@@ -331,7 +352,7 @@ static void describe_composite(mp_source *source, hid_t root) {
   for (int at = 0; at < members.count && !mp_failed(); at++)
     if (strcmp(members.names[at], "Assembly") != 0)
       series[at] = add_block_series(source, root, &assembly, members.names[at]);
-  free(assembly.entries);
+
   mp_source_choose_step(source);
   mp_column numbers = {0};
   for (int at = 0, number = -1; at < members.count && !mp_failed(); at++) {
@@ -342,6 +363,8 @@ static void describe_composite(mp_source *source, hid_t root) {
     MP_H5_SCRATCH const hid_t block = mp_h5_require_group(&source->pool, root, members.names[at]);
     const int64_t first_cell = source->types.rows;
     describe_block(source, block, series[at], number);
+    if (!source->options->grid && source->types.rows > first_cell)
+      add_block_sets(source, &assembly, members.names[at], number, first_cell);
     mp_column_append(&numbers, (mp_segment){.read = mp_read_constant,
                                             .rows = source->types.rows - first_cell,
                                             .shift = number});
@@ -349,6 +372,7 @@ static void describe_composite(mp_source *source, hid_t root) {
   if (!source->options->grid)
     add_block_field(source, &numbers);
   mp_column_free(&numbers);
+  free(assembly.entries);
   mp_h5_names_free(&members);
 }
 

@@ -149,11 +149,26 @@ static void describe_function(mp_xdmf_document *document, const mp_xdmf_grid *gr
         (mp_segment){.read = mp_read_values, .rows = cells * corners, .dataset = values});
 }
 
-static char *storable_name(const char *given) {
+char *mp_xdmf_storable_name(const char *given) {
   char *name = mp_text_copy(given[0] && strcmp(given, ".") != 0 ? given : "unnamed");
   for (char *slash; (slash = strchr(name, '/'));)
     *slash = '_';
   return name;
+}
+
+// Returns false unless the Attribute marks a set, as those of meshpipe's output do.
+static bool describe_marks(mp_xdmf_document *document, const mp_xdmf_grid *grid, xmlNode *node,
+                           mp_association association) {
+  const char *note = mp_xdmf_attribute(node, MP_SET_NOTE, NULL, NULL);
+  const mp_xdmf_rows *rows = &grid->rows[association];
+  if (!note || !document->source->options->sets)
+    return false;
+  const mp_dataset *values = rows->count > 0 ? values_of(document, node) : NULL;
+  if (rows->count > 0 && (!values || !values->is_numeric || mp_dataset_size(values) != rows->count))
+    return false;
+  return mp_source_sets_add_noted(
+      &document->source->sets, note, association, rows->first,
+      (mp_segment){.read = mp_read_values, .rows = rows->count, .dataset = values});
 }
 
 static void describe_attribute(mp_xdmf_document *document, const mp_xdmf_grid *grid,
@@ -164,7 +179,7 @@ static void describe_attribute(mp_xdmf_document *document, const mp_xdmf_grid *g
   const bool is_function =
       mp_xdmf_is(mp_xdmf_attribute(node, "ItemType", NULL, ""), "FiniteElementFunction");
   const element_kind element = is_function ? element_of(grid, node) : OTHER_ELEMENT;
-  MP_HOST_SCRATCH char *name = storable_name(given);
+  MP_HOST_SCRATCH char *name = mp_xdmf_storable_name(given);
   if (!is_function && mp_xdmf_is(place, "Grid")) {
     const mp_dataset *values =
         mp_source_begin_global_field(source) ? values_of(document, node) : NULL;
@@ -175,6 +190,8 @@ static void describe_attribute(mp_xdmf_document *document, const mp_xdmf_grid *g
   }
   const bool on_cells = is_function ? element != CONTINUOUS_LINEAR : mp_xdmf_is(place, "Cell");
   const mp_field field = {.name = name, .association = on_cells ? MP_ON_CELLS : MP_ON_POINTS};
+  if (describe_marks(document, grid, node, field.association))
+    return;
   const bool is_wanted = mp_source_begin_field(source, name);
   if (is_wanted && strcmp(name, given) != 0 &&
       mp_schema_find(&source->schema, field.association, name) < 0)

@@ -27,6 +27,12 @@ mp_xdmf_grid *mp_xdmf_choose_grids(mp_xdmf_document *document, int *count);
 // Adds the grid's Attributes to the source.
 void mp_xdmf_describe_attributes(mp_xdmf_document *document, const mp_xdmf_grid *grid);
 
+// The name of the field that an Attribute of this name becomes.
+char *mp_xdmf_storable_name(const char *given);
+
+// Adds the Sets of all the grids to the source, and the sets that their names and tags imply.
+void mp_xdmf_describe_sets(mp_xdmf_document *document, const mp_xdmf_grid *grids, int count);
+
 // Adds the cells of a Mixed stream: all, or the first `max_cells` unless that is negative. `ids` is
 // set up as mp_read_vertex_ids needs. Returns how many cells the stream has. Collective.
 int64_t mp_xdmf_add_mixed_cells(mp_source *source, mp_segment ids, int64_t max_cells);

@@ -279,8 +279,6 @@ static void describe_grid(reader *r, mp_xdmf_grid *grid) {
   describe_geometry(r, grid);
   describe_topology(r, grid, node);
   mp_xdmf_describe_attributes(&r->document, grid);
-  if (mp_xdmf_children(&r->document, grid->node, "Set").count > 0)
-    mp_warn("%s: the Sets of grid \"%s\" are left out", r->document.top->path, grid->name);
 }
 
 static void describe(mp_source *source, hid_t file) {
@@ -290,6 +288,8 @@ static void describe(mp_source *source, hid_t file) {
     r.grids = mp_xdmf_choose_grids(&r.document, &r.grid_count);
     for (int at = 0; at < r.grid_count && !mp_failed(); at++)
       describe_grid(&r, &r.grids[at]);
+    if (source->options->sets && !mp_failed())
+      mp_xdmf_describe_sets(&r.document, r.grids, r.grid_count);
     if (source->comm.rank == 0)
       mp_xdmf_protect_heavy_files(&r.document);
   }

@@ -1,6 +1,7 @@
 #include "io/formats/xdmf/write.h"
 
 #include "io/formats/xdmf/xdmf.h"
+#include "io/source/sets.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/cell_types.h"
 
@@ -84,6 +85,8 @@ static void add_attribute(xmlNode *grid, const mp_field *field, const char *h5_n
       : array->components == 9   ? "Tensor"
                                  : "Matrix");
   set(attribute, "Center", field->association == MP_ON_POINTS ? "Node" : "Cell");
+  if (field->note)
+    set(attribute, MP_SET_NOTE, field->note);
   add_item(attribute, h5_name, array);
 }
 

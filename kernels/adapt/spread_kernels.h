@@ -1,0 +1,101 @@
+// Whether a marker at both ends of an edge holds at its midpoint too.
+//
+// It does, unless the edge is a shortcut: one through the inside between two vertices of the
+// boundary, or across a wall between two of its lines. Then the marker must cover all the cells or
+// faces round the edge, or a vertex of one that is in the inside or on the wall itself.
+#pragma once
+
+#include "kernels/mesh/features.h"
+#include "kernels/mesh/transfer_kernels.h"
+
+// The dimension of what a vertex or edge lies in.
+enum { MP_ON_A_LINE = 1, MP_ON_A_SHEET = 2, MP_IN_A_VOLUME = 3 };
+
+// A mesh's cells or its boundary's, round the own vertices.
+typedef struct {
+  mp_cells cells;
+  mp_stars stars;
+} mp_stratum;
+
+typedef struct {
+  mp_feature_edges features;
+  mp_stars sheet_stars;
+  uint8_t *strata;
+} mp_find_strata_args;
+
+MP_KERNEL(mp_find_strata, vert) {
+  a->strata[vert] =
+      (uint8_t)(a->features.classes[vert] != MP_INTERIOR_VERTEX      ? MP_ON_A_LINE
+                : mp_ragged_length(&a->sheet_stars.layout, vert) > 0 ? MP_ON_A_SHEET
+                                                                     : MP_IN_A_VOLUME);
+}
+
+typedef struct {
+  const mp_edge_point *sources;
+  mp_lid *ends;
+} mp_list_edge_ends_args;
+
+MP_KERNEL(mp_list_edge_ends, edge) {
+  a->ends[2 * edge] = a->sources[edge].from;
+  a->ends[2 * edge + 1] = a->sources[edge].toward;
+}
+
+typedef struct {
+  const mp_lid *ends; // Of each edge. The first is an own vertex.
+  mp_feature_edges features;
+  mp_stratum sheets, solids;
+  const uint8_t *strata;
+  mp_stored_field field; // With the ghosts', as are the strata.
+  mp_spread how;
+  void *spread;
+} mp_spread_values_args;
+
+// The bits of the first end's value that this vertex supports.
+MP_INLINE uint64_t mp_support_at(const mp_spread_values_args *a, mp_lid vert, int component,
+                                 uint64_t first) {
+  const int64_t at = (int64_t)vert * a->field.components + component;
+  const uint64_t bits = mp_stored_bits(a->field.values, at, a->field.bytes);
+  if (a->how == MP_SPREAD_BITS)
+    return bits & first;
+  const double size = fabs(mp_stored_value(&a->field, at));
+  return (a->how == MP_SPREAD_EQUAL ? bits == first : size > 0 && size < (double)INFINITY) ? first
+                                                                                           : 0;
+}
+
+// Returns false if no cell of the stratum has the edge.
+MP_INLINE bool mp_support_round(const mp_spread_values_args *a, int dimension, const mp_lid *ends,
+                                int component, uint64_t *bits) {
+  const mp_stratum *stratum = dimension == MP_ON_A_SHEET ? &a->sheets : &a->solids;
+  uint64_t of_all = *bits, of_inner = 0;
+  bool is_found = false;
+  for (mp_off at = stratum->stars.layout.offsets[ends[0]];
+       at < stratum->stars.layout.offsets[ends[0] + 1]; at++) {
+    const mp_lid *verts = mp_cell_verts(&stratum->cells, stratum->stars.cells[at]);
+    const int corners = mp_ragged_length(&stratum->cells.layout, stratum->stars.cells[at]);
+    if (!mp_list_holds(verts, corners, ends[1]))
+      continue;
+    is_found = true;
+    for (int corner = 0; corner < corners; corner++) {
+      const uint64_t support = mp_support_at(a, verts[corner], component, *bits);
+      of_all &= support;
+      of_inner |= a->strata[verts[corner]] == dimension ? support : 0;
+    }
+  }
+  *bits = of_all | of_inner;
+  return is_found;
+}
+
+MP_KERNEL(mp_spread_values, at) {
+  const int component = (int)(at % a->field.components);
+  const mp_lid *ends = a->ends + 2 * (at / a->field.components);
+  uint64_t bits = mp_stored_bits(
+      a->field.values, (int64_t)ends[0] * a->field.components + component, a->field.bytes);
+  bits = mp_support_at(a, ends[1], component, mp_support_at(a, ends[0], component, bits));
+  const bool is_on_a_line = bits && a->strata[ends[0]] == MP_ON_A_LINE &&
+                            mp_list_holds(a->features.ends + a->features.layout.offsets[ends[0]],
+                                          mp_ragged_length(&a->features.layout, ends[0]), ends[1]);
+  if (bits && !is_on_a_line && !mp_support_round(a, MP_ON_A_SHEET, ends, component, &bits) &&
+      a->solids.stars.cells)
+    mp_support_round(a, MP_IN_A_VOLUME, ends, component, &bits);
+  mp_store_bits(a->spread, at, a->field.bytes, bits);
+}

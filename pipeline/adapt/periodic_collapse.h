@@ -1,0 +1,22 @@
+// Keeping periodic rims matched through a pass of collapses. All calls are collective, and do
+// nothing unless the ring mesh has orbits.
+#pragma once
+
+#include "kernels/adapt/periodic_collapse_kernels.h"
+#include "pipeline/adapt/ring_mesh.h"
+#include "pipeline/parallel/equivalence.h"
+
+typedef struct {
+  bool exists;
+  mp_rim_proposals proposals;
+  mp_equivalence members;
+  int64_t *best_wishes;
+} mp_rim_pass;
+
+// Every periodic ridge vertex needs a proposal, if only to follow its orbit's. Not collective.
+void mp_rim_add_candidates(const mp_ring_mesh *ring_mesh, int32_t *is_candidate);
+// Before the choice: makes the proposals of each orbit agree.
+mp_rim_pass mp_rim_pass_begin(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
+                              mp_proposal *proposals, mp_lid count);
+// After it: withdraws those of the orbits that were not chosen whole.
+void mp_rim_pass_end(MP_TAKES mp_rim_pass *pass);

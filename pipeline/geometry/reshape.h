@@ -1,0 +1,22 @@
+// What every operation does that moves vertices or changes cells, so that the model keeps its
+// meaning: totals are restored, normals recomputed, and periodic sides checked. All calls are
+// collective.
+#pragma once
+
+#include "pipeline/mesh/totals.h"
+
+typedef struct {
+  mp_totals totals;
+  int matching_axes; // Where nothing is declared.
+} mp_reshape;
+
+// Which way an operation treats the mesh's outline.
+typedef enum {
+  MP_OUTLINE_STAYS,
+  MP_OUTLINE_MOVES_TIED, // Declared sides match by construction.
+  MP_OUTLINE_CHANGES
+} mp_outline_fate;
+
+mp_reshape mp_reshape_begin(const mp_mesh *mesh, mp_outline_fate fate);
+void mp_reshape_end(mp_mesh *mesh, MP_TAKES mp_reshape reshape, mp_outline_fate fate,
+                    const char *operation);

@@ -1,0 +1,10 @@
+// The first step of a transfer (transfer.h): giving each row the values of those that merge into
+// it.
+#pragma once
+
+#include "pipeline/mesh/transfer.h"
+
+// Collective.
+void mp_mesh_merge_values(mp_mesh *mesh, const mp_transfer *transfer);
+// Whether that would look at any field.
+bool mp_schema_has_merged_fields(const mp_schema *schema, const mp_transfer *transfer);

@@ -1,0 +1,96 @@
+#include "pipeline/mesh/totals.h"
+
+#include <stdlib.h>
+
+#include "kernels/base/host.h"
+#include "kernels/mesh/measure_kernels.h"
+#include "pipeline/mesh/measure.h"
+#include "pipeline/parallel/statistics.h"
+
+static bool is_cell_field_with(const mp_field *field, mp_field_rule rule) {
+  return field->association == MP_ON_CELLS && field->rule == rule;
+}
+
+static bool has_cell_field_with(const mp_schema *schema, mp_field_rule rule) {
+  for (int at = 0; at < schema->field_count; at++)
+    if (is_cell_field_with(&schema->fields[at], rule))
+      return true;
+  return false;
+}
+
+typedef struct {
+  MP_HOST mp_total_terms *terms;
+  int count;
+  double *measures;
+} term_list;
+
+static term_list list_terms(const mp_mesh *mesh) {
+  const mp_schema *schema = &mesh->schema;
+  term_list list = {.measures = has_cell_field_with(schema, MP_RULE_DENSITY)
+                                    ? mp_mesh_cell_measures(mesh)
+                                    : NULL};
+  for (int at = 0; at < schema->field_count; at++) {
+    const bool is_density = is_cell_field_with(&schema->fields[at], MP_RULE_DENSITY);
+    if (!is_density && !is_cell_field_with(&schema->fields[at], MP_RULE_AMOUNT))
+      continue;
+    for (int component = 0; component < schema->fields[at].components; component++)
+      for (int dimension = 0; dimension <= 3; dimension++)
+        *MP_APPEND(list.terms, list.count) =
+            (mp_total_terms){mp_mesh_stored_field(mesh, at), component, mesh->cells.types,
+                             dimension, is_density ? list.measures : NULL};
+  }
+  return list;
+}
+
+static double total_of(const mp_mesh *mesh, const mp_total_terms *terms, mp_summand summand) {
+  const mp_lid cells = mesh->own_cells.count;
+  MP_SCRATCH double *listed = MP_NEW(double, cells);
+  MP_LAUNCH(mp_list_terms, cells, *terms, summand, listed);
+  return mp_sum_of((mp_sample){listed, NULL}, cells);
+}
+
+mp_totals mp_mesh_take_totals(const mp_mesh *mesh) {
+  const term_list list = list_terms(mesh);
+  const mp_totals totals = {MP_HOST_NEW(double, list.count), list.count};
+  for (int at = 0; at < list.count; at++)
+    totals.values[at] = total_of(mesh, &list.terms[at], MP_SUM_VALUES);
+  free(list.terms);
+  mp_free(list.measures);
+  return totals;
+}
+
+// A total that holds to rounding leaves the values their bits.
+static void restore(mp_mesh *mesh, const mp_total_terms *terms, double wanted) {
+  const double lost = wanted - total_of(mesh, terms, MP_SUM_VALUES);
+  const double size = lost != 0 ? total_of(mesh, terms, MP_SUM_SIZES) : 0;
+  if (!(fabs(lost) > size * (terms->field.bytes == 4 ? 0x1p-23 : 0x1p-48)))
+    return;
+  const double room = size > 0 ? size : total_of(mesh, terms, MP_SUM_ONES);
+  if (room > 0)
+    MP_LAUNCH(mp_correct_terms, mesh->own_cells.count, *terms, size > 0 ? lost / room : 0,
+              size > 0 ? 0 : lost / room, (void *)terms->field.values);
+  else
+    mp_warn("no cell of dimension %d is left to hold %.9g of an amount or a density's integral",
+            terms->dimension, lost);
+}
+
+void mp_mesh_restore_totals(mp_mesh *mesh, mp_totals totals) {
+  const term_list list = list_terms(mesh);
+  for (int at = 0; at < MP_MIN(list.count, totals.count); at++)
+    restore(mesh, &list.terms[at], totals.values[at]);
+  free(list.terms);
+  mp_free(list.measures);
+  free(totals.values);
+}
+
+void mp_mesh_convert_amounts(mp_mesh *mesh, bool to_densities) {
+  if (!has_cell_field_with(&mesh->schema, MP_RULE_AMOUNT))
+    return;
+  MP_SCRATCH double *measures = mp_mesh_cell_measures(mesh);
+  for (int at = 0; at < mesh->schema.field_count; at++) {
+    const mp_stored_field field = mp_mesh_stored_field(mesh, at);
+    if (is_cell_field_with(&mesh->schema.fields[at], MP_RULE_AMOUNT))
+      MP_LAUNCH(mp_scale_rows, (int64_t)mesh->own_cells.count * field.components, field, measures,
+                to_densities, mesh->field_values[at]);
+  }
+}

@@ -1,0 +1,19 @@
+// Keeping the sums of amounts and the integrals of densities, where cells change shape or vanish
+// and no share of theirs can be followed. All calls are collective, and free without such fields.
+#pragma once
+
+#include "pipeline/mesh/mesh.h"
+
+// For each component of each such cell field, a total for each dimension of cell.
+typedef struct {
+  MP_HOST double *values;
+  int count;
+} mp_totals;
+
+mp_totals mp_mesh_take_totals(const mp_mesh *mesh);
+// Spreads what each total has lost over the cells, in proportion to the size of their values.
+void mp_mesh_restore_totals(mp_mesh *mesh, MP_TAKES mp_totals totals);
+
+// Divides each cell's amounts by its measure, or multiplies them again. Between the two, an amount
+// grows with its cell.
+void mp_mesh_convert_amounts(mp_mesh *mesh, bool to_densities);
