@@ -6,9 +6,10 @@ _meshpipe() {
   case $COMP_CWORD:${COMP_WORDS[1]}:$word in
     *:generate:-*) choices='--vertices --noise --seed --shuffle --soup' ;;
     *:check:-*) choices='--set --ranks' ;;
-    *:info:-* | *:init:-*) choices='--set' ;;
+    *:info:-*) choices='--set --json' ;;
+    *:init:-*) choices='--set' ;;
     *:-*) choices='--set --resume --quiet --help --version' ;;
-    1:*) choices='check generate help info init' ;;
+    1:*) choices='check convert generate help info init' ;;
     2:generate:*) choices='terrain torus tets hexes' ;;
     2:help:*) choices="input output run generate reference $("$1" help | sed -n '/^Stages/,$s/^  \([a-z_]*\) .*/\1/p')" ;;
     *) choices= ;;

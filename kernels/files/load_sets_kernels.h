@@ -12,7 +12,7 @@ typedef struct {
   const mp_lid *arrival_to_cell;
   const int64_t *faces;
   mp_cells cells;
-  uint64_t *chosen; // For each cell, a bit for each of its sides.
+  uint64_t *chosen; // For each cell a byte, with a bit for each of its sides.
 } mp_choose_listed_faces_args;
 
 // A polygon's faces are its edges. Counts the faces that their cell does not have.
@@ -25,15 +25,14 @@ MP_REDUCER(mp_choose_listed_faces, MP_OP_SUM, arrival) {
                : mp_type_is_polygon(type) ? mp_ragged_length(&a->cells.layout, cell)
                                           : 0))
     return 1;
-  mp_atomic_or(
-      &a->chosen[cell],
-      (uint64_t)1 << (is_solid ? mp_vtk_faces[mp_solid_of(type) - mp_solids][face] : face));
+  const int64_t side = is_solid ? mp_vtk_faces[mp_solid_of(type) - mp_solids][face] : face;
+  mp_atomic_or(&a->chosen[cell / 8], (uint64_t)1 << (8 * (cell % 8) + side));
   return 0;
 }
 
 typedef struct {
   mp_cells cells;
-  const uint64_t *chosen;
+  const uint8_t *chosen;
   int64_t *marks;
 } mp_mark_verts_of_chosen_args;
 
@@ -46,13 +45,15 @@ MP_KERNEL(mp_mark_verts_of_chosen, cell) {
 typedef struct {
   const mp_lid *side_to_cell;
   const int32_t *side_to_place;
-  const uint64_t *chosen;
-  int32_t *is_chosen;
+  const uint8_t *chosen;
+  mp_lid first; // Of the flags.
+  int32_t *flags;
 } mp_flag_chosen_sides_args;
 
+// Only raises them.
 MP_KERNEL(mp_flag_chosen_sides, side) {
-  a->is_chosen[side] =
-      a->side_to_place[side] < 64 && a->chosen[a->side_to_cell[side]] >> a->side_to_place[side] & 1;
+  if (a->side_to_place[side] < 8 && a->chosen[a->side_to_cell[side]] >> a->side_to_place[side] & 1)
+    a->flags[a->first + side] = 1;
 }
 
 // The tags of the cells of one dimension.

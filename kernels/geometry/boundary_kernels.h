@@ -6,16 +6,6 @@
 #include "kernels/topology/sides_kernels.h"
 
 typedef struct {
-  const uint8_t *types;
-  int dimension;
-  int32_t *is_lower;
-} mp_flag_lower_cells_args;
-
-MP_KERNEL(mp_flag_lower_cells, cell) {
-  a->is_lower[cell] = mp_type_dimension(a->types[cell]) < a->dimension;
-}
-
-typedef struct {
   const uint64_t *tags;
   const mp_lid *tag_to_cell;
   uint64_t *labels;

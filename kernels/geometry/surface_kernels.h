@@ -14,17 +14,6 @@ MP_REDUCER(mp_has_several_twins, MP_OP_OR, face) {
 }
 
 typedef struct {
-  const uint8_t *types;
-  mp_gid first;
-  mp_gid *targets;
-} mp_keep_solids_apart_args;
-
-MP_KERNEL(mp_keep_solids_apart, cell) {
-  if (mp_type_is_solid(a->types[cell]))
-    a->targets[cell] = a->first + cell;
-}
-
-typedef struct {
   mp_graph graph;
   const double *points;
   int32_t *hangs;

@@ -62,3 +62,13 @@ typedef struct {
 MP_KERNEL(mp_link_ghosts, ghost) {
   a->ghost_to_new[ghost] = a->reachable[ghost] ? a->copy_to_vert[a->ghost_to_copy[ghost]] : -1;
 }
+
+typedef struct {
+  const uint8_t *types;
+  int dimension;
+  int32_t *is_lower;
+} mp_flag_lower_cells_args;
+
+MP_KERNEL(mp_flag_lower_cells, cell) {
+  a->is_lower[cell] = mp_type_dimension(a->types[cell]) < a->dimension;
+}

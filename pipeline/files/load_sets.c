@@ -52,7 +52,7 @@ static char *stand_in_name(int set) {
 static void load_faces(mp_mesh *mesh, const mp_source_set *given) {
   MP_SCRATCH int64_t *faces = NULL;
   mp_scatter scatter = send_listed(&given->listed, &mesh->own_cells, &faces);
-  uint64_t *chosen = MP_NEW_ZEROED(uint64_t, mesh->own_cells.count);
+  uint64_t *chosen = MP_NEW_ZEROED(uint64_t, mesh->own_cells.count / 8 + 1);
   const int64_t strays =
       mp_comm_sum((int64_t)MP_LAUNCH(mp_choose_listed_faces, scatter.route.arrived,
                                      scatter.arrival_to_row, faces, mesh->cells, chosen));
@@ -63,7 +63,7 @@ static void load_faces(mp_mesh *mesh, const mp_source_set *given) {
         strays, given->set.name);
   mp_scatter_free(&scatter);
   MP_HOST_SCRATCH char *name = stand_in_name(mp_mesh_add_set(mesh, given->set));
-  mp_mesh_add_field(mesh, (mp_field){name, NULL, MP_ON_CELLS, MP_UINT64, 1, .rule = MP_RULE_MARKER},
+  mp_mesh_add_field(mesh, (mp_field){name, NULL, MP_ON_CELLS, MP_UINT8, 1, .rule = MP_RULE_MARKER},
                     chosen);
 }
 
@@ -177,22 +177,57 @@ void mp_mesh_load_sets(mp_mesh *mesh, const mp_source *source, uint8_t *const *i
       load_set(mesh, &all->sets[at]);
 }
 
-static void append_faces(mp_mesh *mesh, int set, int stand_in) {
-  const uint64_t *chosen = mesh->field_values[stand_in];
+// The index of a set's stand-in among the fields, or -1.
+static int find_stand_in(const mp_mesh *mesh, int set) {
+  MP_HOST_SCRATCH char *name = stand_in_name(set);
+  return mp_schema_find(&mesh->schema, MP_ON_CELLS, name);
+}
+
+// The faces that any set lists. `*places` gets each one's place in its cell.
+static mp_facets list_faces(const mp_mesh *mesh, int32_t **places) {
   const bool is_volume = mesh->types & MP_SOLID_TYPES;
   MP_SCRATCH int64_t *marks = MP_NEW_ZEROED(int64_t, mp_index_map_count(&mesh->verts));
-  MP_LAUNCH(mp_mark_verts_of_chosen, mesh->own_cells.count, mesh->cells, chosen, marks);
-  mp_sides sides = mp_sides_create(
-      mesh,
-      (mp_side_choice){is_volume, is_volume ? MP_SOLID_TYPES : MP_POLYGON_TYPES, .marks = marks});
-  MP_SCRATCH int32_t *is_chosen = MP_NEW(int32_t, sides.copies.rows);
-  MP_LAUNCH(mp_flag_chosen_sides, sides.copies.rows, sides.list.side_to_cell,
-            sides.list.side_to_place, chosen, is_chosen);
-  mp_facets facets = mp_facets_choose(&sides, is_chosen, NULL, NULL);
+  for (int set = 0; set < mesh->schema.set_count; set++)
+    if (find_stand_in(mesh, set) >= 0)
+      MP_LAUNCH(mp_mark_verts_of_chosen, mesh->own_cells.count, mesh->cells,
+                mesh->field_values[find_stand_in(mesh, set)], marks);
+  mp_sides sides =
+      mp_sides_list(mesh, (mp_side_choice){is_volume, is_volume ? MP_SOLID_TYPES : MP_POLYGON_TYPES,
+                                           .marks = marks});
+  const mp_lid count = sides.of_cells.new_rows;
+  MP_SCRATCH int32_t *is_chosen = MP_NEW_ZEROED(int32_t, count);
+  for (int set = 0; set < mesh->schema.set_count; set++)
+    if (find_stand_in(mesh, set) >= 0)
+      MP_LAUNCH(mp_flag_chosen_sides, count, sides.list.side_to_cell, sides.list.side_to_place,
+                mesh->field_values[find_stand_in(mesh, set)], .flags = is_chosen);
+  const mp_facets faces = mp_facets_choose(&sides, is_chosen, NULL, NULL);
+  mp_row_map chosen = mp_row_map_create(is_chosen, NULL, count);
+  *places =
+      mp_gather(sides.list.side_to_place, sizeof **places, chosen.new_to_old, chosen.new_rows);
+  mp_row_map_free(&chosen);
   mp_sides_free(&sides);
-  mp_mesh_remove_field(mesh, stand_in);
-  mp_mesh_append_facets(mesh, &facets, set);
-  mp_facets_free(&facets);
+  return faces;
+}
+
+static void add_faces(mp_mesh *mesh) {
+  const mp_lid first = mesh->own_cells.count;
+  MP_SCRATCH int32_t *places = NULL;
+  mp_facets faces = list_faces(mesh, &places);
+  mp_mesh_append_cells(mesh, &faces.cells, faces.face_to_cell);
+  for (int set = 0; set < mesh->schema.set_count; set++) {
+    const int stand_in = find_stand_in(mesh, set);
+    if (stand_in < 0)
+      continue;
+    MP_SCRATCH int32_t *sides = MP_NEW_ZEROED(int32_t, mesh->own_cells.count);
+    MP_LAUNCH(mp_flag_chosen_sides, faces.cells.layout.rows, .side_to_cell = faces.face_to_cell,
+              .side_to_place = places, .chosen = mesh->field_values[stand_in], .first = first,
+              .flags = sides);
+    mp_mesh_join_set(mesh, set, sides);
+    mp_mesh_remove_field(mesh, stand_in);
+  }
+  mp_facets_free(&faces);
+  mp_mesh_merge_added_facets(mesh, first);
+  mp_mesh_return_to_file_order(mesh);
 }
 
 static void demote_overlapping_blocks(mp_mesh *mesh) {
@@ -209,18 +244,8 @@ static void demote_overlapping_blocks(mp_mesh *mesh) {
 void mp_mesh_finish_sets(mp_mesh *mesh) {
   if (mesh->schema.set_count == 0)
     return;
-  const mp_lid first_added = mesh->own_cells.count;
-  bool has_added = false;
-  for (int set = 0; set < mesh->schema.set_count; set++) {
-    MP_HOST_SCRATCH char *name = stand_in_name(set);
-    const int stand_in = mp_schema_find(&mesh->schema, MP_ON_CELLS, name);
-    if (stand_in >= 0)
-      append_faces(mesh, set, stand_in);
-    has_added |= stand_in >= 0;
-  }
-  if (has_added) {
-    mp_mesh_merge_added_facets(mesh, first_added);
-    mp_mesh_return_to_file_order(mesh);
-  }
+  for (int set = 0; set < mesh->schema.set_count; set++)
+    if (find_stand_in(mesh, set) >= 0)
+      add_faces(mesh); // Those of all the sets.
   demote_overlapping_blocks(mesh);
 }

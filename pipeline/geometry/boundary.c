@@ -1,6 +1,7 @@
 #include "pipeline/geometry/boundary.h"
 
 #include "kernels/geometry/boundary_kernels.h"
+#include "kernels/mesh/edit_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/parallel/duplicates.h"
 #include "pipeline/parallel/ids.h"

@@ -90,22 +90,17 @@ mp_facets mp_mesh_lone_sides(const mp_mesh *mesh, const int64_t *marks) {
   return lone;
 }
 
-void mp_mesh_append_facets(mp_mesh *mesh, const mp_facets *facets, int set) {
-  const mp_lid first = mesh->own_cells.count;
-  mp_mesh_append_cells(mesh, &facets->cells, facets->face_to_cell);
-  MP_SCRATCH int32_t *sides = MP_NEW(int32_t, mesh->own_cells.count);
-  MP_LAUNCH(mp_flag_new_rows, mesh->own_cells.count, NULL, first, sides);
-  mp_mesh_join_set(mesh, set, sides);
-}
-
 void mp_mesh_merge_added_facets(mp_mesh *mesh, mp_lid first_added) {
-  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_facets(mesh);
   MP_LAUNCH(mp_number_ids, first_added, mesh->own_cells.first, firsts);
   mp_mesh_merge_cells(mesh, firsts, NULL);
 }
 
 void mp_mesh_add_facets(mp_mesh *mesh, const mp_facets *facets, int set) {
   const mp_lid first_added = mesh->own_cells.count;
-  mp_mesh_append_facets(mesh, facets, set);
+  mp_mesh_append_cells(mesh, &facets->cells, facets->face_to_cell);
+  MP_SCRATCH int32_t *sides = MP_NEW(int32_t, mesh->own_cells.count);
+  MP_LAUNCH(mp_flag_new_rows, mesh->own_cells.count, NULL, first_added, sides);
+  mp_mesh_join_set(mesh, set, sides);
   mp_mesh_merge_added_facets(mesh, first_added);
 }

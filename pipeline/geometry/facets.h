@@ -34,6 +34,5 @@ mp_facets mp_mesh_lone_sides(const mp_mesh *mesh, const int64_t *marks);
 // Adds the facets to the mesh, and to a set on the side that they face. Where the mesh has such a
 // facet already, that one joins the set instead.
 void mp_mesh_add_facets(mp_mesh *mesh, const mp_facets *facets, int set);
-// The two halves of that, for adding several sets. `first_added` is the first own cell that is new.
-void mp_mesh_append_facets(mp_mesh *mesh, const mp_facets *facets, int set);
+// Merges the own cells from `first_added` on into any earlier copies.
 void mp_mesh_merge_added_facets(mp_mesh *mesh, mp_lid first_added);

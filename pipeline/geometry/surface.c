@@ -20,9 +20,7 @@ static mp_facets find_outer_faces(mp_mesh *mesh) {
                                           (mp_gid *)outer.labels)))
     return outer;
   mp_facets_free(&outer);
-  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
-  MP_LAUNCH(mp_keep_solids_apart, mesh->own_cells.count, mesh->cells.types, mesh->own_cells.first,
-            firsts);
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_facets(mesh);
   mp_mesh_merge_cells(mesh, firsts, "surface");
   return mp_mesh_outer_faces(mesh);
 }

@@ -3,7 +3,7 @@
 #include "kernels/array/primitives.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
-#include "kernels/geometry/boundary_kernels.h"
+
 #include "kernels/geometry/threshold_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/orientation.h"
@@ -104,9 +104,7 @@ static bool chooses_among_facets(const mp_mesh *mesh, int field, const int32_t *
 static void follow_hosts(const mp_mesh *mesh, bool keeps_chosen, int32_t *is_kept) {
   const mp_shared_cells *shared = &mp_mesh_overlap(mesh)->shared;
   const int dimension = mp_mesh_dimension(mesh);
-  MP_SCRATCH int32_t *is_lower = MP_NEW(int32_t, mesh->own_cells.count);
-  MP_LAUNCH(mp_flag_lower_cells, mesh->own_cells.count, mesh->cells.types, dimension, is_lower);
-  mp_subset facets = mp_subset_of_cells(mesh, is_lower);
+  mp_subset facets = mp_subset_of_facets(mesh);
   mp_star_queries queries =
       mp_star_queries_send(mesh, &facets.cells.layout, facets.cells.corner_to_vert);
   mp_stars stars = mp_stars_create(&shared->cells, mesh->verts.own.count);

@@ -5,6 +5,7 @@
 #include "kernels/mesh/ids_kernels.h"
 #include "kernels/topology/clean_kernels.h"
 #include "pipeline/mesh/partition.h"
+#include "pipeline/mesh/subset.h"
 #include "pipeline/mesh/totals.h"
 #include "pipeline/mesh/transfer.h"
 #include "pipeline/parallel/comm.h"
@@ -42,15 +43,13 @@ uint64_t *mp_mesh_find_meeting_ranks(const mp_mesh *mesh, const mp_row_keys *key
   return mp_distribution_find_owners(&mesh->verts.own, verts, keys->layout.rows);
 }
 
-static void match_across_ranks(const mp_mesh *mesh, const mp_row_keys *keys,
-                               mp_equivalence *copies) {
+static void match_across_ranks(const mp_mesh *mesh, const mp_cells *cells, mp_row_ids cell_ids,
+                               const mp_row_keys *keys, mp_equivalence *copies) {
   MP_SCRATCH int32_t *is_shared = mp_index_map_flag_shared(&mesh->verts);
   MP_SCRATCH int32_t *may_cross = MP_NEW(int32_t, copies->rows);
-  MP_LAUNCH(mp_flag_border_cells, copies->rows, mesh->cells, copies->row_to_label, is_shared,
-            may_cross);
+  MP_LAUNCH(mp_flag_border_cells, copies->rows, *cells, copies->row_to_label, is_shared, may_cross);
   mp_row_map border = mp_row_map_create(may_cross, NULL, copies->rows);
-  MP_SCRATCH mp_gid *ids =
-      mp_ids_of_rows(mp_mesh_own_ids(mesh, MP_ON_CELLS), border.new_to_old, border.new_rows);
+  MP_SCRATCH mp_gid *ids = mp_ids_of_rows(cell_ids, border.new_to_old, border.new_rows);
   mp_row_keys sent = {.ids = ids};
   MP_SCRATCH const void *words = mp_ragged_gather(&keys->layout, keys->words, sizeof(mp_gid),
                                                   border.new_to_old, border.new_rows, &sent.layout);
@@ -61,22 +60,42 @@ static void match_across_ranks(const mp_mesh *mesh, const mp_row_keys *keys,
   mp_row_map_free(&border);
 }
 
-mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
-  const mp_lid cells = mesh->own_cells.count;
-  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, cells);
-  MP_LAUNCH(mp_measure_cell_keys, cells, mesh->cells, lengths);
-  mp_ragged layout = mp_common_layout(lengths, cells);
+// For each of some of the mesh's cells, the index of its first copy among those of all ranks.
+static mp_gid *find_firsts(const mp_mesh *mesh, const mp_cells *cells, mp_row_ids cell_ids) {
+  const mp_lid count = cells->layout.rows;
+  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_measure_cell_keys, count, *cells, lengths);
+  mp_ragged layout = mp_common_layout(lengths, count);
   MP_FREE(lengths);
   MP_SCRATCH mp_gid *words = MP_NEW(mp_gid, layout.items);
-  MP_LAUNCH(mp_write_cell_keys, cells, mesh->cells, mp_index_map_ids(&mesh->verts), layout, words);
+  MP_LAUNCH(mp_write_cell_keys, count, *cells, mp_index_map_ids(&mesh->verts), layout, words);
   const mp_row_keys keys = {layout, .words = words};
   mp_equivalence copies = mp_equivalence_of_equal(&keys);
   if (mp_ranks() > 1)
-    match_across_ranks(mesh, &keys, &copies);
+    match_across_ranks(mesh, cells, cell_ids, &keys, &copies);
   MP_FREE(words);
   mp_ragged_free(&layout);
-  mp_gid *firsts = mp_index_map_to_global(&copies.labels, copies.row_to_label, cells);
+  mp_gid *firsts = mp_index_map_to_global(&copies.labels, copies.row_to_label, count);
   mp_equivalence_free(&copies);
+  return firsts;
+}
+
+mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh) {
+  return find_firsts(mesh, &mesh->cells, mp_mesh_own_ids(mesh, MP_ON_CELLS));
+}
+
+mp_gid *mp_mesh_find_first_facets(const mp_mesh *mesh) {
+  const mp_distribution *own = &mesh->own_cells;
+  mp_subset facets = mp_subset_of_facets(mesh);
+  const mp_lid count = facets.own.count, *rows = facets.map.new_to_old;
+  MP_SCRATCH mp_gid *ids = mp_ids_of_rows(mp_mesh_own_ids(mesh, MP_ON_CELLS), rows, count);
+  MP_SCRATCH mp_gid *among_facets = find_firsts(mesh, &facets.cells, mp_listed_ids(ids));
+  MP_SCRATCH mp_gid *indices =
+      mp_ids_of_rows((mp_row_ids){own->first, own->count, NULL}, rows, count);
+  MP_SCRATCH mp_gid *of_facets = mp_look_up(count, indices, sizeof *indices, among_facets, count);
+  mp_gid *firsts = mp_sequence(own->first, own->count);
+  mp_place_into(firsts, of_facets, sizeof *firsts, rows, count);
+  mp_subset_free(&facets);
   return firsts;
 }
 

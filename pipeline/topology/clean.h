@@ -37,6 +37,8 @@ mp_gid mp_mesh_merge_cells(mp_mesh *mesh, const mp_gid *firsts, const char *merg
 
 // For each own cell, the global index of the first cell with the same type and set of vertices.
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh);
+// The same where only the cells below the mesh's dimension are compared.
+mp_gid *mp_mesh_find_first_facets(const mp_mesh *mesh);
 
 // For each own vertex, whether a cell on any rank uses it.
 int32_t *mp_mesh_flag_used_verts(const mp_mesh *mesh);

@@ -24,7 +24,7 @@ static void match_across_ranks(const mp_mesh *mesh, mp_sides *sides) {
   mp_row_map_free(&border);
 }
 
-mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
+mp_sides mp_sides_list(const mp_mesh *mesh, mp_side_choice choice) {
   const mp_lid cells = mesh->own_cells.count;
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cells);
   MP_LAUNCH(mp_choose_sides, cells, .cells = mesh->cells, .choice = choice, .counts = counts);
@@ -36,7 +36,12 @@ mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
   sides.list =
       (mp_side_list){mesh->cells, choice.are_faces, sides.of_cells.new_to_old, side_to_place};
 
-  MP_FREE(counts);
+  return sides;
+}
+
+mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice) {
+  mp_sides sides = mp_sides_list(mesh, choice);
+  const mp_lid count = sides.of_cells.new_rows;
 
   const mp_ragged layout = mp_ragged_uniform(count, choice.are_faces ? 2 : 1);
   MP_SCRATCH uint64_t *keys = MP_NEW(uint64_t, layout.items);

@@ -157,7 +157,7 @@ def test_rounding_is_no_mismatch():
     low, high = (
         after.points[after.points[:, 0] == x] for x in (mesh.points.min(), mesh.points.max())
     )
-    assert is_matched(low + [0.7, 0, 0], high, 1e-5)
+    assert is_matched(np.add(low, [0.7, 0, 0]), high, 1e-5)
     assert report()["stages"][0]["largest_move"] > 0.01
 
 

@@ -7,9 +7,10 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import periodic_block
 import pytest
 from meshes import TRIANGLE, VERTEX, Mesh, generated, grid, measured, uniform
-from scaling_jobs import IMPROVE, JOBS, logging_traffic, read_traffic
+from scaling_jobs import IMPROVE, JOBS, MEND, logging_traffic, read_traffic
 from tools import load, meshpipe, report, run_job
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -61,6 +62,22 @@ def test_mending_twice_sends_little_more():
     generate("tets", 250_000, "--noise=0.4")
     run_job("in.hdf", stages=f"{IMPROVE}, {IMPROVE}", ranks=4)
     assert sum(stage["exchange_bytes"] for stage in report()["stages"][3:]) < 0.25 * file_bytes()
+
+
+def test_sets_and_periodic_sides_keep_the_limits():
+    periodic_block.write(250_000, is_shuffled=True)
+    run_job(
+        "model.xdmf", stages=f"{IMPROVE}, {MEND}", ranks=4, input_periodic=periodic_block.PERIODIC
+    )
+    files = sum(Path(name).stat().st_size for name in ("block.h5", "out.hdf"))
+    sent = [
+        part["exchange_bytes"]
+        for part in (report()["input"], *report()["stages"], report()["output"])
+    ]
+    again = sum(sent[4:7])
+    assert len(report()["output"]["sets"]) == 20
+    assert sum(sent) - again < 3 * files
+    assert again < 0.25 * files
 
 
 def test_after_the_first_stage_traffic_grows_with_the_borders():
@@ -171,7 +188,7 @@ def test_weld_joins_a_pole_of_many_nearly_equal_points():
     random, spokes = np.random.default_rng(1), 5000
     angles = np.arange(spokes) * 2 * np.pi / spokes
     rim = np.c_[np.cos(angles), np.sin(angles), 0 * angles]
-    poles = [0, 0, 1] + random.normal(0, 1e-15, (spokes, 3))
+    poles = random.normal([0, 0, 1], 1e-15, (spokes, 3))
     each = np.arange(spokes)
     fan = uniform(np.r_[rim, poles], TRIANGLE, np.c_[each, np.roll(each, -1), spokes + each])
     result = fan.through("{op = 'weld', tolerance = 1e-6}")

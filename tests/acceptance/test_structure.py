@@ -37,7 +37,7 @@ def test_boundary_layers_stay(kind, shear):
 def test_a_single_layer_stays_under_plain_cells():
     points, hexes = lattice(3, 8)
     points = shaken(points, 8, 0.2)
-    points[81:162] = points[:81] + [0, 0, 0.004]
+    points[81:162] = np.add(points[:81], [0, 0, 0.004])
     after = cut(points, hexes, TET).through(MOVERS[0])
     assert np.array_equal(after.points[:162], points[:162])
     assert (after.points[243:-81] != points[243:-81]).any(1).sum() > 200
@@ -124,7 +124,7 @@ def test_the_lips_of_a_fault_split_together():
 @pytest.mark.parametrize("ratio", [1, 2, 3])
 def test_surface_warns_of_hanging_nodes(kind, ratio):
     (coarse, one), (fine, many) = lattice(3, 1), lattice(3, ratio)
-    cut(np.r_[coarse, fine + [1, 0, 0]], np.r_[one, many + 8], kind).through(
+    cut(np.r_[coarse, np.add(fine, [1, 0, 0])], np.r_[one, many + 8], kind).through(
         "{op = 'weld'}, {op = 'surface'}"
     )
     assert any("hanging nodes" in text for text in warnings()) == (ratio > 1)

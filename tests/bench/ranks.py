@@ -29,8 +29,8 @@ def generate(shape, vertices, *options):
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
-def write_job(stages, backend, *lines):
-    paths = ["input.path = 'in.hdf'", "output.path = 'out.hdf'", f"run.backend = '{backend}'"]
+def write_job(stages, backend, *lines, source="in.hdf"):
+    paths = [f"input.path = '{source}'", "output.path = 'out.hdf'", f"run.backend = '{backend}'"]
     Path("job.toml").write_text("\n".join([f"stage = [{stages}]", *paths, *lines]))
 
 
@@ -169,7 +169,24 @@ def good_mesh(options):
     show_pairs(options, "optimize: noisy, good", inputs, lambda r: r["stages"][0]["seconds"])
 
 
-ROWS = {f.__name__: f for f in (gpu, remesh, cpu, traffic, over_tcp, memory, deflated, good_mesh)}
+def model(options):
+    """`mend` with 20 sets and 3 periodic directions, beside the same mesh without them."""
+    import periodic_block  # noqa: PLC0415 - only this row needs numpy and h5py
+
+    for order, flags in ORDERS.items():
+        periodic_block.write(JOBS["mend"].vertices * options.scale, bool(flags))
+        for ranks in (1, 4):
+            write_job(MEND, options.backend, source="plain.xdmf")
+            plain = run(options, ranks)["wall"]
+            periodic = f"input.periodic = {periodic_block.PERIODIC}"
+            write_job(MEND, options.backend, periodic, source="model.xdmf")
+            whole = run(options, ranks)["wall"]
+            show("mend", order, ranks, f"{plain:.2f} s", f"{whole:.2f} s", f"{whole / plain:.2f}")
+
+
+ROWS = {
+    f.__name__: f for f in (gpu, remesh, cpu, traffic, over_tcp, memory, deflated, good_mesh, model)
+}
 
 
 def main():
