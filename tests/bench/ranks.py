@@ -171,7 +171,7 @@ def good_mesh(options):
 
 def model(options):
     """`mend` with 20 sets and 3 periodic directions, beside the same mesh without them."""
-    import periodic_block  # noqa: PLC0415 - only this row needs numpy and h5py
+    import periodic_block  # Only this row needs numpy and h5py
 
     for order, flags in ORDERS.items():
         periodic_block.write(JOBS["mend"].vertices * options.scale, bool(flags))
