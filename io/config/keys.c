@@ -100,9 +100,9 @@ static bool bind_tables(const mp_key *key, mp_setting *setting, void *value) {
       is_list &= setting->children[at].kind == MP_SETTING_TABLE;
     if (!is_list)
       return mp_setting_refuse(setting,
-                               "must be a list of tables, as in [[%s]] or %s = [{ op = ... }]; "
-                               "--set counts them from 1",
-                               key->name, key->name);
+                               "must be a list of tables, as in %s = [{ ... }] or tables in double "
+                               "brackets; --set counts them from 1",
+                               key->name);
   }
   *(mp_setting **)value = setting;
   return true;

@@ -30,7 +30,10 @@ MP_INLINE void mp_ends_of(const mp_edges *edges, int64_t side, mp_lid ends[2]) {
 
 typedef struct {
   mp_edge_place place;
-  mp_gid low, high; // The edge's own, between images in one cell.
+  // Between images in one cell, as at an axis of rotation. No translation changes which is further
+  // along a slanted line, so opposite sides agree.
+  double along;
+  mp_gid low, high;
 } mp_edge_order;
 
 MP_INLINE mp_edge_order mp_edge_order_of(const mp_edges *edges, int64_t side) {
@@ -42,7 +45,12 @@ MP_INLINE mp_edge_order mp_edge_order_of(const mp_edges *edges, int64_t side) {
   const mp_edge_place own = {mp_vec_norm2(mp_vec_sub(mp_vec_at(edges->points, ends[0]),
                                                      mp_vec_at(edges->points, ends[1]))),
                              MP_MIN(one, other), MP_MAX(one, other)};
-  const mp_edge_order order = {shared < 0 ? own : edges->shared_places[shared], own.low, own.high};
+  const double along = shared < 0 ? 0
+                                  : mp_vec_dot(mp_vec_add(mp_vec_at(edges->points, ends[0]),
+                                                          mp_vec_at(edges->points, ends[1])),
+                                               mp_vec_of(1, 0.7548776662, 0.5698402910));
+  const mp_edge_order order = {shared < 0 ? own : edges->shared_places[shared], along, own.low,
+                               own.high};
   return order;
 }
 
@@ -51,6 +59,8 @@ MP_INLINE bool mp_edge_precedes(mp_edge_order a, mp_edge_order b) {
     return a.place.square > b.place.square;
   if (a.place.low != b.place.low || a.place.high != b.place.high)
     return a.place.low != b.place.low ? a.place.low < b.place.low : a.place.high < b.place.high;
+  if (a.along != b.along)
+    return a.along < b.along;
   return a.low != b.low ? a.low < b.low : a.high < b.high;
 }
 

@@ -1,8 +1,13 @@
 // Whether a marker at both ends of an edge holds at its midpoint too.
 //
 // It does, unless the edge is a shortcut: one through the inside between two vertices of the
-// boundary, or across a wall between two of its lines. Then the marker must cover all the cells or
-// faces round the edge, or a vertex of one that is in the inside or on the wall itself.
+// boundary, or across a wall between two of its lines. Then one of these must hold:
+// - The marker covers a vertex of a cell or face round the edge that is in the inside, or on the
+// wall
+//   itself.
+// - It covers all those cells or faces, and is not one that the whole inside lacks.
+// - It covers no line or wall at the edge's first end, so there is nothing to cut short: it marks a
+//   section of a part that is one cell thick.
 #pragma once
 
 #include "kernels/mesh/features.h"
@@ -47,8 +52,26 @@ typedef struct {
   const uint8_t *strata;
   mp_stored_field field; // With the ghosts', as are the strata.
   mp_spread how;
+  const uint64_t *inner_bits; // For each component, all that the vertices of the inside have.
   void *spread;
 } mp_spread_values_args;
+
+typedef struct {
+  const uint8_t *strata;
+  int inside;
+  mp_stars stars; // Of the inside's cells, which unused vertices lack.
+  mp_stored_field field;
+  int component; // -1 to find whether there is an inside.
+} mp_collect_inner_bits_args;
+
+MP_REDUCER(mp_collect_inner_bits, MP_OP_OR, vert) {
+  if (a->strata[vert] != a->inside || mp_ragged_length(&a->stars.layout, vert) == 0)
+    return 0;
+  return a->component < 0
+             ? 1
+             : mp_stored_bits(a->field.values, vert * a->field.components + a->component,
+                              a->field.bytes);
+}
 
 // The bits of the first end's value that this vertex supports.
 MP_INLINE uint64_t mp_support_at(const mp_spread_values_args *a, mp_lid vert, int component,
@@ -62,11 +85,31 @@ MP_INLINE uint64_t mp_support_at(const mp_spread_values_args *a, mp_lid vert, in
                                                                                            : 0;
 }
 
+// The bits that cover a line at the vertex, or with `or_wall` a face of a wall there.
+MP_INLINE uint64_t mp_support_below(const mp_spread_values_args *a, mp_lid vert, bool or_wall,
+                                    int component, uint64_t bits) {
+  uint64_t covering = 0;
+  for (mp_off at = a->features.layout.offsets[vert];
+       a->strata[vert] == MP_ON_A_LINE && at < a->features.layout.offsets[vert + 1]; at++)
+    covering |= mp_support_at(a, a->features.ends[at], component, bits);
+  const mp_stars *stars = &a->sheets.stars;
+  for (mp_off at = stars->layout.offsets[vert]; or_wall && at < stars->layout.offsets[vert + 1];
+       at++) {
+    uint64_t of_face = bits;
+    for (int corner = 0; corner < mp_ragged_length(&a->sheets.cells.layout, stars->cells[at]);
+         corner++)
+      of_face &= mp_support_at(a, mp_cell_verts(&a->sheets.cells, stars->cells[at])[corner],
+                               component, bits);
+    covering |= of_face;
+  }
+  return covering;
+}
+
 // Returns false if no cell of the stratum has the edge.
 MP_INLINE bool mp_support_round(const mp_spread_values_args *a, int dimension, const mp_lid *ends,
                                 int component, uint64_t *bits) {
   const mp_stratum *stratum = dimension == MP_ON_A_SHEET ? &a->sheets : &a->solids;
-  uint64_t of_all = *bits, of_inner = 0;
+  uint64_t of_all = *bits, of_inner = 0, of_a_face = dimension == MP_ON_A_SHEET ? *bits : 0;
   bool is_found = false;
   for (mp_off at = stratum->stars.layout.offsets[ends[0]];
        at < stratum->stars.layout.offsets[ends[0] + 1]; at++) {
@@ -79,10 +122,18 @@ MP_INLINE bool mp_support_round(const mp_spread_values_args *a, int dimension, c
       const uint64_t support = mp_support_at(a, verts[corner], component, *bits);
       of_all &= support;
       of_inner |= a->strata[verts[corner]] == dimension ? support : 0;
+      of_a_face |= verts[corner] != ends[0] && verts[corner] != ends[1] ? support : 0;
     }
   }
-  *bits = of_all | of_inner;
-  return is_found;
+  if (!is_found || of_inner == *bits)
+    return is_found;
+  const uint64_t inner = a->inner_bits[component];
+  if (dimension == (a->solids.stars.cells ? MP_IN_A_VOLUME : MP_ON_A_SHEET))
+    of_all &= a->how == MP_SPREAD_BITS ? inner : inner ? *bits : 0;
+  *bits =
+      of_all | of_inner |
+      (of_a_face & ~mp_support_below(a, ends[0], dimension == MP_IN_A_VOLUME, component, *bits));
+  return true;
 }
 
 MP_KERNEL(mp_spread_values, at) {

@@ -5,6 +5,7 @@
 #include "kernels/geometry/bvh.h"
 #include "kernels/mesh/cells.h"
 #include "kernels/mesh/periodicity.h"
+#include "kernels/topology/weld_kernels.h"
 
 typedef struct {
   mp_cells cells;
@@ -130,6 +131,42 @@ MP_KERNEL(mp_list_matches, match) {
 }
 
 typedef struct {
+  const double *points;
+  mp_bins bins;
+  const mp_lid *first_others; // Of each point, among the other bins.
+  double *first_bins, *other_bins;
+} mp_list_bins_args;
+
+// Writes the bins that each point touches as positions, which near points then share.
+MP_KERNEL(mp_list_bins, point) {
+  double places[3][2];
+  const int crossings = mp_bins_touched(&a->bins, a->points + 3 * point, places);
+  int64_t other = a->first_others[point];
+  for (int steps = 0; steps < 8; steps++)
+    if (!(steps & ~crossings))
+      mp_vec_put(steps ? a->other_bins : a->first_bins, steps ? other++ : point,
+                 mp_vec_of(places[0][steps & 1], places[1][steps >> 1 & 1], places[2][steps >> 2]));
+}
+
+typedef struct {
+  const double *points;
+  mp_bins bins;
+  int32_t *counts;
+} mp_count_other_bins_args;
+
+MP_KERNEL(mp_count_other_bins, point) {
+  a->counts[point] = mp_bins_count(&a->bins, a->points + 3 * point) - 1;
+}
+
+typedef struct {
+  const double *spacings;
+} mp_least_spacing_args;
+
+MP_REDUCER(mp_least_spacing, MP_OP_MIN, point) {
+  return mp_bits_of(a->spacings[point]);
+}
+
+typedef struct {
   mp_lid points;
   const mp_lid *match_to_point;
   mp_lid *parents;
@@ -209,22 +246,30 @@ MP_KERNEL(mp_sum_moves, member) {
 
 typedef struct {
   mp_tied_moves moves;
+  double *means;
+} mp_average_moves_args;
+
+MP_KERNEL(mp_average_moves, orbit) {
+  const int64_t *sums = a->moves.sums + MP_MOVE_SUMS * orbit;
+  const mp_vec sum = mp_vec_of((double)sums[0], (double)sums[1], (double)sums[2]);
+  mp_vec_put(a->means, orbit, mp_vec_scale(1 / (a->moves.scale * (double)MP_MAX(sums[3], 1)), sum));
+}
+
+typedef struct {
+  mp_tied_moves moves;
+  const double *means;
   int32_t *has_moved; // May be NULL.
 } mp_take_mean_moves_args;
 
 MP_KERNEL(mp_take_mean_moves, member) {
   const mp_tied_moves *moves = &a->moves;
   const mp_lid vert = moves->member_to_vert[member];
-  const int64_t *sums = moves->sums + MP_MOVE_SUMS * (int64_t)moves->member_to_orbit[member];
   const mp_vec start = mp_vec_at(moves->start, vert);
-  const mp_vec sum = mp_vec_of((double)sums[0], (double)sums[1], (double)sums[2]);
+  const mp_vec mean = mp_vec_at(a->means, moves->member_to_orbit[member]);
   const mp_periodic_frame frame =
       mp_periodic_frame_at(&moves->periodicity, start, moves->tolerance);
   const mp_vec point =
-      mp_vec_norm2(sum) > 0
-          ? mp_vec_add(start, mp_out_of_frame(
-                                  &frame, mp_vec_scale(1 / (moves->scale * (double)sums[3]), sum)))
-          : start;
+      mp_vec_norm2(mean) > 0 ? mp_vec_add(start, mp_out_of_frame(&frame, mean)) : start;
   if (a->has_moved && !mp_vec_equals(point, mp_vec_at(moves->points, vert)))
     a->has_moved[vert] = 1;
   mp_vec_put(moves->points, vert, point);

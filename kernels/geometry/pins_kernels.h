@@ -31,7 +31,7 @@ MP_INLINE mp_vec mp_rung(const mp_rungs *rungs, int at, const mp_lid *verts, con
                     mp_vec_at(points, verts[rungs->ends[at][0]]));
 }
 
-// A cohesive cell has no thickness: a face of its own lies on the opposite one.
+// A cohesive cell has next to no thickness: a face of its own lies on the opposite one.
 MP_INLINE bool mp_is_cohesive(const mp_cells *cells, int64_t cell, const double *points) {
   const mp_lid *verts = mp_cell_verts(cells, cell);
   const mp_rungs *rungs;
@@ -41,7 +41,7 @@ MP_INLINE bool mp_is_cohesive(const mp_cells *cells, int64_t cell, const double 
       const mp_vec along =
           mp_vec_sub(mp_vec_at(points, verts[rungs->ends[(at + 1) % rungs->count][0]]),
                      mp_vec_at(points, verts[rungs->ends[at][0]]));
-      is_flat = mp_vec_norm2(mp_rung(rungs, at, verts, points)) < 1e-18 * mp_vec_norm2(along);
+      is_flat = mp_vec_norm2(mp_rung(rungs, at, verts, points)) < 1e-8 * mp_vec_norm2(along);
       has_twins |= verts[rungs->ends[at][0]] != verts[rungs->ends[at][1]];
     }
     if (is_flat && has_twins)

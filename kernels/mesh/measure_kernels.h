@@ -90,7 +90,9 @@ typedef struct {
   int component;
   const uint8_t *types;
   int dimension;
-  const double *measures; // NULL for an amount.
+  const double *measures;     // NULL for an amount.
+  const int32_t *cell_to_set; // NULL to take all cells, or else only those of `set`.
+  int set;
 } mp_total_terms;
 
 // False if the cell adds nothing to the total, and so takes no part of a correction.
@@ -98,6 +100,7 @@ MP_INLINE bool mp_term_of(const mp_total_terms *terms, int64_t cell, double *val
   *value = mp_stored_real(terms->field.values, cell * terms->field.components + terms->component,
                           terms->field.bytes);
   return mp_type_dimension(terms->types[cell]) == terms->dimension &&
+         (!terms->cell_to_set || terms->cell_to_set[cell] == terms->set) &&
          fabs(*value) < (double)INFINITY;
 }
 

@@ -181,3 +181,14 @@ MP_REDUCER(mp_flag_valued, MP_OP_SUM, row) {
   a->flags[row] = has_value;
   return !has_value;
 }
+
+typedef struct {
+  mp_memberships rows;
+  int slot, set;
+  int32_t *row_to_set;
+} mp_claim_members_args;
+
+MP_KERNEL(mp_claim_members, row) {
+  if (a->row_to_set[row] < 0 && mp_sides_in_set(&a->rows, row, a->slot))
+    a->row_to_set[row] = a->set;
+}

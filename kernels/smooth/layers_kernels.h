@@ -6,7 +6,8 @@
 #include "kernels/topology/sides_kernels.h"
 
 // What a cell says of its vertices. A cube, or a piece of one, may lie between two graded layers.
-typedef enum { MP_PLAIN = -1, MP_NEUTRAL = 0, MP_STRUCTURED = 1 } mp_structure;
+// A very thin extrusion outweighs the plain cells on its other side, so that a single layer counts.
+typedef enum { MP_PLAIN = -1, MP_NEUTRAL = 0, MP_STRUCTURED = 1, MP_VERY_THIN = 16 } mp_structure;
 
 // A cell of a boundary layer is stretched, with its shortest edge nearly normal to the others: at
 // every corner, or at one of a simplex. The nearer to normal, the less stretch a non-simplex needs.
@@ -131,16 +132,16 @@ MP_INLINE mp_structure mp_block_structure(int type, const mp_lid *verts, const d
     const mp_extrusion *own = &all[way];
     all[way] = mp_extrusion_of(rungs + way, verts, points);
     if (own->spread < 0.35 && 2 * own->length < own->shortest_across)
-      return MP_STRUCTURED;
+      return 8 * own->length < own->shortest_across ? MP_VERY_THIN : MP_STRUCTURED;
     spread = fmax(spread, own->spread);
     for (const mp_extrusion *other = all; other < own && spread < 0.1; other++) {
       stretch = fmax(stretch, fabs(own->length - other->length) / fmin(own->length, other->length));
       lean = fmax(lean, fabs(mp_vec_dot(own->mean, other->mean)) / (own->length * other->length));
     }
   }
-  if (spread < 0.1 && lean < 0.75 && fmax(stretch, lean) > 4 * spread + 0.03)
+  if (spread < 0.1 && lean < 0.9 && fmax(stretch, lean) > 4 * spread + 0.03)
     return MP_STRUCTURED;
-  return ways > 1 && spread < 1e-3 && lean < 0.75 ? MP_NEUTRAL : MP_PLAIN;
+  return ways > 1 && spread < 1e-3 && lean < 0.9 ? MP_NEUTRAL : MP_PLAIN;
 }
 
 // A damaged cell is inverted, or far flatter than its stretch explains.
@@ -172,17 +173,19 @@ MP_REDUCER(mp_find_structured_cells, MP_OP_OR, cell) {
   const mp_cells *cells = &survey->context.cells;
   const mp_lid *verts = mp_cell_verts(cells, cell);
   const int kind = mp_kind_of(cells, cell), dimension = survey->context.is_volume ? 3 : 2;
+  const bool has_corners = kind != MP_NO_CORNERS && mp_has_quality(&survey->context, cell);
   mp_structure structure = MP_PLAIN;
-  if (kind != MP_NO_CORNERS && mp_has_quality(&survey->context, cell))
+  if (has_corners)
     structure = mp_corner_lists[kind].count == 1
                     ? mp_simplex_structure(kind, verts, dimension, survey->points)
-                : mp_corners_are_layered(kind, verts, dimension, survey->points)
-                    ? MP_STRUCTURED
                     : mp_block_structure(cells->types[cell], verts, survey->points);
-  if (structure == MP_STRUCTURED && mp_is_damaged(&survey->context, cell, survey->points))
+  if (structure < MP_STRUCTURED && has_corners && mp_corner_lists[kind].count > 1 &&
+      mp_corners_are_layered(kind, verts, dimension, survey->points))
+    structure = MP_STRUCTURED;
+  if (structure >= MP_STRUCTURED && mp_is_damaged(&survey->context, cell, survey->points))
     structure = MP_PLAIN;
   survey->structures[cell] = (int8_t)structure;
-  const bool is_structured = structure == MP_STRUCTURED;
+  const bool is_structured = structure >= MP_STRUCTURED;
   for (int corner = 0; is_structured && corner < mp_ragged_length(&cells->layout, cell); corner++)
     mp_atomic_add(&survey->counts[verts[corner]], 1);
   return is_structured;
@@ -203,7 +206,7 @@ MP_KERNEL(mp_score_layers, cell) {
     is_touched |= survey->counts[verts[corner]] != 0;
   if (!is_touched || !mp_has_quality(&survey->context, cell))
     return;
-  const bool is_damaged = survey->structures[cell] != MP_STRUCTURED &&
+  const bool is_damaged = survey->structures[cell] < MP_STRUCTURED &&
                           mp_kind_of(cells, cell) != MP_NO_CORNERS &&
                           mp_is_damaged(&survey->context, cell, survey->points);
   for (int corner = 0; corner < corners; corner++) {
@@ -227,7 +230,7 @@ MP_REDUCER(mp_join_layer_cells, MP_OP_SUM, cell) {
   const mp_lid *verts = mp_cell_verts(&survey->context.cells, cell);
   const int corners = mp_ragged_length(&survey->context.cells.layout, cell);
   int scoring = 0;
-  for (int corner = 0; survey->structures[cell] == MP_STRUCTURED && corner < corners; corner++)
+  for (int corner = 0; survey->structures[cell] >= MP_STRUCTURED && corner < corners; corner++)
     scoring += survey->scores[verts[corner]] > 0;
   if (2 * scoring < corners)
     return 0;

@@ -26,6 +26,12 @@ MP_INLINE int mp_bins_touched(const mp_bins *bins, const double *point, double p
   return crossings;
 }
 
+MP_INLINE int mp_bins_count(const mp_bins *bins, const double *point) {
+  double places[3][2];
+  const int crossings = mp_bins_touched(bins, point, places);
+  return 1 << ((crossings & 1) + (crossings >> 1 & 1) + (crossings >> 2));
+}
+
 typedef struct {
   const double *points;
   mp_bins bins;
@@ -33,9 +39,7 @@ typedef struct {
 } mp_count_bins_args;
 
 MP_KERNEL(mp_count_bins, vert) {
-  double places[3][2];
-  const int crossings = mp_bins_touched(&a->bins, a->points + 3 * vert, places);
-  a->counts[vert] = 1 << ((crossings & 1) + (crossings >> 1 & 1) + (crossings >> 2));
+  a->counts[vert] = mp_bins_count(&a->bins, a->points + 3 * vert);
 }
 
 typedef struct {

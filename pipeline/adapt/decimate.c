@@ -31,7 +31,7 @@ static mp_gid triangulate(mp_mesh *mesh) {
   const mp_gid polygons = mp_mesh_count_cells(mesh, MP_POLYGON_TYPES & ~MP_TYPE_BIT(MP_TRIANGLE));
   mp_log("decimate: first cutting %" PRId64 " quads and polygons into triangles", polygons);
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
-  const mp_totals totals = mp_mesh_take_totals(mesh);
+  const mp_totals totals = mp_mesh_take_totals(mesh, MP_TOTALS_OF_EACH_SET);
   mp_row_map map;
   const mp_cells cut = mp_cells_triangulate(&mesh->cells, points, &map);
   mp_mesh_replace_cells(mesh, &map, cut);

@@ -3,14 +3,16 @@
 #include "kernels/adapt/edge_orbits_kernels.h"
 #include "kernels/array/primitives.h"
 
-// NULL if no vertex has an image or a twin.
-static int32_t *flag_side_edges(const mp_mesh *mesh, const mp_edges *edges, mp_lid sides) {
+// NULL if no vertex has an image or a twin. `*tolerance` gets that by which they match.
+static int32_t *flag_side_edges(const mp_mesh *mesh, const mp_edges *edges, mp_lid sides,
+                                double *tolerance) {
   mp_orbits verts =
       mesh->schema.periodicity.count > 0 ? mp_mesh_find_orbits(mesh) : mp_mesh_find_twins(mesh);
   if (!verts.exist)
     return NULL;
   MP_SCRATCH int32_t *has_image = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts));
   mp_orbits_flag_members(&verts, has_image);
+  *tolerance = verts.tolerance;
   mp_orbits_free(&verts);
   mp_index_map_bcast(&mesh->verts, has_image, sizeof *has_image);
   int32_t *flags = MP_NEW(int32_t, sides);
@@ -48,14 +50,14 @@ static void share_places(const mp_orbits *orbits, const mp_index_map *labels, mp
 }
 
 mp_orbits mp_edges_find_orbits(const mp_mesh *mesh, const mp_index_map *labels, mp_edges *edges) {
-  MP_SCRATCH int32_t *may_have_image = flag_side_edges(mesh, edges, labels->own.count);
+  double tolerance = 0;
+  MP_SCRATCH int32_t *may_have_image = flag_side_edges(mesh, edges, labels->own.count, &tolerance);
   if (!may_have_image)
     return (mp_orbits){0};
   mp_row_map chosen = mp_row_map_create(may_have_image, NULL, labels->own.count);
   MP_SCRATCH double *points = MP_NEW(double, 3 * (int64_t)chosen.new_rows),
                     *spacings = MP_NEW(double, chosen.new_rows);
-  mp_side_points middles = {chosen.new_rows, points, spacings,
-                            .tolerance = mp_mesh_matching_tolerance(mesh)};
+  mp_side_points middles = {chosen.new_rows, points, spacings, .tolerance = tolerance};
   MP_LAUNCH(mp_list_edge_middles, middles.count, *edges, chosen.new_to_old, middles);
   middles.box = mp_box_of(points, middles.count);
   const mp_orbits orbits = mp_orbits_of_points(mesh, &middles, mesh->schema.periodicity.count > 0);

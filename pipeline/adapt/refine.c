@@ -75,10 +75,10 @@ int64_t mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options, const mp
     if (!is_uniform(options) && !mp_mesh_has_long_edge(mesh, points, options->max_edge, sizes))
       break;
     refuse_if_too_large(mesh, estimate_cells(options, mesh, points, sizes, rounds));
-    const mp_reshape reshape = mp_reshape_begin(mesh, MP_OUTLINE_CHANGES);
+    const mp_reshape reshape = mp_reshape_begin(mesh, MP_OUTLINE_SPLITS);
     mp_mesh_split_edges(mesh, points, options->max_edge, sizes, has_images);
     MP_FREE(points);
-    mp_reshape_end(mesh, reshape, MP_OUTLINE_CHANGES, "refine");
+    mp_reshape_end(mesh, reshape, MP_OUTLINE_SPLITS, "refine");
     mp_mesh_rebalance(mesh);
   }
   return rounds;

@@ -230,22 +230,11 @@ static void add_faces(mp_mesh *mesh) {
   mp_mesh_return_to_file_order(mesh);
 }
 
-static void demote_overlapping_blocks(mp_mesh *mesh) {
-  MP_SCRATCH int32_t *in_a_block = MP_NEW_ZEROED(int32_t, mesh->own_cells.count);
-  for (mp_set *set = mesh->schema.sets; set < mesh->schema.sets + mesh->schema.set_count; set++)
-    if (set->kind == MP_BLOCK &&
-        mp_comm_sum(
-            (int64_t)(MP_LAUNCH(mp_flag_members, mesh->own_cells.count,
-                                mp_mesh_memberships(mesh, MP_ON_CELLS), set->slot, in_a_block) >>
-                      32)) > 0)
-      set->kind = MP_CELL_SET;
-}
-
 void mp_mesh_finish_sets(mp_mesh *mesh) {
   if (mesh->schema.set_count == 0)
     return;
   for (int set = 0; set < mesh->schema.set_count; set++)
     if (find_stand_in(mesh, set) >= 0)
       add_faces(mesh); // Those of all the sets.
-  demote_overlapping_blocks(mesh);
+  mp_mesh_demote_overlapping_blocks(mesh, NULL);
 }

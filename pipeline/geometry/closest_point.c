@@ -71,7 +71,8 @@ mp_closest_point_tree mp_closest_point_tree_create(mp_triangle *triangles, mp_li
                                                    const mp_mesh *asker) {
   enum { ROWS_PER_TRIANGLE = 4 }; // A tree's triangle takes the memory of about so many rows.
   const mp_gid total = mp_comm_sum(count);
-  const mp_gid rows_of_a_rank = (asker->verts.own.total + asker->own_cells.total) / mp_ranks();
+  const mp_gid rows_of_a_rank =
+      asker ? (asker->verts.own.total + asker->own_cells.total) / mp_ranks() : 0;
   if (mp_ranks() == 1)
     return (mp_closest_point_tree){.bvh = mp_bvh_create(triangles, count)};
   if (total <= rows_of_a_rank / ROWS_PER_TRIANGLE) {

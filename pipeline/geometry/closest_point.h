@@ -12,8 +12,8 @@ typedef struct {
 } mp_closest_point_tree;
 
 // Any rank may give any of the triangles. If they are few beside a rank's share of the `asker`,
-// whose vertices will be the queries, every rank gets them all. Otherwise they stay, unless they
-// mingle.
+// whose vertices will be the queries, every rank gets them all. Otherwise, or if it is NULL, they
+// stay, unless they mingle.
 mp_closest_point_tree mp_closest_point_tree_create(MP_TAKES mp_triangle *triangles, mp_lid count,
                                                    const mp_mesh *asker);
 

@@ -56,7 +56,7 @@ mp_images mp_images_find(const mp_mesh *mesh, const mp_side_points *side, bool b
   mp_images found = {.queries = {*side, *periodicity, periodicity->count * (1 + both_ways)}};
   mp_triangle *triangles = MP_NEW(mp_triangle, side->count);
   MP_LAUNCH(mp_make_point_triangles, side->count, side->points, triangles);
-  found.tree = mp_closest_point_tree_create(triangles, side->count, mesh);
+  found.tree = mp_closest_point_tree_create(triangles, side->count, NULL);
 
   const mp_lid queries = mp_narrow((int64_t)side->count * found.queries.directions);
   MP_SCRATCH int32_t *is_asked = MP_NEW(int32_t, queries);

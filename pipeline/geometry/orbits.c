@@ -8,13 +8,15 @@
 #include "pipeline/parallel/components.h"
 #include "pipeline/parallel/duplicates.h"
 
-// Each point that has an image, with the exact position of the point there.
+// Further positions of points. Points that share a position, their own or one of these, are in one
+// orbit.
 typedef struct {
   mp_lid count;
   mp_lid *to_point;
   double *positions;
 } match_list;
 
+// For each image, the exact position of the point there.
 static match_list list_matches(const mp_mesh *mesh, const mp_side_points *side) {
   mp_images images = mp_images_find(mesh, side, false);
   mp_row_map map = mp_row_map_create(images.matches, NULL, images.asked.new_rows);
@@ -27,6 +29,21 @@ static match_list list_matches(const mp_mesh *mesh, const mp_side_points *side) 
   mp_row_map_free(&map);
   mp_images_free(&images);
   return matches;
+}
+
+// Twins match by the bins of space that they touch. The first goes to `first_bins`.
+static match_list list_other_bins(const mp_side_points *side, double *first_bins) {
+  const mp_bins bins = {side->tolerance, 1 / fmax(16 * side->tolerance, 1e-150)};
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, side->count);
+  MP_LAUNCH(mp_count_other_bins, side->count, side->points, bins, counts);
+  const mp_row_map map = mp_row_map_create(counts, NULL, side->count);
+  const match_list others = {map.new_rows, map.new_to_old,
+                             MP_NEW(double, 3 * (int64_t)map.new_rows)};
+  MP_LAUNCH(mp_list_bins, side->count, .points = side->points, .bins = bins,
+            .first_others = map.old_to_new, .first_bins = first_bins,
+            .other_bins = others.positions);
+  mp_free(map.old_to_new);
+  return others;
 }
 
 // The nodes are the points and then the matches. Returns a label for each.
@@ -48,14 +65,19 @@ static mp_gid *label_orbits(const mp_side_points *side, const match_list *matche
 mp_orbits mp_orbits_of_points(const mp_mesh *mesh, const mp_side_points *side, bool uses_maps) {
   if (mp_comm_sum(side->count) == 0)
     return (mp_orbits){0};
-  const match_list matches = uses_maps ? list_matches(mesh, side) : (match_list){0};
+  MP_SCRATCH double *first_bins = uses_maps ? NULL : MP_NEW(double, 3 * (int64_t)side->count);
+  const match_list matches =
+      uses_maps ? list_matches(mesh, side) : list_other_bins(side, first_bins);
   const mp_lid nodes = mp_narrow((int64_t)side->count + matches.count);
-  MP_SCRATCH mp_gid *labels = label_orbits(side, &matches, nodes);
+  MP_SCRATCH mp_gid *labels =
+      label_orbits(&(mp_side_points){side->count, .points = uses_maps ? side->points : first_bins},
+                   &matches, nodes);
   mp_equivalence all = mp_equivalence_create(nodes, labels, side->count);
   MP_SCRATCH int64_t *sizes = mp_equivalence_share_sum(&all, NULL);
   mp_equivalence_free(&all);
   MP_SCRATCH int32_t *is_member = MP_NEW_ZEROED(int32_t, side->count);
-  MP_LAUNCH(mp_raise_flags, matches.count, matches.to_point, NULL, is_member);
+  if (uses_maps)
+    MP_LAUNCH(mp_raise_flags, matches.count, matches.to_point, NULL, is_member);
   MP_LAUNCH(mp_flag_company, side->count, sizes, is_member);
   mp_free(matches.to_point);
   mp_free(matches.positions);
@@ -89,7 +111,7 @@ mp_orbits mp_mesh_find_orbits(const mp_mesh *mesh) {
   return orbits;
 }
 
-mp_orbits mp_mesh_find_twins(const mp_mesh *mesh) {
+static mp_orbits find_twins_within(const mp_mesh *mesh, double tolerance) {
   const mp_lid owned = mesh->verts.own.count;
   MP_SCRATCH int64_t *marks = mp_mesh_mark_outline(mesh);
   MP_SCRATCH int32_t *is_marked = MP_NEW(int32_t, owned);
@@ -99,9 +121,28 @@ mp_orbits mp_mesh_find_twins(const mp_mesh *mesh) {
   MP_SCRATCH double *points =
       mp_gather(mesh->points, sizeof(mp_vec), marked.new_to_old, marked.new_rows);
   const mp_orbits twins = orbits_of_verts(
-      mesh, &(mp_side_points){marked.new_rows, .points = points}, marked.new_to_old, false);
+      mesh, &(mp_side_points){marked.new_rows, .points = points, .tolerance = tolerance},
+      marked.new_to_old, false);
   mp_row_map_free(&marked);
   return twins;
+}
+
+static double find_least_spacing(const mp_mesh *mesh) {
+  mp_outline outline = mp_outline_create(mesh);
+  const uint64_t bits = mp_comm_reduce(
+      MP_OP_MIN, MP_LAUNCH(mp_least_spacing, outline.side.count, outline.side.spacings));
+  mp_outline_free(&outline);
+  return mp_real_of(bits);
+}
+
+// The ends of a short edge are no twins. Edges are measured only if some vertices are near.
+mp_orbits mp_mesh_find_twins(const mp_mesh *mesh) {
+  mp_orbits twins = find_twins_within(mesh, mp_mesh_matching_tolerance(mesh));
+  const double allowed = twins.exist ? find_least_spacing(mesh) / 1024 : INFINITY;
+  if (!(allowed < twins.tolerance))
+    return twins;
+  mp_orbits_free(&twins);
+  return find_twins_within(mesh, allowed);
 }
 
 void mp_orbits_free(mp_orbits *orbits) {
@@ -139,6 +180,9 @@ void mp_ties_apply(const mp_ties *ties, const double *start, double *points, int
                                .points = points,
                                .sums = sums};
   MP_LAUNCH(mp_sum_moves, orbits->members.rows, moves, ties->is_heard);
-  mp_index_map_allreduce(labels, sums, MP_MOVE_SUMS, MP_OP_SUM);
-  MP_LAUNCH(mp_take_mean_moves, orbits->members.rows, moves, has_moved);
+  mp_index_map_reduce(labels, sums, MP_MOVE_SUMS, MP_OP_SUM);
+  MP_SCRATCH double *means = MP_NEW(double, 3 * (int64_t)mp_index_map_count(labels));
+  MP_LAUNCH(mp_average_moves, labels->own.count, moves, means);
+  mp_index_map_bcast(labels, means, sizeof(mp_vec));
+  MP_LAUNCH(mp_take_mean_moves, orbits->members.rows, moves, means, has_moved);
 }

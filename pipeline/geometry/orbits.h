@@ -13,7 +13,8 @@ typedef struct {
   double tolerance, extent;
 } mp_orbits;
 
-// The rows are the points. Without `uses_maps`, only their positions count.
+// The rows are the points. Without `uses_maps`, those within the tolerance of each other are
+// twins, and some up to 30 times as far apart.
 mp_orbits mp_orbits_of_points(const mp_mesh *mesh, const mp_side_points *side, bool uses_maps);
 // The rows are the own vertices. There are none unless the mesh is periodic.
 mp_orbits mp_mesh_find_orbits(const mp_mesh *mesh);

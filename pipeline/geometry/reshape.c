@@ -1,43 +1,49 @@
 #include "pipeline/geometry/reshape.h"
 
+#include <stdlib.h>
+
 #include "kernels/base/host.h"
-#include "kernels/geometry/boundary_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/normals.h"
 #include "pipeline/geometry/periodic.h"
-#include "pipeline/parallel/comm.h"
+#include "pipeline/mesh/sets.h"
 
 mp_reshape mp_reshape_begin(const mp_mesh *mesh, mp_outline_fate fate) {
-  const bool watches = fate != MP_OUTLINE_STAYS && mesh->schema.periodicity.count == 0;
-  return (mp_reshape){mp_mesh_take_totals(mesh), watches ? mp_mesh_find_matching_axes(mesh) : 0};
+  // Smoothing is meant to change a surface's area, but no material's volume.
+  const bool may_resize = fate != MP_OUTLINE_STAYS && fate != MP_OUTLINE_SPLITS &&
+                          mp_mesh_memberships(mesh, MP_ON_CELLS).width > 0 &&
+                          mp_mesh_fills_space(mesh);
+  return (mp_reshape){mp_mesh_take_totals(mesh, MP_TOTALS_OF_EACH_SET),
+                      fate == MP_OUTLINE_STAYS ? 0 : mp_mesh_find_undeclared_axes(mesh),
+                      may_resize ? mp_mesh_measure_sets(mesh) : NULL};
 }
 
-// A closed surface touches its box where it is symmetric, but has no sides.
-static bool has_sides(const mp_mesh *mesh) {
-  if (mp_mesh_fills_space(mesh))
-    return true;
-  MP_SCRATCH int64_t *marks = mp_mesh_mark_outline(mesh);
-  MP_SCRATCH int32_t *flags = MP_NEW(int32_t, mesh->verts.own.count);
-  return mp_comm_sum((int64_t)MP_LAUNCH(mp_flag_marked, mesh->verts.own.count, marks, flags)) > 0;
-}
-
-static void warn_of_broken_axes(const mp_mesh *mesh, int axes, const char *operation) {
-  MP_HOST_SCRATCH char *names = NULL;
-  for (int axis = 0; axis < 3; axis++)
-    if (axes >> axis & 1)
-      mp_text_list_add(&names, (const char *[]){"x", "y", "z"}[axis]);
-  if (names && has_sides(mesh))
-    mp_warn("opposite sides across %s matched before %s, and no longer do; if the mesh is "
-            "periodic, say so in input.periodic",
-            names, operation);
+static void warn_of_resized_sets(const mp_mesh *mesh, const mp_set_extent *before,
+                                 const char *operation) {
+  MP_HOST_SCRATCH mp_set_extent *after = mp_mesh_measure_sets(mesh);
+  MP_HOST_SCRATCH char *changes = NULL;
+  for (int at = 0; at < mesh->schema.set_count; at++) {
+    const double share = after[at].measure / before[at].measure - 1;
+    if (!(fabs(share) > 0.01 && before[at].measure > 0))
+      continue;
+    MP_HOST_SCRATCH char *label = mp_set_label(&mesh->schema.sets[at]);
+    MP_HOST_SCRATCH char *change = mp_format("%s by %+.1f%%", label, 100 * share);
+    mp_text_list_add(&changes, change);
+  }
+  if (changes)
+    mp_warn("%s moved the borders of sets, and changed the measure of %s; boundary = \"fixed\" "
+            "holds them",
+            operation, changes);
 }
 
 void mp_reshape_end(mp_mesh *mesh, mp_reshape reshape, mp_outline_fate fate,
                     const char *operation) {
   mp_mesh_restore_totals(mesh, reshape.totals);
   mp_mesh_refresh_normals(mesh);
-  if (reshape.matching_axes)
-    warn_of_broken_axes(mesh, reshape.matching_axes & ~mp_mesh_find_matching_axes(mesh), operation);
-  if (fate == MP_OUTLINE_CHANGES)
+  mp_mesh_warn_of_broken_axes(mesh, reshape.matching_axes, operation);
+  if (reshape.extents)
+    warn_of_resized_sets(mesh, reshape.extents, operation);
+  free(reshape.extents);
+  if (fate == MP_OUTLINE_CHANGES || fate == MP_OUTLINE_SPLITS)
     mp_mesh_require_matching_sides(mesh, operation);
 }

@@ -1,19 +1,22 @@
 // What every operation does that moves vertices or changes cells, so that the model keeps its
-// meaning: totals are restored, normals recomputed, and periodic sides checked. All calls are
-// collective.
+// meaning: totals are restored, normals recomputed, and periodic sides and the sets' measures
+// checked. All calls are collective.
 #pragma once
 
+#include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/totals.h"
 
 typedef struct {
   mp_totals totals;
-  int matching_axes; // Where nothing is declared.
+  int matching_axes;              // Where nothing is declared.
+  MP_HOST mp_set_extent *extents; // NULL unless they may change and should not.
 } mp_reshape;
 
 // Which way an operation treats the mesh's outline.
 typedef enum {
   MP_OUTLINE_STAYS,
   MP_OUTLINE_MOVES_TIED, // Declared sides match by construction.
+  MP_OUTLINE_SPLITS,     // Its shape stays.
   MP_OUTLINE_CHANGES
 } mp_outline_fate;
 

@@ -175,6 +175,17 @@ static mp_removal extract_with_cut(mp_mesh *mesh, const int32_t *is_kept, const 
   return removal;
 }
 
+// A side that is cut off whole was not meant to stay periodic.
+static int axes_still_spanned(const mp_mesh *mesh, mp_box before) {
+  const mp_box after = mp_mesh_box(mesh);
+  int axes = 0;
+  for (int axis = 0; axis < 3; axis++)
+    axes |= (mp_vec_along(before.low, axis) == mp_vec_along(after.low, axis) &&
+             mp_vec_along(before.high, axis) == mp_vec_along(after.high, axis))
+            << axis;
+  return axes;
+}
+
 mp_removal mp_mesh_threshold(mp_mesh *mesh, const mp_threshold_options *options) {
   const int field = mp_threshold_find_field(&mesh->schema, options);
   if (!options->field == !options->sets)
@@ -189,6 +200,10 @@ mp_removal mp_mesh_threshold(mp_mesh *mesh, const mp_threshold_options *options)
   if (has_facets && !chooses_among_facets(mesh, field, is_kept))
     follow_hosts(mesh, options->sets != NULL, is_kept);
   mp_mesh_warn_of_lost_images(mesh, is_kept, "threshold");
-  return options->cut ? extract_with_cut(mesh, is_kept, options->cut)
-                      : mp_mesh_extract_cells(mesh, is_kept);
+  const int matching_axes = mp_mesh_find_undeclared_axes(mesh);
+  const mp_box box = mp_mesh_box(mesh);
+  const mp_removal removal = options->cut ? extract_with_cut(mesh, is_kept, options->cut)
+                                          : mp_mesh_extract_cells(mesh, is_kept);
+  mp_mesh_warn_of_broken_axes(mesh, matching_axes & axes_still_spanned(mesh, box), "threshold");
+  return removal;
 }

@@ -122,8 +122,10 @@ static void merge_fields(merges *m, const mp_transfer *transfer) {
   if (on_cells)
     mp_mesh_toggle_common_sides(m->mesh);
   merge_field(m, membership);
-  if (on_cells)
-    mp_mesh_toggle_common_sides(m->mesh);
+  if (!on_cells)
+    return;
+  mp_mesh_toggle_common_sides(m->mesh);
+  mp_mesh_demote_overlapping_blocks(m->mesh, transfer->merger);
 }
 
 void mp_mesh_merge_values(mp_mesh *mesh, const mp_transfer *transfer) {

@@ -73,6 +73,26 @@ uint8_t *mp_mesh_mark_set(const mp_mesh *mesh, const mp_set *set) {
   return marks;
 }
 
+void mp_mesh_demote_overlapping_blocks(mp_mesh *mesh, const char *merger) {
+  MP_SCRATCH int32_t *in_a_block = MP_NEW_ZEROED(int32_t, mesh->own_cells.count);
+  MP_HOST_SCRATCH char *demoted = NULL;
+  for (mp_set *set = mesh->schema.sets; set < mesh->schema.sets + mesh->schema.set_count; set++) {
+    if (set->kind != MP_BLOCK)
+      continue;
+    const uint64_t counts =
+        MP_LAUNCH(mp_flag_members, mesh->own_cells.count, mp_mesh_memberships(mesh, MP_ON_CELLS),
+                  set->slot, in_a_block);
+    if (mp_comm_sum((int64_t)(counts >> 32)) == 0)
+      continue;
+    set->kind = MP_CELL_SET;
+    MP_HOST_SCRATCH char *label = mp_set_label(set);
+    mp_text_list_add(&demoted, label);
+  }
+  if (demoted && merger)
+    mp_warn("%s merged cells of different blocks, so these are now plain sets of cells: %s", merger,
+            demoted);
+}
+
 uint64_t mp_mesh_sets_checksum(const mp_mesh *mesh) {
   uint64_t sum = 0;
   for (const mp_set *set = mesh->schema.sets; set < mesh->schema.sets + mesh->schema.set_count;

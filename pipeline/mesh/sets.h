@@ -18,6 +18,9 @@ mp_lid mp_mesh_flag_members(const mp_mesh *mesh, const mp_set *set, int32_t *fla
 uint8_t *mp_mesh_mark_set(const mp_mesh *mesh, const mp_set *set);
 // Collective. For each set, whether it has a member on any rank.
 MP_HOST bool *mp_mesh_find_filled_sets(const mp_mesh *mesh);
+// Collective. A block that shares a cell with an earlier one becomes a set of cells. That is blamed
+// on the `merger` in a warning, unless it is NULL.
+void mp_mesh_demote_overlapping_blocks(mp_mesh *mesh, const char *merger);
 // Collective. A hash of the sets and their members, for a mesh in file order. 0 without sets.
 uint64_t mp_mesh_sets_checksum(const mp_mesh *mesh);
 

@@ -4,13 +4,17 @@
 
 #include "pipeline/mesh/mesh.h"
 
+// Sets keep totals of their own only where no cell changes its sets.
+typedef enum { MP_TOTALS_OF_THE_MESH, MP_TOTALS_OF_EACH_SET } mp_totals_scope;
+
 // For each component of each such cell field, a total for each dimension of cell.
 typedef struct {
   MP_HOST double *values;
-  int count;
+  int count, dimension;
+  mp_totals_scope scope;
 } mp_totals;
 
-mp_totals mp_mesh_take_totals(const mp_mesh *mesh);
+mp_totals mp_mesh_take_totals(const mp_mesh *mesh, mp_totals_scope scope);
 // Spreads what each total has lost over the cells, in proportion to the size of their values.
 void mp_mesh_restore_totals(mp_mesh *mesh, MP_TAKES mp_totals totals);
 

@@ -1,5 +1,7 @@
 #include "pipeline/mesh/transfer.h"
 
+#include <stdlib.h>
+
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/measure_kernels.h"
@@ -184,6 +186,15 @@ static void complete_field(carrier *c, int at, field_notes notes) {
     share_among_children(c, at);
   if (c->transfer->adds)
     append_rows(c, at);
+  if ((c->transfer->splits || c->transfer->adds) && field->role &&
+      strcmp(field->role, "GlobalIds") == 0 && field->rule == MP_RULE_BY_DEFAULT &&
+      mp_rule_of(field) != MP_RULE_ID) {
+    mp_warn("%s is no integer scalar, so new rows get no ids of their own in it; it loses the role "
+            "GlobalIds",
+            field->name);
+    free(c->mesh->schema.fields[at].role);
+    c->mesh->schema.fields[at].role = NULL;
+  }
   mp_stored_field stored = mp_mesh_stored_field(c->mesh, at);
   if (takes_fresh_ids(c, field))
     MP_LAUNCH(mp_store_fresh_ids, c->fresh.new_rows, .rows = c->fresh.new_to_old,

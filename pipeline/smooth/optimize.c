@@ -194,7 +194,8 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
                 .points = points);
       mp_ghost_groups_bcast(&m->ghosts_by_colour, colour, points);
     }
-    if (orbits->exist && !polishes)
+    // Tying costs as much traffic as a sweep, and every second time is enough.
+    if (orbits->exist && !polishes && (done % 2 == 1 || 4 * (done + 1) >= 3 * sweeps))
       tie_orbits(m, guard, points);
     if (polishes) {
       mp_free(list.verts);

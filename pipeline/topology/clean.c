@@ -161,7 +161,7 @@ mp_clean_result mp_mesh_clean_for(mp_mesh *mesh, const char *operation, mp_total
 
 mp_clean_result mp_mesh_clean(mp_mesh *mesh) {
   mp_mesh_partition(mesh);
-  return mp_mesh_clean_for(mesh, "compact", mp_mesh_take_totals(mesh));
+  return mp_mesh_clean_for(mesh, "compact", mp_mesh_take_totals(mesh, MP_TOTALS_OF_THE_MESH));
 }
 
 mp_removal mp_mesh_extract_cells(mp_mesh *mesh, const int32_t *is_kept) {

@@ -210,7 +210,7 @@ mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh) {
 mp_weld_result mp_mesh_weld(mp_mesh *mesh, const mp_weld_options *options) {
   MP_CHECK_RANGE(options, tolerance, 0, 1e150);
   mp_mesh_partition(mesh);
-  const mp_totals totals = mp_mesh_take_totals(mesh);
+  const mp_totals totals = mp_mesh_take_totals(mesh, MP_TOTALS_OF_THE_MESH);
   mp_weld_result result = {.merged_points = mp_mesh_merge_coincident_verts(mesh)};
   if (options->tolerance > 0 && mesh->verts.own.total > 0) {
     MP_SCRATCH mp_gid *kept = find_clusters(mesh, options->tolerance);

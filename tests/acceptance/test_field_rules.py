@@ -56,6 +56,38 @@ def test_a_marker_stays_on_what_it_marks(dimension):
         assert np.array_equal(after.on_points[name], 7 * holds(after.points[:, :dimension])), name
 
 
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_a_marker_crosses_a_mesh_that_is_one_cell_thick(dimension):
+    points, boxes = lattice(dimension, 4)
+    mesh = as_mesh(points, simplices(boxes[: len(boxes) // 4]))
+    mesh.on_points["section"] = (points[:, 0] == 0.5).astype("i4")
+    after = mesh.through("{op = 'refine', levels = 2}", input_field_rules="{section = 'marker'}")
+    assert np.array_equal(after.on_points["section"], after.points[:, 0] == 0.5)
+
+
+def test_a_wall_marker_does_not_fill_a_thin_fin():
+    points, hexes = lattice(3, 4)
+    centres = points[hexes].mean(1)
+    mesh = as_mesh(points, simplices(hexes[(centres[:, 0] < 0.5) | (centres[:, 2] < 0.25)]))
+
+    def is_on_wall(p):
+        on_step = (p[:, 0] >= 0.5) & (p[:, 2] >= 0.25)
+        return on_step | ((p == 0) | (p == 1)).any(1)
+
+    mesh.on_points["wall"] = is_on_wall(points).astype("i4")
+    after = mesh.through(REFINE, input_field_rules="{wall = 'marker'}")
+    assert np.array_equal(after.on_points["wall"], is_on_wall(after.points))
+
+
+def test_real_global_ids_lose_their_role_with_a_warning():
+    mesh = box(2, 4)
+    mesh.on_points["g"] = np.arange(25.0)
+    convert(with_role(mesh, "GlobalIds", PointData="g"), stages=REFINE)
+    assert "loses the role GlobalIds" in warnings()[0]
+    with h5py.File("out.hdf") as file:
+        assert "Attribute" not in file["VTKHDF/PointData/g"].attrs
+
+
 def test_a_load_keeps_its_sum_and_its_place():
     mesh = box(3, 4)
     top = mesh.points[:, 2] == 1

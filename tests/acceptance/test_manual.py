@@ -9,8 +9,10 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import models
 import numpy as np
 import pytest
+import xdmf_text
 from meshes import generated
 from samples import sphere
 from tools import load, meshpipe, run_job, vtk_write
@@ -47,17 +49,28 @@ def test_the_walk_through_runs_every_example():
     assert Path("torus.png").stat().st_size > 50000
 
 
+def steel_sector():
+    """Has the sets and the periodic sides that docs/model.md names."""
+    straight, hexes = models.lattice(3, 4)
+    radii, angles = 1 + straight[:, 0], straight[:, 1] * np.pi / 6
+    points = np.c_[radii * np.cos(angles), radii * np.sin(angles), 2 * straight[:, 2]]
+    tets = models.simplices(hexes)
+    steel = models.listed("steel", "Cell", np.flatnonzero(straight[tets, 0].mean(1) < 0.5))
+    inner = models.sides_at(straight, tets, 0, 0)
+    tags = models.field("walls", np.full(len(inner), 7))
+    return xdmf_text.document(
+        models.grid("mesh", points, tets, steel), models.grid("walls", points, inner, tags)
+    )
+
+
 def test_the_manuals_jobs_are_valid_and_its_links_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)
         for job in re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL):
             Path("job.toml").write_text(job)
-            meshpipe(
-                "job.toml",
-                f"--set=input.path={generated('torus', 900).store()}",
-                "--set=output.path=o.hdf",
-            )
+            source = steel_sector() if page.name == "model.md" else generated("torus", 900).store()
+            meshpipe("job.toml", f"--set=input.path={source}", "--set=output.path=o.hdf")
 
 
 @pytest.mark.parametrize(

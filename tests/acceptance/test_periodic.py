@@ -185,3 +185,35 @@ def test_a_threshold_that_drops_one_side_says_so():
         "{op = 'threshold', field = 'x', max = 0.5}", input_periodic="[{translate = [1, 0]}]"
     )
     assert warnings() == ["threshold drops an image of 5 vertices on the sides of input.periodic"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_edges_that_are_images_in_one_face_split_alike_at_both_ends(seed):
+    corners = np.array([[0, 0, 0], [1, 0, 0], [3**0.5 / 2, 0.5, 0]])
+    points = np.concatenate([np.add(corners, [0, 0, z]) for z in (0, 0.5, 1)])
+    order = np.random.default_rng(seed).permutation(9)
+    tets = np.argsort(order)[np.arange(6)[:, None] + np.arange(4)]
+    after = as_mesh(points[order], tets).through(
+        "{op = 'refine', max_edge = 0.4}", input_periodic="[{rotate = 30}, {translate = [0, 0, 1]}]"
+    )
+    low, high = (
+        after.points[models.sides_at(after.points, after.of(TET), 2, z)].mean(1) for z in (0, 1)
+    )
+    assert is_matched(np.add(low, [0, 0, 1]), high)
+
+
+def test_a_period_that_is_too_short_does_not_tear_the_sides_in_silence():
+    points, hexes = lattice(3, 4)
+    is_inside = (points % 1 > 0).all(1)
+    points[is_inside] = shaken(points, 4)[is_inside]
+    as_mesh(points, simplices(hexes)).through(
+        SLIDES[1], input_periodic="[{translate = [0.5, 0, 0]}]"
+    )
+    assert "check the length" in warnings()[0]
+
+
+def test_threshold_warns_of_undeclared_sides():
+    mesh = box(2, 4)
+    mesh.on_cells["kept"] = (np.arange(32) > 1).astype("i4")
+    mesh.through("{op = 'threshold', field = 'kept', min = 1}")
+    assert "across x, y matched before threshold" in warnings()[0]

@@ -359,3 +359,68 @@ def test_a_node_set_on_part_of_a_side_keeps_its_end(op):
 def test_wrong_sets_are_refused(stage, cause):
     assert cause in refusal(models.write_model(2, 2), stages=stage)
     assert not Path("out.hdf").exists()
+
+
+@pytest.mark.parametrize(
+    "stage", ["smooth', method = 'laplace", "decimate', keep = 0.3, boundary = 'fixed"]
+)
+def test_each_material_keeps_its_own_totals(stage):
+    points, quads = lattice(2, 12)
+    points[:, 2] = (
+        (points[:, 0] < 0.5) * np.sin(np.pi * points[:, 0] * 2) * np.sin(20 * points[:, 1]) / 9
+    )
+    cells = simplices(quads)
+    is_flat = points[cells, 0].mean(1) > 0.5
+    fields = field("rho", np.where(is_flat, 1.0, 100)), field("mass", np.where(is_flat, 1.0, -2))
+    xdmf.document(
+        grid("mesh", points, cells, *fields, listed("flat", "Cell", np.flatnonzero(is_flat)))
+    )
+    convert(
+        "in.xmf",
+        stages=f"{{op = '{stage}'}}",
+        input_field_rules="{rho = 'density', mass = 'amount'}",
+    )
+    after = result()
+    flat, areas = after.on_cells["flat"] > 0, models.measures(after.points, after.of(TRIANGLE))
+    assert after.on_cells["rho"][flat] @ areas[flat] == pytest.approx(0.5)
+    assert after.on_cells["rho"][~flat] @ areas[~flat] == pytest.approx(
+        100 * models.measures(points, cells[~is_flat]).sum()
+    )
+    assert [after.on_cells["mass"][side].sum() for side in (flat, ~flat)] == pytest.approx(
+        [144, -288]
+    )
+
+
+def test_a_material_that_shrinks_draws_a_warning():
+    points, tets = cube(4)
+    inner = np.flatnonzero(points[tets, 0].mean(1) < 0.5)
+    xdmf.document(grid("mesh", points, tets, listed("steel", "Cell", inner)))
+    run_job("in.xmf", stages="{op = 'smooth', boundary = 'free'}")
+    change = 100 * (by_name(report()["output"])["steel"]["measure"] / 0.5 - 1)
+    assert any(f"steel by {change:+.1f}%" in text.replace('"', "") for text in warnings())
+
+
+def test_the_physical_groups_of_gmsh_are_sets():
+    points, tets = cube(4)
+    groups = np.where(points[tets, 0].mean(1) < 0.25, 2, 3)
+    xdmf.document(grid("Grid", points, tets, field("gmsh:physical", groups)))
+    convert("in.xmf", stages="{op = 'smooth', keep_layers = false}")
+    assert summary(info("out.hdf")) == {
+        "gmsh:physical_2": ("cells", 2, 96, 0.25),
+        "gmsh:physical_3": ("cells", 3, 288, 0.75),
+    }
+
+
+def test_blocks_that_come_to_overlap_become_sets_of_cells():
+    points, tets = cube()
+    moved = np.add(points, [1e-9, 0, 0])
+    second = xdmf.uniform(
+        cells=xdmf.topology(xdmf.stored("more", tets[20:]), "Tetrahedron"),
+        points=xdmf.geometry(xdmf.stored("moved", moved)),
+        Name="b",
+    )
+    xdmf.document(xdmf.collection("Spatial", grid("a", points, tets[:24]), second))
+    convert("in.xmf", stages="{op = 'weld', tolerance = 1e-6}")
+    kinds = [[one["kind"] for one in report()[end]["sets"]] for end in ("input", "output")]
+    assert kinds == [["block", "block"], ["block", "cells"]]
+    assert "different blocks" in warnings()[0]

@@ -82,13 +82,13 @@ def test_min_quality_is_the_floor_of_the_guard():
     )
 
 
-def faulted(kind, is_cohesive):
+def faulted(kind, is_cohesive, gap=0):
     """A block that is split across z, and the vertices on the fault's two lips."""
     points, hexes = lattice(3, 4)
     points = shaken(points, 4)
     points[50:75, 2] = 0.5
     twins = np.r_[:50, 125:150, 75:125]
-    points = np.r_[points, points[50:75]]
+    points = np.r_[points, np.add(points[50:75], [0, 0, gap])]
     points[75:100, :2] = points[75:100, :2] ** 1.5
     mesh = cut(points, np.r_[hexes[:32], twins[hexes[32:]]], kind)
     if is_cohesive:
@@ -106,17 +106,40 @@ def test_the_lips_of_a_fault_stay_together(stage, is_cohesive):
     assert not any("inverted" in text for text in warnings())
 
 
-def test_the_lips_of_a_fault_split_together():
-    mesh = faulted(TET, False)
+@pytest.mark.parametrize(
+    ("kind", "is_cohesive", "gap"), [(TET, False, 2e-16), (TET, False, 1e-6), (HEX, True, 1e-9)]
+)
+@pytest.mark.parametrize("stage", [MOVERS[0], *SLIDERS])
+def test_lips_need_not_coincide_to_the_bit(stage, kind, is_cohesive, gap):
+    mesh = faulted(kind, is_cohesive, gap)
+    after = mesh.through(stage)
+    lips = np.r_[50:75, 125:150]
+    assert np.array_equal(after.points[lips], mesh.points[lips])
+    assert measured()["largest_move"] > 0.01
+
+
+@pytest.mark.parametrize("stage", MOVERS)
+def test_cohesive_cells_keep_a_small_thickness(stage):
+    points, hexes = lattice(3, 8)
+    points = shaken(points, 8, 0.2)
+    points[405:486] = np.add(points[324:405], [0, 0, 1e-3])
+    after = cut(points, hexes, HEX).through(stage)
+    assert np.array_equal(after.points[324:486], points[324:486])
+    assert measured()["largest_move"] > 0.01
+
+
+@pytest.mark.parametrize("gap", [0, 1e-9])
+def test_the_lips_of_a_fault_split_together(gap):
+    mesh = faulted(TET, False, gap)
     mesh.on_points["size"] = np.where(np.arange(150) == 62, 0.05, 9)
     after = mesh.through("{op = 'refine', size = 'size'}")
     tets = after.of(TET)
     is_above = after.points[tets, 2].mean(1) > 0.5
     lips = [
-        after.points[models.sides_at(after.points, tets[side], 2, 0.5)].mean(1)
+        after.points[models.sides_at(after.points.round(7), tets[side], 2, 0.5)].mean(1)
         for side in (is_above, ~is_above)
     ]
-    assert is_matched(*lips)
+    assert is_matched(*lips, gap + 1e-11)
     assert len(lips[0]) > 50
 
 

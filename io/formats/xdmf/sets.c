@@ -77,9 +77,10 @@ static bool describe_tags(mp_xdmf_document *document, const mp_xdmf_grid *grid) 
     MP_HOST_SCRATCH char *name = mp_xdmf_storable_name(given);
     const bool names_grid = strcmp(given, grid->name) == 0;
     is_named_after_one |= names_grid;
-    if (document->source->schema.has_tag_grids &&
+    const bool holds_groups = strcmp(given, "gmsh:physical") == 0; // As meshio names them.
+    if ((document->source->schema.has_tag_grids || holds_groups) &&
         may_hold_tags(document, attributes.nodes[at], name))
-      mp_source_sets_add_tags(&document->source->sets, name, names_grid);
+      mp_source_sets_add_tags(&document->source->sets, name, names_grid || holds_groups);
   }
   return is_named_after_one;
 }
