@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import lattices
+import periodic_block
 
 ROOT = Path(__file__).resolve().parents[2]
 TABLE = ROOT / "tests/stored/checksums.toml"
@@ -33,6 +34,8 @@ LINEAR = [*WIRES, *SHEETS, *BOXES, FACES, SOLIDS]
 WITH_EDGES = LINEAR[2:]
 EVERY_TYPE = ["faces marked", SOLIDS, "higher-order"]
 TWISTED = "solids tangled mirrored"
+# These have sets, field rules and periodic sides.
+BLOCK, SHEET = "model block", "model sheet"
 TORUS = "generate torus --vertices 20000 --noise 0.3 --shuffle"
 
 
@@ -157,10 +160,24 @@ PLAN = {
 }
 
 
+MODEL_PLAN = {
+    "smooth boundary=slide": [BLOCK, SHEET],
+    "smooth boundary=slide method=sinc fixed=nodes0": [BLOCK],
+    "optimize boundary=slide": [BLOCK, SHEET],
+    "smooth boundary=free keep_layers=false iterations=2; project": [BLOCK],
+    "refine levels=1": [BLOCK, SHEET],
+    "refine max_edge=0.2": [BLOCK],
+    "refine max_edge=0.07": [SHEET],
+    "decimate keep=0.3": [SHEET],
+    "threshold sets=octant0 cut=open": [BLOCK, SHEET],
+    "surface": [BLOCK],
+}
+
+
 def list_cases():
     """Each case comes with those of its first stages, to show that every stage changes something."""
     cases = []
-    for job, meshes in PLAN.items():
+    for job, meshes in [*PLAN.items(), *MODEL_PLAN.items()]:
         stages = job.split("; ")
         jobs = ["convert", *("; ".join(stages[: at + 1]) for at in range(len(stages)))]
         cases += [f"{job} | {mesh}" for mesh in meshes for job in jobs]
@@ -188,20 +205,30 @@ def inline_table(stage):
     return "{" + ", ".join(keys) + "}"
 
 
-def run(job, source, ranks=1):
+def run(job, source, *settings, ranks=1):
     path = ROOT / job
     if not job.startswith("jobs/"):
         stages = [] if job == "convert" else map(inline_table, job.split("; "))
         path = Path("job.toml")
         path.write_text(f"stage = [{', '.join(stages)}]\n")
-    meshpipe(path, f"--set=input.path={source}", "--set=output.path=out.hdf", ranks=ranks)
+    settings = [f"input.path={source}", "output.path=out.hdf", *settings]
+    meshpipe(path, *(f"--set={setting}" for setting in settings), ranks=ranks)
     return json.loads(Path("out.hdf.json").read_text())
 
 
 def checksum_of(case):
     """Works in the current folder."""
     job, mesh = case.split(" | ")
-    if mesh.startswith("generate"):
+    source = ["in.hdf"]
+    if mesh in (BLOCK, SHEET):
+        periodic_block.write_small_model(mesh == SHEET)
+        maps = periodic_block.PERIODIC_SHEET if mesh == SHEET else periodic_block.PERIODIC
+        source = [
+            "model.xdmf",
+            f"input.periodic={maps}",
+            f"input.field_rules={periodic_block.RULES}",
+        ]
+    elif mesh.startswith("generate"):
         command, shape, *options = mesh.split()
         meshpipe(command, shape, "in.hdf", *options)
     else:
@@ -209,9 +236,11 @@ def checksum_of(case):
     if "other.hdf" in job:
         lattices.store(f"{mesh} bent", "other.hdf", seed=2)
     # Most cases take one rank, which starts fastest. The name decides, so new cases move no others.
-    report = run(job, "in.hdf", ranks={0: 2, 1: 3}.get(lattices.hashed(case) % 10, 1))
+    report = run(job, *source, ranks={0: 2, 1: 3}.get(lattices.hashed(case) % 10, 1))
     if "written" in job:  # A write stage leaves the mesh as it is, so its file is what counts.
         report = run("convert", report["stages"][-1]["path"])
+    if mesh in (BLOCK, SHEET):
+        return f"{report['output']['checksum']} {report['output']['sets_checksum']}"
     return report["output"]["checksum"]
 
 
@@ -234,13 +263,15 @@ def write_table(checksums):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--renew", action="store_true", help="rewrite the table")
-    renews = parser.parse_args().renew
+    parser.add_argument("--only", default="", help="only the cases that hold this text")
+    options = parser.parse_args()
+    cases = [case for case in CASES if options.only in case]
     for name in ("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"):
         os.environ.setdefault(name, "1")
     stored, found = read_table(), {}
     with ProcessPoolExecutor(AT_ONCE) as pool:
-        results = [pool.submit(checksum_in_scratch_folder, case) for case in CASES]
-    for case, result in zip(CASES, results, strict=True):
+        results = [pool.submit(checksum_in_scratch_folder, case) for case in cases]
+    for case, result in zip(cases, results, strict=True):
         try:
             found[case] = result.result()
         except RuntimeError as failure:
@@ -249,11 +280,11 @@ def main():
         if found[case] != stored.get(case):
             print(f"{case}: {found[case]}, not {stored.get(case)}", flush=True)
     differing = sum(found[case] != stored.get(case) for case in found)
-    print(f"Of {len(CASES)} cases, {differing} differ and {len(CASES) - len(found)} failed to run.")
-    if len(found) < len(CASES):
+    print(f"Of {len(cases)} cases, {differing} differ and {len(cases) - len(found)} failed to run.")
+    if len(found) < len(cases):
         sys.exit(1)
-    if renews:
-        write_table(found)
+    if options.renew:
+        write_table(stored | found)
     elif differing:
         sys.exit(ADVICE)
 

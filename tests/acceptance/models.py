@@ -96,9 +96,6 @@ def listed(name, kind, *lists):
     return xdmf.element("Set", items, Name=name, SetType=kind)
 
 
-RULES = "{force = 'amount', mass = 'amount', rho = 'density', wall = 'marker', number = 'id'}"
-
-
 def write_model(dimension, n, seed=1):
     """Two materials, with tagged sides, an interface, a node set and a field of each rule."""
     straight, boxes = lattice(dimension, n)

@@ -6,6 +6,8 @@ import h5py
 import numpy as np
 
 PERIODIC = "[{translate = [1, 0, 0]}, {translate = [0, 1, 0]}, {translate = [0, 0, 1]}]"
+PERIODIC_SHEET = "[{translate = [1, 0]}, {translate = [0, 1]}]"
+RULES = "{force = 'amount', mass = 'amount', rho = 'density', wall = 'marker', number = 'id'}"
 VTK_FACES = [[0, 1, 3], [1, 2, 3], [2, 0, 3], [0, 2, 1]]
 
 
@@ -39,9 +41,8 @@ def list_sets(tets, indices, n):
         yield f"faces{side}", "Face", [near[cells], faces]
 
 
-def write(vertices, is_shuffled=False):
-    """Writes plain.xdmf and model.xdmf, which share block.h5."""
-    points, tets, indices, n = make(vertices, is_shuffled)
+def describe(points, cells, sets, fields=()):
+    """Writes block.h5, and returns the XML of the mesh and that of its sets and fields."""
     with h5py.File("block.h5", "w") as heavy:
 
         def item(values):
@@ -50,11 +51,49 @@ def write(vertices, is_shuffled=False):
             shape = " ".join(map(str, values.shape))
             return f'<DataItem Format="HDF" Dimensions="{shape}">block.h5:/{name}</DataItem>'
 
-        mesh = f'<Topology TopologyType="Tetrahedron">{item(tets)}</Topology>'
+        shape = {3: "Triangle", 4: "Tetrahedron"}[cells.shape[1]]
+        mesh = f'<Topology TopologyType="{shape}">{item(cells)}</Topology>'
         mesh += f"<Geometry>{item(points)}</Geometry>"
-        sets = "".join(
+        more = [
             f'<Set Name="{name}" SetType="{kind}">{"".join(map(item, lists))}</Set>'
-            for name, kind, lists in list_sets(tets, indices, n)
-        )
-    for name, inner in (("plain", mesh), ("model", mesh + sets)):
-        Path(f"{name}.xdmf").write_text(f"<Xdmf><Domain><Grid>{inner}</Grid></Domain></Xdmf>")
+            for name, kind, lists in sets
+        ]
+        more += [
+            f'<Attribute Name="{name}" Center="{center}">{item(values)}</Attribute>'
+            for name, center, values in fields
+        ]
+    return mesh, "".join(more)
+
+
+def write_grid(path, inner):
+    Path(path).write_text(f"<Xdmf><Domain><Grid>{inner}</Grid></Domain></Xdmf>")
+
+
+def write(vertices, is_shuffled=False):
+    """Writes plain.xdmf and model.xdmf, which share block.h5."""
+    points, tets, indices, n = make(vertices, is_shuffled)
+    mesh, sets = describe(points, tets, list_sets(tets, indices, n))
+    write_grid("plain.xdmf", mesh)
+    write_grid("model.xdmf", mesh + sets)
+
+
+def write_small_model(is_sheet):
+    """Writes model.xdmf with a field for each of RULES: the block, or its floor as triangles."""
+    points, cells, indices, n = make(8000 if is_sheet else 500, is_shuffled=True)
+    sets = list_sets(cells, indices, n)
+    if is_sheet:
+        faces = cells[:, VTK_FACES].reshape(-1, 3)
+        used, corners = np.unique(faces[(indices[faces, 2] == 0).all(1)], return_inverse=True)
+        points, indices, cells = points[used], indices[used], corners.reshape(-1, 3)
+        sets = [
+            ("octant0", "Cell", [np.flatnonzero((2 * indices[cells] <= n + 1).all((1, 2)))]),
+            ("nodes0", "Node", [np.flatnonzero(indices[:, 0] == 0)]),
+        ]
+    fields = [
+        ("force", "Node", points[:, :2] * (indices[:, 1:2] == 0)),
+        ("wall", "Node", (indices[:, :2] % n == 0).any(1).astype("i2")),
+        ("mass", "Cell", 1 + points[cells[:, 0], 0]),
+        ("rho", "Cell", 2 + points[cells[:, 0], 1]),
+        ("number", "Cell", np.arange(len(cells), dtype="i4")),
+    ]
+    write_grid("model.xdmf", "".join(describe(points, cells, sets, fields)))

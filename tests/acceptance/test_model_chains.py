@@ -7,7 +7,8 @@ from pathlib import Path
 import models
 import numpy as np
 import pytest
-from models import KINDS, RULES, by_name, measures, members, result, translations
+from models import KINDS, by_name, measures, members, result, translations
+from periodic_block import RULES
 from tools import meshpipe, report, run_job, warnings
 
 MOVES = [
