@@ -142,5 +142,6 @@ typedef struct {
 } mp_list_proposers_args;
 
 MP_KERNEL(mp_list_proposers, member) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every member has a proposal.
   a->member_to_vert[member] = a->proposals[a->member_to_proposal[member]].ends[0];
 }

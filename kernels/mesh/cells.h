@@ -24,6 +24,7 @@ typedef struct {
 } mp_row_ids;
 
 MP_INLINE mp_gid mp_row_id(const mp_row_ids *ids, mp_lid vert) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no row is past `owned` without a list.
   return vert < ids->owned ? ids->first + vert : ids->ghost_ids[vert - ids->owned];
 }
 

@@ -14,6 +14,7 @@ typedef struct {
 } mp_memberships;
 
 MP_INLINE uint32_t mp_sides_in_set(const mp_memberships *rows, int64_t row, int slot) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a mesh with a set has words.
   return rows->words[row * rows->width + slot / MP_SETS_IN_A_WORD] >>
              2 * (slot % MP_SETS_IN_A_WORD) &
          MP_BOTH_SIDES;
@@ -43,6 +44,7 @@ typedef struct {
 
 MP_KERNEL(mp_join_set, row) {
   if (a->sides[row])
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a mesh with a set has words.
     a->rows.words[row * a->rows.width + a->slot / MP_SETS_IN_A_WORD] |=
         (a->has_sides ? (uint32_t)a->sides[row] & MP_BOTH_SIDES : (uint32_t)MP_BOTH_SIDES)
         << 2 * (a->slot % MP_SETS_IN_A_WORD);
@@ -92,6 +94,7 @@ typedef struct {
 } mp_collect_memberships_args;
 
 MP_REDUCER(mp_collect_memberships, MP_OP_OR, row) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a mesh with a set has words.
   return a->rows.words[row * a->rows.width + a->word];
 }
 

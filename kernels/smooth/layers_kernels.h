@@ -147,8 +147,12 @@ MP_INLINE mp_structure mp_block_structure(int type, const mp_lid *verts, const d
 // A damaged cell is inverted, or far flatter than its stretch explains.
 MP_INLINE bool mp_is_damaged(const mp_quality_context *context, int64_t cell,
                              const double *points) {
+  const int kind = mp_kind_of(&context->cells, cell);
+  if (kind == MP_NO_CORNERS)
+    return false;
   double least = 0.2;
-  if (mp_corner_lists[mp_kind_of(&context->cells, cell)].count == 1) {
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no kind is negative.
+  if (mp_corner_lists[kind].count == 1) {
     const mp_simplex_edges edges = mp_measure_simplex(mp_cell_verts(&context->cells, cell),
                                                       context->is_volume ? 3 : 2, points);
     least *= sqrt(edges.shortest / edges.longest);
@@ -207,7 +211,6 @@ MP_KERNEL(mp_score_layers, cell) {
   if (!is_touched || !mp_has_quality(&survey->context, cell))
     return;
   const bool is_damaged = survey->structures[cell] < MP_STRUCTURED &&
-                          mp_kind_of(cells, cell) != MP_NO_CORNERS &&
                           mp_is_damaged(&survey->context, cell, survey->points);
   for (int corner = 0; corner < corners; corner++) {
     if (survey->counts[verts[corner]] > 1)

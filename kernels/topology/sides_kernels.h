@@ -68,6 +68,7 @@ MP_INLINE bool mp_side_sense(const mp_gid ids[4], int count) {
 MP_INLINE void mp_sort_side(mp_gid ids[4], int count) {
   for (int end = count - 1; end > 0; end--)
     for (int at = 0; at < end; at++) {
+      // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): a side has at most 4 vertices.
       const mp_gid low = MP_MIN(ids[at], ids[at + 1]);
       ids[at + 1] = MP_MAX(ids[at], ids[at + 1]);
       ids[at] = low;

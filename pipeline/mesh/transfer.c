@@ -113,6 +113,7 @@ static void share_among_children(carrier *c, int at) {
   if (!c->has_shares) {
     MP_SCRATCH double *measures = mp_mesh_cell_measures(c->mesh);
     c->shares = MP_NEW(double, c->mapped_rows);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a transfer that splits has a map.
     MP_LAUNCH(mp_share_among_siblings, c->mapped_rows, c->transfer->map->new_to_old, c->mapped_rows,
               measures, c->shares);
     c->has_shares = true;

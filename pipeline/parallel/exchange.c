@@ -30,6 +30,7 @@ typedef struct {
 
 static message message_of(const mp_transfer *transfer, direction way, int rank) {
   const mp_message_buffers *side = way == SENT ? &transfer->sent : &transfer->received;
+  // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): without rows, all starts are 0.
   return (message){(char *)side->rows + (size_t)side->starts[rank] * transfer->row_bytes,
                    (side->starts[rank + 1] - side->starts[rank]) * (int64_t)transfer->row_bytes};
 }
