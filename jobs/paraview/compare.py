@@ -2,8 +2,8 @@
 
 pvpython compare.py BEFORE AFTER PICTURE.png [--edges] [--zoom X]
 
-pvbatch serves as well. Where there is no display, put `xvfb-run -a` in front. With meshpipe on
-the PATH, it takes any mesh that meshpipe reads without further keys.
+pvbatch serves as well. Where there is no display, put `xvfb-run -a -s -noreset` in front. With
+meshpipe on the PATH, it takes any mesh that meshpipe reads without further keys.
 """
 
 import argparse

@@ -106,7 +106,7 @@ def test_compare_takes_polydata_and_xdmf():
         pytest.skip("ParaView or Xvfb is not installed")
     vtk_write(sphere(), "ball.vtkhdf")
     run_job("ball.vtkhdf", "ball.xdmf")
-    command = f"xvfb-run -a pvpython {ROOT}/jobs/paraview/compare.py"
+    command = f"xvfb-run -a -s -noreset pvpython {ROOT}/jobs/paraview/compare.py"
     with_meshpipe = f"{Path(shutil.which('meshpipe')).parent}:/usr/bin:/bin"
     shell(f"{command} ball.vtkhdf ball.xdmf a.png", PATH=with_meshpipe)
     shell(f"{command} ball.xdmf ball.xdmf b.png", PATH="/usr/bin:/bin")
