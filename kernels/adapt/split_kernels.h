@@ -30,8 +30,8 @@ MP_INLINE void mp_ends_of(const mp_edges *edges, int64_t side, mp_lid ends[2]) {
 
 typedef struct {
   mp_edge_place place;
-  // Between images in one cell, as at an axis of rotation. No translation changes which is further
-  // along a slanted line, so opposite sides agree.
+  // Two edges of one cell share a place if they are each other's images, as at an axis of rotation.
+  // Their midpoints' positions along a slanted line then decide, alike on translated sides.
   double along;
   mp_gid low, high;
 } mp_edge_order;
@@ -148,7 +148,6 @@ typedef struct {
   mp_edges edges;
   const mp_lid *midpoint_to_side;
   mp_edge_point *sources;
-
 } mp_list_midpoints_args;
 
 // The ends of each midpoint's edge, with the lower id first.

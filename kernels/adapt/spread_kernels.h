@@ -2,10 +2,9 @@
 //
 // It does, unless the edge is a shortcut: one through the inside between two vertices of the
 // boundary, or across a wall between two of its lines. Then one of these must hold:
-// - The marker covers a vertex of a cell or face round the edge that is in the inside, or on the
-// wall
-//   itself.
-// - It covers all those cells or faces, and is not one that the whole inside lacks.
+// - It covers a vertex next to the edge that is itself in the inside, or in the wall's middle.
+// - It covers all the cells or faces round the edge. Inside, it must also have an inner vertex
+//   somewhere in the mesh, if the mesh has any.
 // - It covers no line or wall at the edge's first end, so there is nothing to cut short: it marks a
 //   section of a part that is one cell thick.
 #pragma once

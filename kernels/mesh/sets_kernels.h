@@ -6,7 +6,7 @@
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
 
-enum { MP_SETS_IN_A_WORD = 16, MP_FRONT_SIDE = 1, MP_BOTH_SIDES = 3 };
+enum { MP_SETS_IN_A_WORD = 16, MP_BOTH_SIDES = 3 };
 
 typedef struct {
   uint32_t *words;
@@ -155,12 +155,12 @@ MP_KERNEL(mp_flag_verts_of_cells, cell) {
 
 typedef struct {
   const uint8_t *types;
-  const int32_t *flags; // NULL for all cells.
+  const int32_t *flags;
 } mp_top_dimension_args;
 
 // One more than the highest dimension of the flagged cells.
 MP_REDUCER(mp_top_dimension, MP_OP_MAX, cell) {
-  return !a->flags || a->flags[cell] ? (uint64_t)mp_type_dimension(a->types[cell]) + 1 : 0;
+  return a->flags[cell] ? (uint64_t)mp_type_dimension(a->types[cell]) + 1 : 0;
 }
 
 typedef struct {

@@ -199,7 +199,7 @@ typedef struct {
   mp_layer_survey survey;
 } mp_score_layers_args;
 
-// A vertex scores above 0 if at least two of its cells are structured, and more than are plain.
+// A vertex scores above 0 if at least two of its cells are structured, and outweigh the plain ones.
 MP_KERNEL(mp_score_layers, cell) {
   const mp_layer_survey *survey = &a->survey;
   const mp_cells *cells = &survey->context.cells;

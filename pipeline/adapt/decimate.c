@@ -115,6 +115,6 @@ mp_decimate_result mp_mesh_decimate(mp_mesh *mesh, const mp_decimate_options *op
   mp_mesh_convert_amounts(mesh, true);
   mp_ring_mesh_finish(&ring_mesh, mesh);
   mp_mesh_convert_amounts(mesh, false);
-  mp_reshape_end(mesh, reshape, fate, "decimate");
+  mp_reshape_end(mesh, reshape, "decimate");
   return result;
 }

@@ -78,7 +78,7 @@ int64_t mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options, const mp
     const mp_reshape reshape = mp_reshape_begin(mesh, MP_OUTLINE_SPLITS);
     mp_mesh_split_edges(mesh, points, options->max_edge, sizes, has_images);
     MP_FREE(points);
-    mp_reshape_end(mesh, reshape, MP_OUTLINE_SPLITS, "refine");
+    mp_reshape_end(mesh, reshape, "refine");
     mp_mesh_rebalance(mesh);
   }
   return rounds;

@@ -43,7 +43,6 @@ static int32_t *mark_edges(const mp_edges *edges, const mp_equivalence *copies,
 typedef struct {
   mp_row_map of_sides;
   mp_edge_point *sources;
-
 } midpoints;
 
 static midpoints list_midpoints(const mp_edges *edges, const mp_equivalence *copies,

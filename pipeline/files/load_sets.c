@@ -69,8 +69,7 @@ static void load_faces(mp_mesh *mesh, const mp_source_set *given) {
 
 static int32_t *verts_of(const mp_mesh *mesh, MP_TAKES int32_t *of_cells) {
   int32_t *of_verts = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts));
-  MP_LAUNCH(mp_flag_verts_of_cells, mesh->own_cells.count, mesh->cells, of_cells, of_verts);
-  mp_index_map_reduce_flags(&mesh->verts, of_verts);
+  mp_mesh_flag_verts_of_cells(mesh, of_cells, of_verts);
   mp_free(of_cells);
   return of_verts;
 }

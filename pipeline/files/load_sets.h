@@ -9,6 +9,6 @@
 void mp_mesh_load_sets(mp_mesh *mesh, const mp_source *source,
                        MP_HOST uint8_t *const *is_uncovered);
 
-// For the assembled mesh: adds the facets of those sets, and calls blocks that overlap sets of
-// cells.
+// For the assembled mesh: adds the facets of those sets, and makes a plain set of cells of any
+// block that overlaps another.
 void mp_mesh_finish_sets(mp_mesh *mesh);

@@ -5,10 +5,10 @@
 #include "kernels/base/host.h"
 #include "kernels/geometry/boundary_kernels.h"
 #include "kernels/geometry/periodic_kernels.h"
-#include "kernels/mesh/sets_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/orbits.h"
 #include "pipeline/mesh/measure.h"
+#include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
 #include "pipeline/parallel/statistics.h"
@@ -200,8 +200,7 @@ void mp_mesh_warn_of_lost_images(const mp_mesh *mesh, const int32_t *is_kept,
   if (!orbits.exist)
     return;
   MP_SCRATCH int32_t *stays = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts));
-  MP_LAUNCH(mp_flag_verts_of_cells, mesh->own_cells.count, mesh->cells, is_kept, stays);
-  mp_index_map_reduce_flags(&mesh->verts, stays);
+  mp_mesh_flag_verts_of_cells(mesh, is_kept, stays);
   MP_SCRATCH int64_t *of_members = MP_NEW(int64_t, orbits.members.rows);
   MP_LAUNCH(mp_read_member_flags, orbits.members.rows, orbits.member_to_row, stays, of_members);
   MP_SCRATCH int64_t *kept = mp_equivalence_sum(&orbits.members, of_members);

@@ -13,7 +13,7 @@ mp_reshape mp_reshape_begin(const mp_mesh *mesh, mp_outline_fate fate) {
   const bool may_resize = fate != MP_OUTLINE_STAYS && fate != MP_OUTLINE_SPLITS &&
                           mp_mesh_memberships(mesh, MP_ON_CELLS).width > 0 &&
                           mp_mesh_fills_space(mesh);
-  return (mp_reshape){mp_mesh_take_totals(mesh, MP_TOTALS_OF_EACH_SET),
+  return (mp_reshape){fate, mp_mesh_take_totals(mesh, MP_TOTALS_OF_EACH_SET),
                       fate == MP_OUTLINE_STAYS ? 0 : mp_mesh_find_undeclared_axes(mesh),
                       may_resize ? mp_mesh_measure_sets(mesh) : NULL};
 }
@@ -36,14 +36,13 @@ static void warn_of_resized_sets(const mp_mesh *mesh, const mp_set_extent *befor
             operation, changes);
 }
 
-void mp_reshape_end(mp_mesh *mesh, mp_reshape reshape, mp_outline_fate fate,
-                    const char *operation) {
+void mp_reshape_end(mp_mesh *mesh, mp_reshape reshape, const char *operation) {
   mp_mesh_restore_totals(mesh, reshape.totals);
   mp_mesh_refresh_normals(mesh);
   mp_mesh_warn_of_broken_axes(mesh, reshape.matching_axes, operation);
   if (reshape.extents)
     warn_of_resized_sets(mesh, reshape.extents, operation);
   free(reshape.extents);
-  if (fate == MP_OUTLINE_CHANGES || fate == MP_OUTLINE_SPLITS)
+  if (reshape.fate == MP_OUTLINE_CHANGES || reshape.fate == MP_OUTLINE_SPLITS)
     mp_mesh_require_matching_sides(mesh, operation);
 }

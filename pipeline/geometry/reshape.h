@@ -6,12 +6,6 @@
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/totals.h"
 
-typedef struct {
-  mp_totals totals;
-  int matching_axes;              // Where nothing is declared.
-  MP_HOST mp_set_extent *extents; // NULL unless they may change and should not.
-} mp_reshape;
-
 // Which way an operation treats the mesh's outline.
 typedef enum {
   MP_OUTLINE_STAYS,
@@ -20,6 +14,12 @@ typedef enum {
   MP_OUTLINE_CHANGES
 } mp_outline_fate;
 
+typedef struct {
+  mp_outline_fate fate;
+  mp_totals totals;
+  int matching_axes;              // Where nothing is declared.
+  MP_HOST mp_set_extent *extents; // NULL unless they may change and should not.
+} mp_reshape;
+
 mp_reshape mp_reshape_begin(const mp_mesh *mesh, mp_outline_fate fate);
-void mp_reshape_end(mp_mesh *mesh, MP_TAKES mp_reshape reshape, mp_outline_fate fate,
-                    const char *operation);
+void mp_reshape_end(mp_mesh *mesh, MP_TAKES mp_reshape reshape, const char *operation);

@@ -155,6 +155,6 @@ mp_project_result mp_mesh_project(mp_mesh *mesh, mp_mesh *reference) {
       .held_back = mesh->types & MP_SOLID_TYPES ? spare_cells(mesh, &ties, points) : 0};
   mp_orbits_free(&orbits);
   result.largest_move = mp_mesh_replace_points(mesh, points);
-  mp_reshape_end(mesh, reshape, MP_OUTLINE_MOVES_TIED, "project");
+  mp_reshape_end(mesh, reshape, "project");
   return result;
 }

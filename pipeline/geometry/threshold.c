@@ -201,9 +201,10 @@ mp_removal mp_mesh_threshold(mp_mesh *mesh, const mp_threshold_options *options)
     follow_hosts(mesh, options->sets != NULL, is_kept);
   mp_mesh_warn_of_lost_images(mesh, is_kept, "threshold");
   const int matching_axes = mp_mesh_find_undeclared_axes(mesh);
-  const mp_box box = mp_mesh_box(mesh);
+  const mp_box box = matching_axes ? mp_mesh_box(mesh) : (mp_box){0};
   const mp_removal removal = options->cut ? extract_with_cut(mesh, is_kept, options->cut)
                                           : mp_mesh_extract_cells(mesh, is_kept);
-  mp_mesh_warn_of_broken_axes(mesh, matching_axes & axes_still_spanned(mesh, box), "threshold");
+  if (matching_axes)
+    mp_mesh_warn_of_broken_axes(mesh, matching_axes & axes_still_spanned(mesh, box), "threshold");
   return removal;
 }

@@ -84,7 +84,6 @@ static void override(mp_job *job, const char *const *overrides, int count) {
 
 // `path` is the job file's, or empty.
 static bool bind(mp_job *job, const char *path) {
-
   job_tables tables = {0};
   mp_keys_bind(table_keys, &job->settings, NULL, path, &tables);
   mp_keys_bind(mp_input_keys, tables.input, NULL, path, &job->input);

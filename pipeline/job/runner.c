@@ -57,19 +57,23 @@ static void read_input(mp_job *job, mp_mesh *mesh, json_t *report) {
   json_object_set_new(report, "input", entry);
 }
 
+// Without stages, it is the input's.
+static json_t *describe_output_model(const mp_job *job, const mp_mesh *mesh, const json_t *input) {
+  if (job->stages.count == 0)
+    return json_pack("{sOsO}", "measure", json_object_get(input, "measure"), "sets",
+                     json_object_get(input, "sets"));
+  json_t *model = json_object();
+  mp_mesh_summarize_model(mesh, model);
+  return model;
+}
+
 static void write_output(const mp_job *job, mp_mesh *mesh, json_t *report,
                          mp_atomic_batch *pending_files) {
   json_t *entry = json_object();
   if (job->output.page)
     mp_mesh_summarize_quality(mesh, entry);
   const mp_section section = mp_section_begin("write");
-  const json_t *input = json_object_get(report, "input");
-  json_auto_t *model = job->stages.count > 0
-                           ? json_object()
-                           : json_pack("{sOsO}", "measure", json_object_get(input, "measure"),
-                                       "sets", json_object_get(input, "sets"));
-  if (job->stages.count > 0)
-    mp_mesh_summarize_model(mesh, model);
+  json_auto_t *model = describe_output_model(job, mesh, json_object_get(report, "input"));
   mp_mesh_return_to_file_order(mesh);
   mp_mesh_save(mesh, &job->output, section.metrics, pending_files);
   json_object_set_new(report, "output", mp_section_finish(section, "write", mesh, entry));

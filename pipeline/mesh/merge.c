@@ -88,9 +88,11 @@ static bool may_have_gaps(const mp_mesh *mesh, const mp_field *field) {
 static bool merge_field(merges *m, int at) {
   const mp_field *field = &m->mesh->schema.fields[at];
   const mp_lid count = (mp_lid)m->scatter.route.arrived;
-  uint64_t missing;
-  MP_SCRATCH int32_t *is_valued = mp_mesh_flag_valued(m->mesh, at, m->going.old_rows, &missing);
-  const bool has_gaps = may_have_gaps(m->mesh, field) && mp_comm_reduce(MP_OP_SUM, missing) > 0;
+  const bool seeks_gaps = may_have_gaps(m->mesh, field);
+  uint64_t missing = 0;
+  MP_SCRATCH int32_t *is_valued =
+      seeks_gaps ? mp_mesh_flag_valued(m->mesh, at, m->going.old_rows, &missing) : NULL;
+  const bool has_gaps = seeks_gaps && mp_comm_reduce(MP_OP_SUM, missing) > 0;
   MP_SCRATCH int32_t *arrived_is_valued =
       has_gaps ? send_going(m, is_valued, sizeof *is_valued) : NULL;
   MP_SCRATCH void *arrived = send_going(m, m->mesh->field_values[at], mp_field_row_bytes(field));

@@ -158,6 +158,11 @@ bool *mp_schema_choose_sets(const mp_schema *schema, const char *option, const c
   return is_chosen;
 }
 
+void mp_mesh_flag_verts_of_cells(const mp_mesh *mesh, const int32_t *of_cells, int32_t *of_verts) {
+  MP_LAUNCH(mp_flag_verts_of_cells, mesh->own_cells.count, mesh->cells, of_cells, of_verts);
+  mp_index_map_reduce_flags(&mesh->verts, of_verts);
+}
+
 int32_t *mp_mesh_flag_verts_of_sets(const mp_mesh *mesh, const char *option,
                                     const char *const *names) {
   MP_HOST_SCRATCH bool *is_chosen = mp_schema_choose_sets(&mesh->schema, option, names, false);
@@ -167,8 +172,7 @@ int32_t *mp_mesh_flag_verts_of_sets(const mp_mesh *mesh, const char *option,
     if (is_chosen[at])
       mp_mesh_flag_members(mesh, &mesh->schema.sets[at],
                            mesh->schema.sets[at].kind == MP_NODE_SET ? of_verts : of_cells);
-  MP_LAUNCH(mp_flag_verts_of_cells, mesh->own_cells.count, mesh->cells, of_cells, of_verts);
-  mp_index_map_reduce_flags(&mesh->verts, of_verts);
+  mp_mesh_flag_verts_of_cells(mesh, of_cells, of_verts);
   return of_verts;
 }
 

@@ -28,6 +28,9 @@ uint64_t mp_mesh_sets_checksum(const mp_mesh *mesh);
 // `option` if a name is unknown or ambiguous. With `of_cells`, node sets do not count.
 MP_HOST bool *mp_schema_choose_sets(const mp_schema *schema, const char *option,
                                     const char *const *names, bool of_cells);
+// Collective. Raises the flags of the own vertices that a flagged cell on any rank uses. `of_verts`
+// has room for the ghosts.
+void mp_mesh_flag_verts_of_cells(const mp_mesh *mesh, const int32_t *of_cells, int32_t *of_verts);
 // Collective. Flags the own vertices of the named sets, and has room for the ghosts.
 int32_t *mp_mesh_flag_verts_of_sets(const mp_mesh *mesh, const char *option,
                                     const char *const *names);

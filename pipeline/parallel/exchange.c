@@ -28,7 +28,7 @@ typedef struct {
   int64_t bytes;
 } message;
 
-static message message_of(const mp_transfer *transfer, direction way, int rank) {
+static message message_of(const mp_exchanged_rows *transfer, direction way, int rank) {
   const mp_message_buffers *side = way == SENT ? &transfer->sent : &transfer->received;
   // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): without rows, all starts are 0.
   return (message){(char *)side->rows + (size_t)side->starts[rank] * transfer->row_bytes,
@@ -37,7 +37,7 @@ static message message_of(const mp_transfer *transfer, direction way, int rank) 
 
 // Bytes [first, first + slice) of all that goes to or comes from each rank, transfer by transfer.
 typedef struct {
-  const mp_transfer *transfers;
+  const mp_exchanged_rows *transfers;
   int count;
   int64_t first, slice;
 } exchange_round;
@@ -76,7 +76,7 @@ static void make_room(const exchange_round *largest, direction way) {
 }
 
 // Once the ranks have agreed, each makes all its rounds, even after a failure of its own.
-static void exchange_in_rounds(const mp_transfer *transfers, int count) {
+static void exchange_in_rounds(const mp_exchanged_rows *transfers, int count) {
   exchange_round round = {transfers, count, 0,
                           MP_MAX(ROUND_BYTES / (mp_ranks() - 1), LEAST_SLICE_BYTES)};
   make_room(&round, SENT);
@@ -97,10 +97,10 @@ static void exchange_in_rounds(const mp_transfer *transfers, int count) {
   }
 }
 
-void mp_exchange(const mp_transfer *transfers, int count) {
+void mp_exchange(const mp_exchanged_rows *transfers, int count) {
   if (mp_failed())
     return;
-  for (const mp_transfer *transfer = transfers; transfer < transfers + count; transfer++) {
+  for (const mp_exchanged_rows *transfer = transfers; transfer < transfers + count; transfer++) {
     const message own = message_of(transfer, SENT, mp_rank());
     mp_copy(message_of(transfer, RECEIVED, mp_rank()).start, own.start, (size_t)own.bytes);
   }
@@ -109,7 +109,7 @@ void mp_exchange(const mp_transfer *transfers, int count) {
   if (!mp_backend()->is_host) {
     exchange_in_rounds(transfers, count);
   } else if (mp_agree()) {
-    for (const mp_transfer *transfer = transfers; transfer < transfers + count; transfer++)
+    for (const mp_exchanged_rows *transfer = transfers; transfer < transfers + count; transfer++)
       mp_comm_begin_exchange(transfer->sent, transfer->received, transfer->row_bytes);
     mp_comm_end_exchange();
   }
@@ -126,6 +126,6 @@ void *mp_exchange_with_all(const void *rows, mp_lid *count, size_t row_bytes) {
   }
   *count = mp_narrow(arrived_starts[mp_ranks()]);
   void *all = mp_alloc(*count, row_bytes);
-  mp_exchange(&(mp_transfer){{copies, sent_starts}, {all, arrived_starts}, row_bytes}, 1);
+  mp_exchange(&(mp_exchanged_rows){{copies, sent_starts}, {all, arrived_starts}, row_bytes}, 1);
   return all;
 }

@@ -7,10 +7,10 @@
 typedef struct {
   mp_message_buffers sent, received;
   size_t row_bytes;
-} mp_transfer;
+} mp_exchanged_rows;
 
 // Collective. Makes the transfers together, so that a GPU is waited for once for all of them.
-void mp_exchange(MP_HOST const mp_transfer *transfers, int count);
+void mp_exchange(MP_HOST const mp_exchanged_rows *transfers, int count);
 
 // Collective. All ranks' rows in rank order. `*count` goes from this rank's number to the total.
 void *mp_exchange_with_all(const void *rows, mp_lid *count, size_t row_bytes);

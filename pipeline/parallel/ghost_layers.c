@@ -46,7 +46,7 @@ void mp_ghost_layers_bcast(const mp_ghost_layers *map, const mp_layered_array *a
   if (mp_ranks() == 1 || mp_failed())
     return;
   MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, map->depth * count);
-  MP_HOST_SCRATCH mp_transfer *transfers = MP_HOST_NEW(mp_transfer, map->depth * count);
+  MP_HOST_SCRATCH mp_exchanged_rows *transfers = MP_HOST_NEW(mp_exchanged_rows, map->depth * count);
   int end = 0;
   for (int layer = 0; layer < map->depth; layer++) {
     const mp_route *route = &map->layers[layer].to_owners;
@@ -57,10 +57,10 @@ void mp_ghost_layers_bcast(const mp_ghost_layers *map, const mp_layered_array *a
         continue;
       moves[end] =
           (mp_move){array->rows, mp_alloc(route->arrived, array->row_bytes), array->row_bytes};
-      transfers[end] =
-          (mp_transfer){{moves[end].to, route->arrived_starts},
-                        {(char *)array->rows + first_row * array->row_bytes, route->sent_starts},
-                        array->row_bytes};
+      transfers[end] = (mp_exchanged_rows){
+          {moves[end].to, route->arrived_starts},
+          {(char *)array->rows + first_row * array->row_bytes, route->sent_starts},
+          array->row_bytes};
       end++;
     }
     if (end > first)

@@ -115,14 +115,15 @@ void mp_index_map_bcast_all(const mp_index_map *map, const mp_array_ref *arrays,
     return;
   const mp_route *route = &map->to_owners;
   MP_HOST_SCRATCH mp_move *moves = MP_HOST_NEW(mp_move, count);
-  MP_HOST_SCRATCH mp_transfer *transfers = MP_HOST_NEW(mp_transfer, count);
+  MP_HOST_SCRATCH mp_exchanged_rows *transfers = MP_HOST_NEW(mp_exchanged_rows, count);
   for (int at = 0; at < count; at++) {
     const size_t row_bytes = arrays[at].row_bytes;
     char *rows = mp_array_ref_rows(&arrays[at]);
     moves[at] = (mp_move){rows, mp_alloc(route->arrived, row_bytes), row_bytes};
-    transfers[at] = (mp_transfer){{moves[at].to, route->arrived_starts},
-                                  {rows + (size_t)map->own.count * row_bytes, route->sent_starts},
-                                  row_bytes};
+    transfers[at] =
+        (mp_exchanged_rows){{moves[at].to, route->arrived_starts},
+                            {rows + (size_t)map->own.count * row_bytes, route->sent_starts},
+                            row_bytes};
   }
   mp_gather_all(moves, count, map->request_to_vert, (mp_lid)route->arrived);
   mp_exchange(transfers, count);

@@ -31,7 +31,7 @@ void mp_route_free(mp_route *route) {
 }
 
 static void exchange(mp_message_buffers out, mp_message_buffers in, size_t row_bytes) {
-  mp_exchange(&(mp_transfer){out, in, row_bytes}, 1);
+  mp_exchange(&(mp_exchanged_rows){out, in, row_bytes}, 1);
 }
 
 static void *send_packed(const mp_route *route, const void *packed, size_t row_bytes) {
@@ -93,7 +93,7 @@ void *mp_route_send_ragged(const mp_route *route, const mp_ragged *layout, const
       mp_route_from_starts(mp_ragged_item_starts(&packed, route->sent_starts, mp_ranks() + 1));
   MP_SCRATCH int32_t *arrived_lengths = MP_NEW(int32_t, route->arrived);
   void *arrived = mp_alloc(item_route.arrived, item_bytes);
-  const mp_transfer transfers[] = {
+  const mp_exchanged_rows transfers[] = {
       {{lengths, route->sent_starts}, {arrived_lengths, route->arrived_starts}, sizeof *lengths},
       {{route->sent_to_row ? packed_items : (void *)items, item_route.sent_starts},
        {arrived, item_route.arrived_starts},

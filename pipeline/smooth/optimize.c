@@ -194,7 +194,8 @@ static void sweep(int64_t sweeps, const mp_monitor *monitor, const free_vertices
                 .points = points);
       mp_ghost_groups_bcast(&m->ghosts_by_colour, colour, points);
     }
-    // Tying costs as much traffic as a sweep, and every second time is enough.
+    // Tying sends as much as a sweep does, so it follows only every second sweep, and the last one
+    // before the polishing.
     if (orbits->exist && !polishes && (done % 2 == 1 || 4 * (done + 1) >= 3 * sweeps))
       tie_orbits(m, guard, points);
     if (polishes) {
@@ -257,6 +258,6 @@ mp_optimize_result mp_mesh_optimize(mp_mesh *mesh, const mp_optimize_options *op
   warn_of_inverted(&guard, points, result.least);
   mp_guard_free(&guard);
   mp_orbits_free(&orbits);
-  mp_reshape_end(mesh, reshape, fate, "optimize");
+  mp_reshape_end(mesh, reshape, "optimize");
   return result;
 }

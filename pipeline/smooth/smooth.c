@@ -185,6 +185,6 @@ mp_smooth_result mp_mesh_smooth(mp_mesh *mesh, const mp_smooth_options *options,
   if (!isfinite(result.largest_move))
     mp_refuse(NULL,
               "the coordinates overflow; scale the mesh down, or give taubin a mu nearer -lambda");
-  mp_reshape_end(mesh, reshape, fate, "smooth");
+  mp_reshape_end(mesh, reshape, "smooth");
   return result;
 }
