@@ -63,7 +63,7 @@ char *mp_key_describe_range(const mp_key *key) {
 }
 
 static char *describe_values(const mp_key *key) {
-  if (key->type == MP_KEY_INTEGER || key->type == MP_KEY_REAL)
+  if (key->type == MP_KEY_INTEGER || key->type == MP_KEY_REAL || key->type == MP_KEY_REAL_OR_TEXT)
     return mp_key_describe_range(key);
   return key->type == MP_KEY_CHOICE ? join(key->choices)
          : key->type == MP_KEY_FLAG ? mp_text_copy("true, false")

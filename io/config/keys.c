@@ -12,7 +12,7 @@
 // Parses command-line text as the number or flag that its key needs, if it is one.
 static void parse_untyped(mp_setting *setting, mp_key_type type) {
   const char *text = setting->text;
-  if (type == MP_KEY_INTEGER || type == MP_KEY_REAL) {
+  if (type == MP_KEY_INTEGER || type == MP_KEY_REAL || type == MP_KEY_REAL_OR_TEXT) {
     char *end;
     errno = 0;
     setting->integer = strtoll(text, &end, 10);
@@ -46,7 +46,7 @@ static bool bind_number(const mp_key *key, const mp_setting *setting, void *valu
     MP_HOST_SCRATCH char *range = mp_key_describe_range(key);
     return mp_setting_refuse(setting, "must be %s, not %.15g", range, number);
   }
-  if (key->type == MP_KEY_REAL)
+  if (key->type != MP_KEY_INTEGER)
     *(double *)value = number;
   else
     *(int64_t *)value = setting->kind == MP_SETTING_REAL ? (int64_t)number : setting->integer;
@@ -155,6 +155,11 @@ static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_p
   case MP_KEY_INTEGER:
   case MP_KEY_REAL:
     return bind_number(key, setting, value);
+  case MP_KEY_REAL_OR_TEXT:
+    *(mp_real_or_text *)value = (mp_real_or_text){NAN, NULL};
+    return setting->kind == MP_SETTING_TEXT || setting->kind == MP_SETTING_UNTYPED
+               ? bind_text(key, setting, job_path, &((mp_real_or_text *)value)->text)
+               : bind_number(key, setting, &((mp_real_or_text *)value)->real);
   case MP_KEY_FLAG:
     *(bool *)value = setting->integer != 0;
     return setting->kind == MP_SETTING_BOOLEAN ||
@@ -181,7 +186,7 @@ static void bind_default(const mp_key *key, void *value) {
     bind_value(key, &default_value, NULL, value);
   } else if (key->type == MP_KEY_INTEGER) {
     *(int64_t *)value = -1;
-  } else if (key->type == MP_KEY_REAL) {
+  } else if (key->type == MP_KEY_REAL || key->type == MP_KEY_REAL_OR_TEXT) {
     *(double *)value = NAN;
   } else if (key->type == MP_KEY_CHOICE) {
     *(int *)value = -1;
@@ -213,7 +218,7 @@ void *mp_keys_alloc_values(const mp_key *keys) {
   size_t last = 0;
   for (const mp_key *key = keys; key->name; key++)
     last = MP_MAX(last, key->offset);
-  return mp_host_alloc(1, last + sizeof(int64_t));
+  return mp_host_alloc(1, last + sizeof(mp_real_or_text));
 }
 
 bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key,
@@ -240,6 +245,10 @@ static uint64_t hash_value(const mp_key *key, const mp_setting *setting, const v
   case MP_KEY_REAL:
     memcpy(&hash, value, sizeof hash);
     return hash;
+  case MP_KEY_REAL_OR_TEXT:
+    return ((const mp_real_or_text *)value)->text
+               ? mp_hash_text(0, setting->text)
+               : mp_bits_of(((const mp_real_or_text *)value)->real);
   case MP_KEY_FLAG:
     return *(const bool *)value;
   case MP_KEY_CHOICE:

@@ -4,17 +4,18 @@
 #include "io/config/settings.h"
 
 typedef enum {
-  MP_KEY_INTEGER, // int64_t; -1 if it has no value
-  MP_KEY_REAL,    // double; NaN if it has no value
-  MP_KEY_FLAG,    // bool
-  MP_KEY_CHOICE,  // int, the place in `choices`; -1 if it has no value
-  MP_KEY_TEXT,    // const char *, owned by the settings; NULL if it has no value
-  MP_KEY_PATH,    // the same, relative to the job file's folder, unless it equals choices[0]
-  MP_KEY_TEXTS,   // mp_setting *, a list of texts; --set separates them by commas
-  MP_KEY_NAMES,   // const char *const *, ended by NULL: one name or number, or a list of those
-  MP_KEY_TABLE,   // mp_setting *
-  MP_KEY_TABLES,  // mp_setting *, a list of tables
-  MP_KEY_ANY,     // mp_setting *, which the caller checks
+  MP_KEY_INTEGER,      // int64_t; -1 if it has no value
+  MP_KEY_REAL,         // double; NaN if it has no value
+  MP_KEY_FLAG,         // bool
+  MP_KEY_CHOICE,       // int, the place in `choices`; -1 if it has no value
+  MP_KEY_TEXT,         // const char *, owned by the settings; NULL if it has no value
+  MP_KEY_PATH,         // the same, relative to the job file's folder, unless it equals choices[0]
+  MP_KEY_REAL_OR_TEXT, // mp_real_or_text
+  MP_KEY_TEXTS,        // mp_setting *, a list of texts; --set separates them by commas
+  MP_KEY_NAMES,        // const char *const *, ended by NULL: one name or number, or a list of those
+  MP_KEY_TABLE,        // mp_setting *
+  MP_KEY_TABLES,       // mp_setting *, a list of tables
+  MP_KEY_ANY,          // mp_setting *, which the caller checks
 } mp_key_type;
 
 // A table ends with a key that has no name.

@@ -9,9 +9,11 @@
 #ifdef __CUDACC__
 #define MP_INLINE static __device__ __forceinline__
 #define MP_TABLE static __device__ const
+#define MP_UNROLLED _Pragma("unroll")
 #else
 #define MP_INLINE static inline
 #define MP_TABLE static const
+#define MP_UNROLLED _Pragma("GCC unroll 4") // So that short arrays stay in registers.
 #endif
 
 #ifdef __cplusplus
@@ -43,6 +45,12 @@
 typedef int32_t mp_lid; // A row on this rank.
 typedef int64_t mp_gid; // A row's id, or its index among all ranks' rows (mesh.h).
 typedef int64_t mp_off; // A place in an array of corners or neighbours.
+
+// An option that is a number or names a field. The other is NaN or NULL.
+typedef struct {
+  double real;
+  const char *text;
+} mp_real_or_text;
 
 // SplitMix64: a bijection in which every input bit affects every output bit.
 MP_INLINE uint64_t mp_hash(uint64_t x) {

@@ -59,6 +59,16 @@ mp_bvh mp_bvh_of_boxes(const mp_box *boxes, mp_lid count) {
   return bvh;
 }
 
+mp_bvh mp_bvh_allocate(mp_lid items) {
+  mp_bvh bvh = {.triangle_count = items};
+  lay_out_levels(&bvh, (mp_lid)(((int64_t)items + MP_BRANCHES - 1) / MP_BRANCHES));
+  return bvh;
+}
+
+void mp_bvh_bound_above_leaves(const mp_bvh *bvh) {
+  bound_levels(bvh, 1);
+}
+
 void mp_bvh_free(mp_bvh *bvh) {
   MP_FREE(bvh->triangles);
   MP_FREE(bvh->boxes);

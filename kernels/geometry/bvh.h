@@ -38,6 +38,10 @@ mp_bvh mp_bvh_create(MP_TAKES mp_triangle *triangles, mp_lid count);
 // A tree without triangles, whose level 0 is these boxes in this order.
 mp_bvh mp_bvh_of_boxes(MP_HOST const mp_box *boxes, mp_lid count);
 
+// A tree over items of the caller's, who fills in level 0 and then has the rest bounded.
+mp_bvh mp_bvh_allocate(mp_lid items);
+void mp_bvh_bound_above_leaves(const mp_bvh *bvh);
+
 void mp_bvh_free(mp_bvh *bvh);
 
 // Replaces each hit by a closer one, if there is one.

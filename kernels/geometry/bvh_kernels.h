@@ -11,6 +11,12 @@ MP_INLINE mp_vec mp_upper_of(mp_vec a, mp_vec b) {
   return mp_vec_of(MP_MAX(a.x, b.x), MP_MAX(a.y, b.y), MP_MAX(a.z, b.z));
 }
 
+MP_INLINE mp_box mp_empty_box(void) {
+  const double far = (double)INFINITY;
+  const mp_box box = {{far, far, far}, {-far, -far, -far}};
+  return box;
+}
+
 MP_INLINE mp_box mp_triangle_bounds(const mp_triangle *triangle) {
   const mp_box bounds = {mp_lower_of(triangle->a, mp_lower_of(triangle->b, triangle->c)),
                          mp_upper_of(triangle->a, mp_upper_of(triangle->b, triangle->c))};
@@ -96,8 +102,7 @@ typedef struct {
 // Computes one level's boxes from the level below, or from the triangles.
 MP_KERNEL(mp_bound_level, box) {
   const mp_bvh *bvh = &a->bvh;
-  const double far = (double)INFINITY;
-  mp_box all = {{far, far, far}, {-far, -far, -far}};
+  mp_box all = mp_empty_box();
   for (int64_t at = box * MP_BRANCHES; at < mp_end_of_branches(bvh, a->level, box); at++) {
     const mp_box one = a->level == 0 ? mp_triangle_bounds(&bvh->triangles[at])
                                      : bvh->boxes[bvh->level_starts[a->level - 1] + at];

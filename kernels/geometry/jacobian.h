@@ -35,6 +35,26 @@ MP_TABLE mp_corner_list mp_corner_lists[] = {
 };
 // clang-format on
 
+// The map from an ideal corner to a real one. Its determinant is the corner's times the factor, and
+// its squared norm a weighted sum of the squared distances between the corner's four points.
+typedef struct {
+  double volume_factor, weights[4][4];
+} mp_ideal_corner;
+
+// clang-format off
+#define MP_THIRDS (2.0 / 3)
+MP_TABLE mp_ideal_corner mp_ideal_corners[] = {
+  {MP_SQRT_2, {{0, .5, .5, .5}, {.5, 0, .5, .5}, {.5, .5, 0, .5}, {.5, .5, .5, 0}}},
+  {1, {{0, 1, 1, 1}, {1, 0, 0, 0}, {1, 0, 0, 0}, {1, 0, 0, 0}}},
+  {MP_TWO_OVER_SQRT_3, {{0, MP_THIRDS, MP_THIRDS, 1}, {MP_THIRDS, 0, MP_THIRDS, 0},
+                        {MP_THIRDS, MP_THIRDS, 0, 0}, {1, 0, 0, 0}}},
+  {MP_SQRT_2, {{0, 1, 1, 0}, {1, 0, -.5, 1}, {1, -.5, 0, 1}, {0, 1, 1, 0}}},
+  {MP_TWO_OVER_SQRT_3, {{0, MP_THIRDS, MP_THIRDS, 0}, {MP_THIRDS, 0, MP_THIRDS, 0},
+                        {MP_THIRDS, MP_THIRDS, 0, 0}, {0, 0, 0, 0}}},
+  {1, {{0, 1, 1, 0}, {1, 0, 0, 0}, {1, 0, 0, 0}, {0, 0, 0, 0}}},
+};
+// clang-format on
+
 MP_INLINE int mp_corner_kind(int type, int corners) {
   if (mp_type_is_solid(type))
     return type == MP_TET ? MP_TET_CORNERS : MP_HEX_CORNERS + type - MP_HEX;

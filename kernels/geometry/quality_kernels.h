@@ -2,6 +2,8 @@
 
 #include "kernels/backend/launch.h"
 #include "kernels/geometry/jacobian.h"
+#include "kernels/math/powers.h"
+#include "kernels/math/trig.h"
 
 // Ten bins of equal width up to 1, then two counts.
 enum { MP_QUALITY_BINS = 10, MP_INVERTED_BIN = MP_QUALITY_BINS, MP_MIRRORED_BIN, MP_ALL_BINS };
@@ -71,4 +73,96 @@ MP_REDUCER(mp_next_worst, MP_OP_MIN, cell) {
       (quality == ranking->last_quality && id <= ranking->last_id))
     return MP_NOTHING;
   return a->quality == MP_NOTHING ? quality : a->quality == quality ? (uint64_t)id : MP_NOTHING;
+}
+
+typedef enum {
+  MP_SCALED_JACOBIAN,
+  MP_MEAN_RATIO,
+  MP_MIN_ANGLE,
+  MP_QUALITY_MEASURES
+} mp_quality_measure;
+
+// A corner's points from its apex. A polygon's has a fourth above it.
+MP_INLINE void mp_corner_edges(const int8_t *corner, const mp_lid *verts, const double *points,
+                               mp_vec up, mp_vec edges[4]) {
+  for (int at = 0; at < 4; at++)
+    edges[at] = corner[at] < 0 ? up
+                               : mp_vec_sub(mp_vec_at(points, verts[corner[at]]),
+                                            mp_vec_at(points, verts[corner[0]]));
+}
+
+MP_INLINE double mp_corner_mean_ratio(int kind, const mp_vec edges[4], double sign) {
+  const mp_ideal_corner *ideal = &mp_ideal_corners[kind];
+  const double determinant =
+      sign * ideal->volume_factor * mp_vec_dot(mp_vec_cross(edges[1], edges[2]), edges[3]);
+  double square = 0;
+  for (int to = 1; to < 4; to++)
+    for (int from = 0; from < to; from++)
+      square += ideal->weights[from][to] * mp_vec_norm2(mp_vec_sub(edges[to], edges[from]));
+  if (!(square > 0))
+    return 0;
+  return kind >= MP_TRIANGLE_CORNERS
+             ? 2 * determinant / square
+             : (determinant < 0 ? -3 : 3) * mp_power(fabs(determinant), 2.0 / 3) / square;
+}
+
+// It is 0 if either has no length.
+MP_INLINE double mp_degrees_between(mp_vec one, mp_vec other) {
+  const double product = mp_vec_norm2(one) * mp_vec_norm2(other);
+  const double cosine = product > 0 ? mp_vec_dot(one, other) / sqrt(product) : 1;
+  const double acute = mp_acos(MP_MIN(fabs(cosine), 1)) * (180 / MP_PI);
+  return cosine < 0 ? 180 - acute : acute;
+}
+
+// A simplex is listed by one corner, which has the edges of the others between its ends.
+MP_INLINE double mp_corner_min_angle(int kind, const mp_vec edges[4]) {
+  const int ends = kind >= MP_TRIANGLE_CORNERS ? 3 : 4;
+  const int apexes = mp_corner_lists[kind].count == 1 ? 3 : 1;
+  double least = 180;
+  for (int apex = 0; apex < apexes; apex++)
+    for (int along = 1; along < (ends == 3 ? 2 : 4); along++) {
+      const mp_vec axis = mp_vec_sub(edges[(apex + along) % ends], edges[apex]);
+      const mp_vec one = mp_vec_sub(edges[(apex + along % 3 + 1) % ends], edges[apex]),
+                   other = mp_vec_sub(edges[(apex + (along + 1) % 3 + 1) % ends], edges[apex]);
+      const double angle =
+          ends == 3 ? mp_degrees_between(axis, one)
+                    : mp_degrees_between(mp_vec_cross(axis, one), mp_vec_cross(axis, other));
+      least = MP_MIN(least, angle);
+    }
+  return least;
+}
+
+typedef struct {
+  mp_quality_context context;
+  const double *points;
+  mp_quality_measure measure; // Any but the scaled Jacobian.
+  double *values;
+} mp_measure_corners_args;
+
+// The least over a cell's corners. A solid counts as it is listed, as a solver sees it.
+MP_KERNEL(mp_measure_corners, cell) {
+  const int kind = mp_kind_of(&a->context.cells, cell);
+  const mp_cell_frame frame = mp_cell_frame_of(&a->context, cell, a->points, false);
+  a->values[cell] = mp_real_of(MP_NOTHING);
+  for (int at = 0; at < mp_corner_lists[kind].count; at++) {
+    mp_vec edges[4];
+    mp_corner_edges(mp_corner_lists[kind].verts[at], mp_cell_verts(&a->context.cells, cell),
+                    a->points, frame.up, edges);
+    const double value =
+        a->measure == MP_MIN_ANGLE
+            ? mp_corner_min_angle(kind, edges)
+            : mp_corner_mean_ratio(kind, edges, a->context.is_volume ? 1 : frame.sign);
+    a->values[cell] = at == 0 || value < a->values[cell] ? value + 0.0 : a->values[cell];
+  }
+}
+
+typedef struct {
+  const double *values;
+  const int32_t *is_counted;
+  bool finds_most; // Its bits are then inverted.
+} mp_find_extreme_value_args;
+
+MP_REDUCER(mp_find_extreme_value, MP_OP_MIN, cell) {
+  const uint64_t bits = mp_ordered_bits_of(a->values[cell]);
+  return !a->is_counted[cell] ? MP_NOTHING : a->finds_most ? ~bits : bits;
 }

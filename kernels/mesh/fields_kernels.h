@@ -4,6 +4,7 @@
 #include "kernels/array/typed_values.h"
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
+#include <math.h>
 
 MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
   if (field->is_real)
@@ -26,13 +27,17 @@ typedef struct {
   double least, most;
   bool allows_nan;
   mp_row_ids ids;
+  const uint8_t *types; // If the rows are cells: those below `dimension` may have any value.
+  int dimension;
 } mp_find_stray_value_args;
 
 // Finds the lowest id whose value is out of range.
 MP_REDUCER(mp_find_stray_value, MP_OP_MIN, row) {
   const double value = a->reals[row];
   const bool is_allowed = value != value ? a->allows_nan : value >= a->least && value <= a->most;
-  return is_allowed ? MP_NOTHING : (uint64_t)mp_row_id(&a->ids, (mp_lid)row);
+  return is_allowed || (a->types && mp_type_dimension(a->types[row]) < a->dimension)
+             ? MP_NOTHING
+             : (uint64_t)mp_row_id(&a->ids, (mp_lid)row);
 }
 
 typedef struct {
@@ -73,4 +78,26 @@ typedef struct {
 MP_KERNEL(mp_store_changes, at) {
   if (a->values[at] == a->values[at]) // NOLINT(misc-redundant-expression): false for a NaN.
     mp_store_real(a->stored, at, a->bytes, a->values[at]);
+}
+
+typedef struct {
+  mp_cells cells;
+  const double *sizes;
+  int64_t *least_bits; // Positive reals are in the order of their bits.
+} mp_lower_vert_sizes_args;
+
+MP_KERNEL(mp_lower_vert_sizes, cell) {
+  for (int corner = 0; a->sizes[cell] > 0 && corner < mp_ragged_length(&a->cells.layout, cell);
+       corner++)
+    mp_atomic_lower(&a->least_bits[mp_cell_verts(&a->cells, cell)[corner]],
+                    (int64_t)mp_bits_of(a->sizes[cell]));
+}
+
+typedef struct {
+  int64_t *bits;
+} mp_open_unset_sizes_args;
+
+MP_KERNEL(mp_open_unset_sizes, vert) {
+  if (mp_real_of((uint64_t)a->bits[vert]) > 1e300)
+    a->bits[vert] = (int64_t)mp_bits_of((double)INFINITY);
 }

@@ -19,25 +19,6 @@ typedef struct {
   int8_t orientation; // -1 in a mirrored cell, otherwise 1.
 } mp_corner_use;
 
-// F is a weighted sum of the squared distances between a corner's four points.
-typedef struct {
-  double volume_factor, weights[4][4];
-} mp_ideal_corner;
-
-// clang-format off
-#define MP_THIRDS (2.0 / 3)
-MP_TABLE mp_ideal_corner mp_ideal_corners[] = {
-  {MP_SQRT_2, {{0, .5, .5, .5}, {.5, 0, .5, .5}, {.5, .5, 0, .5}, {.5, .5, .5, 0}}},
-  {1, {{0, 1, 1, 1}, {1, 0, 0, 0}, {1, 0, 0, 0}, {1, 0, 0, 0}}},
-  {MP_TWO_OVER_SQRT_3, {{0, MP_THIRDS, MP_THIRDS, 1}, {MP_THIRDS, 0, MP_THIRDS, 0},
-                        {MP_THIRDS, MP_THIRDS, 0, 0}, {1, 0, 0, 0}}},
-  {MP_SQRT_2, {{0, 1, 1, 0}, {1, 0, -.5, 1}, {1, -.5, 0, 1}, {0, 1, 1, 0}}},
-  {MP_TWO_OVER_SQRT_3, {{0, MP_THIRDS, MP_THIRDS, 0}, {MP_THIRDS, 0, MP_THIRDS, 0},
-                        {MP_THIRDS, MP_THIRDS, 0, 0}, {0, 0, 0, 0}}},
-  {1, {{0, 1, 1, 0}, {1, 0, 0, 0}, {1, 0, 0, 0}, {0, 0, 0, 0}}},
-};
-// clang-format on
-
 // The directions in which a vertex may move: all, a plane, a line or none.
 typedef struct {
   int64_t count;    // Degrees of freedom: 3, 2, 1 or 0.

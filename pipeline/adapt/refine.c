@@ -22,8 +22,8 @@ void mp_refine_check(const mp_refine_options *options) {
 
 // For the own vertices and the ghosts.
 static double *read_sizes(const mp_refine_options *options, const mp_mesh *mesh) {
-  MP_SCRATCH double *own = mp_mesh_reals(mesh, "size", options->size,
-                                         (mp_value_rule){MP_ABOVE_ZERO, INFINITY, true, "above 0"});
+  MP_SCRATCH double *own = mp_mesh_vert_sizes(
+      mesh, "size", options->size, (mp_value_rule){MP_ABOVE_ZERO, INFINITY, true, "above 0"});
   return own ? mp_index_map_with_ghosts(&mesh->verts, own, sizeof *own) : NULL;
 }
 

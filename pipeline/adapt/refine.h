@@ -9,7 +9,7 @@
 typedef struct {
   int64_t levels;   // The most rounds, or -1. With no other option, each halves all edges.
   double max_edge;  // NaN if off.
-  const char *size; // A point field, or NULL.
+  const char *size; // A point or cell field, or NULL.
 } mp_refine_options;
 
 #define MP_REFINE_DEFAULTS ((mp_refine_options){-1, NAN, NULL})

@@ -59,7 +59,7 @@ static midpoints list_midpoints(const mp_edges *edges, const mp_equivalence *cop
 static void append_midpoints(mp_mesh *mesh, const mp_edges *edges, const midpoints *added) {
   const mp_lid count = added->of_sides.new_rows;
   mp_spreader spreader = mp_schema_has_spreading_fields(&mesh->schema)
-                             ? mp_spreader_create(mesh, added->sources, count)
+                             ? mp_spreader_create(mesh, &mesh->verts, added->sources, count)
                              : (mp_spreader){0};
   MP_SCRATCH mp_lid *cells =
       mp_gather(edges->list.side_to_cell, sizeof *cells, added->of_sides.new_to_old, count);

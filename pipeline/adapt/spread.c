@@ -5,7 +5,8 @@
 #include "pipeline/mesh/fields.h"
 #include "pipeline/parallel/comm.h"
 
-mp_spreader mp_spreader_create(const mp_mesh *mesh, const mp_edge_point *sources, mp_lid count) {
+mp_spreader mp_spreader_create(const mp_mesh *mesh, const mp_index_map *verts,
+                               const mp_edge_point *sources, mp_lid count) {
   const mp_overlap *overlap = mp_mesh_overlap(mesh);
   const mp_lid owned = mesh->verts.own.count;
   MP_SCRATCH double *points = mp_overlap_fetched(overlap, mesh->points, sizeof(mp_vec));
@@ -23,7 +24,7 @@ mp_spreader mp_spreader_create(const mp_mesh *mesh, const mp_edge_point *sources
   const mp_ragged layout = mp_ragged_uniform(count, 2);
   MP_SCRATCH mp_lid *ends = MP_NEW(mp_lid, layout.items);
   MP_LAUNCH(mp_list_edge_ends, count, sources, ends);
-  spreader.edges = mp_star_queries_send(mesh, &layout, ends);
+  spreader.edges = mp_star_queries_send(mesh, verts, &layout, ends);
   return spreader;
 }
 

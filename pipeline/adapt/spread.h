@@ -13,8 +13,9 @@ typedef struct {
   mp_star_queries edges;
 } mp_spreader;
 
-// The mesh must have its overlap.
-mp_spreader mp_spreader_create(const mp_mesh *mesh, const mp_edge_point *sources, mp_lid count);
+// The mesh must have its overlap. The sources are numbered by `verts`, which has the own vertices.
+mp_spreader mp_spreader_create(const mp_mesh *mesh, const mp_index_map *verts,
+                               const mp_edge_point *sources, mp_lid count);
 void mp_spreader_free(mp_spreader *spreader);
 
 // The `spread` of an mp_midpoints, whose context is the spreader.

@@ -10,6 +10,7 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/duplicates.h"
 
+#include "pipeline/geometry/quality.h"
 #include "pipeline/topology/weld.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -84,6 +85,12 @@ static bool has_creases(mp_mesh *mesh) {
   return sharp > 0 && 2 * sharp > bent;
 }
 
+// Moving vertices cannot remove slivers.
+static bool has_poor_tets(mp_mesh *mesh) {
+  return (mesh->types & MP_SOLID_TYPES) == MP_TYPE_BIT(MP_TET) &&
+         mp_mesh_measure_quality(mesh).least < 0.2;
+}
+
 static void print_stages(mp_mesh *mesh, bool is_soup) {
   if (mesh->types & ~MP_LINEAR_TYPES || !(mesh->types & ~MP_VERTEX_AND_LINE_TYPES)) {
     mp_log("\n# The mesh has higher-order cells, or no faces, so this job only converts it.");
@@ -97,6 +104,11 @@ static void print_stages(mp_mesh *mesh, bool is_soup) {
     print_stage("Untangles, and raises the worst cells. The shape stays.", "optimize",
                 "\nboundary = \"slide\"");
     offer_regions(mesh);
+    if (has_poor_tets(mesh)) {
+      print_stage("Some tets are poor. This replaces them, and keeps the local sizes.", "adapt",
+                  "\n# boundary = \"fixed\" # Keeps the walls' triangles too.");
+      offer_regions(mesh);
+    }
     print_stage("Adds the cell field scaled_jacobian.", "quality",
                 "\n# min = 0.2 # Exits with 3 if a cell is worse.");
     return;

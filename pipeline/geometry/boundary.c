@@ -11,8 +11,8 @@ static bool are_tags(const uint64_t *values, const mp_distribution *own) {
   return mp_count_distinct_values(values, own) <= MP_MAX(8, own->total / 2);
 }
 
-// Each cell's region. For a cell below the mesh's dimension, its tags are hashed in too.
-static uint64_t *label_cells(const mp_mesh *mesh, const uint64_t *regions, int dimension) {
+uint64_t *mp_mesh_label_cells(const mp_mesh *mesh, const uint64_t *regions) {
+  const int dimension = mesh->types & MP_SOLID_TYPES ? 3 : 2;
   const mp_lid cells = mesh->own_cells.count;
   uint64_t *labels =
       regions ? mp_duplicate(regions, cells, sizeof *labels) : MP_NEW_ZEROED(uint64_t, cells);
@@ -69,11 +69,11 @@ static uint64_t *share_facets(const mp_mesh *mesh, const uint64_t *cell_labels,
   return labels;
 }
 
-mp_boundary mp_boundary_find(const mp_mesh *mesh, const double *points, const uint64_t *regions,
-                             double crease_cosine, double corner_cosine) {
+mp_boundary mp_boundary_of_labels(const mp_mesh *mesh, const double *points,
+                                  const uint64_t *cell_labels, double crease_cosine,
+                                  double corner_cosine, bool lists_plain_edges) {
   const mp_overlap *overlap = mp_mesh_overlap(mesh);
   mp_boundary boundary = {.is_of_volume = mesh->types & MP_SOLID_TYPES, .shared = overlap->shared};
-  MP_SCRATCH uint64_t *cell_labels = label_cells(mesh, regions, boundary.is_of_volume ? 3 : 2);
   MP_SCRATCH uint64_t *labels = NULL;
   if (boundary.is_of_volume) {
     labels = share_facets(mesh, cell_labels, &boundary);
@@ -81,10 +81,17 @@ mp_boundary mp_boundary_find(const mp_mesh *mesh, const double *points, const ui
     labels = mp_shared_cells_fetch(&overlap->shared, cell_labels, sizeof *labels);
     boundary.stars = mp_overlap_stars(mesh);
   }
-  boundary.features = mp_feature_edges_find(&(mp_feature_edges_source){
-      boundary.shared.cells, boundary.stars, points, overlap->ids, labels, crease_cosine,
-      corner_cosine, false, boundary.is_of_volume});
+  boundary.features = mp_feature_edges_find(
+      &(mp_feature_edges_source){boundary.shared.cells, boundary.stars, points, overlap->ids,
+                                 labels, crease_cosine, corner_cosine, false, lists_plain_edges});
   return boundary;
+}
+
+mp_boundary mp_boundary_find(const mp_mesh *mesh, const double *points, const uint64_t *regions,
+                             double crease_cosine, double corner_cosine) {
+  MP_SCRATCH uint64_t *labels = mp_mesh_label_cells(mesh, regions);
+  return mp_boundary_of_labels(mesh, points, labels, crease_cosine, corner_cosine,
+                               mesh->types & MP_SOLID_TYPES);
 }
 
 void mp_boundary_free(mp_boundary *boundary) {

@@ -22,6 +22,13 @@ typedef struct {
 // `points` are the overlap's.
 mp_boundary mp_boundary_find(const mp_mesh *mesh, const double *points, const uint64_t *regions,
                              double crease_cosine, double corner_cosine);
+
+// The two steps of that. The first gives each own cell's region; for a cell below the mesh's
+// dimension, its tags are hashed in too.
+uint64_t *mp_mesh_label_cells(const mp_mesh *mesh, const uint64_t *regions);
+mp_boundary mp_boundary_of_labels(const mp_mesh *mesh, const double *points,
+                                  const uint64_t *cell_labels, double crease_cosine,
+                                  double corner_cosine, bool lists_plain_edges);
 void mp_boundary_free(mp_boundary *boundary);
 
 // A boundary's shape when this was created, onto which sliding vertices are projected back.

@@ -25,16 +25,16 @@ static mp_triangle *distribute_along_curve(mp_triangle *triangles, mp_lid *count
 }
 
 // Finer boxes spare more queries a journey. But there are never many, of all ranks together.
-static mp_rank_tree share_boxes(const mp_bvh *bvh, mp_gid all_triangles) {
-  enum { MOST_BOXES = 16384, TRIANGLES_IN_A_BOX = 32 };
-  const int64_t allowed = MP_MIN(MOST_BOXES, all_triangles / TRIANGLES_IN_A_BOX) / mp_ranks();
+mp_rank_tree mp_rank_tree_create(const mp_bvh *bvh, mp_gid all_items) {
+  enum { MOST_BOXES = 16384, ITEMS_IN_A_BOX = 32 };
+  const int64_t allowed = MP_MIN(MOST_BOXES, all_items / ITEMS_IN_A_BOX) / mp_ranks();
   mp_rank_tree tree = {.rank_level = 2, .own_rank = mp_rank()};
   while (1 << 2 * (tree.rank_level + 1) <= allowed)
     tree.rank_level++;
   const int count = 1 << 2 * tree.rank_level;
   MP_HOST_SCRATCH mp_box *own = MP_HOST_NEW(mp_box, count);
   for (int at = 0; at < count; at++)
-    own[at] = (mp_box){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+    own[at] = mp_empty_box();
   if (bvh->levels > 0 && !mp_failed()) {
     int level = 0;
     while (mp_level_size(bvh, level) > count)
@@ -50,7 +50,7 @@ static mp_rank_tree share_boxes(const mp_bvh *bvh, mp_gid all_triangles) {
 
 static mp_closest_point_tree create_spread(mp_triangle *triangles, mp_lid count, mp_gid total) {
   mp_closest_point_tree tree = {mp_bvh_create(triangles, count), .is_spread = true};
-  tree.ranks = share_boxes(&tree.bvh, total);
+  tree.ranks = mp_rank_tree_create(&tree.bvh, total);
   return tree;
 }
 

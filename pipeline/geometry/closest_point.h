@@ -11,6 +11,9 @@ typedef struct {
   mp_rank_tree ranks;
 } mp_closest_point_tree;
 
+// Shares one level of each rank's tree.
+mp_rank_tree mp_rank_tree_create(const mp_bvh *bvh, mp_gid all_items);
+
 // Any rank may give any of the triangles. If they are few beside a rank's share of the `asker`,
 // whose vertices will be the queries, every rank gets them all. Otherwise, or if it is NULL, they
 // stay, unless they mingle.

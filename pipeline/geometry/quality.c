@@ -9,8 +9,14 @@
 #include "pipeline/parallel/ids.h"
 #include <inttypes.h>
 
-const mp_field mp_quality_field = {
-    .name = "scaled_jacobian", .association = MP_ON_CELLS, .type = MP_FLOAT64, .components = 1};
+const char *const mp_quality_measure_names[] = {"scaled_jacobian", "mean_ratio", "min_angle", NULL};
+
+mp_field mp_quality_field(mp_quality_measure measure) {
+  return (mp_field){.name = (char *)mp_quality_measure_names[measure],
+                    .association = MP_ON_CELLS,
+                    .type = MP_FLOAT64,
+                    .components = 1};
+}
 
 static void list_worst(const mp_mesh *mesh, mp_ranking ranking, mp_quality *result) {
   const mp_lid cells = mesh->own_cells.count;
@@ -39,8 +45,16 @@ static void count_bins(const uint16_t *bins, mp_lid cells, mp_quality *result) {
     result->histogram[bin] = (mp_gid)counts[bin];
 }
 
-// Returns the own cells' qualities.
-static double *measure(mp_mesh *mesh, mp_quality *result) {
+static mp_quality_range range_of(const double *values, const int32_t *is_counted, mp_lid cells) {
+  uint64_t extremes[] = {MP_LAUNCH(mp_find_extreme_value, cells, values, is_counted, false),
+                         MP_LAUNCH(mp_find_extreme_value, cells, values, is_counted, true)};
+  mp_comm_reduce_each(MP_OP_MIN, extremes, MP_COUNT_OF(extremes));
+  return (mp_quality_range){mp_real_of_ordered(extremes[0]),
+                            mp_mean_of((mp_sample){values, is_counted}, cells, 1),
+                            mp_real_of_ordered(~extremes[1])};
+}
+
+static void measure(mp_mesh *mesh, int measures, mp_quality_range *ranges, mp_quality *result) {
   mp_mesh_require_linear(mesh, "quality");
   const mp_lid cells = mesh->own_cells.count;
   const bool is_volume = mesh->types & MP_SOLID_TYPES;
@@ -50,27 +64,39 @@ static double *measure(mp_mesh *mesh, mp_quality *result) {
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, cells);
   MP_SCRATCH uint16_t *bins = MP_NEW(uint16_t, cells);
-  double *qualities = MP_NEW(double, cells);
+  MP_SCRATCH double *qualities = MP_NEW(double, cells);
   MP_LAUNCH(mp_measure_quality, cells, .context = context, .points = points, .qualities = qualities,
             .is_counted = is_counted, .bins = bins);
-  mp_free(context.is_mirrored);
+
   *result = (mp_quality){NAN, .mean = mp_mean_of((mp_sample){qualities, is_counted}, cells, 1)};
   list_worst(mesh, (mp_ranking){qualities, is_counted, mp_mesh_own_ids(mesh, MP_ON_CELLS), 0, -1},
              result);
   count_bins(bins, cells, result);
-  return qualities;
+  for (mp_quality_measure kind = MP_SCALED_JACOBIAN; kind < MP_QUALITY_MEASURES; kind++) {
+    if (!(measures >> kind & 1))
+      continue;
+    double *values = kind == MP_SCALED_JACOBIAN ? NULL : MP_NEW(double, cells);
+    if (kind == MP_SCALED_JACOBIAN)
+      MP_SWAP(values, qualities);
+    else
+      MP_LAUNCH(mp_measure_corners, cells, context, points, kind, values);
+    ranges[kind] = range_of(values, is_counted, cells);
+    mp_mesh_add_field(mesh, mp_quality_field(kind), values);
+  }
+  mp_free(context.is_mirrored);
 }
 
 mp_quality mp_mesh_measure_quality(mp_mesh *mesh) {
   mp_quality result;
-  mp_free(measure(mesh, &result));
+  measure(mesh, 0, NULL, &result);
   return result;
 }
 
-mp_quality mp_mesh_add_quality(mp_mesh *mesh) {
+mp_quality mp_mesh_add_quality(mp_mesh *mesh, int measures,
+                               mp_quality_range ranges[MP_QUALITY_MEASURES]) {
   mp_quality result;
   mp_mesh_partition(mesh);
-  mp_mesh_add_field(mesh, mp_quality_field, measure(mesh, &result));
+  measure(mesh, measures, ranges, &result);
   if (!isfinite(result.least))
     mp_refuse(NULL, "quality scores triangles, quads, tets, hexes, wedges and pyramids, and the "
                     "mesh has none");

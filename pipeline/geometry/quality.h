@@ -1,4 +1,5 @@
-// The quality of a linear mesh's cells, as scaled Jacobians. All calls are collective.
+// The quality of a linear mesh's cells, as scaled Jacobians and by other measures. All calls are
+// collective.
 #pragma once
 
 #include "kernels/geometry/quality_kernels.h"
@@ -14,9 +15,17 @@ typedef struct {
   int worst_count;
 } mp_quality;
 
-extern const mp_field mp_quality_field;
-
 mp_quality mp_mesh_measure_quality(mp_mesh *mesh);
 
-// Measures, and adds each cell's quality as mp_quality_field. Refuses a mesh where no cell has one.
-mp_quality mp_mesh_add_quality(mp_mesh *mesh);
+// By mp_quality_measure, and ended by NULL.
+extern const char *const mp_quality_measure_names[];
+mp_field mp_quality_field(mp_quality_measure measure);
+
+typedef struct {
+  double least, mean, most;
+} mp_quality_range;
+
+// Measures, and adds a field and fills in a range for each measure whose bit is set. Refuses a mesh
+// where no cell has a quality.
+mp_quality mp_mesh_add_quality(mp_mesh *mesh, int measures,
+                               MP_HOST mp_quality_range ranges[MP_QUALITY_MEASURES]);

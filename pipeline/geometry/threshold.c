@@ -106,7 +106,7 @@ static void follow_hosts(const mp_mesh *mesh, bool keeps_chosen, int32_t *is_kep
   const int dimension = mp_mesh_dimension(mesh);
   mp_subset facets = mp_subset_of_facets(mesh);
   mp_star_queries queries =
-      mp_star_queries_send(mesh, &facets.cells.layout, facets.cells.corner_to_vert);
+      mp_star_queries_send(mesh, &mesh->verts, &facets.cells.layout, facets.cells.corner_to_vert);
   mp_stars stars = mp_stars_create(&shared->cells, mesh->verts.own.count);
   MP_SCRATCH int32_t *with_ghosts = mp_shared_cells_fetch(shared, is_kept, sizeof *is_kept);
   MP_SCRATCH uint8_t *answers = MP_NEW(uint8_t, queries.layout.rows),

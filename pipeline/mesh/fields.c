@@ -26,6 +26,8 @@ int mp_schema_require_field(const mp_schema *schema, const char *option, const c
               wants & MP_WANT_CELLS ? "point" : "cell", wants & MP_WANT_CELLS ? "cell" : "point");
   if (wants & MP_WANT_SCALAR && field->components != 1)
     mp_refuse(option, "that field has %d components; name one that has 1", field->components);
+  if (wants & MP_WANT_TENSOR && field->components != 6 && field->components != 9)
+    mp_refuse(option, "that field has %d components; name one that has 6 or 9", field->components);
   if (wants & MP_WANT_REAL && !mp_number_is_real(field->type))
     mp_refuse(option, "that field is %s, and integers are never blended; name a real one",
               mp_number_name(field->type));
@@ -43,35 +45,54 @@ uint64_t *mp_mesh_regions(const mp_mesh *mesh, const char *name) {
   return labels;
 }
 
-// Names the first point in the file whose value breaks the rule.
-static void refuse_stray(const mp_mesh *mesh, const char *option, mp_value_rule rule,
-                         const double *reals, mp_gid id) {
-  const mp_distribution *own = &mesh->verts.own;
-  const uint64_t bits =
-      mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_bits_at_id, own->count, reals,
-                                         mp_mesh_own_ids(mesh, MP_ON_POINTS), id));
-  const mp_gid row = mp_ids_count_below(mesh->ids[MP_ON_POINTS], own, id);
-  mp_refuse(option, "that field is %.9g at point %" PRId64 "; it must be %s", mp_real_of(bits), row,
-            rule.wording);
+// Names the first row in the file whose value breaks the rule.
+static void refuse_stray(const mp_mesh *mesh, mp_association association, const char *option,
+                         mp_value_rule rule, const double *reals, mp_gid id) {
+  const mp_distribution *own = mp_mesh_rows(mesh, association);
+  const uint64_t bits = mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_bits_at_id, own->count, reals,
+                                                           mp_mesh_own_ids(mesh, association), id));
+  const mp_gid row = mp_ids_count_below(mesh->ids[association], own, id);
+  mp_refuse(option, "that field is %.9g at %s %" PRId64 "; it must be %s", mp_real_of(bits),
+            association == MP_ON_POINTS ? "point" : "cell", row, rule.wording);
+}
+
+static double *read_reals(const mp_mesh *mesh, const char *option, int at, mp_value_rule rule) {
+  if (at < 0)
+    return NULL;
+  const mp_association association = mesh->schema.fields[at].association;
+  const mp_lid rows = mp_mesh_rows(mesh, association)->count;
+  double *reals = MP_NEW(double, rows);
+  MP_LAUNCH(mp_widen_values, rows, mp_mesh_stored_field(mesh, at), reals);
+  const uint64_t stray = mp_comm_reduce(
+      MP_OP_MIN,
+      MP_LAUNCH(mp_find_stray_value, rows, .reals = reals, .least = rule.min, .most = rule.max,
+                .allows_nan = rule.allows_nan, .ids = mp_mesh_own_ids(mesh, association),
+                .types = association == MP_ON_CELLS ? mesh->cells.types : NULL,
+                .dimension = mesh->types & MP_SOLID_TYPES ? 3 : 2));
+  if (stray != MP_NOTHING)
+    refuse_stray(mesh, association, option, rule, reals, (mp_gid)stray);
+  mp_agree();
+  return reals;
 }
 
 double *mp_mesh_reals(const mp_mesh *mesh, const char *option, const char *name,
                       mp_value_rule rule) {
-  const int at =
-      mp_schema_require_field(&mesh->schema, option, name, MP_WANT_POINTS | MP_WANT_SCALAR);
-  if (at < 0)
-    return NULL;
-  const mp_lid verts = mesh->verts.own.count;
-  double *reals = MP_NEW(double, verts);
-  MP_LAUNCH(mp_widen_values, verts, mp_mesh_stored_field(mesh, at), reals);
-  const uint64_t stray = mp_comm_reduce(
-      MP_OP_MIN,
-      MP_LAUNCH(mp_find_stray_value, verts, .reals = reals, .least = rule.min, .most = rule.max,
-                .allows_nan = rule.allows_nan, .ids = mp_mesh_own_ids(mesh, MP_ON_POINTS)));
-  if (stray != MP_NOTHING)
-    refuse_stray(mesh, option, rule, reals, (mp_gid)stray);
-  mp_agree();
-  return reals;
+  return read_reals(
+      mesh, option,
+      mp_schema_require_field(&mesh->schema, option, name, MP_WANT_POINTS | MP_WANT_SCALAR), rule);
+}
+
+double *mp_mesh_vert_sizes(const mp_mesh *mesh, const char *option, const char *name,
+                           mp_value_rule rule) {
+  const int at = mp_schema_require_field(&mesh->schema, option, name, MP_WANT_SCALAR);
+  if (at < 0 || mesh->schema.fields[at].association == MP_ON_POINTS)
+    return read_reals(mesh, option, at, rule);
+  MP_SCRATCH double *of_cells = read_reals(mesh, option, at, rule);
+  int64_t *bits = mp_index_map_highest(&mesh->verts);
+  MP_LAUNCH(mp_lower_vert_sizes, mesh->own_cells.count, mesh->cells, of_cells, bits);
+  mp_index_map_reduce(&mesh->verts, bits, 1, MP_OP_MIN);
+  MP_LAUNCH(mp_open_unset_sizes, mesh->verts.own.count, bits);
+  return (double *)bits;
 }
 
 double *mp_mesh_weights(const mp_mesh *mesh, const char *name) {

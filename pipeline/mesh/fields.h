@@ -4,7 +4,13 @@
 
 #include "pipeline/mesh/mesh.h"
 
-enum { MP_WANT_POINTS = 1, MP_WANT_CELLS = 2, MP_WANT_SCALAR = 4, MP_WANT_REAL = 8 };
+enum {
+  MP_WANT_POINTS = 1,
+  MP_WANT_CELLS = 2,
+  MP_WANT_SCALAR = 4,
+  MP_WANT_REAL = 8,
+  MP_WANT_TENSOR = 16
+};
 
 // The index of a field, which must meet the MP_WANT_ flags in `wants`.
 int mp_schema_require_field(const mp_schema *schema, const char *option, const char *name,
@@ -23,6 +29,11 @@ typedef struct {
 // Collective. A point field of one component as doubles, which must obey the rule.
 double *mp_mesh_reals(const mp_mesh *mesh, const char *option, const char *name,
                       mp_value_rule rule);
+
+// Collective. The same for lengths that may be on cells too. A vertex then gets the least of its
+// cells', or infinity.
+double *mp_mesh_vert_sizes(const mp_mesh *mesh, const char *option, const char *name,
+                           mp_value_rule rule);
 
 // Collective. The same for the option `weight`, whose values run from 0 to 1.
 double *mp_mesh_weights(const mp_mesh *mesh, const char *name);

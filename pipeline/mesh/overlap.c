@@ -169,18 +169,18 @@ mp_stars mp_overlap_stars(const mp_mesh *mesh) {
                                mesh->verts.own.count);
 }
 
-mp_star_queries mp_star_queries_send(const mp_mesh *mesh, const mp_ragged *layout,
-                                     const mp_lid *verts) {
+mp_star_queries mp_star_queries_send(const mp_mesh *mesh, const mp_index_map *numbering,
+                                     const mp_ragged *layout, const mp_lid *verts) {
   const mp_index_map *known = &mp_mesh_overlap(mesh)->verts;
   MP_SCRATCH mp_lid *firsts = mp_row_numbers(layout->rows);
   MP_LAUNCH(mp_take_first_corners, layout->rows, {*layout, NULL, (mp_lid *)verts}, firsts, firsts);
-  MP_SCRATCH mp_gid *of_firsts = mp_index_map_to_global(&mesh->verts, firsts, layout->rows);
+  MP_SCRATCH mp_gid *of_firsts = mp_index_map_to_global(numbering, firsts, layout->rows);
   mp_star_queries queries = {
       .route = mp_route_create(
           mp_distribution_find_owners(&mesh->verts.own, of_firsts, layout->rows), layout->rows)};
   const mp_stored_indices arrived = mp_route_send_lists(
       &queries.route,
-      &(mp_vert_lists){*layout, verts, 1, mp_index_map_ids(&mesh->verts), mesh->verts.own.total},
+      &(mp_vert_lists){*layout, verts, 1, mp_index_map_ids(numbering), mesh->verts.own.total},
       &queries.layout);
   MP_SCRATCH mp_gid *indices = mp_widen_indices(arrived, queries.layout.items);
   queries.verts = MP_NEW(mp_lid, queries.layout.items);

@@ -64,6 +64,7 @@ typedef struct {
   mp_lid *verts;    // as the overlap's vertices.
 } mp_star_queries;
 
-mp_star_queries mp_star_queries_send(const mp_mesh *mesh, const mp_ragged *layout,
-                                     const mp_lid *verts);
+// `numbering` has the mesh's own vertices, and any ghosts.
+mp_star_queries mp_star_queries_send(const mp_mesh *mesh, const mp_index_map *numbering,
+                                     const mp_ragged *layout, const mp_lid *verts);
 void mp_star_queries_free(mp_star_queries *queries);

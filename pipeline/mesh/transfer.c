@@ -16,9 +16,13 @@ static bool spreads(const mp_field *field) {
          field->rule == MP_RULE_AMOUNT;
 }
 
+bool mp_field_spreads(const mp_field *field) {
+  return field->association == MP_ON_POINTS && spreads(field);
+}
+
 bool mp_schema_has_spreading_fields(const mp_schema *schema) {
   for (int at = 0; at < schema->field_count; at++)
-    if (schema->fields[at].association == MP_ON_POINTS && spreads(&schema->fields[at]))
+    if (mp_field_spreads(&schema->fields[at]))
       return true;
   return false;
 }
@@ -42,20 +46,25 @@ typedef struct {
   bool has_shares, has_fresh;
 } carrier;
 
+static bool makes_rows(const mp_transfer *transfer) {
+  return transfer->splits || transfer->adds || transfer->resampling;
+}
+
 static bool takes_fresh_ids(const carrier *c, const mp_field *field) {
-  return mp_rule_of(field) == MP_RULE_ID &&
-         (c->transfer->splits || c->transfer->twins || c->transfer->adds);
+  return mp_rule_of(field) == MP_RULE_ID && (makes_rows(c->transfer) || c->transfer->twins);
 }
 
 static void order_fresh_rows(carrier *c) {
   const mp_transfer *transfer = c->transfer;
+  const mp_resampling *resampling = transfer->resampling;
   const mp_lid rows = c->mapped_rows + transfer->added;
-  MP_SCRATCH int32_t *is_new = MP_NEW(int32_t, rows);
-  MP_LAUNCH(mp_flag_new_rows, rows, transfer->map ? transfer->map->new_to_old : NULL,
-            c->mapped_rows, is_new);
-  c->fresh = mp_row_map_create(is_new, NULL, rows);
+  MP_SCRATCH int32_t *is_new = resampling ? NULL : MP_NEW(int32_t, rows);
+  if (!resampling)
+    MP_LAUNCH(mp_flag_new_rows, rows, transfer->map ? transfer->map->new_to_old : NULL,
+              c->mapped_rows, is_new);
+  c->fresh = mp_row_map_create(resampling ? resampling->is_new : is_new, NULL, rows);
   mp_distribution own = mp_distribution_from_count(c->fresh.new_rows);
-  const mp_gid *ids = c->mesh->ids[transfer->association];
+  const mp_gid *ids = resampling ? resampling->ids : c->mesh->ids[transfer->association];
   c->fresh_places = ids ? mp_gather(ids, sizeof *ids, c->fresh.new_to_old, own.count)
                         : mp_sequence(own.first, own.count);
   mp_ids_close_gaps(c->fresh_places, &own);
@@ -181,15 +190,45 @@ static void append_rows(const carrier *c, int at) {
   c->mesh->field_values[at] = mp_join(old, c->mapped_rows, rows, count, row_bytes);
 }
 
+static void *resample(const carrier *c, int at) {
+  const mp_resampling *resampling = c->transfer->resampling;
+  const mp_field *field = &c->mesh->schema.fields[at];
+  if (mp_field_spreads(field))
+    return resampling->spread(resampling->context, resampling, at);
+  const mp_field_rule rule = mp_rule_of(field);
+  const size_t row_bytes = mp_field_row_bytes(field);
+  mp_stored_field old = mp_mesh_stored_field(c->mesh, at);
+  MP_SCRATCH const void *with_ghosts = old.values =
+      mp_index_map_with_ghosts(resampling->sources, old.values, row_bytes);
+  const bool is_on_points = field->association == MP_ON_POINTS;
+  if (rule == MP_RULE_ID || field->is_original_ids) {
+    void *rows = mp_gather(with_ghosts, row_bytes, resampling->selves, c->mapped_rows);
+    if (field->is_original_ids && is_on_points)
+      MP_LAUNCH(mp_clear_original_ids, c->mapped_rows, resampling->is_new, rows);
+    return rows;
+  }
+  if (is_on_points ? rule == MP_RULE_COPY : rule != MP_RULE_AMOUNT && rule != MP_RULE_DENSITY)
+    return mp_gather(with_ghosts, row_bytes, resampling->stencils.nearest, c->mapped_rows);
+  void *rows = mp_alloc(c->mapped_rows, row_bytes);
+  MP_LAUNCH(mp_apply_stencils, (int64_t)c->mapped_rows * field->components,
+            .stencils = resampling->stencils, .field = old,
+            .old_measures = rule == MP_RULE_AMOUNT ? resampling->old_measures : NULL,
+            .new_measures = resampling->new_measures, .blended = rows);
+  return rows;
+}
+
 static void complete_field(carrier *c, int at, field_notes notes) {
   const mp_field *field = &c->mesh->schema.fields[at];
+  if (c->transfer->resampling) {
+    MP_SCRATCH void *old = c->mesh->field_values[at];
+    c->mesh->field_values[at] = resample(c, at);
+  }
   if (c->transfer->splits && field->rule == MP_RULE_AMOUNT)
     share_among_children(c, at);
   if (c->transfer->adds)
     append_rows(c, at);
-  if ((c->transfer->splits || c->transfer->adds) && field->role &&
-      strcmp(field->role, "GlobalIds") == 0 && field->rule == MP_RULE_BY_DEFAULT &&
-      mp_rule_of(field) != MP_RULE_ID) {
+  if (makes_rows(c->transfer) && field->role && strcmp(field->role, "GlobalIds") == 0 &&
+      field->rule == MP_RULE_BY_DEFAULT && mp_rule_of(field) != MP_RULE_ID) {
     mp_warn("%s is no integer scalar, so new rows get no ids of their own in it; it loses the role "
             "GlobalIds",
             field->name);
@@ -231,6 +270,8 @@ void mp_mesh_transfer(mp_mesh *mesh, const mp_transfer *transfer) {
     mp_mesh_merge_values(mesh, transfer);
   const mp_lid old_rows = map ? map->old_rows : mp_mesh_rows(mesh, transfer->association)->count;
   carrier c = {mesh, transfer, old_rows, .mapped_rows = map ? map->new_rows : old_rows};
+  if (transfer->resampling)
+    c.mapped_rows = transfer->resampling->stencils.layout.rows;
   if (transfer->twins)
     list_twins(&c);
 

@@ -2,6 +2,7 @@
 // function gives every field its new rows, by that field's rule (docs/model.md).
 #pragma once
 
+#include "kernels/mesh/resample_kernels.h"
 #include "kernels/mesh/transfer_kernels.h"
 #include "pipeline/mesh/mesh.h"
 
@@ -13,6 +14,20 @@ typedef struct {
   void *(*spread)(const void *context, mp_stored_field own_values, mp_spread how);
   const void *context;
 } mp_midpoints;
+
+// Rows that replace all the old ones. Point fields that blend use the stencils, as do cell fields
+// that are conserved; the others take the nearest's value.
+typedef struct mp_resampling {
+  const mp_index_map *sources; // The own old rows, and those of other ranks that are used.
+  mp_stencils stencils;
+  const int32_t *is_new;
+  const mp_lid *selves; // The old row that each one is, and whose id it keeps; any if it is new.
+  const mp_gid *ids;
+  const double *old_measures, *new_measures; // Of cells, if they have amounts.
+  // Collective. The new rows of a point field that mp_field_spreads.
+  void *(*spread)(const void *context, const struct mp_resampling *resampling, int field);
+  const void *context;
+} mp_resampling;
 
 // Its steps come in this order, and an edit leaves out those that it does not need.
 typedef struct {
@@ -29,11 +44,14 @@ typedef struct {
   mp_lid added; // Rows after the others. They have no values, unless they are midpoints.
   bool adds;    // Whether any rank may add some.
   const mp_midpoints *midpoints;
+
+  const mp_resampling *resampling; // In place of all the above. The mesh must have its old rows.
 } mp_transfer;
 
 // Collective. Where there are new rows, the mesh must have their ids already. Where rows merge or
 // are added, it must still have its old distribution.
 void mp_mesh_transfer(mp_mesh *mesh, const mp_transfer *transfer);
 
-// Whether there are node sets, or point fields with the rule `marker` or `amount`.
+// Whether it is a point field of node sets, or has the rule `marker` or `amount`.
+bool mp_field_spreads(const mp_field *field);
 bool mp_schema_has_spreading_fields(const mp_schema *schema);

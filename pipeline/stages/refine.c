@@ -8,7 +8,7 @@ static const mp_key keys[] = {
     {MP_KEY(mp_refine_options, max_edge, MP_KEY_REAL), .excludes_min = true, .max = INFINITY,
      .help = "splits until no edge is longer"},
     {MP_KEY(mp_refine_options, size, MP_KEY_TEXT),
-     .help = "a point field; splits until no edge is longer than it is at either end"},
+     .help = "a point or cell field; splits until no edge is longer than it is at either end"},
     {0},
 };
 
@@ -17,7 +17,7 @@ static void check(const mp_stage *stage) {
 }
 
 static void check_fields(const mp_stage *stage, mp_schema *schema) {
-  mp_stage_find_field(stage, "size", schema, MP_WANT_POINTS | MP_WANT_SCALAR);
+  mp_stage_find_field(stage, "size", schema, MP_WANT_SCALAR);
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {

@@ -45,6 +45,7 @@ def varied(meshes, words):
 
 # Stages or an example job, and the meshes that they run on. `other.hdf` is a bent likeness.
 PLAN = {
+    "jobs/adapt.toml": ["generate tets --vertices 500 --noise 0.25"],
     "jobs/isosurface.toml": ["generate torus --vertices 2000 --noise 0.3 --soup"],
     "jobs/remesh.toml": ["generate torus --vertices 300 --noise 0.3"],
     "jobs/sample.toml": ["generate torus --vertices 2000 --noise 0.3 --soup"],
@@ -147,6 +148,17 @@ PLAN = {
     "refine max_edge=0.17 levels=1": ["tets marked float32"],
     "refine size=size": ["lines", "triangles"],
     "refine size=size levels=2": ["tets"],
+    "adapt": ["triangles", "triangles planar", "tets", "tets marked shuffled float32"],
+    "adapt size=0.08": ["triangles", "triangles planar", FACES],
+    "adapt size=0.3 regions=material max_distance=0.02": [
+        "triangles",
+        "tets bent",
+        "tets mirrored",
+    ],
+    "adapt size=0.15 boundary=fixed": ["tets", SOLIDS],
+    "adapt error=heat cells=900 weight=ease": ["triangles", "triangles planar", "tets"],
+    "adapt error=flow cells=500 min_size=0.02 max_size=0.4 gradation=2": ["triangles planar"],
+    "quality measures=['mean_ratio','min_angle']": [FACES, SOLIDS, "faces planar tangled"],
     "quality": ["triangles", "quads", *BOXES, FACES, SOLIDS, "faces planar tangled", TWISTED],
     "orient": [
         *varied([*SHEETS, *BOXES, "faces planar", "faces marked", SOLIDS], "mirrored"),
@@ -169,6 +181,8 @@ MODEL_PLAN = {
     "refine max_edge=0.2": [BLOCK],
     "refine max_edge=0.07": [SHEET],
     "decimate keep=0.3": [SHEET],
+    "adapt size=0.11": [BLOCK, SHEET],
+    "adapt size=0.3 fixed=nodes0": [BLOCK],
     "threshold sets=octant0 cut=open": [BLOCK, SHEET],
     "surface": [BLOCK],
 }

@@ -29,13 +29,13 @@ def find_python():
 
 @pytest.fixture(scope="module")
 def dolfinx(tmp_path_factory):
-    """Runs a script of this folder."""
+    """Runs a script, by default of this folder."""
     python = find_python()
     # In the user's cache of compiled forms, a killed run would leave locks that stall the next.
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("forms"))}
 
     def run(script, *arguments):
-        command = [python, Path(__file__).with_name(script), *map(str, arguments)]
+        command = [python, Path(__file__).parent / script, *map(str, arguments)]
         subprocess.run(command, check=True, timeout=120, env=environment)
 
     return run
@@ -98,3 +98,19 @@ def test_dolfinx_gets_the_exact_answer_in_the_material_that_threshold_keeps(dolf
     areas = {INLET: 1, INTERFACE: 1, PATCH: 0.25, FLOOR: 0.25}
     points = solve(dolfinx, "out.xdmf", INTERFACE, {NEAR: 0.5}, areas)
     assert len(points) == 3 * 5 ** (dimension - 1)
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_dolfinx_gets_the_exact_answer_after_adapting(dolfinx, dimension):
+    dolfinx("dolfinx_diffusion.py", "write", "in.xdmf", dimension, "untagged")
+    run_job("in.xdmf", "out.xdmf", "{op = 'adapt', size = 0.12}", ranks=3)
+    areas = {INLET: 1, OUTLET: 1, PATCH: 0.25, FLOOR: 0.75}
+    points = solve(dolfinx, "out.xdmf", OUTLET, {NEAR: 0.5, FAR: 0.5}, areas)
+    assert len(points) > 8**dimension
+
+
+def test_the_manuals_loop_beats_a_uniform_mesh_fivefold(dolfinx):
+    dolfinx(Path(__file__).parents[2] / "jobs/dolfinx/layer.py")
+    errors = json.loads(Path("errors.json").read_text())
+    assert errors["adapted"]["cells"] <= errors["uniform"]["cells"]
+    assert errors["adapted"]["error"] < errors["uniform"]["error"] / 5

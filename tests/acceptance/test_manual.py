@@ -91,6 +91,16 @@ def test_init_suits_the_mesh_whatever_its_names(shape, options, ops):
     assert [stage["op"] for stage in report["stages"]] == ops
 
 
+def test_init_proposes_adapt_only_for_poor_tets():
+    assert '"adapt"' not in meshpipe("init", generated("tets", 500, "--noise", 0).store()).stdout
+    Path("job.toml").write_text(
+        meshpipe("init", generated("tets", 500, "--noise", 0.4).store()).stdout
+    )
+    meshpipe("job.toml")
+    *_, adapted, judged = json.loads(Path("in_out.hdf.json").read_text())["stages"]
+    assert adapted["op"] == "adapt" and judged["least"] > 0.35
+
+
 def test_init_keeps_materials_and_creases_but_not_noise():
     box = generated("tets", 500)
     box.on_cells["id"] = np.arange(len(box.cells))

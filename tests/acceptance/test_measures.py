@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import fits
 import numpy as np
 import pytest
 from meshes import (
@@ -22,6 +23,7 @@ from meshes import (
     sides_of,
     uniform,
 )
+from models import lattice
 from solids import block, jacobians, mirrored, noise_for
 from surfaces import distances_to, least_angles, read_surface, triangles_of
 from tools import load, meshpipe, refusal, run_job
@@ -144,3 +146,34 @@ def test_the_remesh_example_makes_triangles_even():
     assert lengths.std() < 0.2 * lengths.mean()
     assert least_angles(read_surface("out.hdf")).min() > 25
     assert distances_to(read_surface("in.hdf"), result.points).max() < 1e-12
+
+
+MEASURES = "{op = 'quality', measures = ['mean_ratio', 'min_angle']}"
+
+
+@pytest.mark.parametrize("kind", [TRIANGLE, TET])
+def test_mean_ratios_and_least_angles_of_simplices(kind):
+    mesh = block(kind, 0.3)
+    result = mesh.through(MEASURES)
+    expected = {
+        "mean_ratio": fits.mean_ratios(mesh.points, mesh.of(kind)),
+        "min_angle": fits.angles_of(mesh.points, mesh.of(kind)).min(1),
+    }
+    assert result.on_cells.keys() == {"material", *expected}
+    for name, values in expected.items():
+        np.testing.assert_allclose(result.on_cells[name], values, rtol=1e-9)
+        figures = {"least": values.min(), "mean": values.mean(), "most": values.max()}
+        assert measured()[name] == pytest.approx(figures)
+
+
+def test_those_of_other_cells_are_their_worst_corners():
+    points, hexes = lattice(3, 1)
+    points[:, 0] += points[:, 2]
+    cells = [(HEX, hexes[0].tolist()), (TET, [0, 2, 1, 4]), (QUAD, [0, 1, 5, 4]), (LINE, [0, 1])]
+    found = Mesh(points, cells).through(MEASURES).on_cells
+    assert found["mean_ratio"][[0, 2]] == pytest.approx([3 / 4, 2 / 3])
+    assert found["min_angle"][[0, 2]] == pytest.approx([45, 45])
+    assert found["mean_ratio"][1] < 0 and np.isnan(found["min_angle"][3])
+    assert 'did you mean "min_angle"' in refusal(
+        "in.hdf", stages=MEASURES.replace("angle", "angel")
+    )

@@ -29,7 +29,8 @@ def random_chain(dimension, random):
     ]
     if dimension == 2:
         splits += ["{op = 'refine', levels = 1}", "{op = 'decimate', keep = 0.6}"]
-    stages = [*random.choice(MOVES, 3), *splits]
+    size = random.uniform(0.5, 1.5) * (0.22 if dimension == 3 else 0.08)
+    stages = [*random.choice(MOVES, 3), *splits, f"{{op = 'adapt', size = {size:.3f}}}"]
     return ", ".join(random.permutation(stages))
 
 

@@ -20,6 +20,7 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/communicator.h"
 #include "pipeline/platform/call.h"
+#include "pipeline/remesh/adapt.h"
 #include "pipeline/smooth/optimize.h"
 #include "pipeline/smooth/smooth_field.h"
 #include "pipeline/topology/islands.h"
@@ -85,7 +86,12 @@ static void compose_volume(void) {
   mp_refine_options refine = MP_REFINE_DEFAULTS;
   refine.max_edge = 0.13;
   REQUIRE(mp_mesh_refine(&mesh, &refine, NULL) > 0);
-  mp_mesh_add_quality(&mesh);
+  mp_adapt_options adapt = MP_ADAPT_DEFAULTS;
+  adapt.size.real = 0.2;
+  const mp_adapt_result adapted = mp_mesh_adapt(&mesh, &adapt, NULL);
+  mp_quality_range ranges[MP_QUALITY_MEASURES];
+  mp_mesh_add_quality(&mesh, 1 << MP_SCALED_JACOBIAN | 1 << MP_MEAN_RATIO, ranges);
+  REQUIRE(fabs(ranges[MP_MEAN_RATIO].least - adapted.fit.least_quality) < 1e-9);
   mp_threshold_options good = MP_THRESHOLD_DEFAULTS;
   good.field = "scaled_jacobian";
   good.min = 0.3;

@@ -17,6 +17,16 @@ static const char volume_stages[] =
     "'slide', regions = 'material'}, {op = 'quality'}, {op = 'project'}, {op = 'surface'}, {op = "
     "'normals'}";
 
+// With a metric from a field and curved walls, it needs every part of the background.
+static const char adapt_stages[] =
+    "{op = 'smooth', iterations = 1, boundary = 'free'}, "
+    "{op = 'adapt', error = 'a', cells = 400, feature_angle = 60, max_distance = 0.05}";
+
+static test_mesh generate_tets(void) {
+  run_ok(0, "meshpipe generate tets box.hdf --vertices 125 --noise 0.2");
+  return mesh_read("box.hdf");
+}
+
 static void write_input(test_mesh mesh, const char *stages, const char *backend) {
   mesh_add_random_fields(&mesh);
   mesh_write(&mesh, "in.hdf", AS_GRID);
@@ -68,6 +78,11 @@ JOB_TEST(checkpoint, a_volume_job_goes_on_from_anywhere) {
   run_in_legs(3);
 }
 
+JOB_TEST(checkpoint, adapt_goes_on_between_cycles) {
+  write_input(generate_tets(), adapt_stages, backend);
+  run_in_legs(3);
+}
+
 JOB_TEST(checkpoint, long_smoothing_goes_on_between_batches) {
   write_input(mesh_ragged_surface(30),
               "{op = 'smooth', iterations = 41}, "
@@ -98,6 +113,14 @@ JOB_TEST(memory, each_array_in_turn_cannot_be_had) {
     require_no_pending_files();
     unlink("out.hdf");
   }
+}
+
+JOB_TEST(memory, nor_those_of_adapt) {
+  write_input(generate_tets(), adapt_stages, backend);
+  run_unbroken();
+  run_ok(2, test_format("env FAULT=arrays:%d:1 meshpipe_faulty job.toml --quiet",
+                        getenv("MESHPIPE_TEST_EVERY_ARRAY") ? 3 : 211));
+  cr_assert(files_are_equal("out.hdf", "unbroken.hdf"));
 }
 
 COMMAND_TEST(dying_rank, leaves_the_earlier_output_and_no_temporary_file) {

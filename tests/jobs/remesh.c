@@ -61,3 +61,32 @@ JOB_TEST(remesh, tets_split_and_ranks_even_out) {
   cr_assert(json_is_true(report_value("stages.1.rebalanced")));
   cr_assert_eq(result.cells, 8 * json_integer_value(report_value("stages.1.cells")));
 }
+
+JOB_TEST(remesh, adapt_takes_a_ragged_surface) {
+  const test_mesh sheet = mesh_ragged_surface(24);
+  test_mesh mesh = mesh_shuffled(&sheet);
+  mesh_add_random_fields(&mesh);
+  add_smooth_fields(&mesh);
+  mesh_round_to_float32(&mesh);
+  mesh_write(&mesh, "in.hdf", AS_GRID);
+  write_job(
+      "{op = 'decimate', keep = 0.9}, "
+      "{op = 'adapt', size = 0.8, weight = 'weight', feature_angle = 80, max_distance = 0.1}");
+  const test_mesh result = run_job_everywhere(backend);
+  cr_assert_eq(result.field_count, mesh.field_count);
+  cr_assert_gt(json_real_value(report_value("stages.1.unit_edges")), 0.7);
+}
+
+JOB_TEST(remesh, adapt_grows_tets_in_one_corner) {
+  run_ok(0, "meshpipe generate tets box.hdf --vertices 216 --noise 0.2");
+  test_mesh mesh = mesh_read("box.hdf");
+  mesh_add_random_fields(&mesh);
+  double *sizes = mesh_add_field(&mesh, "size", false, H5T_NATIVE_DOUBLE, 1);
+  for (int32_t vert = 0; vert < mesh.verts; vert++)
+    sizes[vert] = 0.02 + 0.2 * (mesh.points[3 * vert] + mesh.points[3 * vert + 2]);
+  mesh_write(&mesh, "in.hdf", AS_GRID);
+  write_job("{op = 'adapt', size = 'size'}");
+  run_job_everywhere(backend);
+  cr_assert_gt(json_real_value(report_value("stages.0.unit_edges")), 0.93);
+  cr_assert_gt(json_real_value(report_value("stages.0.least_quality")), 0.45);
+}

@@ -1,0 +1,347 @@
+// From a mesh to a complex: its simplices, walls and lines with their labels, and each vertex's
+// stratum. These are found once, and inherited from then on.
+#pragma once
+
+#include "kernels/mesh/components_kernels.h"
+#include "kernels/mesh/features.h"
+#include "kernels/mesh/fields_kernels.h"
+#include "kernels/remesh/walls.h"
+
+MP_INLINE int mp_simplex_corners(const mp_cells *cells, int64_t cell) {
+  const int type = cells->types[cell];
+  const int corners = type == MP_TET ? 4 : type == MP_TRIANGLE ? 3 : type == MP_LINE ? 2 : 0;
+  const mp_lid *verts = mp_cell_verts(cells, cell);
+  for (int corner = 1; corner < corners; corner++)
+    if (mp_list_holds(verts, corner, verts[corner]))
+      return 0;
+  return corners;
+}
+
+MP_INLINE uint32_t mp_label_from(uint64_t key, uint32_t flags) {
+  return ((uint32_t)(mp_hash(key) >> 32) & ~(uint32_t)MP_LABEL_FLAGS) | flags;
+}
+
+typedef struct {
+  const double *weights;
+  int32_t *flags;
+} mp_flag_weightless_args;
+
+MP_KERNEL(mp_flag_weightless, vert) {
+  a->flags[vert] |= a->weights[vert] == 0;
+}
+
+typedef struct {
+  const int32_t *others;
+  int32_t *flags;
+} mp_raise_flags_of_args;
+
+MP_KERNEL(mp_raise_flags_of, row) {
+  a->flags[row] |= a->others[row] != 0;
+}
+
+typedef struct {
+  mp_cells cells;
+  int dimension;
+  const int32_t *vert_freezes; // A top cell of such vertices alone is frozen.
+  int32_t *is_frozen;          // Raised already for the cells of fixed sets.
+  uint64_t *regions;
+} mp_find_frozen_cells_args;
+
+// Frozen cells are regions of their own, so that there are walls between them and the rest.
+MP_KERNEL(mp_find_frozen_cells, cell) {
+  const int corners = mp_simplex_corners(&a->cells, cell);
+  bool all_freeze = true;
+  for (int corner = 0; corner < corners; corner++)
+    all_freeze &= a->vert_freezes[mp_cell_verts(&a->cells, cell)[corner]] != 0;
+  a->is_frozen[cell] =
+      corners == 0 || (corners == a->dimension + 1 && (all_freeze || a->is_frozen[cell]));
+  a->regions[cell] = mp_hash_pair(a->regions[cell], (uint64_t)a->is_frozen[cell]);
+}
+
+typedef struct {
+  mp_cells cells;
+  const int32_t *is_frozen, *is_mirrored;
+  const double *points;
+  int flat_axis; // Below 0 for a volume.
+  mp_row_ids ids;
+} mp_find_inverted_simplex_args;
+
+MP_REDUCER(mp_find_inverted_simplex, MP_OP_MIN, cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  const int type = a->flat_axis < 0 ? MP_TET : MP_TRIANGLE;
+  if (a->cells.types[cell] != type || (a->is_frozen[cell] && mp_simplex_corners(&a->cells, cell)))
+    return MP_NOTHING;
+  const mp_vec up = type == MP_TET
+                        ? mp_vec_sub(mp_vec_at(a->points, verts[3]), mp_vec_at(a->points, verts[0]))
+                        : mp_axis(a->flat_axis);
+  const double size = mp_vec_dot(mp_polygon_normal(a->points, verts, 3), up);
+  return (a->is_mirrored && a->is_mirrored[cell] ? -size : size) > 0
+             ? MP_NOTHING
+             : (uint64_t)mp_row_id(&a->ids, (mp_lid)cell);
+}
+
+// What is known of each patch or line: the least hash of its cells' corners, and a sum of these.
+#define MP_BEND ((int64_t)1)
+#define MP_REVERSAL ((int64_t)1 << 32)
+
+MP_INLINE bool mp_are_parallel(mp_vec one, mp_vec other) {
+  return mp_vec_norm2(mp_vec_cross(one, other)) < 1e-20 * mp_vec_norm2(one) * mp_vec_norm2(other);
+}
+
+// The corner after this one in a triangle.
+MP_INLINE mp_lid mp_next_corner(const mp_lid *verts, mp_lid vert) {
+  return verts[0] == vert ? verts[1] : verts[1] == vert ? verts[2] : verts[0];
+}
+
+typedef struct {
+  mp_cells cells; // The boundary's.
+  mp_stars stars;
+  mp_feature_edges features;
+  const int32_t *star_sizes; // With the ghosts'.
+  const double *points;
+  mp_lid *parents;
+  int64_t *flaws;
+} mp_join_patches_args;
+
+MP_INLINE void mp_join_across(const mp_join_patches_args *a, mp_lid vert, mp_lid far, mp_lid cell) {
+  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
+  for (mp_off at = a->stars.layout.offsets[vert]; at < a->stars.layout.offsets[vert + 1]; at++) {
+    const mp_lid other = a->stars.cells[at];
+    const mp_lid *others = mp_cell_verts(&a->cells, other);
+    if (other <= cell || mp_simplex_corners(&a->cells, other) != 3 ||
+        !mp_list_holds(others, 3, far))
+      continue;
+    mp_unite(a->parents, cell, other);
+    const bool is_reversed =
+        (mp_next_corner(verts, vert) == far) == (mp_next_corner(others, vert) == far);
+    const mp_vec normal = mp_polygon_normal(a->points, verts, 3),
+                 next = mp_polygon_normal(a->points, others, 3);
+    const bool is_flat =
+        mp_are_parallel(normal, next) && (mp_vec_dot(normal, next) < 0) == is_reversed;
+    if (is_reversed || !is_flat)
+      mp_atomic_add_wide(&a->flaws[cell], MP_BEND * !is_flat + MP_REVERSAL * is_reversed);
+  }
+}
+
+// Joins the triangles on both sides of each plain edge. The end with the smaller star does that, so
+// that a fan does not take its square.
+MP_KERNEL(mp_join_patches, vert) {
+  const mp_lid *lines = a->features.ends + a->features.layout.offsets[vert];
+  for (mp_off at = a->stars.layout.offsets[vert]; at < a->stars.layout.offsets[vert + 1]; at++) {
+    const mp_lid cell = a->stars.cells[at];
+    for (int corner = 0; corner < 3 && mp_simplex_corners(&a->cells, cell) == 3; corner++) {
+      const mp_lid far = mp_cell_verts(&a->cells, cell)[corner];
+      if (far != vert && a->star_sizes[vert] <= a->star_sizes[far] &&
+          !mp_list_holds(lines, mp_ragged_length(&a->features.layout, vert), far))
+        mp_join_across(a, (mp_lid)vert, far, cell);
+    }
+  }
+}
+
+typedef struct {
+  mp_cells cells;
+  const mp_gid *ids;
+  int64_t *keys;
+} mp_hash_cell_corners_args;
+
+MP_KERNEL(mp_hash_cell_corners, cell) {
+  uint64_t sum = 0;
+  for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
+    sum += mp_hash((uint64_t)a->ids[mp_cell_verts(&a->cells, cell)[corner]]);
+  a->keys[cell] = (int64_t)(sum >> 2);
+}
+
+typedef struct {
+  const mp_lid *row_to_part;
+  const int64_t *keys, *flaws; // Of the parts.
+  bool are_patches;
+  uint32_t *labels;
+} mp_label_parts_args;
+
+MP_KERNEL(mp_label_parts, row) {
+  const int64_t flaws = a->flaws[a->row_to_part[row]];
+  const bool is_curved = flaws != 0 && (flaws % MP_REVERSAL != 0 || !a->are_patches);
+  const bool is_oriented = a->are_patches && (uint64_t)flaws < (uint64_t)MP_REVERSAL;
+  a->labels[row] = mp_label_from((uint64_t)a->keys[a->row_to_part[row]],
+                                 (is_curved ? (uint32_t)MP_IS_CURVED : 0) |
+                                     (is_oriented ? (uint32_t)MP_IS_ORIENTED : 0));
+}
+
+typedef struct {
+  mp_feature_edges features;
+  const uint8_t *classes; // With the ghosts'.
+  const double *points;
+  mp_lid *parents;
+  int64_t *flaws;
+} mp_join_lines_args;
+
+MP_KERNEL(mp_join_lines, vert) {
+  if (a->classes[vert] != MP_RIDGE_VERTEX)
+    return;
+  const mp_lid *ends = a->features.ends + a->features.layout.offsets[vert];
+  for (int at = 0; at < 2; at++)
+    if (a->classes[ends[at]] == MP_RIDGE_VERTEX)
+      mp_unite(a->parents, (mp_lid)vert, ends[at]);
+  const mp_vec point = mp_vec_at(a->points, vert);
+  a->flaws[vert] = MP_BEND * !mp_are_parallel(mp_vec_sub(mp_vec_at(a->points, ends[0]), point),
+                                              mp_vec_sub(mp_vec_at(a->points, ends[1]), point));
+}
+
+// Where a kernel puts its simplices: it counts them first, and is then given room.
+typedef struct {
+  int32_t *counts;
+  const mp_lid *firsts;
+  mp_simplex *cells;
+  mp_cell_origin *origins;
+} mp_simplex_sink;
+
+typedef struct {
+  mp_cells cells;
+  int dimension;
+  const int32_t *is_frozen;
+  const double *points;
+  const uint64_t *regions;
+  const uint32_t *patches; // Of a surface's cells.
+  const mp_gid *ids, *indices;
+  mp_simplex_sink sink;
+} mp_import_cells_args;
+
+MP_KERNEL(mp_import_cells, at) {
+  if (a->sink.counts) {
+    a->sink.counts[at] = !a->is_frozen[at];
+    return;
+  }
+  if (a->is_frozen[at])
+    return;
+  const int corners = mp_ragged_length(&a->cells.layout, at);
+  const bool is_top = corners == a->dimension + 1;
+  mp_simplex cell = {{MP_NO_VERT, MP_NO_VERT, MP_NO_VERT, MP_NO_VERT},
+                     is_top && a->patches
+                         ? a->patches[at]
+                         : mp_label_from(a->regions[at], is_top ? 0 : (uint32_t)MP_IS_FACET),
+                     -1};
+  for (int corner = 0; corner < corners; corner++)
+    cell.verts[corner] = mp_cell_verts(&a->cells, at)[corner];
+  if (corners == 4 && mp_vec_dot(mp_polygon_normal(a->points, cell.verts, 3),
+                                 mp_vec_sub(mp_vec_at(a->points, cell.verts[3]),
+                                            mp_vec_at(a->points, cell.verts[0]))) < 0)
+    MP_SWAP(cell.verts[1], cell.verts[2]);
+  const mp_cell_origin origin = {a->ids[at], a->indices[at]};
+  a->sink.cells[a->sink.firsts[at]] = cell;
+  a->sink.origins[a->sink.firsts[at]] = origin;
+}
+
+typedef struct {
+  mp_cells cells;
+  const uint32_t *patches;
+  const int64_t *keys;
+  mp_simplex_sink sink;
+} mp_import_walls_args;
+
+MP_KERNEL(mp_import_walls, at) {
+  const bool is_wall = mp_simplex_corners(&a->cells, at) == 3;
+  if (a->sink.counts)
+    a->sink.counts[at] = is_wall;
+  if (a->sink.counts || !is_wall)
+    return;
+  const mp_lid *verts = mp_cell_verts(&a->cells, at);
+  const mp_simplex cell = {{verts[0], verts[1], verts[2], MP_NO_VERT}, a->patches[at], -1};
+  const mp_cell_origin origin = {a->keys[at], -1};
+  a->sink.cells[a->sink.firsts[at]] = cell;
+  a->sink.origins[a->sink.firsts[at]] = origin;
+}
+
+typedef struct {
+  mp_feature_edges features;
+  const uint8_t *classes;
+  const uint32_t *lines; // Of the ridge vertices.
+  const mp_gid *ids;
+  mp_simplex_sink sink;
+} mp_import_lines_args;
+
+MP_KERNEL(mp_import_lines, vert) {
+  int count = 0;
+  for (mp_off at = a->features.layout.offsets[vert]; at < a->features.layout.offsets[vert + 1];
+       at++) {
+    const mp_lid far = a->features.ends[at];
+    const bool is_first = a->ids[vert] < a->ids[far];
+    if (!is_first && far < a->features.layout.rows)
+      continue;
+    const uint64_t key = mp_hash((uint64_t)a->ids[vert]) + mp_hash((uint64_t)a->ids[far]);
+    const mp_simplex cell = {
+        {is_first ? (mp_lid)vert : far, is_first ? far : (mp_lid)vert, MP_NO_VERT, MP_NO_VERT},
+        a->classes[vert] == MP_RIDGE_VERTEX  ? a->lines[vert]
+        : a->classes[far] == MP_RIDGE_VERTEX ? a->lines[far]
+                                             : mp_label_from(key, 0),
+        -1};
+    const mp_cell_origin origin = {(mp_gid)(key >> 2), -1};
+    if (!a->sink.counts) {
+      a->sink.cells[a->sink.firsts[vert] + count] = cell;
+      a->sink.origins[a->sink.firsts[vert] + count] = origin;
+    }
+    count++;
+  }
+  if (a->sink.counts)
+    a->sink.counts[vert] = count;
+}
+
+// Whether each of a vertex's walls and lines is a side of a top cell, unlike a shell or a beam.
+MP_INLINE bool mp_walls_lie_on_cells(const mp_complex *complex, mp_star star) {
+  for (int at = 0; at < star.count; at++) {
+    const mp_simplex *wall = &complex->cells[star.cells[at]];
+    bool is_found = wall->verts[complex->dimension] >= 0;
+    for (int other = 0; other < star.count && !is_found; other++) {
+      const mp_simplex *cell = &complex->cells[star.cells[other]];
+      is_found = cell->verts[complex->dimension] >= 0;
+      for (int corner = 0; corner <= mp_dimension_of(wall); corner++)
+        is_found &= mp_has_corner(cell, wall->verts[corner]);
+    }
+    if (!is_found)
+      return false;
+  }
+  return star.count > 0;
+}
+
+typedef struct {
+  mp_complex complex;
+  const mp_gid *ids;
+  const uint8_t *classes;
+  const int32_t *pins;
+  bool holds_walls;
+} mp_import_verts_args;
+
+MP_KERNEL(mp_import_verts, vert) {
+  const mp_complex *complex = &a->complex;
+  const mp_star star = mp_star_of(complex, vert);
+  const mp_host_stratum in = mp_stratum_at(complex, star, (mp_lid)vert);
+  bool is_corner = a->classes[vert] == MP_CORNER_VERTEX || in.dimension > 3;
+  for (int at = 0; in.dimension < 3 && at < star.count; at++) { // Two patches may touch here.
+    const mp_simplex *cell = &complex->cells[star.cells[at]];
+    is_corner |= mp_is_in_stratum(cell, in.dimension) && cell->label != in.label;
+  }
+  mp_vertex vertex;
+  memset(&vertex, 0, sizeof vertex);
+  vertex.id = a->ids[vert];
+  vertex.stratum = (uint8_t)(is_corner ? 0 : in.dimension);
+  vertex.is_held = a->pins[vert] || (a->holds_walls && in.dimension < complex->dimension) ||
+                   !mp_walls_lie_on_cells(complex, star);
+  complex->verts[vert] = vertex;
+}
+
+typedef struct {
+  mp_complex complex;
+  mp_cells cells; // The overlap's, as are the stars and the values.
+  mp_stars stars;
+  const uint64_t *values;
+} mp_count_mixed_verts_args;
+
+// Counts the inner vertices whose top cells differ in their values.
+MP_REDUCER(mp_count_mixed_verts, MP_OP_SUM, vert) {
+  const mp_vertex *vertex = &a->complex.verts[vert];
+  const mp_off *star = a->stars.layout.offsets + vert;
+  bool is_mixed = false;
+  for (mp_off at = star[0];
+       vertex->stratum == a->complex.dimension && !vertex->is_held && at < star[1]; at++)
+    is_mixed |= a->values[a->stars.cells[at]] != a->values[a->stars.cells[star[0]]];
+  return is_mixed;
+}

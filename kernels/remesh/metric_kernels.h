@@ -1,0 +1,237 @@
+// Making a metric: from the mesh's own edges, from fields, or from a field's Hessian; and limiting
+// how fast it grows.
+#pragma once
+
+#include "kernels/mesh/fields_kernels.h"
+#include "kernels/remesh/background.h"
+
+typedef struct {
+  mp_complex complex;
+} mp_take_local_sizes_args;
+
+// The mean length of a vertex's edges, each counted once for each of its cells.
+MP_KERNEL(mp_take_local_sizes, vert) {
+  const mp_complex *complex = &a->complex;
+  const mp_star star = mp_star_of(complex, vert);
+  const mp_box box = mp_box_of_star(complex, star);
+  const mp_sum_grid grid = mp_sum_grid_for(mp_vec_norm(mp_vec_sub(box.high, box.low)));
+  double sum = 0;
+  int count = 0;
+  for (int at = 0; at < star.count; at++) {
+    const mp_simplex *cell = &complex->cells[star.cells[at]];
+    for (int corner = 0; cell->verts[complex->dimension] >= 0 && corner <= complex->dimension;
+         corner++)
+      sum += mp_on_grid(grid,
+                        mp_vec_norm(mp_vec_sub(mp_vec_at(complex->points, vert),
+                                               mp_vec_at(complex->points, cell->verts[corner]))));
+    count += cell->verts[complex->dimension] >= 0 ? complex->dimension : 0;
+  }
+  complex->metrics[vert] = sum > 0 ? sum / count : (double)INFINITY;
+}
+
+typedef struct {
+  mp_stored_field field; // Of 6 or 9 components.
+  int flat_axis;
+  mp_row_ids ids;
+  double *metrics;
+} mp_read_tensors_args;
+
+// A planar mesh needs nothing across its plane. Finds the first that is no metric.
+MP_REDUCER(mp_read_tensors, MP_OP_MIN, vert) {
+  double v[9];
+  for (int at = 0; at < 9; at++)
+    v[at] =
+        at < a->field.components ? mp_stored_value(&a->field, vert * a->field.components + at) : 0;
+  const mp_tensor of_nine = {
+      v[0], v[4], v[8], (v[1] + v[3]) / 2, (v[5] + v[7]) / 2, (v[2] + v[6]) / 2};
+  mp_tensor t = a->field.components == 6 ? mp_tensor_at(v) : of_nine;
+  t.xy = a->flat_axis == 0 || a->flat_axis == 1 ? 0 : t.xy;
+  t.yz = a->flat_axis == 1 || a->flat_axis == 2 ? 0 : t.yz;
+  t.xz = a->flat_axis == 0 || a->flat_axis == 2 ? 0 : t.xz;
+  t.xx = a->flat_axis == 0 ? 1 : t.xx;
+  t.yy = a->flat_axis == 1 ? 1 : t.yy;
+  t.zz = a->flat_axis == 2 ? 1 : t.zz;
+  const double trace = t.xx + t.yy + t.zz;
+  const bool is_symmetric =
+      a->field.components == 6 ||
+      fabs(v[1] - v[3]) + fabs(v[5] - v[7]) + fabs(v[2] - v[6]) <= 1e-5 * trace;
+  mp_metric_put(a->metrics + vert * MP_TENSOR_WIDTH, &t);
+  return is_symmetric && trace < 1e100 && mp_tensor_is_positive(&t)
+             ? MP_NOTHING
+             : (uint64_t)mp_row_id(&a->ids, (mp_lid)vert);
+}
+
+MP_INLINE mp_tensor mp_logarithm_of(const double *metric) {
+  mp_eigen eigen = mp_eigen_of(mp_tensor_at(metric));
+  const double largest = MP_MAX(MP_MAX(eigen.values[0], eigen.values[1]), eigen.values[2]);
+  for (int at = 0; at < 3; at++) // What rounding can tell from 0.
+    eigen.values[at] = mp_ln(MP_MAX(MP_MAX(eigen.values[at], 1e-14 * largest), 1e-200));
+  return mp_tensor_from_eigen(&eigen);
+}
+
+typedef struct {
+  const double *metrics;
+  double *logarithms;
+} mp_take_logarithms_args;
+
+MP_KERNEL(mp_take_logarithms, vert) {
+  const mp_tensor logarithm = mp_logarithm_of(a->metrics + vert * MP_TENSOR_WIDTH);
+  mp_tensor_put(a->logarithms + vert * MP_TENSOR_WIDTH, &logarithm);
+  a->logarithms[vert * MP_TENSOR_WIDTH + 6] = 0;
+}
+
+typedef struct {
+  mp_complex complex;
+  mp_size_rule rule;
+} mp_limit_metrics_args;
+
+MP_KERNEL(mp_limit_metrics, vert) {
+  double *metric = a->complex.metrics + vert * a->complex.metric_width;
+  if (a->complex.metric_width == MP_SIZE_WIDTH) {
+    metric[0] = mp_apply_size_rule(&a->rule, metric[0]);
+    return;
+  }
+  const mp_tensor logarithm = mp_logarithm_of(metric);
+  mp_metric_from_logarithm(&a->rule, &logarithm, metric);
+}
+
+typedef struct {
+  mp_complex complex;
+  mp_background background;
+} mp_look_up_metrics_args;
+
+MP_KERNEL(mp_look_up_metrics, vert) {
+  const mp_complex *complex = &a->complex;
+  const mp_host_stratum in = mp_stratum_at(complex, mp_star_of(complex, vert), (mp_lid)vert);
+  if (in.dimension <= 3 || !a->background.metrics)
+    mp_look_up_metric(&a->background, complex->metric_width, in, mp_vec_at(complex->points, vert),
+                      complex->metrics + vert * complex->metric_width);
+}
+
+typedef struct {
+  mp_complex complex;
+  double *counts;
+} mp_expect_cells_args;
+
+// How many unit cells would fill each owned top cell, by a rule with a point near each corner.
+MP_KERNEL(mp_expect_cells, at) {
+  const mp_complex *complex = &a->complex;
+  const mp_simplex *cell = &complex->cells[at];
+  const int dimension = complex->dimension;
+  a->counts[at] = 0;
+  if (cell->verts[dimension] < 0 || !mp_owns_cell(complex, cell))
+    return;
+  mp_site corners[4];
+  mp_corners_of(complex, cell, corners);
+  const mp_vec u = mp_vec_sub(corners[1].point, corners[0].point),
+               v = mp_vec_sub(corners[2].point, corners[0].point);
+  const double measure = mp_measure_of(corners, dimension);
+  const bool has_sizes = complex->metric_width == MP_SIZE_WIDTH;
+  double values[4], sum = 0, count = 0; // Sizes, or the logarithms of measures in the metric.
+  for (int corner = 0; corner <= dimension; corner++) {
+    const double *metric = corners[corner].metric;
+    values[corner] = metric[0];
+    if (!has_sizes) {
+      const mp_tensor m = mp_tensor_at(metric);
+      const double uv = mp_vec_dot(u, mp_tensor_times(&m, v));
+      const double square = dimension == 3
+                                ? measure * measure * metric[6]
+                                : (mp_tensor_square(&m, u) * mp_tensor_square(&m, v) - uv * uv) / 4;
+      values[corner] = mp_ln(MP_MIN(MP_MAX(square, 1e-200), 1e200)) / 2;
+    }
+    sum += values[corner];
+  }
+  const double far = dimension == 3 ? 0.1381966011250105 : 1.0 / 6;
+  for (int corner = 0; corner <= dimension; corner++) {
+    const double blend = far * sum + (1 - (dimension + 1) * far) * values[corner];
+    count += has_sizes ? measure / (blend * blend * (dimension == 3 ? blend : 1)) : mp_exp(blend);
+  }
+  a->counts[at] =
+      MP_MIN(count, 1e100) / (dimension == 3 ? 4 * 0.1178511301977579 : 3 * 0.4330127018922193);
+}
+
+// A neighbour's metric as it may have grown by the time it reaches the vertex.
+MP_INLINE mp_tensor mp_grown_metric(const mp_complex *complex, const double *metrics, mp_lid from,
+                                    mp_lid to, double growth) {
+  const mp_tensor metric = mp_tensor_at(metrics + (int64_t)from * MP_TENSOR_WIDTH);
+  const mp_vec edge = mp_vec_sub(mp_vec_at(complex->points, to), mp_vec_at(complex->points, from));
+  const double factor = 1 + growth * sqrt(fabs(mp_tensor_square(&metric, edge)));
+  return mp_tensor_scale(1 / (factor * factor), &metric);
+}
+
+// Intersects a metric with the grown one of the neighbour that exceeds it most, if any does.
+MP_INLINE bool mp_grade_tensor(const mp_complex *complex, const double *metrics, mp_lid vert,
+                               double growth, mp_tensor *own) {
+  const mp_unit_map map = mp_unit_map_of(own);
+  const mp_tensor tolerated = mp_tensor_of_scalar(1.05);
+  mp_tensor strictest = tolerated;
+  double most = 0;
+  mp_gid its_id = 0;
+  mp_neighbour_walk walk;
+  mp_walk_begin(&walk, mp_star_of(complex, vert), vert);
+  for (mp_lid other; mp_walk_next(complex, &walk, &other);) {
+    const mp_tensor grown = mp_grown_metric(complex, metrics, other, vert, growth);
+    const mp_tensor seen = mp_tensor_in_axes(&grown, map.columns);
+    const mp_tensor room = mp_tensor_add(&tolerated, -1, &seen);
+    const double trace = seen.xx + seen.yy + seen.zz;
+    if (!mp_tensor_is_positive(&room) &&
+        (trace > most || (trace == most && complex->verts[other].id < its_id))) {
+      most = trace;
+      its_id = complex->verts[other].id;
+      strictest = seen;
+    }
+  }
+  if (most == 0)
+    return false;
+  mp_eigen eigen = mp_eigen_of(strictest);
+  for (int at = 0; at < 3; at++) {
+    const mp_vec axis = eigen.axes[at];
+    eigen.values[at] = MP_MAX(eigen.values[at], 1);
+    eigen.axes[at] =
+        mp_vec_add(mp_vec_add(mp_vec_scale(axis.x, map.rows[0]), mp_vec_scale(axis.y, map.rows[1])),
+                   mp_vec_scale(axis.z, map.rows[2]));
+  }
+  *own = mp_tensor_from_eigen(&eigen);
+  return true;
+}
+
+typedef struct {
+  mp_complex complex;
+  const double *old_metrics;
+  const int32_t *had_changed; // With the ghosts'; NULL in the first sweep.
+  double growth;
+  int32_t *has_changed;
+} mp_grade_metrics_args;
+
+// Counts the vertices that it changes.
+MP_REDUCER(mp_grade_metrics, MP_OP_SUM, vert) {
+  const mp_complex *complex = &a->complex;
+  const mp_star star = mp_star_of(complex, vert);
+  double *metric = complex->metrics + vert * complex->metric_width;
+  bool is_due = !a->had_changed;
+  for (int at = 0; at < 4 * star.count && !is_due; at++) {
+    const mp_lid other = complex->cells[star.cells[at >> 2]].verts[at & 3];
+    is_due = other >= 0 && a->had_changed[other];
+  }
+  bool changes = false;
+  if (is_due && complex->metric_width == MP_TENSOR_WIDTH) {
+    mp_tensor own = mp_tensor_at(metric);
+    for (int round = 0;
+         round < 3 && mp_grade_tensor(complex, a->old_metrics, (mp_lid)vert, a->growth, &own);
+         round++)
+      changes = true;
+    mp_metric_put(metric, &own);
+  } else if (is_due) {
+    mp_neighbour_walk walk;
+    mp_walk_begin(&walk, star, (mp_lid)vert);
+    for (mp_lid other; mp_walk_next(complex, &walk, &other);) {
+      const double allowed = a->old_metrics[other] +
+                             a->growth * mp_vec_norm(mp_vec_sub(mp_vec_at(complex->points, other),
+                                                                mp_vec_at(complex->points, vert)));
+      metric[0] = MP_MIN(metric[0], allowed);
+    }
+    changes = metric[0] < 0.999 * a->old_metrics[vert];
+  }
+  a->has_changed[vert] = changes;
+  return changes;
+}

@@ -1,0 +1,111 @@
+#include "pipeline/remesh/adapt.h"
+
+#include "kernels/backend/memory.h"
+#include "kernels/base/progress.h"
+#include "pipeline/geometry/images.h"
+#include "pipeline/geometry/reshape.h"
+#include "pipeline/mesh/partition.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/remesh/export.h"
+#include "pipeline/remesh/import.h"
+#include "pipeline/remesh/metric.h"
+#include "pipeline/remesh/periodic_changes.h"
+#include "pipeline/remesh/schedule.h"
+
+#include <inttypes.h>
+
+void mp_adapt_check(const mp_adapt_options *options) {
+  if (options->size.real <= 0)
+    mp_refuse("size", "size must be above 0");
+  MP_CHECK_RANGE_OR_OFF(options, min_size, MP_ABOVE_ZERO, INFINITY);
+  MP_CHECK_RANGE_OR_OFF(options, max_size, MP_ABOVE_ZERO, INFINITY);
+  MP_CHECK_RANGE_OR_OFF(options, gradation, 1, INFINITY);
+  MP_CHECK_RANGE_OR_OFF(options, max_distance, 0, INFINITY);
+  MP_CHECK_RANGE(options, feature_angle, 0, 180);
+  MP_CHECK_RANGE(options, boundary, MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE);
+  const bool has_size = !isnan(options->size.real) || options->size.text;
+  if (has_size + (options->metric != NULL) + (options->error != NULL) > 1)
+    mp_refuse(options->error ? "error" : "metric",
+              "adapt follows only one of size, metric and error");
+  if (options->error && options->cells <= 0)
+    mp_refuse("error", "error needs cells, which says about how many to make");
+  if (options->min_size > options->max_size)
+    mp_refuse("min_size", "min_size must not be above max_size");
+}
+
+static void require_simplices(const mp_mesh *mesh) {
+  mp_mesh_require_linear(mesh, "adapt");
+  const bool is_volume = mesh->types & MP_SOLID_TYPES;
+  if (!(mesh->types & MP_TYPE_BIT(is_volume ? MP_TET : MP_TRIANGLE)))
+    mp_refuse(NULL, is_volume
+                        ? "adapt changes tets, and the mesh has only other solids"
+                        : "adapt changes tets or triangles, and the mesh has none; a stage with "
+                          "op = \"decimate\" and keep = 1 cuts polygons into triangles");
+}
+
+// It is never below what rounding explains.
+static double allowed_distance(const mp_mesh *mesh, const mp_adapt_options *options) {
+  const mp_box box = mp_mesh_box(mesh);
+  const double diagonal = mp_vec_norm(mp_vec_sub(box.high, box.low));
+  const double rounding = mesh->schema.point_type == MP_FLOAT32 ? 0x1p-22 : 0x1p-46;
+  return fmax(
+      fmin(isnan(options->max_distance) ? diagonal / 1000 : options->max_distance, diagonal),
+      rounding * fmax(mp_vec_norm(box.low), mp_vec_norm(box.high)));
+}
+
+static void warn_of_misses(const mp_adapt_options *options, const mp_adapt_result *result,
+                           double max_distance, mp_gid cells) {
+  if (result->distance > 1.1 * max_distance)
+    mp_warn("adapt moved a wall by %.3g, which is over max_distance; a lower feature_angle keeps "
+            "more of its creases",
+            result->distance);
+  if (options->cells > 0 && fabs((double)cells / (double)options->cells - 1) > 0.1)
+    mp_warn("adapt made %" PRId64 " cells, not %" PRId64 ": the limits on sizes, max_distance, or "
+            "what must stay allow no nearer count",
+            cells, options->cells);
+}
+
+mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
+                              const mp_monitor *monitor) {
+  mp_adapt_result result = {0};
+  mp_adapt_check(options);
+  require_simplices(mesh);
+  mp_progress_part("set-up", NULL);
+  mp_mesh_partition(mesh);
+  if (!mp_agree())
+    return result;
+  const mp_import imported = mp_remesh_import(mesh, options);
+  mp_remesh remesh = imported.remesh;
+  const mp_schedule_options schedule = {options->cells,
+                                        mp_adapt_mends(options),
+                                        allowed_distance(mesh, options),
+                                        mesh->schema.point_type == MP_FLOAT32,
+                                        mp_mesh_fills_space(mesh),
+                                        mesh->own_cells.total};
+  mp_backdrop backdrop = mp_backdrop_create(mesh, &remesh, imported.origins,
+                                            (remesh.has_curves ? 2 * schedule.max_distance : 0) +
+                                                8 * mp_mesh_matching_tolerance(mesh));
+  mp_free(imported.origins);
+  mp_remesh_make_metric(&remesh, &backdrop, mesh, options);
+  mp_remesh_find_images(&remesh, mesh);
+  mp_marks marks = mp_marks_create(mesh, &remesh);
+  mp_free(mp_remesh_survey(&remesh, true));
+  mp_backdrop_supply(&backdrop, &remesh,
+                     backdrop.metric_width > 0 ? 2 | 4 | 8
+                     : remesh.has_curves       ? 2 | 4
+                                               : 0);
+
+  result.cycles = mp_remesh_run(&remesh, &backdrop, &schedule, monitor, mesh);
+
+  mp_progress_part("fields", NULL);
+  result.fit = mp_remesh_measure_fit(&remesh);
+  result.distance = mp_remesh_measure_distance(&remesh, &backdrop, mesh);
+  warn_of_misses(options, &result, schedule.max_distance, mp_remesh_count_top_cells(&remesh));
+  const mp_reshape reshape = mp_reshape_begin(
+      mesh, options->boundary == MP_BOUNDARY_SLIDE ? MP_OUTLINE_CHANGES : MP_OUTLINE_STAYS);
+  mp_remesh_export(&remesh, &backdrop, &marks, imported.is_frozen, mesh);
+  mp_marks_free(&marks);
+  mp_free(imported.is_frozen);
+  mp_reshape_end(mesh, reshape, "adapt");
+  return result;
+}

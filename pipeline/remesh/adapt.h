@@ -1,0 +1,19 @@
+// Remeshing tets or triangles to a metric, by splits, collapses, swaps and moves.
+#pragma once
+
+#include "pipeline/mesh/monitor.h"
+#include "pipeline/remesh/options.h"
+#include "pipeline/remesh/survey.h"
+
+typedef struct {
+  int64_t cycles;
+  mp_fit fit;
+  double distance; // Between the walls and the input's.
+} mp_adapt_result;
+
+// Refuses options that are invalid whatever the mesh.
+void mp_adapt_check(const mp_adapt_options *options);
+
+// Collective.
+mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
+                              const mp_monitor *monitor);

@@ -1,0 +1,42 @@
+// A complex (kernels/remesh/complex.h) that is spread over the ranks. All calls are collective.
+#pragma once
+
+#include "kernels/remesh/share_kernels.h"
+#include "pipeline/mesh/monitor.h"
+
+typedef struct {
+  mp_complex complex;
+  mp_index_map verts;
+  bool has_curves, has_images; // On any rank.
+  mp_periodicity periodicity;
+  double matching_tolerance;
+} mp_remesh;
+
+void mp_remesh_free(mp_remesh *remesh);
+
+// Not collective.
+void mp_remesh_build_stars(mp_remesh *remesh);
+
+// Gives the ghosts their owners' records, points and metrics.
+void mp_remesh_fetch_ghosts(mp_remesh *remesh);
+
+// Scores the new cells, or all, and wakes their corners. Returns which own vertices those are.
+int32_t *mp_remesh_survey(mp_remesh *remesh, bool scores_all);
+
+// Completes a complex whose own vertices have been renumbered by `own_to_new` (NULL if they stay),
+// and whose cells have the old ghosts after those. It sends the cells without a score to the other
+// ranks that they touch, and finds the ghosts anew.
+void mp_remesh_share_new_cells(mp_remesh *remesh, const mp_lid *own_to_new);
+
+// Gives the ranks even stretches of the curve, unless they have about that. Returns true if so.
+bool mp_remesh_rebalance(mp_remesh *remesh);
+
+// Appends the arrays that a checkpoint must save.
+void mp_remesh_list(const mp_remesh *remesh, mp_restart_arrays *stage_arrays);
+// Replaces the vertices and cells by those, on any number of ranks.
+void mp_remesh_restore(mp_remesh *remesh, const mp_monitor *monitor);
+
+// Cells that name their corners by global indices. Neither call is collective.
+mp_packed_simplex *mp_pack_cells(const mp_simplex *cells, const mp_lid *rows, mp_lid count,
+                                 mp_row_ids indices);
+mp_gid *mp_packed_corners(const mp_packed_simplex *packed, mp_lid count);

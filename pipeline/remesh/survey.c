@@ -1,0 +1,80 @@
+#include "pipeline/remesh/survey.h"
+
+#include "kernels/array/primitives.h"
+#include "kernels/remesh/survey_kernels.h"
+#include "pipeline/geometry/closest_point.h"
+#include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/statistics.h"
+
+mp_fit mp_remesh_measure_fit(const mp_remesh *remesh) {
+  const mp_complex *complex = &remesh->complex;
+  MP_SCRATCH int32_t *edges = MP_NEW(int32_t, complex->owned),
+                     *unit = MP_NEW(int32_t, complex->owned);
+  MP_LAUNCH(mp_count_unit_edges, complex->owned, *complex, edges, unit);
+  uint64_t counts[] = {MP_LAUNCH(mp_sum_counts, complex->owned, unit),
+                       MP_LAUNCH(mp_sum_counts, complex->owned, edges)};
+  mp_comm_reduce_each(MP_OP_SUM, counts, MP_COUNT_OF(counts));
+  MP_SCRATCH double *qualities = MP_NEW(double, complex->cell_count);
+  MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, complex->cell_count);
+  const uint64_t least =
+      mp_comm_reduce(MP_OP_MIN, MP_LAUNCH(mp_take_mean_ratios, complex->cell_count, *complex,
+                                          qualities, is_counted));
+  return (mp_fit){(double)counts[0] / (double)counts[1], mp_real_of(least),
+                  mp_mean_of((mp_sample){qualities, is_counted}, complex->cell_count, 1)};
+}
+
+mp_gid mp_remesh_count_top_cells(const mp_remesh *remesh) {
+  return mp_comm_sum(
+      (int64_t)MP_LAUNCH(mp_count_top_cells, remesh->complex.cell_count, remesh->complex));
+}
+
+typedef struct {
+  mp_triangle *triangles;
+  mp_lid count;
+} wall_list;
+
+static wall_list list_curved(const mp_simplex *cells, mp_lid count, const double *points,
+                             int dimension, mp_lid owned) {
+  MP_SCRATCH int32_t *is_curved = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_flag_curved_cells, count, cells, dimension, owned, is_curved);
+  mp_row_map curved = mp_row_map_create(is_curved, NULL, count);
+  const wall_list list = {MP_NEW(mp_triangle, curved.new_rows), curved.new_rows};
+  MP_LAUNCH(mp_list_wall_triangles, list.count, cells, curved.new_to_old, points, list.triangles);
+  mp_row_map_free(&curved);
+  return list;
+}
+
+// Returns the square.
+static double furthest_from(wall_list from, wall_list to, const mp_mesh *mesh) {
+  mp_closest_point_tree tree = mp_closest_point_tree_create(
+      mp_duplicate(to.triangles, to.count, sizeof *to.triangles), to.count, mesh);
+  MP_SCRATCH double *points = MP_NEW(double, 3 * (int64_t)from.count);
+  uint64_t most = 0;
+  for (int sample = 0; sample < MP_SAMPLES_OF_A_WALL; sample++) {
+    MP_LAUNCH(mp_sample_walls, from.count, from.triangles, sample, points);
+    MP_SCRATCH mp_hit *hits = mp_closest_point_tree_find(&tree, points, from.count);
+    const uint64_t furthest = MP_LAUNCH(mp_furthest_hit, from.count, hits);
+    most = MP_MAX(most, furthest);
+  }
+  mp_closest_point_tree_free(&tree);
+  return mp_real_of(mp_comm_reduce(MP_OP_MAX, most));
+}
+
+double mp_remesh_measure_distance(const mp_remesh *remesh, const mp_backdrop *backdrop,
+                                  const mp_mesh *mesh) {
+  const mp_complex *complex = &remesh->complex;
+  const mp_background *home = mp_backdrop_home(backdrop);
+  double square = 0;
+  for (int dimension = 1; remesh->has_curves && dimension <= 2; dimension++) {
+    const mp_background_cells *among = &home->of_dimension[dimension];
+    const wall_list old = list_curved(among->cells, among->tree.triangle_count, home->points,
+                                      dimension, INT32_MAX),
+                    new = list_curved(complex->cells, complex->cell_count, complex->points,
+                                      dimension, complex->owned);
+    square = fmax(square, furthest_from(old, new, mesh));
+    square = fmax(square, furthest_from(new, old, mesh));
+    mp_free(old.triangles);
+    mp_free(new.triangles);
+  }
+  return sqrt(square);
+}
