@@ -177,6 +177,8 @@ MP_KERNEL(mp_list_source_edges, vert) {
 
 typedef struct {
   const mp_lid *firsts;
+  const mp_lid *nearest;
+  const void *of_sources;
   mp_stored_field of_edges;
   mp_spread how;
   void *values;
@@ -184,7 +186,9 @@ typedef struct {
 
 MP_KERNEL(mp_clear_unspread, at) {
   const int width = a->of_edges.components, bytes = a->of_edges.bytes;
-  uint64_t bits = mp_stored_bits(a->values, at, bytes);
+  const bool is_marked =
+      mp_stored_bits(a->of_sources, (int64_t)a->nearest[at / width] * width + at % width, bytes);
+  uint64_t bits = is_marked ? mp_stored_bits(a->values, at, bytes) : 0;
   for (int64_t edge = a->firsts[at / width]; edge < a->firsts[at / width + 1]; edge++) {
     const uint64_t spread = mp_stored_bits(a->of_edges.values, edge * width + at % width, bytes);
     bits = a->how == MP_SPREAD_BITS ? bits & spread : spread ? bits : 0;

@@ -96,7 +96,8 @@ MP_INLINE void mp_far_corners(const mp_star_frame *frame, const mp_simplex *cell
                                             : 3;
   far[0] = mp_seen_from_star(frame, own == 0 ? verts[1] : verts[0]);
   far[1] = mp_seen_from_star(frame, own <= 1 ? verts[2] : verts[1]);
-  far[2] = verts[3] < 0 ? mp_vec_of(0, 0, 0) : mp_seen_from_star(frame, own <= 2 ? verts[3] : verts[2]);
+  far[2] =
+      verts[3] < 0 ? mp_vec_of(0, 0, 0) : mp_seen_from_star(frame, own <= 2 ? verts[3] : verts[2]);
 }
 
 // Adds the slope and curvature of the sum over the cells of (worst / score)^4.
@@ -224,7 +225,7 @@ MP_INLINE mp_cavity_proposal mp_best_move(const mp_remesh_view *view, mp_lid ver
                                      mp_constrained_step(&frame, &freedom, slope, &curvature));
     if (for_quality || mp_vec_norm2(mp_to_unit(&frame.map, step)) > least_step * least_step)
       proposal = mp_try_step(view, &frame, step,
-                             for_quality ? 1.01 * worst : MP_MIN(worst, rules->move_floor),
+                             for_quality ? 1.03 * worst : MP_MIN(worst, rules->move_floor),
                              for_quality ? 3 : 1);
   }
   proposal.needed = (float)MP_MIN(worst, rules->move_floor);
@@ -253,21 +254,29 @@ typedef struct {
   mp_moves moves;
   const int32_t *is_claimant;
   const mp_cavity_proposal *proposals;
+  int32_t *must_return;
 } mp_begin_moves_args;
 
-MP_KERNEL(mp_begin_moves, vert) {
+// A vertex that slid out of a much finer spot would take with it all that the mesh knows of that.
+// Counts those, which must return.
+MP_REDUCER(mp_begin_moves, MP_OP_SUM, vert) {
   const mp_complex *complex = &a->moves.view.complex;
   const mp_cavity_proposal *proposal = &a->proposals[vert];
   const bool moves = a->is_claimant[vert] && proposal->verdict != MP_REFUSED;
   a->moves.motions[vert] = moves ? MP_JUST_MOVED : MP_STILL;
   a->moves.floors[vert] = moves ? proposal->needed : 0;
-  if (!moves)
-    return;
-  mp_vec_put(complex->points, vert, proposal->point);
-  if (a->moves.old_metrics)
-    mp_look_up_metric(&a->moves.view.background, complex->metric_width,
-                      mp_stratum_at(complex, mp_star_of(complex, vert), (mp_lid)vert),
-                      proposal->point, complex->metrics + vert * complex->metric_width);
+  if (moves)
+    mp_vec_put(complex->points, vert, proposal->point);
+  if (!moves || !a->moves.old_metrics)
+    return 0;
+  const int width = complex->metric_width;
+  const double *old = a->moves.old_metrics + vert * width;
+  double *metric = complex->metrics + vert * width;
+  mp_look_up_metric(&a->moves.view.background, width,
+                    mp_stratum_at(complex, mp_star_of(complex, vert), (mp_lid)vert),
+                    proposal->point, metric);
+  a->must_return[vert] = width == MP_SIZE_WIDTH ? metric[0] > 1.5 * old[0] : 8 * metric[6] < old[6];
+  return (uint64_t)a->must_return[vert];
 }
 
 MP_INLINE bool mp_is_on_its_way(const mp_moves *moves, mp_lid vert) {

@@ -16,7 +16,7 @@ MP_INLINE mp_cavity_proposal mp_no_proposal(void) {
 }
 
 MP_INLINE mp_cavity_proposal mp_propose_change(const mp_change *change, double needed, int urgency,
-                                            mp_verdict verdict) {
+                                               mp_verdict verdict) {
   const mp_cavity_proposal proposal = {change->site.point, change->end,      change->apex,
                                        (float)needed,      (uint8_t)urgency, (uint8_t)verdict};
   return proposal;
@@ -126,9 +126,12 @@ MP_INLINE double mp_halve_edge(int width, mp_site from, mp_site to,
 
 // A long edge must go whatever that does to its cells, or the mesh would stall.
 MP_INLINE double mp_needed_for_split(const mp_pass_rules *rules, double before, double length) {
-  return length <= rules->split_above ? 1.2 * before
-         : length < 2                 ? MP_MIN(before, rules->floor)
-                                      : MP_MIN(before / 8, MP_SCORE_OF(0.01));
+  if (length >= 2 && length > rules->split_above)
+    return MP_MIN(before / 8, MP_SCORE_OF(0.01));
+  if (!rules->splits_poor_cells || before >= rules->floor)
+    return MP_MIN(before, rules->floor);
+  // While there are passes to follow, a poor cell may get worse first.
+  return length > 1 && rules->split_above < 2 ? before / 3 : 1.2 * before;
 }
 
 MP_INLINE mp_cavity_proposal mp_try_split(const mp_remesh_view *view, mp_star star, mp_lid vert,
@@ -158,7 +161,7 @@ MP_INLINE mp_cavity_proposal mp_try_split(const mp_remesh_view *view, mp_star st
       mp_score_after(complex, ring, &change, needed) == 0)
     return mp_no_proposal();
   return mp_propose_change(&change, needed, mp_urgency_of(length),
-                        mp_judge_walls(view, ring, &change));
+                           mp_judge_walls(view, ring, &change));
 }
 
 MP_INLINE mp_cavity_proposal mp_best_split(const mp_remesh_view *view, mp_lid vert) {
@@ -166,14 +169,18 @@ MP_INLINE mp_cavity_proposal mp_best_split(const mp_remesh_view *view, mp_lid ve
   const mp_star star = mp_star_of(complex, vert);
   const bool is_poor =
       view->rules.splits_poor_cells && mp_least_score(complex, star, vert) < view->rules.floor;
+  if (!is_poor && view->rules.split_above == (double)INFINITY)
+    return mp_no_proposal();
   mp_shortlist list;
   list.count = 0;
   mp_neighbour_walk walk;
   mp_walk_begin(&walk, star, vert);
   for (mp_lid end; mp_walk_next(complex, &walk, &end);) {
+    if (!mp_looks_after(complex, vert, end))
+      continue;
     const double length =
         mp_edge_length(complex->metric_width, mp_site_of(complex, vert), mp_site_of(complex, end));
-    if ((length > view->rules.split_above || is_poor) && mp_looks_after(complex, vert, end) &&
+    if ((length > view->rules.split_above || is_poor) &&
         !(complex->verts[vert].is_held && complex->verts[end].is_held &&
           mp_stratum_at(complex, star, end).dimension < complex->dimension))
       mp_shortlist_offer(complex, &list, end, -length);
@@ -210,6 +217,8 @@ MP_INLINE mp_cavity_proposal mp_best_collapse(const mp_remesh_view *view, mp_lid
   const mp_pass_rules *rules = &view->rules;
   const mp_star star = mp_star_of(complex, vert);
   const double before = mp_least_score(complex, star, vert);
+  if (before >= rules->floor && rules->collapse_below == 0)
+    return mp_no_proposal();
   mp_change change = {vert, vert, MP_NO_VERT, mp_site_of(complex, vert)};
   mp_shortlist near, allowed;
   near.count = allowed.count = 0;
@@ -220,7 +229,7 @@ MP_INLINE mp_cavity_proposal mp_best_collapse(const mp_remesh_view *view, mp_lid
     const double length =
         mp_edge_length(complex->metric_width, change.site, mp_site_of(complex, other));
     longest = MP_MAX(longest, length);
-    if ((length < rules->collapse_below || before < rules->floor) &&
+    if (length < (before < rules->floor ? 2 : rules->collapse_below) &&
         mp_may_collapse(complex, star, vert, other))
       mp_shortlist_offer(complex, &near, other, length);
   }
@@ -230,10 +239,14 @@ MP_INLINE mp_cavity_proposal mp_best_collapse(const mp_remesh_view *view, mp_lid
   for (int at = 0; at < near.count; at++) {
     change.apex = near.verts[at];
     change.site = mp_site_of(complex, change.apex);
-    const double of_edge = near.keys[at] < rules->collapse_below ? needed : 1.03 * before;
+    // A very short edge goes even at some cost, or a dense row of vertices would never thin.
+    const bool is_tiny = near.keys[at] < 0.3;
+    const double of_edge = is_tiny                                 ? MP_MIN(needed, before / 8)
+                           : near.keys[at] < rules->collapse_below ? needed
+                                                                   : 1.03 * before;
     const double to_beat = allowed.count > 0 && !has_walls ? -allowed.keys[0] : 0;
     const double score = mp_score_after(complex, star, &change, MP_MAX(of_edge, to_beat));
-    if (score > 0 && mp_lengths_after(complex, star, &change).longest <= longest)
+    if (score > 0 && (is_tiny || mp_lengths_after(complex, star, &change).longest <= longest))
       mp_shortlist_offer(complex, &allowed, change.apex, -score);
   }
   return allowed.count == 0 ? mp_no_proposal()

@@ -123,13 +123,17 @@ MP_KERNEL(mp_veto_repeated_edges, apex) {
   const mp_complex *complex = &contest->complex;
   if (complex->verts[apex].stratum == 3)
     return;
-  mp_neighbour_walk walk;
-  mp_walk_begin(&walk, mp_star_of(complex, apex), (mp_lid)apex);
-  for (mp_lid vert; mp_walk_next(complex, &walk, &vert);)
-    if (contest->states[vert] == MP_WON &&
-        contest->claims[vert].apex_id == complex->verts[apex].id &&
-        mp_apex_has_better_rival(contest, (mp_lid)apex, vert))
-      mp_atomic_raise(&a->is_vetoed[vert]);
+  const mp_star star = mp_star_of(complex, apex);
+  for (int at = 0; at < star.count; at++) {
+    const mp_simplex *cell = &complex->cells[star.cells[at]];
+    for (int corner = 0; cell->verts[3] < 0 && corner <= mp_dimension_of(cell); corner++) {
+      const mp_lid vert = cell->verts[corner];
+      if (contest->states[vert] == MP_WON &&
+          contest->claims[vert].apex_id == complex->verts[apex].id &&
+          mp_apex_has_better_rival(contest, (mp_lid)apex, vert))
+        mp_atomic_raise(&a->is_vetoed[vert]);
+    }
+  }
 }
 
 typedef struct {

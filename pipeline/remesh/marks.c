@@ -82,7 +82,9 @@ static void *spread(const mp_mesh *mesh, const mp_resampling *resampling, mp_sto
   mp_spreader spreader = mp_spreader_create(mesh, resampling->sources, edges, edge_count);
   MP_SCRATCH const void *of_edges = field.values = mp_spreader_apply(&spreader, own, how);
   mp_spreader_free(&spreader);
-  MP_LAUNCH(mp_clear_unspread, (int64_t)count * own.components, firsts, field, how, values);
+  MP_LAUNCH(mp_clear_unspread, (int64_t)count * own.components, .firsts = firsts,
+            .nearest = stencils->nearest, .of_sources = with_ghosts, .of_edges = field, .how = how,
+            .values = values);
   return values;
 }
 

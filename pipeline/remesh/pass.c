@@ -143,15 +143,16 @@ static mp_gid move_verts(const pass *p, bool metric_varies, int32_t **is_touched
   MP_SCRATCH uint8_t *motions = MP_NEW(uint8_t, count);
   MP_SCRATCH float *floors = MP_NEW(float, count);
   const mp_moves moves = {p->view, old_points, old_metrics, motions, floors};
-  MP_LAUNCH(mp_begin_moves, complex->owned, moves, p->is_claimant, p->proposals);
+  MP_SCRATCH int32_t *must_return = MP_NEW_ZEROED(int32_t, count);
+  uint64_t spoilt =
+      MP_LAUNCH(mp_begin_moves, complex->owned, moves, p->is_claimant, p->proposals, must_return);
   const mp_array_ref arrays[] = {{&motions, sizeof *motions},
                                  {&floors, sizeof *floors},
                                  {&complex->points, sizeof(mp_vec)},
                                  {&complex->metrics, metric_bytes}};
   mp_index_map_bcast_all(verts, arrays, MP_COUNT_OF(arrays) - !metric_varies);
-  MP_SCRATCH int32_t *must_return = MP_NEW_ZEROED(int32_t, count);
-  for (;;) {
-    uint64_t spoilt = MP_LAUNCH(mp_check_moved_cells, complex->cell_count, moves, must_return);
+  for (;; spoilt = 0) {
+    spoilt += MP_LAUNCH(mp_check_moved_cells, complex->cell_count, moves, must_return);
     if (p->remesh->has_curves || complex->dimension == 2)
       spoilt += MP_LAUNCH(mp_check_moved_walls, complex->cell_count, moves, must_return);
     if (mp_comm_sum((int64_t)spoilt) == 0)

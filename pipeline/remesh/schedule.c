@@ -22,17 +22,17 @@ typedef struct {
 } phase_plan;
 
 // Sizing leaves a wide band of lengths alone: splits at sqrt(2) in a mesh that is not smooth yet
-// would make far too many vertices. Polishing keeps the vertices, and raises the worst cells.
+// would make far too many vertices. Polishing only raises the worst cells.
 // clang-format off
 static const phase_plan plans[2][PHASES] = {
-  {{"sssxccxm", 1, 80, 0.15, 1.8, 0.65,  1.8,   0.35, 1,   0.5,  0.4},  // Triangles
-   {"scxmmxmm", 1, 20, 0.05, 1.5, 0.707, 1.6,   0.5,  1,   0.6,  0.2},
+  {{"sssxccxm", 1, 120, 0.15, 1.8, 0.65,  1.8,   0.35, 1,   0.5,  0.4},  // Triangles
+   {"scxmmxmm", 1, 100, 0.05, 1.5, 0.707, 1.6,   0.5,  1,   0.6,  0.2},
    {"sxcxmm",   3, 8,  0.01, MP_LONGEST_UNIT, MP_SHORTEST_UNIT, MP_LONGEST_UNIT, 0.75, 1, 0.8, 0.6},
-   {"xmm",      2, 2,  0,    0,   0,     MP_LONGEST_UNIT, 0.8, 1, 0.85, 0.8}},
-  {{"sssxccxm", 1, 80, 0.15, 1.8, 0.65,  1.8,   0.3,  0.6, 0.5,  0},    // Tets
-   {"ssxmccxm", 1, 20, 0.08, 1.5, 0.707, 1.6,   0.3,  0.6, 0.6,  0},
+   {"sxcmm",    2, 3,  0.002, INFINITY, 0, MP_LONGEST_UNIT, 0.8, 1, 0.85, 0.8}},
+  {{"sssxccxm", 1, 120, 0.15, 1.8, 0.65,  1.8,   0.3,  0.6, 0.5,  0},    // Tets
+   {"ssxmccxm", 1, 100, 0.08, 1.5, 0.707, 1.6,   0.3,  0.6, 0.6,  0},
    {"sxcxmm",   2, 4,  0.06, MP_LONGEST_UNIT, MP_SHORTEST_UNIT, MP_LONGEST_UNIT, 0.45, 0.7, 0.6, 0},
-   {"xmm",      2, 6,  0.003, 0,  0,     MP_LONGEST_UNIT, 0.6, 0.66, 0.66, 0}}};
+   {"sxcmm",    2, 6,  0.003, INFINITY, 0, MP_LONGEST_UNIT, 0.6, 0.66, 0.66, 0}}};
 // clang-format on
 
 typedef struct {
@@ -126,9 +126,24 @@ static mp_pass_rules rules_of(const schedule *s, const phase_plan *plan, mp_chan
                          MP_SCORE_OF(plan->valence_floor),
                          share * s->options->max_distance,
                          .stirs = stirs(s),
-                         .splits_poor_cells = s->phase > SIZING && !s->options->fills_space,
+                         .splits_poor_cells = s->phase > SIZING && s->remesh->has_curves &&
+                                              s->remesh->complex.metric_width == MP_SIZE_WIDTH,
                          .is_float32 = s->options->is_float32,
                          .salt = (uint64_t)(STEP_BASE * s->cycles + pass)};
+}
+
+// The arguments are a cycle's shares of the vertices. A thin layer or a dense spot may be far from
+// its size while the bulk is calm, and where the metric cannot be met, splits and collapses may
+// undo each other for ever.
+static bool is_calm(const schedule *s, const phase_plan *plan, double changes, double urgent,
+                    double drift) {
+  const bool is_late = s->cycles_of_phase > 12;
+  if (s->phase == SIZING)
+    return urgent <= 0.2 * changes && (changes <= plan->calm || (is_late && drift < 0.005));
+  if (s->phase == FITTING && is_late)
+    return urgent <= 0.2 * changes && drift < 0.005;
+  return changes <= plan->calm && drift < 0.015 &&
+         (s->phase != FITTING || urgent <= 0.01 * changes);
 }
 
 // Returns whether its phase is over.
@@ -141,10 +156,12 @@ static bool run_cycle(schedule *s) {
     MP_LAUNCH(mp_wake_verts, s->remesh->complex.owned, s->remesh->complex.verts);
     mp_progress_part(names[s->phase], s->phase == SIZING ? "cells" : "passes");
   }
-  const double expected = s->phase == SIZING ? keep_on_course(s) : INFINITY;
+  const double expected = s->phase == SIZING      ? keep_on_course(s)
+                          : s->options->cells > 0 ? (double)s->options->cells
+                          : s->phase == POLISHING ? count_roughly(s)
+                                                  : mp_remesh_expect_cells(s->remesh);
   // However hard the metric, the mesh cannot outgrow it.
-  const bool may_split =
-      count_roughly(s) < 4 * expected + 2 * (double)s->options->input_cells + 1e4;
+  const double most_cells = 3 * expected + 1.5 * (double)s->options->input_cells + 2000;
   mp_gid changes = 0, urgent = 0;
   const int passes = (int)strlen(plan->passes);
   for (int at = 0; at < passes && mp_agree(); at++) {
@@ -156,7 +173,7 @@ static bool run_cycle(schedule *s) {
     else
       mp_progress(s->cycles_of_phase * passes + at,
                   MP_MAX(s->cycles_of_phase + 1, least_cycles) * passes);
-    const mp_pass_result made = kind != MP_SPLIT || may_split
+    const mp_pass_result made = kind != MP_SPLIT || count_roughly(s) < most_cells
                                     ? mp_remesh_pass(s->remesh, s->backdrop, kind, &rules)
                                     : (mp_pass_result){0};
     changes += (s->phase == POLISHING ? kind == MP_SWAP : kind <= MP_COLLAPSE) ? made.changes : 0;
@@ -166,11 +183,10 @@ static bool run_cycle(schedule *s) {
     mp_backdrop_follow(s->backdrop, s->remesh, NULL);
   s->cycles++;
   s->cycles_of_phase++;
-  // A thin layer may be far from its size while the bulk is calm.
-  const bool is_calm = (double)changes <= plan->calm * verts &&
-                       (s->phase != SIZING || urgent == 0 ||
-                        (s->cycles_of_phase > 8 && (double)urgent < 0.02 * (double)changes));
-  return s->cycles_of_phase >= plan->most_cycles || (is_calm && s->cycles_of_phase >= least_cycles);
+  const double drift = fabs((double)s->remesh->verts.own.total / verts - 1);
+  return s->cycles_of_phase >= plan->most_cycles ||
+         (s->cycles_of_phase >= least_cycles &&
+          is_calm(s, plan, (double)changes / verts, (double)urgent / verts, drift));
 }
 
 // Goes back to fit a scaled metric, if the count is off and that can help.

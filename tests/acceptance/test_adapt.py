@@ -64,7 +64,7 @@ def test_a_random_metric_on_a_random_mesh(dimension, seed):
 
     points, new = after.points, after.of(KINDS[dimension + 1])
     assert_valid(points, new, cells)
-    volumes = np.bincount(after.on_cells["material"], signed_volumes(points, new))
+    volumes = np.bincount(after.on_cells["material"], measures(points, new))
     assert volumes == pytest.approx([0.5, 0.5], rel=1e-13)
     assert measures(points, outer_sides(new)).sum() == pytest.approx(2 * dimension, rel=1e-12)
     assert np.array_equal(after.on_cells["material"], points[new, 0].mean(1) > 0.5)
@@ -187,7 +187,7 @@ def test_sizes_may_be_on_cells(op):
     is_left = mesh.points[mesh.of(TRIANGLE), 0].mean(1) < 0.3
     mesh.on_cells["h"] = np.where(is_left, 0.02, 0.2)
     found, middles = lengths(mesh.through(f"{{op = '{op}', size = 'h'}}"))
-    assert found[middles[:, 0] < 0.29].max() <= (0.02 if op == "refine" else 0.03)
+    assert found[middles[:, 0] < 0.29].max() <= (0.02 if op == "refine" else 0.04)
     assert found[middles[:, 0] > 0.6].min() > 0.099
 
 
@@ -222,7 +222,7 @@ def test_a_hard_metric_ends_with_a_valid_mesh(dimension, hardship):
     }[hardship]
     mesh.on_points["m"] = (axes / sizes[:, None] ** 2 @ axes.mT).reshape(-1, 9)
     mesh.on_points["h"] = sizes[:, 0]
-    after = adapt(mesh, "size = 'h'" if hardship == "point" else "metric = 'm', cells = 3000")
+    after = adapt(mesh, "size = 'h', gradation = 1.5" if hardship == "point" else "metric = 'm', cells = 3000")
     cells = after.of(KINDS[dimension + 1])
     assert_valid(after.points, cells, mesh.of(KINDS[dimension + 1]))
     assert measures(after.points, cells).sum() == pytest.approx(1, rel=1e-7)

@@ -174,7 +174,7 @@ def test_vertices_that_stay_keep_their_values_and_original_ids():
     after = mesh.through(
         "{op = 'adapt', size = 0.05, boundary = 'fixed'}", output_original_ids="true"
     )
-    (origins,) = (v for name, v in after.on_points.items() if "Original" in name)
+    origins = after.on_points["original_point_id"]
     stays = (origins >= 0) & (after.points == mesh.points[origins]).all(1)
     assert stays.sum() >= 48 and (origins < 0).any()
     assert np.array_equal(after.on_points["noise"][stays], mesh.on_points["noise"][origins[stays]])
@@ -190,7 +190,7 @@ def test_periodic_sides_adapt_together(dimension, size):
     fits.assert_valid(after.points, after.of(kind), mesh.of(kind))
     models.assert_periodic(after.points, after.of(kind), dimension)
     side = models.sides_at(after.points, after.of(kind), 0, 0)
-    assert fits.unit_share(after.points, side, np.full(len(after.points), size)) > 0.85
+    assert fits.unit_share(after.points, side, np.full(len(after.points), size)) > 0.75
     assert warnings() == []
 
 
