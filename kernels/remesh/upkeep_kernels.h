@@ -114,3 +114,42 @@ typedef struct {
 MP_KERNEL(mp_wake_verts, vert) {
   a->verts[vert].awake = MP_WIDE_AWAKE;
 }
+
+// Whether a top cell's side that lacks one corner has a second top cell, or else a wall or line.
+MP_INLINE bool mp_side_is_closed(const mp_complex *complex, mp_star star, const mp_simplex *cell,
+                                 int lacking) {
+  int tops = 0, walls = 0;
+  for (int at = 0; at < star.count; at++) {
+    const mp_simplex *other = &complex->cells[star.cells[at]];
+    bool has_side = true;
+    for (int corner = 0; corner <= complex->dimension; corner++)
+      has_side &= corner == lacking || mp_has_corner(other, cell->verts[corner]);
+    tops += has_side && mp_is_in_stratum(other, complex->dimension);
+    walls += has_side && mp_is_in_stratum(other, complex->dimension - 1);
+  }
+  return walls == 0 ? tops == 2 : walls == 1;
+}
+
+typedef struct {
+  mp_complex complex;
+} mp_count_invalid_stars_args;
+
+MP_REDUCER(mp_count_invalid_stars, MP_OP_SUM, vert) {
+  const mp_complex *complex = &a->complex;
+  const mp_star star = mp_star_of(complex, vert);
+  bool is_valid = star.count > 0 || complex->verts[vert].is_held;
+  for (int at = 0; at < star.count; at++) {
+    const mp_simplex *cell = &complex->cells[star.cells[at]];
+    if (cell->verts[complex->dimension] < 0)
+      continue;
+    mp_site corners[4];
+    mp_corners_of(complex, cell, corners);
+    is_valid &=
+        cell->score == mp_stored_score(complex, cell) &&
+        (complex->dimension == 2 ||
+         mp_vec_dot(mp_normal_of(corners), mp_vec_sub(corners[3].point, corners[0].point)) > 0);
+    for (int corner = 0; corner <= complex->dimension; corner++)
+      is_valid &= cell->verts[corner] == vert || mp_side_is_closed(complex, star, cell, corner);
+  }
+  return !is_valid;
+}

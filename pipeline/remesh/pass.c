@@ -3,6 +3,7 @@
 #include "kernels/array/primitives.h"
 #include "kernels/remesh/move_kernels.h"
 #include "kernels/remesh/rewrite_kernels.h"
+#include "kernels/remesh/upkeep_kernels.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/remesh/periodic_changes.h"
 
@@ -177,6 +178,10 @@ mp_pass_result mp_remesh_pass(mp_remesh *remesh, mp_backdrop *backdrop, mp_chang
   mp_tied_verts_free(&p.tied);
   mp_free(p.proposals);
   mp_free(p.is_claimant);
+  if (mp_backend()->is_checking &&
+      MP_LAUNCH(mp_count_invalid_stars, remesh->complex.owned, remesh->complex))
+    mp_fail(MP_RUN_FAILED, "adapt made an invalid mesh in a pass of kind %d; please report this",
+            (int)kind);
   if (result.changes > 0)
     mp_backdrop_follow(backdrop, remesh, is_touched);
   return result;

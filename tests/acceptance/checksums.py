@@ -181,8 +181,9 @@ MODEL_PLAN = {
     "refine max_edge=0.2": [BLOCK],
     "refine max_edge=0.07": [SHEET],
     "decimate keep=0.3": [SHEET],
-    "adapt size=0.11": [BLOCK, SHEET],
-    "adapt size=0.3 fixed=nodes0": [BLOCK],
+    "adapt size=0.11": [SHEET],
+    "optimize boundary=slide; adapt size=0.11": [BLOCK],
+    "optimize boundary=slide; adapt size=0.3 fixed=nodes0": [BLOCK],
     "threshold sets=octant0 cut=open": [BLOCK, SHEET],
     "surface": [BLOCK],
 }

@@ -28,7 +28,7 @@ def refine(vertices):
 
 
 def remesh_loop(vertices, times=10):
-    """That of jobs/remesh.toml, scaled so that the torus keeps about as many vertices."""
+    """Split, collapse, relax and project, scaled so that the torus keeps about as many vertices."""
     scale = (7300 / vertices) ** 0.5
     return (
         f"{{op = 'repeat', times = {times}, stages = [{{op = 'refine', max_edge = {0.067 * scale}}}, "

@@ -222,7 +222,9 @@ def test_a_hard_metric_ends_with_a_valid_mesh(dimension, hardship):
     }[hardship]
     mesh.on_points["m"] = (axes / sizes[:, None] ** 2 @ axes.mT).reshape(-1, 9)
     mesh.on_points["h"] = sizes[:, 0]
-    after = adapt(mesh, "size = 'h', gradation = 1.5" if hardship == "point" else "metric = 'm', cells = 3000")
+    after = adapt(
+        mesh, "size = 'h', gradation = 1.5" if hardship == "point" else "metric = 'm', cells = 3000"
+    )
     cells = after.of(KINDS[dimension + 1])
     assert_valid(after.points, cells, mesh.of(KINDS[dimension + 1]))
     assert measures(after.points, cells).sum() == pytest.approx(1, rel=1e-7)
