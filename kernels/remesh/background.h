@@ -304,6 +304,8 @@ MP_INLINE void mp_look_up_metric(const mp_background *background, int width, mp_
     metric[0] = mp_apply_size_rule(&background->sizes, 1);
     return;
   }
+  if (in.dimension > 3)
+    return;
   const mp_place place = mp_locate(background, in.dimension, in.label, point);
   if (place.cell < 0)
     return;

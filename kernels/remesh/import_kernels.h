@@ -207,11 +207,9 @@ typedef struct {
 } mp_import_cells_args;
 
 MP_KERNEL(mp_import_cells, at) {
-  if (a->sink.counts) {
+  if (a->sink.counts)
     a->sink.counts[at] = !a->is_frozen[at];
-    return;
-  }
-  if (a->is_frozen[at])
+  if (!a->sink.firsts || a->is_frozen[at])
     return;
   const int corners = mp_ragged_length(&a->cells.layout, at);
   const bool is_top = corners == a->dimension + 1;
@@ -242,7 +240,7 @@ MP_KERNEL(mp_import_walls, at) {
   const bool is_wall = mp_simplex_corners(&a->cells, at) == 3;
   if (a->sink.counts)
     a->sink.counts[at] = is_wall;
-  if (a->sink.counts || !is_wall)
+  if (!a->sink.firsts || !is_wall)
     return;
   const mp_lid *verts = mp_cell_verts(&a->cells, at);
   const mp_simplex cell = {{verts[0], verts[1], verts[2], MP_NO_VERT}, a->patches[at], -1};
@@ -275,7 +273,7 @@ MP_KERNEL(mp_import_lines, vert) {
                                              : mp_label_from(key, 0),
         -1};
     const mp_cell_origin origin = {(mp_gid)(key >> 2), -1};
-    if (!a->sink.counts) {
+    if (a->sink.firsts) {
       a->sink.cells[a->sink.firsts[vert] + count] = cell;
       a->sink.origins[a->sink.firsts[vert] + count] = origin;
     }

@@ -103,9 +103,8 @@ typedef struct {
 MP_KERNEL(mp_look_up_metrics, vert) {
   const mp_complex *complex = &a->complex;
   const mp_host_stratum in = mp_stratum_at(complex, mp_star_of(complex, vert), (mp_lid)vert);
-  if (in.dimension <= 3 || !a->background.metrics)
-    mp_look_up_metric(&a->background, complex->metric_width, in, mp_vec_at(complex->points, vert),
-                      complex->metrics + vert * complex->metric_width);
+  mp_look_up_metric(&a->background, complex->metric_width, in, mp_vec_at(complex->points, vert),
+                    complex->metrics + vert * complex->metric_width);
 }
 
 typedef struct {

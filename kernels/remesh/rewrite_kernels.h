@@ -107,7 +107,7 @@ MP_KERNEL(mp_make_split_verts, at) {
   vertex->is_held = false;
   vertex->has_moved = true;
   mp_vec_put(a->next.points, row, proposal->point);
-  double metric[MP_TENSOR_WIDTH];
+  double metric[MP_TENSOR_WIDTH] = {0};
   mp_halve_edge(old->metric_width, mp_site_of(old, vert), mp_site_of(old, proposal->end), metric);
   mp_look_up_metric(&a->background, old->metric_width, in, proposal->point, metric);
   for (int value = 0; value < old->metric_width; value++)

@@ -206,7 +206,24 @@ typedef struct {
   mp_written_cells written;
   mp_background background;
   const mp_lid *hosts;
-  int32_t *counts; // A first pass fills this; a second the rest.
+  int32_t *counts;
+} mp_count_overlaps_args;
+
+MP_KERNEL(mp_count_overlaps, at) {
+  mp_lid row;
+  const mp_simplex *cell = mp_written_source(&a->written, at, &row);
+  a->counts[at] = 0;
+  if (!cell || a->hosts[at] < 0)
+    return;
+  mp_site corners[4];
+  mp_corners_of(&a->written.complex, cell, corners);
+  a->counts[at] = mp_list_overlaps(&a->background, cell, corners, a->hosts[at], NULL);
+}
+
+typedef struct {
+  mp_written_cells written;
+  mp_background background;
+  const mp_lid *hosts;
   mp_ragged layout;
   mp_lid *scratch;
   mp_gid *sources;
@@ -214,21 +231,15 @@ typedef struct {
 } mp_overlap_cells_args;
 
 MP_KERNEL(mp_overlap_cells, at) {
-  if (a->counts)
-    a->counts[at] = 0;
-  if (a->hosts[at] < 0)
-    return;
   mp_lid row;
   const mp_simplex *cell = mp_written_source(&a->written, at, &row);
+  if (!cell || a->hosts[at] < 0)
+    return;
   mp_site corners[4], other[4];
   mp_corners_of(&a->written.complex, cell, corners);
-  const mp_off first = a->counts ? 0 : a->layout.offsets[at];
-  mp_lid *listed = a->counts ? NULL : a->scratch + first;
+  const mp_off first = a->layout.offsets[at];
+  mp_lid *listed = a->scratch + first;
   const int count = mp_list_overlaps(&a->background, cell, corners, a->hosts[at], listed);
-  if (!listed) {
-    a->counts[at] = count;
-    return;
-  }
   const int dimension = mp_dimension_of(cell);
   const mp_background_cells *among = &a->background.of_dimension[dimension];
   mp_sort_by_origin(listed, count, among->origins);

@@ -89,6 +89,7 @@ static void refuse_inverted(const importer *im) {
 static void warn_of_unkept_borders(const importer *im) {
   const mp_mesh *mesh = im->mesh;
   const mp_complex *complex = &im->result->remesh.complex;
+  MP_HOST_SCRATCH char *names = NULL;
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
     if (field->association != MP_ON_CELLS || mp_field_is_hidden(field) ||
@@ -102,11 +103,12 @@ static void warn_of_unkept_borders(const importer *im) {
                            .cells = im->overlap->shared.cells, .stars = stars, .values = values));
     mp_stars_free(&stars);
     if (mixed > 0)
-      mp_warn(
-          "adapt does not keep the borders where the cell field %s changes; if they matter, name "
-          "it as regions, and if not, give it the rule copy in input.field_rules",
-          field->name);
+      mp_text_list_add(&names, field->name);
   }
+  if (names)
+    mp_warn("adapt does not keep the borders where these cell fields change: %s; name one that "
+            "matters as regions, and give the others the rule copy in input.field_rules",
+            names);
 }
 
 static uint32_t *label_parts(const mp_equivalence *parts, const int64_t *keys, const int64_t *flaws,

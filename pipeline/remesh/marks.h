@@ -21,4 +21,4 @@ mp_marks mp_marks_create(const mp_mesh *mesh, mp_remesh *remesh);
 void mp_marks_free(mp_marks *marks);
 
 // The `spread` of an mp_resampling, whose context is the marks.
-void *mp_marks_carry(const void *marks, const mp_resampling *resampling, int field);
+void *mp_marks_carry(const void *context, const mp_resampling *resampling, int field);

@@ -146,47 +146,66 @@ static bool is_calm(const schedule *s, const phase_plan *plan, double changes, d
          (s->phase != FITTING || urgent <= 0.01 * changes);
 }
 
+static double expect_cells(schedule *s) {
+  if (s->phase == SIZING)
+    return keep_on_course(s);
+  if (s->options->cells > 0)
+    return (double)s->options->cells;
+  return s->phase == POLISHING ? count_roughly(s) : mp_remesh_expect_cells(s->remesh);
+}
+
+static void name_phase(const schedule *s) {
+  mp_progress_part(names[s->phase], s->phase == SIZING ? "cells" : "passes");
+}
+
+static int least_cycles(const schedule *s, const phase_plan *plan) {
+  return stirs(s) ? STIRRING_CYCLES : plan->least_cycles;
+}
+
+static void show_progress(const schedule *s, const phase_plan *plan, int pass, double expected) {
+  const int passes = (int)strlen(plan->passes);
+  if (s->phase == SIZING)
+    mp_progress((int64_t)fmin(count_roughly(s), expected),
+                (int64_t)fmax(count_roughly(s), expected));
+  else
+    mp_progress(s->cycles_of_phase * passes + pass,
+                MP_MAX(s->cycles_of_phase + 1, least_cycles(s, plan)) * passes);
+}
+
 // Returns whether its phase is over.
 static bool run_cycle(schedule *s) {
-
+  static const char letters[] = {
+      [MP_SPLIT] = 's', [MP_COLLAPSE] = 'c', [MP_SWAP] = 'x', [MP_MOVE] = 'm', '\0'};
   const phase_plan *plan = &plans[s->remesh->complex.dimension - 2][s->phase];
   const double verts = (double)s->remesh->verts.own.total;
-  const int least_cycles = stirs(s) ? STIRRING_CYCLES : plan->least_cycles;
   if (s->cycles_of_phase == 0) {
     MP_LAUNCH(mp_wake_verts, s->remesh->complex.owned, s->remesh->complex.verts);
-    mp_progress_part(names[s->phase], s->phase == SIZING ? "cells" : "passes");
+    name_phase(s);
   }
-  const double expected = s->phase == SIZING      ? keep_on_course(s)
-                          : s->options->cells > 0 ? (double)s->options->cells
-                          : s->phase == POLISHING ? count_roughly(s)
-                                                  : mp_remesh_expect_cells(s->remesh);
+  const double expected = expect_cells(s);
   // However hard the metric, the mesh cannot outgrow it.
   const double most_cells = 3 * expected + 1.5 * (double)s->options->input_cells + 2000;
-  mp_gid changes = 0, urgent = 0;
-  const int passes = (int)strlen(plan->passes);
-  for (int at = 0; at < passes && mp_agree(); at++) {
-    const mp_change_kind kind = (mp_change_kind)(strchr("scxm", plan->passes[at]) - "scxm");
+  mp_gid changes[MP_CHANGE_KINDS] = {0}, urgent = 0;
+  for (int at = 0; plan->passes[at] && mp_agree(); at++) {
+    const mp_change_kind kind = (mp_change_kind)(strchr(letters, plan->passes[at]) - letters);
+    if (kind == MP_SPLIT && count_roughly(s) > most_cells)
+      continue;
+    show_progress(s, plan, at, expected);
     const mp_pass_rules rules = rules_of(s, plan, kind, at);
-    if (s->phase == SIZING)
-      mp_progress((int64_t)fmin(count_roughly(s), expected),
-                  (int64_t)fmax(count_roughly(s), expected));
-    else
-      mp_progress(s->cycles_of_phase * passes + at,
-                  MP_MAX(s->cycles_of_phase + 1, least_cycles) * passes);
-    const mp_pass_result made = kind != MP_SPLIT || count_roughly(s) < most_cells
-                                    ? mp_remesh_pass(s->remesh, s->backdrop, kind, &rules)
-                                    : (mp_pass_result){0};
-    changes += (s->phase == POLISHING ? kind == MP_SWAP : kind <= MP_COLLAPSE) ? made.changes : 0;
-    urgent += kind <= MP_COLLAPSE ? made.urgent : 0;
+    const mp_pass_result made = mp_remesh_pass(s->remesh, s->backdrop, kind, &rules);
+    changes[kind] += made.changes;
+    urgent += kind == MP_SWAP ? 0 : made.urgent;
   }
   if (mp_remesh_rebalance(s->remesh))
     mp_backdrop_follow(s->backdrop, s->remesh, NULL);
   s->cycles++;
   s->cycles_of_phase++;
+  const mp_gid counted =
+      s->phase == POLISHING ? changes[MP_SWAP] : changes[MP_SPLIT] + changes[MP_COLLAPSE];
   const double drift = fabs((double)s->remesh->verts.own.total / verts - 1);
   return s->cycles_of_phase >= plan->most_cycles ||
-         (s->cycles_of_phase >= least_cycles &&
-          is_calm(s, plan, (double)changes / verts, (double)urgent / verts, drift));
+         (s->cycles_of_phase >= least_cycles(s, plan) &&
+          is_calm(s, plan, (double)counted / verts, (double)urgent / verts, drift));
 }
 
 // Goes back to fit a scaled metric, if the count is off and that can help.
@@ -221,7 +240,7 @@ int64_t mp_remesh_run(mp_remesh *remesh, mp_backdrop *backdrop, const mp_schedul
   const int64_t first = s.cycles;
   if (first > 0 && mp_agree())
     restore(&s, monitor);
-  mp_progress_part(names[s.phase], s.phase == SIZING ? "cells" : "passes");
+  name_phase(&s);
   const mp_restart_state state = {.list = list_state, .context = &s};
   while (s.phase < PHASES && mp_agree()) {
     if (s.cycles > first && !mp_monitor_poll(monitor, mesh, &state, s.cycles, 0))

@@ -101,7 +101,7 @@ void mp_remesh_carry_point_fields(const mp_remesh *remesh, mp_backdrop *backdrop
 static mp_gid *find_overlaps(const mp_background *background, const mp_written_cells *written,
                              const mp_lid *hosts, mp_lid count, mp_stencils *stencils) {
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, count);
-  MP_LAUNCH(mp_overlap_cells, count, *written, *background, hosts, .counts = counts);
+  MP_LAUNCH(mp_count_overlaps, count, *written, *background, hosts, counts);
   stencils->layout = mp_ragged_from_lengths(counts, count);
   const mp_off items = stencils->layout.items;
   MP_SCRATCH mp_lid *scratch = MP_NEW(mp_lid, items);

@@ -19,8 +19,8 @@ static const char volume_stages[] =
 
 // With a metric from a field and curved walls, it needs every part of the background.
 static const char adapt_stages[] =
-    "{op = 'smooth', iterations = 1, boundary = 'free'}, "
-    "{op = 'adapt', error = 'a', cells = 400, feature_angle = 60, max_distance = 0.05}";
+    "{op = 'smooth', iterations = 1, boundary = 'free'}, {op = 'distance'}, "
+    "{op = 'adapt', error = 'distance', cells = 400, feature_angle = 60, max_distance = 0.05}";
 
 static test_mesh generate_tets(void) {
   run_ok(0, "meshpipe generate tets box.hdf --vertices 125 --noise 0.2");
