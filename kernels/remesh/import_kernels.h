@@ -305,6 +305,7 @@ typedef struct {
   const mp_gid *ids;
   const uint8_t *classes;
   const int32_t *pins;
+  const int32_t *is_twin; // With the ghosts'. May be NULL.
   bool holds_walls;
 } mp_import_verts_args;
 
@@ -312,16 +313,22 @@ MP_KERNEL(mp_import_verts, vert) {
   const mp_complex *complex = &a->complex;
   const mp_star star = mp_star_of(complex, vert);
   const mp_host_stratum in = mp_stratum_at(complex, star, (mp_lid)vert);
+  bool is_on_a_lip = false; // Up to the tip of a crack, which has no twin.
   bool is_corner = a->classes[vert] == MP_CORNER_VERTEX || in.dimension > 3;
   for (int at = 0; in.dimension < 3 && at < star.count; at++) { // Two patches may touch here.
     const mp_simplex *cell = &complex->cells[star.cells[at]];
     is_corner |= mp_is_in_stratum(cell, in.dimension) && cell->label != in.label;
+    for (int corner = 0;
+         a->is_twin && cell->verts[complex->dimension] < 0 && corner <= mp_dimension_of(cell);
+         corner++)
+      is_on_a_lip |= a->is_twin[cell->verts[corner]] != 0;
   }
   mp_vertex vertex;
   memset(&vertex, 0, sizeof vertex);
   vertex.id = a->ids[vert];
   vertex.stratum = (uint8_t)(is_corner ? 0 : in.dimension);
-  vertex.is_held = a->pins[vert] || (a->holds_walls && in.dimension < complex->dimension) ||
+  vertex.is_held = a->pins[vert] || is_on_a_lip ||
+                   (a->holds_walls && in.dimension < complex->dimension) ||
                    !mp_walls_lie_on_cells(complex, star);
   complex->verts[vert] = vertex;
 }
@@ -333,13 +340,14 @@ typedef struct {
   const uint64_t *values;
 } mp_count_mixed_verts_args;
 
-// Counts the inner vertices whose top cells differ in their values.
+// Counts the inner vertices, plus 2^32 for each whose cells differ in their values.
 MP_REDUCER(mp_count_mixed_verts, MP_OP_SUM, vert) {
   const mp_vertex *vertex = &a->complex.verts[vert];
   const mp_off *star = a->stars.layout.offsets + vert;
+  if (vertex->stratum != a->complex.dimension || vertex->is_held)
+    return 0;
   bool is_mixed = false;
-  for (mp_off at = star[0];
-       vertex->stratum == a->complex.dimension && !vertex->is_held && at < star[1]; at++)
+  for (mp_off at = star[0]; at < star[1]; at++)
     is_mixed |= a->values[a->stars.cells[at]] != a->values[a->stars.cells[star[0]]];
-  return is_mixed;
+  return (uint64_t)is_mixed << 32 | 1;
 }

@@ -61,12 +61,12 @@ MP_REDUCER(mp_read_tensors, MP_OP_MIN, vert) {
              : (uint64_t)mp_row_id(&a->ids, (mp_lid)vert);
 }
 
-MP_INLINE mp_tensor mp_logarithm_of(const double *metric) {
+MP_INLINE mp_eigen mp_sizes_of(const double *metric) {
   mp_eigen eigen = mp_eigen_of(mp_tensor_at(metric));
   const double largest = MP_MAX(MP_MAX(eigen.values[0], eigen.values[1]), eigen.values[2]);
   for (int at = 0; at < 3; at++) // What rounding can tell from 0.
-    eigen.values[at] = mp_ln(MP_MAX(MP_MAX(eigen.values[at], 1e-14 * largest), 1e-200));
-  return mp_tensor_from_eigen(&eigen);
+    eigen.values[at] = 1 / sqrt(MP_MAX(MP_MAX(eigen.values[at], 1e-14 * largest), 1e-200));
+  return eigen;
 }
 
 typedef struct {
@@ -75,7 +75,10 @@ typedef struct {
 } mp_take_logarithms_args;
 
 MP_KERNEL(mp_take_logarithms, vert) {
-  const mp_tensor logarithm = mp_logarithm_of(a->metrics + vert * MP_TENSOR_WIDTH);
+  mp_eigen eigen = mp_sizes_of(a->metrics + vert * MP_TENSOR_WIDTH);
+  for (int at = 0; at < 3; at++)
+    eigen.values[at] = -2 * mp_ln(eigen.values[at]);
+  const mp_tensor logarithm = mp_tensor_from_eigen(&eigen);
   mp_tensor_put(a->logarithms + vert * MP_TENSOR_WIDTH, &logarithm);
   a->logarithms[vert * MP_TENSOR_WIDTH + 6] = 0;
 }
@@ -91,8 +94,7 @@ MP_KERNEL(mp_limit_metrics, vert) {
     metric[0] = mp_apply_size_rule(&a->rule, metric[0]);
     return;
   }
-  const mp_tensor logarithm = mp_logarithm_of(metric);
-  mp_metric_from_logarithm(&a->rule, &logarithm, metric);
+  mp_metric_from_sizes(&a->rule, mp_sizes_of(metric), metric);
 }
 
 typedef struct {
@@ -126,7 +128,7 @@ MP_KERNEL(mp_expect_cells, at) {
                v = mp_vec_sub(corners[2].point, corners[0].point);
   const double measure = mp_measure_of(corners, dimension);
   const bool has_sizes = complex->metric_width == MP_SIZE_WIDTH;
-  double values[4], sum = 0, count = 0; // Sizes, or the logarithms of measures in the metric.
+  double values[4], sum = 0, count = 0; // Sizes, or one over the measures in the metric.
   for (int corner = 0; corner <= dimension; corner++) {
     const double *metric = corners[corner].metric;
     values[corner] = metric[0];
@@ -136,14 +138,14 @@ MP_KERNEL(mp_expect_cells, at) {
       const double square = dimension == 3
                                 ? measure * measure * metric[6]
                                 : (mp_tensor_square(&m, u) * mp_tensor_square(&m, v) - uv * uv) / 4;
-      values[corner] = mp_ln(MP_MIN(MP_MAX(square, 1e-200), 1e200)) / 2;
+      values[corner] = 1 / sqrt(MP_MIN(MP_MAX(square, 1e-200), 1e200));
     }
     sum += values[corner];
   }
   const double far = dimension == 3 ? 0.1381966011250105 : 1.0 / 6;
   for (int corner = 0; corner <= dimension; corner++) {
     const double blend = far * sum + (1 - (dimension + 1) * far) * values[corner];
-    count += has_sizes ? measure / (blend * blend * (dimension == 3 ? blend : 1)) : mp_exp(blend);
+    count += has_sizes ? measure / (blend * blend * (dimension == 3 ? blend : 1)) : 1 / blend;
   }
   a->counts[at] =
       MP_MIN(count, 1e100) / (dimension == 3 ? 4 * 0.1178511301977579 : 3 * 0.4330127018922193);

@@ -170,7 +170,7 @@ MP_INLINE mp_cavity_proposal mp_follow_lead(const mp_tying *t, mp_lid vert, cons
       (t->kind != MP_COLLAPSE ||
        mp_edge_length(complex->metric_width, change.site, mp_site_of(complex, vert)) < 1);
   return mp_propose_change(&change, needed, (int)lead->urgency,
-                        is_allowed ? mp_judge_walls(&t->view, star, &change) : MP_REFUSED);
+                           is_allowed ? mp_judge_walls(&t->view, star, &change) : MP_REFUSED);
 }
 
 // Each image in one direction has a partner in the opposite one, so that these sum to 0.
@@ -233,4 +233,62 @@ MP_KERNEL(mp_trade_tied_flags, member) {
     a->counts[member] = a->takes_part[member] && *flag;
   else if (a->takes_part[member] && a->counts[member] > 0)
     *flag = 1;
+}
+
+typedef struct {
+  mp_complex complex;
+  mp_periodicity periodicity;
+  double tolerance;
+  const mp_lid *member_to_vert, *member_to_orbit;
+  int64_t *keys;
+  const int64_t *least_keys;
+  double *finest; // A metric for each orbit, in the periodic frame.
+} mp_metric_ties;
+
+typedef struct {
+  mp_metric_ties ties;
+} mp_rank_tied_metrics_args, mp_publish_finest_metrics_args, mp_take_finest_metrics_args;
+
+// The finest has the lowest key. A hash takes the place of its last bits, so that only one has
+// that.
+MP_KERNEL(mp_rank_tied_metrics, member) {
+  const mp_complex *complex = &a->ties.complex;
+  const mp_lid vert = a->ties.member_to_vert[member];
+  const double *metric = mp_site_of(complex, vert).metric;
+  const double coarseness = complex->metric_width == MP_SIZE_WIDTH ? metric[0] : 1 / metric[6];
+  a->ties.keys[member] = (int64_t)(mp_bits_of(coarseness) >> 41 << 40 |
+                                   mp_hash((uint64_t)complex->verts[vert].id) >> 24);
+}
+
+MP_KERNEL(mp_publish_finest_metrics, member) {
+  const mp_metric_ties *t = &a->ties;
+  const mp_lid orbit = t->member_to_orbit[member];
+  if (t->keys[member] != t->least_keys[orbit])
+    return;
+  const mp_site site = mp_site_of(&t->complex, t->member_to_vert[member]);
+  double *finest = t->finest + (int64_t)orbit * t->complex.metric_width;
+  finest[0] = site.metric[0];
+  if (t->complex.metric_width == MP_TENSOR_WIDTH) {
+    const mp_tensor own = mp_tensor_at(site.metric);
+    const mp_periodic_frame frame = mp_periodic_frame_at(&t->periodicity, site.point, t->tolerance);
+    const mp_tensor seen = mp_tensor_in_axes(&own, frame.axes);
+    mp_tensor_put(finest, &seen);
+  }
+}
+
+MP_KERNEL(mp_take_finest_metrics, member) {
+  const mp_metric_ties *t = &a->ties;
+  const mp_lid vert = t->member_to_vert[member];
+  const int width = t->complex.metric_width;
+  const double *finest = t->finest + (int64_t)t->member_to_orbit[member] * width;
+  const mp_periodic_frame frame =
+      mp_periodic_frame_at(&t->periodicity, mp_vec_at(t->complex.points, vert), t->tolerance);
+  if (width == MP_SIZE_WIDTH) {
+    t->complex.metrics[vert] = finest[0];
+  } else if (mp_vec_norm2(frame.axes[0]) > 0) { // On the axis there is no frame.
+    const mp_vec back[3] = {mp_into_frame(&frame, mp_axis(0)), mp_into_frame(&frame, mp_axis(1)),
+                            mp_into_frame(&frame, mp_axis(2))};
+    const mp_tensor seen = mp_tensor_at(finest), own = mp_tensor_in_axes(&seen, back);
+    mp_metric_put(t->complex.metrics + (int64_t)vert * width, &own);
+  }
 }

@@ -1,6 +1,7 @@
 // How well a complex fits its metric, and how far its walls are from the input's.
 #pragma once
 
+#include "kernels/mesh/cells.h"
 #include "kernels/remesh/background.h"
 
 // The first of a star's cells that has the vertex: any order will do to count an edge once.
@@ -126,4 +127,31 @@ typedef struct {
 
 MP_REDUCER(mp_furthest_hit, MP_OP_MAX, at) {
   return mp_bits_of(a->hits[at].square);
+}
+
+typedef struct {
+  mp_complex complex; // Just imported.
+  mp_cells cells;
+  const int32_t *is_frozen;
+  double *qualities;
+  int32_t *is_counted;
+} mp_take_frozen_mean_ratios_args;
+
+// As mp_take_mean_ratios, for the tets or triangles that stay out of the complex.
+MP_REDUCER(mp_take_frozen_mean_ratios, MP_OP_MIN, at) {
+  const int dimension = a->complex.dimension;
+  a->is_counted[at] =
+      a->is_frozen[at] && a->cells.types[at] == (dimension == 3 ? MP_TET : MP_TRIANGLE);
+  a->qualities[at] = 0;
+  if (!a->is_counted[at])
+    return MP_NOTHING;
+  mp_site corners[4];
+  for (int corner = 0; corner < 4; corner++)
+    corners[corner] =
+        mp_site_of(&a->complex, mp_cell_verts(&a->cells, at)[corner <= dimension ? corner : 0]);
+  const double score = mp_score_of(&a->complex, corners);
+  MP_SWAP(corners[0], corners[1]); // It may be mirrored.
+  const double turned = mp_score_of(&a->complex, corners);
+  a->qualities[at] = mp_power(MP_MAX(score, turned), 1.0 / 3);
+  return mp_bits_of(a->qualities[at]);
 }

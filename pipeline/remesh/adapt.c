@@ -4,6 +4,7 @@
 #include "kernels/base/progress.h"
 #include "pipeline/geometry/images.h"
 #include "pipeline/geometry/reshape.h"
+#include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/remesh/export.h"
@@ -54,15 +55,29 @@ static double allowed_distance(const mp_mesh *mesh, const mp_adapt_options *opti
 }
 
 static void warn_of_misses(const mp_adapt_options *options, const mp_adapt_result *result,
-                           double max_distance, mp_gid cells) {
-  if (result->distance > 1.1 * max_distance)
+                           double max_distance, double least_frozen) {
+  if (result->distance > 1.1 * (options->max_distance > 0 ? options->max_distance : max_distance))
     mp_warn("adapt moved a wall by %.3g, which is over max_distance; a lower feature_angle keeps "
-            "more of its creases",
+            "more of its creases, unless the points' precision is the cause",
             result->distance);
-  if (options->cells > 0 && fabs((double)cells / (double)options->cells - 1) > 0.1)
-    mp_warn("adapt made %" PRId64 " cells, not %" PRId64 ": the limits on sizes, max_distance, or "
-            "what must stay allow no nearer count",
-            cells, options->cells);
+  if (options->cells > 0 && fabs((double)result->shapes.cells / (double)options->cells - 1) > 0.1)
+    mp_warn("adapt made %" PRId64 " cells, not %" PRId64
+            ": the limits on sizes, max_distance, what "
+            "must stay, or a metric that changes too fast allow no nearer count",
+            result->shapes.cells, options->cells);
+  if (result->shapes.least < 0.1)
+    mp_warn(
+        "adapt leaves cells with a quality as low as %.2g; %s", result->shapes.least,
+        result->shapes.least == least_frozen
+            ? "they are frozen: fixed, of weight 0, or in a layer, which a size would remesh"
+            : "sizes that jump need gradation, and small features or sharp corners smaller sizes");
+}
+
+static void warn_of_lost_volume(const mp_mesh *mesh, double before) {
+  const double share = mp_mesh_measure(mesh) / before - 1;
+  if (fabs(share) > 0.01)
+    mp_warn("adapt changed the mesh's %s by %+.1f%%; a lower max_distance keeps more of it",
+            mesh->types & MP_SOLID_TYPES ? "volume" : "area", 100 * share);
 }
 
 mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
@@ -76,18 +91,25 @@ mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
     return result;
   const mp_import imported = mp_remesh_import(mesh, options);
   mp_remesh remesh = imported.remesh;
-  const mp_schedule_options schedule = {options->cells,
-                                        mp_adapt_mends(options),
-                                        allowed_distance(mesh, options),
-                                        mesh->schema.point_type == MP_FLOAT32,
-                                        mp_mesh_fills_space(mesh),
-                                        mesh->own_cells.total};
+  mp_schedule_options schedule = {options->cells,
+                                  mp_adapt_mends(options),
+                                  allowed_distance(mesh, options),
+                                  mesh->schema.point_type == MP_FLOAT32,
+                                  mp_mesh_fills_space(mesh),
+                                  mesh->own_cells.total};
   mp_backdrop backdrop = mp_backdrop_create(mesh, &remesh, imported.origins,
                                             (remesh.has_curves ? 2 * schedule.max_distance : 0) +
                                                 8 * mp_mesh_matching_tolerance(mesh));
   mp_free(imported.origins);
-  mp_remesh_make_metric(&remesh, &backdrop, mesh, options);
   mp_remesh_find_images(&remesh, mesh);
+  mp_adapt_options rest = *options;
+  const mp_gid simplices =
+      mp_mesh_count_cells(mesh, MP_TYPE_BIT(remesh.complex.dimension == 3 ? MP_TET : MP_TRIANGLE));
+  result.frozen_cells = simplices - mp_remesh_count_top_cells(&remesh);
+  if (options->cells > 0)
+    schedule.cells = rest.cells = MP_MAX(options->cells - result.frozen_cells, 1);
+  mp_remesh_make_metric(&remesh, &backdrop, mesh, &rest);
+  const mp_shapes frozen = mp_remesh_measure_frozen(&remesh, mesh, imported.is_frozen);
   mp_marks marks = mp_marks_create(mesh, &remesh);
   mp_free(mp_remesh_survey(&remesh, true));
   mp_backdrop_supply(&backdrop, &remesh,
@@ -98,14 +120,19 @@ mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
   result.cycles = mp_remesh_run(&remesh, &backdrop, &schedule, monitor, mesh);
 
   mp_progress_part("fields", NULL);
-  result.fit = mp_remesh_measure_fit(&remesh);
+  result.unit_edges = mp_remesh_measure_unit_edges(&remesh);
+  result.shapes = mp_shapes_join(mp_remesh_measure_shapes(&remesh), frozen);
   result.distance = mp_remesh_measure_distance(&remesh, &backdrop, mesh);
-  warn_of_misses(options, &result, schedule.max_distance, mp_remesh_count_top_cells(&remesh));
+  warn_of_misses(options, &result, schedule.max_distance, frozen.least);
+  const bool may_resize = remesh.has_curves && schedule.fills_space;
+  const double measure = may_resize ? mp_mesh_measure(mesh) : 0;
   const mp_reshape reshape = mp_reshape_begin(
       mesh, options->boundary == MP_BOUNDARY_SLIDE ? MP_OUTLINE_CHANGES : MP_OUTLINE_STAYS);
   mp_remesh_export(&remesh, &backdrop, &marks, imported.is_frozen, mesh);
   mp_marks_free(&marks);
   mp_free(imported.is_frozen);
+  if (may_resize)
+    warn_of_lost_volume(mesh, measure);
   mp_reshape_end(mesh, reshape, "adapt");
   return result;
 }

@@ -7,8 +7,10 @@
 
 typedef struct {
   int64_t cycles;
-  mp_fit fit;
-  double distance; // Between the walls and the input's.
+  double unit_edges;   // Of those that are not frozen.
+  mp_shapes shapes;    // Of all tets or triangles.
+  mp_gid frozen_cells; // Among those.
+  double distance;     // Between the walls and the input's.
 } mp_adapt_result;
 
 // Refuses options that are invalid whatever the mesh.

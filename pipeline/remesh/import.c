@@ -4,6 +4,7 @@
 #include "kernels/base/host.h"
 #include "kernels/remesh/cover_kernels.h"
 #include "kernels/remesh/import_kernels.h"
+#include "pipeline/geometry/orbits.h"
 #include "pipeline/geometry/orientation.h"
 #include "pipeline/geometry/pins.h"
 #include "pipeline/mesh/fields.h"
@@ -26,13 +27,17 @@ typedef struct {
   uint8_t *classes; // With the ghosts'.
 } importer;
 
-// The own vertices of weight 0, and with no metric those of layers, which would be evened out.
+// The own vertices of weight 0, and if the sizes are to stay those of layers, which would be evened
+// out.
 static int32_t *flag_freezing_verts(mp_mesh *mesh, const mp_adapt_options *options) {
   const mp_lid owned = mesh->verts.own.count;
   MP_SCRATCH int32_t *own = NULL;
-  if (mp_adapt_mends(options) && mp_mesh_fills_space(mesh)) {
+  const bool keeps_sizes = mp_adapt_mends(options) && options->cells <= 0 &&
+                           isnan(options->min_size) && isnan(options->max_size) &&
+                           isnan(options->gradation);
+  if (keeps_sizes && mp_mesh_fills_space(mesh)) {
     mp_guard guard = mp_guard_create(mesh, true);
-    own = mp_find_layer_verts(&guard);
+    own = mp_find_layer_verts(&guard, NULL);
     mp_guard_free(&guard);
   }
   own = own ? own : MP_NEW_ZEROED(int32_t, owned);
@@ -59,11 +64,23 @@ static int32_t *freeze(importer *im, const mp_adapt_options *options) {
             .vert_freezes = is_held, .is_frozen = is_frozen, .regions = regions);
   im->cell_labels = mp_mesh_label_cells(mesh, regions);
   mp_mesh_flag_verts_of_cells(mesh, is_frozen, is_held);
-  MP_SCRATCH int32_t *pins =
-      mp_mesh_find_pins(mesh, options->fixed, options->boundary == MP_BOUNDARY_SLIDE);
+  MP_SCRATCH int32_t *pins = mp_mesh_find_pins(mesh, options->fixed, false);
   if (pins)
     MP_LAUNCH(mp_raise_flags_of, mesh->verts.own.count, pins, is_held);
   return is_held;
+}
+
+// For the overlap's vertices; or NULL.
+static int32_t *flag_twins(const importer *im) {
+  mp_orbits twins = mp_mesh_find_twins(im->mesh);
+  int32_t *is_twin =
+      twins.exist ? MP_NEW_ZEROED(int32_t, mp_index_map_count(&im->overlap->verts)) : NULL;
+  if (twins.exist) {
+    mp_orbits_flag_members(&twins, is_twin);
+    mp_index_map_bcast(&im->overlap->verts, is_twin, sizeof *is_twin);
+  }
+  mp_orbits_free(&twins);
+  return is_twin;
 }
 
 static void refuse_inverted(const importer *im) {
@@ -85,7 +102,8 @@ static void refuse_inverted(const importer *im) {
               first);
 }
 
-// An integer cell field may well name materials, whose borders get ragged unless they are walls.
+// A cell field of integers, or of reals that are mostly equal to their neighbours, may well name
+// materials. Their borders get ragged unless they are walls.
 static void warn_of_unkept_borders(const importer *im) {
   const mp_mesh *mesh = im->mesh;
   const mp_complex *complex = &im->result->remesh.complex;
@@ -93,16 +111,18 @@ static void warn_of_unkept_borders(const importer *im) {
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
     if (field->association != MP_ON_CELLS || mp_field_is_hidden(field) ||
-        field->rule != MP_RULE_BY_DEFAULT || mp_rule_of(field) != MP_RULE_COPY)
+        field->rule != MP_RULE_BY_DEFAULT || mp_rule_of(field) == MP_RULE_ID)
       continue;
     MP_SCRATCH uint64_t *own = mp_mesh_label_rows(mesh, at);
     MP_SCRATCH uint64_t *values = mp_shared_cells_fetch(&im->overlap->shared, own, sizeof *own);
     mp_stars stars = mp_stars_create(&im->overlap->shared.cells, complex->owned);
-    const mp_gid mixed = mp_comm_sum(
-        (int64_t)MP_LAUNCH(mp_count_mixed_verts, complex->owned, .complex = *complex,
-                           .cells = im->overlap->shared.cells, .stars = stars, .values = values));
+    const uint64_t own_counts =
+        MP_LAUNCH(mp_count_mixed_verts, complex->owned, .complex = *complex,
+                  .cells = im->overlap->shared.cells, .stars = stars, .values = values);
     mp_stars_free(&stars);
-    if (mixed > 0)
+    uint64_t counts[] = {own_counts >> 32, own_counts & UINT32_MAX};
+    mp_comm_reduce_each(MP_OP_SUM, counts, MP_COUNT_OF(counts));
+    if (counts[0] > 0 && (!mp_number_is_real(field->type) || 2 * counts[0] < counts[1]))
       mp_text_list_add(&names, field->name);
   }
   if (names)
@@ -250,8 +270,9 @@ mp_import mp_remesh_import(mp_mesh *mesh, const mp_adapt_options *options) {
 
   mp_remesh_build_stars(remesh);
   complex->verts = MP_NEW(mp_vertex, mp_index_map_count(verts));
+  MP_SCRATCH int32_t *is_twin = options->boundary == MP_BOUNDARY_SLIDE ? flag_twins(&im) : NULL;
   MP_LAUNCH(mp_import_verts, complex->owned, .complex = *complex, .ids = im.overlap->ids,
-            .classes = im.classes, .pins = is_held,
+            .classes = im.classes, .pins = is_held, .is_twin = is_twin,
             .holds_walls = options->boundary == MP_BOUNDARY_FIXED);
   mp_free(im.classes);
   warn_of_unkept_borders(&im);

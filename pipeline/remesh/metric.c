@@ -8,6 +8,7 @@
 #include "pipeline/parallel/statistics.h"
 
 #include "kernels/geometry/boundary_kernels.h"
+#include "pipeline/remesh/periodic_changes.h"
 #include <inttypes.h>
 
 static void fetch_metrics(const mp_remesh *remesh) {
@@ -166,6 +167,7 @@ void mp_remesh_make_metric(mp_remesh *remesh, mp_backdrop *backdrop, const mp_me
   } else {
     MP_LAUNCH(mp_take_local_sizes, complex->owned, *complex);
   }
+  mp_remesh_tie_metrics(remesh);
   fetch_metrics(remesh);
   fit(remesh, *rule, isnan(options->gradation) && options->error ? 1.5 : options->gradation,
       options->cells);

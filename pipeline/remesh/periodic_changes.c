@@ -53,6 +53,27 @@ static mp_tied_verts gather_orbits(const mp_complex *complex) {
                          MP_NEW(int32_t, count)};
 }
 
+void mp_remesh_tie_metrics(const mp_remesh *remesh) {
+  if (!remesh->has_images)
+    return;
+  mp_tied_verts tied = gather_orbits(&remesh->complex);
+  const mp_lid count = tied.orbits.rows;
+  const int width = remesh->complex.metric_width;
+  MP_SCRATCH int64_t *keys = MP_NEW(int64_t, count);
+  MP_SCRATCH double *finest =
+      MP_NEW_ZEROED(double, (int64_t)width *mp_index_map_count(&tied.orbits.labels));
+  mp_metric_ties ties = {remesh->complex,     remesh->periodicity,      remesh->matching_tolerance,
+                         tied.member_to_vert, tied.orbits.row_to_label, keys,
+                         .finest = finest};
+  MP_LAUNCH(mp_rank_tied_metrics, count, ties);
+  MP_SCRATCH const int64_t *least_keys = ties.least_keys = mp_equivalence_least(&tied.orbits, keys);
+  MP_LAUNCH(mp_publish_finest_metrics, count, ties);
+  mp_index_map_allreduce(&tied.orbits.labels, (int64_t *)finest, width,
+                         MP_OP_SUM); // All but one are zeros.
+  MP_LAUNCH(mp_take_finest_metrics, count, ties);
+  mp_tied_verts_free(&tied);
+}
+
 mp_tied_verts mp_tie_proposals(const mp_remesh *remesh, const mp_remesh_view *view,
                                mp_change_kind kind, mp_cavity_proposal *proposals,
                                int32_t *is_claimant) {

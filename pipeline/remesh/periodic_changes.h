@@ -9,6 +9,9 @@
 // Tells the vertices of a complex that has just been imported their orbits and images.
 void mp_remesh_find_images(mp_remesh *remesh, const mp_mesh *mesh);
 
+// Gives the own vertices of each orbit the finest of their metrics.
+void mp_remesh_tie_metrics(const mp_remesh *remesh);
+
 typedef struct {
   bool exist;
   mp_lid *member_to_vert;

@@ -3,10 +3,11 @@
 #include "kernels/array/primitives.h"
 #include "kernels/remesh/survey_kernels.h"
 #include "pipeline/geometry/closest_point.h"
+#include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 
-mp_fit mp_remesh_measure_fit(const mp_remesh *remesh) {
+double mp_remesh_measure_unit_edges(const mp_remesh *remesh) {
   const mp_complex *complex = &remesh->complex;
   MP_SCRATCH int32_t *edges = MP_NEW(int32_t, complex->owned),
                      *unit = MP_NEW(int32_t, complex->owned);
@@ -14,13 +15,40 @@ mp_fit mp_remesh_measure_fit(const mp_remesh *remesh) {
   uint64_t counts[] = {MP_LAUNCH(mp_sum_counts, complex->owned, unit),
                        MP_LAUNCH(mp_sum_counts, complex->owned, edges)};
   mp_comm_reduce_each(MP_OP_SUM, counts, MP_COUNT_OF(counts));
-  MP_SCRATCH double *qualities = MP_NEW(double, complex->cell_count);
-  MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, complex->cell_count);
-  const uint64_t least =
-      mp_comm_reduce(MP_OP_MIN, MP_LAUNCH(mp_take_mean_ratios, complex->cell_count, *complex,
-                                          qualities, is_counted));
-  return (mp_fit){(double)counts[0] / (double)counts[1], mp_real_of(least),
-                  mp_mean_of((mp_sample){qualities, is_counted}, complex->cell_count, 1)};
+  return (double)counts[0] / (double)counts[1];
+}
+
+static mp_shapes summarize(uint64_t own_least, mp_sample qualities, mp_lid rows) {
+  const uint64_t least = mp_comm_reduce(MP_OP_MIN, own_least);
+  return (mp_shapes){mp_count_flags(qualities.is_counted, rows),
+                     least == MP_NOTHING ? INFINITY : mp_real_of(least),
+                     mp_mean_of(qualities, rows, 1)};
+}
+
+mp_shapes mp_remesh_measure_shapes(const mp_remesh *remesh) {
+  const mp_lid count = remesh->complex.cell_count;
+  MP_SCRATCH double *qualities = MP_NEW(double, count);
+  MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, count);
+  return summarize(MP_LAUNCH(mp_take_mean_ratios, count, remesh->complex, qualities, is_counted),
+                   (mp_sample){qualities, is_counted}, count);
+}
+
+mp_shapes mp_remesh_measure_frozen(const mp_remesh *remesh, const mp_mesh *mesh,
+                                   const int32_t *is_frozen) {
+  const mp_lid count = mesh->own_cells.count;
+  MP_SCRATCH double *qualities = MP_NEW(double, count);
+  MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, count);
+  return summarize(MP_LAUNCH(mp_take_frozen_mean_ratios, count, .complex = remesh->complex,
+                             .cells = mp_mesh_overlap(mesh)->shared.cells, .is_frozen = is_frozen,
+                             .qualities = qualities, .is_counted = is_counted),
+                   (mp_sample){qualities, is_counted}, count);
+}
+
+mp_shapes mp_shapes_join(mp_shapes one, mp_shapes other) {
+  const mp_gid cells = one.cells + other.cells;
+  return (mp_shapes){cells, fmin(one.least, other.least),
+                     (one.mean * (double)one.cells + other.mean * (double)other.cells) /
+                         (double)cells};
 }
 
 mp_gid mp_remesh_count_top_cells(const mp_remesh *remesh) {

@@ -3,12 +3,20 @@
 
 #include "pipeline/remesh/backdrop.h"
 
+// Mean ratios in the metric. The least of no cells is infinite.
 typedef struct {
-  double unit_edges; // The share whose length in the metric is within sqrt(2) of 1.
-  double least_quality, mean_quality; // Mean ratios in the metric.
-} mp_fit;
+  mp_gid cells;
+  double least, mean;
+} mp_shapes;
 
-mp_fit mp_remesh_measure_fit(const mp_remesh *remesh);
+mp_shapes mp_remesh_measure_shapes(const mp_remesh *remesh);
+// Of the frozen tets or triangles, by a complex that has just been imported and given its metric.
+mp_shapes mp_remesh_measure_frozen(const mp_remesh *remesh, const mp_mesh *mesh,
+                                   const int32_t *is_frozen);
+mp_shapes mp_shapes_join(mp_shapes one, mp_shapes other);
+
+// The share whose length in the metric is within a factor of sqrt(2) of 1; NaN if there are none.
+double mp_remesh_measure_unit_edges(const mp_remesh *remesh);
 mp_gid mp_remesh_count_top_cells(const mp_remesh *remesh);
 
 // Between the curved walls and lines and the input's, both ways, from their corners, their edges'

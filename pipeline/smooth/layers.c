@@ -1,6 +1,7 @@
 #include "pipeline/smooth/layers.h"
 
 #include "kernels/array/primitives.h"
+#include "kernels/smooth/grading_kernels.h"
 #include "kernels/smooth/layers_kernels.h"
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
@@ -30,12 +31,30 @@ static int32_t *flag_large_patches(const mp_mesh *mesh, const mp_layer_survey *s
   return is_in_a_layer;
 }
 
-int32_t *mp_find_layer_verts(const mp_guard *guard) {
+// For the own vertices and the ghosts.
+static int32_t *flag_graded(const mp_overlap *overlap, const mp_graph *given,
+                            const double *points) {
+  const mp_index_map *verts = &overlap->verts;
+  mp_graph graph = given ? *given : mp_overlap_create_graph(overlap, false, NULL);
+  MP_SCRATCH double *growths = MP_NEW(double, 3 * (int64_t)mp_index_map_count(verts));
+  MP_LAUNCH(mp_find_growths, verts->own.count, graph, points, growths);
+  mp_index_map_bcast(verts, growths, sizeof(mp_vec));
+  int32_t *is_graded = MP_NEW(int32_t, mp_index_map_count(verts));
+  MP_LAUNCH(mp_flag_graded, verts->own.count, graph, growths, is_graded);
+  if (!given)
+    mp_graph_free(&graph);
+  mp_index_map_bcast(verts, is_graded, sizeof *is_graded);
+  return is_graded;
+}
+
+int32_t *mp_find_layer_verts(const mp_guard *guard, const mp_graph *graph) {
   const mp_index_map *verts = &mp_mesh_overlap(guard->mesh)->verts;
   const mp_lid cells = guard->quality_context.cells.layout.rows, count = mp_index_map_count(verts);
+  MP_SCRATCH int32_t *is_graded = flag_graded(mp_mesh_overlap(guard->mesh), graph, guard->start);
   MP_SCRATCH int8_t *structures = MP_NEW(int8_t, cells);
   MP_SCRATCH int32_t *counts = MP_NEW_ZEROED(int32_t, count);
-  mp_layer_survey survey = {guard->quality_context, guard->start, structures, .counts = counts};
+  mp_layer_survey survey = {guard->quality_context, guard->start, structures, .counts = counts,
+                            .is_graded = is_graded};
   if (!mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_find_structured_cells, cells, survey)))
     return NULL;
   MP_SCRATCH int32_t *scores = survey.scores = MP_NEW_ZEROED(int32_t, count);

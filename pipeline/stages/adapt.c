@@ -53,9 +53,11 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const mp_adapt_result result = mp_mesh_adapt(mesh, stage->options, stage->monitor);
   mp_json_set_count(metrics, "cycles", result.cycles);
-  mp_json_set_real(metrics, "unit_edges", result.fit.unit_edges);
-  mp_json_set_real(metrics, "least_quality", result.fit.least_quality);
-  mp_json_set_real(metrics, "mean_quality", result.fit.mean_quality);
+  mp_json_set_real(metrics, "unit_edges", result.unit_edges);
+  mp_json_set_real(metrics, "least_quality", result.shapes.least);
+  mp_json_set_real(metrics, "mean_quality", result.shapes.mean);
+  if (result.frozen_cells > 0)
+    mp_json_set_count(metrics, "frozen_cells", result.frozen_cells);
   mp_json_set_real(metrics, "distance", result.distance);
 }
 

@@ -31,20 +31,16 @@ def own_warnings():
 
 
 def random_metric(dimension, random):
-    """Its logarithm is linear, so that it is the same on any mesh."""
-    parts = random.normal(size=(4, 3, 3)) * 0.4
-    parts += parts.mT
-    parts[:, dimension:], parts[:, :, dimension:] = 0, 0
-    parts -= (
-        np.trace(parts, axis1=1, axis2=2)[:, None, None] * np.diag(np.arange(3) < dimension) / 4
-    )
-    parts[0, :dimension, :dimension] -= (
-        2 * np.log(0.15 if dimension == 3 else 0.04) * np.eye(dimension)
-    )
+    """Its axes are fixed and its sizes linear, so that it is the same on any mesh."""
+    axes = np.eye(3)
+    axes[:dimension, :dimension] = np.linalg.qr(random.normal(size=(dimension, dimension)))[0]
+    middle = (0.15 if dimension == 3 else 0.04) * random.permutation([0.3, 1, 2.5])
+    slopes = random.uniform(-0.55, 0.55, (3, 3))
 
     def metric(points):
-        values, axes = np.linalg.eigh(parts[0] + np.tensordot(points - 0.5, parts[1:], 1))
-        return axes * np.exp(values)[:, None] @ axes.mT
+        sizes = middle * (1 + (points - 0.5) @ slopes)
+        sizes[:, dimension:] = 1
+        return axes / sizes[:, None] ** 2 @ axes.T
 
     return metric
 
@@ -74,7 +70,9 @@ def test_a_random_metric_on_a_random_mesh(dimension, seed):
         unit_share(points, new, metric(points)),
         mean_ratios(points, new, metric(points)),
     )
-    assert unit > 0.9 and qualities.min() > 0.3
+    # The box's own corners and creases may be very sharp in the metric.
+    is_inner = ~(np.isin(points[:, :dimension], [0, 1]).any(1) | (points[:, 0] == 0.5))[new].any(1)
+    assert unit > 0.9 and qualities[is_inner].min(initial=1) > 0.5 and qualities.mean() > 0.75
     figures = measured()
     assert figures["unit_edges"] == pytest.approx(unit, abs=1e-3)
     assert figures["least_quality"] == pytest.approx(qualities.min(), rel=1e-6)
@@ -230,6 +228,31 @@ def test_a_hard_metric_ends_with_a_valid_mesh(dimension, hardship):
     assert measures(after.points, cells).sum() == pytest.approx(1, rel=1e-7)
     if hardship == "point":
         assert lengths(after, KINDS[dimension + 1])[0].min() < 1e-6
+
+
+def test_a_boundary_layer_on_a_curved_wall_gets_the_cells_that_it_asks_for():
+    mesh = block(TRIANGLE, 0.06)
+
+    def metric(points):
+        offsets = points - [1.5, 0.5, 0]
+        radii = np.linalg.norm(offsets, axis=1)[:, None, None]
+        across = offsets[:, :, None] * offsets[:, None] / radii**2
+        sizes = np.minimum(0.003 + 0.3 * np.abs(radii - 0.25), 0.06)
+        return across / sizes**2 + (np.eye(3) - across) / 0.06**2
+
+    mesh.on_points["m"] = metric(mesh.points).reshape(-1, 9)
+    after = adapt(mesh, "metric = 'm', regions = 'material'")
+    assert unit_share(after.points, after.of(TRIANGLE), metric(after.points)) > 0.9
+    assert len(after.cells) < 1.3 * len(mesh.cells)
+
+
+def test_what_falls_short_is_said():
+    mesh = block(TET, 0.15)
+    adapt(mesh, "size = 0.6, max_distance = 0.3, feature_angle = 80, regions = 'material'")
+    assert any("changed the mesh's volume by +" in text for text in warnings())
+    needle = uniform([[0, 0, 0], [1, 0, 0], [1, 0.01, 0.0]], TRIANGLE, [[0, 1, 2]])
+    adapt(needle, "size = 0.5")
+    assert "as low as 0.0" in warnings()[0]
 
 
 def test_a_fan_and_a_single_tet():

@@ -90,13 +90,24 @@ def test_weight_0_and_fixed_sets_stay():
 
 def test_mending_leaves_a_boundary_layer_of_tets():
     mesh = box(3, 8)
-    mesh.points[:, 2] = np.interp(mesh.points[:, 2], [0, 0.375, 1], [0, 0.03, 0.7])
-    layer = as_mesh(mesh.points, mesh.of(TET)[(mesh.points[mesh.of(TET), 2] <= 0.03).all(1)])
+    mesh.points[:, 2] = np.interp(mesh.points[:, 2], [0, 0.375, 1], [0, 0.003, 0.7])
+    layer = as_mesh(mesh.points, mesh.of(TET)[(mesh.points[mesh.of(TET), 2] <= 0.003).all(1)])
     assert corners_of(layer, TET) <= corners_of(adapt(mesh), TET)
+    after = result()
+    assert measured()["frozen_cells"] >= len(layer.cells) and "are frozen" in warnings()[0]
+    qualities = fits.mean_ratios(after.points, after.of(TET))
+    assert measured()["least_quality"] == pytest.approx(qualities.min())
+    assert measured()["mean_quality"] == pytest.approx(qualities.mean())
+    assert len(adapt(mesh, "cells = 9000").cells) == pytest.approx(9000, rel=0.1)
 
 
-def test_a_field_of_materials_that_is_not_named_gets_a_warning():
+@pytest.mark.parametrize("number", ["i4", "f8"])
+def test_a_field_of_materials_that_is_not_named_gets_a_warning(number):
     mesh = block(TRIANGLE, 0.2)
+    mesh.on_cells = {
+        "material": mesh.on_cells["material"].astype(number),
+        "smooth": np.arange(len(mesh.cells)) / 7,
+    }
     adapt(mesh, "size = 0.1")
     assert len(warnings()) == 1 and "material" in warnings()[0] and "regions" in warnings()[0]
     adapt(mesh, "size = 0.1, regions = 'material'")
@@ -223,6 +234,18 @@ def test_the_lips_of_a_fault_stay_together():
     after = mesh.through("{op = 'adapt', size = 0.06}")
     lips = (after.points[:, 1] == 0.5) & (after.points[:, 0] <= 0.5)
     assert sorted(after.on_points["slip"][lips]) == [0] * 5 + [1] * 5
+    x, y, _ = after.points.T
+    assert not ((y == 0.5) & (x > 0.5) & (x < 0.625)).any()
+
+
+@pytest.mark.parametrize("key", ["size = 'h'", "metric = 'm'"])
+def test_periodic_sides_take_the_finer_of_their_sizes(key):
+    mesh = box(2, 10)
+    sizes = 0.02 + 0.1 * mesh.points[:, 1]
+    mesh.on_points = {"h": sizes, "m": np.outer(sizes**-2, [1, 1, 0, 0, 0, 0])}
+    after = mesh.through(f"{{op = 'adapt', {key}}}", input_periodic="[{translate = [0, 1]}]")
+    assert (after.points[:, 1] == 1).sum() == pytest.approx(50, rel=0.2)
+    assert measured()["cycles"] < 30
 
 
 @pytest.mark.parametrize("chance", [2, 4, 7, 10])

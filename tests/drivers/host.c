@@ -91,10 +91,10 @@ static void compose_volume(void) {
   const mp_adapt_result adapted = mp_mesh_adapt(&mesh, &adapt, NULL);
   mp_quality_range ranges[MP_QUALITY_MEASURES];
   mp_mesh_add_quality(&mesh, 1 << MP_SCALED_JACOBIAN | 1 << MP_MEAN_RATIO, ranges);
-  REQUIRE(fabs(ranges[MP_MEAN_RATIO].least - adapted.fit.least_quality) < 1e-9);
+  REQUIRE(fabs(ranges[MP_MEAN_RATIO].least - adapted.shapes.least) < 1e-9);
   mp_threshold_options good = MP_THRESHOLD_DEFAULTS;
   good.field = "scaled_jacobian";
-  good.min = ranges[MP_SCALED_JACOBIAN].mean;
+  good.min = 1.1 * ranges[MP_SCALED_JACOBIAN].least;
   REQUIRE(mp_mesh_threshold(&mesh, &good).removed_cells > 0);
   REQUIRE(mp_mesh_extract_surface(&mesh).unused_points > 0);
   mp_mesh_clean(&mesh);
