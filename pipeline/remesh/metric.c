@@ -1,14 +1,14 @@
 #include "pipeline/remesh/metric.h"
 
+#include "kernels/geometry/boundary_kernels.h"
 #include "kernels/remesh/hessian_kernels.h"
 #include "kernels/remesh/metric_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/mesh/fields.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
-
-#include "kernels/geometry/boundary_kernels.h"
 #include "pipeline/remesh/periodic_changes.h"
+
 #include <inttypes.h>
 
 static void fetch_metrics(const mp_remesh *remesh) {
