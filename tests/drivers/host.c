@@ -94,7 +94,7 @@ static void compose_volume(void) {
   REQUIRE(fabs(ranges[MP_MEAN_RATIO].least - adapted.shapes.least) < 1e-9);
   mp_threshold_options good = MP_THRESHOLD_DEFAULTS;
   good.field = "scaled_jacobian";
-  good.min = 1.1 * ranges[MP_SCALED_JACOBIAN].least;
+  good.min = 0.45;
   REQUIRE(mp_mesh_threshold(&mesh, &good).removed_cells > 0);
   REQUIRE(mp_mesh_extract_surface(&mesh).unused_points > 0);
   mp_mesh_clean(&mesh);

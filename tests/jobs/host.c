@@ -31,9 +31,11 @@ JOB_TEST(host, operations_compose_on_a_surface) {
 
 JOB_TEST(host, operations_compose_on_a_volume) {
   generate("tets in.hdf");
-  write_job("{op = 'optimize'}, {op = 'smooth'}, {op = 'refine', max_edge = 0.13},"
-            "{op = 'quality'}, {op = 'threshold', field = 'scaled_jacobian', min = 0.3},"
-            "{op = 'surface'}, {op = 'compact'}");
+  write_job(
+      "{op = 'optimize'}, {op = 'smooth'}, {op = 'refine', max_edge = 0.13},"
+      "{op = 'adapt', size = 0.2}, {op = 'quality', measures = ['scaled_jacobian', 'mean_ratio']},"
+      "{op = 'threshold', field = 'scaled_jacobian', min = 0.45},"
+      "{op = 'surface'}, {op = 'compact'}");
   require_same_as_job("volume", backend);
 }
 
