@@ -54,9 +54,9 @@ MP_KERNEL(mp_flag_graded, vert) {
   for (mp_lid other; mp_vec_norm2(own) > 0 && mp_next_neighbour(&a->graph, vert, &left, &other);) {
     const mp_vec growth = mp_vec_at(a->growths, other);
     // On a wall the lines end, and so its vertices have none.
-    votes += 4 * mp_vec_norm2(mp_vec_sub(growth, own)) < mp_vec_norm2(own) ? 3
-             : mp_vec_norm2(growth) > 0                                    ? -3
-                                                                           : -1;
+    votes += 16 * mp_vec_norm2(mp_vec_sub(growth, own)) < mp_vec_norm2(own) ? 3
+             : mp_vec_norm2(growth) > 0                                     ? -3
+                                                                            : -1;
   }
   a->is_graded[vert] = votes > 0;
 }

@@ -6,6 +6,7 @@
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/components.h"
+#include "pipeline/parallel/ghost_groups.h"
 #include "pipeline/parallel/statistics.h"
 
 // Noise stretches a few cells here and there, so only a patch of some size counts.
@@ -31,6 +32,14 @@ static int32_t *flag_large_patches(const mp_mesh *mesh, const mp_layer_survey *s
   return is_in_a_layer;
 }
 
+// Only the rows that are not zeros travel.
+static void fetch_sparse(const mp_index_map *verts, void *rows, size_t row_bytes) {
+  mp_ghost_groups plan = mp_ghost_groups_create(verts, NULL, 1, row_bytes);
+  if (mp_agree())
+    mp_ghost_groups_bcast(&plan, 0, rows);
+  mp_ghost_groups_free(&plan);
+}
+
 // For the own vertices and the ghosts.
 static int32_t *flag_graded(const mp_overlap *overlap, const mp_graph *given,
                             const double *points) {
@@ -38,12 +47,12 @@ static int32_t *flag_graded(const mp_overlap *overlap, const mp_graph *given,
   mp_graph graph = given ? *given : mp_overlap_create_graph(overlap, false, NULL);
   MP_SCRATCH double *growths = MP_NEW(double, 3 * (int64_t)mp_index_map_count(verts));
   MP_LAUNCH(mp_find_growths, verts->own.count, graph, points, growths);
-  mp_index_map_bcast(verts, growths, sizeof(mp_vec));
+  fetch_sparse(verts, growths, sizeof(mp_vec));
   int32_t *is_graded = MP_NEW(int32_t, mp_index_map_count(verts));
   MP_LAUNCH(mp_flag_graded, verts->own.count, graph, growths, is_graded);
   if (!given)
     mp_graph_free(&graph);
-  mp_index_map_bcast(verts, is_graded, sizeof *is_graded);
+  fetch_sparse(verts, is_graded, sizeof *is_graded);
   return is_graded;
 }
 
