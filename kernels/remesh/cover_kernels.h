@@ -5,7 +5,7 @@
 #include "kernels/remesh/background.h"
 
 // A point is sought within one reach of a star, and its walls and metric within another of that.
-enum { MP_REACHES_ROUND_A_STAR = 4 };
+#define MP_REACHES_ROUND_A_STAR 4.0
 
 typedef struct {
   mp_complex complex;
