@@ -186,8 +186,10 @@ static void bind_default(const mp_key *key, void *value) {
     bind_value(key, &default_value, NULL, value);
   } else if (key->type == MP_KEY_INTEGER) {
     *(int64_t *)value = -1;
-  } else if (key->type == MP_KEY_REAL || key->type == MP_KEY_REAL_OR_TEXT) {
+  } else if (key->type == MP_KEY_REAL) {
     *(double *)value = NAN;
+  } else if (key->type == MP_KEY_REAL_OR_TEXT) {
+    *(mp_real_or_text *)value = (mp_real_or_text){NAN, NULL};
   } else if (key->type == MP_KEY_CHOICE) {
     *(int *)value = -1;
   }

@@ -5,6 +5,7 @@
 //
 // and C code runs it on the current back end with MP_LAUNCH(mp_scale, rows, values, 2.0).
 // MP_REDUCER declares a kernel whose body returns a uint64_t; its launch returns them combined.
+// MP_LARGE_KERNEL holds a body to 128 registers, for one whose rare branches would take more.
 //
 // A body writes only its own slots, or uses the mp_atomic_ functions so that order does not matter.
 // The build compiles every *_kernels.h for CUDA too.

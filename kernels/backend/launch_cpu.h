@@ -35,6 +35,8 @@ enum { MP_PARALLEL_GRAIN = 2048 };
   }                                                                                                \
   MP_INLINE void name##_body(const name##_args *a, int64_t index)
 
+#define MP_LARGE_KERNEL MP_KERNEL
+
 #define MP_REDUCER(name, op, index)                                                                \
   MP_BODY uint64_t name##_body(const name##_args *a, int64_t index);                               \
   uint64_t name##_cuda(int64_t count, const name##_args *args);                                    \
@@ -90,8 +92,12 @@ MP_INLINE void mp_atomic_or(uint64_t *slot, uint64_t value) {
     __atomic_fetch_or(slot, value, __ATOMIC_RELAXED);
 }
 
+MP_INLINE void mp_atomic_store(int32_t *slot, int32_t value) {
+  __atomic_store_n(slot, value, __ATOMIC_RELAXED);
+}
+
 MP_INLINE void mp_atomic_raise(int32_t *flag) {
-  __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
+  mp_atomic_store(flag, 1);
 }
 
 MP_INLINE void mp_atomic_clear(int64_t *slot) {

@@ -39,9 +39,12 @@ uint64_t mp_cuda_reduce(const char *name, void (*kernel)(int64_t, Args, uint64_t
   return mp_failed() ? identity : result;
 }
 
-#define MP_KERNEL(name, index)                                                                     \
+#define MP_KERNEL(name, index) MP_BOUNDED_KERNEL(name, index, )
+#define MP_LARGE_KERNEL(name, index) MP_BOUNDED_KERNEL(name, index, __launch_bounds__(MP_BLOCK, 2))
+
+#define MP_BOUNDED_KERNEL(name, index, bounds) \
   MP_INLINE void name##_body(const name##_args *a, int64_t index);                                 \
-  __global__ void name##_kernel(int64_t count, name##_args args) {                                 \
+  __global__ void bounds name##_kernel(int64_t count, name##_args args) {                                 \
     const int64_t i = int64_t{blockIdx.x} * MP_BLOCK + threadIdx.x;                                \
     if (i < count)                                                                                 \
       name##_body(&args, i);                                                                       \
@@ -67,6 +70,7 @@ uint64_t mp_cuda_reduce(const char *name, void (*kernel)(int64_t, Args, uint64_t
 
 #else
 
+#define MP_LARGE_KERNEL MP_KERNEL
 #define MP_KERNEL(name, index)                                                                     \
   [[maybe_unused]] MP_INLINE void name##_body(const name##_args *a, int64_t index)
 #define MP_REDUCER(name, op, index)                                                                \
@@ -94,8 +98,12 @@ MP_INLINE void mp_atomic_or(uint64_t *slot, uint64_t value) {
   atomicOr(reinterpret_cast<unsigned long long *>(slot), value);
 }
 
+MP_INLINE void mp_atomic_store(int32_t *slot, int32_t value) {
+  *static_cast<volatile int32_t *>(slot) = value;
+}
+
 MP_INLINE void mp_atomic_raise(int32_t *flag) {
-  *static_cast<volatile int32_t *>(flag) = 1;
+  mp_atomic_store(flag, 1);
 }
 
 MP_INLINE void mp_atomic_clear(int64_t *slot) {

@@ -5,14 +5,14 @@
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
 
-// Path halving is thread-safe here: a parent's index is at most its child's, and only falls.
+// Path halving needs only plain stores: whichever one wins, the node points at an ancestor.
 MP_INLINE mp_lid mp_find_root(mp_lid *parents, mp_lid node) {
   for (;;) {
     const mp_lid parent = mp_atomic_load(&parents[node]),
                  grandparent = mp_atomic_load(&parents[parent]);
     if (parent == grandparent)
       return parent;
-    mp_atomic_min(&parents[node], grandparent);
+    mp_atomic_store(&parents[node], grandparent);
     node = grandparent;
   }
 }

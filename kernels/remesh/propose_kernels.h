@@ -360,17 +360,17 @@ typedef struct {
   mp_proposers proposers;
 } mp_propose_splits_args, mp_propose_cavity_collapses_args, mp_propose_swaps_args;
 
-MP_KERNEL(mp_propose_splits, at) {
+MP_LARGE_KERNEL(mp_propose_splits, at) {
   const mp_lid vert = a->proposers.awake[at];
   mp_file_proposal(&a->proposers, vert, MP_SPLIT, mp_best_split(&a->proposers.view, vert));
 }
 
-MP_KERNEL(mp_propose_cavity_collapses, at) {
+MP_LARGE_KERNEL(mp_propose_cavity_collapses, at) {
   const mp_lid vert = a->proposers.awake[at];
   mp_file_proposal(&a->proposers, vert, MP_COLLAPSE, mp_best_collapse(&a->proposers.view, vert));
 }
 
-MP_KERNEL(mp_propose_swaps, at) {
+MP_LARGE_KERNEL(mp_propose_swaps, at) {
   const mp_lid vert = a->proposers.awake[at];
   mp_file_proposal(&a->proposers, vert, MP_SWAP, mp_best_swap(&a->proposers.view, vert));
 }

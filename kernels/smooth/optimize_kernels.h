@@ -267,12 +267,15 @@ MP_KERNEL(mp_bin_poor_cells, cell) {
 
 typedef struct {
   const uint16_t *bins;
-  int64_t *counts;
+  int32_t *counts;
 } mp_count_poor_cells_args;
+
+// Most cells fall into a few bins, so there are several histograms, for fewer colliding atomics.
+enum { MP_POOR_HISTOGRAMS = 32 };
 
 MP_KERNEL(mp_count_poor_cells, cell) {
   if (a->bins[cell] != MP_NOT_POOR)
-    mp_atomic_add_wide(&a->counts[a->bins[cell]], 1);
+    mp_atomic_add(&a->counts[cell / 32 % MP_POOR_HISTOGRAMS * MP_POOR_BINS + a->bins[cell]], 1);
 }
 
 typedef struct {

@@ -12,7 +12,7 @@ static bool are_tags(const uint64_t *values, const mp_distribution *own) {
 }
 
 uint64_t *mp_mesh_label_cells(const mp_mesh *mesh, const uint64_t *regions) {
-  const int dimension = mesh->types & MP_SOLID_TYPES ? 3 : 2;
+  const int dimension = mp_mesh_body_dimension(mesh);
   const mp_lid cells = mesh->own_cells.count;
   uint64_t *labels =
       regions ? mp_duplicate(regions, cells, sizeof *labels) : MP_NEW_ZEROED(uint64_t, cells);

@@ -45,13 +45,11 @@ static void count_bins(const uint16_t *bins, mp_lid cells, mp_quality *result) {
     result->histogram[bin] = (mp_gid)counts[bin];
 }
 
-static mp_quality_range range_of(const double *values, const int32_t *is_counted, mp_lid cells) {
-  uint64_t extremes[] = {MP_LAUNCH(mp_find_extreme_value, cells, values, is_counted, false),
-                         MP_LAUNCH(mp_find_extreme_value, cells, values, is_counted, true)};
-  mp_comm_reduce_each(MP_OP_MIN, extremes, MP_COUNT_OF(extremes));
-  return (mp_quality_range){mp_real_of_ordered(extremes[0]),
-                            mp_mean_of((mp_sample){values, is_counted}, cells, 1),
-                            mp_real_of_ordered(~extremes[1])};
+static double find_extreme(mp_sample sample, mp_lid cells, bool is_most) {
+  const uint64_t key =
+      mp_comm_reduce(MP_OP_MIN, MP_LAUNCH(mp_find_extreme_value, cells, sample.values,
+                                          sample.is_counted, is_most));
+  return mp_real_of_ordered(is_most ? ~key : key);
 }
 
 static void measure(mp_mesh *mesh, int measures, mp_quality_range *ranges, mp_quality *result) {
@@ -80,7 +78,11 @@ static void measure(mp_mesh *mesh, int measures, mp_quality_range *ranges, mp_qu
       MP_SWAP(values, qualities);
     else
       MP_LAUNCH(mp_measure_corners, cells, context, points, kind, values);
-    ranges[kind] = range_of(values, is_counted, cells);
+    const mp_sample sample = {values, is_counted};
+    const bool is_known = kind == MP_SCALED_JACOBIAN;
+    ranges[kind] = (mp_quality_range){is_known ? result->least : find_extreme(sample, cells, false),
+                                      is_known ? result->mean : mp_mean_of(sample, cells, 1),
+                                      find_extreme(sample, cells, true)};
     mp_mesh_add_field(mesh, mp_quality_field(kind), values);
   }
   mp_free(context.is_mirrored);

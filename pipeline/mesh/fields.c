@@ -68,7 +68,7 @@ static double *read_reals(const mp_mesh *mesh, const char *option, int at, mp_va
       MP_LAUNCH(mp_find_stray_value, rows, .reals = reals, .least = rule.min, .most = rule.max,
                 .allows_nan = rule.allows_nan, .ids = mp_mesh_own_ids(mesh, association),
                 .types = association == MP_ON_CELLS ? mesh->cells.types : NULL,
-                .dimension = mesh->types & MP_SOLID_TYPES ? 3 : 2));
+                .dimension = mp_mesh_body_dimension(mesh)));
   if (stray != MP_NOTHING)
     refuse_stray(mesh, association, option, rule, reals, (mp_gid)stray);
   mp_agree();

@@ -39,6 +39,11 @@ static inline const mp_distribution *mp_mesh_rows(const mp_mesh *mesh, mp_associ
   return association == MP_ON_POINTS ? &mesh->verts.own : &mesh->own_cells;
 }
 
+// 3 for a volume, and 2 for any other mesh.
+static inline int mp_mesh_body_dimension(const mp_mesh *mesh) {
+  return mesh->types & MP_SOLID_TYPES ? 3 : 2;
+}
+
 static inline mp_row_ids mp_mesh_own_ids(const mp_mesh *mesh, mp_association association) {
   const mp_distribution *own = mp_mesh_rows(mesh, association);
   return mesh->ids[association] ? mp_listed_ids(mesh->ids[association])

@@ -112,10 +112,12 @@ mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
   const mp_shapes frozen = mp_remesh_measure_frozen(&remesh, mesh, imported.is_frozen);
   mp_marks marks = mp_marks_create(mesh, &remesh);
   mp_free(mp_remesh_survey(&remesh, true));
+  const int walls = 1 << 1 | 1 << 2, volumes = 1 << 3; // A bit for each dimension.
   mp_backdrop_supply(&backdrop, &remesh,
-                     backdrop.metric_width > 0 ? 2 | 4 | 8
-                     : remesh.has_curves       ? 2 | 4
+                     backdrop.metric_width > 0 ? walls | volumes
+                     : remesh.has_curves       ? walls
                                                : 0);
+  mp_remesh_sort_cells(&remesh);
 
   result.cycles = mp_remesh_run(&remesh, &backdrop, &schedule, monitor, mesh);
 

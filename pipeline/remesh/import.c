@@ -247,8 +247,7 @@ mp_import mp_remesh_import(mp_mesh *mesh, const mp_adapt_options *options) {
   mp_mesh_close_vert_gaps(mesh); // The passes hash ids.
   mp_ids_close_gaps(mesh->ids[MP_ON_CELLS], &mesh->own_cells);
   mp_import result = {0};
-  importer im = {mesh, mp_overlap_of(mesh), mesh->types & MP_SOLID_TYPES ? 3 : 2,
-                 .result = &result};
+  importer im = {mesh, mp_overlap_of(mesh), mp_mesh_body_dimension(mesh), .result = &result};
   const mp_index_map *verts = &im.overlap->verts;
   mp_remesh *remesh = &result.remesh;
   mp_complex *complex = &remesh->complex;

@@ -49,6 +49,19 @@ void mp_remesh_build_stars(mp_remesh *remesh) {
   MP_LAUNCH(mp_fill_simplex_stars, complex->cell_count, *complex, sizes);
 }
 
+void mp_remesh_sort_cells(mp_remesh *remesh) {
+  mp_complex *complex = &remesh->complex;
+  MP_FREE(complex->star_cells);
+  MP_SCRATCH uint64_t *keys = MP_NEW(uint64_t, complex->cell_count);
+  MP_LAUNCH(mp_key_by_first_corner, complex->cell_count, complex->cells, keys);
+  MP_SCRATCH mp_lid *order = mp_sort(&keys, complex->cell_count, mp_bits_below(complex->owned));
+  MP_FREE(keys);
+  mp_simplex *unsorted = complex->cells;
+  complex->cells = mp_gather(unsorted, sizeof *unsorted, order, complex->cell_count);
+  mp_free(unsorted);
+  mp_remesh_build_stars(remesh);
+}
+
 void mp_remesh_fetch_ghosts(mp_remesh *remesh) {
   mp_array_ref arrays[VERTEX_ARRAYS];
   list_vertex_arrays(&remesh->complex, arrays);
@@ -179,18 +192,14 @@ static void install_cells(mp_remesh *remesh, MP_TAKES mp_packed_simplex *packed,
   MP_SCRATCH mp_gid *corners = mp_packed_corners(packed, count);
   MP_SCRATCH mp_lid *local = mp_index_map_set_ghosts(&remesh->verts, corners, 4 * (int64_t)count);
   MP_FREE(corners);
-  MP_SCRATCH mp_simplex *cells = MP_NEW(mp_simplex, count);
-  MP_LAUNCH(mp_unpack_simplices, count, packed, local, cells);
+  complex->cells = MP_NEW(mp_simplex, count);
+  complex->cell_count = count;
+  MP_LAUNCH(mp_unpack_simplices, count, packed, local, complex->cells);
   mp_free(packed);
   MP_FREE(local);
-  MP_SCRATCH uint64_t *keys = MP_NEW(uint64_t, count);
-  MP_LAUNCH(mp_key_by_first_corner, count, cells, keys);
-  MP_SCRATCH mp_lid *order = mp_sort(&keys, count, mp_bits_below(complex->owned));
-  complex->cells = mp_gather(cells, sizeof *cells, order, count);
-  complex->cell_count = count;
+  mp_remesh_sort_cells(remesh);
   make_room_for_ghosts(remesh);
   mp_remesh_fetch_ghosts(remesh);
-  mp_remesh_build_stars(remesh);
   MP_SCRATCH int32_t *is_touched = MP_NEW_ZEROED(int32_t, complex->owned);
   MP_LAUNCH(mp_score_cells, count, *complex, true, is_touched);
 }

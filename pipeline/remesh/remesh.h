@@ -17,6 +17,10 @@ void mp_remesh_free(mp_remesh *remesh);
 // Not collective.
 void mp_remesh_build_stars(mp_remesh *remesh);
 
+// Puts the cells in the order of their vertices, so that a star lies together in memory, and builds
+// the stars. Not collective.
+void mp_remesh_sort_cells(mp_remesh *remesh);
+
 // Gives the ghosts their owners' records, points and metrics.
 void mp_remesh_fetch_ghosts(mp_remesh *remesh);
 

@@ -138,8 +138,8 @@ static mp_pass_rules rules_of(const schedule *s, const phase_plan *plan, mp_chan
 static bool is_calm(const schedule *s, const phase_plan *plan, double changes, double urgent,
                     double drift) {
   const bool is_late = s->cycles_of_phase > 12;
-  if (s->cycles_of_phase > 30 && drift < 0.002 && count_roughly(s) > 3e4) // Few cells cost little.
-
+  const bool is_costly = count_roughly(s) > 3e4;
+  if (s->cycles_of_phase > 30 && drift < 0.002 && is_costly)
     return true;
   if (s->phase == SIZING)
     return urgent <= 0.2 * changes && (changes <= plan->calm || (is_late && drift < 0.005));

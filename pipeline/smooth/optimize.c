@@ -111,10 +111,14 @@ static void release_free_vertices(free_vertices *m) {
 static int choose_last_bin(const mp_mesh *mesh, const uint16_t *bins, double least) {
   enum { FEW_CELLS = 2000, CELLS_FOR_EACH_POLISHED = 1000 };
   const double good = 0.5;
-  MP_SCRATCH int64_t *own = MP_NEW_ZEROED(int64_t, MP_POOR_BINS);
+  enum { SLOTS = MP_POOR_HISTOGRAMS * MP_POOR_BINS };
+  MP_SCRATCH int32_t *own = MP_NEW_ZEROED(int32_t, SLOTS);
   MP_LAUNCH(mp_count_poor_cells, mesh->own_cells.count, bins, own);
-  uint64_t counts[MP_POOR_BINS];
-  mp_download(counts, own, sizeof counts);
+  MP_HOST_SCRATCH int32_t *slots = MP_HOST_NEW(int32_t, SLOTS);
+  mp_download(slots, own, SLOTS * sizeof *own);
+  uint64_t counts[MP_POOR_BINS] = {0};
+  for (int at = 0; at < SLOTS; at++)
+    counts[at % MP_POOR_BINS] += (uint64_t)slots[at];
   mp_comm_reduce_each(MP_OP_SUM, counts, MP_POOR_BINS);
   const uint64_t budget =
       (uint64_t)MP_MAX(mesh->own_cells.total / CELLS_FOR_EACH_POLISHED, FEW_CELLS);

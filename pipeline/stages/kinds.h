@@ -6,7 +6,7 @@
 // clang-format off
 #define MP_STAGE_KINDS(X)                                                                          \
   X(smooth) X(optimize) X(smooth_field) X(project)                                                 \
-  X(compact) X(weld) X(threshold) X(islands) X(surface) X(decimate) X(refine) X(adapt)                      \
+  X(compact) X(weld) X(threshold) X(islands) X(surface) X(decimate) X(refine) X(adapt)             \
   X(quality) X(distance) X(orient) X(normals) X(write) X(repeat)
 // clang-format on
 
