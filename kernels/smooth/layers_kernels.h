@@ -152,9 +152,9 @@ MP_INLINE bool mp_is_damaged(const mp_quality_context *context, int64_t cell,
     return false;
   double least = 0.2;
   // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): no kind is negative.
-  if (mp_corner_lists[kind].count == 1) {
+  if (mp_corner_lists[kind].count == 1 || kind == MP_WEDGE_CORNERS) { // By its first triangle.
     const mp_simplex_edges edges = mp_measure_simplex(mp_cell_verts(&context->cells, cell),
-                                                      context->is_volume ? 3 : 2, points);
+                                                      kind == MP_TET_CORNERS ? 3 : 2, points);
     least *= sqrt(edges.shortest / edges.longest);
   }
   return !(mp_guarded_quality(context, cell, points, points) > least);
@@ -166,6 +166,7 @@ typedef struct {
   int8_t *structures; // For each cell.
   // For each vertex, own and ghost:
   int32_t *counts, *scores, *is_damaged;
+  const int32_t *is_graded; // See grading_kernels.h.
 } mp_layer_survey;
 
 typedef struct {
@@ -186,6 +187,9 @@ MP_REDUCER(mp_find_structured_cells, MP_OP_OR, cell) {
   if (structure < MP_STRUCTURED && has_corners && mp_corner_lists[kind].count > 1 &&
       mp_corners_are_layered(kind, verts, dimension, survey->points))
     structure = MP_STRUCTURED;
+  for (int corner = 0; has_corners && corner < mp_ragged_length(&cells->layout, cell); corner++)
+    if (structure < MP_STRUCTURED && survey->is_graded[verts[corner]])
+      structure = MP_STRUCTURED;
   if (structure >= MP_STRUCTURED && mp_is_damaged(&survey->context, cell, survey->points))
     structure = MP_PLAIN;
   survey->structures[cell] = (int8_t)structure;

@@ -37,7 +37,7 @@ static int32_t *flag_freezing_verts(mp_mesh *mesh, const mp_adapt_options *optio
                            isnan(options->gradation);
   if (keeps_sizes && mp_mesh_fills_space(mesh)) {
     mp_guard guard = mp_guard_create(mesh, true);
-    own = mp_find_layer_verts(&guard);
+    own = mp_find_layer_verts(&guard, NULL);
     mp_guard_free(&guard);
   }
   own = own ? own : MP_NEW_ZEROED(int32_t, owned);

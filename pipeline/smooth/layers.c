@@ -1,10 +1,12 @@
 #include "pipeline/smooth/layers.h"
 
 #include "kernels/array/primitives.h"
+#include "kernels/smooth/grading_kernels.h"
 #include "kernels/smooth/layers_kernels.h"
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/components.h"
+#include "pipeline/parallel/ghost_groups.h"
 #include "pipeline/parallel/statistics.h"
 
 // Noise stretches a few cells here and there, so only a patch of some size counts.
@@ -30,12 +32,41 @@ static int32_t *flag_large_patches(const mp_mesh *mesh, const mp_layer_survey *s
   return is_in_a_layer;
 }
 
-int32_t *mp_find_layer_verts(const mp_guard *guard) {
+// Only the rows that are not zeros travel.
+static void fetch_sparse(const mp_index_map *verts, void *rows, size_t row_bytes) {
+  mp_ghost_groups plan = mp_ghost_groups_create(verts, NULL, 1, row_bytes);
+  if (mp_agree())
+    mp_ghost_groups_bcast(&plan, 0, rows);
+  mp_ghost_groups_free(&plan);
+}
+
+// For the own vertices and the ghosts.
+static int32_t *flag_graded(const mp_overlap *overlap, const mp_graph *given,
+                            const double *points) {
+  const mp_index_map *verts = &overlap->verts;
+  mp_graph graph = given ? *given : mp_overlap_create_graph(overlap, false, NULL);
+  MP_SCRATCH double *growths = MP_NEW(double, 3 * (int64_t)mp_index_map_count(verts));
+  MP_LAUNCH(mp_find_growths, verts->own.count, graph, points, growths);
+  fetch_sparse(verts, growths, sizeof(mp_vec));
+  MP_SCRATCH int32_t *is_steady = MP_NEW(int32_t, mp_index_map_count(verts));
+  MP_LAUNCH(mp_flag_steady_growths, verts->own.count, graph, growths, is_steady);
+  fetch_sparse(verts, is_steady, sizeof *is_steady);
+  int32_t *is_graded = MP_NEW(int32_t, mp_index_map_count(verts));
+  MP_LAUNCH(mp_flag_graded, verts->own.count, graph, is_steady, is_graded);
+  if (!given)
+    mp_graph_free(&graph);
+  fetch_sparse(verts, is_graded, sizeof *is_graded);
+  return is_graded;
+}
+
+int32_t *mp_find_layer_verts(const mp_guard *guard, const mp_graph *graph) {
   const mp_index_map *verts = &mp_mesh_overlap(guard->mesh)->verts;
   const mp_lid cells = guard->quality_context.cells.layout.rows, count = mp_index_map_count(verts);
+  MP_SCRATCH int32_t *is_graded = flag_graded(mp_mesh_overlap(guard->mesh), graph, guard->start);
   MP_SCRATCH int8_t *structures = MP_NEW(int8_t, cells);
   MP_SCRATCH int32_t *counts = MP_NEW_ZEROED(int32_t, count);
-  mp_layer_survey survey = {guard->quality_context, guard->start, structures, .counts = counts};
+  mp_layer_survey survey = {guard->quality_context, guard->start, structures, .counts = counts,
+                            .is_graded = is_graded};
   if (!mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_find_structured_cells, cells, survey)))
     return NULL;
   MP_SCRATCH int32_t *scores = survey.scores = MP_NEW_ZEROED(int32_t, count);

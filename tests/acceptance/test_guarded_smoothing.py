@@ -32,7 +32,9 @@ def test_the_guard_inverts_no_cell_and_makes_none_the_worst(kind, noise, share, 
         mesh.points[:, :2] ** 2 / 2 + mesh.points[:, :2] / 8 if noise == 0 else mesh.points[:, :2]
     )
     before, listed = jacobians(mesh), mirrored(mesh, share)
-    stage = "{op = 'smooth', iterations = 60, boundary = 'free'"
+    # Without noise the mesh is smoothly graded, which would be kept.
+    stage = "{op = 'smooth', iterations = 60, boundary = 'free', keep_layers = "
+    stage += "true" if noise else "false"
     unguarded = jacobians(mesh, listed.through(stage + ", guard = false}").points)
     points = listed.through(stage + "}").points
     after = jacobians(mesh, points)

@@ -27,7 +27,7 @@ def test_boundary_layers_stay(kind, shear):
     mesh = cut(points, hexes, kind)
     for stage in MOVERS:
         after = mesh.through(stage)
-        assert np.array_equal(after.points[: 4 * 81], points[: 4 * 81])
+        assert np.array_equal(after.points[: 6 * 81], points[: 6 * 81])
     assert (
         mesh.through("{op = 'smooth', keep_layers = false}").points[81:162, 2].max()
         > 1.2 * points[81, 2]
@@ -44,7 +44,9 @@ def test_a_single_layer_stays_under_plain_cells():
 
 
 @pytest.mark.parametrize("stage", SLIDERS)
-@pytest.mark.parametrize(("kind", "bump"), [(HEX, 0.15), (QUAD, 0.15), (TET, 0)])
+@pytest.mark.parametrize(
+    ("kind", "bump"), [(HEX, 0.15), (QUAD, 0.15), (TET, 0), (TET, 0.15), (WEDGE, 0.15)]
+)
 def test_the_grading_of_a_good_block_stays(stage, kind, bump):
     n = 24
     points, boxes = lattice(2 if kind == QUAD else 3, n)
@@ -54,6 +56,20 @@ def test_the_grading_of_a_good_block_stays(stage, kind, bump):
     rows = mesh.through(stage).points.reshape(-1, n + 1, n + 1, 3)
     heights = np.linalg.norm(np.diff(rows, axis=1), axis=3)
     assert heights[:, 1:] / heights[:, :-1] == pytest.approx(1.12, abs=0.05)
+
+
+@pytest.mark.parametrize("stage", MOVERS + SLIDERS)
+@pytest.mark.parametrize("dimension", [2, 3])
+@pytest.mark.parametrize("is_ring", [False, True])
+def test_so_does_a_gentle_one_in_curved_or_sheared_simplices(stage, dimension, is_ring):
+    n = 16
+    points, boxes = lattice(dimension, n)
+    x, height = points[:, 0].copy(), (1.05 ** (n * points[:, 1]) - 1) / (1.05**n - 1)
+    ring = (1 + height) * [np.sin(x), np.cos(x)]
+    points[:, 0], points[:, 1] = ring if is_ring else (x + 0.5 * height, height)
+    rows = as_mesh(points, simplices(boxes)).through(stage).points.reshape(-1, n + 1, n + 1, 3)
+    heights = np.linalg.norm(np.diff(rows, axis=1), axis=3)
+    assert heights[:, 1:] / heights[:, :-1] == pytest.approx(1.05, abs=0.01)
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.1, 0.4])
