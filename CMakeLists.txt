@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.24)
 project(meshpipe VERSION 0.1.0 LANGUAGES C CXX)
 
 option(MESHPIPE_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(MESHPIPE_NETCDF "Read and write Exodus if netCDF is found" ON)
+option(MESHPIPE_CGNS "Read CGNS files in ADF if the CGNS library is found" ON)
 option(MESHPIPE_SERIAL_HDF5 "Accept a serial HDF5" OFF)
 option(MESHPIPE_TESTS "Build the tests and the benchmark" OFF)
 option(MESHPIPE_WERROR "Treat warnings as errors" OFF)
@@ -62,6 +64,15 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 # It inflates faster than zlib. zlib still deflates, as another library would change the output.
 pkg_check_modules(LIBDEFLATE REQUIRED IMPORTED_TARGET libdeflate)
+pkg_check_modules(XML_CODECS REQUIRED IMPORTED_TARGET liblz4 liblzma) # For VTK's XML files.
+# The netCDF must link our HDF5, which Debian's plain one does not.
+if(MESHPIPE_NETCDF)
+  pkg_search_module(NETCDF IMPORTED_TARGET netcdf-pnetcdf netcdf-mpi netcdf)
+endif()
+if(MESHPIPE_CGNS)
+  find_path(CGNS_INCLUDE_DIR cgns_io.h)
+  find_library(CGNS_LIBRARY cgns)
+endif()
 # Only its headers: the shared library is built with exceptions.
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 

@@ -11,7 +11,7 @@
 
 const mp_key mp_input_keys[] = {
     {MP_KEY(mp_input_options, path, MP_KEY_PATH), .is_required = true,
-     .help = "the mesh to read: VTKHDF, XDMF or other HDF5"},
+     .help = "the mesh to read, in any format"},
     {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .max = 1e9,
      .help = "the time step, from 0; by default the last"},
     {MP_KEY(mp_input_options, time, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
@@ -120,7 +120,7 @@ static const mp_mesh_format *find_format(const mp_input_options *options, hid_t 
 #define LIST(name) &mp_##name##_format,
   static const mp_mesh_format *const formats[] = {MP_FORMATS(LIST, LIST)};
   for (int at = 0; at < MP_COUNT_OF(formats); at++)
-    if (formats[at]->probe(options, file))
+    if (formats[at]->probe && formats[at]->probe(options, file))
       return formats[at];
   return NULL;
 }
@@ -134,7 +134,8 @@ static void describe(mp_source *source) {
   const mp_mesh_format *format = mp_failed() ? NULL : find_format(source->options, file);
   if (format && (is_hdf5 || !format->is_hdf5)) {
     source->format = format->name;
-    format->describe(source, file);
+    if (mp_format_is_built(format, path))
+      format->describe(source, file);
   } else if (file >= 0) {
     if (!mp_refuse_foreign_hdf5(path, file))
       mp_plain_refuse_with_hints(path, file);

@@ -11,14 +11,14 @@
 
 enum { CHUNK_BYTES = 1 << 20 };
 
-static hid_t properties_without_times(hid_t property_class) {
+hid_t mp_h5_timeless_properties(hid_t property_class) {
   const hid_t properties = H5Pcreate(property_class);
   H5Pset_obj_track_times(properties, false);
   return properties;
 }
 
 hid_t mp_h5_create_group(hid_t parent, const char *name) {
-  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_GROUP_CREATE);
+  MP_H5_SCRATCH const hid_t creation = mp_h5_timeless_properties(H5P_GROUP_CREATE);
   return H5Gcreate2(parent, name, H5P_DEFAULT, creation, H5P_DEFAULT);
 }
 
@@ -31,49 +31,54 @@ static hid_t create_dataset(hid_t group, const char *name, int64_t rows, int com
 
 bool mp_h5_write_small(hid_t group, const char *name, int64_t rows, int components, hid_t type,
                        const void *values) {
-  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_DATASET_CREATE);
+  MP_H5_SCRATCH const hid_t creation = mp_h5_timeless_properties(H5P_DATASET_CREATE);
   MP_H5_SCRATCH const hid_t dataset = create_dataset(group, name, rows, components, type, creation);
   return dataset >= 0 && (rows == 0 || components == 0 ||
                           H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0);
 }
 
-static hid_t create_array(hid_t file, const mp_array_spec *array, hid_t creation) {
-  const hid_t dataset = create_dataset(file, array->name, array->rows, array->components,
-                                       mp_h5_native_type(array->type), creation);
-  if (dataset < 0 ||
-      ((!array->role || !array->role[0] || mp_h5_write_text(dataset, "Attribute", array->role)) &&
-       (!array->note || mp_h5_write_text(dataset, array->note_name, array->note))))
-    return dataset;
-  H5Dclose(dataset);
-  return H5I_INVALID_HID;
+static bool annotate(hid_t dataset, const mp_array_spec *array) {
+  return dataset >= 0 &&
+         (!array->role || !array->role[0] || mp_h5_write_text(dataset, "Attribute", array->role)) &&
+         (!array->note || mp_h5_write_text(dataset, array->note_name, array->note));
 }
 
-static hid_t create_file(const char *path) {
-  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_FILE_CREATE);
+hid_t mp_h5_reserve(hid_t group, const char *name, hid_t type, int rank, const hsize_t *extents,
+                    int64_t *address) {
+  MP_H5_SCRATCH const hid_t creation = mp_h5_timeless_properties(H5P_DATASET_CREATE);
+  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY); // The default fill time then writes nothing.
+  MP_H5_SCRATCH const hid_t space = H5Screate_simple(rank, extents, NULL);
+  const hid_t dataset = H5Dcreate2(group, name, type, space, H5P_DEFAULT, creation, H5P_DEFAULT);
+  *address =
+      dataset >= 0 && H5Sget_simple_extent_npoints(space) > 0 ? (int64_t)H5Dget_offset(dataset) : 0;
+  return dataset;
+}
+
+hid_t mp_h5_create_file(const char *path) {
+  MP_H5_SCRATCH const hid_t creation = mp_h5_timeless_properties(H5P_FILE_CREATE);
   errno = 0;
   return H5Fcreate(path, H5F_ACC_TRUNC, creation, H5P_DEFAULT);
 }
 
-static bool fail_to_write(const mp_file_spec *spec, int error) {
-  return mp_fail_to_write(spec->label, error ? strerror(error) : mp_h5_reason());
+static bool fail_to_write(const char *label, int error) {
+  return mp_fail_to_write(label, error ? strerror(error) : mp_h5_reason());
 }
 
-static bool close_file(hid_t file, const mp_file_spec *spec, bool is_written) {
-  return (file >= 0 && H5Fclose(file) >= 0 && is_written) || fail_to_write(spec, errno);
+bool mp_h5_close_file(hid_t file, const char *label, bool is_written) {
+  return (file >= 0 && H5Fclose(file) >= 0 && is_written) || fail_to_write(label, errno);
 }
 
 bool mp_h5_create_empty(const char *path, const mp_file_spec *spec, int64_t *addresses) {
-  const hid_t file = create_file(path);
-  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_DATASET_CREATE);
-  H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY); // The default fill time then writes nothing.
+  const hid_t file = mp_h5_create_file(path);
   bool ok = file >= 0 && spec->write_rest(file, spec->context);
   for (int at = 0; ok && at < spec->array_count; at++) {
-    MP_H5_SCRATCH const hid_t dataset = create_array(file, &spec->arrays[at], creation);
-    const haddr_t offset = spec->arrays[at].rows > 0 ? H5Dget_offset(dataset) : 0;
-    addresses[at] = (int64_t)offset;
-    ok = dataset >= 0 && offset != HADDR_UNDEF;
+    const mp_array_spec *array = &spec->arrays[at];
+    MP_H5_SCRATCH const hid_t dataset = mp_h5_reserve(
+        file, array->name, mp_h5_native_type(array->type), array->components == 1 ? 1 : 2,
+        (hsize_t[]){(hsize_t)array->rows, (hsize_t)array->components}, &addresses[at]);
+    ok = annotate(dataset, array) && addresses[at] >= 0;
   }
-  return close_file(file, spec, ok);
+  return mp_h5_close_file(file, spec->label, ok);
 }
 
 typedef struct {
@@ -131,7 +136,7 @@ void mp_h5_deflate_chunks(const char *plain_path, const mp_file_spec *spec,
                           const mp_deflated_chunks *deflated) {
   const int plain = open(plain_path, O_RDONLY | O_CLOEXEC);
   if (plain < 0) {
-    fail_to_write(spec, errno);
+    fail_to_write(spec->label, errno);
     return;
   }
   mp_writer writer = mp_writer_open(deflated->path, spec->label);
@@ -148,7 +153,7 @@ void mp_h5_deflate_chunks(const char *plain_path, const mp_file_spec *spec,
       const size_t stored = stored_bytes(array, chunks, chunk);
       MP_HOST_SCRATCH unsigned char *bytes = MP_HOST_NEW(unsigned char, whole);
       if (pread(plain, bytes, stored, addresses[at] + chunk * whole) != (ssize_t)stored)
-        fail_to_write(spec, EIO);
+        fail_to_write(spec->label, EIO);
       sizes[chunk] = deflate_chunk(array, bytes, stored, deflated->level);
       mp_writer_put(&writer, first_slot + chunk * slot_bytes(chunks, deflated), bytes,
                     sizes[chunk] ? sizes[chunk] : stored);
@@ -166,16 +171,17 @@ static bool move_chunks(hid_t file, int descriptor, const mp_array_spec *array, 
                         const mp_deflated_chunks *deflated, const uint64_t *sizes) {
   enum { SKIP_BOTH_FILTERS = 3 };
   const chunking chunks = chunking_of(array);
-  MP_H5_SCRATCH const hid_t creation = properties_without_times(H5P_DATASET_CREATE);
+  MP_H5_SCRATCH const hid_t creation = mp_h5_timeless_properties(H5P_DATASET_CREATE);
   if (chunks.count > 0) {
     H5Pset_chunk(creation, array->components == 1 ? 1 : 2,
                  (hsize_t[]){(hsize_t)chunks.rows, (hsize_t)array->components});
     H5Pset_shuffle(creation);
     H5Pset_deflate(creation, (unsigned)deflated->level);
   }
-  MP_H5_SCRATCH const hid_t dataset = create_array(file, array, creation);
+  MP_H5_SCRATCH const hid_t dataset = create_dataset(
+      file, array->name, array->rows, array->components, mp_h5_native_type(array->type), creation);
   const size_t whole = (size_t)chunks.rows * chunks.row_bytes;
-  bool ok = dataset >= 0;
+  bool ok = annotate(dataset, array);
   for (int64_t chunk = 0; ok && chunk < chunks.count; chunk++) {
     MP_HOST_SCRATCH char *bytes = MP_HOST_NEW(char, whole);
     const size_t stored = sizes[chunk] ? sizes[chunk] : stored_bytes(array, chunks, chunk);
@@ -192,8 +198,8 @@ bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec,
                            const mp_deflated_chunks *deflated) {
   const int descriptor = open(deflated->path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
-    return fail_to_write(spec, errno);
-  const hid_t file = create_file(path);
+    return fail_to_write(spec->label, errno);
+  const hid_t file = mp_h5_create_file(path);
   bool ok = file >= 0 && spec->write_rest(file, spec->context);
   const uint64_t *sizes = deflated->sizes;
   int64_t first_slot = 0;
@@ -203,7 +209,7 @@ bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec,
     sizes += chunks.count;
     first_slot += chunks.count * slot_bytes(chunks, deflated);
   }
-  ok = close_file(file, spec, ok);
+  ok = mp_h5_close_file(file, spec->label, ok);
   close(descriptor);
   return ok;
 }

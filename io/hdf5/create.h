@@ -48,9 +48,19 @@ void mp_h5_deflate_chunks(const char *plain_path, const mp_file_spec *spec,
 bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec,
                            const mp_deflated_chunks *deflated);
 
-// Creates a group with no timestamps, which would make equal meshes give unequal files.
+// The rest makes a file of any layout. Nothing gets a timestamp, which would make equal meshes give
+// unequal files.
+hid_t mp_h5_timeless_properties(hid_t property_class);
+hid_t mp_h5_create_file(const char *path);
+// Fails the run unless the file `is_written` and closes.
+bool mp_h5_close_file(hid_t file, const char *label, bool is_written);
+
+// Creates a contiguous dataset that is left unwritten, and gives its byte address.
+hid_t mp_h5_reserve(hid_t group, const char *name, hid_t type, int rank, const hsize_t *extents,
+                    int64_t *address);
+
 hid_t mp_h5_create_group(hid_t parent, const char *name);
 
-// Creates and fills a dataset, with no timestamps.
+// Creates and fills a dataset.
 bool mp_h5_write_small(hid_t group, const char *name, int64_t rows, int components, hid_t type,
                        const void *values);

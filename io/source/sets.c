@@ -18,6 +18,7 @@ mp_source_set *mp_source_sets_open(mp_source_sets *sets, mp_source_set set) {
       return &sets->sets[at];
   set.set.name = mp_text_copy(set.set.name);
   set.set.tag_field = mp_text_copy(set.set.tag_field);
+  set.set.type = mp_text_copy(set.set.type);
   set.marks = (mp_column){.type = MP_INT32, .components = 1};
   set.listed.rows = set.listed.faces = (mp_column){.type = MP_INT64, .components = 1};
   mp_source_set *added = MP_APPEND(sets->sets, sets->set_count);
@@ -72,13 +73,14 @@ void mp_read_member_ids(const mp_column *column, const mp_segment *segment, int6
   int64_t *ids = out;
   mp_read_values(column, segment, first, rows, ids);
   for (int64_t at = 0; at < rows && !mp_failed(); at++)
-    if (ids[at] < 0 || ids[at] >= segment->limit)
+    if (ids[at] < segment->base || ids[at] - segment->base >= segment->limit)
       mp_fail(MP_BAD_INPUT,
-              "%s, row %" PRId64 ": a set lists %" PRId64 ", where ids run from 0 to %" PRId64
-              "; mend it, or set input.sets = false",
-              segment->dataset->label, first + at, ids[at], segment->limit - 1);
+              "%s, row %" PRId64 ": a set lists %" PRId64 ", where ids run from %" PRId64
+              " to %" PRId64 "; mend it, or set input.sets = false",
+              segment->dataset->label, first + at, ids[at], segment->base,
+              segment->base + segment->limit - 1);
     else
-      ids[at] += segment->shift;
+      ids[at] += segment->shift - segment->base;
 }
 
 json_t *mp_set_as_json(const mp_set *set) {
@@ -87,6 +89,8 @@ json_t *mp_set_as_json(const mp_set *set) {
                              mp_set_kind_names[set->kind]);
   if (set->tag_field)
     mp_json_set_text(object, "tag_field", set->tag_field);
+  if (set->type)
+    mp_json_set_text(object, "type", set->type);
   return object;
 }
 
@@ -96,7 +100,8 @@ bool mp_set_from_json(const json_t *object, mp_set *set) {
   *set = (mp_set){.name = (char *)json_string_value(json_object_get(object, "name")),
                   .has_id = json_is_integer(id),
                   .id = json_integer_value(id),
-                  .tag_field = (char *)json_string_value(json_object_get(object, "tag_field"))};
+                  .tag_field = (char *)json_string_value(json_object_get(object, "tag_field")),
+                  .type = (char *)json_string_value(json_object_get(object, "type"))};
   while (kind && mp_set_kind_names[set->kind] && strcmp(kind, mp_set_kind_names[set->kind]) != 0)
     set->kind++;
   return kind && set->name && mp_set_kind_names[set->kind] &&

@@ -10,8 +10,10 @@
 
 // Members that the file lists by their ids.
 typedef struct {
-  mp_column rows;  // An int64 for each: its row in the source.
-  mp_column faces; // For a set of faces, an int64 for each: which of that cell's, in VTK's order.
+  mp_column rows; // An int64 for each: its row in the source.
+  // For a set of sides, an int64 for each: which of that cell's, as in kernels/mesh/side_nodes.h.
+  mp_column faces;
+  bool has_vtk_order; // The faces of a solid are numbered as VTK does instead.
 } mp_listed_members;
 
 typedef struct {
@@ -45,7 +47,7 @@ bool mp_source_sets_add_noted(mp_source_sets *sets, const char *note, mp_associa
 void mp_source_sets_add_tags(mp_source_sets *sets, const char *field, bool names_its_grid);
 void mp_source_sets_free(mp_source_sets *sets);
 
-// Ids below `limit`, renumbered to start at `shift`.
+// Ids in [base, base + limit), renumbered to start at `shift`.
 mp_segment_reader mp_read_member_ids;
 
 json_t *mp_set_as_json(const mp_set *set);

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+const char *const mp_number_fields[2] = {"GlobalNodeId", "GlobalElementId"};
+
 void mp_source_begin(mp_source *source, const mp_input_options *options, mp_io_comm comm,
                      bool wants_global_fields) {
   const mp_column numbers = {.type = MP_INT32, .components = 1};
@@ -21,6 +23,8 @@ void mp_source_begin(mp_source *source, const mp_input_options *options, mp_io_c
       .point_blocks = numbers,
       .point_partitions = numbers,
       .cell_grids = numbers,
+      .numbers = {{.type = MP_INT64, .components = 1}, {.type = MP_INT64, .components = 1}},
+      .joined_points = {.type = MP_INT64, .components = 2},
       .timeline.time = NAN,
   };
 }
@@ -208,6 +212,38 @@ void mp_source_add_corner_field(mp_source *source, mp_field field, int64_t first
   mp_column_append(column, values);
 }
 
+void mp_source_add_listed_field(mp_source *source, mp_field field, mp_segment rows,
+                                mp_segment values) {
+  const int known = mp_schema_find(&source->schema, field.association, field.name);
+  mp_listed_field *listed = NULL;
+  for (int at = 0; at < source->listed_field_count; at++)
+    if (source->listed_fields[at].field == known &&
+        source->listed_fields[at].values.components == field.components)
+      listed = &source->listed_fields[at];
+  if (!listed) {
+    mp_segment fill = {mp_read_fill,
+                       field.association == MP_ON_POINTS ? source->points.rows : source->types.rows,
+                       .dataset = values.dataset};
+    if (fill.rows == 0 || !mp_source_add_field(source, field, 0, fill))
+      return;
+    listed = MP_APPEND(source->listed_fields, source->listed_field_count);
+    *listed = (mp_listed_field){source->schema.field_count - 1,
+                                {.type = MP_INT64, .components = 1},
+                                {.type = field.type, .components = field.components}};
+  }
+  mp_column_append(&listed->rows, rows);
+  mp_column_append(&listed->values, values);
+}
+
+void mp_source_add_numbers(mp_source *source, mp_association association, int64_t first_row,
+                           mp_segment numbers) {
+  const mp_field field = {(char *)mp_number_fields[association], "GlobalIds", association, MP_INT64,
+                          .components = 1};
+  fill_up_to(&source->numbers[association], &field, first_row);
+  mp_column_append(&source->numbers[association], numbers);
+  mp_source_add_field(source, field, first_row, numbers);
+}
+
 void mp_source_fill_fields(mp_source *source) {
   for (int at = 0; at < source->schema.field_count; at++) {
     const mp_field *field = &source->schema.fields[at];
@@ -234,13 +270,19 @@ void mp_source_close(mp_source *source) {
   mp_column *const columns[] = {&source->points,       &source->types,
                                 &source->lengths,      &source->corners,
                                 &source->point_blocks, &source->point_partitions,
-                                &source->cell_grids};
+                                &source->cell_grids,   &source->numbers[0],
+                                &source->numbers[1],   &source->joined_points};
   for (int at = 0; at < MP_COUNT_OF(columns); at++)
     mp_column_free(columns[at]);
   for (int at = 0; at < source->column_count; at++)
     mp_column_free(&source->field_columns[at]);
   for (int at = 0; at < source->corner_field_count; at++)
     mp_column_free(&source->corner_fields[at].values);
+  for (int at = 0; at < source->listed_field_count; at++) {
+    mp_column_free(&source->listed_fields[at].rows);
+    mp_column_free(&source->listed_fields[at].values);
+  }
+  free(source->listed_fields);
   mp_source_sets_free(&source->sets);
   mp_dataset_pool_free(&source->pool);
   mp_timeline_free(&source->timeline);

@@ -43,6 +43,15 @@ typedef struct {
   mp_column values; // A row for each of the source's corners; NaN where the field has none.
 } mp_corner_field;
 
+// A field that the file gives for listed rows. The others get the fill value.
+typedef struct {
+  int field;
+  mp_column rows, values; // The first has an int64 for each.
+} mp_listed_field;
+
+// The fields that hold the file's own numbers for its points and cells, by association.
+extern const char *const mp_number_fields[2];
+
 // A field that could not be opened. That fails the job only if it wants the field.
 typedef struct {
   mp_association association;
@@ -68,6 +77,13 @@ typedef struct {
   mp_corner_field *corner_fields;
   mp_refused_field *refused_fields;
   int corner_field_count, refused_field_count;
+  mp_listed_field *listed_fields;
+  int listed_field_count;
+
+  mp_column numbers[2]; // See mp_source_add_numbers.
+  // Corners, and the rows that sets and fields list, hold those numbers. Every row must then have
+  // one.
+  bool names_rows_by_number;
 
   // Copies of a point in two partitions of one block are one point. These give an int32 for each
   // point: its block, and its partition, which is -1 if the block has no other.
@@ -77,6 +93,11 @@ typedef struct {
 
   // With schema.has_tag_grids, copies of a cell in two grids are one cell. An int32 for each cell.
   mp_column cell_grids;
+
+  // Rows that become one, after all else.
+  mp_column joined_points; // Two int64 rows for each pair.
+  bool joins_coincident_points;
+  bool joins_repeated_cells; // They have the same type and vertices.
 
   mp_source_sets sets;
 
@@ -107,6 +128,11 @@ void mp_source_add_points(mp_source *source, mp_segment coordinates, int block, 
 // Appends cells of one type, with `width` ids each. `ids` is set up as mp_read_vertex_ids needs.
 void mp_source_add_uniform_cells(mp_source *source, int type, int64_t width, mp_segment ids);
 
+// The segment that reads all of a dataset's rows as they are. It is empty if the dataset is NULL.
+static inline mp_segment mp_segment_of(const mp_dataset *dataset) {
+  return (mp_segment){mp_read_values, dataset ? dataset->rows : 0, .dataset = dataset};
+}
+
 // Whether input.fields names it.
 bool mp_source_is_field_named(const mp_source *source, const char *name);
 
@@ -129,6 +155,16 @@ bool mp_source_add_field(mp_source *source, mp_field field, int64_t first_row, m
 // As mp_source_add_field, for a point field given at the corners from `first_corner` on.
 void mp_source_add_corner_field(mp_source *source, mp_field field, int64_t first_corner,
                                 mp_segment values);
+
+// As mp_source_add_field, for the rows that `rows` lists. Call it once the source has all its rows.
+// Calls for one field add up.
+void mp_source_add_listed_field(mp_source *source, mp_field field, mp_segment rows,
+                                mp_segment values);
+
+// Gives the rows from `first_row` on the numbers that users know them by. They become a field of
+// ids, unless they only count from 1.
+void mp_source_add_numbers(mp_source *source, mp_association association, int64_t first_row,
+                           mp_segment numbers);
 
 // Pads every field to its full length with the fill value.
 void mp_source_fill_fields(mp_source *source);

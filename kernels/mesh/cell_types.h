@@ -18,6 +18,17 @@ typedef enum {
   MP_PENTAGONAL_PRISM = 15, // These two only pass through, like higher-order cells.
   MP_HEXAGONAL_PRISM = 16,
   MP_FIRST_QUADRATIC = 21,
+  MP_LINE3 = 21,
+  MP_TRIANGLE6 = 22,
+  MP_QUAD8 = 23,
+  MP_TET10 = 24,
+  MP_HEX20 = 25,
+  MP_WEDGE15 = 26,
+  MP_PYRAMID13 = 27,
+  MP_QUAD9 = 28,
+  MP_HEX27 = 29,
+  MP_WEDGE18 = 32,
+  MP_TRIANGLE7 = 34,
   MP_LAST_QUADRATIC = 37,
   MP_POLYHEDRON = 42, // Refused.
   MP_FIRST_LAGRANGE = 68,

@@ -157,6 +157,7 @@ int mp_schema_find_membership(const mp_schema *schema, mp_association associatio
 const mp_set *mp_schema_add_set(mp_schema *schema, mp_set set) {
   set.name = mp_text_copy(set.name);
   set.tag_field = mp_text_copy(set.tag_field);
+  set.type = mp_text_copy(set.type);
   set.slot = 0;
   for (int at = 0; at < schema->set_count; at++)
     set.slot += mp_set_association(&schema->sets[at]) == mp_set_association(&set);
@@ -199,6 +200,7 @@ char *mp_set_label(const mp_set *set) {
 void mp_set_free(mp_set *set) {
   free(set->name);
   free(set->tag_field);
+  free(set->type);
 }
 
 void mp_schema_free_sets(mp_schema *schema) {

@@ -63,6 +63,7 @@ typedef struct {
   int64_t id;
   char *tag_field; // The cell field in which its members had the value `id`; or NULL.
   int slot;        // Its place among the sets of its association.
+  char *type;      // A format's word for its elements or its condition, such as "BCWall"; or NULL.
 } mp_set;
 
 static inline mp_association mp_set_association(const mp_set *set) {

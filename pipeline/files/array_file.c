@@ -4,8 +4,7 @@
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
-#include "pipeline/files/file_pages.h"
-#include "pipeline/files/mpi_io.h"
+#include "pipeline/files/shared_output.h"
 #include "pipeline/parallel/comm.h"
 
 #include <stdlib.h>
@@ -31,26 +30,6 @@ void mp_array_file_free(mp_array_file *file) {
   free(file->runs);
 }
 
-typedef struct {
-  mp_writer writer;
-  mp_mpi_file *mpi_file; // Or NULL.
-  int64_t address, windows;
-} destination;
-
-static void write_window(void *context, int64_t first, int64_t bytes, void *window) {
-  destination *to = context;
-  if (to->mpi_file)
-    mp_mpi_file_put(to->mpi_file, to->address + first, window, (size_t)bytes);
-  else
-    mp_writer_put(&to->writer, to->address + first, window, (size_t)bytes);
-  to->windows++;
-  mp_progress_add(bytes);
-}
-
-static bool uses_mpi_io(void) {
-  return mp_io()->is_collective || mp_io()->hints;
-}
-
 static void expect_bytes(const char *part, const mp_file_spec *spec) {
   int64_t bytes = 0;
   for (int at = 0; at < spec->array_count; at++)
@@ -66,66 +45,13 @@ static mp_file_span *list_spans(const mp_array_file *file, const int64_t *addres
     const mp_array_spec *array = &file->arrays[run->array];
     const int64_t row_bytes = (int64_t)mp_array_row_bytes(array), start = addresses[run->array];
     spans[at] = (mp_file_span){start + run->first * row_bytes, run->rows * row_bytes, run->values,
-                               start, start + array->rows * row_bytes};
+                               start, .array_end = start + array->rows * row_bytes};
   }
   return spans;
 }
 
-static void write_runs(const mp_array_file *file, const char *path, const char *label,
-                       const int64_t *addresses) {
-  MP_HOST_SCRATCH mp_file_span *spans = list_spans(file, addresses);
-  mp_page_parts parts = mp_hand_over_partial_pages(spans, file->run_count);
-  int64_t windows = parts.count;
-  for (int at = 0; at < file->run_count; at++)
-    windows += mp_stream_windows(spans[at].bytes, 1);
-  if (uses_mpi_io()) // All ranks must write equally often.
-    windows = (int64_t)mp_comm_reduce(MP_OP_MAX, (uint64_t)windows);
-  destination to = {.writer.descriptor = -1};
-  if (uses_mpi_io()) {
-    to.mpi_file = mp_mpi_file_open(path, label);
-  } else {
-    to.writer = mp_writer_open(path, label);
-    mp_writer_map(&to.writer);
-  }
-  for (int at = 0; at < file->run_count; at++) {
-    to.address = spans[at].address;
-    mp_stream_out(spans[at].values, spans[at].bytes, 1, write_window, &to);
-  }
-  for (int at = 0; at < parts.count && !mp_failed(); at++) {
-    to.address = parts.spans[at].address;
-    write_window(&to, 0, parts.spans[at].bytes, (void *)parts.spans[at].values);
-  }
-  mp_page_parts_free(&parts);
-  while (to.mpi_file && to.windows < windows)
-    write_window(&to, 0, 0, &to);
-  if (to.mpi_file)
-    mp_mpi_file_close(to.mpi_file);
-  mp_writer_close(&to.writer);
-}
-
-static void lay_out(const mp_file_spec *spec, const mp_atomic_file *pending, int64_t *addresses) {
-  if (mp_io()->hints)
-    mp_mpi_file_recreate(pending->path, spec->label);
-  if (!mp_failed() && mp_h5_create_empty(pending->path, spec, addresses))
-    mp_atomic_file_reserve(pending);
-}
-
-// Rank 0 creates a temporary file, and every rank gets its path. Until close_shared_pending, any
-// rank that a signal ends removes the file.
-static char *open_shared_pending(mp_atomic_file *pending, const char *final_path) {
-  *pending = (mp_atomic_file){0};
-  if (mp_agree() && mp_rank() == 0)
-    mp_atomic_file_create(pending, final_path);
-  size_t bytes = pending->path ? strlen(pending->path) : 0;
-  char *path = mp_comm_broadcast_text(pending->path, &bytes);
-  mp_atomic_file_watch(path, true);
-  return path;
-}
-
-static void close_shared_pending(char *path) {
-  mp_agree();
-  mp_atomic_file_watch(path, false);
-  free(path);
+static bool lay_out(const char *path, const void *spec, int64_t *addresses) {
+  return mp_h5_create_empty(path, spec, addresses);
 }
 
 // Replaces the pending file by a deflated copy. The ranks share the chunks, and rank 0 joins them.
@@ -134,7 +60,7 @@ static void deflate(const mp_file_spec *spec, const char *plain_path, const int6
   const int64_t count = mp_h5_count_chunks(spec);
   MP_HOST_SCRATCH uint64_t *sizes = MP_HOST_NEW(uint64_t, count);
   mp_atomic_file chunk_file;
-  char *chunk_path = open_shared_pending(&chunk_file, spec->label);
+  char *chunk_path = mp_shared_output_open(&chunk_file, spec->label);
   const mp_deflated_chunks chunks = {chunk_path, mp_page_bytes(), level, sizes};
   expect_bytes("deflated", spec);
   mp_h5_deflate_chunks(plain_path, spec, addresses, mp_rank(), mp_ranks(), &chunks);
@@ -146,24 +72,22 @@ static void deflate(const mp_file_spec *spec, const char *plain_path, const int6
     mp_writer_close(&writer);
   }
   mp_atomic_file_discard(&chunk_file);
-  close_shared_pending(chunk_path);
+  mp_shared_output_close(chunk_path);
 }
 
 void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level,
                          mp_atomic_batch *batch) {
   spec.arrays = file->arrays;
   spec.array_count = file->array_count;
-  MP_HOST_SCRATCH int64_t *addresses = MP_HOST_NEW(int64_t, file->array_count);
   mp_atomic_file pending;
-  char *path = open_shared_pending(&pending, spec.label);
-  if (mp_agree() && mp_rank() == 0)
-    lay_out(&spec, &pending, addresses);
-  mp_comm_broadcast(addresses, (size_t)file->array_count * sizeof *addresses);
-
+  char *path = mp_shared_output_open(&pending, spec.label);
+  MP_HOST_SCRATCH int64_t *addresses =
+      mp_shared_output_lay_out(&pending, spec.label, lay_out, &spec, file->array_count);
   expect_bytes(NULL, &spec);
-  write_runs(file, path, spec.label, addresses);
+  MP_HOST_SCRATCH mp_file_span *spans = list_spans(file, addresses);
+  mp_shared_output_write(path, spec.label, spans, file->run_count);
   if (mp_agree() && level > 0)
     deflate(&spec, path, addresses, level, &pending);
-  close_shared_pending(path);
+  mp_shared_output_close(path);
   mp_atomic_batch_add(batch, pending);
 }

@@ -1,8 +1,7 @@
 // An HDF5 output file as a list of arrays, of which each rank holds some runs of rows.
 //
 // Rank 0 lays out the file through HDF5 and reserves its space. Every rank then writes its rows at
-// their addresses, except for partial pages (file_pages.h). Collective MPI-IO is not the default:
-// it is no faster, and on a full disk it hangs or loses data without an error.
+// their addresses, except for partial pages (file_pages.h).
 #pragma once
 
 #include "io/file/atomic_file.h"

@@ -14,8 +14,10 @@
 #include "pipeline/topology/clean.h"
 #include "pipeline/topology/triangulate.h"
 
+#include "kernels/files/numbers_kernels.h"
 #include "pipeline/mesh/file_order.h"
 #include "pipeline/mesh/transfer.h"
+#include "pipeline/parallel/components.h"
 #include <inttypes.h>
 
 // Coincident points of one partition pair up with those of another in order, up to this many.
@@ -173,6 +175,27 @@ void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids, uint8_t *const
   mp_copies_fill_targets(&copies, targets);
   mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_CELLS, .targets = targets});
   mp_mesh_compact_cells(mesh, stays);
+}
+
+void mp_mesh_join_pairs(mp_mesh *mesh, const mp_gid *pairs, mp_lid count) {
+  const mp_lid ends = mp_narrow(2 * (int64_t)count);
+  MP_SCRATCH mp_lid *parents = MP_NEW(mp_lid, ends);
+  MP_LAUNCH(mp_link_pairs, ends, parents);
+  MP_SCRATCH mp_gid *firsts = mp_components_of_forest(mesh->verts.own.count, parents, pairs, ends);
+  mp_mesh_merge_verts(mesh, firsts, "reading");
+}
+
+void mp_mesh_join_coincident_points(mp_mesh *mesh) {
+  const mp_distribution *own = &mesh->verts.own;
+  MP_SCRATCH mp_gid *firsts = mp_find_duplicates(
+      &(mp_row_keys){mp_ragged_uniform(own->count, 3), mesh->points, .are_reals = true},
+      own->first);
+  mp_mesh_merge_verts(mesh, firsts, "reading");
+}
+
+void mp_mesh_join_repeated_cells(mp_mesh *mesh) {
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
+  mp_mesh_merge_cells(mesh, firsts, "reading");
 }
 
 // The field that numbers these rows, if its values are a permutation of them; otherwise -1.

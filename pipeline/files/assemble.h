@@ -17,6 +17,12 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
 void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids,
                         MP_HOST uint8_t *const *is_uncovered);
 
+// These merge rows whatever their values, with a warning where those differ.
+// `pairs` has the rows of two points for each, on any ranks.
+void mp_mesh_join_pairs(mp_mesh *mesh, const mp_gid *pairs, mp_lid count);
+void mp_mesh_join_coincident_points(mp_mesh *mesh);
+void mp_mesh_join_repeated_cells(mp_mesh *mesh);
+
 // Undoes partitioned output: sorts the rows by its id fields, and drops those. Does nothing if they
 // are missing, or are no longer a permutation of the rows.
 void mp_mesh_restore_order(mp_mesh *mesh);

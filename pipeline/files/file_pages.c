@@ -27,7 +27,7 @@ static mp_file_span cut_front(mp_file_span *span, int64_t bytes) {
   mp_file_span front = *span;
   front.bytes = bytes;
   span->address += bytes;
-  span->values += bytes;
+  span->offset += bytes;
   span->bytes -= bytes;
   return front;
 }
@@ -60,7 +60,11 @@ static char *pack(const mp_file_span *parts, int count, int64_t page_bytes, int6
     const int owner = owner_of(part, page_bytes);
     char *place = packed + starts[owner] + filled[owner];
     memcpy(place, &(part_header){part->address, part->bytes}, sizeof(part_header));
-    mp_download(place + sizeof(part_header), part->values, (size_t)part->bytes);
+    if (part->make)
+      part->make(part->source, part->offset, part->bytes, place + sizeof(part_header));
+    else
+      mp_download(place + sizeof(part_header), (const char *)part->source + part->offset,
+                  (size_t)part->bytes);
     filled[owner] += (int64_t)sizeof(part_header) + part->bytes;
   }
   return packed;
@@ -86,7 +90,7 @@ mp_page_parts mp_hand_over_partial_pages(mp_file_span *spans, int count) {
     part_header header;
     memcpy(&header, at, sizeof header);
     *MP_APPEND(parts.spans, parts.count) =
-        (mp_file_span){header.address, header.bytes, .values = at + sizeof header};
+        (mp_file_span){header.address, header.bytes, .source = at + sizeof header};
     at += (int64_t)sizeof header + header.bytes;
   }
   return parts;

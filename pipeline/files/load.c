@@ -7,8 +7,10 @@
 #include "pipeline/files/assemble.h"
 #include "pipeline/files/copies.h"
 #include "pipeline/files/load_sets.h"
+#include "pipeline/files/row_numbers.h"
 #include "pipeline/files/shared_files.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/duplicates.h"
 
 #include <inttypes.h>
 
@@ -79,6 +81,7 @@ static void load_cells(mp_mesh *mesh, const mp_source *source) {
   const mp_off corners = mesh->cells.layout.items;
   MP_HOST_SCRATCH int64_t *corner_starts = mp_comm_starts(corners);
   MP_SCRATCH mp_gid *ids = mp_column_load(&source->corners, corner_starts[mp_rank()], corners);
+  mp_source_find_rows(source, MP_ON_POINTS, ids, corners);
   mp_mesh_connect_cells(mesh, ids);
 }
 
@@ -96,6 +99,23 @@ static void take_from_corners(const mp_mesh *mesh, const mp_source *source, int 
             "%s: the field %s is called continuous, but its cells disagree at a point; leave it "
             "out of input.fields",
             source->options->path, source->schema.fields[at].name);
+}
+
+static void place_listed_values(const mp_source *source, const mp_listed_field *listed,
+                                const mp_distribution *own, void *values) {
+  mp_distribution share = mp_distribution_even(listed->rows.rows);
+  MP_SCRATCH mp_gid *rows = mp_column_load(&listed->rows, share.first, share.count);
+  const mp_field *field = &source->schema.fields[listed->field];
+  mp_source_find_rows(source, field->association, rows, share.count);
+  if (mp_count_distinct_values((const uint64_t *)rows, &share) < share.total)
+    mp_fail(MP_BAD_INPUT,
+            "%s: the field %s has two values for one row; leave it out of input.fields",
+            source->options->path, field->name);
+  MP_SCRATCH void *given = mp_column_load(&listed->values, share.first, share.count);
+  mp_scatter scatter = mp_scatter_create(own, rows, share.count);
+  mp_scatter_rows(&scatter, given, mp_column_row_bytes(&listed->values), values);
+  mp_scatter_free(&scatter);
+  mp_distribution_free(&share);
 }
 
 // Flags the own rows that the file has no array for. NULL if it has one for all, or if the field is
@@ -133,6 +153,9 @@ static void load_fields(mp_mesh *mesh, const mp_source *source, uint8_t **is_unc
     void *values = mp_column_load(column, own->first, own->count);
     if (mp_source_corner_column(source, at))
       take_from_corners(mesh, source, at, values);
+    for (int listed = 0; listed < source->listed_field_count; listed++)
+      if (source->listed_fields[listed].field == at)
+        place_listed_values(source, &source->listed_fields[listed], own, values);
     mp_field as_copies = *field; // Copies of a row are not parts of it, so no rule applies to them.
     as_copies.rule = MP_RULE_BY_DEFAULT;
     mp_mesh_add_field(mesh, as_copies, values);
@@ -175,6 +198,17 @@ static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_
   }
   if (source->has_row_ids)
     mp_mesh_restore_order(mesh);
+  if (source->joined_points.rows > 0) {
+    mp_distribution share = mp_distribution_even(source->joined_points.rows);
+    MP_SCRATCH mp_gid *pairs = mp_column_load(&source->joined_points, share.first, share.count);
+    mp_mesh_join_pairs(mesh, pairs, share.count);
+    mp_distribution_free(&share);
+  }
+  if (source->joins_coincident_points)
+    mp_mesh_join_coincident_points(mesh);
+  if (source->joins_repeated_cells)
+    mp_mesh_join_repeated_cells(mesh);
+  mp_mesh_drop_plain_numbers(mesh, source);
   adopt_rules(mesh, &source->schema);
   mp_mesh_regularize_cells(mesh);
   for (int at = mesh->schema.field_count - 1; at >= 0; at--)

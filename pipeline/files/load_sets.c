@@ -7,6 +7,7 @@
 #include "kernels/files/load_sets_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/files/load.h"
+#include "pipeline/files/row_numbers.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/mesh/file_order.h"
 #include "pipeline/mesh/measure.h"
@@ -33,10 +34,12 @@ static int32_t *load_marks(const mp_column *marks, const mp_distribution *own) {
 }
 
 // Each rank reads a share of the list, and sends it to the members' owners.
-static mp_scatter send_listed(const mp_listed_members *listed, const mp_distribution *own,
-                              int64_t **faces) {
+static mp_scatter send_listed(const mp_source *source, const mp_source_set *given,
+                              const mp_distribution *own, int64_t **faces) {
+  const mp_listed_members *listed = &given->listed;
   mp_distribution share = mp_distribution_even(listed->rows.rows);
   MP_SCRATCH mp_gid *rows = mp_column_load(&listed->rows, share.first, share.count);
+  mp_source_find_rows(source, mp_set_association(&given->set), rows, share.count);
   const mp_scatter scatter = mp_scatter_create(own, rows, share.count);
   if (faces)
     *faces = mp_route_move(&scatter.route, mp_column_load(&listed->faces, share.first, share.count),
@@ -49,18 +52,17 @@ static char *stand_in_name(int set) {
   return mp_format("/faces of %d", set); // No field of a file has a slash in its name.
 }
 
-static void load_faces(mp_mesh *mesh, const mp_source_set *given) {
+static void load_faces(mp_mesh *mesh, const mp_source *source, const mp_source_set *given) {
   MP_SCRATCH int64_t *faces = NULL;
-  mp_scatter scatter = send_listed(&given->listed, &mesh->own_cells, &faces);
+  mp_scatter scatter = send_listed(source, given, &mesh->own_cells, &faces);
   uint64_t *chosen = MP_NEW_ZEROED(uint64_t, mesh->own_cells.count / 8 + 1);
-  const int64_t strays =
-      mp_comm_sum((int64_t)MP_LAUNCH(mp_choose_listed_faces, scatter.route.arrived,
-                                     scatter.arrival_to_row, faces, mesh->cells, chosen));
+  const int64_t strays = mp_comm_sum((int64_t)MP_LAUNCH(
+      mp_choose_listed_faces, scatter.route.arrived, .arrival_to_cell = scatter.arrival_to_row,
+      .faces = faces, .has_vtk_order = given->listed.has_vtk_order, .cells = mesh->cells,
+      .chosen = chosen));
   if (strays > 0)
-    mp_warn(
-        "%" PRId64
-        " faces of the set \"%s\" are left out: their cells are not linear, or have no such face",
-        strays, given->set.name);
+    mp_warn("%" PRId64 " faces of the set \"%s\" are left out: their cells have no such face",
+            strays, given->set.name);
   mp_scatter_free(&scatter);
   MP_HOST_SCRATCH char *name = stand_in_name(mp_mesh_add_set(mesh, given->set));
   mp_mesh_add_field(mesh, (mp_field){name, NULL, MP_ON_CELLS, MP_UINT8, 1, .rule = MP_RULE_MARKER},
@@ -82,15 +84,15 @@ static void add_cells_as_set(mp_mesh *mesh, mp_set set, int dimension, MP_TAKES 
   mp_mesh_join_set(mesh, mp_mesh_add_set(mesh, set), members);
 }
 
-static void load_set(mp_mesh *mesh, const mp_source_set *given) {
+static void load_set(mp_mesh *mesh, const mp_source *source, const mp_source_set *given) {
   if (given->listed.faces.rows > 0) {
-    load_faces(mesh, given);
+    load_faces(mesh, source, given);
     return;
   }
   const mp_distribution *own = mp_mesh_rows(mesh, mp_set_association(&given->set));
   int32_t *marks = load_marks(&given->marks, own);
   if (given->listed.rows.rows > 0) {
-    mp_scatter scatter = send_listed(&given->listed, own, NULL);
+    mp_scatter scatter = send_listed(source, given, own, NULL);
     MP_LAUNCH(mp_raise_flags, scatter.route.arrived, scatter.arrival_to_row, NULL, marks);
     mp_scatter_free(&scatter);
   }
@@ -173,7 +175,7 @@ void mp_mesh_load_sets(mp_mesh *mesh, const mp_source *source, uint8_t *const *i
   }
   for (int at = 0; at < all->set_count && mp_agree(); at++)
     if (loads_implied || !all->sets[at].is_implied)
-      load_set(mesh, &all->sets[at]);
+      load_set(mesh, source, &all->sets[at]);
 }
 
 // The index of a set's stand-in among the fields, or -1.
@@ -182,45 +184,44 @@ static int find_stand_in(const mp_mesh *mesh, int set) {
   return mp_schema_find(&mesh->schema, MP_ON_CELLS, name);
 }
 
-// The faces that any set lists. `*places` gets each one's place in its cell.
-static mp_facets list_faces(const mp_mesh *mesh, int32_t **places) {
-  const bool is_volume = mesh->types & MP_SOLID_TYPES;
-  MP_SCRATCH int64_t *marks = MP_NEW_ZEROED(int64_t, mp_index_map_count(&mesh->verts));
+// The sides that any set lists. `*places` gets each one's place in its cell.
+static mp_facets list_faces(const mp_mesh *mesh, uint8_t **places) {
+  const mp_lid cells = mesh->own_cells.count;
+  MP_SCRATCH uint8_t *chosen = MP_NEW_ZEROED(uint8_t, cells);
+  MP_SCRATCH int32_t *counts = MP_NEW_ZEROED(int32_t, cells);
   for (int set = 0; set < mesh->schema.set_count; set++)
     if (find_stand_in(mesh, set) >= 0)
-      MP_LAUNCH(mp_mark_verts_of_chosen, mesh->own_cells.count, mesh->cells,
-                mesh->field_values[find_stand_in(mesh, set)], marks);
-  mp_sides sides =
-      mp_sides_list(mesh, (mp_side_choice){is_volume, is_volume ? MP_SOLID_TYPES : MP_POLYGON_TYPES,
-                                           .marks = marks});
-  const mp_lid count = sides.of_cells.new_rows;
-  MP_SCRATCH int32_t *is_chosen = MP_NEW_ZEROED(int32_t, count);
-  for (int set = 0; set < mesh->schema.set_count; set++)
-    if (find_stand_in(mesh, set) >= 0)
-      MP_LAUNCH(mp_flag_chosen_sides, count, sides.list.side_to_cell, sides.list.side_to_place,
-                mesh->field_values[find_stand_in(mesh, set)], .flags = is_chosen);
-  const mp_facets faces = mp_facets_choose(&sides, is_chosen, NULL, NULL);
-  mp_row_map chosen = mp_row_map_create(is_chosen, NULL, count);
-  *places =
-      mp_gather(sides.list.side_to_place, sizeof **places, chosen.new_to_old, chosen.new_rows);
-  mp_row_map_free(&chosen);
-  mp_sides_free(&sides);
+      MP_LAUNCH(mp_unite_chosen_sides, cells, mesh->cells,
+                mesh->field_values[find_stand_in(mesh, set)], chosen, counts);
+  mp_row_map map = mp_row_map_create(counts, NULL, cells);
+  mp_facets faces = {.cells.types = MP_NEW(uint8_t, map.new_rows)};
+  MP_SWAP(faces.face_to_cell, map.new_to_old);
+  *places = MP_NEW(uint8_t, map.new_rows);
+  MP_SCRATCH int32_t *lengths = MP_NEW(int32_t, map.new_rows);
+  MP_LAUNCH(mp_measure_chosen_sides, map.new_rows, .cells = mesh->cells, .chosen = chosen,
+            .first_facets = map.old_to_new, .facet_to_cell = faces.face_to_cell, .places = *places,
+            .types = faces.cells.types, .lengths = lengths);
+  faces.cells.layout = mp_common_layout(lengths, map.new_rows);
+  faces.cells.corner_to_vert = MP_NEW(mp_lid, faces.cells.layout.items);
+  MP_LAUNCH(mp_write_chosen_sides, map.new_rows, mesh->cells, faces.face_to_cell, *places,
+            faces.cells);
+  mp_row_map_free(&map);
   return faces;
 }
 
 static void add_faces(mp_mesh *mesh) {
   const mp_lid first = mesh->own_cells.count;
-  MP_SCRATCH int32_t *places = NULL;
+  MP_SCRATCH uint8_t *places = NULL;
   mp_facets faces = list_faces(mesh, &places);
   mp_mesh_append_cells(mesh, &faces.cells, faces.face_to_cell);
   for (int set = 0; set < mesh->schema.set_count; set++) {
     const int stand_in = find_stand_in(mesh, set);
     if (stand_in < 0)
       continue;
-    MP_SCRATCH int32_t *sides = MP_NEW_ZEROED(int32_t, mesh->own_cells.count);
-    MP_LAUNCH(mp_flag_chosen_sides, faces.cells.layout.rows, .side_to_cell = faces.face_to_cell,
-              .side_to_place = places, .chosen = mesh->field_values[stand_in], .first = first,
-              .flags = sides);
+    MP_SCRATCH int32_t *sides = MP_NEW(int32_t, mesh->own_cells.count);
+    MP_LAUNCH(mp_find_chosen_members, mesh->own_cells.count, .cells = mesh->cells,
+              .first_facet = first, .facet_to_cell = faces.face_to_cell, .places = places,
+              .chosen = mesh->field_values[stand_in], .sides = sides);
     mp_mesh_join_set(mesh, set, sides);
     mp_mesh_remove_field(mesh, stand_in);
   }

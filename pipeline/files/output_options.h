@@ -6,11 +6,15 @@
 #include "io/formats/formats.h"
 #include "pipeline/mesh/mesh.h"
 
+enum { MP_LAYOUT_OF_INPUT, MP_LAYOUT_OF_DOLFINX };
+enum { MP_GMSH_4_1, MP_GMSH_2_2 };
+
 // A job's [output] table.
 typedef struct {
   const char *path, *report, *page;
   int64_t partitions, compression;
-  bool original_ids;
+  int layout, version;
+  bool original_ids, polydata, ascii;
 } mp_output_options;
 
 extern const mp_key mp_output_keys[];

@@ -115,9 +115,13 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
     if (output->page)
       mp_mesh_summarize(&view, metrics);
   }
-  mp_mesh shown = show_sets(&view);
-  writer(&shown, output, pending_files);
-  free_shown(&shown);
+  if (mp_output_format(output->path)->marks_sets) {
+    mp_mesh shown = show_sets(&view);
+    writer(&shown, output, pending_files);
+    free_shown(&shown);
+  } else {
+    writer(&view, output, pending_files);
+  }
   mp_mesh_free_view(&view, &chosen);
   free(chosen.schema.fields);
   free(chosen.field_values);

@@ -142,6 +142,15 @@ int64_t *mp_comm_starts(int64_t count) {
   return starts;
 }
 
+void mp_comm_scan_each(int64_t *counts, int64_t *firsts, int count) {
+  if (mp_agree() && mp_ranks() > 1)
+    COUNTED((size_t)count * sizeof *counts,
+            MPI_Exscan(counts, firsts, count, MPI_INT64_T, MPI_SUM, mp_communicator()));
+  if (mp_rank() == 0 || mp_failed())
+    memset(firsts, 0, (size_t)count * sizeof *firsts);
+  mp_comm_reduce_each(MP_OP_SUM, (uint64_t *)counts, count);
+}
+
 void *mp_comm_gather_all(const void *items, int count, size_t item_bytes, int *total) {
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(count);
   *total = (int)starts[mp_ranks()];

@@ -34,6 +34,10 @@ char *mp_comm_broadcast_text(const char *text, size_t *bytes);
 // Collective. The exclusive scan of the ranks' counts, then their total: ranks + 1 values.
 MP_HOST int64_t *mp_comm_starts(int64_t count);
 
+// Collective. For each of this rank's `counts`, `firsts` gets the sum over the lower ranks. The
+// counts become the sums over all.
+void mp_comm_scan_each(MP_HOST int64_t *counts, MP_HOST int64_t *firsts, int count);
+
 // Collective. Every rank's items in rank order.
 MP_HOST void *mp_comm_gather_all(MP_HOST const void *items, int count, size_t item_bytes,
                                  int *total);

@@ -402,4 +402,5 @@ const mp_mesh_format mp_vtkhdf_format = {.name = "VTKHDF",
                                          .probe = probe,
                                          .describe = describe,
                                          .suffixes = {".hdf", ".vtkhdf"},
-                                         .writes_partitions = true};
+                                         .output_keys = MP_TAKES_PARTITIONS | MP_TAKES_COMPRESSION,
+                                         .marks_sets = true};

@@ -49,6 +49,7 @@ static void describe_set(mp_xdmf_document *document, const mp_xdmf_grid *grid, x
   const mp_xdmf_rows *rows = &grid->rows[mp_set_association(&set)];
   mp_listed_members *listed =
       &mp_source_sets_open(&document->source->sets, (mp_source_set){.set = set})->listed;
+  listed->has_vtk_order = true;
   append_ids(&listed->rows, ids, rows->count, rows->first);
   if (kind == MP_FACET_SET)
     append_ids(&listed->faces, faces, MOST_FACES, 0);

@@ -1,0 +1,19 @@
+// Saying what a format cannot hold, so that nothing is dropped in silence.
+#pragma once
+
+#include "pipeline/export/groups.h"
+
+// What a file holds, beyond points and cells.
+typedef struct {
+  bool sets[MP_NODE_SET + 1]; // By kind.
+  bool set_ids, boundary_types, time;
+  const bool *fields; // For each of the mesh's; NULL for none.
+} mp_holdings;
+
+// Warns of all else that the mesh has.
+void mp_model_warn_of_losses(const mp_model *model, const mp_holdings *held);
+
+// Collective. Warns of the cells in no group, but for those that only mark sides and are in a facet
+// set, if the file `holds_sides`. Refuses the mesh if any of its own dimension are.
+void mp_model_check_left_cells(const mp_model *model, const mp_cell_groups *groups,
+                               bool holds_sides);

@@ -1,0 +1,90 @@
+// A mesh in file order as the writers of solvers' formats need it: on the host, and with its cells
+// in classes. Every array here is on the host, and the model owns it. Calls are collective unless
+// they are inline or say otherwise. After a failure the arrays may be NULL, so call mp_agree before
+// using one.
+#pragma once
+
+#include "kernels/mesh/sets_kernels.h"
+#include "kernels/mesh/side_nodes.h"
+#include "pipeline/mesh/mesh.h"
+
+// Cells of one type and length that are in the same sets. Those in the same sets are a family.
+typedef struct {
+  int type, length, dimension;
+  // A solver computes on it. Other cells, such as tagged facets, only mark the sides of elements:
+  // they are below the mesh's dimension, in no block or set of cells, and have only elements'
+  // vertices.
+  bool is_element;
+  const mp_set *block; // Or NULL.
+  const uint32_t *family;
+} mp_cell_class;
+
+typedef struct {
+  const mp_mesh *mesh;
+  const char *format;  // For warnings.
+  const mp_set **sets; // By kind, id and name.
+  int set_count, dimension;
+  mp_cells cells;
+  mp_row_ids verts; // Each local vertex's row in the file.
+  const double *points;
+  mp_memberships node_sets;
+
+  mp_cell_class *classes; // The same on all ranks: by falling dimension, and elements first.
+  int class_count;
+  int32_t *cell_to_class;
+
+  void **allocations;
+  int allocation_count;
+} mp_model;
+
+mp_model mp_model_create(const mp_mesh *mesh, const char *format);
+void mp_model_free(mp_model *model);
+
+// Not collective. An uninitialised array, which may be as large as a share of the mesh.
+void *mp_model_alloc(mp_model *model, int64_t count, size_t item_bytes);
+#define MP_MODEL_NEW(model, type, count) ((type *)mp_model_alloc(model, count, sizeof(type)))
+
+// Not collective. An array of the back end, on the host. With the CPU's, that is the array itself.
+const void *mp_model_view(mp_model *model, const void *array, int64_t count, size_t item_bytes);
+// Not collective. A copy, for an array that will not last.
+void *mp_model_download(mp_model *model, const void *array, int64_t count, size_t item_bytes);
+
+// Not collective. The own rows of one of the mesh's fields.
+mp_stored_field mp_model_field(mp_model *model, int field);
+
+// Any type of value as a double, which rounds integers past 2^53.
+double mp_field_value(const mp_stored_field *field, int64_t row, int component);
+
+// The row in the file, from 0, of one of a cell's nodes.
+static inline mp_gid mp_model_node(const mp_model *model, int64_t cell, int node) {
+  return mp_row_id(&model->verts, mp_cell_verts(&model->cells, cell)[node]);
+}
+
+// 0 outside a set of cells or facets. Inside a set of facets, the sides as in sets_kernels.h.
+static inline uint32_t mp_class_sides_in(const mp_cell_class *class, const mp_set *set) {
+  return set->kind == MP_NODE_SET
+             ? 0
+             : mp_sides_in_set(&(mp_memberships){(uint32_t *)class->family, 0}, 0, set->slot);
+}
+
+// Not collective.
+bool mp_class_is_in_any(const mp_model *model, const mp_cell_class *class, mp_set_kind kind);
+
+// This rank's share of a list that the ranks make together.
+typedef struct {
+  mp_gid total, first;
+  mp_lid count;
+  const mp_lid *rows; // Ascending.
+} mp_row_list;
+
+mp_row_list mp_model_list_nodes(mp_model *model, const mp_set *node_set);
+
+// The numbers that users know nodes or elements by.
+typedef struct {
+  int field;              // Or -1, if the mesh has no field of ids that are distinct and above 0.
+  const int64_t *numbers; // Of the own rows, and of nodes then the ghosts; or NULL.
+  int64_t largest;
+} mp_user_numbers;
+
+// A cell that is no element and has no number gets a new one.
+mp_user_numbers mp_model_user_numbers(mp_model *model, mp_association association);
