@@ -71,7 +71,8 @@ hid_t mp_h5_open(const char *path) {
     mp_fail(MP_BAD_INPUT, "%s: the HDF5 file is damaged or incomplete (%s); copy or write it again",
             path, reason);
   else
-    mp_fail(MP_BAD_INPUT, "%s: not an HDF5 file, nor XDMF; save the mesh as VTKHDF or XDMF", path);
+    mp_fail(MP_BAD_INPUT, "%s: not in any format that meshpipe reads; docs/formats.md lists them",
+            path);
   return H5I_INVALID_HID;
 }
 

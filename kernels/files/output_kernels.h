@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/mesh/rows_kernels.h"
+#include "kernels/mesh/sets_kernels.h"
 
 typedef struct {
   const uint8_t *types;
@@ -20,6 +21,23 @@ MP_REDUCER(mp_choose_cells, MP_OP_SUM, cell) {
   a->is_chosen[cell] =
       has_value && (a->dimension < 0 || mp_type_dimension(a->types[cell]) == a->dimension);
   return (uint64_t)a->is_chosen[cell];
+}
+
+typedef struct {
+  mp_memberships rows; // With no words, all cells are members.
+  int slot;
+  const uint8_t *types;
+  int dimension;
+  int32_t tag, *tags;
+} mp_tag_members_args;
+
+// Tags the members of one dimension that have no tag yet, and counts them.
+MP_REDUCER(mp_tag_members, MP_OP_SUM, cell) {
+  if (a->tags[cell] >= 0 || mp_type_dimension(a->types[cell]) != a->dimension ||
+      (a->rows.words && !mp_sides_in_set(&a->rows, cell, a->slot)))
+    return 0;
+  a->tags[cell] = a->tag;
+  return 1;
 }
 
 typedef struct {

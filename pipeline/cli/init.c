@@ -158,6 +158,14 @@ static void print_input(const mp_input_options *input) {
   print_group("fields", input->fields, false);
 }
 
+// A mesh goes back into a solver's format that it came from.
+static const char *choose_suffix(const mp_source *source, const mp_mesh *mesh) {
+  const mp_mesh_format *format = mp_output_format(source->options->path);
+  if (format && !format->marks_sets && strcmp(format->name, source->format) == 0)
+    return format->suffixes[0];
+  return mesh->schema.has_tag_grids ? ".xdmf" : ".hdf";
+}
+
 void mp_print_first_job(const mp_input_options *input) {
   mp_source source;
   mp_mesh mesh;
@@ -170,9 +178,11 @@ void mp_print_first_job(const mp_input_options *input) {
     print_input(input);
     print_stages(&mesh, 2 * mp_mesh_merge_coincident_verts(&mesh) > points);
     const char *name = mp_path_base_name(input->path), *dot = strrchr(name, '.');
-    const int stem = (int)(dot ? (size_t)(dot - name) : strlen(name));
-    MP_HOST_SCRATCH char *path =
-        mp_format("%.*s_out.%s", stem, name, mesh.schema.has_tag_grids ? "xdmf" : "hdf");
+    const char *suffix = choose_suffix(&source, &mesh);
+    const int stem = (int)(mp_path_has_suffix(name, suffix) ? strlen(name) - strlen(suffix)
+                           : dot                            ? (size_t)(dot - name)
+                                                            : strlen(name));
+    MP_HOST_SCRATCH char *path = mp_format("%.*s_out%s", stem, name, suffix);
     MP_HOST_SCRATCH char *page = mp_format("%.*s_out.html", stem, name);
     mp_log("\n[output]");
     print_key("path", path, " # Beside the job file.");

@@ -178,10 +178,17 @@ bool mp_class_is_in_any(const mp_model *model, const mp_cell_class *class, mp_se
   return false;
 }
 
-mp_row_list mp_model_list_nodes(mp_model *model, const mp_set *node_set) {
-  const mp_lid owned = model->mesh->verts.own.count;
-  MP_SCRATCH int32_t *is_member = MP_NEW_ZEROED(int32_t, owned);
-  mp_mesh_flag_members(model->mesh, node_set, is_member);
+mp_row_list mp_model_list_nodes(mp_model *model, const mp_set *set) {
+  const mp_mesh *mesh = model->mesh;
+  const mp_lid owned = mesh->verts.own.count;
+  MP_SCRATCH int32_t *is_member = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts));
+  if (set->kind == MP_NODE_SET) {
+    mp_mesh_flag_members(mesh, set, is_member);
+  } else {
+    MP_SCRATCH int32_t *of_cells = MP_NEW_ZEROED(int32_t, mesh->own_cells.count);
+    mp_mesh_flag_members(mesh, set, of_cells);
+    mp_mesh_flag_verts_of_cells(mesh, of_cells, is_member);
+  }
   mp_row_map members = mp_row_map_create(is_member, NULL, owned);
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(members.new_rows);
   const mp_row_list list = {

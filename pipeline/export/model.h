@@ -77,7 +77,8 @@ typedef struct {
   const mp_lid *rows; // Ascending.
 } mp_row_list;
 
-mp_row_list mp_model_list_nodes(mp_model *model, const mp_set *node_set);
+// A node set's members, or the nodes of any other set's.
+mp_row_list mp_model_list_nodes(mp_model *model, const mp_set *set);
 
 // The numbers that users know nodes or elements by.
 typedef struct {

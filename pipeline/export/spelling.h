@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipeline/export/model.h"
+#include "pipeline/files/set_ids.h"
 
 typedef struct {
   const char *format;
@@ -20,8 +21,3 @@ const char *mp_name_space_spell(mp_name_space *space, const char *name, const ch
 // The same for a set. One with no name is called after its kind and id, as in "block_3".
 const char *mp_name_space_spell_set(mp_name_space *space, const mp_set *set);
 void mp_name_space_free(mp_name_space *space);
-
-// Distinct ids in [least, most], for sets that share a format's numbering. Each keeps its own if it
-// can. A NULL entry stands for a set that the writer adds.
-MP_HOST int64_t *mp_choose_ids(const mp_set *const *sets, int count, int64_t least, int64_t most,
-                               const char *format);

@@ -20,6 +20,13 @@ void mp_array_file_append(mp_array_file *file, int64_t total, mp_array_run run) 
   *MP_APPEND(file->runs, file->run_count) = run;
 }
 
+void mp_array_file_append_shares(mp_array_file *file, int array, int64_t rows, const void *values,
+                                 bool is_owned) {
+  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(rows);
+  mp_array_file_append(file, starts[mp_ranks()],
+                       (mp_array_run){array, starts[mp_rank()], rows, values, is_owned});
+}
+
 void mp_array_file_free(mp_array_file *file) {
   for (int at = file->run_count - 1; at >= 0; at--)
     if (file->runs[at].is_owned)

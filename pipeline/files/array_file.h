@@ -27,6 +27,10 @@ int mp_array_file_declare(mp_array_file *file, MP_TAKES mp_array_spec spec);
 // first new row.
 void mp_array_file_append(mp_array_file *file, int64_t total, mp_array_run run);
 
+// Collective. The same for all ranks' rows in rank order.
+void mp_array_file_append_shares(mp_array_file *file, int array, int64_t rows, const void *values,
+                                 bool is_owned);
+
 // Collective. Writes and syncs a temporary file, deflated at `level` unless that is 0, and adds it
 // to rank 0's batch.
 void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level,

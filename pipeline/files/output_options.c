@@ -88,6 +88,9 @@ bool mp_output_check(const mp_output_options *output) {
     return refuse_suffix(path);
   if (!mp_format_is_built(format, path) || !check_keys(output, format))
     return false;
+  if (output->polydata && output->partitions > 1)
+    return mp_fail(MP_BAD_INPUT, "%s: output.polydata has one partition; remove output.partitions",
+                   path);
   MP_HOST_SCRATCH char *companion = mp_output_companion(path);
   return mp_path_check_writable(path, "output") &&
          (!companion || mp_path_check_writable(companion, "output's data"));

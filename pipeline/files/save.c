@@ -7,7 +7,9 @@
 #include "pipeline/report/summary.h"
 
 #include "io/source/sets.h"
+#include "pipeline/files/dolfinx_tags.h"
 #include "pipeline/mesh/file_order.h"
+#include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/sets.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -51,18 +53,37 @@ static char *name_marks(const mp_schema *schema, const mp_set *set) {
   return name;
 }
 
+// Puts two tags first, in place of any fields of their names, and asks for the grids that DOLFINx
+// reads.
+static void add_dolfinx_tags(const mp_mesh *mesh, mp_mesh *shown) {
+  mp_make_dolfinx_tags(mesh, shown->schema.fields, shown->field_values);
+  shown->schema.field_count = MP_DOLFINX_TAGS;
+  shown->schema.name = NULL;
+  shown->schema.has_tag_grids = true;
+  shown->schema.has_two_coordinates = mp_mesh_dimension(mesh) <= 2;
+}
+
 // The mesh with a field that marks each set, in place of the hidden ones. It borrows the others.
-static mp_mesh show_sets(const mp_mesh *mesh) {
+static mp_mesh show_sets(const mp_mesh *mesh, bool is_for_dolfinx) {
   mp_mesh shown = *mesh;
   mp_schema *schema = &shown.schema;
-  schema->fields = MP_HOST_NEW(mp_field, schema->field_count + schema->set_count);
-  shown.field_values = MP_HOST_NEW(void *, schema->field_count + schema->set_count);
+  const int most_fields = MP_DOLFINX_TAGS + schema->field_count + schema->set_count;
+  schema->fields = MP_HOST_NEW(mp_field, most_fields);
+  shown.field_values = MP_HOST_NEW(void *, most_fields);
   schema->field_count = 0;
-  for (int at = 0; at < mesh->schema.field_count; at++)
-    if (mesh->schema.fields[at].rule != MP_RULE_MEMBERSHIP) {
-      shown.field_values[schema->field_count] = mesh->field_values[at];
-      schema->fields[schema->field_count++] = mesh->schema.fields[at];
+  if (is_for_dolfinx)
+    add_dolfinx_tags(mesh, &shown);
+  for (int at = 0; at < mesh->schema.field_count; at++) {
+    const mp_field *field = &mesh->schema.fields[at];
+    if (field->rule == MP_RULE_MEMBERSHIP)
+      continue;
+    if (mp_schema_find(schema, field->association, field->name) >= 0) {
+      mp_warn("the field %s is replaced: output.layout makes it afresh from the sets", field->name);
+      continue;
     }
+    shown.field_values[schema->field_count] = mesh->field_values[at];
+    schema->fields[schema->field_count++] = *field;
+  }
   MP_HOST_SCRATCH const mp_set **sorted = mp_schema_sort_sets(schema);
   for (int at = 0; at < schema->set_count; at++) {
     const mp_set *set = sorted[at];
@@ -75,7 +96,9 @@ static mp_mesh show_sets(const mp_mesh *mesh) {
   return shown;
 }
 
-static void free_shown(mp_mesh *shown) {
+static void free_shown(mp_mesh *shown, bool is_for_dolfinx) {
+  for (int at = 0; is_for_dolfinx && at < MP_DOLFINX_TAGS; at++)
+    mp_free(shown->field_values[at]);
   for (int at = 0; at < shown->schema.field_count; at++)
     if (shown->schema.fields[at].marks) {
       free(shown->schema.fields[at].name);
@@ -116,9 +139,10 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
       mp_mesh_summarize(&view, metrics);
   }
   if (mp_output_format(output->path)->marks_sets) {
-    mp_mesh shown = show_sets(&view);
+    const bool is_for_dolfinx = output->layout == MP_LAYOUT_OF_DOLFINX;
+    mp_mesh shown = show_sets(&view, is_for_dolfinx);
     writer(&shown, output, pending_files);
-    free_shown(&shown);
+    free_shown(&shown, is_for_dolfinx);
   } else {
     writer(&view, output, pending_files);
   }

@@ -2,12 +2,12 @@
 #include "pipeline/files/output_options.h"
 
 #include "io/formats/vtkhdf/vtkhdf.h"
-#include "io/source/sets.h"
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
 #include "pipeline/files/array_file.h"
 #include "pipeline/files/output_partitions.h"
+#include "pipeline/files/save_polydata.h"
 #include "pipeline/files/stored_rows.h"
 #include "pipeline/parallel/comm.h"
 
@@ -36,12 +36,7 @@ static void declare_arrays(grid_writer *w, const mp_mesh *mesh) {
                                                   index_type, 0, .components = 1});
   for (const mp_field *field = w->schema.fields; field < w->schema.fields + w->schema.field_count;
        field++)
-    mp_array_file_declare(
-        &w->file,
-        (mp_array_spec){mp_format("/VTKHDF/%s/%s",
-                                  field->association == MP_ON_POINTS ? "PointData" : "CellData",
-                                  field->name),
-                        field->role, field->type, 0, field->components, MP_SET_NOTE, field->note});
+    mp_array_file_declare(&w->file, mp_vtkhdf_field_array(field));
 }
 
 // Appends each piece's run of `values`. If `is_owned`, the file frees them.
@@ -153,6 +148,10 @@ static void declare_and_append_pieces(grid_writer *w, const mp_mesh *mesh, int w
 
 void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
                          mp_atomic_batch *pending_files) {
+  if (output->polydata) {
+    mp_mesh_save_polydata(mesh, output, pending_files);
+    return;
+  }
   const int max_fields = mesh->schema.field_count + 4,
             partitions = (int)MP_MAX(output->partitions, 1);
   MP_HOST_SCRATCH int64_t *counts = MP_HOST_NEW(int64_t, 3 * partitions);
@@ -174,7 +173,7 @@ void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
     append_batch(&w, mesh, &whole);
   }
   const mp_vtkhdf_header header = {&w.schema, w.partitions, w.points,
-                                   w.cells,   w.corners,    partitions > 1};
+                                   w.cells,   w.corners,    .has_row_ids = partitions > 1};
   mp_array_file_write(&w.file,
                       (mp_file_spec){.write_rest = mp_vtkhdf_write_header,
                                      .context = &header,

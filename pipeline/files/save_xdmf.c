@@ -33,13 +33,6 @@ static int declare(xdmf_writer *w, const char *kind, mp_number_type type, int co
                                                type, 0, .components = components});
 }
 
-// Appends all ranks' rows in rank order.
-static void append(xdmf_writer *w, int array, int64_t rows, const void *values, bool is_owned) {
-  MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(rows);
-  mp_array_file_append(&w->file, starts[mp_ranks()],
-                       (mp_array_run){array, starts[mp_rank()], rows, values, is_owned});
-}
-
 static void append_mixed(xdmf_writer *w, int array, const mp_cells *cells, mp_type_set types) {
   uint8_t host_ids[MP_LAST_LAGRANGE + 1] = {0};
   for (int type = 0; type <= MP_LAST_LAGRANGE; type++) {
@@ -58,7 +51,7 @@ static void append_mixed(xdmf_writer *w, int array, const mp_cells *cells, mp_ty
   const mp_stored_indices stream = mp_indices_alloc(w->index_type, count);
   MP_LAUNCH(mp_store_mixed, cells->layout.rows, .cells = *cells, .type_to_id = type_to_id,
             .starts = places, .ids = mp_index_map_ids(&w->mesh->verts), .stream = stream);
-  append(w, array, count, stream.values, true);
+  mp_array_file_append_shares(&w->file, array, count, stream.values, true);
 }
 
 static mp_xdmf_grid_spec *add_grid(xdmf_writer *w, const char *name, const mp_subset *subset) {
@@ -74,10 +67,10 @@ static mp_xdmf_grid_spec *add_grid(xdmf_writer *w, const char *name, const mp_su
       grid->cell_type = type;
   grid->topology = declare(w, "cells", w->index_type, grid->cell_type ? width : 1);
   if (grid->cell_type)
-    append(w, grid->topology, cells->layout.rows,
-           mp_corners_as_stored(&w->file.arrays[grid->topology], cells,
-                                mp_index_map_ids(&w->mesh->verts)),
-           true);
+    mp_array_file_append_shares(&w->file, grid->topology, cells->layout.rows,
+                                mp_corners_as_stored(&w->file.arrays[grid->topology], cells,
+                                                     mp_index_map_ids(&w->mesh->verts)),
+                                true);
   else
     append_mixed(w, grid->topology, cells, types);
   return grid;
@@ -99,7 +92,8 @@ static void add_attribute(xdmf_writer *w, mp_xdmf_grid_spec *grid, int at, const
       mp_free(values);
     values = reordered;
   }
-  append(w, array, rows, values, on_cells || field->is_symmetric_tensor);
+  mp_array_file_append_shares(&w->file, array, rows, values,
+                              on_cells || field->is_symmetric_tensor);
   *MP_APPEND(grid->attributes, grid->attribute_count) = (mp_xdmf_attribute_spec){field, array};
 }
 
@@ -208,7 +202,8 @@ void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,
   const int array = declare(&w, "points", mesh->schema.point_type, is_flat ? 2 : 3);
   const void *points =
       mp_points_as_stored(&w.file.arrays[array], mesh->points, mesh->verts.own.count);
-  append(&w, array, mesh->verts.own.count, points, points != mesh->points);
+  mp_array_file_append_shares(&w.file, array, mesh->verts.own.count, points,
+                              points != mesh->points);
   add_grids(&w);
 
   MP_HOST_SCRATCH char *h5_path = mp_output_companion(output->path);

@@ -1,6 +1,11 @@
-"""python dolfinx_tags.py write|check FILE DIMENSION: a mesh and tags that follow from positions."""
+"""python dolfinx_tags.py write|check|list FILE DIMENSION: tags that follow from positions.
 
+`list` saves each value of cell_tags and facet_tags, with its count and its members' mean x.
+"""
+
+import json
 import sys
+from pathlib import Path
 
 import numpy as np
 from dolfinx import io, mesh
@@ -29,6 +34,17 @@ if action == "write":
         for name, dim in TAGS.items():
             tags = mesh.meshtags(grid, dim, *expected_tags(grid, dim))
             write_tags(file, grid, tags, name)
+elif action == "list":
+    with io.XDMFFile(MPI.COMM_SELF, path, "r") as file:
+        grid, seen = file.read_mesh(), {}
+        assert grid.geometry.dim == dimension
+        grid.topology.create_connectivity(dimension - 1, dimension)
+        for name in ("cell_tags", "facet_tags"):
+            tags = file.read_meshtags(grid, name)
+            x = mesh.compute_midpoints(grid, tags.dim, tags.indices)[:, 0]
+            groups = {int(tag): x[tags.values == tag] for tag in np.unique(tags.values)}
+            seen[name] = [(tag, len(at), at.mean()) for tag, at in groups.items()]
+    Path("seen.json").write_text(json.dumps(seen))
 else:
     with io.XDMFFile(MPI.COMM_SELF, path, "r") as file:
         grid = file.read_mesh()

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from dolfinx_model import FAR, FLOOR, INLET, INTERFACE, NEAR, OUTLET, PATCH, exact_solution
+from solver_files import sets_of, write_tagged_box
 from tools import convert, run_job, warnings
 
 
@@ -107,6 +108,23 @@ def test_dolfinx_gets_the_exact_answer_after_adapting(dolfinx, dimension):
     areas = {INLET: 1, OUTLET: 1, PATCH: 0.25, FLOOR: 0.75}
     points = solve(dolfinx, "out.xdmf", OUTLET, {NEAR: 0.5, FAR: 0.5}, areas)
     assert len(points) > 8**dimension
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_the_dolfinx_layout_makes_tags_of_any_inputs_sets(dolfinx, dimension):
+    source = write_tagged_box(dimension)
+    convert(source, "out.xdmf", output_layout="dolfinx")
+    assert [text.split(": ")[1] for text in warnings("out.xdmf")] == ["lower", "ends"]
+    dolfinx("dolfinx_tags.py", "list", "out.xdmf", dimension)
+    seen = json.loads(Path("seen.json").read_text())
+    sides = 32 if dimension == 3 else 4
+    cells = 6 * sides if dimension == 3 else 4 * sides
+    assert seen["cell_tags"] == [
+        [3, cells, pytest.approx(0.75, 0.05)],
+        [7, cells, pytest.approx(0.25, 0.1)],
+    ]
+    assert seen["facet_tags"] == [[4, sides, 0], [5, sides, 1], [6, sides, 0.5]]
+    assert sets_of("out.xdmf") == sets_of(source)
 
 
 def test_the_manuals_loop_beats_a_uniform_mesh_fivefold(dolfinx):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from meshes import grid
 from samples import cells_of_types, with_fields
+from solver_files import reference_cell, sets_of, store_with_sets
 from tools import (
     assert_same,
     convert,
@@ -95,3 +96,38 @@ def test_a_vtkhdf_name_gets_a_hint():
     meshpipe("generate", "terrain", "in.hdf", "--vertices", 9)
     assert "ParaView 5.11" in run_job("in.hdf", "out.vtkhdf").stdout
     assert "ParaView" not in run_job("in.hdf").stdout
+
+
+def test_polydata_has_the_cells_by_dimension_with_their_fields_and_sets():
+    mesh = grid(4)
+    mesh.cells += [(3, [0, 1]), (7, [0, 1, 2, 6, 5]), (1, [3]), (4, [4, 5, 6]), (9, [1, 2, 6, 5])]
+    mesh.on_points["x"], mesh.on_cells["row"] = mesh.points[:, 0], np.arange(len(mesh.cells))
+    source = store_with_sets(mesh, [("odd", "cells", 3, np.arange(len(mesh.cells)) % 2)])
+    convert(source, output_polydata="true", output_compression=1)
+    seen = vtk_read("out.hdf")
+    assert isinstance(seen, model.vtkPolyData)
+    assert (seen.GetNumberOfVerts(), seen.GetNumberOfLines()) == (1, 2)
+    rows = seen.cell_data["row"]
+    assert sorted(rows) == list(range(len(mesh.cells)))
+    for at, row in enumerate(rows):
+        cell = seen.GetCell(at)
+        ids = [cell.GetPointId(corner) for corner in range(cell.GetNumberOfPoints())]
+        assert (cell.GetCellType(), ids) == mesh.cells[row]
+    np.testing.assert_array_equal(seen.point_data["x"], mesh.points[:, 0])
+    assert sets_of("out.hdf") == sets_of(source)
+    assert 'op = "surface"' in refusal(reference_cell(10).store(), output_polydata="true")
+
+
+@pytest.mark.parametrize(
+    ("target", "key", "value", "formats"),
+    [
+        ("out.msh", "compression", 1, "VTKHDF, XDMF"),
+        ("out.xdmf", "polydata", "true", "VTKHDF"),
+        ("out.hdf", "layout", "dolfinx", "XDMF"),
+        ("out.exo", "ascii", "true", "PLY, gmsh, STL"),
+        ("out.stl", "version", "2.2", "gmsh"),
+    ],
+)
+def test_a_key_of_another_format_is_refused(target, key, value, formats):
+    message = refusal(grid(2).store(), target=target, **{f"output_{key}": value})
+    assert f"output.{key} is for {formats};" in message

@@ -135,21 +135,16 @@ static partitions choose_partitions(mp_vtkhdf_block *block) {
 
 static int open_cell_groups(mp_vtkhdf_block *block, bool is_polydata, partitions parts,
                             cell_group groups[4]) {
-  static const struct {
-    const char *name;
-    int type;
-  } kinds[4] = {{"Vertices", MP_VERTICES_OF_ANY_KIND},
-                {"Lines", MP_LINE_OF_ANY_KIND},
-                {"Polygons", MP_POLYGON_OF_ANY_KIND},
-                {"Strips", MP_STRIP}};
+  static const int types[MP_VTKHDF_TOPOLOGIES] = {MP_VERTICES_OF_ANY_KIND, MP_LINE_OF_ANY_KIND,
+                                                  MP_POLYGON_OF_ANY_KIND, MP_STRIP};
   int count = 0;
   if (!is_polydata)
     groups[count++] = open_cell_group(block, block->root, parts, 0, 0);
-  for (int kind = 0; is_polydata && kind < MP_COUNT_OF(kinds); kind++)
-    if (mp_h5_has(block->root, kinds[kind].name)) {
+  for (int kind = 0; is_polydata && kind < MP_VTKHDF_TOPOLOGIES; kind++)
+    if (mp_h5_has(block->root, mp_vtkhdf_topologies[kind])) {
       MP_H5_SCRATCH const hid_t group =
-          mp_h5_require_group(&block->source->pool, block->root, kinds[kind].name);
-      groups[count++] = open_cell_group(block, group, parts, kind, kinds[kind].type);
+          mp_h5_require_group(&block->source->pool, block->root, mp_vtkhdf_topologies[kind]);
+      groups[count++] = open_cell_group(block, group, parts, kind, types[kind]);
     }
   return count;
 }
@@ -402,5 +397,6 @@ const mp_mesh_format mp_vtkhdf_format = {.name = "VTKHDF",
                                          .probe = probe,
                                          .describe = describe,
                                          .suffixes = {".hdf", ".vtkhdf"},
-                                         .output_keys = MP_TAKES_PARTITIONS | MP_TAKES_COMPRESSION,
+                                         .output_keys = MP_TAKES_PARTITIONS | MP_TAKES_COMPRESSION |
+                                                        MP_TAKES_POLYDATA,
                                          .marks_sets = true};

@@ -322,6 +322,6 @@ const mp_mesh_format mp_xdmf_format = {.name = "XDMF",
                                        .probe = probe,
                                        .describe = describe,
                                        .suffixes = {".xdmf", ".xmf"},
-                                       .output_keys = MP_TAKES_COMPRESSION,
+                                       .output_keys = MP_TAKES_COMPRESSION | MP_TAKES_LAYOUT,
                                        .marks_sets = true,
                                        .companion = companion_of};
