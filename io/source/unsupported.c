@@ -45,7 +45,7 @@ bool mp_refuse_foreign_file(const char *path) {
   char head[MP_HEAD_BYTES];
   const size_t bytes = mp_file_read_head(path, head);
   for (int at = 0; at < MP_COUNT_OF(kinds) && bytes > 0; at++)
-    if (strstr(head, kinds[at].mark) || mp_path_has_suffix(path, kinds[at].suffix))
+    if (strcasestr(head, kinds[at].mark) || mp_path_has_suffix(path, kinds[at].suffix))
       return refuse(path, kinds[at].format, kinds[at].meshio_format);
   return false;
 }

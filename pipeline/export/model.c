@@ -228,7 +228,9 @@ static mp_user_numbers numbers_of_field(mp_model *model, int at) {
   const mp_distribution *own = mp_mesh_rows(mesh, association);
   const mp_stored_field field = mp_model_field(model, at);
   int64_t *numbers = MP_MODEL_NEW(model, int64_t, own->count), largest;
-  for (mp_lid row = 0; row < own->count && !mp_failed(); row++)
+  if (!mp_agree() || !field.values)
+    return (mp_user_numbers){.field = -1};
+  for (mp_lid row = 0; row < own->count; row++)
     numbers[row] = (int64_t)mp_stored_integer(field.values, row, field.bytes, field.is_signed);
   if (!complete_numbers(model, association, numbers, &largest))
     return (mp_user_numbers){.field = -1};

@@ -50,7 +50,7 @@ const void *mp_model_view(mp_model *model, const void *array, int64_t count, siz
 void *mp_model_download(mp_model *model, const void *array, int64_t count, size_t item_bytes);
 
 // Not collective. The own rows of one of the mesh's fields.
-mp_stored_field mp_model_field(mp_model *model, int field);
+mp_stored_field mp_model_field(mp_model *model, int at);
 
 // Any type of value as a double, which rounds integers past 2^53.
 double mp_field_value(const mp_stored_field *field, int64_t row, int component);

@@ -15,6 +15,7 @@ os.environ.update(
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
     OMPI_MCA_pml="ob1",
     OMPI_MCA_mpi_yield_when_idle="1",
+    OMP_WAIT_POLICY="passive",  # Several tests run at once.
     OMPI_MCA_odls_base_sigkill_timeout="0",
     HWLOC_COMPONENTS="-gl,-opencl,-pci,-linuxio",
 )

@@ -64,7 +64,7 @@ def steel_sector():
 
 
 def test_the_manuals_jobs_are_valid_and_its_links_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)
         for job in re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL):
@@ -180,7 +180,8 @@ def test_the_package_runs_the_sample_job_elsewhere():
         pytest.skip("needs a build folder, and Debian's packaging tools")
     shell(f"cpack --config '{build}/CPackConfig.cmake' -B . && dpkg-deb -x meshpipe_*.deb root")
     depends = shell("dpkg-deb -f meshpipe_*.deb Depends")
-    assert all(name in depends for name in ("openmpi-bin", "libhdf5-openmpi", "libjansson"))
+    for name in ("openmpi-bin", "libhdf5-openmpi", "libjansson", "libnetcdf", "libcgns"):
+        assert name in depends
     for path in (
         "man/man1/meshpipe.1",
         "doc/meshpipe/docs/jobs.md",

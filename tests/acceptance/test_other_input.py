@@ -7,7 +7,7 @@ import h5py
 import meshio
 import numpy as np
 import pytest
-from tools import convert, load, meshpipe, refusal, run_suggested_command
+from tools import convert, load, meshpipe, refusal, run_job, run_suggested_command
 
 POINTS = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0.5]])
 TRIANGLES = np.array([[0, 1, 2], [0, 2, 3]])
@@ -31,28 +31,31 @@ def test_any_hdf5_file_by_dataset_paths():
     assert "cell_type" in refusal("in.h5", **{**keys, "input_cell_type": "tet"})
 
 
-@pytest.mark.parametrize(
-    ("name", "file_format", "options"),
-    [
-        ("STL", "stl", {"binary": True}),
-        ("STL", "stl", {"binary": False}),
-        ("PLY", "ply", {}),
-        ("OBJ", "obj", {}),
-        ("VTU", "vtu", {}),
-        ("gmsh", "gmsh", {}),
-        ("MED", "med", {}),
-        ("MOAB", "h5m", {}),
-    ],
-)
-def test_a_foreign_file_is_refused_with_a_command_that_works(name, file_format, options):
-    mesh = meshio.Mesh(POINTS, [("triangle", TRIANGLES.astype("i4"))])
-    mesh.write("it's $x.dat", file_format=file_format, **options)
-    message = refusal("it's $x.dat")
-    assert f"{name} files are not read" in message
-    run_suggested_command(message)
-    convert("mesh.xdmf")
+def write_by_meshio(file_format, path="it's $x.dat", **options):
+    meshio.Mesh(POINTS, [("triangle", TRIANGLES.astype("i4"))]).write(path, file_format, **options)
+    return path
+
+
+def assert_has_the_triangles(source):
+    run_job(source, ranks=1)
     points, cells, _, _ = load()
     assert [points[ids].tolist() for _, ids in cells] == POINTS[TRIANGLES].tolist()
+
+
+@pytest.mark.parametrize("file_format", ["stl", "ply", "obj", "vtu", "gmsh", "gmsh22", "med"])
+def test_a_file_is_known_by_its_content(file_format):
+    assert_has_the_triangles(write_by_meshio(file_format))
+
+
+@pytest.mark.parametrize(
+    ("name", "file_format"),
+    [("legacy VTK", "vtk"), ("Medit", "medit"), ("Abaqus", "abaqus"), ("MOAB", "h5m")],
+)
+def test_a_foreign_file_is_refused_with_a_command_that_works(name, file_format):
+    message = refusal(write_by_meshio(file_format))
+    assert f"{name} files are not read" in message
+    run_suggested_command(message)
+    assert_has_the_triangles("mesh.xdmf")
 
 
 JOB = """[input]

@@ -29,21 +29,21 @@ def generate(shape, vertices, *options):
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
 
 
-def write_job(stages, backend, *lines, source="in.hdf"):
-    paths = [f"input.path = '{source}'", "output.path = 'out.hdf'", f"run.backend = '{backend}'"]
+def write_job(stages, backend, *lines, source="in.hdf", target="out.hdf"):
+    paths = [f"input.path = '{source}'", f"output.path = '{target}'", f"run.backend = '{backend}'"]
     Path("job.toml").write_text("\n".join([f"stage = [{stages}]", *paths, *lines]))
 
 
-def run(options, ranks, program="meshpipe", launcher=()):
+def run(options, ranks, program="meshpipe", launcher=(), target="out.hdf"):
     """The median report, with the command's time as `wall`."""
     reports = []
     for _ in range(options.repeats):
-        Path("out.hdf").unlink(missing_ok=True)
+        Path(target).unlink(missing_ok=True)
         start = time.perf_counter()
         command = [*MPIRUN, str(ranks), *launcher, program, "job.toml"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=options.log)
         wall = time.perf_counter() - start
-        reports.append({**json.loads(Path("out.hdf.json").read_text()), "wall": wall})
+        reports.append({**json.loads(Path(f"{target}.json").read_text()), "wall": wall})
     report = sorted(reports, key=lambda r: r["wall"])[len(reports) // 2]
     if options.verbose:
         print(f"    {Path(program).name} x {ranks}: {describe(report)}", flush=True)

@@ -1,5 +1,5 @@
-// A libFuzzer target for the job reader or, with FUZZ_XDMF defined, the XDMF reader. It works in
-// the current folder.
+// A libFuzzer target for the job reader or, with FUZZ_MESH defined, the readers of meshes, which
+// tell a format by its content. It works in the current folder.
 #include "kernels/backend/memory.h"
 #include "kernels/select_backend.h"
 #include "pipeline/files/load.h"
@@ -10,8 +10,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifdef FUZZ_XDMF
-static const char path[] = "fuzzed.xdmf";
+#ifdef FUZZ_MESH
+static const char path[] = "fuzzed";
 
 static void read_it(void) {
   const mp_input_options options = mp_input_defaults(path);

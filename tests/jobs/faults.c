@@ -72,7 +72,7 @@ COMMAND_TEST(bad_file, other_things_are_not_meshes) {
   const test_mesh mesh = good_mesh();
   require_refused(2, "meshpipe job.toml", "in.hdf|No such file");
   write_text("in.hdf", "some text");
-  require_refused(2, "meshpipe job.toml", "in.hdf|not an HDF5 file");
+  require_refused(2, "meshpipe job.toml", "in.hdf|not in any format");
   require_refused(2, "meshpipe job.toml --set input.path=.", "not a regular file");
   H5Fclose(H5Fcreate("in.hdf", H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
   require_refused(2, "meshpipe job.toml", "in.hdf|VTKHDF");
