@@ -144,7 +144,7 @@ def test_no_name_becomes_a_keyword_and_users_numbers_stay():
 
 def test_shells_and_beams_and_what_a_deck_cannot_hold():
     shell, beam = reference_cell(QUADRATIC["quad8"]), reference_cell(QUADRATIC["line3"])
-    points = np.vstack([shell.points, beam.points]) + [0, 0, 1]
+    points = np.vstack([shell.points, beam.points]) + np.array([0, 0, 1])
     mesh = Mesh(points, [*shell.cells, (21, [8, 9, 10])])
     run_job(store_with_sets(mesh, [("under", "facets", 1, [2, 0])]), "out.inp", ranks=1)
     cards = cards_of("out.inp")

@@ -48,7 +48,9 @@ def test_every_solid_keeps_its_nodes_and_the_users_numbers():
     kinds = [
         kind for kind in (LINEAR | QUADRATIC).values() if np.ptp(reference_cell(kind).points[:, 2])
     ]
-    parts = [reference_cell(kind).points + [9 * at, 0, 0] for at, kind in enumerate(kinds)]
+    parts = [
+        reference_cell(kind).points + np.array([9 * at, 0, 0]) for at, kind in enumerate(kinds)
+    ]
     starts = np.cumsum([0, *map(len, parts)])
     cells = [
         (kind, list(range(*ends)))
@@ -81,7 +83,7 @@ def test_more_ranks_than_cells_write_the_same_file(suffix):
     written = []
     for ranks in (1, 5):
         run_job(
-            source, f"out{suffix}", ranks=ranks, **{"io_collective": "true"} if ranks > 1 else {}
+            source, f"out{suffix}", ranks=ranks, run_io="collective" if ranks > 1 else "independent"
         )
         written.append(Path(f"out{suffix}").read_bytes())
     assert written[0] == written[1]
