@@ -7,7 +7,7 @@
 static int64_t count_words(const char *text, int64_t bytes) {
   int32_t count = bytes > 0 && !mp_is_blank(text[0]);
   for (int64_t at = 1; at < bytes; at++)
-    count += mp_is_blank(text[at - 1]) & !mp_is_blank(text[at]);
+    count += mp_is_blank(text[at - 1]) > mp_is_blank(text[at]);
   return count;
 }
 
