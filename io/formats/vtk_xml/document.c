@@ -66,29 +66,38 @@ static mp_vtk_tag *attach_tags(xmlNode *element, mp_vtk_tag *tag) {
   return tag;
 }
 
-static void refuse_xml(const mp_vtk_document *document, const xmlError *error) {
-  const mp_vtk_skeleton *skeleton = &document->skeleton;
-  const int tag = error ? MP_MIN(error->line, skeleton->tag_count) - 1 : -1;
-  const char *reason = error && error->message ? error->message : "it is empty";
-  if (error && error->code == XML_ERR_TAG_NAME_MISMATCH) // Its message has the skeleton's lines.
-    reason = "this end tag does not match the element's start";
-  mp_text_file_refuse(&document->file, tag < 0 ? 0 : skeleton->tags[tag].address,
-                      "not valid XML: %.*s", (int)strcspn(reason, "\n"), reason);
+#if LIBXML_VERSION >= 21200
+typedef const xmlError xml_error;
+#else
+typedef xmlError xml_error;
+#endif
+
+// libxml2 goes on after an error, and would keep only the last.
+static void refuse_xml(void *parser, xml_error *error) {
+  const mp_vtk_document *document = ((const xmlParserCtxt *)parser)->_private;
+  const int tag = MP_MIN(error->line, document->skeleton.tag_count) - 1;
+  if (error->level != XML_ERR_FATAL || !error->message || tag < 0)
+    return;
+  const char *reason = error->code == XML_ERR_TAG_NAME_MISMATCH // That has the skeleton's lines.
+                           ? "this end tag does not match the element's start"
+                           : error->message;
+  mp_text_file_refuse(&document->file, document->skeleton.tags[tag].address, "not valid XML: %.*s",
+                      (int)strcspn(reason, "\n"), reason);
 }
 
 static bool parse(mp_vtk_document *document) {
   const char *xml = document->skeleton.xml;
   xmlParserCtxt *parser = mp_require_memory(xmlNewParserCtxt());
-  document->xml = xmlCtxtReadMemory(
-      parser, xml, (int)strlen(xml), NULL, xmlCheckUTF8((const xmlChar *)xml) ? NULL : "ISO-8859-1",
-      XML_PARSE_NONET | XML_PARSE_HUGE | XML_PARSE_NOERROR | XML_PARSE_NOWARNING);
-  xmlNode *root = xmlDocGetRootElement(document->xml);
-  if (!root)
-    refuse_xml(document, xmlCtxtGetLastError(parser));
+  parser->_private = document;
+  parser->sax->serror = refuse_xml;
+  document->xml = xmlCtxtReadMemory(parser, xml, (int)strlen(xml), NULL,
+                                    xmlCheckUTF8((const xmlChar *)xml) ? NULL : "ISO-8859-1",
+                                    XML_PARSE_NONET | XML_PARSE_HUGE);
   xmlFreeParserCtxt(parser);
+  xmlNode *root = xmlDocGetRootElement(document->xml);
   attach_tags(root, document->skeleton.tags);
   document->root = root;
-  return root != NULL;
+  return root || mp_fail(MP_BAD_INPUT, "%s: not valid XML", document->file.file->path);
 }
 
 // The place of an attribute's value among the choices, which NULL ends. It is 0 without a value.
