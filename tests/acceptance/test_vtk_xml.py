@@ -86,7 +86,7 @@ def zoo(shift=0):
     """A cell of each type, with a field of each type."""
     positions, cells = [], []
     for at, kind in enumerate([*LINEAR.values(), *QUADRATIC.values()]):
-        points = reference_cell(kind).points + (10 * at, 10 * shift, 0)
+        points = reference_cell(kind).points + np.array([10 * at, 10 * shift, 0])
         cells.append((kind, list(range(len(positions), len(positions) + len(points)))))
         positions += points.tolist()
     grid, random = as_grid(positions, cells), np.random.default_rng(shift)
@@ -236,6 +236,11 @@ DIALECTS = {
 def test_dialects(dialect):
     mesh = read_back(save(DIALECTS[dialect], "no_suffix"))
     assert (mesh.cells, mesh.on_points["heat"].tolist()) == ([(5, [0, 1, 2])], [7, 8, 9])
+
+
+def test_tiny_values_in_a_float32_array():
+    save(TRIANGLE.replace("Int16", "Float32").replace("7 8", "1e-50 -1.5E-300"))
+    assert read_back("in.vtu").on_points["heat"].tolist() == [0, 0, 9]
 
 
 def test_time_steps():
