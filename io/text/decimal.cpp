@@ -25,7 +25,14 @@ const char *mp_parse_real(const char *at, const char *end, double *value) {
 }
 
 const char *mp_parse_float(const char *at, const char *end, float *value) {
-  return parse(at, end, value);
+  if (const char *stop = parse(at, end, value))
+    return stop;
+  double wide = 0; // from_chars refuses a number that rounds to 0.
+  const char *stop = parse(at, end, &wide);
+  if (wide < -1 || wide > 1)
+    return nullptr;
+  *value = static_cast<float>(wide);
+  return stop;
 }
 
 char *mp_print_integer(char *out, int64_t value) {
