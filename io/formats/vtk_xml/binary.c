@@ -92,7 +92,8 @@ static int64_t place_blocks(stored_bytes *self, const int64_t *header) {
   for (int64_t block = 0; block < count; block++) {
     const int64_t bytes = block == count - 1 && header[LAST_BYTES] > 0 ? header[LAST_BYTES] : full;
     const int64_t stored = header[STORED_BYTES + block];
-    if (!check_room(self, starts[block + 1] = starts[block] + stored))
+    starts[block + 1] = starts[block] + stored;
+    if (!check_room(self, starts[block + 1]))
       return 0;
     if (bytes > stored * best_ratio || (count > 1 && bytes > full))
       return mp_fail(MP_BAD_INPUT,
