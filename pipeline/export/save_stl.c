@@ -6,6 +6,8 @@
 #include "pipeline/files/output_options.h"
 #include "pipeline/files/record_file.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/statistics.h"
+#include "pipeline/topology/clean.h"
 #include "pipeline/topology/triangulate.h"
 
 #include <float.h>
@@ -22,7 +24,9 @@ static bool is_member(const mp_cell_class *class, const mp_set *set) {
 }
 
 static void claim_faces(const mp_model *model, const solids *s, int place) {
+  enum { FRONT_ONLY = 1 };
   const mp_set *set = model->sets[place];
+  MP_HOST_SCRATCH char *label = mp_set_label(set);
   for (int at = 0; at < model->class_count; at++)
     if (is_member(&model->classes[at], set) && s->class_to_set[at] < model->set_count)
       return;
@@ -31,8 +35,8 @@ static void claim_faces(const mp_model *model, const solids *s, int place) {
       continue;
     s->class_to_set[at] = place;
     s->has_solid[place] = true;
-    if (set->kind == MP_FACET_SET && mp_class_sides_in(&model->classes[at], set) != 1)
-      mp_warn("the STL file leaves out which side of its facets is in the set \"%s\"", set->name);
+    if (set->kind == MP_FACET_SET && mp_class_sides_in(&model->classes[at], set) != FRONT_ONLY)
+      mp_warn("the STL file leaves out which side of its facets is in the set \"%s\"", label);
   }
 }
 
@@ -221,6 +225,14 @@ static void add_text(mp_record_file *file, const mp_cell_groups *groups, const s
   mp_name_space_free(&names);
 }
 
+// Collective.
+static void warn_of_unused_points(const mp_mesh *mesh) {
+  MP_SCRATCH int32_t *is_used = mp_mesh_flag_used_verts(mesh);
+  const mp_gid unused = mesh->verts.own.total - mp_count_flags(is_used, mesh->verts.own.count);
+  if (unused > 0)
+    mp_warn("the STL file leaves out %" PRId64 " points that no cell uses", unused);
+}
+
 void mp_mesh_save_stl(const mp_mesh *mesh, const mp_output_options *output,
                       mp_atomic_batch *pending_files) {
   if (!mp_require_surface(mesh, "STL"))
@@ -233,6 +245,7 @@ void mp_mesh_save_stl(const mp_mesh *mesh, const mp_output_options *output,
   const mp_cell_groups groups = mp_model_group_cells(&model, key_of_solid, &s);
   mp_model_check_left_cells(&model, &groups, false);
   mp_warn_of_surface_losses(&model, (mp_holdings){0}, has_solid);
+  warn_of_unused_points(mesh);
   const triangles *list = list_triangles(&model, &groups);
   if (mp_agree()) {
     mp_record_file file = {0};

@@ -99,6 +99,18 @@ def test_stl_is_welded(file_type):
     assert np.array_equal(mesh.points[mesh.of(TRIANGLE)], sphere.points[sphere.of(TRIANGLE)])
 
 
+def test_a_large_binary_stl_keeps_the_order_of_first_copies():
+    mesh = grid(140)
+    corners = mesh.points[mesh.of(TRIANGLE)].astype("f4")
+    records = np.zeros(len(corners), "3<f4,(3,3)<f4,<u2")
+    records["f1"] = corners
+    Path("a.stl").write_bytes(struct.pack("<80xI", len(records)) + records.tobytes())
+    back = read_back("a.stl", ranks=3)
+    listed = corners.reshape(-1, 3)
+    assert np.array_equal(back.points, listed[np.sort(np.unique(listed, True, axis=0)[1])])
+    assert np.array_equal(back.points[back.of(TRIANGLE)], corners)
+
+
 def test_binary_stl_may_begin_with_solid_and_end_with_stray_bytes():
     Path("a.STL").write_bytes(binary_stl(1, b"solid part\n") + b"\n")
     assert read_back("a.STL").points.tolist() == CORNERS
@@ -150,9 +162,10 @@ def test_text_stl_has_a_solid_for_each_set_that_overlaps_no_other():
 
 def test_binary_stl_warns_where_float32_is_too_coarse():
     mesh = grid(2)
-    mesh.points = mesh.points + 1e9
+    mesh.points = np.vstack([mesh.points + 1e9, [0, 0, 0]])
     run_job(mesh.store(), "out.stl", ranks=1)
-    assert "merges corners of 2 triangles" in warnings("out.stl")[0]
+    unused, merged = warnings("out.stl")
+    assert "1 points that no cell uses" in unused and "merges corners of 2 triangles" in merged
 
 
 @pytest.mark.parametrize("target", ["out.stl", "out.ply"])
@@ -271,7 +284,7 @@ def test_obj_statements():
     Path("a.obj").write_bytes(
         b"# caf\xe9 \\\nmtllib a.mtl\no my part\nv 0 0 0 1 0 0.5\nvt 0 0\nv 1 0 0 1\nv 1 1 0 # top\n"
         b"g left both\nusemtl left\nf -3/1 -2/1 -1/1\ng both\ns off\nf 1//1 2//1 \\\r\n 3//1 \\\n4\n"
-        b"v 0 \\\n1 0\no\ng\nusemtl red paint\nl 1 2\nl 1 2 -1\np 3\ng empty"
+        b"v 0 \\\n1 0\no\ng\nusemtl caf\xe9 paint\nl 1 2\nl 1 2 -1\np 3\ng empty"
     )
     mesh = read_back("a.obj")
     assert mesh.points.tolist() == [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]
@@ -285,7 +298,7 @@ def test_obj_statements():
         "left": ("cells", 1),
         "both": ("cells", 2),
         "left_material": ("cells", 2),
-        "red paint": ("cells", 3),
+        "café paint": ("cells", 3),
     }
 
 
@@ -308,6 +321,7 @@ TEXT, BINARY = one_triangle("ascii"), one_triangle("binary_little_endian")
 GOOD, OBJ = facet(*CORNERS), "v 0 0 0\nv 1 0 0\nv 0 1 0\n"
 BAD_FILES = [
     ("stl", binary_stl(2, b"solid"), "binary STL file declares 2 triangles, but its size is that of 1"),
+    ("stl", binary_stl(1)[:-6] + b"\xff" * 4 + b"\0\0", "STL triangle 0: points must be finite"),
     ("stl", binary_stl(0), "declares 0 triangles"),
     ("stl", b"\0" * 20, "ends within its header"),
     ("stl", "", "the STL file ends before its first facet"),
@@ -319,6 +333,7 @@ BAD_FILES = [
     ("ply", TEXT[:60], 'line 4: the PLY header has no "end_header"'),
     ("ply", TEXT.replace(b"float y", b"real y"), 'line 6: "real" is not a type of PLY'),
     ("ply", TEXT.replace(b"float y", b"float v"), "needs the properties x, y and z"),
+    ("ply", TEXT.replace(b"float z", b"float x"), "line 7: the PLY element vertex has two"),
     ("ply", TEXT.replace(b"3 0 1 2", b"3 0 1"), "line 14: PLY face: it has fewer numbers"),
     ("ply", TEXT.replace(b"1 0 0", b"1 0 0 0"), "line 12: PLY vertex: it has more numbers"),
     ("ply", TEXT.replace(b"3 0 1 2", b"259 0 1 2"), "259 does not fit its type"),

@@ -1,6 +1,7 @@
 #include "io/source/format.h"
 #include "io/file/paths.h"
 #include "io/formats/obj/statements.h"
+#include "io/text/encoding.h"
 #include "kernels/base/host.h"
 
 #include <stdlib.h>
@@ -34,7 +35,7 @@ typedef struct {
 // A material may have the name of a group, which is among the first `earlier_sets`.
 static void mark_cells(mp_source_sets *sets, int earlier_sets, mp_set_kind kind,
                        const mp_cursor *text, int64_t first, int64_t end) {
-  MP_HOST_SCRATCH char *name = mp_cursor_rest(text);
+  MP_HOST_SCRATCH char *name = mp_cursor_name(text);
   mp_source_set *set =
       mp_source_sets_open(sets, (mp_source_set){{name, .kind = kind}, .is_implied = true});
   if (set < sets->sets + earlier_sets) {

@@ -50,19 +50,14 @@ static const mp_dataset *take_columns(const element_reader *r, const int *places
   return mp_dataset_interleave(NULL, parts, count);
 }
 
-static void add_field(const element_reader *r, const char *given_name, const char *role,
+static void add_field(const element_reader *r, const char *name, const char *role,
                       const int *places, int count) {
-  MP_HOST_SCRATCH char *name = mp_text_copy(strcmp(given_name, ".") == 0 ? "_" : given_name);
-  for (char *slash; (slash = strchr(name, '/'));) // HDF5 could not hold it.
-    *slash = '_';
-  if (strcmp(name, given_name) != 0)
-    mp_warn("the PLY property \"%s\" becomes the field \"%s\"", given_name, name);
   mp_source_begin_field(r->source, name);
   const mp_dataset *values = take_columns(r, places, count);
   if (values)
     mp_source_add_field(
         r->source,
-        (mp_field){name, (char *)role, r->association, values->type, .components = count},
+        (mp_field){(char *)name, (char *)role, r->association, values->type, .components = count},
         r->first_row, mp_segment_of(values));
   mp_source_end_field(r->source, r->association, name);
 }
@@ -74,7 +69,7 @@ static void add_numbered_field(const element_reader *r, int first) {
   const int stem_length = (int)strlen(properties->name) - 2;
   MP_HOST_SCRATCH char *stem = mp_format("%.*s", MP_MAX(stem_length, 0), properties->name);
   int count = 0;
-  for (; stem[0] && first + count < element->property_count; count++) {
+  for (; stem[0] && strcmp(stem, ".") != 0 && first + count < element->property_count; count++) {
     const mp_ply_property *next = &properties[count];
     MP_HOST_SCRATCH char *name = mp_format("%s_%d", stem, count);
     if (strcmp(next->name, name) != 0 || next->type != properties->type || next->is_list ||

@@ -1,5 +1,6 @@
 #include "io/formats/ply/header.h"
 
+#include "io/text/encoding.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
@@ -70,6 +71,17 @@ static void parse_element(header_parser *p, mp_cursor *line) {
                      element->rows);
 }
 
+// As a field may be called in an HDF5 file.
+static char *read_name(const mp_cursor *line) {
+  MP_HOST_SCRATCH char *given = mp_cursor_name(line);
+  char *name = mp_text_copy(strcmp(given, ".") == 0 ? "_" : given);
+  for (char *slash = name; (slash = strchr(slash, '/'));)
+    *slash = '_';
+  if (strcmp(name, given) != 0)
+    mp_warn("the PLY property \"%s\" is read as \"%s\"", given, name);
+  return name;
+}
+
 static void parse_property(header_parser *p, mp_cursor *line) {
   if (p->header->element_count == 0) {
     MP_CURSOR_REFUSE(line, "a PLY property must follow its element");
@@ -85,9 +97,13 @@ static void parse_property(header_parser *p, mp_cursor *line) {
   if (mp_number_is_real(property->length_type))
     MP_CURSOR_REFUSE(line, "the length of a PLY list must have an integer type");
   property->type = read_type(line);
-  property->name = mp_source_keep(p->source, mp_cursor_rest(line));
+  property->name = mp_source_keep(p->source, read_name(line));
   if (!property->name[0])
     mp_cursor_refuse_word(line, "the PLY property's name");
+  if (mp_ply_find_property(element, property->name, property->is_list) <
+      element->property_count - 1)
+    MP_CURSOR_REFUSE(line, "the PLY element %s has two properties %s", element->name,
+                     property->name);
   MP_SWAP(property->set_note, p->set_note);
 }
 

@@ -4,7 +4,7 @@
 #include "io/source/source.h"
 #include "io/text/cursor.h"
 
-enum { MP_PLY_MOST_ELEMENTS = 64, MP_PLY_MOST_PROPERTIES = 8192 };
+enum { MP_PLY_MOST_ELEMENTS = 64, MP_PLY_MOST_PROPERTIES = 2048 };
 
 typedef struct {
   char *name;

@@ -1,8 +1,6 @@
 #include "io/source/format.h"
-#include "io/dataset/kinds.h"
 #include "io/file/paths.h"
 #include "io/formats/stl/stl.h"
-#include "kernels/mesh/cell_types.h"
 
 #include <strings.h>
 
@@ -31,29 +29,22 @@ static bool probe(const mp_input_options *options, hid_t file) {
 
 // A binary title may begin with "solid" too. In a file of the wrong size, the count or the first
 // triangle has a NUL.
-static const mp_dataset *open_coordinates(mp_source *source, mp_text_file file) {
-  char head[MP_HEAD_BYTES];
-  const size_t bytes = mp_file_read_head(source->options->path, head);
-  const bool is_binary =
-      has_declared_size(head, file.end) ||
-      memchr(head, 0, MP_MIN(bytes, MP_STL_HEADER_BYTES + MP_STL_TRIANGLE_BYTES));
-  return is_binary ? mp_stl_open_binary(file, declared_triangles(head))
-                   : mp_stl_open_text(source, file);
+static bool is_binary(const char *head, int64_t size) {
+  return has_declared_size(head, size) ||
+         memchr(head, 0, (size_t)MP_MIN(size, MP_STL_HEADER_BYTES + MP_STL_TRIANGLE_BYTES));
 }
 
 static void describe(mp_source *source, hid_t hdf5) {
   (void)hdf5;
   const mp_text_file file = mp_text_file_open(&source->pool, source->options->path);
-  const mp_dataset *coordinates =
-      mp_source_choose_step(source) ? open_coordinates(source, file) : NULL;
-  if (!coordinates)
+  if (!mp_source_choose_step(source))
     return;
-  const int64_t points = mp_dataset_size(coordinates) / 3;
-  mp_source_add_points(source, (mp_segment){.rows = points, .dataset = coordinates, .limit = 3}, 0,
-                       -1);
-  const mp_dataset *ids = mp_dataset_of_sequence(&source->pool, coordinates->label, points);
-  mp_source_add_uniform_cells(source, MP_TRIANGLE, 3,
-                              (mp_segment){.dataset = ids, .limit = points});
+  char head[MP_HEAD_BYTES];
+  mp_file_read_head(source->options->path, head);
+  if (is_binary(head, file.end))
+    mp_stl_describe_binary(source, file, declared_triangles(head));
+  else
+    mp_stl_describe_text(source, file);
   source->joins_coincident_points = true;
 }
 

@@ -12,7 +12,16 @@ enum {
   MP_STL_TRIANGLE_BYTES = 50,
 };
 
-// These return the triangles' coordinates, nine for each, or NULL after a failure.
-const mp_dataset *mp_stl_open_binary(mp_text_file file, uint32_t triangles);
-// Collective. It adds the named solids as blocks.
-const mp_dataset *mp_stl_open_text(mp_source *source, mp_text_file file);
+// As mp_cursor_load, for some triangles of a binary file.
+static inline char *mp_stl_load_triangles(mp_cursor *records, const mp_text_file *file,
+                                          int64_t first, int64_t end) {
+  return mp_cursor_load(records, file, MP_STL_HEADER_BYTES + first * MP_STL_TRIANGLE_BYTES,
+                        MP_STL_HEADER_BYTES + end * MP_STL_TRIANGLE_BYTES);
+}
+
+// Collective. Adds the points and cells of a binary file whose size has been checked.
+void mp_stl_add_triangles(mp_source *source, mp_text_file file, int64_t triangles);
+
+// Both are collective. They may leave copies of a point.
+void mp_stl_describe_binary(mp_source *source, mp_text_file file, int64_t triangles);
+void mp_stl_describe_text(mp_source *source, mp_text_file file);

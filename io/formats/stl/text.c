@@ -1,7 +1,10 @@
 #include "io/formats/stl/stl.h"
 
+#include "io/dataset/kinds.h"
+#include "io/text/encoding.h"
 #include "io/text/lines.h"
 #include "kernels/base/host.h"
+#include "kernels/mesh/cell_types.h"
 
 #include <math.h>
 
@@ -110,7 +113,7 @@ static void add_blocks(mp_source *source, const mp_lines *lines) {
     MP_HOST_SCRATCH char *line = mp_lines_read_note(lines, note);
     mp_cursor rest = {.at = line, .end = line + strlen(line)};
     mp_cursor_skip_word(&rest);
-    MP_HOST_SCRATCH char *name = mp_cursor_rest(&rest);
+    MP_HOST_SCRATCH char *name = mp_cursor_name(&rest);
     if (name[0])
       mp_source_set_mark(
           mp_source_sets_open(&source->sets,
@@ -119,15 +122,19 @@ static void add_blocks(mp_source *source, const mp_lines *lines) {
   }
 }
 
-const mp_dataset *mp_stl_open_text(mp_source *source, mp_text_file file) {
+void mp_stl_describe_text(mp_source *source, mp_text_file file) {
   const mp_lines *lines = mp_lines_index(source, file, parse_line, NULL);
   if (mp_failed())
-    return NULL;
-  MP_HOST_SCRATCH char *label = mp_format("%s: the STL vertices", file.file->path);
-  const mp_dataset *coordinates = mp_lines_dataset(lines, label, COORDINATES, MP_FLOAT64);
+    return;
+  const mp_dataset *coordinates = mp_lines_dataset(lines, file.file->path, COORDINATES, MP_FLOAT64);
   if (!check_counts(&lines->index, coordinates))
-    return NULL;
+    return;
+  const int64_t points = coordinates->rows / 3;
+  mp_source_add_points(source, (mp_segment){.rows = points, .dataset = coordinates, .limit = 3}, 0,
+                       -1);
+  const mp_dataset *ids = mp_dataset_of_sequence(&source->pool, coordinates->label, points);
+  mp_source_add_uniform_cells(source, MP_TRIANGLE, 3,
+                              (mp_segment){.dataset = ids, .limit = points});
   if (source->options->sets)
     add_blocks(source, lines);
-  return coordinates;
 }
