@@ -40,7 +40,8 @@ void mp_model_warn_of_losses(const mp_model *model, const mp_holdings *held) {
       mp_text_list_add(&fields, schema->fields[at].name);
   warn_of_list(model, "these fields", fields);
   for (int at = 0; at < schema->global_field_count; at++)
-    if (!schema->has_time || strcmp(schema->global_fields[at].name, MP_TIME_FIELD) != 0)
+    if (!(held->global_fields && held->global_fields[at]) &&
+        (!schema->has_time || strcmp(schema->global_fields[at].name, MP_TIME_FIELD) != 0))
       mp_text_list_add(&arrays, schema->global_fields[at].name);
   warn_of_list(model, "these arrays for the whole mesh", arrays);
   if (schema->has_time && !held->time)

@@ -7,7 +7,7 @@
 typedef struct {
   bool sets[MP_NODE_SET + 1]; // By kind.
   bool set_ids, boundary_types, time;
-  const bool *fields; // For each of the mesh's; NULL for none.
+  const bool *fields, *global_fields; // For each of the mesh's; NULL for none.
 } mp_holdings;
 
 // Warns of all else that the mesh has.
