@@ -20,7 +20,7 @@ typedef struct {
 // The bits that stand for a cell's own front and back.
 MP_INLINE unsigned mp_own_face_bits(const mp_cells *cells, int64_t cell) {
   const int linear = mp_shape_of(cells->types[cell]).linear;
-  return linear == MP_TRIANGLE || linear == MP_QUAD ? 1U << MP_FRONT | 1U << MP_BACK : 0;
+  return linear <= MP_TRIANGLE || linear == MP_QUAD ? 1U << MP_FRONT | 1U << MP_BACK : 0;
 }
 
 // Counts the sides that their cell does not have.

@@ -5,7 +5,7 @@
 
 #include "kernels/mesh/cell_types.h"
 
-// A triangle or quad also has its own two faces. The front is the one that it faces.
+// A triangle, quad, line or vertex also has its own two faces. The front is the one that it faces.
 enum { MP_FRONT = 6, MP_BACK = 7, MP_MOST_SIDES = 8 };
 
 // The corners at the ends of the edge of each mid-edge node, for each of mp_solids.
