@@ -8,6 +8,7 @@ target_link_libraries(meshpipe_io PUBLIC meshpipe_kernels HDF5::HDF5 MPI::MPI_C 
 if(MESHPIPE_NETCDF AND NETCDF_FOUND)
   target_compile_definitions(meshpipe_io PUBLIC MP_WITH_NETCDF)
   target_link_libraries(meshpipe_io PUBLIC PkgConfig::NETCDF)
+  target_include_directories(meshpipe_io SYSTEM PRIVATE ${NETCDF_PREFIX}/include) # Debian's omits it.
 else()
   message(STATUS "meshpipe: no netCDF, so no Exodus; install libnetcdf-pnetcdf-dev for it")
 endif()

@@ -17,7 +17,7 @@ const mp_key mp_input_keys[] = {
     {MP_KEY(mp_input_options, time, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
      .help = "in place of step: the step nearest to this time"},
     {MP_KEY(mp_input_options, grid, MP_KEY_TEXT),
-     .help = "one XDMF grid or VTKHDF block, by name; by default all"},
+     .help = "one XDMF grid, VTKHDF block or MED mesh, by name; by default all, or MED's first"},
     {MP_KEY(mp_input_options, fields, MP_KEY_TEXTS),
      .help = "the names of the fields to carry; by default all"},
     {MP_KEY(mp_input_options, field_rules, MP_KEY_TABLE),
