@@ -13,14 +13,14 @@ typedef struct {
   int periodic, overset, apart; // Counts of the connections that join nothing.
 } joiner;
 
-// NULL if that zone is not read. Its name may follow that of its base.
+// NULL if that zone is empty or not read. Its name may follow that of its base.
 static const mp_cgns_zone *find_donor(const joiner *j, mp_cgns_node *connection) {
   const char *name = mp_cgns_text(connection), *base = j->zones->base->name;
   if (strncmp(name, base, strlen(base)) == 0 && name[strlen(base)] == '/')
     name += strlen(base) + 1;
   for (int at = 0; at < j->count; at++)
     if (strcmp(j->zones[at].node->name, name) == 0)
-      return &j->zones[at];
+      return j->zones[at].points > 0 ? &j->zones[at] : NULL;
   if (!j->zones->source->options->grid)
     mp_warn("%s joins nothing: the zone \"%s\" is not there", connection->place, name);
   return NULL;
@@ -139,7 +139,8 @@ static void join_zone(joiner *j, const mp_cgns_zone *zone) {
 void mp_cgns_join_zones(const mp_cgns_zone *zones, int count) {
   joiner j = {zones, .count = count};
   for (int at = 0; at < count; at++)
-    join_zone(&j, &zones[at]);
+    if (zones[at].points > 0)
+      join_zone(&j, &zones[at]);
   const char *path = zones->source->options->path;
   if (count > 1 && !j.has_connections)
     mp_warn("%s does not say where its %d zones meet; a weld stage would join them", path, count);

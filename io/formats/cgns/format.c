@@ -36,18 +36,13 @@ static mp_cgns_node *choose_base(mp_source *source, mp_cgns_node *root) {
     if (is_wanted && (!chosen || cell_dimension_of(base) > cell_dimension_of(chosen)))
       chosen = base;
   }
-  if (source->options->grid)
-    return chosen;
-  MP_CGNS_EACH(base, root, "CGNSBase_t") {
-    if (base != chosen && mp_cgns_first(base, "Zone_t"))
-      mp_warn("%s is left out; input.grid chooses one base", base->place);
-  }
-  if (!chosen)
+  if (!chosen && !source->options->grid)
     mp_fail(MP_BAD_INPUT, "%s: the CGNS file has no zone, and so no mesh", source->options->path);
   return chosen;
 }
 
-// A zone's array has three sizes for each axis, of which the first count its points.
+// A zone's array counts its points along each axis, and then its cells. Returns whether it has
+// points: the zones of a partitioned mesh may be empty.
 static bool read_sizes(mp_cgns_zone *zone) {
   const char *type = mp_cgns_text_of(zone->node, "ZoneType_t");
   const mp_dataset *array = mp_cgns_array(zone->node);
@@ -57,8 +52,10 @@ static bool read_sizes(mp_cgns_zone *zone) {
   const int64_t axes = array && zone->is_structured ? mp_dataset_size(array) / 3 : 1;
   zone->axes = (int)MP_MAX(MP_MIN(axes, 3), 1);
   int64_t sizes[9];
-  if (!mp_cgns_read_integers(zone->node, 3 * zone->axes, sizes))
+  if (!mp_cgns_read_integers(zone->node, 3 * zone->axes, sizes) || sizes[0] == 0)
     return false;
+  if (!zone->is_structured && sizes[1] > 0 && !mp_cgns_first(zone->node, "Elements_t"))
+    return mp_cgns_refuse(zone->node, "it counts %" PRId64 " cells, and has no section", sizes[1]);
   zone->points = 1;
   for (int axis = 0; axis < 3; axis++) {
     zone->sizes[axis] = axis < zone->axes ? sizes[axis] : 1;
@@ -95,8 +92,9 @@ static void add_zone(mp_cgns_zone *zone, bool is_only_zone) {
   mp_source *source = zone->source;
   zone->first_point = source->points.rows;
   zone->first_row = source->types.rows;
-  if (read_sizes(zone))
-    add_points(zone);
+  if (!read_sizes(zone))
+    return;
+  add_points(zone);
   if (mp_failed())
     return;
   if (zone->is_structured) {
@@ -125,8 +123,12 @@ static bool has_patch_values(const mp_cgns_zone *zone) {
   return false;
 }
 
-static void warn_of_the_rest(const mp_cgns_zone *zones, int count) {
+static void warn_of_the_rest(mp_cgns_node *root, const mp_cgns_zone *zones, int count) {
   const char *path = zones->source->options->path;
+  MP_CGNS_EACH(base, root, "CGNSBase_t") {
+    if (base != zones->base && !zones->source->options->grid && mp_cgns_first(base, "Zone_t"))
+      mp_warn("%s is left out; input.grid chooses one base", base->place);
+  }
   if (mp_cgns_first(zones->base, "ParticleZone_t"))
     mp_warn("%s: its particles are left out", path);
   for (int at = 0; at < count; at++) {
@@ -140,8 +142,8 @@ static void warn_of_the_rest(const mp_cgns_zone *zones, int count) {
 }
 
 static void describe(mp_source *source, hid_t file) {
-  mp_cgns_node *base =
-      choose_base(source, file >= 0 ? mp_cgns_open_hdf5(source, file) : mp_cgns_open_adf(source));
+  mp_cgns_node *root = file >= 0 ? mp_cgns_open_hdf5(source, file) : mp_cgns_open_adf(source);
+  mp_cgns_node *base = choose_base(source, root);
   if (!base)
     return;
   mp_cgns_add_times(source, base);
@@ -157,7 +159,7 @@ static void describe(mp_source *source, hid_t file) {
   if (!zones || mp_failed())
     return;
   mp_cgns_join_zones(zones, count);
-  warn_of_the_rest(zones, count);
+  warn_of_the_rest(root, zones, count);
 }
 
 const mp_mesh_format mp_cgns_format = {
