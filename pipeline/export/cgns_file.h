@@ -30,7 +30,7 @@ int mp_cgns_add_node(mp_cgns_file *file, int parent, const char *name, const cha
 int mp_cgns_add_array(mp_cgns_file *file, int parent, const char *name, const char *label,
                       mp_cgns_shape shape, MP_HOST const void *values);
 
-// As mp_cgns_add_array, for at most three integers, which are stored in the shape's type.
+// As mp_cgns_add_array, for one column of integers, which are stored in the shape's type.
 int mp_cgns_add_integers(mp_cgns_file *file, int parent, const char *name, const char *label,
                          mp_cgns_shape shape, MP_HOST const int64_t *values);
 

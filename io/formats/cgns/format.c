@@ -46,7 +46,8 @@ static mp_cgns_node *choose_base(mp_source *source, mp_cgns_node *root) {
 static bool read_sizes(mp_cgns_zone *zone) {
   const char *type = mp_cgns_text_of(zone->node, "ZoneType_t");
   const mp_dataset *array = mp_cgns_array(zone->node);
-  zone->is_structured = strcmp(type, "Unstructured") != 0;
+  const bool has_sections = mp_cgns_first(zone->node, "Elements_t");
+  zone->is_structured = type[0] ? strcmp(type, "Unstructured") != 0 : !has_sections;
   if (zone->is_structured && type[0] && strcmp(type, "Structured") != 0)
     return mp_cgns_refuse(zone->node, "zones of the type \"%s\" are not read", type);
   const int64_t axes = array && zone->is_structured ? mp_dataset_size(array) / 3 : 1;
@@ -54,7 +55,7 @@ static bool read_sizes(mp_cgns_zone *zone) {
   int64_t sizes[9];
   if (!mp_cgns_read_integers(zone->node, 3 * zone->axes, sizes) || sizes[0] == 0)
     return false;
-  if (!zone->is_structured && sizes[1] > 0 && !mp_cgns_first(zone->node, "Elements_t"))
+  if (!zone->is_structured && sizes[1] > 0 && !has_sections)
     return mp_cgns_refuse(zone->node, "it counts %" PRId64 " cells, and has no section", sizes[1]);
   zone->points = 1;
   for (int axis = 0; axis < 3; axis++) {

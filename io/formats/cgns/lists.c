@@ -54,7 +54,8 @@ static void scan(const mp_cgns_section *section, int64_t list, int64_t place, in
       refuse_length(section, list, length);
       return;
     }
-    if (++list % LISTS_PER_MARK == 0 || list == end)
+    list++;
+    if (list % LISTS_PER_MARK == 0 || list == end)
       *MP_APPEND(*marks, *count) = place;
   }
 }

@@ -12,9 +12,10 @@ static int64_t vertex_of(const polyhedron *cell, int face, int64_t at) {
 
 // `vertex`'s place in a list, or -1.
 static int find(const int64_t *vertices, int64_t count, int64_t vertex) {
-  while (--count >= 0 && vertices[count] != vertex)
-    ;
-  return (int)count;
+  for (int at = 0; at < count; at++)
+    if (vertices[at] == vertex)
+      return at;
+  return -1;
 }
 
 static int guess_type(const polyhedron *cell) {

@@ -15,7 +15,7 @@ void mp_cgns_add_times(mp_source *source, mp_cgns_node *base) {
     mp_cgns_read_integers(iterations, 1, &steps);
   if (steps < 0 || steps > MOST_STEPS)
     mp_cgns_refuse(iterations, "it cannot have %" PRId64 " steps", steps);
-  if (steps > 0 && !mp_failed()) {
+  if (iterations && steps > 0 && !mp_failed()) {
     double *times = values ? MP_HOST_NEW(double, steps) : NULL;
     if (values)
       mp_dataset_read_values(values, 0, steps, MP_FLOAT64, times);
