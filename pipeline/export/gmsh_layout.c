@@ -13,11 +13,17 @@ static int family_width(const mp_model *model) {
   return mp_mesh_memberships(model->mesh, MP_ON_CELLS).width;
 }
 
+// gmsh takes all of an entity's cells of one shape to have the first's number of nodes.
+static uint32_t variant_of(int type) {
+  return type == MP_QUAD9 || type == MP_HEX27 || type == MP_WEDGE18 ? 2
+                                                                    : mp_type_is_quadratic(type);
+}
+
 // A group has no sides, so they do not part entities.
 static void key_class(const void *context, int64_t at, uint32_t *key) {
   const mp_model *model = context;
   const mp_cell_class *class = &model->classes[at];
-  key[0] = (uint32_t)(3 - class->dimension);
+  key[0] = (uint32_t)(3 - class->dimension) << 2 | variant_of(class->type);
   for (int word = 0, width = family_width(model); word < width; word++)
     key[1 + word] = class->family[word] | mp_swap_sides(class->family[word]);
 }
@@ -70,35 +76,34 @@ static bool is_in_any(const mp_model *model, const mp_gmsh_family *entity) {
   return false;
 }
 
-// While the layout is made.
-typedef struct {
-  mp_gmsh_layout *layout;
-  int last_tags[4];
-} builder;
-
-static mp_gmsh_family *add_entity(builder *b, mp_gmsh_family entity) {
-  entity.tag = ++b->last_tags[entity.dimension];
-  b->layout->entities[b->layout->entity_count] = entity;
-  return &b->layout->entities[b->layout->entity_count++];
+static const mp_gmsh_family *add_entity(mp_gmsh_layout *layout, mp_gmsh_family entity) {
+  entity.tag = ++layout->last_entity_tags[entity.dimension];
+  layout->entities[layout->entity_count] = entity;
+  return &layout->entities[layout->entity_count++];
 }
 
-static void add_cells(builder *b, const mp_cell_groups *cells, const int32_t *class_to_entity) {
-  mp_gmsh_layout *layout = b->layout;
+static void add_block(mp_gmsh_layout *layout, const mp_gmsh_family *entity, int type,
+                      mp_row_list rows) {
+  layout->blocks[layout->block_count++] =
+      (mp_gmsh_element_block){entity, mp_gmsh_type_of_cell(type), rows, .entity_tag = entity->tag};
+}
+
+static void add_cells(mp_gmsh_layout *layout, const mp_cell_groups *cells,
+                      const int32_t *class_to_entity) {
   const mp_gmsh_family *entity = NULL;
   for (int at = 0, last = -1; at < cells->count; at++) {
     const mp_cell_class *class = cells->groups[at].class;
     if (class_to_entity[class - layout->model->classes] != last)
-      entity = add_entity(b, (mp_gmsh_family){class->dimension, .family = class->family});
+      entity = add_entity(layout, (mp_gmsh_family){class->dimension, .family = class->family});
     last = class_to_entity[class - layout->model->classes];
-    layout->blocks[layout->block_count++] = (mp_gmsh_element_block){
-        entity, mp_gmsh_type_of_cell(class->type), .rows = cells->groups[at].cells};
+    add_block(layout, entity, class->type, cells->groups[at].cells);
   }
   if (!entity) // The nodes need one.
-    add_entity(b, (mp_gmsh_family){0});
+    add_entity(layout, (mp_gmsh_family){0});
 }
 
-static void add_points(builder *b, const mp_row_list *lists, const mp_distinct_keys *families) {
-  mp_gmsh_layout *layout = b->layout;
+static void add_points(mp_gmsh_layout *layout, const mp_row_list *lists,
+                       const mp_distinct_keys *families) {
   const int width = layout->model->node_sets.width;
   uint32_t *keys = MP_MODEL_NEW(layout->model, uint32_t, (int64_t)families->count *width);
   for (ptrdiff_t at = 0; at < families->count && keys; at++) {
@@ -106,8 +111,7 @@ static void add_points(builder *b, const mp_row_list *lists, const mp_distinct_k
                                                     (size_t)width * sizeof *keys),
                                    .is_of_nodes = true};
     if (is_in_any(layout->model, &entity))
-      layout->blocks[layout->block_count++] = (mp_gmsh_element_block){
-          add_entity(b, entity), mp_gmsh_type_of_cell(MP_VERTEX), .rows = lists[at]};
+      add_block(layout, add_entity(layout, entity), MP_VERTEX, lists[at]);
   }
 }
 
@@ -128,9 +132,8 @@ static void find_entities(mp_gmsh_layout *layout) {
   layout->entities = MP_MODEL_NEW(model, mp_gmsh_family, cells.count + families.count + 1);
   layout->blocks = MP_MODEL_NEW(model, mp_gmsh_element_block, cells.count + families.count);
   if (mp_agree()) {
-    builder b = {.layout = layout};
-    add_cells(&b, &cells, class_to_entity);
-    add_points(&b, lists, &families);
+    add_cells(layout, &cells, class_to_entity);
+    add_points(layout, lists, &families);
   }
   free(families.keys);
 }
@@ -172,7 +175,8 @@ static void list_groups(const mp_gmsh_layout *layout, mp_gmsh_family *entity, in
                           (size_t)entity->group_count * sizeof *room);
 }
 
-// The copies follow all others, so that they change no cell's tag.
+// The copies follow all others, so that they change no cell's tag. They get entities of their own,
+// or gmsh would count each element twice in both groups.
 static void repeat_blocks(mp_gmsh_layout *layout) {
   const mp_gmsh_element_block *firsts = layout->blocks;
   const int count = layout->block_count;
@@ -185,6 +189,8 @@ static void repeat_blocks(mp_gmsh_layout *layout) {
       mp_gmsh_element_block *block = &layout->blocks[group == 0 ? at : layout->block_count++];
       *block = firsts[at];
       block->group = block->entity->group_count > 0 ? block->entity->groups[group] : 0;
+      if (group > 0)
+        block->entity_tag = ++layout->last_entity_tags[block->entity->dimension];
     }
 }
 

@@ -24,8 +24,9 @@ typedef struct {
 typedef struct {
   const mp_gmsh_family *entity;
   const mp_gmsh_type *type;
-  mp_row_list rows;  // Cells, or nodes.
-  int64_t group;     // In version 2.2, the one that these copies are in; 0 for none.
+  mp_row_list rows; // Cells, or nodes.
+  int64_t group;    // In version 2.2, the one that these copies are in; 0 for none.
+  int entity_tag;
   int64_t first_tag; // Or 0, if they have their users' numbers.
 } mp_gmsh_element_block;
 
@@ -33,9 +34,10 @@ typedef struct {
   mp_model *model;
   mp_user_numbers numbers[2];
   mp_gmsh_physical *groups;
-  mp_gmsh_family *entities; // Those of cells come first, by falling dimension. There is always one.
+  mp_gmsh_family *entities; // At least one. Those of cells come first, by falling dimension.
   mp_gmsh_element_block *blocks;
   int group_count, entity_count, block_count;
+  int last_entity_tags[4];
   int64_t element_count, largest_tags[2];
 } mp_gmsh_layout;
 

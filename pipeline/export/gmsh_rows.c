@@ -110,7 +110,7 @@ static char *make_element(const void *context, int64_t row, char *out) {
   if (t->output->is_version_2 && bytes == TEXT)
     out = store_integer(store_integer(out, type.number, bytes), TAGS_OF_AN_ELEMENT, bytes);
   if (t->output->is_version_2)
-    out = store_integer(store_integer(out, block->group, bytes), block->entity->tag, bytes);
+    out = store_integer(store_integer(out, block->group, bytes), block->entity_tag, bytes);
   for (int node = 0; node < type.nodes; node++)
     out = store_integer(out, mp_gmsh_node_tag(layout, verts[type.places[node]]), bytes);
   return end_row(out, bytes == TEXT);
@@ -121,7 +121,7 @@ void mp_gmsh_add_elements(mp_gmsh_output *output, const mp_gmsh_element_block *b
   t.integer_bytes = output->is_version_2 ? INT : SIZE;
   if (!output->is_version_2) {
     mp_gmsh_put_int(output, block->entity->dimension, ' ');
-    mp_gmsh_put_int(output, block->entity->tag, ' ');
+    mp_gmsh_put_int(output, block->entity_tag, ' ');
     mp_gmsh_put_int(output, block->type->number, ' ');
     mp_gmsh_put_size(output, block->rows.total, '\n');
   } else if (output->is_text) {

@@ -62,12 +62,9 @@ static void add_entities(mp_gmsh_output *out) {
   const mp_gmsh_layout *layout = &out->layout;
   const mp_mesh *mesh = layout->model->mesh;
   const mp_box box = mesh->verts.own.total > 0 ? mp_mesh_box(mesh) : (mp_box){0};
-  int64_t counts[4] = {0};
-  for (int at = 0; at < layout->entity_count; at++)
-    counts[layout->entities[at].dimension]++;
   mp_record_file_print(&out->file, "$Entities\n");
   for (int dimension = 0; dimension < 4; dimension++)
-    mp_gmsh_put_size(out, counts[dimension], dimension < 3 ? ' ' : '\n');
+    mp_gmsh_put_size(out, layout->last_entity_tags[dimension], dimension < 3 ? ' ' : '\n');
   for (int dimension = 0; dimension < 4; dimension++)
     for (int at = 0; at < layout->entity_count; at++)
       if (layout->entities[at].dimension == dimension)

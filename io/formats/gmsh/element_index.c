@@ -35,14 +35,13 @@ static bool next_in_text(mp_gmsh_walk *walk, mp_gmsh_element *element) {
       !mp_cursor_read_integer(&line, &heading.tags) || !check_heading(walk, &line, &heading))
     return false;
   const mp_gmsh_type *type = element->type = mp_gmsh_type_of_number(heading.type);
-  int64_t tags[3] = {0}; // The third stands for all others.
-  for (int64_t at = 0; at < heading.tags; at++)
-    if (!mp_cursor_read_integer(&line, &tags[MP_MIN(at, 2)]))
-      return false;
-  element->group = tags[0];
-  element->entity = tags[1];
+  element->group = 0;
+  if (heading.tags > 0 && !mp_cursor_read_integer(&line, &element->group))
+    return false;
   if (!walk->reads_nodes)
     return true;
+  for (int64_t tag = 1; tag < heading.tags; tag++) // Its entity and partitions.
+    mp_cursor_skip_word(&line);
   for (int node = 0; node < type->nodes; node++)
     if (!mp_cursor_read_integer(&line, &element->nodes[type->places[node]]))
       return false;
@@ -76,7 +75,6 @@ static bool next_in_binary(mp_gmsh_walk *walk, mp_gmsh_element *element) {
     return false;
   element->tag = int_at(walk, 0);
   element->group = tags > 0 ? int_at(walk, 1) : 0;
-  element->entity = tags > 1 ? int_at(walk, 2) : 0;
   for (int node = 0; walk->reads_nodes && node < type->nodes; node++)
     element->nodes[type->places[node]] = int_at(walk, 1 + tags + node);
   walk->rest.at += 4 * (1 + tags + type->nodes);
@@ -91,24 +89,15 @@ bool mp_gmsh_next_element(mp_gmsh_walk *walk, mp_gmsh_element *element) {
 // A rank's stretches, or one stretch with its members.
 typedef mp_gmsh_element_index survey;
 
-static bool belongs(const mp_gmsh_members *members, const mp_gmsh_element *element) {
-  return members->group == element->group && members->dimension == element->type->dimension &&
-         (members->dimension == 0 || (element->entity >= members->least_entity &&
-                                      (element->entity <= members->most_entity ||
-                                       element->entity - 1 == members->most_entity)));
-}
-
 static void tally_group(survey *found, int64_t address, const mp_gmsh_element *element) {
-  int at = found->members_count - 1;
-  while (at >= 0 && !belongs(&found->members[at], element))
-    at--;
-  mp_gmsh_members *members =
-      at >= 0 ? &found->members[at] : MP_APPEND(found->members, found->members_count);
-  if (at < 0)
-    *members = (mp_gmsh_members){address, element->type->dimension, element->group,
-                                 0,       element->entity,          element->entity};
-  members->count++;
-  members->most_entity = MP_MAX(members->most_entity, element->entity);
+  const int dimension = element->type->dimension;
+  for (int at = found->members_count - 1; at >= 0; at--)
+    if (found->members[at].group == element->group && found->members[at].dimension == dimension) {
+      found->members[at].count++;
+      return;
+    }
+  *MP_APPEND(found->members, found->members_count) =
+      (mp_gmsh_members){address, dimension, element->group, 1};
 }
 
 static void tally_cell(mp_gmsh_stretch *stretch, const mp_gmsh_element *element) {
@@ -186,8 +175,9 @@ static int compare_stretches(const void *one, const void *other) {
 
 static int compare_members(const void *one, const void *other) {
   const mp_gmsh_members *a = one, *b = other;
-  return a->address != b->address ? (a->address < b->address ? -1 : 1)
-                                  : (a->group > b->group) - (a->group < b->group);
+  return a->address != b->address       ? (a->address < b->address ? -1 : 1)
+         : a->dimension != b->dimension ? a->dimension - b->dimension
+                                        : (a->group > b->group) - (a->group < b->group);
 }
 
 static void *gather_sorted(mp_source *source, MP_TAKES void *own, int count, size_t item_bytes,

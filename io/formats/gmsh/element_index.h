@@ -22,11 +22,11 @@ typedef struct {
   int64_t type, group, tag;
 } mp_gmsh_stretch;
 
-// The elements of one stretch that are in a group, and in a range of entities.
+// The elements of one stretch that are in a group.
 typedef struct {
   int64_t address; // The stretch's.
   int dimension;
-  int64_t group, count, least_entity, most_entity;
+  int64_t group, count;
 } mp_gmsh_members;
 
 // The source owns the arrays, which are in the file's order.
@@ -43,7 +43,7 @@ const mp_gmsh_element_index *mp_gmsh_index_elements(mp_source *source, mp_gmsh_s
 
 typedef struct {
   const mp_gmsh_type *type;
-  int64_t tag, group, entity;        // The group is 0 for none.
+  int64_t tag, group;                // The group is 0 for none.
   int64_t nodes[MP_GMSH_MOST_NODES]; // In VTK's order.
 } mp_gmsh_element;
 

@@ -2,8 +2,6 @@
 
 #include "kernels/base/host.h"
 
-#include <stdlib.h>
-
 // What can be read from the list. The last two are of one group.
 typedef enum { TYPES, LENGTHS, TAGS, CORNERS, POINT_TAGS, MARKS, POINT_NODES } stream;
 
@@ -152,29 +150,17 @@ static void fill_sets(mp_source *source, const mp_gmsh_element_index *index,
   }
 }
 
-static int compare_entities(const void *one, const void *other) {
-  const mp_gmsh_members *a = one, *b = other;
-  return a->dimension != b->dimension
-             ? a->dimension - b->dimension
-             : (a->least_entity > b->least_entity) - (a->least_entity < b->least_entity);
-}
-
-// An element is written once for each of its groups, so copies need an entity with two groups.
+// An element is written once for each of its groups. Nothing marks the copies, which need not even
+// share an entity, so they are ruled out only if no dimension has two groups.
 static bool may_repeat_cells(const mp_gmsh_element_index *index) {
-  const size_t count = (size_t)index->members_count;
-  MP_HOST_SCRATCH mp_gmsh_members *sorted = MP_HOST_NEW(mp_gmsh_members, count);
-  for (size_t at = 0; at < count; at++)
-    sorted[at] = index->members[at];
-  qsort(sorted, count, sizeof *sorted, compare_entities);
-  for (size_t at = 1; at < count; at++) {
-    const mp_gmsh_members *last = &sorted[at - 1];
-    mp_gmsh_members *next = &sorted[at];
-    if (next->dimension == 0 || next->dimension != last->dimension ||
-        next->least_entity > last->most_entity)
+  int64_t seen[4] = {0};
+  for (int at = 0; at < index->members_count; at++) {
+    const mp_gmsh_members *members = &index->members[at];
+    if (members->dimension == 0 || members->group == 0)
       continue;
-    if (next->group != last->group)
+    if (seen[members->dimension] != 0 && seen[members->dimension] != members->group)
       return true;
-    next->most_entity = MP_MAX(next->most_entity, last->most_entity);
+    seen[members->dimension] = members->group;
   }
   return false;
 }
