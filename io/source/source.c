@@ -239,6 +239,8 @@ void mp_source_add_numbers(mp_source *source, mp_association association, int64_
                            mp_segment numbers) {
   const mp_field field = {(char *)mp_number_fields[association], "GlobalIds", association, MP_INT64,
                           .components = 1};
+  if (numbers.rows == 0)
+    return;
   fill_up_to(&source->numbers[association], &field, first_row);
   mp_column_append(&source->numbers[association], numbers);
   mp_source_add_field(source, field, first_row, numbers);
