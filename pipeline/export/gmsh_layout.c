@@ -91,9 +91,9 @@ static void add_block(mp_gmsh_layout *layout, const mp_gmsh_family *entity, int 
 static void add_cells(mp_gmsh_layout *layout, const mp_cell_groups *cells,
                       const int32_t *class_to_entity) {
   const mp_gmsh_family *entity = NULL;
-  for (int at = 0, last = -1; at < cells->count; at++) {
+  for (int at = 0, last = 0; at < cells->count; at++) {
     const mp_cell_class *class = cells->groups[at].class;
-    if (class_to_entity[class - layout->model->classes] != last)
+    if (!entity || class_to_entity[class - layout->model->classes] != last)
       entity = add_entity(layout, (mp_gmsh_family){class->dimension, .family = class->family});
     last = class_to_entity[class - layout->model->classes];
     add_block(layout, entity, class->type, cells->groups[at].cells);
@@ -145,7 +145,7 @@ static unsigned dimensions_of(const mp_gmsh_layout *layout, const mp_set *set) {
     dimensions |= (unsigned)is_in(&layout->entities[at], set) << layout->entities[at].dimension;
   const int usual =
       set->kind == MP_NODE_SET ? 0 : layout->model->dimension - (set->kind == MP_FACET_SET);
-  return dimensions ? dimensions : 1U << MP_MAX(usual, 0);
+  return dimensions ? dimensions : 1U << MP_MIN(MP_MAX(usual, 0), 3);
 }
 
 static void choose_groups(mp_gmsh_layout *layout) {

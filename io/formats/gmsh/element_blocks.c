@@ -17,7 +17,7 @@ static int64_t read_block(mp_gmsh_scanner *scanner, mp_gmsh_blocks *all) {
   if (dimension != type->dimension)
     return mp_gmsh_refuse(scanner,
                           "an entity of dimension %" PRId64 " cannot hold elements of type %d, %s",
-                          dimension, type->number, mp_type_name((int)type->cell_type));
+                          dimension, type->number, mp_type_name(type->cell_type));
   const int64_t stride = (1 + type->nodes) * mp_gmsh_width(scanner->encoding, MP_GMSH_SIZE);
   const int64_t rows = mp_gmsh_read_count(scanner, stride, "elements");
   const int64_t position = mp_gmsh_pass_rows(scanner, rows, stride, "elements");

@@ -20,7 +20,7 @@ static int take_values(const request *r, mp_gmsh_element *element) {
   const bool is_member = type->dimension == r->dimension && element->group == r->group;
   if (r->wanted == CORNERS || r->wanted == POINT_NODES)
     return r->wanted == CORNERS || is_member ? type->nodes : 0;
-  element->nodes[0] = r->wanted == TYPES     ? (int64_t)type->cell_type
+  element->nodes[0] = r->wanted == TYPES     ? type->cell_type
                       : r->wanted == LENGTHS ? type->nodes
                       : r->wanted == MARKS   ? is_member
                                              : element->tag;
@@ -54,7 +54,7 @@ static void read_stretch(const mp_gmsh_encoding *encoding, const mp_gmsh_stretch
   } else if (r.wanted <= LENGTHS && stretch->has_one_type) {
     const mp_gmsh_type *type = mp_gmsh_type_of_number(stretch->type);
     for (int64_t at = 0; at < r.count; at++)
-      r.out[at] = r.wanted == TYPES ? (int64_t)type->cell_type : type->nodes;
+      r.out[at] = r.wanted == TYPES ? type->cell_type : type->nodes;
   } else {
     walk_stretch(encoding, stretch, r);
   }

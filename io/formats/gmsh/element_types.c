@@ -32,7 +32,7 @@ const mp_gmsh_type *mp_gmsh_type_of_number(int64_t number) {
 
 const mp_gmsh_type *mp_gmsh_type_of_cell(int cell_type) {
   for (int at = 0; at < MP_COUNT_OF(types); at++)
-    if (types[at].nodes && (int)types[at].cell_type == cell_type)
+    if (types[at].nodes && types[at].cell_type == cell_type)
       return &types[at];
   return NULL;
 }

@@ -7,7 +7,7 @@ enum { MP_GMSH_MOST_NODES = 27 };
 
 typedef struct {
   int number; // gmsh's.
-  mp_cell_type cell_type;
+  int cell_type;
   int dimension, nodes;
   const uint8_t *places; // Of each of gmsh's nodes, in VTK's order.
 } mp_gmsh_type;

@@ -1,5 +1,6 @@
 #include "io/formats/gmsh/scanner.h"
 
+#include "io/text/encoding.h"
 #include "io/text/words.h"
 #include "kernels/base/host.h"
 
@@ -159,7 +160,7 @@ int64_t mp_gmsh_read_count_line(mp_gmsh_scanner *scanner, const char *what) {
 }
 
 char *mp_gmsh_unquote(const mp_cursor *line) {
-  MP_HOST_SCRATCH char *text = mp_cursor_rest(line);
+  MP_HOST_SCRATCH char *text = mp_cursor_name(line);
   char *last = strrchr(text, '"');
   if (text[0] != '"' || last == text)
     return mp_text_copy(text);
