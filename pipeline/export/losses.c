@@ -31,9 +31,33 @@ static void warn_of_sets(const mp_model *model, const mp_holdings *held) {
   warn_of_list(model, "the types of these boundary conditions", typed);
 }
 
-void mp_model_warn_of_losses(const mp_model *model, const mp_holdings *held) {
+static bool has_larger_integer(mp_model *model, int at, int bits) {
+  const mp_stored_field field = mp_model_field(model, at);
+  const mp_association association = model->mesh->schema.fields[at].association;
+  const int64_t count =
+      mp_failed() ? 0 : (int64_t)mp_mesh_rows(model->mesh, association)->count * field.components;
+  const uint64_t *values = field.values;
+  uint64_t sizes = 0;
+  for (int64_t value = 0; value < count; value++)
+    sizes |= field.is_signed && values[value] >> 63 ? ~values[value] : values[value];
+  return mp_comm_reduce(MP_OP_OR, sizes) >> bits;
+}
+
+static void warn_of_large_integers(mp_model *model, const mp_holdings *held) {
+  const mp_schema *schema = &model->mesh->schema;
+  for (int at = 0; held->integer_bits > 0 && at < schema->field_count; at++) {
+    const mp_field *field = &schema->fields[at];
+    if (held->fields[at] && (field->type == MP_INT64 || field->type == MP_UINT64) &&
+        !mp_field_is_hidden(field) && has_larger_integer(model, at, held->integer_bits))
+      mp_warn("the %s file changes the values of %s from 2^%d on; .hdf keeps them", model->format,
+              field->name, held->integer_bits);
+  }
+}
+
+void mp_model_warn_of_losses(mp_model *model, const mp_holdings *held) {
   const mp_schema *schema = &model->mesh->schema;
   warn_of_sets(model, held);
+  warn_of_large_integers(model, held);
   char *fields = NULL, *arrays = NULL;
   for (int at = 0; at < schema->field_count; at++)
     if (!mp_field_is_hidden(&schema->fields[at]) && !(held->fields && held->fields[at]))

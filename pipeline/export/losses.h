@@ -8,10 +8,11 @@ typedef struct {
   bool sets[MP_NODE_SET + 1]; // By kind.
   bool set_ids, boundary_types, time;
   const bool *fields, *global_fields; // For each of the mesh's; NULL for none.
+  int integer_bits;                   // Up to which their integers are exact, if that is below 64.
 } mp_holdings;
 
-// Warns of all else that the mesh has.
-void mp_model_warn_of_losses(const mp_model *model, const mp_holdings *held);
+// Collective. Warns of all else that the mesh has.
+void mp_model_warn_of_losses(mp_model *model, const mp_holdings *held);
 
 // Collective. Warns of the cells in no group, but for those that only mark sides and are in a facet
 // set, if the file `holds_sides`. Refuses the mesh if any of its own dimension are.

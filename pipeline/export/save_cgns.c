@@ -196,6 +196,7 @@ static void add_nodes(mp_cgns_writer *w, const int *namesakes) {
   mp_model_warn_of_losses(model, &(mp_holdings){{true, true, true, true},
                                                 .set_ids = true,
                                                 .boundary_types = true,
+                                                .integer_bits = 63,
                                                 .time = true,
                                                 .fields = is_written});
   mp_name_space_free(&names);

@@ -4,6 +4,7 @@
 #include "pipeline/files/output_options.h"
 #include "pipeline/parallel/comm.h"
 
+#include <float.h>
 #include <stdlib.h>
 
 static mp_number_type type_for(int64_t largest) {
@@ -174,6 +175,7 @@ void mp_mesh_save_exodus(const mp_mesh *mesh, const mp_output_options *output,
   mp_model_warn_of_losses(&writer.model,
                           &(mp_holdings){.sets = {true, true, true, true},
                                          .set_ids = true,
+                                         .integer_bits = DBL_MANT_DIG,
                                          .time = true,
                                          .fields = writer.holds_field,
                                          .global_fields = writer.holds_global_field});

@@ -232,6 +232,7 @@ static void add_objects(mp_med_writer *w) {
   mp_model_warn_of_losses(&w->model, &(mp_holdings){{true, true, true, true},
                                                     .set_ids = true,
                                                     .boundary_types = true,
+                                                    .integer_bits = 63,
                                                     .time = has_fields,
                                                     .fields = is_held});
 }

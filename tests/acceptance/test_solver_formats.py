@@ -17,7 +17,7 @@ from solver_files import (
     store_with_sets,
     write_tagged_box,
 )
-from tools import meshpipe, run_job
+from tools import meshpipe, run_job, warnings
 
 SUFFIXES = [".exo", ".cgns", ".med", ".msh"]
 
@@ -87,3 +87,14 @@ def test_more_ranks_than_cells_write_the_same_file(suffix):
         )
         written.append(Path(f"out{suffix}").read_bytes())
     assert written[0] == written[1]
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_integer_that_a_format_changes_is_named(suffix):
+    mesh = reference_cell(10)
+    mesh.on_points["fits"] = np.array([0, 1, -(2**53), 2**53 - 1])
+    mesh.on_points["hash"] = np.array([0, 1, 2, 2**64 - 3], "u8")
+    back = read_back(pass_through(mesh.store(), [suffix]))
+    assert back.on_points["fits"].tolist() == mesh.on_points["fits"].tolist()
+    (warning,) = warnings(f"step0{suffix}")
+    assert "changes the values of hash" in warning
