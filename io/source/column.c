@@ -2,6 +2,7 @@
 
 #include "io/source/unsupported.h"
 #include "kernels/base/host.h"
+#include "kernels/base/search.h"
 #include "kernels/mesh/cell_types.h"
 
 #include <inttypes.h>
@@ -169,15 +170,7 @@ void mp_column_free(mp_column *column) {
 }
 
 static const mp_segment *find_segment(const mp_column *column, int64_t row) {
-  int low = 0, high = column->segment_count - 1;
-  while (low < high) {
-    const int middle = high - (high - low) / 2;
-    if (column->segments[middle].column_row <= row)
-      low = middle;
-    else
-      high = middle - 1;
-  }
-  return &column->segments[low];
+  return MP_FIND_RUN(column->segments, column->segment_count, column_row, row);
 }
 
 static void read_segment(const mp_column *column, const mp_segment *segment, int64_t first,

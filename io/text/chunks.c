@@ -1,6 +1,7 @@
 #include "io/text/chunks.h"
 
 #include "kernels/base/host.h"
+#include "kernels/base/search.h"
 
 #include <stdlib.h>
 
@@ -110,13 +111,5 @@ mp_text_index mp_text_index_create(mp_source *source, mp_text_file file, bool by
 }
 
 const mp_text_place *mp_text_index_find(const mp_text_index *index, int stream, int64_t value) {
-  int low = 0, high = index->chunk_count - 1;
-  while (low < high) {
-    const int middle = high - (high - low) / 2;
-    if (index->chunks[middle].counts[stream] <= value)
-      low = middle;
-    else
-      high = middle - 1;
-  }
-  return &index->chunks[low];
+  return MP_FIND_RUN(index->chunks, index->chunk_count, counts[stream], value);
 }

@@ -1,6 +1,7 @@
 #include "pipeline/export/groups.h"
 
 #include "kernels/base/host.h"
+#include "kernels/base/search.h"
 #include "pipeline/parallel/comm.h"
 
 #include <stdlib.h>
@@ -103,15 +104,7 @@ int64_t mp_key_of_block_and_type(const mp_model *model, const mp_cell_class *cla
 }
 
 const mp_cell_group *mp_group_at_place(const mp_cell_groups *groups, mp_gid place) {
-  int low = 0, high = groups->count - 1;
-  while (low < high) {
-    const int middle = high - (high - low) / 2;
-    if (groups->groups[middle].start <= place)
-      low = middle;
-    else
-      high = middle - 1;
-  }
-  return &groups->groups[low];
+  return MP_FIND_RUN(groups->groups, groups->count, start, place);
 }
 
 mp_row_list mp_groups_list_members(mp_model *model, const mp_cell_groups *groups,

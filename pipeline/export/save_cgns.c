@@ -178,7 +178,7 @@ static void add_nodes(mp_cgns_writer *w, const int *namesakes) {
                                           "SimulationType",
                                           MP_CGNS_WRITER_NOTE,
                                           NULL};
-  const mp_model *model = &w->model;
+  mp_model *model = &w->model;
   mp_name_space names = mp_cgns_name_space(own_names);
   MP_HOST_SCRATCH const char **set_names = w->set_names =
       MP_HOST_NEW(const char *, model->set_count);

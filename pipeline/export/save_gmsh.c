@@ -7,7 +7,6 @@
 #include "pipeline/files/output_options.h"
 #include "pipeline/parallel/comm.h"
 
-#include <float.h>
 #include <inttypes.h>
 
 static const mp_name_space no_names = {"gmsh", .longest = 127, .forbidden = "\""};
@@ -171,7 +170,7 @@ static void warn_of_sides(const mp_model *model) {
 }
 
 static void add_sections(mp_gmsh_output *out) {
-  const mp_model *model = out->layout.model;
+  mp_model *model = out->layout.model;
   add_format(out);
   add_names(out);
   if (!out->is_version_2)
@@ -187,11 +186,9 @@ static void add_sections(mp_gmsh_output *out) {
             ".hdf or .xdmf instead",
             INT32_MAX);
   warn_of_sides(model);
-  mp_model_warn_of_losses(model, &(mp_holdings){{true, true, true, true},
-                                                .set_ids = true,
-                                                .time = has_views,
-                                                .fields = is_held,
-                                                .integer_bits = DBL_MANT_DIG});
+  mp_model_warn_of_losses(
+      model, &(mp_holdings){
+                 {true, true, true, true}, .set_ids = true, .time = has_views, .fields = is_held});
 }
 
 void mp_mesh_save_gmsh(const mp_mesh *mesh, const mp_output_options *output,

@@ -97,4 +97,4 @@ def test_an_integer_that_a_format_changes_is_named(suffix):
     back = read_back(pass_through(mesh.store(), [suffix]))
     assert back.on_points["fits"].tolist() == mesh.on_points["fits"].tolist()
     (warning,) = warnings(f"step0{suffix}")
-    assert "changes the values of hash" in warning
+    assert ("as reals" if suffix == ".msh" else "changes the values of hash") in warning

@@ -1,6 +1,7 @@
 #include "io/formats/gmsh/element_list.h"
 
 #include "kernels/base/host.h"
+#include "kernels/base/search.h"
 
 // What can be read from the list. The last two are of one group.
 typedef enum { TYPES, LENGTHS, TAGS, CORNERS, POINT_TAGS, MARKS, POINT_NODES } stream;
@@ -68,15 +69,8 @@ typedef struct {
 } stream_dataset;
 
 static const mp_gmsh_stretch *find_stretch(const stream_dataset *self, int64_t value) {
-  int low = 0, high = self->index->stretch_count - 1;
-  while (low < high) {
-    const int middle = high - (high - low) / 2;
-    if (self->index->stretches[middle].firsts[self->counted] <= value)
-      low = middle;
-    else
-      high = middle - 1;
-  }
-  return &self->index->stretches[low];
+  return MP_FIND_RUN(self->index->stretches, self->index->stretch_count, firsts[self->counted],
+                     value);
 }
 
 static bool read_values(const mp_dataset *dataset, int64_t first, int64_t count, void *out) {

@@ -1,6 +1,7 @@
 #include "io/formats/gmsh/table.h"
 
 #include "kernels/base/host.h"
+#include "kernels/base/search.h"
 
 #include <stdlib.h>
 
@@ -52,15 +53,7 @@ static void read_bytes(mp_gmsh_scanner *scanner, const mp_gmsh_piece *piece, int
 }
 
 static const mp_gmsh_piece *find_piece(const mp_gmsh_table *table, int64_t value) {
-  int low = 0, high = table->piece_count - 1;
-  while (low < high) {
-    const int middle = high - (high - low) / 2;
-    if (table->pieces[middle].first <= value)
-      low = middle;
-    else
-      high = middle - 1;
-  }
-  return &table->pieces[low];
+  return MP_FIND_RUN(table->pieces, table->piece_count, first, value);
 }
 
 static bool read_values(const mp_dataset *dataset, int64_t first, int64_t count, void *out) {
