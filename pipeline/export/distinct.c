@@ -81,7 +81,7 @@ mp_distinct_keys mp_find_distinct_keys(mp_key_maker *make, const void *context, 
     for (int key = 0; key < lists[at].count; key++)
       memcpy(mp_host_append(&own.keys, &own.count, bytes), key_at(&lists[at], width, key), bytes);
   sort_and_merge(&own, width);
-  all.keys = mp_comm_gather_all(own.keys ? own.keys : &(uint32_t){0}, own.count, bytes, &all.count);
+  all.keys = mp_comm_gather_all(own.keys, own.count, bytes, &all.count);
   free(own.keys);
   sort_and_merge(&all, width);
 

@@ -55,17 +55,6 @@ static int put_variable_names(mp_exodus_writer *writer, const char *stem,
   return rows;
 }
 
-static void warn_of_rounding(const mp_field *field, const mp_stored_field *stored, mp_lid rows) {
-  if (stored->is_real || stored->bytes < 8)
-    return;
-  bool is_rounded = false;
-  for (int64_t at = 0; at < (int64_t)rows * field->components && !mp_failed(); at++)
-    is_rounded |= fabs(mp_field_value(stored, at / field->components,
-                                      (int)(at % field->components))) >= 0x1p53;
-  if (mp_comm_reduce(MP_OP_OR, is_rounded))
-    mp_warn("the field \"%s\" has integers past 2^53, which the Exodus file rounds", field->name);
-}
-
 // The fields that nothing else holds.
 static variable_list list_variables(mp_exodus_writer *writer, mp_association association) {
   const mp_mesh *mesh = writer->model.mesh;
@@ -77,7 +66,6 @@ static variable_list list_variables(mp_exodus_writer *writer, mp_association ass
     writer->holds_field[at] = true;
     name_components(&list, field->name, field->components);
     const mp_stored_field stored = mp_model_field(&writer->model, at);
-    warn_of_rounding(field, &stored, mp_mesh_rows(mesh, association)->count);
     for (int component = 0; component < field->components; component++)
       *MP_APPEND(list.items, list.count) = (variable){stored, component, NULL};
   }

@@ -155,7 +155,7 @@ void *mp_comm_gather_all(const void *items, int count, size_t item_bytes, int *t
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(count);
   *total = (int)starts[mp_ranks()];
   void *all = mp_host_alloc((size_t)*total, item_bytes);
-  if (mp_failed())
+  if (mp_failed() || *total == 0)
     return all;
   if (mp_ranks() == 1)
     return memcpy(all, items, (size_t)count * item_bytes);
