@@ -89,37 +89,64 @@ bool mp_h5_is_group(hid_t group, const char *name) {
   return member >= 0;
 }
 
-static herr_t add_name(hid_t group, const char *name, const H5L_info_t *info, void *list) {
-  (void)group, (void)info;
-  mp_h5_names *names = list;
-  *MP_APPEND(names->names, names->count) = mp_text_copy(name);
+typedef struct {
+  char *name;
+  int64_t place; // In the order of creation; 0 if that is not wanted, or not recorded.
+} member;
+
+typedef struct {
+  member *members;
+  int count;
+  bool is_as_created;
+} member_list;
+
+static herr_t add_member(hid_t group, const char *name, const H5L_info_t *info, void *context) {
+  (void)group;
+  member_list *list = context;
+  *MP_APPEND(list->members, list->count) =
+      (member){mp_text_copy(name), list->is_as_created && info->corder_valid ? info->corder : 0};
   return 0;
 }
 
-mp_h5_names mp_h5_list(hid_t group) {
-  mp_h5_names names = {0};
-  if (H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_name, &names) < 0) {
+static int compare_members(const void *one, const void *other) {
+  const member *a = one, *b = other;
+  return a->place != b->place ? (a->place < b->place ? -1 : 1) : strcmp(a->name, b->name);
+}
+
+// HDF5 1.10 crashes if it finds a group damaged while it sorts its members, so they are sorted
+// here.
+static mp_h5_names list_members(hid_t group, bool is_as_created) {
+  member_list list = {.is_as_created = is_as_created};
+  if (H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, add_member, &list) < 0) {
     char file[1024] = "", path[1024] = "";
     MP_HOST_SCRATCH char *reason = mp_text_copy(mp_h5_reason());
     H5Fget_name(group, file, sizeof file);
     H5Iget_name(group, path, sizeof path);
     mp_fail(MP_BAD_INPUT, "%s: cannot list %s (%s); the file is damaged", file, path, reason);
   }
+  if (list.count > 0)
+    qsort(list.members, (size_t)list.count, sizeof *list.members, compare_members);
+  mp_h5_names names = {0};
+  for (int at = 0; at < list.count; at++)
+    *MP_APPEND(names.names, names.count) = list.members[at].name;
+  free(list.members);
   return names;
 }
 
+mp_h5_names mp_h5_list(hid_t group) {
+  return list_members(group, false);
+}
+
 mp_h5_names mp_h5_list_as_created(hid_t group) {
-  mp_h5_names names = {0};
-  if (H5Literate(group, H5_INDEX_CRT_ORDER, H5_ITER_INC, NULL, add_name, &names) >= 0)
-    return names;
-  mp_h5_names_free(&names);
-  return mp_h5_list(group);
+  return list_members(group, true);
 }
 
 static herr_t add_attribute_name(hid_t object, const char *name, const H5A_info_t *info,
                                  void *list) {
-  (void)info;
-  return add_name(object, name, NULL, list);
+  (void)object, (void)info;
+  mp_h5_names *names = list;
+  *MP_APPEND(names->names, names->count) = mp_text_copy(name);
+  return 0;
 }
 
 mp_h5_names mp_h5_list_attributes(hid_t object) {

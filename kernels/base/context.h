@@ -34,6 +34,9 @@ typedef struct {
   bool (*is_watched)(void);    // Whether someone watches the log, so that progress shows often.
   bool (*asks_to_stop)(void);  // If so, a job writes a checkpoint and ends with MP_STOPPED.
   void (*out_of_memory)(void); // A small allocation failed. If this returns, the process aborts.
+  // A library is about to read this file's header, and may crash or loop if that is damaged. NULL
+  // says that it has returned.
+  void (*watches_library)(const char *path);
 } mp_hooks;
 
 // The memory that a rank may use, for refusing work that cannot fit and for advising more ranks.

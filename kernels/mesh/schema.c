@@ -197,6 +197,11 @@ char *mp_set_label(const mp_set *set) {
   return set->name[0] ? mp_text_copy(set->name) : mp_format("%" PRId64, set->id);
 }
 
+char *mp_set_full_name(const mp_set *set) {
+  return set->name[0] ? mp_text_copy(set->name)
+                      : mp_format("%s_%" PRId64, mp_set_kind_names[set->kind], set->id);
+}
+
 void mp_set_free(mp_set *set) {
   free(set->name);
   free(set->tag_field);

@@ -153,6 +153,8 @@ const mp_set *mp_schema_find_fill_tag(const mp_schema *schema, const mp_field *f
 MP_HOST const mp_set **mp_schema_sort_sets(const mp_schema *schema);
 // The set's name, or its id if it has none.
 char *mp_set_label(const mp_set *set);
+// Its name, or else its kind and id, as in "block_3": ids may repeat between kinds.
+char *mp_set_full_name(const mp_set *set);
 void mp_set_free(mp_set *set);
 void mp_schema_free_sets(mp_schema *schema);
 

@@ -51,7 +51,8 @@ static void offer_regions(const mp_mesh *mesh) {
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
     is_offered[at] = field->association == MP_ON_CELLS && !mp_number_is_real(field->type) &&
-                     field->components == 1;
+                     field->components == 1 && !mp_field_is_hidden(field) &&
+                     mp_rule_of(field) != MP_RULE_ID;
     const mp_gid values = is_offered[at] ? count_values(mesh, at) : 0;
     if (values > 1 && values < fewest) {
       chosen = at;

@@ -3,6 +3,7 @@
 #include "io/file/atomic_file.h"
 #include "io/hdf5/h5.h"
 #include "pipeline/cli/terminal.h"
+#include "pipeline/cli/watchdog.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/communicator.h"
 #include "pipeline/platform/call.h"
@@ -124,7 +125,7 @@ void mp_process_start(void) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   handle_ending_signals();
   mp_call_begin(mp_context_create((mp_hooks){rank == 0 ? print_log : NULL, mp_output_is_watched,
-                                             asks_to_stop, exit_for_memory}));
+                                             asks_to_stop, exit_for_memory, mp_watch_library}));
   mp_comm_attach(MPI_COMM_WORLD);
 }
 

@@ -7,7 +7,6 @@
 #include "pipeline/parallel/duplicates.h"
 #include "pipeline/parallel/equivalence.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum { MOST_CORNERS = 4 };
@@ -223,12 +222,7 @@ mp_side_set mp_model_list_sides(mp_model *model, const mp_facet_matches *matches
   mp_element_side *sides = MP_MODEL_NEW(model, mp_element_side, count);
   if (sides && found)
     memcpy(sides, found, (size_t)count * sizeof *sides);
-  MP_HOST_SCRATCH char *label = mp_set_label(set);
   strays = mp_comm_sum(strays);
-  if (strays > 0)
-    mp_warn("%" PRId64
-            " facets of the set \"%s\" are left out: %s holds only the sides of elements",
-            strays, label, model->format);
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(count);
-  return (mp_side_set){starts[mp_ranks()], starts[mp_rank()], count, sides};
+  return (mp_side_set){starts[mp_ranks()], starts[mp_rank()], count, sides, strays};
 }

@@ -28,9 +28,9 @@ typedef struct {
   mp_gid total, first;
   mp_lid count;
   const mp_element_side *sides;
+  mp_gid strays; // The facets on all ranks that lie on no element.
 } mp_side_set;
 
-// In the order of the facets. A facet with an element only on its other side gets that one. It
-// warns of those that lie on no element.
+// In the order of the facets. A facet with an element only on its other side gets that one.
 mp_side_set mp_model_list_sides(mp_model *model, const mp_facet_matches *matches,
                                 const mp_set *set);

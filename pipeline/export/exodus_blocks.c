@@ -2,6 +2,7 @@
 #include "pipeline/export/exodus_writer.h"
 #include "pipeline/export/losses.h"
 #include "pipeline/parallel/comm.h"
+#include <inttypes.h>
 
 #include <stdlib.h>
 
@@ -46,6 +47,12 @@ static uint64_t *find_side_sets(mp_exodus_writer *writer) {
       used[mp_group_at_place(groups, set.sides[row].place) - groups->groups] |=
           1U << set.sides[row].side;
     writer->side_sets[at] = set;
+    MP_HOST_SCRATCH char *label = mp_set_label(model->sets[at]);
+    if (set.strays > 0)
+      mp_warn(set.total > 0 ? "the set \"%s\" loses the facets that lie on no element (%" PRId64 ")"
+                            : "the set \"%s\" becomes a node set, as its facets (%" PRId64
+                              ") are no sides of elements",
+              label, set.strays);
   }
   mp_comm_reduce_each(MP_OP_OR, used, groups->count);
   return used;

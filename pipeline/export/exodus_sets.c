@@ -32,12 +32,19 @@ static void make_side_numbers(const void *context, int64_t first, int64_t count,
   }
 }
 
+// A facet set with no sides, such as a curve in a volume, is still of use as its nodes.
+static mp_set_kind written_kind(const mp_exodus_writer *writer, int at) {
+  const mp_side_set *sides = &writer->side_sets[at];
+  return sides->total == 0 && sides->strays > 0 ? MP_NODE_SET : writer->model.sets[at]->kind;
+}
+
 static members list_members(mp_exodus_writer *writer, int at) {
   const mp_set *set = writer->model.sets[at];
   const mp_side_set *sides = &writer->side_sets[at];
-  return (members){writer, set->kind,
-                   set->kind == MP_NODE_SET ? mp_model_list_nodes(&writer->model, set)
-                   : set->kind == MP_CELL_SET
+  const mp_set_kind kind = written_kind(writer, at);
+  return (members){writer, kind,
+                   kind == MP_NODE_SET ? mp_model_list_nodes(&writer->model, set)
+                   : kind == MP_CELL_SET
                        ? mp_groups_list_members(&writer->model, &writer->groups, set)
                        : (mp_row_list){sides->total, sides->first, sides->count, NULL},
                    sides->sides};
@@ -71,7 +78,7 @@ void mp_exodus_put_sets(mp_exodus_writer *writer) {
   for (mp_set_kind kind = MP_CELL_SET; kind <= MP_NODE_SET; kind++) {
     int count = 0;
     for (int at = 0; at < model->set_count; at++)
-      if (model->sets[at]->kind == kind) {
+      if (written_kind(writer, at) == kind) {
         sets[count] = model->sets[at];
         sizes[count] = put_set(writer, at, count + 1);
         count++;

@@ -35,6 +35,7 @@ int mp_exodus_put_directory(mp_exodus_writer *writer, mp_set_kind kind, const mp
   const mp_exodus_set_names *called = &mp_exodus_sets[kind];
   const int rows = mp_plan_add_dimension(plan, called->count, count);
   mp_name_space space = mp_exodus_name_space();
+  space.ignores_case = true; // As IOSS does, which refuses a file with equal names.
   MP_HOST_SCRATCH const char **names = MP_HOST_NEW(const char *, count);
   MP_HOST_SCRATCH const mp_set **id_owners = MP_HOST_NEW(const mp_set *, count);
   int64_t *status = MP_HOST_NEW(int64_t, count);

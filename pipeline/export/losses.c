@@ -85,7 +85,7 @@ void mp_model_check_left_cells(const mp_model *model, const mp_cell_groups *grou
         !(holds_sides && !class->is_element && mp_class_is_in_any(model, class, MP_FACET_SET));
     if (is_lost[at] && class->dimension == model->dimension)
       mp_fail(MP_BAD_INPUT,
-              "a %s file cannot hold cells of the type %s; write .hdf or .xdmf instead",
+              "the %s file cannot hold cells of the type %s; write .hdf or .xdmf instead",
               model->format, mp_type_name(class->type));
   }
   uint64_t counts[MP_LAST_LAGRANGE + 1] = {0};

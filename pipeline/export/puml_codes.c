@@ -35,10 +35,12 @@ static void add_claims(const mp_facet_matches *matches, const mp_set *set, uint3
         mp_class_sides_in(&model->classes[model->cell_to_class[matches->facets[at]]], set);
     const mp_element_side *found = matches->sides[at];
     strays += sides && found[0].place < 0 && found[1].place < 0;
-    for (int way = 0; way < 2 && sides; way++)
+    for (int way = 0; way < 2 && sides; way++) {
+      const bool is_from_behind = !(sides >> way & 1) && found[1 - way].place >= 0;
       if (found[way].place >= 0)
         *MP_APPEND(list->items, list->count) =
-            (claim){found[way].place * MP_PUML_FACES + found[way].side, !(sides >> way & 1), code};
+            (claim){found[way].place * MP_PUML_FACES + found[way].side, is_from_behind, code};
+    }
   }
   MP_HOST_SCRATCH char *label = mp_set_label(set);
   strays = mp_comm_sum(strays);

@@ -131,10 +131,10 @@ static void add_surface(deck *d, const char *name, mp_side_set set) {
   for (mp_lid at = 0; at < set.count && !mp_failed(); at++)
     labelled += label_of(d, &set.sides[at]) != NULL;
   labelled = mp_comm_sum(labelled);
-  if (labelled < set.total)
+  if (labelled < set.total + set.strays)
     mp_warn("%" PRId64 " facets of the set \"%s\" are only in its *NSET: a *SURFACE holds faces of "
             "solids and shells, and edges of planar elements",
-            set.total - labelled, name);
+            set.total + set.strays - labelled, name);
   if (labelled == 0)
     return;
   mp_record_file_print(&d->file, "*SURFACE, NAME=%s, TYPE=ELEMENT\n", name);

@@ -165,6 +165,19 @@ static void count_rows(mp_cgns_writer *w) {
   w->index_type = mp_index_type_for(largest);
 }
 
+static void warn_of_lines_in_a_volume(const mp_model *model) {
+  const mp_schema *schema = &model->mesh->schema;
+  bool has_lines = false, has_cell_fields = false;
+  for (int at = 0; at < model->class_count; at++)
+    has_lines |= model->classes[at].dimension == 1;
+  for (const mp_field *field = schema->fields; field < schema->fields + schema->field_count;
+       field++)
+    has_cell_fields |= field->association == MP_ON_CELLS && !mp_field_is_hidden(field);
+  if (model->dimension == 3 && has_lines && has_cell_fields)
+    mp_warn("ParaView may skip the CGNS file's cell fields, as it takes the lines in a volume for "
+            "cells");
+}
+
 static void add_nodes(mp_cgns_writer *w, const int *namesakes) {
   // A set's name may be that of a section, a subregion or a family, beside these.
   static const char *const own_names[] = {"Zone",
@@ -199,6 +212,7 @@ static void add_nodes(mp_cgns_writer *w, const int *namesakes) {
                                                 .integer_bits = 63,
                                                 .time = true,
                                                 .fields = is_written});
+  warn_of_lines_in_a_volume(model);
   mp_name_space_free(&names);
 }
 

@@ -2,7 +2,6 @@
 
 #include "kernels/base/host.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -48,10 +47,8 @@ const char *mp_name_space_spell(mp_name_space *space, const char *name, const ch
 }
 
 const char *mp_name_space_spell_set(mp_name_space *space, const mp_set *set) {
-  if (set->name[0])
-    return mp_name_space_spell(space, set->name, "set");
-  MP_HOST_SCRATCH char *name = mp_format("%s_%" PRId64, mp_set_kind_names[set->kind], set->id);
-  return mp_name_space_spell(space, name, NULL);
+  MP_HOST_SCRATCH char *name = mp_set_full_name(set);
+  return mp_name_space_spell(space, name, set->name[0] ? "set" : NULL);
 }
 
 void mp_name_space_free(mp_name_space *space) {

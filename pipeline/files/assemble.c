@@ -195,6 +195,15 @@ void mp_mesh_join_coincident_points(mp_mesh *mesh) {
 
 void mp_mesh_join_repeated_cells(mp_mesh *mesh) {
   MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
+  // Copies are meant to differ in their sets and numbers, so those are settled without a warning.
+  mp_mesh_transfer(mesh, &(mp_transfer){MP_ON_CELLS, .targets = firsts});
+  const int at = mp_schema_find(&mesh->schema, MP_ON_CELLS, mp_number_fields[MP_ON_CELLS]);
+  if (at >= 0) {
+    MP_SCRATCH void *numbers = mesh->field_values[at];
+    mesh->field_values[at] =
+        mp_look_up(mesh->own_cells.count, numbers, mp_field_row_bytes(&mesh->schema.fields[at]),
+                   firsts, mesh->own_cells.count);
+  }
   mp_mesh_merge_cells(mesh, firsts, "reading");
 }
 

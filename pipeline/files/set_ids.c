@@ -27,11 +27,13 @@ int64_t *mp_choose_ids(const mp_set *const *sets, int count, int64_t least, int6
     while (is_used(ids, is_chosen, count, next))
       next++;
     if (next > most)
-      mp_fail(MP_BAD_INPUT, "a %s file holds at most %" PRId64 " such sets", format, most);
+      mp_fail(MP_BAD_INPUT, "the %s file holds at most %" PRId64 " such sets", format, most);
     ids[at] = next++;
-    if (sets[at] && sets[at]->has_id)
-      mp_warn("the set \"%s\" with the id %" PRId64 " has the id %" PRId64 " in the %s file",
-              sets[at]->name, sets[at]->id, ids[at], format);
+    if (!sets[at] || !sets[at]->has_id)
+      continue;
+    MP_HOST_SCRATCH char *name = mp_set_full_name(sets[at]);
+    mp_warn("the set \"%s\" with the id %" PRId64 " has the id %" PRId64 " in the %s file", name,
+            sets[at]->id, ids[at], format);
   }
   return ids;
 }

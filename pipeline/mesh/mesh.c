@@ -286,5 +286,5 @@ void mp_mesh_require_types(const mp_mesh *mesh, const char *operation, mp_type_s
 void mp_mesh_require_linear(const mp_mesh *mesh, const char *operation) {
   mp_mesh_require_types(mesh, operation, ~MP_PRISM_TYPES, "split them into tets first");
   mp_mesh_require_types(mesh, operation, MP_LINEAR_TYPES,
-                        "they are higher-order, so make the mesh linear first");
+                        "they are higher-order, so have the mesher write a linear mesh");
 }

@@ -113,31 +113,21 @@ static bool has_id(const mp_set *set, const char *text) {
   return set->has_id && strtoll(text, &end, 10) == set->id && end != text && !*end && !errno;
 }
 
-static void refuse_unknown(const mp_schema *schema, const char *option, const char *name,
-                           bool of_cells) {
-  MP_HOST_SCRATCH char *known = NULL;
-  for (const mp_set *set = schema->sets; set < schema->sets + schema->set_count; set++) {
-    MP_HOST_SCRATCH char *label = mp_set_label(set);
-    if (!of_cells || set->kind != MP_NODE_SET)
-      mp_text_list_add(&known, label);
-  }
-  mp_refuse(option, "the mesh has no set %s\"%s\"; it has %s",
-            of_cells ? "of cells or facets " : "", name, known ? known : "none");
-}
-
 static void choose_one(const mp_schema *schema, const char *option, const char *name, bool of_cells,
                        bool *is_chosen) {
-  MP_HOST_SCRATCH char *numbered = NULL;
+  MP_HOST_SCRATCH char *known = NULL, *numbered = NULL;
   int named = 0, with_id = 0, last_with_id = 0;
   for (int at = 0; at < schema->set_count; at++) {
     const mp_set *set = &schema->sets[at];
     if (of_cells && set->kind == MP_NODE_SET)
       continue;
-    if (name[0] && strcmp(set->name, name) == 0) {
+    MP_HOST_SCRATCH char *own_name = mp_set_full_name(set);
+    mp_text_list_add(&known, own_name);
+    if (strcmp(own_name, name) == 0) {
       is_chosen[at] = true;
       named++;
     } else if (has_id(set, name)) {
-      mp_text_list_add(&numbered, set->name[0] ? set->name : mp_set_kind_names[set->kind]);
+      mp_text_list_add(&numbered, own_name);
       last_with_id = at;
       with_id++;
     }
@@ -147,7 +137,8 @@ static void choose_one(const mp_schema *schema, const char *option, const char *
   else if (named == 0 && with_id > 1)
     mp_refuse(option, "several sets have the id %s; name one of: %s", name, numbered);
   else if (named == 0)
-    refuse_unknown(schema, option, name, of_cells);
+    mp_refuse(option, "the mesh has no set %s\"%s\"; it has %s",
+              of_cells ? "of cells or facets " : "", name, known ? known : "none");
 }
 
 bool *mp_schema_choose_sets(const mp_schema *schema, const char *option, const char *const *names,

@@ -2,11 +2,14 @@
 
 import itertools
 import json
+import re
 from pathlib import Path
 
+import gmsh
 import numpy as np
 import pytest
 from meshes import Mesh
+from models import as_mesh, lattice
 from solver_files import (
     LINEAR,
     QUADRATIC,
@@ -17,7 +20,7 @@ from solver_files import (
     store_with_sets,
     write_tagged_box,
 )
-from tools import meshpipe, run_job, warnings
+from tools import meshpipe, refusal, run_job, warnings
 
 SUFFIXES = [".exo", ".cgns", ".med", ".msh"]
 
@@ -98,3 +101,77 @@ def test_an_integer_that_a_format_changes_is_named(suffix):
     assert back.on_points["fits"].tolist() == mesh.on_points["fits"].tolist()
     (warning,) = warnings(f"step0{suffix}")
     assert ("as reals" if suffix == ".msh" else "changes the values of hash") in warning
+
+
+def test_init_offers_neither_sets_nor_numbers_as_regions():
+    points, boxes = lattice(2, 8)
+    mesh = as_mesh(points, boxes, 9, on_cells={"GlobalElementId": 2 + np.arange(64)})
+    job = meshpipe("init", store_with_sets(mesh, [("half", "block", 1, np.arange(64) < 32)])).stdout
+    assert "regions" not in job
+
+
+def test_unnamed_sets_of_one_id_go_by_their_kinds():
+    points, boxes = lattice(2, 2)
+    mesh = as_mesh(points, boxes, 9)
+    mesh.cells.append((3, [0, 1]))
+    sets = [("", "block", 3, [1, 1, 1, 0, 0]), ("", "facets", 3, [0, 0, 0, 0, 1])]
+    source = pass_through(store_with_sets(mesh, sets), [".exo"])
+    assert "one of: block_3, facets_3" in refusal(source, stages="{op = 'threshold', sets = 3}")
+    assert len(read_back(source, stages="{op = 'threshold', sets = 'block_3'}").of(9)) == 3
+
+
+def test_a_curve_in_a_volume_is_a_node_set_in_exodus():
+    mesh = reference_cell(10)
+    mesh.cells.append((3, [1, 3]))
+    sets = [("rim", "facets", 1, [0, 1]), ("Rim", "nodes", 2, [1, 0, 0, 0])]
+    written = pass_through(store_with_sets(mesh, sets), [".exo"])
+    assert [sets_of(written)[name][:3] for name in ("rim", "Rim_2")] == [
+        (1, "nodes", 2),
+        (2, "nodes", 1),
+    ]
+    assert any("becomes a node set" in text for text in warnings(written))
+
+
+@pytest.mark.parametrize("version", ["2.2", "4.1"])
+def test_our_own_gmsh_file_draws_no_warning(version):
+    run_job(write_tagged_box(3, 2), "out.msh", ranks=1, output_version=version)
+    read_back("out.msh")
+    assert warnings("back.hdf") == []
+
+
+@pytest.mark.parametrize("kept", ["steel", "rubber"])
+def test_puml_warns_of_two_codes_on_an_outer_face_whichever_way_they_face(kept):
+    mesh = read_back(write_tagged_box(3, 2))
+    names = {"steel": "block", "rubber": "block", "interface": "facets"}
+    sets = [
+        (name, kind, 3 + at, mesh.on_cells[name]) for at, (name, kind) in enumerate(names.items())
+    ]
+    source = store_with_sets(Mesh(mesh.points, mesh.cells), sets)
+    run_job(source, "out.puml.h5", f"{{op = 'threshold', sets = '{kept}', cut = 'cut'}}", ranks=1)
+    assert any("8 faces are in several" in text for text in warnings("out.puml.h5"))
+
+
+def test_the_groups_in_gmshs_cgns_are_sets():
+    gmsh.initialize(readConfigFiles=False)
+    gmsh.option.setNumber("General.Terminal", 0)
+    gmsh.option.setNumber("Mesh.MeshSizeMin", 1)
+    box = gmsh.model.occ.addBox(0, 0, 0, 2, 1, 1)
+    gmsh.model.occ.synchronize()
+    gmsh.model.addPhysicalGroup(3, [box], name="steel")
+    gmsh.model.addPhysicalGroup(2, [1, 2], name="ends")
+    gmsh.model.mesh.generate(3)
+    gmsh.write("box.cgns")
+    gmsh.finalize()
+    sets = sets_of("box.cgns")
+    assert (sets["steel"][3], sets["ends"][3]) == (2, 2)
+
+
+def test_a_damaged_group_of_many_members_is_refused():
+    """HDF5 keeps the names of over 8 members in a heap, and crashes if it sorts them from a bad one."""
+    written = Path(pass_through(write_tagged_box(3, 2), [".cgns"]))
+    whole = written.read_bytes()
+    heaps = [found.end() for found in re.finditer(b"FHDB", whole)]
+    assert heaps
+    for at in heaps:
+        written.write_bytes(whole[: at + 30] + bytes(16) + whole[at + 46 :])
+        assert "damaged" in refusal(written)

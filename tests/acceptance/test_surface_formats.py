@@ -327,6 +327,7 @@ BAD_FILES = [
     ("stl", "", "the STL file ends before its first facet"),
     ("stl", "<html>", 'line 1: "<html>" is not a keyword of STL'),
     ("stl", f"solid\n{GOOD}{GOOD[:-17]}", "ends within a facet"),
+    ("stl", f"solid\n{GOOD}", 'lacks an "endsolid"'),
     ("stl", f"solid\n{facet(*CORNERS[:2])}{GOOD}endsolid", "line 10: an STL facet must have 3"),
     ("stl", f"solid\n{facet(*CORNERS, [1, 1, 1])}endsolid", "line 7: an STL facet must have 3"),
     ("stl", f"solid\n{GOOD.replace('1 0 0', '1,5 0 0')}endsolid", 'line 5: "1,5" is not a number'),

@@ -24,9 +24,13 @@ static char *meaningful(const char *word) {
 }
 
 // A family may be named by its path.
-static char *family_of(mp_cgns_node *node) {
-  const char *path = mp_cgns_text_of(node, "FamilyName_t"), *slash = strrchr(path, '/');
+static char *last_name_of(const char *path) {
+  const char *slash = strrchr(path, '/');
   return meaningful(slash ? slash + 1 : path);
+}
+
+static char *family_of(mp_cgns_node *node) {
+  return last_name_of(mp_cgns_text_of(node, "FamilyName_t"));
 }
 
 static char *type_of_family(const mp_cgns_zone *zone, const char *family) {
@@ -83,6 +87,12 @@ static void add_members(const mp_cgns_zone *zone, mp_cgns_node *patch, mp_set_ki
   set.name = family;
   if (has_other_name)
     mp_column_append(&open_set(zone, set, false)->listed.rows, rows);
+  // A family may belong to others. gmsh has one for each entity, which belongs to its groups.
+  MP_CGNS_EACH(parent, family ? mp_cgns_child(zone->base, family) : NULL, "FamilyName_t") {
+    set.name = last_name_of(mp_cgns_text(parent));
+    if (set.name)
+      mp_column_append(&open_set(zone, set, false)->listed.rows, rows);
+  }
 }
 
 static const mp_dataset *sequence_of(const mp_cgns_node *node, int64_t first, int64_t count) {

@@ -24,12 +24,20 @@ static bool check(const mp_netcdf *netcdf, int status, const char *what) {
                  netcdf->file->path, what, nc_strerror(status));
 }
 
+static void watch_library(const char *path) {
+  if (mp_current->hooks.watches_library)
+    mp_current->hooks.watches_library(path);
+}
+
 static void open_in_library(mp_netcdf *netcdf) {
   // netCDF would fetch a path that looks like a URL, which an absolute one never does.
   MP_HOST_SCRATCH char *absolute = realpath(netcdf->file->path, NULL);
   const mp_h5_error_handler handler = mp_h5_catch_errors(); // netCDF replaces it.
   int id = -1;
-  if (check(netcdf, absolute ? nc_open(absolute, NC_NOWRITE, &id) : errno, "the netCDF header"))
+  watch_library(netcdf->file->path);
+  const int status = absolute ? nc_open(absolute, NC_NOWRITE, &id) : ENOENT;
+  watch_library(NULL);
+  if (check(netcdf, status, "the netCDF header"))
     netcdf->id = id;
   mp_h5_restore_errors(handler);
 }

@@ -128,6 +128,22 @@ static void add_rows(const mp_gmsh_data *data, int64_t first, int64_t end, mp_gm
   mp_gmsh_table_add(values, piece);
 }
 
+// meshpipe's own files have NaN there. The first few rows tell.
+static bool has_values_in(const field_reader *r, const mp_gmsh_data *data, mp_gmsh_ranges gaps) {
+  enum { SAMPLE = 256 };
+  mp_gmsh_table *tags = mp_gmsh_table_new(r->encoding, data->name, MP_GMSH_INT),
+                *values = mp_gmsh_table_new(r->encoding, data->name, MP_GMSH_REAL);
+  for (int at = 0; at < gaps.count; at++)
+    add_rows(data, gaps.ranges[at].first, gaps.ranges[at].last + 1, tags, values);
+  double sample[SAMPLE];
+  const int64_t count = MP_MIN(mp_dataset_size(&values->dataset), SAMPLE);
+  bool has_any = false;
+  if (mp_dataset_read_values(&values->dataset, 0, count, MP_FLOAT64, sample))
+    for (int64_t at = 0; at < count; at++)
+      has_any |= !isnan(sample[at]);
+  return has_any;
+}
+
 // Leaves out the rows of elements that became no cells.
 static void add_section(const field_reader *r, const mp_gmsh_data *data, mp_gmsh_table *tags,
                         mp_gmsh_table *values) {
@@ -141,7 +157,7 @@ static void add_section(const field_reader *r, const mp_gmsh_data *data, mp_gmsh
   for (int at = 0; at < gaps.count; next = gaps.ranges[at++].last + 1)
     add_rows(data, next, gaps.ranges[at].first, tags, values);
   add_rows(data, next, data->rows, tags, values);
-  if (gaps.count > 0)
+  if (gaps.count > 0 && has_values_in(r, data, gaps))
     mp_warn("the field %s loses its rows for points and other elements that become no cells",
             data->name);
 }

@@ -94,7 +94,9 @@ static bool check_counts(const mp_text_index *index, const mp_dataset *coordinat
     return mp_text_file_refuse(file, file->end, "the last STL facet has fewer than 3 vertices");
   }
   if (totals[SOLID_ENDS] < totals[SOLIDS])
-    mp_warn("%s lacks an \"endsolid\", so it may be cut short", file->file->path);
+    return mp_text_file_refuse(file, file->end,
+                               "the STL file lacks an \"endsolid\", so it may be cut short; if it "
+                               "is whole, add that line");
   if (totals[COLOURS] > 0)
     mp_warn("%s: the solids' colours are left out", file->file->path);
   return true;
