@@ -155,7 +155,7 @@ static void choose_groups(mp_gmsh_layout *layout) {
     dimensions[at] = dimensions_of(layout, model->sets[at]);
   MP_HOST_SCRATCH const mp_set **sets = MP_HOST_NEW(const mp_set *, model->set_count);
   layout->groups = MP_MODEL_NEW(model, mp_gmsh_physical, 4 * (int64_t)model->set_count);
-  for (int dimension = 0; dimension < 4; dimension++) {
+  for (int dimension = 0; dimension < 4 && layout->groups; dimension++) {
     int count = 0;
     for (int at = 0; at < model->set_count; at++)
       if (dimensions[at] >> dimension & 1)
@@ -171,8 +171,9 @@ static void list_groups(const mp_gmsh_layout *layout, mp_gmsh_family *entity, in
        group++)
     if (group->dimension == entity->dimension && is_in(entity, group->set))
       room[entity->group_count++] = group->tag;
-  entity->groups = memcpy(MP_MODEL_NEW(layout->model, int64_t, entity->group_count), room,
-                          (size_t)entity->group_count * sizeof *room);
+  entity->groups = MP_MODEL_NEW(layout->model, int64_t, entity->group_count);
+  if (entity->groups)
+    memcpy(entity->groups, room, (size_t)entity->group_count * sizeof *room);
 }
 
 // The copies follow all others, so that they change no cell's tag. They get entities of their own,
@@ -229,10 +230,10 @@ mp_gmsh_layout mp_gmsh_lay_out(mp_model *model, bool repeats_elements) {
     return layout;
   choose_groups(&layout);
   MP_HOST_SCRATCH int64_t *room = MP_HOST_NEW(int64_t, model->set_count);
-  for (int at = 0; at < layout.entity_count; at++)
+  for (int at = 0; at < layout.entity_count && !mp_failed(); at++)
     list_groups(&layout, &layout.entities[at], room);
   const int originals = layout.block_count;
-  if (repeats_elements)
+  if (repeats_elements && !mp_failed())
     repeat_blocks(&layout);
   give_tags(&layout, originals);
   return layout;

@@ -14,8 +14,7 @@ static void *keep(mp_model *model, MP_TAKES void *allocation) {
 }
 
 void *mp_model_alloc(mp_model *model, int64_t count, size_t item_bytes) {
-  const size_t bytes = (size_t)count * item_bytes;
-  return keep(model, bytes > 1 << 20 ? mp_host_alloc_large(bytes) : mp_host_alloc_unset(bytes + 1));
+  return keep(model, mp_host_alloc_large((size_t)count * item_bytes + 1));
 }
 
 void *mp_model_download(mp_model *model, const void *array, int64_t count, size_t item_bytes) {

@@ -2,10 +2,13 @@
 
 import itertools
 import json
+import os
 import re
+import subprocess
 from pathlib import Path
 
 import gmsh
+import h5py
 import numpy as np
 import pytest
 from meshes import Mesh
@@ -175,3 +178,19 @@ def test_a_damaged_group_of_many_members_is_refused():
     for at in heaps:
         written.write_bytes(whole[: at + 30] + bytes(16) + whole[at + 46 :])
         assert "damaged" in refusal(written)
+
+
+@pytest.mark.parametrize("suffix", [*SUFFIXES, ".puml.h5", ".inp", ".stl", ".ply"])
+def test_any_array_that_one_rank_cannot_have_ends_the_job_cleanly(suffix):
+    mesh = read_back(write_tagged_box(3, 2))
+    with h5py.File("in.hdf", "r+") as file:
+        file["VTKHDF/PointData/GlobalNodeId"] = 90 - 2 * np.arange(len(mesh.points))
+    stages = "{op = 'surface'}" if suffix in (".stl", ".ply") else ""
+    source = pass_through("in.hdf", [".hdf" if suffix == ".inp" else suffix], stages)
+    stride = 1 if os.environ.get("MESHPIPE_TEST_EVERY_ARRAY") else 17
+    command = ["mpirun", "-q", "--oversubscribe", "-np", "2", "env", f"FAULT=arrays:{stride}:1"]
+    command += ["meshpipe_faulty", "convert", source, f"out{suffix}", "--quiet"]
+    command += ["--set=output.version=2.2"] if suffix == ".msh" else []
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert result.returncode == 0, result.stderr[-2000:]
+    assert int(result.stdout.removeprefix("arrays: ")) > 30
