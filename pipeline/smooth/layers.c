@@ -41,28 +41,28 @@ static void fetch_sparse(const mp_index_map *verts, void *rows, size_t row_bytes
 }
 
 // For the own vertices and the ghosts.
-static int32_t *flag_graded(const mp_overlap *overlap, const mp_graph *given,
-                            const double *points) {
+static int32_t *flag_graded(const mp_mesh *mesh, const mp_stars *given, const double *points) {
+  const mp_overlap *overlap = mp_mesh_overlap(mesh);
   const mp_index_map *verts = &overlap->verts;
-  mp_graph graph = given ? *given : mp_overlap_create_graph(overlap, false, NULL);
+  mp_grid_lines lines = {overlap->shared.cells, given ? *given : mp_overlap_stars(mesh)};
   MP_SCRATCH double *growths = MP_NEW(double, 3 * (int64_t)mp_index_map_count(verts));
-  MP_LAUNCH(mp_find_growths, verts->own.count, graph, points, growths);
+  MP_LAUNCH(mp_find_growths, verts->own.count, lines, points, growths);
   fetch_sparse(verts, growths, sizeof(mp_vec));
   MP_SCRATCH int32_t *is_steady = MP_NEW(int32_t, mp_index_map_count(verts));
-  MP_LAUNCH(mp_flag_steady_growths, verts->own.count, graph, growths, is_steady);
+  MP_LAUNCH(mp_flag_steady_growths, verts->own.count, lines, growths, is_steady);
   fetch_sparse(verts, is_steady, sizeof *is_steady);
   int32_t *is_graded = MP_NEW(int32_t, mp_index_map_count(verts));
-  MP_LAUNCH(mp_flag_graded, verts->own.count, graph, is_steady, is_graded);
+  MP_LAUNCH(mp_flag_graded, verts->own.count, lines, is_steady, is_graded);
   if (!given)
-    mp_graph_free(&graph);
+    mp_stars_free(&lines.stars);
   fetch_sparse(verts, is_graded, sizeof *is_graded);
   return is_graded;
 }
 
-int32_t *mp_find_layer_verts(const mp_guard *guard, const mp_graph *graph) {
+int32_t *mp_find_layer_verts(const mp_guard *guard, const mp_stars *stars) {
   const mp_index_map *verts = &mp_mesh_overlap(guard->mesh)->verts;
   const mp_lid cells = guard->quality_context.cells.layout.rows, count = mp_index_map_count(verts);
-  MP_SCRATCH int32_t *is_graded = flag_graded(mp_mesh_overlap(guard->mesh), graph, guard->start);
+  MP_SCRATCH int32_t *is_graded = flag_graded(guard->mesh, stars, guard->start);
   MP_SCRATCH int8_t *structures = MP_NEW(int8_t, cells);
   MP_SCRATCH int32_t *counts = MP_NEW_ZEROED(int32_t, count);
   mp_layer_survey survey = {guard->quality_context, guard->start, structures, .counts = counts,

@@ -54,7 +54,7 @@ static int32_t *find_constraints(const mp_optimize_options *options, mp_mesh *me
                                  mp_optimize_result *result) {
   const mp_lid owned = stars->layout.rows;
   MP_SCRATCH int32_t *is_in_a_layer =
-      options->keep_layers ? mp_find_layer_verts(guard, NULL) : NULL;
+      options->keep_layers ? mp_find_layer_verts(guard, stars) : NULL;
   MP_SCRATCH int32_t *pins =
       mp_mesh_find_pins(mesh, options->fixed, options->boundary == MP_BOUNDARY_SLIDE);
   MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);

@@ -144,15 +144,15 @@ static mp_smooth_result set_up_and_move(mp_filter filter, mp_outline_fate fate, 
                        held.orbits.exist || needs_boundary(options, mesh);
   mp_guard guard =
       settles ? mp_guard_create(mesh, options->guard || options->keep_layers) : (mp_guard){0};
-  const bool may_go_free = !held.pins && !held.orbits.exist && !needs_boundary(options, mesh);
-  if (may_go_free)
-    filter.graph = mp_overlap_graph(mp_mesh_overlap(mesh), options->boundary == MP_BOUNDARY_FIXED);
-  held.is_in_a_layer = options->keep_layers ? mp_find_layer_verts(&guard, filter.graph) : NULL;
+  held.is_in_a_layer = options->keep_layers ? mp_find_layer_verts(&guard, NULL) : NULL;
   guard.checks_cells = options->guard;
   guard.floor = isnan(options->min_quality) ? guard.floor : options->min_quality;
   filter.start = guard.start;
 
-  const bool is_restrained = !may_go_free || held.is_in_a_layer;
+  const bool is_restrained =
+      held.pins || held.is_in_a_layer || held.orbits.exist || needs_boundary(options, mesh);
+  if (!is_restrained)
+    filter.graph = mp_overlap_graph(mp_mesh_overlap(mesh), options->boundary == MP_BOUNDARY_FIXED);
   const mp_smooth_result result = is_restrained
                                       ? move_restrained_points(filter, &held, guard, mesh)
                                       : move_points(&filter, settles ? &guard : NULL, mesh);
