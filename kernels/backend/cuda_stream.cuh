@@ -29,9 +29,11 @@ MP_DEFINE_PART(mp_cuda_state, mp_cuda, MP_PART_CUDA, mp_cuda_release)
 
 // Records a failed call. Returns whether it succeeded.
 inline bool mp_cuda_check(cudaError_t result, const char *what) {
-  return result == cudaSuccess ||
-         mp_fail(MP_RUN_FAILED, "the GPU failed in %s: %s; run.backend = \"cpu\" runs without it",
-                 what, cudaGetErrorString(result));
+  if (result == cudaSuccess)
+    return true;
+  cudaGetLastError(); // Or the next call's first launch would be blamed for it.
+  return mp_fail(MP_RUN_FAILED, "the GPU failed in %s: %s; run.backend = \"cpu\" runs without it", what,
+                 cudaGetErrorString(result));
 }
 
 inline unsigned mp_cuda_blocks(int64_t count, int per_block = MP_BLOCK) {
