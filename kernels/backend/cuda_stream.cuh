@@ -32,8 +32,8 @@ inline bool mp_cuda_check(cudaError_t result, const char *what) {
   if (result == cudaSuccess)
     return true;
   cudaGetLastError(); // Or the next call's first launch would be blamed for it.
-  return mp_fail(MP_RUN_FAILED, "the GPU failed in %s: %s; run.backend = \"cpu\" runs without it", what,
-                 cudaGetErrorString(result));
+  return mp_fail(MP_RUN_FAILED, "the GPU failed in %s: %s; run.backend = \"cpu\" runs without it",
+                 what, cudaGetErrorString(result));
 }
 
 inline unsigned mp_cuda_blocks(int64_t count, int per_block = MP_BLOCK) {

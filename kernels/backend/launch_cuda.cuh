@@ -42,9 +42,9 @@ uint64_t mp_cuda_reduce(const char *name, void (*kernel)(int64_t, Args, uint64_t
 #define MP_KERNEL(name, index) MP_BOUNDED_KERNEL(name, index, )
 #define MP_LARGE_KERNEL(name, index) MP_BOUNDED_KERNEL(name, index, __launch_bounds__(MP_BLOCK, 2))
 
-#define MP_BOUNDED_KERNEL(name, index, bounds) \
+#define MP_BOUNDED_KERNEL(name, index, bounds)                                                     \
   MP_INLINE void name##_body(const name##_args *a, int64_t index);                                 \
-  __global__ void bounds name##_kernel(int64_t count, name##_args args) {                                 \
+  __global__ void bounds name##_kernel(int64_t count, name##_args args) {                          \
     const int64_t i = int64_t{blockIdx.x} * MP_BLOCK + threadIdx.x;                                \
     if (i < count)                                                                                 \
       name##_body(&args, i);                                                                       \

@@ -50,33 +50,51 @@ def arrays_of_input():
         return [file["VTKHDF"][name][:] for name in ("Points", "Connectivity", "Offsets", "Types")]
 
 
-def write_raw_vtu(path):
-    """With appended data, as ParaView saves it."""
+def write_vtu(path, is_text=False):
+    """In binary its data is appended raw, as ParaView saves it."""
     points, ids, offsets, types = arrays_of_input()
     arrays = {"Points": points, "connectivity": ids, "offsets": offsets[1:], "types": types}
-    starts = np.cumsum([0, *(8 + array.nbytes for array in arrays.values())])
-    tags = [
-        f'<DataArray type="{array.dtype.name.capitalize().replace("Ui", "UI")}" Name="{name}" '
-        f'NumberOfComponents="{array[0].size}" format="appended" offset="{start}"/>'
-        for (name, array), start in zip(arrays.items(), starts, strict=False)
-    ]
     with Path(path).open("wb") as file:
         file.write(
-            '<VTKFile type="UnstructuredGrid" byte_order="LittleEndian" header_type="UInt64">'
+            '<VTKFile type="UnstructuredGrid" byte_order="LittleEndian" header_type="UInt64">\n'
             f'<UnstructuredGrid><Piece NumberOfPoints="{len(points)}" NumberOfCells="{len(types)}">'
-            f"<Points>{tags[0]}</Points><Cells>{''.join(tags[1:])}</Cells></Piece>"
-            '</UnstructuredGrid><AppendedData encoding="raw">_'.encode()
+            "<Points>".encode()
         )
-        for array in arrays.values():
-            file.write(np.uint64(array.nbytes).tobytes())
-            array.tofile(file)
-        file.write(b"</AppendedData></VTKFile>")
+        start = 0
+        for name, array in arrays.items():
+            form = 'format="ascii"' if is_text else f'format="appended" offset="{start}"'
+            kind = array.dtype.name.capitalize().replace("Ui", "UI")
+            tag = f'<DataArray type="{kind}" Name="{name}" NumberOfComponents="{array[0].size}" {form}>'
+            file.write(tag.encode())
+            if is_text:
+                write_rows(file, "", array.reshape(len(array), -1))
+            file.write(b"</DataArray>" + b"</Points><Cells>" * (array is points))
+            start += 8 + array.nbytes
+        file.write(b"</Cells></Piece></UnstructuredGrid>")
+        if not is_text:
+            file.write(b'<AppendedData encoding="raw">_')
+            for array in arrays.values():
+                file.write(np.uint64(array.nbytes).tobytes() + array.tobytes())
+            file.write(b"</AppendedData>")
+        file.write(b"</VTKFile>")
 
 
-def write_by_meshio(path):
-    points, ids, offsets, _ = arrays_of_input()
-    cells = [({3: "triangle", 4: "tetra"}[offsets[1]], ids.reshape(-1, offsets[1]))]
-    meshio.Mesh(points, cells).write(path, **({"binary": False} if path.endswith("vtu") else {}))
+def write_rows(file, keyword, rows):
+    line = keyword + (" %.12g" if rows.dtype.kind == "f" else " %d") * rows.shape[1] + "\n"
+    for part in np.array_split(rows, 1 + len(rows) // 100_000):
+        file.write((line * len(part) % tuple(part.ravel().tolist())).encode())
+
+
+def write_text(options, path, keys):
+    if keys:
+        convert(options, "in.hdf", path, *keys)
+    elif path.endswith(".vtu"):
+        write_vtu(path, is_text=True)
+    else:
+        points, ids, _, _ = arrays_of_input()
+        with Path(path).open("wb") as file:
+            write_rows(file, "v", points)
+            write_rows(file, "f", 1 + ids.reshape(-1, 3))
 
 
 def memory_share(options, source, target, *keys):
@@ -98,7 +116,7 @@ def binary(options):
         for name, suffix, *keys in files:
             path, writing = f"mesh{suffix}", ["", ""]
             if suffix == ".vtu":
-                write_raw_vtu(path)
+                write_vtu(path)
             else:
                 wall = convert(options, "in.hdf", path, *keys)["wall"]
                 writing = [f"{wall:.2f} s, {wall / plain:.1f}x"]
@@ -118,14 +136,14 @@ def seconds_to_read(options, path, threads):
 def text(options):
     """MB a second on one thread, meshio's, and the speed on all cores over that on one.
 
-    meshio is slow, so it gets a smaller file, and so does meshpipe for the formats that only it writes.
+    meshio is slow, so it gets a smaller file.
     """
     for (shape, cells), files in TEXT.items():
-        for name, suffix, *keys in files:
+        for name, suffix, *keys in (file for file in files if file[0] in (options.only or file)):
             path, figures = f"mesh{suffix}", {}
-            for reader, share in (("meshio", 0.02), ("meshpipe", 1 if keys else 0.1)):
+            for reader, share in (("meshio", 0.02), ("meshpipe", 1)):
                 generate(shape, share * options.cells / cells, "--noise=0.2")
-                convert(options, "in.hdf", path, *keys) if keys else write_by_meshio(path)
+                write_text(options, path, keys)
                 start = time.perf_counter()
                 if reader == "meshio":
                     meshio.read(path, "gmsh" if suffix == ".msh" else None)
@@ -144,6 +162,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=["binary", "text"])
     parser.add_argument("--cells", type=float, default=2e7)
+    parser.add_argument("--only", nargs="+", help="the text formats to time")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--verbose", action="store_true", help="also show each section's time")
