@@ -14,6 +14,7 @@ static int compare_keys(const void *one, const void *other, void *width) {
 }
 
 static uint32_t *key_at(const mp_distinct_keys *list, int width, int at) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): an empty list is asked for no key.
   return list->keys + (ptrdiff_t)at * width;
 }
 

@@ -77,7 +77,7 @@ typedef struct {
 
 static bool is_declared_an_element(const classifier *c, int64_t cell) {
   bool is_element = mp_type_dimension(c->model->cells.types[cell]) == c->model->dimension;
-  for (int at = 0; !is_element && at < c->families.width; at++)
+  for (int at = 0; !is_element && c->families.words && at < c->families.width; at++)
     is_element = c->families.words[cell * c->families.width + at] & c->element_bits[at];
   return is_element;
 }
