@@ -1,5 +1,6 @@
 #include "io/text/cursor.h"
 
+#include "io/report/report.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
@@ -88,6 +89,15 @@ char *mp_cursor_rest(const mp_cursor *text) {
   while (mp_cursor_has_word(&rest) && mp_is_blank(rest.end[-1]))
     rest.end--;
   return mp_format("%.*s", (int)(rest.end - rest.at), rest.at ? rest.at : "");
+}
+
+char *mp_cursor_name(const mp_cursor *text) {
+  MP_HOST_SCRATCH char *given = mp_cursor_rest(text);
+  json_auto_t *name = mp_json_text(given);
+  if (strcmp(json_string_value(name), given) != 0)
+    mp_warn("the name \"%s\" is not in UTF-8; save the file so, to keep its other letters",
+            json_string_value(name));
+  return mp_text_copy(json_string_value(name));
 }
 
 bool mp_cursor_refuse_word(const mp_cursor *text, const char *wanted) {

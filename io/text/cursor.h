@@ -64,6 +64,8 @@ bool mp_cursor_take(mp_cursor *text, const char *word);
 
 // A copy of what is left, without the blanks at its ends.
 char *mp_cursor_rest(const mp_cursor *text);
+// The same for a name, which reports and outputs need in UTF-8. It warns if that changes it.
+char *mp_cursor_name(const mp_cursor *text);
 
 // Fails, as the next word is not `wanted`. Returns false.
 bool mp_cursor_refuse_word(const mp_cursor *text, const char *wanted);

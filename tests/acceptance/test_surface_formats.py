@@ -298,8 +298,9 @@ def test_obj_statements():
         "left": ("cells", 1),
         "both": ("cells", 2),
         "left_material": ("cells", 2),
-        "café paint": ("cells", 3),
+        "caf? paint": ("cells", 3),
     }
+    assert any('"caf? paint" is not in UTF-8' in text for text in warnings("back.hdf"))
 
 
 def test_obj_state_crosses_chunks_and_ranks():

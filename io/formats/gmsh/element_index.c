@@ -182,8 +182,7 @@ static int compare_members(const void *one, const void *other) {
 
 static void *gather_sorted(mp_source *source, MP_TAKES void *own, int count, size_t item_bytes,
                            int (*compare)(const void *, const void *), int *total) {
-  void *all =
-      mp_source_keep(source, source->comm.gather_all(own ? own : "", count, item_bytes, total));
+  void *all = mp_source_keep(source, source->comm.gather_all(own, count, item_bytes, total));
   free(own);
   if (*total > 0)
     qsort(all, (size_t)*total, item_bytes, compare);

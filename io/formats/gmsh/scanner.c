@@ -1,6 +1,5 @@
 #include "io/formats/gmsh/scanner.h"
 
-#include "io/text/encoding.h"
 #include "io/text/words.h"
 #include "kernels/base/host.h"
 

@@ -1,7 +1,6 @@
 #include "io/source/format.h"
 #include "io/file/paths.h"
 #include "io/formats/obj/statements.h"
-#include "io/text/encoding.h"
 #include "kernels/base/host.h"
 
 #include <stdlib.h>

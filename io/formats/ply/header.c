@@ -1,6 +1,5 @@
 #include "io/formats/ply/header.h"
 
-#include "io/text/encoding.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
