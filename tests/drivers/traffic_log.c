@@ -39,6 +39,13 @@ int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype da
   return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
 }
 
+int MPI_Exscan(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+               MPI_Comm comm) {
+  sent.bytes += payload(count, datatype);
+  sent.collectives++;
+  return PMPI_Exscan(sendbuf, recvbuf, count, datatype, op, comm);
+}
+
 int MPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
   int rank;
   PMPI_Comm_rank(comm, &rank);
