@@ -2,8 +2,8 @@
 #include "pipeline/export/exodus_writer.h"
 #include "pipeline/export/losses.h"
 #include "pipeline/parallel/comm.h"
-#include <inttypes.h>
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { OWN_FACES = 1 << MP_FRONT | 1 << MP_BACK };

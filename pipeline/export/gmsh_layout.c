@@ -1,7 +1,6 @@
 #include "pipeline/export/gmsh_layout.h"
 
 #include "kernels/base/host.h"
-#include "pipeline/export/distinct.h"
 #include "pipeline/export/losses.h"
 #include "pipeline/export/spelling.h"
 #include "pipeline/mesh/sets.h"
@@ -26,11 +25,6 @@ static void key_class(const void *context, int64_t at, uint32_t *key) {
   key[0] = (uint32_t)(3 - class->dimension) << 2 | variant_of(class->type);
   for (int word = 0, width = family_width(model); word < width; word++)
     key[1 + word] = class->family[word] | mp_swap_sides(class->family[word]);
-}
-
-static void key_node(const void *context, int64_t node, uint32_t *key) {
-  const mp_memberships *sets = context;
-  memcpy(key, sets->words + node * sets->width, (size_t)sets->width * sizeof *key);
 }
 
 static int64_t key_of_entity_and_type(const mp_model *model, const mp_cell_class *class,
@@ -66,7 +60,7 @@ static mp_row_list *list_nodes(mp_model *model, const int32_t *node_to_family, i
 
 static bool is_in(const mp_gmsh_family *entity, const mp_set *set) {
   return entity->family && entity->is_of_nodes == (set->kind == MP_NODE_SET) &&
-         mp_sides_in_set(&(mp_memberships){(uint32_t *)entity->family, 0}, 0, set->slot);
+         mp_family_sides_in(entity->family, set);
 }
 
 static bool is_in_any(const mp_model *model, const mp_gmsh_family *entity) {
@@ -124,10 +118,8 @@ static void find_entities(mp_gmsh_layout *layout) {
   const mp_cell_groups cells = mp_model_group_cells(model, key_of_entity_and_type, class_to_entity);
   mp_model_check_left_cells(model, &cells, false);
 
-  const mp_lid nodes = model->node_sets.width > 0 ? model->mesh->verts.own.count : 0;
-  int32_t *node_to_family = MP_MODEL_NEW(model, int32_t, nodes);
-  const mp_distinct_keys families = mp_find_distinct_keys(
-      key_node, &model->node_sets, MP_MAX(model->node_sets.width, 1), nodes, node_to_family);
+  const int32_t *node_to_family;
+  const mp_distinct_keys families = mp_model_find_node_families(model, &node_to_family);
   MP_HOST_SCRATCH mp_row_list *lists = list_nodes(model, node_to_family, families.count);
   layout->entities = MP_MODEL_NEW(model, mp_gmsh_family, cells.count + families.count + 1);
   layout->blocks = MP_MODEL_NEW(model, mp_gmsh_element_block, cells.count + families.count);

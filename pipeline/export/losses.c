@@ -14,10 +14,10 @@ static void warn_of_list(const mp_model *model, const char *what, MP_TAKES char 
 
 static void warn_of_sets(const mp_model *model, const mp_holdings *held) {
   char *lost = NULL, *numbered = NULL, *typed = NULL;
-  for (const mp_set **at = model->sets; *at; at++) {
-    const mp_set *set = *at;
+  for (int at = 0; at < model->set_count; at++) {
+    const mp_set *set = model->sets[at];
     MP_HOST_SCRATCH char *label = mp_set_label(set);
-    if (!held->sets[set->kind]) {
+    if (!(held->some_sets ? held->some_sets[at] : held->sets[set->kind])) {
       mp_text_list_add(&lost, label);
       continue;
     }
@@ -31,24 +31,15 @@ static void warn_of_sets(const mp_model *model, const mp_holdings *held) {
   warn_of_list(model, "the types of these boundary conditions", typed);
 }
 
-static bool has_larger_integer(mp_model *model, int at, int bits) {
-  const mp_stored_field field = mp_model_field(model, at);
-  const mp_association association = model->mesh->schema.fields[at].association;
-  const int64_t count =
-      mp_failed() ? 0 : (int64_t)mp_mesh_rows(model->mesh, association)->count * field.components;
-  const uint64_t *values = field.values;
-  uint64_t sizes = 0;
-  for (int64_t value = 0; value < count; value++)
-    sizes |= field.is_signed && values[value] >> 63 ? ~values[value] : values[value];
-  return mp_comm_reduce(MP_OP_OR, sizes) >> bits;
-}
-
 static void warn_of_large_integers(mp_model *model, const mp_holdings *held) {
   const mp_schema *schema = &model->mesh->schema;
   for (int at = 0; held->integer_bits > 0 && at < schema->field_count; at++) {
     const mp_field *field = &schema->fields[at];
-    if (held->fields[at] && (field->type == MP_INT64 || field->type == MP_UINT64) &&
-        !mp_field_is_hidden(field) && has_larger_integer(model, at, held->integer_bits))
+    if (!held->fields[at] || (field->type != MP_INT64 && field->type != MP_UINT64) ||
+        mp_field_is_hidden(field))
+      continue;
+    const mp_stored_field values = mp_model_field(model, at);
+    if (mp_model_integer_bits(model, field->association, &values) > held->integer_bits)
       mp_warn("the %s file changes the values of %s from 2^%d on; .hdf keeps them", model->format,
               field->name, held->integer_bits);
   }

@@ -9,6 +9,7 @@ typedef struct {
   bool set_ids, boundary_types, time;
   const bool *fields, *global_fields; // For each of the mesh's; NULL for none.
   int integer_bits;                   // Up to which their integers are exact, if that is below 64.
+  const bool *some_sets;              // In place of `sets`: for each of the model's.
 } mp_holdings;
 
 // Collective. Warns of all else that the mesh has.

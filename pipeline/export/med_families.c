@@ -3,7 +3,6 @@
 
 #include "io/source/sets.h"
 #include "kernels/base/host.h"
-#include "pipeline/export/distinct.h"
 #include "pipeline/export/spelling.h"
 
 #include <stdlib.h>
@@ -90,9 +89,8 @@ static int32_t *add_families(mp_med_writer *w, const char *parent, mp_associatio
   int32_t *numbers = MP_MODEL_NEW(&w->model, int32_t, count);
   MP_HOST_SCRATCH uint32_t *sides = MP_HOST_NEW(uint32_t, list.set_count);
   for (int pattern = 0; numbers && pattern < count; pattern++) {
-    const mp_memberships row = {(uint32_t *)patterns[pattern], 0};
     for (int at = 0; at < list.set_count; at++)
-      sides[at] = mp_sides_in_set(&row, 0, list.sets[at]->slot);
+      sides[at] = mp_family_sides_in(patterns[pattern], list.sets[at]);
     numbers[pattern] = add_family(&list, sides);
   }
   for (int at = 0; at < list.set_count; at++)
@@ -105,21 +103,12 @@ static int32_t *add_families(mp_med_writer *w, const char *parent, mp_associatio
   return numbers;
 }
 
-static void copy_memberships(const void *context, int64_t row, uint32_t *key) {
-  const mp_memberships *rows = context;
-  for (int at = 0; at < rows->width; at++)
-    key[at] = rows->words[row * rows->width + at];
-}
-
 static mp_med_families add_node_families(mp_med_writer *w, const char *parent) {
-  const mp_memberships *rows = &w->model.node_sets;
-  const mp_lid nodes = w->model.mesh->verts.own.count;
-  int32_t *row_to_key = MP_MODEL_NEW(&w->model, int32_t, nodes);
-  const mp_distinct_keys found =
-      mp_find_distinct_keys(copy_memberships, rows, rows->width, nodes, row_to_key);
+  const int32_t *row_to_key;
+  const mp_distinct_keys found = mp_model_find_node_families(&w->model, &row_to_key);
   MP_HOST_SCRATCH const uint32_t **patterns = MP_HOST_NEW(const uint32_t *, found.count);
   for (int at = 0; at < found.count; at++)
-    patterns[at] = found.keys + (ptrdiff_t)at * rows->width;
+    patterns[at] = found.keys + (ptrdiff_t)at * w->model.node_sets.width;
   const int32_t *numbers = add_families(w, parent, MP_ON_POINTS, patterns, found.count);
   free(found.keys);
   return (mp_med_families){row_to_key, numbers};

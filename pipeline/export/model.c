@@ -1,7 +1,6 @@
 #include "pipeline/export/model.h"
 
 #include "kernels/base/host.h"
-#include "pipeline/export/distinct.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
@@ -36,6 +35,18 @@ mp_stored_field mp_model_field(mp_model *model, int at) {
       mp_model_view(model, stored.values, mp_mesh_rows(model->mesh, field->association)->count,
                     mp_field_row_bytes(field));
   return stored;
+}
+
+int mp_model_integer_bits(const mp_model *model, mp_association association,
+                          const mp_stored_field *field) {
+  const int64_t count =
+      mp_failed() ? 0 : (int64_t)mp_mesh_rows(model->mesh, association)->count * field->components;
+  const uint64_t *values = field->values;
+  uint64_t used = 0;
+  for (int64_t at = 0; at < count; at++)
+    used |= field->is_signed && values[at] >> 63 ? ~values[at] : values[at];
+  used = mp_comm_reduce(MP_OP_OR, used);
+  return used ? 64 - __builtin_clzll(used) : 0;
 }
 
 double mp_field_value(const mp_stored_field *field, int64_t row, int component) {
@@ -168,6 +179,19 @@ void mp_model_free(mp_model *model) {
     mp_host_free_variable((void *)&model->allocations[at]);
   free((void *)model->allocations);
   *model = (mp_model){0};
+}
+
+static void key_node(const void *context, int64_t node, uint32_t *key) {
+  const mp_memberships *sets = context;
+  memcpy(key, sets->words + node * sets->width, (size_t)sets->width * sizeof *key);
+}
+
+mp_distinct_keys mp_model_find_node_families(mp_model *model, const int32_t **node_to_family) {
+  const mp_memberships *sets = &model->node_sets;
+  const mp_lid nodes = sets->width > 0 ? model->mesh->verts.own.count : 0;
+  int32_t *places = MP_MODEL_NEW(model, int32_t, nodes);
+  *node_to_family = places;
+  return mp_find_distinct_keys(key_node, sets, MP_MAX(sets->width, 1), nodes, places);
 }
 
 bool mp_class_is_in_any(const mp_model *model, const mp_cell_class *class, mp_set_kind kind) {

@@ -6,6 +6,7 @@
 
 #include "kernels/mesh/sets_kernels.h"
 #include "kernels/mesh/side_nodes.h"
+#include "pipeline/export/distinct.h"
 #include "pipeline/mesh/mesh.h"
 
 // Cells of one type and length that are in the same sets. Those in the same sets are a family.
@@ -52,6 +53,10 @@ void *mp_model_download(mp_model *model, const void *array, int64_t count, size_
 // Not collective. The own rows of one of the mesh's fields.
 mp_stored_field mp_model_field(mp_model *model, int at);
 
+// The bits that the largest magnitude in a field of 64-bit integers needs, without a sign.
+int mp_model_integer_bits(const mp_model *model, mp_association association,
+                          const mp_stored_field *field);
+
 // Any type of value as a double, which rounds integers past 2^53.
 double mp_field_value(const mp_stored_field *field, int64_t row, int component);
 
@@ -60,12 +65,19 @@ static inline mp_gid mp_model_node(const mp_model *model, int64_t cell, int node
   return mp_row_id(&model->verts, mp_cell_verts(&model->cells, cell)[node]);
 }
 
+// `family` is one row's words of membership.
+static inline uint32_t mp_family_sides_in(const uint32_t *family, const mp_set *set) {
+  return mp_sides_in_set(&(mp_memberships){(uint32_t *)family, 0}, 0, set->slot);
+}
+
 // 0 outside a set of cells or facets. Inside a set of facets, the sides as in sets_kernels.h.
 static inline uint32_t mp_class_sides_in(const mp_cell_class *class, const mp_set *set) {
-  return set->kind == MP_NODE_SET
-             ? 0
-             : mp_sides_in_set(&(mp_memberships){(uint32_t *)class->family, 0}, 0, set->slot);
+  return set->kind == MP_NODE_SET ? 0 : mp_family_sides_in(class->family, set);
 }
+
+// The families of nodes, as keys of `node_sets.width` words. There are none without node sets.
+// `node_to_family` gets a new array of the model's, with the family of each own node.
+mp_distinct_keys mp_model_find_node_families(mp_model *model, const int32_t **node_to_family);
 
 // Not collective.
 bool mp_class_is_in_any(const mp_model *model, const mp_cell_class *class, mp_set_kind kind);

@@ -4,7 +4,6 @@
 #include "kernels/base/host.h"
 #include "pipeline/export/faces.h"
 #include "pipeline/export/spelling.h"
-#include "pipeline/parallel/comm.h"
 
 typedef struct {
   mp_model *model;
@@ -37,15 +36,9 @@ static void declare_coordinates(declarer *d) {
 static bool narrow_type(const declarer *d, const mp_stored_field *values, mp_number_type *type) {
   if (mp_ply_type_name(*type))
     return true;
-  const mp_lid rows = mp_failed() ? 0 : mp_mesh_rows(d->model->mesh, d->association)->count;
-  uint64_t most = 0;
-  for (int64_t at = 0; at < (int64_t)rows * values->components; at++) {
-    const uint64_t bits = mp_stored_bits(values->values, at, values->bytes);
-    most = MP_MAX(most, values->is_signed && bits >> 63 ? ~bits : bits);
-  }
-  most = mp_comm_reduce(MP_OP_MAX, most);
-  *type = most <= INT32_MAX ? MP_INT32 : MP_FLOAT64;
-  return most < (uint64_t)1 << 53;
+  const int bits = mp_model_integer_bits(d->model, d->association, values);
+  *type = bits <= 31 ? MP_INT32 : MP_FLOAT64;
+  return bits <= 53;
 }
 
 static bool suits(const mp_ply_convention *convention, const mp_field *field) {

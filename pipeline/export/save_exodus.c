@@ -2,14 +2,11 @@
 #include "pipeline/export/exodus_writer.h"
 #include "pipeline/export/losses.h"
 #include "pipeline/files/output_options.h"
+#include "pipeline/files/stored_rows.h"
 #include "pipeline/parallel/comm.h"
 
 #include <float.h>
 #include <stdlib.h>
-
-static mp_number_type type_for(int64_t largest) {
-  return largest > INT32_MAX ? MP_INT64 : MP_INT32;
-}
 
 static void choose_integers(mp_exodus_writer *writer, const mp_user_numbers numbers[2]) {
   int64_t largest_id = 0,
@@ -18,9 +15,9 @@ static void choose_integers(mp_exodus_writer *writer, const mp_user_numbers numb
     largest_id = MP_MAX(largest_id, writer->model.sets[at]->id);
     largest_count = MP_MAX(largest_count, writer->side_sets[at].total);
   }
-  writer->id_type = type_for(largest_id);
-  writer->place_type = type_for(largest_count);
-  writer->number_type = type_for(MP_MAX(numbers[0].largest, numbers[1].largest));
+  writer->id_type = mp_index_type_for(largest_id);
+  writer->place_type = mp_index_type_for(largest_count);
+  writer->number_type = mp_index_type_for(MP_MAX(numbers[0].largest, numbers[1].largest));
 }
 
 typedef struct {

@@ -1,10 +1,12 @@
 // Version 3.3 is written: later libraries read it, and it is the first with 64-bit integer fields.
+// Integers get 32 bits where they fit, as many builds of MED's library have no larger ones.
 #include "pipeline/export/med_writer.h"
 
 #include "kernels/base/host.h"
 #include "pipeline/export/losses.h"
 #include "pipeline/export/spelling.h"
 #include "pipeline/files/output_options.h"
+#include "pipeline/files/stored_rows.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/parallel/comm.h"
 
@@ -66,11 +68,6 @@ static void make_families(const void *context, int64_t first, int64_t count, voi
         families.numbers[families.row_to_key[run->rows ? run->rows[first + at] : first + at]];
 }
 
-// Many builds of MED's library have only 32-bit integers.
-static mp_number_type integers_up_to(int64_t largest) {
-  return largest > INT32_MAX ? MP_INT64 : MP_INT32;
-}
-
 static void add_array(mp_med_file *file, const char *parent, const char *name, mp_number_type type,
                       int64_t rows, int runs) {
   mp_med_add_array(file, parent, name, type, rows, runs);
@@ -101,7 +98,7 @@ static void add_labels(mp_med_file *file, const char *entity, const mp_row_list 
     add_run(file, list->count, MP_INT32, make_families, run);
   }
   if (labels->numbers.field >= 0) {
-    const mp_number_type type = integers_up_to(labels->numbers.largest);
+    const mp_number_type type = mp_index_type_for(labels->numbers.largest);
     add_array(file, entity, "NUM", type, list->total, 1);
     add_run(file, list->count, type, make_numbers, run);
   }
@@ -119,7 +116,7 @@ static void add_nodes(mp_med_writer *w, const char *step, int axes, const row_la
 
 static void add_connectivity(mp_med_writer *w, const char *entity, const mp_row_list *cells,
                              const mp_med_type *type) {
-  const mp_number_type integers = integers_up_to(w->model.mesh->verts.own.total);
+  const mp_number_type integers = mp_index_type_for(w->model.mesh->verts.own.total);
   add_array(&w->file, entity, "NOD", integers, cells->total, type->nodes);
   for (int stored = 0; stored < type->nodes; stored++) {
     int node = 0;
@@ -149,7 +146,7 @@ static void add_polygons(mp_med_writer *w, const char *entity, const mp_row_list
       nodes[corner++] = mp_model_node(model, cells->rows[at], node) + 1;
   }
   const int64_t total = starts[mp_ranks()];
-  const mp_number_type type = integers_up_to(MP_MAX(total + 1, model->mesh->verts.own.total));
+  const mp_number_type type = mp_index_type_for(MP_MAX(total + 1, model->mesh->verts.own.total));
   add_array(&w->file, entity, "NOD", type, total, 1);
   add_run(&w->file, corners, type, make_numbers, (array_run){.numbers = nodes});
   add_array(&w->file, entity, "INN", type, cells->total + 1, 1);

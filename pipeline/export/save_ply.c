@@ -1,6 +1,7 @@
 #include "io/text/decimal.h"
 #include "kernels/base/host.h"
 #include "pipeline/export/faces.h"
+#include "pipeline/export/losses.h"
 #include "pipeline/export/ply_properties.h"
 #include "pipeline/files/output_options.h"
 #include "pipeline/parallel/comm.h"
@@ -132,9 +133,10 @@ static void write_model(mp_model *model, mp_row_list cells, const mp_output_opti
                        points->total > INT32_MAX ? "uint" : "int");
   faces.layout = mp_ply_declare_properties(model, MP_ON_CELLS, &file, holds_field, holds_set);
   mp_record_file_print(&file, "end_header\n");
-  mp_warn_of_surface_losses(
-      model, (mp_holdings){.set_ids = true, .boundary_types = true, .fields = holds_field},
-      holds_set);
+  mp_model_warn_of_losses(model, &(mp_holdings){.set_ids = true,
+                                                .boundary_types = true,
+                                                .fields = holds_field,
+                                                .some_sets = holds_set});
   add_element(&file, &vertices, points->count, make_vertex, make_vertices);
   add_element(&file, &faces, cells.count, make_face, make_faces);
   mp_record_file_write(&file, output->path, NULL, NULL, pending_files);

@@ -2,6 +2,7 @@
 #include "kernels/base/host.h"
 #include "kernels/math/vec.h"
 #include "pipeline/export/faces.h"
+#include "pipeline/export/losses.h"
 #include "pipeline/export/spelling.h"
 #include "pipeline/files/output_options.h"
 #include "pipeline/files/record_file.h"
@@ -244,7 +245,7 @@ void mp_mesh_save_stl(const mp_mesh *mesh, const mp_output_options *output,
   choose_solids(&model, &s, output->ascii);
   const mp_cell_groups groups = mp_model_group_cells(&model, key_of_solid, &s);
   mp_model_check_left_cells(&model, &groups, false);
-  mp_warn_of_surface_losses(&model, (mp_holdings){0}, has_solid);
+  mp_model_warn_of_losses(&model, &(mp_holdings){.some_sets = has_solid});
   warn_of_unused_points(mesh);
   const triangles *list = list_triangles(&model, &groups);
   if (mp_agree()) {
