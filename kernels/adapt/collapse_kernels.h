@@ -13,11 +13,11 @@ typedef struct {
   mp_cost_bin *cost_bins, *best_cost_bins;
   uint64_t sample_mask, pass;
   int32_t *histogram;
-} mp_update_edge_costs_args;
+} mp_update_edge_costs_args, mp_update_edge_costs_in_full_args;
 
 // Recomputes a vertex's stale costs. A random sample of vertices adds its best to the histogram.
-MP_KERNEL(mp_update_edge_costs, vert) {
-  const mp_one_rings *rings = &a->rings;
+MP_INLINE void mp_update_costs_at(const mp_update_edge_costs_args *a, const mp_one_rings *rings,
+                                  int64_t vert) {
   mp_cost_bin best = MP_STALE;
   const mp_off end = rings->layout.offsets[vert + 1];
   for (mp_off at = rings->layout.offsets[vert];; at++) {
@@ -41,6 +41,15 @@ MP_KERNEL(mp_update_edge_costs, vert) {
   if (best < MP_COST_BINS &&
       (mp_hash((uint64_t)rings->ids[vert] + (a->pass << 40)) & a->sample_mask) == 0)
     mp_atomic_add(&a->histogram[best], 1);
+}
+
+MP_KERNEL(mp_update_edge_costs, vert) {
+  const mp_one_rings rings = mp_plain_rings(a->rings);
+  mp_update_costs_at(a, &rings, vert);
+}
+
+MP_KERNEL(mp_update_edge_costs_in_full, vert) {
+  mp_update_costs_at(a, &a->rings, vert);
 }
 
 typedef struct {
@@ -126,11 +135,10 @@ typedef struct {
   bool validates; // Validate now, not only once chosen. It pays while many are refused.
   mp_cost_bin *cost_bins;
   mp_proposal *proposals;
-} mp_propose_args;
+} mp_propose_args, mp_propose_in_full_args;
 
 // Each candidate proposes its cheapest collapse.
-MP_KERNEL(mp_propose, at) {
-  const mp_one_rings *rings = &a->rings;
+MP_INLINE void mp_propose_at(const mp_propose_args *a, const mp_one_rings *rings, int64_t at) {
   const mp_lid vert = a->proposal_to_vert[at];
   const int link_edges = mp_ragged_length(&rings->layout, vert);
   mp_cost_bin *cost_bins = a->cost_bins + rings->layout.offsets[vert];
@@ -159,6 +167,15 @@ MP_KERNEL(mp_propose, at) {
     proposal.state = MP_CONTENDING;
   }
   a->proposals[at] = proposal;
+}
+
+MP_KERNEL(mp_propose, at) {
+  const mp_one_rings rings = mp_plain_rings(a->rings);
+  mp_propose_at(a, &rings, at);
+}
+
+MP_KERNEL(mp_propose_in_full, at) {
+  mp_propose_at(a, &a->rings, at);
 }
 
 // Rounds of Luby's algorithm. A vertex's claim is the lowest key of the proposals that end at it.
@@ -208,12 +225,12 @@ typedef struct {
   mp_selection selection;
   mp_collapse_limits limits;
   mp_cost_bin *cost_bins;
-} mp_choose_independent_set_args;
+} mp_choose_independent_set_args, mp_choose_independent_set_in_full_args;
 
 // Chooses each valid proposal that no neighbour of its ends outbids. The ends are neighbours of
 // each other, so their own claims count too.
-MP_KERNEL(mp_choose_independent_set, at) {
-  const mp_one_rings *rings = &a->selection.rings;
+MP_INLINE void mp_choose_at(const mp_choose_independent_set_args *a, const mp_one_rings *rings,
+                            int64_t at) {
   mp_proposal *proposal = &a->selection.proposals[at];
   const mp_lid vert = proposal->ends[0], other = proposal->ends[1];
   const int64_t claim = mp_claim_of(&a->selection, proposal);
@@ -232,6 +249,15 @@ MP_KERNEL(mp_choose_independent_set, at) {
   proposal->ends[0] = collapse.removed;
   proposal->ends[1] = collapse.kept;
   proposal->state = (int8_t)(MP_CHOSEN + a->selection.round);
+}
+
+MP_KERNEL(mp_choose_independent_set, at) {
+  const mp_one_rings rings = mp_plain_rings(a->selection.rings);
+  mp_choose_at(a, &rings, at);
+}
+
+MP_KERNEL(mp_choose_independent_set_in_full, at) {
+  mp_choose_at(a, &a->selection.rings, at);
 }
 
 typedef struct {
@@ -310,25 +336,35 @@ typedef struct {
   const mp_gid *origins;
   mp_edge_point *sources;
   mp_gid *removed_to_kept;
-} mp_absorb_removed_args;
+} mp_absorb_removed_args, mp_absorb_removed_in_full_args;
 
-// Updates the kept vertex. Its owner plans the collapse again, exactly as the proposer did.
-MP_KERNEL(mp_absorb_removed, at) {
-  const mp_one_rings *rings = &a->rings;
+// Updates the kept vertex, on its owner.
+MP_INLINE void mp_absorb_at(const mp_absorb_removed_args *a, const mp_one_rings *rings,
+                            int64_t at) {
   const mp_lid kept = a->collapse_to_kept[at], removed = a->partners[kept];
-  const bool removed_proposed =
-      rings->classes[removed] != MP_INTERIOR_VERTEX || rings->ids[removed] < rings->ids[kept];
-  const mp_collapse collapse = mp_plan_collapse(
-      rings, &a->limits, removed_proposed ? removed : kept, removed_proposed ? kept : removed);
+  const mp_collapse collapse = mp_replan_collapse(rings, &a->limits, kept, removed);
+  const mp_vec of_kept = mp_vec_sub(collapse.point, mp_vec_at(rings->points, kept)),
+               of_removed = mp_vec_sub(collapse.point, mp_vec_at(rings->points, removed));
   rings->errors[kept] = mp_real_of((uint64_t)a->error_bits[kept]);
-  rings->quadrics[kept] = mp_quadric_merge(
-      &rings->quadrics[kept], mp_vec_sub(collapse.point, mp_vec_at(rings->points, kept)),
-      &rings->quadrics[removed], mp_vec_sub(collapse.point, mp_vec_at(rings->points, removed)));
+  if (rings->balls)
+    rings->balls[kept] = mp_ball_after(*rings, collapse);
+  rings->quadrics[kept] = mp_merge_quadrics(rings, kept, of_kept, removed, of_removed);
+  if (rings->preserved)
+    mp_merge_fits(rings, kept, of_kept, removed, of_removed);
   mp_vec_put(rings->points, kept, collapse.point);
   const mp_edge_point source = {kept, removed, collapse.part};
   a->sources[at] = source;
   a->removed_to_kept[2 * at] = a->origins[removed];
   a->removed_to_kept[2 * at + 1] = a->origins[kept];
+}
+
+MP_KERNEL(mp_absorb_removed, at) {
+  const mp_one_rings rings = mp_plain_rings(a->rings);
+  mp_absorb_at(a, &rings, at);
+}
+
+MP_KERNEL(mp_absorb_removed_in_full, at) {
+  mp_absorb_at(a, &a->rings, at);
 }
 
 typedef struct {

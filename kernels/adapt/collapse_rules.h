@@ -1,56 +1,8 @@
 // One edge collapse: where it puts the kept vertex, what that costs, and whether it is allowed.
-//
-// The surface is stored as one-rings. A vertex has a link edge for each of its triangles, naming
-// the other two corners in order, and one for each of its feature edges, naming the far end twice.
-// Feature edges thus act as triangles to a point outside the mesh, so that one link condition keeps
-// the topology of both surface and features (Dey, Edelsbrunner, Guha and Nekhayev).
 #pragma once
 
-#include "kernels/math/quadric.h"
-#include "kernels/mesh/features.h"
-
-typedef struct {
-  mp_lid next, last;
-} mp_link_edge;
-
-typedef struct {
-  mp_ragged layout;
-  mp_link_edge *link_edges;
-  double *points;
-  mp_quadric *quadrics;
-  mp_gid *ids;
-  uint8_t *classes; // An mp_vertex_class.
-  double *errors;   // Estimated distance from the original surface.
-} mp_one_rings;
-
-typedef struct {
-  double least_sine_squared; // Of a triangle's angles.
-  double longest_square;     // Of an edge that may collapse.
-  double max_error;
-  bool is_float32;
-} mp_collapse_limits;
-
-typedef struct {
-  mp_lid removed, kept;
-  mp_vec point;
-  double part; // Where `point` lies on the edge: 0 at the kept vertex, 1 at the removed one.
-  double cost;
-} mp_collapse;
-
-enum { MP_MAX_LINK_EDGES = 64 }; // Of both ends together; the checks are quadratic in it.
-enum { MP_MAX_SHEETS = 4 };      // Triangles on an edge that collapses.
-
-MP_INLINE const mp_link_edge *mp_one_ring_begin(const mp_one_rings *rings, mp_lid vert) {
-  return rings->link_edges + rings->layout.offsets[vert];
-}
-
-MP_INLINE const mp_link_edge *mp_one_ring_end(const mp_one_rings *rings, mp_lid vert) {
-  return rings->link_edges + rings->layout.offsets[vert + 1];
-}
-
-MP_INLINE bool mp_link_edge_has(mp_link_edge link, mp_lid vert) {
-  return (link.next == vert) | (link.last == vert);
-}
+#include "kernels/adapt/error_bound.h"
+#include "kernels/adapt/field_quadrics.h"
 
 // Whether `vert` is the end that proposes collapsing its edge to `link.next`. A ridge vertex
 // proposes its own removal along each feature edge. Any other edge needs an interior end, and is
@@ -73,9 +25,12 @@ MP_INLINE mp_collapse mp_plan_collapse(const mp_one_rings *rings, const mp_colla
   const bool is_free =
       rings->classes[vert] == MP_INTERIOR_VERTEX && rings->classes[other] == MP_INTERIOR_VERTEX;
   double part = is_free ? 0.5 : rings->classes[other] >= rings->classes[vert];
-  const mp_quadric sum = mp_quadric_merge(&rings->quadrics[vert], mp_vec_scale(part, edge),
-                                          &rings->quadrics[other], mp_vec_scale(part - 1, edge));
+  const mp_quadric sum =
+      mp_merge_quadrics(rings, vert, mp_vec_scale(part, edge), other, mp_vec_scale(part - 1, edge));
   mp_collapse collapse = {vert, other, part > 0 ? to : from, 0, sum.c};
+  if (!is_free && rings->preserved)
+    collapse.cost +=
+        mp_cost_of_kept_values(rings, part > 0 ? other : vert, part > 0 ? vert : other);
   if (is_free) {
     const mp_vec step =
         mp_vec_add(mp_vec_scale(0.5, edge), mp_quadric_minimize(&sum, &collapse.cost));
@@ -93,6 +48,20 @@ MP_INLINE mp_collapse mp_plan_collapse(const mp_one_rings *rings, const mp_colla
   if (!(square < limits->longest_square))
     collapse.cost = (double)INFINITY;
   return collapse;
+}
+
+MP_INLINE mp_lid mp_proposer_of(const mp_one_rings *rings, mp_lid kept, mp_lid removed) {
+  return rings->classes[removed] != MP_INTERIOR_VERTEX || rings->ids[removed] < rings->ids[kept]
+             ? removed
+             : kept;
+}
+
+// The plan of a collapse that has been chosen, exactly as its proposer made it.
+MP_INLINE mp_collapse mp_replan_collapse(const mp_one_rings *rings,
+                                         const mp_collapse_limits *limits, mp_lid kept,
+                                         mp_lid removed) {
+  const mp_lid proposer = mp_proposer_of(rings, kept, removed);
+  return mp_plan_collapse(rings, limits, proposer, proposer == kept ? removed : kept);
 }
 
 // Lists the edge's opposite vertices. Returns how many, or -1 if they are too many or one repeats.
@@ -303,11 +272,12 @@ typedef enum {
   MP_TOO_THIN,
   MP_FOLD,
   MP_TOPOLOGY,
+  MP_CROSSING, // Found only once collapses are chosen.
   MP_OBSTACLES
 } mp_obstacle;
 
-// What forbids a collapse, if anything. Sets `error` to the larger of the ends' errors plus the
-// deviation that this collapse adds.
+// What forbids a collapse, if anything. Sets the kept vertex's `error`. The estimate is the larger
+// of the ends' errors, plus the deviation that this collapse adds.
 MP_INLINE mp_obstacle mp_obstacle_to(const mp_one_rings *rings, const mp_collapse_limits *limits,
                                      const mp_collapse *collapse, double *error) {
   const mp_lid removed = collapse->removed, kept = collapse->kept;
@@ -316,7 +286,9 @@ MP_INLINE mp_obstacle mp_obstacle_to(const mp_one_rings *rings, const mp_collaps
       !mp_collapse_keeps_topology(rings, removed, kept))
     return MP_TOPOLOGY;
   const mp_collapse_effect effect = mp_effect_of(rings, limits, collapse);
-  *error = MP_MAX(rings->errors[removed], rings->errors[kept]) + sqrt(effect.deviation_squared);
+  *error = rings->balls ? mp_ball_reach(mp_ball_after(*rings, *collapse))
+                        : MP_MAX(rings->errors[removed], rings->errors[kept]) +
+                              sqrt(effect.deviation_squared);
   if (*error > limits->max_error)
     return MP_TOO_FAR;
   if (effect.flips)

@@ -1,4 +1,4 @@
-// Building one-rings (collapse_rules.h), and rebuilding them after a pass of collapses.
+// Building one-rings (one_rings.h), and rebuilding them after a pass of collapses.
 #pragma once
 
 #include "kernels/adapt/collapse_rules.h"
@@ -61,7 +61,7 @@ MP_KERNEL(mp_fill_one_rings, vert) {
   const mp_stars *stars = &a->source.stars;
   const mp_feature_edges *features = &a->source.features;
   const double weight = a->weights ? a->weights[vert] : 1;
-  const double scale = 1 / MP_MAX(weight * weight, 1e-12);
+  const double scale = mp_scale_of_weight(weight);
   const mp_vec apex = mp_vec_at(a->rings.points, vert);
   mp_link_edge *out = a->rings.link_edges + a->rings.layout.offsets[vert], link;
   mp_quadric quadric = {0, 0, 0, 0, 0, 0, {0, 0, 0}, 0};

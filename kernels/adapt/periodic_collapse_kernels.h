@@ -1,5 +1,5 @@
-// Collapses on periodic rims. The vertices of an orbit go together, each into the image of the same
-// neighbour, or none goes.
+// Collapses on periodic rims and on seams. The vertices of an orbit go together, each into the
+// image of the same neighbour, or none goes.
 #pragma once
 
 #include "kernels/adapt/collapse_kernels.h"

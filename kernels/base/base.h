@@ -8,10 +8,13 @@
 
 #ifdef __CUDACC__
 #define MP_INLINE static __device__ __forceinline__
+#define MP_OUT_OF_LINE [[maybe_unused]] static __device__ __noinline__
 #define MP_TABLE static __device__ const
 #define MP_UNROLLED _Pragma("unroll")
 #else
 #define MP_INLINE static inline
+#define MP_OUT_OF_LINE                                                                             \
+  static __attribute__((noinline, unused)) // For what is long, and seldom runs.
 #define MP_TABLE static const
 #define MP_UNROLLED _Pragma("GCC unroll 4") // So that short arrays stay in registers.
 #endif

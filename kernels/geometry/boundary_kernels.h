@@ -59,6 +59,36 @@ MP_KERNEL(mp_flag_sliders, vert) {
 
 typedef struct {
   mp_feature_edges features;
+  mp_cells cells;
+  mp_stars stars;
+  int32_t *flags;
+} mp_flag_junctions_args;
+
+// Flags the ridge vertices on whose line more than two faces meet.
+MP_KERNEL(mp_flag_junctions, vert) {
+  int faces = 0;
+  for (mp_off at = a->stars.layout.offsets[vert];
+       a->features.classes[vert] == MP_RIDGE_VERTEX && at < a->stars.layout.offsets[vert + 1];
+       at++) {
+    const mp_lid cell = a->stars.cells[at];
+    faces += mp_type_is_polygon(a->cells.types[cell]) &&
+             mp_list_holds(mp_cell_verts(&a->cells, cell), mp_ragged_length(&a->cells.layout, cell),
+                           a->features.ends[a->features.layout.offsets[vert]]);
+  }
+  a->flags[vert] = faces > 2;
+}
+
+typedef struct {
+  const int32_t *lowers;
+  int32_t *flags;
+} mp_lower_flags_args;
+
+MP_KERNEL(mp_lower_flags, row) {
+  a->flags[row] = a->flags[row] && !a->lowers[row];
+}
+
+typedef struct {
+  mp_feature_edges features;
   const mp_lid *slider_to_vert;
   const mp_gid *ids;
   const double *points;

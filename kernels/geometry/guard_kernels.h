@@ -132,10 +132,21 @@ MP_KERNEL(mp_flag_under_way, vert) {
 
 typedef struct {
   const uint8_t *retreats;
+  int32_t *is_held; // May be NULL.
 } mp_count_held_back_args;
 
 MP_REDUCER(mp_count_held_back, MP_OP_SUM, vert) {
+  if (a->is_held)
+    a->is_held[vert] |= a->retreats[vert] > 0;
   return a->retreats[vert] > 0;
+}
+
+// Cohesive cells have no volume by design.
+MP_INLINE bool mp_cell_is_inverted(const mp_quality_context *context, int64_t cell,
+                                   const double *points) {
+  return mp_has_quality(context, cell) &&
+         !(mp_guarded_quality(context, cell, points, points) > 0) &&
+         !mp_is_cohesive(&context->cells, cell, points);
 }
 
 typedef struct {
@@ -143,9 +154,6 @@ typedef struct {
   const double *points;
 } mp_count_inverted_args;
 
-// Cohesive cells have no volume by design.
 MP_REDUCER(mp_count_inverted, MP_OP_SUM, cell) {
-  return mp_has_quality(&a->context, cell) &&
-         !(mp_guarded_quality(&a->context, cell, a->points, a->points) > 0) &&
-         !mp_is_cohesive(&a->context.cells, cell, a->points);
+  return mp_cell_is_inverted(&a->context, cell, a->points);
 }

@@ -73,6 +73,8 @@ typedef struct {
   mp_lid sides;
   const mp_lid *side_to_first;
   const int64_t *copies;
+  mp_side_list list;
+  const int32_t *joins;       // If given, a side needs a flagged vertex.
   const mp_lid *ghost_images; // Two for each first copy that is on another rank.
   mp_lid *parents;
 } mp_link_images_args;
@@ -82,6 +84,14 @@ MP_KERNEL(mp_link_images, side) {
   const mp_lid first = a->side_to_first[side];
   if (first == side || a->copies[first] != 2)
     return;
+  if (a->joins) {
+    mp_lid verts[4];
+    int32_t joins = 0;
+    for (int at = mp_listed_side(&a->list, side, verts) - 1; at >= 0; at--)
+      joins |= a->joins[verts[at]];
+    if (!joins)
+      return;
+  }
   for (int sense = 0; sense < 2; sense++)
     mp_unite(a->parents, mp_image_of_side(&a->images, side) ^ sense ^ 1,
              first < a->sides ? mp_image_of_side(&a->images, first) ^ sense

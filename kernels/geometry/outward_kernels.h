@@ -52,7 +52,8 @@ MP_KERNEL(mp_list_polygon_terms, cell) {
 typedef struct {
   const int64_t *sums; // Over each cell's part, laid out like the terms.
   mp_lid cells;
-  int64_t *votes; // On entry, positive if most cells of the part face like this one.
+  int64_t *votes;      // On entry, positive if most cells of the part face like this one.
+  int32_t *hull_signs; // Where the part is closed, or nearly: 1 facing out and -1 in. Otherwise 0.
 } mp_vote_outward_args;
 
 // A part that curves enough to have an inside votes by the sign of the volume that it encloses. A
@@ -62,12 +63,15 @@ MP_KERNEL(mp_vote_outward, cell) {
   for (int term = 0; term < MP_POLYGON_TERMS; term++)
     sums[term] = (double)a->sums[(int64_t)term * a->cells + cell];
   const mp_vec facing = mp_vec_at(sums + MP_AREA_VECTOR, 0);
+  a->hull_signs[cell] = 0;
   if (!(mp_vec_norm(facing) < 0.6 * sums[MP_AREA]))
     return;
   const double volume =
       sums[MP_CONE] - mp_vec_dot(facing, mp_vec_at(sums + MP_MOMENTS, 0)) / sums[MP_AREA];
   if (volume != 0)
     a->votes[cell] = volume > 0 ? 1 : -1;
+  if (volume != 0 && mp_vec_norm(facing) < 0.25 * sums[MP_AREA])
+    a->hull_signs[cell] = (int32_t)a->votes[cell];
 }
 
 typedef struct {

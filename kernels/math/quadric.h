@@ -21,6 +21,14 @@ MP_INLINE void mp_quadric_add_plane(mp_quadric *q, mp_vec direction, double weig
   q->zz += weighted.z * direction.z;
 }
 
+// Adds `weight` (d.direction + offset)^2.
+MP_INLINE void mp_quadric_add_square(mp_quadric *q, mp_vec direction, double offset,
+                                     double weight) {
+  mp_quadric_add_plane(q, direction, weight);
+  q->b = mp_vec_add(q->b, mp_vec_scale(weight * offset, direction));
+  q->c += weight * offset * offset;
+}
+
 // Adds `weight` |edge|^2 times the squared distance from the line through the origin along `edge`.
 MP_INLINE void mp_quadric_add_line(mp_quadric *q, mp_vec edge, double weight) {
   for (int axis = 0; axis < 3; axis++)

@@ -3,7 +3,7 @@
 // answer depends on which others it has.
 #pragma once
 
-#include "kernels/geometry/bvh_kernels.h"
+#include "kernels/geometry/box_walk.h"
 #include "kernels/remesh/complex.h"
 
 // Which of the mesh's cells a background cell is. A wall has only a hash as its id.
@@ -30,17 +30,6 @@ typedef struct {
   mp_size_rule sizes;
   double reach; // No search goes further.
 } mp_background;
-
-MP_INLINE bool mp_boxes_meet(const mp_box *a, const mp_box *b) {
-  return (a->low.x <= b->high.x) & (b->low.x <= a->high.x) & (a->low.y <= b->high.y) &
-         (b->low.y <= a->high.y) & (a->low.z <= b->high.z) & (b->low.z <= a->high.z);
-}
-
-MP_INLINE mp_box mp_box_around(const mp_box *box, double margin) {
-  const mp_vec step = mp_vec_of(margin, margin, margin);
-  const mp_box wider = {mp_vec_sub(box->low, step), mp_vec_add(box->high, step)};
-  return wider;
-}
 
 MP_INLINE mp_box mp_box_of_corners(const mp_site corners[4]) {
   const mp_box box = {mp_lower_of(mp_lower_of(corners[0].point, corners[1].point),

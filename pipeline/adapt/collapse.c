@@ -3,6 +3,7 @@
 #include "kernels/adapt/collapse_kernels.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
+#include "pipeline/adapt/collapse_veto.h"
 #include "pipeline/adapt/periodic_collapse.h"
 #include "pipeline/adapt/ring_halo.h"
 #include "pipeline/parallel/comm.h"
@@ -11,15 +12,21 @@
 
 enum { SAMPLES = 8192 }; // The histogram of costs samples at least about so many vertices.
 
+// Launches the kernel that is compiled for all that the one-rings carry, or the plain one.
+#define LAUNCH_FOR(rings, name, ...)                                                               \
+  ((rings).balls || (rings).preserved ? MP_LAUNCH(name##_in_full, __VA_ARGS__)                     \
+                                      : MP_LAUNCH(name, __VA_ARGS__))
+
 // Updates the stale costs. Returns this rank's histogram of the best costs of one vertex in
 // `stride`.
 static MP_HOST int32_t *update_costs(const mp_ring_mesh *ring_mesh,
                                      const mp_collapse_limits *limits, uint64_t pass,
                                      uint64_t stride, mp_cost_bin *best_cost_bins) {
   MP_SCRATCH int32_t *histogram = MP_NEW_ZEROED(int32_t, MP_COST_BINS);
-  MP_LAUNCH(mp_update_edge_costs, ring_mesh->verts.own.count, .rings = ring_mesh->rings,
-            .limits = *limits, .cost_bins = ring_mesh->cost_bins, .best_cost_bins = best_cost_bins,
-            .sample_mask = stride - 1, .pass = pass, .histogram = histogram);
+  LAUNCH_FOR(ring_mesh->rings, mp_update_edge_costs, ring_mesh->verts.own.count,
+             .rings = ring_mesh->rings, .limits = *limits, .cost_bins = ring_mesh->cost_bins,
+             .best_cost_bins = best_cost_bins, .sample_mask = stride - 1, .pass = pass,
+             .histogram = histogram);
   int32_t *own = MP_HOST_NEW(int32_t, MP_COST_BINS);
   mp_download(own, histogram, MP_COST_BINS * sizeof *own);
   return own;
@@ -72,6 +79,7 @@ typedef struct {
   // Results of the pass:
   bool all_are_candidates;
   uint64_t refused;
+  mp_gid vetoed;
 } pass_state;
 
 static mp_proposal *propose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
@@ -87,9 +95,10 @@ static mp_proposal *propose(const mp_ring_mesh *ring_mesh, const mp_collapse_lim
   mp_row_map candidates = mp_row_map_create(is_candidate, NULL, owned);
   *count = candidates.new_rows;
   mp_proposal *proposals = MP_NEW(mp_proposal, *count);
-  MP_LAUNCH(mp_propose, *count, .rings = ring_mesh->rings, .limits = *limits, .cut = cut,
-            .proposal_to_vert = candidates.new_to_old, .validates = pass->validates_proposals,
-            .cost_bins = ring_mesh->cost_bins, .proposals = proposals);
+  LAUNCH_FOR(ring_mesh->rings, mp_propose, *count, .rings = ring_mesh->rings, .limits = *limits,
+             .cut = cut, .proposal_to_vert = candidates.new_to_old,
+             .validates = pass->validates_proposals, .cost_bins = ring_mesh->cost_bins,
+             .proposals = proposals);
   mp_row_map_free(&candidates);
   return proposals;
 }
@@ -110,7 +119,8 @@ static void choose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limi
     const mp_selection selection = {ring_mesh->rings, proposals, claims, round};
     MP_LAUNCH(mp_claim_ends, count, selection);
     mp_ghost_minima_share(minima, &(mp_pooled_array){claims, MP_PARTNER_LAYERS, MP_RING_LAYERS}, 1);
-    MP_LAUNCH(mp_choose_independent_set, count, selection, *limits, ring_mesh->cost_bins);
+    LAUNCH_FOR(ring_mesh->rings, mp_choose_independent_set, count, selection, *limits,
+               ring_mesh->cost_bins);
     if (round == MP_CHOOSING_ROUNDS - 1)
       break;
     MP_LAUNCH(mp_lock_neighbours, count, selection);
@@ -146,18 +156,48 @@ static int64_t find_last_key(const mp_proposal *proposals, mp_lid count, mp_gid 
   return high;
 }
 
+// What each vertex that has a one-ring does in the chosen collapses.
+typedef struct {
+  mp_lid *partners;
+  int32_t *stays, *absorbs;
+  int64_t *error_bits;
+} pairing;
+
+static pairing pair_up(const mp_ring_mesh *ring_mesh, const mp_ghost_minima *minima,
+                       const mp_proposal *proposals, mp_lid count, int64_t last_key) {
+  const mp_lid verts = mp_ghost_layers_count(&ring_mesh->verts, MP_RING_LAYERS);
+  const mp_layered_ids ids = mp_ghost_layers_ids(&ring_mesh->verts);
+  MP_SCRATCH int64_t *partner_codes = start_minima(ring_mesh);
+  const pairing pairs = {MP_NEW(mp_lid, verts), MP_NEW(int32_t, verts), MP_NEW(int32_t, verts),
+                         start_minima(ring_mesh)};
+  MP_LAUNCH(mp_encode_partners, count, .proposals = proposals, .last_key = last_key, .ids = ids.all,
+            .partner_codes = partner_codes, .error_bits = pairs.error_bits);
+  const mp_pooled_array pooled[] = {{partner_codes, MP_PARTNER_LAYERS, MP_RING_LAYERS},
+                                    {pairs.error_bits, MP_PARTNER_LAYERS, 0}};
+  mp_ghost_minima_share(minima, pooled, MP_COUNT_OF(pooled));
+  MP_LAUNCH(mp_decode_partners, verts, .partner_codes = partner_codes, .ids = ids,
+            .partners = pairs.partners, .stays = pairs.stays, .absorbs = pairs.absorbs);
+  return pairs;
+}
+
+static void free_pairing(pairing *pairs) {
+  MP_FREE(pairs->partners);
+  MP_FREE(pairs->stays);
+  MP_FREE(pairs->absorbs);
+  MP_FREE(pairs->error_bits);
+}
+
 static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
-                           const int32_t *absorbs, const mp_lid *partners,
-                           const int64_t *error_bits) {
-  mp_row_map kept_rows = mp_row_map_create(absorbs, NULL, ring_mesh->verts.own.count);
+                           const pairing *pairs) {
+  mp_row_map kept_rows = mp_row_map_create(pairs->absorbs, NULL, ring_mesh->verts.own.count);
   const mp_lid count = kept_rows.new_rows;
   MP_SCRATCH mp_edge_point *sources = MP_NEW(mp_edge_point, count);
   MP_SCRATCH mp_gid *earlier = ring_mesh->removed_to_kept,
                     *removed_to_kept = MP_NEW(mp_gid, 2 * (int64_t)count);
-  MP_LAUNCH(mp_absorb_removed, count, .rings = ring_mesh->rings, .limits = *limits,
-            .collapse_to_kept = kept_rows.new_to_old, .partners = partners,
-            .error_bits = error_bits, .origins = ring_mesh->origins, .sources = sources,
-            .removed_to_kept = removed_to_kept);
+  LAUNCH_FOR(ring_mesh->rings, mp_absorb_removed, count, .rings = ring_mesh->rings,
+             .limits = *limits, .collapse_to_kept = kept_rows.new_to_old,
+             .partners = pairs->partners, .error_bits = pairs->error_bits,
+             .origins = ring_mesh->origins, .sources = sources, .removed_to_kept = removed_to_kept);
   ring_mesh->removed_to_kept =
       mp_join(earlier, ring_mesh->removed_count, removed_to_kept, count, 2 * sizeof *earlier);
   ring_mesh->removed_count = mp_narrow((int64_t)ring_mesh->removed_count + count);
@@ -169,28 +209,8 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
       MP_LAUNCH(mp_blend_values, (int64_t)count * field.components, sources, field,
                 ring_mesh->field_values[at]);
   }
-}
-
-static void collapse_chosen(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
-                            const mp_ghost_minima *minima, const mp_proposal *proposals,
-                            mp_lid count, int64_t last_key) {
-  const mp_lid verts = mp_ghost_layers_count(&ring_mesh->verts, MP_RING_LAYERS);
-  const mp_layered_ids ids = mp_ghost_layers_ids(&ring_mesh->verts);
-  MP_SCRATCH int64_t *partner_codes = start_minima(ring_mesh),
-                     *error_bits = start_minima(ring_mesh);
-  MP_LAUNCH(mp_encode_partners, count, .proposals = proposals, .last_key = last_key, .ids = ids.all,
-            .partner_codes = partner_codes, .error_bits = error_bits);
-  const mp_pooled_array pooled[] = {{partner_codes, MP_PARTNER_LAYERS, MP_RING_LAYERS},
-                                    {error_bits, MP_PARTNER_LAYERS, 0}};
-  mp_ghost_minima_share(minima, pooled, MP_COUNT_OF(pooled));
-
-  MP_SCRATCH mp_lid *partners = MP_NEW(mp_lid, verts);
-  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, verts), *absorbs = MP_NEW(int32_t, verts);
-  MP_LAUNCH(mp_decode_partners, verts, .partner_codes = partner_codes, .ids = ids,
-            .partners = partners, .stays = stays, .absorbs = absorbs);
-  MP_FREE(partner_codes);
-  absorb_removed(ring_mesh, limits, absorbs, partners, error_bits);
-  mp_ring_mesh_merge(ring_mesh, stays, partners);
+  mp_preserved_store(&ring_mesh->preserved, ring_mesh->mesh, &ring_mesh->rings, sources, count,
+                     ring_mesh->field_values);
 }
 
 // Returns the triangles removed.
@@ -201,7 +221,7 @@ static mp_gid run_pass(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits
   mp_ghost_minima minima = mp_ghost_minima_create(&ring_mesh->verts, MP_RING_LAYERS);
   mp_rim_pass rim = mp_rim_pass_begin(ring_mesh, limits, proposals, count);
   choose(ring_mesh, limits, &minima, proposals, count);
-  mp_rim_pass_end(&rim);
+  mp_rim_pass_settle(&rim);
   int64_t last_key = INT64_MAX;
   const outcomes all = count_outcomes(proposals, count, last_key);
   mp_gid removed = all.removed_triangles;
@@ -210,8 +230,29 @@ static mp_gid run_pass(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits
     last_key = find_last_key(proposals, count, excess);
     removed = count_outcomes(proposals, count, last_key).removed_triangles;
   }
-  if (removed > 0)
-    collapse_chosen(ring_mesh, limits, &minima, proposals, count, last_key);
+  pairing pairs =
+      removed > 0 ? pair_up(ring_mesh, &minima, proposals, count, last_key) : (pairing){0};
+  pass->vetoed = 0;
+  if (removed > 0 && limits->avoids_crossings) {
+    mp_collapse_veto veto =
+        mp_collapse_veto_create(ring_mesh, limits, &minima, pairs.partners, pairs.stays);
+    for (mp_gid vetoed; (vetoed = mp_collapse_veto_run(&veto, pairs.partners, pairs.stays,
+                                                       proposals, count)) > 0;) {
+      pass->vetoed += vetoed;
+      mp_rim_pass_settle(&rim);
+      free_pairing(&pairs);
+      pairs = pair_up(ring_mesh, &minima, proposals, count, last_key);
+    }
+    mp_collapse_veto_free(&veto);
+    if (pass->vetoed > 0)
+      removed = count_outcomes(proposals, count, last_key).removed_triangles;
+  }
+  mp_rim_pass_free(&rim);
+  if (removed > 0) {
+    absorb_removed(ring_mesh, limits, &pairs);
+    mp_ring_mesh_merge(ring_mesh, pairs.stays, pairs.partners);
+  }
+  free_pairing(&pairs);
   mp_ghost_minima_free(&minima);
   return removed;
 }
@@ -227,7 +268,8 @@ static void list_state(const void *context, mp_restart_arrays *listed) {
 
 int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits, mp_gid target,
                           const mp_monitor *monitor, const mp_mesh *mesh) {
-  pass_state pass = {ring_mesh, (uint64_t)mp_monitor_saved_iterations(monitor),
+  pass_state pass = {ring_mesh,
+                     ring_mesh->is_restored ? (uint64_t)mp_monitor_saved_iterations(monitor) : 0,
                      .when_unblocked = ring_mesh->triangles};
   if (pass.number > 0) {
     ring_mesh->triangles = monitor->saved_number(monitor->context, "triangles");
@@ -239,7 +281,8 @@ int64_t mp_collapse_edges(mp_ring_mesh *ring_mesh, const mp_collapse_limits *lim
   mp_progress_count("triangles", 0, start - target);
   for (bool goes_on = mp_agree(); goes_on && ring_mesh->triangles > target;) {
     const mp_gid removed = run_pass(ring_mesh, limits, ring_mesh->triangles - target, &pass);
-    const bool is_stuck = removed == 0 && pass.all_are_candidates && pass.validates_proposals;
+    const bool is_stuck =
+        removed == 0 && pass.vetoed == 0 && pass.all_are_candidates && pass.validates_proposals;
     ring_mesh->triangles -= removed;
     pass.number++;
     pass.validates_proposals = 4 * (mp_gid)pass.refused >= removed;
@@ -265,6 +308,8 @@ mp_obstacle mp_commonest_obstacle(const mp_ring_mesh *ring_mesh, const mp_collap
   uint64_t counts[MP_OBSTACLES];
   mp_download(counts, own, sizeof counts);
   mp_comm_reduce_each(MP_OP_SUM, counts, MP_OBSTACLES);
+  counts[MP_CROSSING] = limits->avoids_crossings ? counts[MP_NO_OBSTACLE] : 0;
+  counts[MP_NO_OBSTACLE] -= counts[MP_CROSSING];
   mp_obstacle commonest = MP_NO_OBSTACLE;
   for (mp_obstacle obstacle = MP_TOO_LONG; obstacle < MP_OBSTACLES; obstacle++)
     commonest = counts[obstacle] > counts[commonest] ? obstacle : commonest;

@@ -12,11 +12,15 @@ typedef struct {
   int64_t cells;
   int boundary; // MP_BOUNDARY_FIXED or MP_BOUNDARY_SLIDE.
   const char *regions, *weight;
-  const char *const *fixed; // Names of sets, ended by NULL.
+  const char *const *fixed;    // Names of sets, ended by NULL.
+  const char *const *preserve; // Names of point fields, likewise.
+  double corner_angle;
+  bool avoid_intersections;
 } mp_decimate_options;
 
 #define MP_DECIMATE_DEFAULTS                                                                       \
-  ((mp_decimate_options){NAN, NAN, NAN, 5, NAN, -1, MP_BOUNDARY_SLIDE, NULL, NULL, NULL})
+  ((mp_decimate_options){NAN, NAN, NAN, 5, NAN, -1, MP_BOUNDARY_SLIDE, NULL, NULL, NULL, NULL,     \
+                         NAN, false})
 
 typedef struct {
   mp_gid triangulated_cells;

@@ -48,12 +48,15 @@ mp_rim_pass mp_rim_pass_begin(const mp_ring_mesh *ring_mesh, const mp_collapse_l
   return pass;
 }
 
-void mp_rim_pass_end(mp_rim_pass *pass) {
+void mp_rim_pass_settle(const mp_rim_pass *pass) {
   if (!pass->exists)
     return;
   MP_SCRATCH int64_t *objects = MP_NEW(int64_t, pass->members.rows);
   MP_LAUNCH(mp_flag_unchosen, pass->members.rows, pass->proposals, objects);
   settle(pass, objects, true);
+}
+
+void mp_rim_pass_free(mp_rim_pass *pass) {
   mp_free(pass->proposals.member_to_proposal);
   mp_free(pass->proposals.member_to_vert);
   mp_free(pass->best_wishes);

@@ -1,5 +1,5 @@
-// Keeping periodic rims matched through a pass of collapses. All calls are collective, and do
-// nothing unless the ring mesh has orbits.
+// Keeping periodic rims, and the two sides of seams, matched through a pass of collapses. All calls
+// are collective, and do nothing unless the ring mesh has orbits.
 #pragma once
 
 #include "kernels/adapt/periodic_collapse_kernels.h"
@@ -18,5 +18,6 @@ void mp_rim_add_candidates(const mp_ring_mesh *ring_mesh, int32_t *is_candidate)
 // Before the choice: makes the proposals of each orbit agree.
 mp_rim_pass mp_rim_pass_begin(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
                               mp_proposal *proposals, mp_lid count);
-// After it: withdraws those of the orbits that were not chosen whole.
-void mp_rim_pass_end(MP_TAKES mp_rim_pass *pass);
+// After it, and after any veto: withdraws those of the orbits that are not chosen whole.
+void mp_rim_pass_settle(const mp_rim_pass *pass);
+void mp_rim_pass_free(mp_rim_pass *pass);

@@ -26,7 +26,7 @@ static bool is_blended(const mp_field *field) {
 // The arrays with a row for each vertex, own and ghost. The caller frees the host list.
 static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, bool only_saved, int *array_count) {
   mp_one_rings *rings = &ring_mesh->rings;
-  mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, ring_mesh->mesh->schema.field_count + 7);
+  mp_array_ref *arrays = MP_HOST_NEW(mp_array_ref, ring_mesh->mesh->schema.field_count + 9);
   int count = 0;
   arrays[count++] = (mp_array_ref){&rings->points, sizeof(mp_vec)};
   arrays[count++] = (mp_array_ref){&rings->quadrics, sizeof *rings->quadrics};
@@ -37,6 +37,11 @@ static mp_array_ref *list_data(mp_ring_mesh *ring_mesh, bool only_saved, int *ar
     if (is_blended(&ring_mesh->mesh->schema.fields[at]))
       arrays[count++] = (mp_array_ref){&ring_mesh->field_values[at],
                                        mp_field_row_bytes(&ring_mesh->mesh->schema.fields[at])};
+  if (ring_mesh->has_balls)
+    arrays[count++] = (mp_array_ref){&rings->balls, sizeof *rings->balls};
+  if (rings->preserved)
+    arrays[count++] =
+        (mp_array_ref){&rings->fits, (size_t)MP_FIT_WIDTH(rings->preserved) * sizeof(double)};
   if (!only_saved)
     arrays[count++] = (mp_array_ref){&ring_mesh->origins, sizeof *ring_mesh->origins};
   if (!only_saved && ring_mesh->has_orbits)
@@ -53,9 +58,11 @@ static void move_data(mp_ring_mesh *ring_mesh, const mp_lid *new_to_old) {
                    mp_ghost_layers_count(&ring_mesh->verts, MP_POINT_LAYERS));
   MP_HOST_SCRATCH mp_layered_array *layered = MP_HOST_NEW(mp_layered_array, count);
   for (int at = 0; at < count; at++)
-    layered[at] = (mp_layered_array){
-        mp_array_ref_rows(&arrays[at]), arrays[at].row_bytes,
-        arrays[at].variable == &ring_mesh->rings.points ? MP_POINT_LAYERS : MP_PARTNER_LAYERS};
+    layered[at] =
+        (mp_layered_array){mp_array_ref_rows(&arrays[at]), arrays[at].row_bytes,
+                           arrays[at].variable == &ring_mesh->rings.points  ? MP_POINT_LAYERS
+                           : arrays[at].variable == &ring_mesh->rings.balls ? MP_RING_LAYERS
+                                                                            : MP_PARTNER_LAYERS};
   mp_ghost_layers_bcast(&ring_mesh->verts, layered, count);
 }
 
@@ -73,10 +80,12 @@ static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_overlap *overlap,
   MP_SCRATCH uint64_t *regions = mp_shared_cells_fetch(&overlap->shared, options->regions, 8);
   mp_one_ring_source source = {
       overlap->shared.cells, mp_overlap_stars(ring_mesh->mesh), {{0}, 0, 0}};
-  source.features = mp_feature_edges_find(
-      &(mp_feature_edges_source){overlap->shared.cells, source.stars, ring_mesh->rings.points,
-                                 overlap->ids, regions, mp_cosine_beyond(options->feature_angle),
-                                 mp_corner_cosine(options->feature_angle), true, false});
+  source.features = mp_feature_edges_find(&(mp_feature_edges_source){
+      overlap->shared.cells, source.stars, ring_mesh->rings.points, overlap->ids, regions,
+      mp_cosine_beyond(options->feature_angle),
+      mp_corner_cosine(isnan(options->corner_angle) ? options->feature_angle
+                                                    : options->corner_angle),
+      true, false});
   mp_mesh_hold_node_set_ends(ring_mesh->mesh, &source.features);
   if (options->pins)
     MP_LAUNCH(mp_make_corners, owned, options->pins, source.features.classes);
@@ -89,6 +98,7 @@ static void build_one_rings(mp_ring_mesh *ring_mesh, const mp_overlap *overlap,
   ring_mesh->rings.classes = MP_NEW(uint8_t, owned);
   MP_SCRATCH double *weights = mp_overlap_fetched(overlap, options->weights, sizeof *weights);
   MP_LAUNCH(mp_fill_one_rings, owned, source, weights, options->pins_features, ring_mesh->rings);
+  mp_preserved_fit(&ring_mesh->preserved, ring_mesh->mesh, weights, &ring_mesh->rings);
   mp_feature_edges_free(&source.features);
   mp_stars_free(&source.stars);
 }
@@ -111,7 +121,7 @@ static void label_orbits(mp_ring_mesh *ring_mesh, const mp_orbits *orbits, mp_li
 
 // An orbit stays unless all its vertices are free to go.
 static void tie_orbits(mp_ring_mesh *ring_mesh, mp_lid owned) {
-  mp_orbits orbits = mp_mesh_find_orbits(ring_mesh->mesh);
+  mp_orbits orbits = mp_mesh_find_orbits_or_twins(ring_mesh->mesh);
   label_orbits(ring_mesh, &orbits, owned);
   if (orbits.exist) {
     MP_SCRATCH int32_t *pins = MP_NEW(int32_t, owned);
@@ -122,18 +132,29 @@ static void tie_orbits(mp_ring_mesh *ring_mesh, mp_lid owned) {
   mp_orbits_free(&orbits);
 }
 
-mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options) {
+static void take_extras(mp_ring_mesh *ring_mesh, mp_ring_extras extras) {
+  ring_mesh->has_balls = extras.bounds_error;
+  ring_mesh->preserved = mp_preserved_create(ring_mesh->mesh, extras.preserve);
+  ring_mesh->rings.preserved = ring_mesh->preserved.components;
+  ring_mesh->rings.ranges = ring_mesh->preserved.ranges;
+}
+
+mp_ring_mesh mp_ring_mesh_create(mp_mesh *mesh, const mp_one_ring_options *options,
+                                 mp_ring_extras extras) {
   const mp_overlap *overlap = mp_mesh_overlap(mesh);
   const mp_lid owned = overlap->verts.own.count;
   mp_ring_mesh ring_mesh = {.rings.points =
                                 mp_overlap_fetched(overlap, mesh->points, sizeof(mp_vec)),
                             .mesh = mesh,
                             .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
+
+  take_extras(&ring_mesh, extras);
   build_one_rings(&ring_mesh, overlap, options);
   ring_mesh.rings.ids = mp_duplicate(overlap->ids, owned, sizeof(mp_gid));
   ring_mesh.origins = mp_sequence(mesh->verts.own.first, owned);
   tie_orbits(&ring_mesh, owned);
   ring_mesh.rings.errors = MP_NEW_ZEROED(double, owned);
+  ring_mesh.rings.balls = extras.bounds_error ? MP_NEW_ZEROED(mp_error_ball, owned) : NULL;
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (is_blended(&mesh->schema.fields[at]))
       ring_mesh.field_values[at] = mp_overlap_fetched(overlap, mesh->field_values[at],
@@ -177,7 +198,18 @@ void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_a
         (mp_restart_array){owned, data[at].row_bytes, mp_array_ref_rows(&data[at]), false};
 }
 
-mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor) {
+bool mp_ring_mesh_can_restore(const mp_mesh *mesh, const mp_monitor *monitor,
+                              mp_ring_extras extras) {
+  if (mp_monitor_saved_iterations(monitor) == 0)
+    return false;
+  int before_balls;
+  free(list_data(&(mp_ring_mesh){.mesh = mesh, .field_values = mesh->field_values}, true,
+                 &before_balls));
+  return !extras.bounds_error ||
+         monitor->saved_rows(monitor->context, FIRST_DATA + before_balls) > 0;
+}
+
+mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor, mp_ring_extras extras) {
   mp_mesh_return_to_file_order(mesh); // There the saved ids are global indices.
   mp_distribution share =
       mp_distribution_even(monitor->saved_rows(monitor->context, REMOVED_TO_KEPT));
@@ -186,9 +218,11 @@ mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor) {
       .removed_to_kept = monitor->read_saved(monitor->context, REMOVED_TO_KEPT, 2 * sizeof(mp_gid),
                                              share.first, share.count),
       .removed_count = share.count,
+      .is_restored = true,
       .mesh = mesh,
       .field_values = MP_HOST_NEW(void *, mesh->schema.field_count)};
   mp_distribution_free(&share);
+  take_extras(&ring_mesh, extras);
   const mp_distribution *own = &ring_mesh.verts.own;
   MP_SCRATCH int32_t *lengths =
       monitor->read_saved(monitor->context, LENGTHS, sizeof *lengths, own->first, own->count);
@@ -209,7 +243,7 @@ mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor) {
     memcpy(data[at].variable, &rows, sizeof rows);
   }
   ring_mesh.origins = mp_duplicate(ring_mesh.rings.ids, own->count, sizeof(mp_gid));
-  mp_orbits orbits = mp_mesh_find_orbits(mesh);
+  mp_orbits orbits = mp_mesh_find_orbits_or_twins(mesh);
   label_orbits(&ring_mesh, &orbits, own->count);
   mp_orbits_free(&orbits);
   add_ghosts(&ring_mesh, named.ghost_ids, named.ghosts);
@@ -266,29 +300,35 @@ void mp_ring_mesh_merge(mp_ring_mesh *ring_mesh, const int32_t *stays, const mp_
   mp_row_map_free(&map);
 }
 
-// Writes the kept vertices' points and fields back to the mesh, and frees the one-rings.
-static void return_kept(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
-  mp_ragged_free(&ring_mesh->rings.layout);
-  const void *spent[] = {ring_mesh->rings.link_edges, ring_mesh->rings.quadrics,
-                         ring_mesh->rings.classes, ring_mesh->rings.errors, ring_mesh->cost_bins};
-  for (int at = 0; at < MP_COUNT_OF(spent); at++)
-    mp_free(spent[at]);
+static void free_one_rings(mp_ring_mesh *ring_mesh) {
+  mp_one_rings *rings = &ring_mesh->rings;
+  mp_ragged_free(&rings->layout);
+  MP_FREE(rings->link_edges);
+  MP_FREE(ring_mesh->cost_bins);
+  int count;
+  MP_HOST_SCRATCH mp_array_ref *arrays = list_data(ring_mesh, false, &count);
+  for (int at = 0; at < count; at++)
+    mp_free_variable(arrays[at].variable);
+  free(ring_mesh->field_values);
+  mp_preserved_free(&ring_mesh->preserved);
+  mp_ghost_layers_free(&ring_mesh->verts);
+}
+
+void mp_ring_mesh_free(mp_ring_mesh *ring_mesh) {
+  free_one_rings(ring_mesh);
+  MP_FREE(ring_mesh->removed_to_kept);
+}
+
+// Writes the kept vertices' points and fields back to the mesh.
+static void return_kept(const mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
   mp_scatter scatter =
       mp_scatter_create(&mesh->verts.own, ring_mesh->origins, ring_mesh->verts.own.count);
-  mp_free(ring_mesh->origins);
-  mp_free(ring_mesh->orbits);
-  mp_free(ring_mesh->rings.ids);
   mp_scatter_rows(&scatter, ring_mesh->rings.points, sizeof(mp_vec), mesh->points);
-  mp_free(ring_mesh->rings.points);
   for (int at = 0; at < mesh->schema.field_count; at++)
-    if (is_blended(&mesh->schema.fields[at])) {
+    if (is_blended(&mesh->schema.fields[at]))
       mp_scatter_rows(&scatter, ring_mesh->field_values[at],
                       mp_field_row_bytes(&mesh->schema.fields[at]), mesh->field_values[at]);
-      mp_free(ring_mesh->field_values[at]);
-    }
   mp_scatter_free(&scatter);
-  free(ring_mesh->field_values);
-  mp_ghost_layers_free(&ring_mesh->verts);
 }
 
 static mp_gid *find_kept_ids(mp_ring_mesh *ring_mesh, const mp_distribution *own) {
@@ -307,6 +347,7 @@ static mp_gid *find_kept_ids(mp_ring_mesh *ring_mesh, const mp_distribution *own
 // Moves the corners of the mesh's cells to the kept vertices, and drops the collapsed triangles.
 void mp_ring_mesh_finish(mp_ring_mesh *ring_mesh, mp_mesh *mesh) {
   return_kept(ring_mesh, mesh);
+  free_one_rings(ring_mesh);
   MP_SCRATCH mp_gid *kept_ids = find_kept_ids(ring_mesh, &mesh->verts.own);
   mp_mesh_merge_verts(mesh, kept_ids, NULL);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, mesh->own_cells.count);

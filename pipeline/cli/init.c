@@ -5,7 +5,8 @@
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "pipeline/cli/inspect.h"
-#include "pipeline/geometry/boundary.h"
+#include "pipeline/geometry/surface_kind.h"
+#include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/duplicates.h"
@@ -65,31 +66,39 @@ static void offer_regions(const mp_mesh *mesh) {
                 " # Keeps the borders where this changes.");
 }
 
-// The vertices that smoothing would pin at this feature angle.
-static mp_gid count_pinned(mp_mesh *mesh, const double *points, double degrees) {
-  mp_boundary boundary = mp_boundary_find(mesh, points, NULL, mp_cosine_beyond(degrees), 0);
-  mp_graph graph = mp_overlap_create_graph(mp_mesh_overlap(mesh), true, &boundary.features);
-  const mp_gid pinned = mp_comm_sum(graph.still_verts);
-  mp_graph_free(&graph);
-  mp_boundary_free(&boundary);
-  return pinned;
-}
-
-// A CAD part has many edges near a right angle, and few between that and the gentle bends of its
-// faces. In a noisy surface, sharper angles are steadily rarer.
-static bool has_creases(mp_mesh *mesh) {
-  const mp_overlap *overlap = mp_overlap_of(mesh);
-  MP_SCRATCH double *points = mp_overlap_fetched(overlap, mesh->points, sizeof(mp_vec));
-  const mp_gid rims = count_pinned(mesh, points, NAN);
-  const mp_gid sharp = count_pinned(mesh, points, 75) - rims;
-  const mp_gid bent = count_pinned(mesh, points, 30) - rims;
-  return sharp > 0 && 2 * sharp > bent;
-}
-
 // Moving vertices cannot remove slivers.
 static bool has_poor_tets(mp_mesh *mesh) {
   return (mesh->types & MP_SOLID_TYPES) == MP_TYPE_BIT(MP_TET) &&
          mp_mesh_measure_quality(mesh).least < 0.2;
+}
+
+static void print_cad_stages(const mp_mesh *mesh) {
+  mp_log("\n# This looks like a CAD tessellation. Its vertices are exact, and smoothing would "
+         "round it.");
+  print_stage("Makes the faces point out of the material.", "orient", "");
+  mp_log("\n# Makes even triangles, and keeps the creases.\n# [[stage]]\n# op = \"adapt\"\n# size "
+         "= %.2g\n"
+         "# avoid_intersections = true",
+         sqrt(mp_mesh_measure(mesh) / 2e4));
+}
+
+static void print_scan_stages(const mp_mesh *mesh, mp_surface_kind kind) {
+  mp_log("\n# This looks like %s.",
+         kind == MP_VOXEL_SURFACE ? "the surface of a voxel mask" : "a scan");
+  mp_log("\n# Drops specks.\n# [[stage]]\n# op = \"islands\"\n# min_cells = 100");
+  mp_log("\n# Closes holes.\n# [[stage]]\n# op = \"fill_holes\"\n# max_edges = 200");
+  if (kind == MP_VOXEL_SURFACE)
+    print_stage("Removes the stair steps.", "smooth",
+                "\niterations = 40\npass_band = 0.01 # Lower smooths more.");
+  else
+    print_stage("Removes noise.", "smooth",
+                "\niterations = 20\npass_band = 0.1 # Lower smooths more.\n"
+                "guard = true # Turns no face over.");
+  mp_log("keep_volume = true\navoid_intersections = true\n%sfeature_angle = 30 # Keeps creases.",
+         kind == MP_CREASED_SCAN ? "" : "# ");
+  offer_regions(mesh);
+  mp_log("\n# Keeps a part of the triangles.\n# [[stage]]\n# op = \"decimate\"\n# keep = 0.25\n"
+         "# avoid_intersections = true");
 }
 
 static void print_stages(mp_mesh *mesh, bool is_soup) {
@@ -114,14 +123,13 @@ static void print_stages(mp_mesh *mesh, bool is_soup) {
                 "\n# min = 0.2 # Exits with 3 if a cell is worse.");
     return;
   }
-  mp_log("\n# Drops specks.\n# [[stage]]\n# op = \"islands\"\n# min_cells = 100");
-  print_stage("Removes noise without shrinking.", "smooth",
-              "\niterations = 20\npass_band = 0.1 # Lower smooths more.\nguard = true # Turns no "
-              "cell over.");
-  mp_log("%sfeature_angle = 30 # Keeps creases, as a CAD part needs.",
-         has_creases(mesh) ? "" : "# ");
-  offer_regions(mesh);
-  mp_log("\n# Keeps a part of the triangles.\n# [[stage]]\n# op = \"decimate\"\n# keep = 0.25");
+  const mp_surface_kind kind = mp_mesh_guess_surface_kind(mesh);
+  if (kind == MP_CAD_SURFACE)
+    print_cad_stages(mesh);
+  else
+    print_scan_stages(mesh, kind);
+  print_stage("Counts open edges and crossing faces, and marks them in the cell field defects.",
+              "validate", "\n# closed = true # Exits with 3 if an edge is open.");
   print_stage("Adds the point field distance: how far the surface has moved.", "distance", "");
 }
 

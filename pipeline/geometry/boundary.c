@@ -57,12 +57,12 @@ static mp_facets find_facets(const mp_mesh *mesh, const uint64_t *cell_labels) {
 static uint64_t *share_facets(const mp_mesh *mesh, const uint64_t *cell_labels,
                               mp_boundary *boundary) {
   const mp_facets facets = find_facets(mesh, cell_labels);
-  MP_SCRATCH mp_gid *ids = mp_ids_of_children(mesh->ids[MP_ON_CELLS], &mesh->own_cells,
-                                              facets.face_to_cell, facets.cells.layout.rows);
+  boundary->cell_ids = mp_ids_of_children(mesh->ids[MP_ON_CELLS], &mesh->own_cells,
+                                          facets.face_to_cell, facets.cells.layout.rows);
   boundary->mesh_cells = facets.cells;
   boundary->shared = mp_overlap_share(mesh, &facets.cells);
-  boundary->stars =
-      mp_shared_cells_stars(&boundary->shared, mp_listed_ids(ids), mesh->verts.own.count);
+  boundary->stars = mp_shared_cells_stars(&boundary->shared, mp_listed_ids(boundary->cell_ids),
+                                          mesh->verts.own.count);
   uint64_t *labels = mp_shared_cells_fetch(&boundary->shared, facets.labels, sizeof *labels);
   mp_free(facets.face_to_cell);
   mp_free(facets.labels);
@@ -97,6 +97,7 @@ mp_boundary mp_boundary_find(const mp_mesh *mesh, const double *points, const ui
 void mp_boundary_free(mp_boundary *boundary) {
   if (boundary->is_of_volume) {
     mp_cells_free(&boundary->mesh_cells);
+    MP_FREE(boundary->cell_ids);
     mp_shared_cells_free(&boundary->shared);
   }
   mp_stars_free(&boundary->stars);
@@ -133,12 +134,23 @@ mp_boundary_projector mp_boundary_projector_create(const mp_mesh *mesh, const mp
 void mp_boundary_projector_free(mp_boundary_projector *projector) {
   mp_closest_point_tree_free(&projector->features);
   mp_closest_point_tree_free(&projector->faces);
+  MP_FREE(projector->is_released);
+}
+
+void mp_boundary_projector_release_junctions(mp_boundary_projector *projector) {
+  const mp_boundary *boundary = projector->boundary;
+  projector->is_released = MP_NEW(int32_t, boundary->features.layout.rows);
+  MP_LAUNCH(mp_flag_junctions, boundary->features.layout.rows, .features = boundary->features,
+            .cells = boundary->shared.cells, .stars = boundary->stars,
+            .flags = projector->is_released);
 }
 
 void mp_boundary_projector_apply(const mp_boundary_projector *projector, const int32_t *is_asked,
                                  double *points) {
   const mp_feature_edges *features = &projector->boundary->features;
   MP_SCRATCH int32_t *is_on_a_ridge = flag_sliders(features, MP_RIDGE_VERTEX, is_asked);
+  if (projector->is_released)
+    MP_LAUNCH(mp_lower_flags, features->layout.rows, projector->is_released, is_on_a_ridge);
   mp_closest_point_tree_project(&projector->features, is_on_a_ridge, features->layout.rows, points);
   if (!projector->boundary->is_of_volume)
     return;

@@ -13,6 +13,7 @@ enum { MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE, MP_BOUNDARY_FREE };
 typedef struct {
   bool is_of_volume;
   mp_cells mesh_cells;
+  mp_gid *cell_ids; // Of those.
   mp_shared_cells shared;
   mp_stars stars;
   mp_feature_edges features; // In a volume, a vertex on no feature lists its boundary neighbours.
@@ -35,11 +36,15 @@ void mp_boundary_free(mp_boundary *boundary);
 typedef struct {
   const mp_boundary *boundary;
   mp_closest_point_tree features, faces;
+  int32_t *is_released; // Ridge vertices that are not projected; or NULL.
 } mp_boundary_projector;
 
 mp_boundary_projector mp_boundary_projector_create(const mp_mesh *mesh, const mp_boundary *boundary,
                                                    const double *points);
 void mp_boundary_projector_free(mp_boundary_projector *projector);
+
+// Releases the lines where three or more faces meet, whose steps then are smoothed away.
+void mp_boundary_projector_release_junctions(mp_boundary_projector *projector);
 
 // Projects own ridge vertices onto the feature edges, and a volume's other sliding vertices onto
 // its faces. `is_asked` flags which to project, or is NULL for all.

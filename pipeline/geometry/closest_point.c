@@ -90,21 +90,28 @@ mp_closest_point_tree mp_closest_point_tree_create(mp_triangle *triangles, mp_li
   return create_spread(triangles, count, total);
 }
 
-mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, const double *points,
-                                                     int dimension, const mp_mesh *asker) {
+mp_triangle *mp_triangles_of_cells(const mp_cells *cells, const double *points, int dimension,
+                                   mp_lid *count) {
   mp_row_map map;
   mp_cells cut = mp_cells_triangulate(cells, points, &map);
   mp_row_map_free(&map);
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, cut.layout.rows);
   MP_LAUNCH(mp_count_tree_triangles, cut.layout.rows, cut, dimension, counts);
   map = mp_row_map_create(counts, NULL, cut.layout.rows);
-  const mp_lid count = map.new_rows;
-  mp_triangle *triangles = MP_NEW(mp_triangle, count);
-  MP_LAUNCH(mp_make_triangles, count, .cells = cut, .dimension = dimension, .points = points,
+  *count = map.new_rows;
+  mp_triangle *triangles = MP_NEW(mp_triangle, *count);
+  MP_LAUNCH(mp_make_triangles, *count, .cells = cut, .dimension = dimension, .points = points,
             .first_triangles = map.old_to_new, .triangle_to_cell = map.new_to_old,
             .triangles = triangles);
   mp_row_map_free(&map);
   mp_cells_free(&cut);
+  return triangles;
+}
+
+mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, const double *points,
+                                                     int dimension, const mp_mesh *asker) {
+  mp_lid count;
+  mp_triangle *triangles = mp_triangles_of_cells(cells, points, dimension, &count);
   return mp_closest_point_tree_create(triangles, count, asker);
 }
 
@@ -156,6 +163,14 @@ mp_hit *mp_closest_point_tree_find(const mp_closest_point_tree *tree, const doub
   mp_route_answer(&route, answers, sizeof *answers, hits);
   mp_route_free(&route);
   return hits;
+}
+
+double *mp_closest_point_tree_measure(const mp_closest_point_tree *tree, const double *points,
+                                      mp_lid count) {
+  MP_SCRATCH mp_hit *hits = mp_closest_point_tree_find(tree, points, count);
+  double *distances = MP_NEW(double, count);
+  MP_LAUNCH(mp_measure_hits, count, hits, distances);
+  return distances;
 }
 
 void mp_closest_point_tree_project(const mp_closest_point_tree *tree, const int32_t *is_moved,

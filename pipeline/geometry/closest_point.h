@@ -20,7 +20,10 @@ mp_rank_tree mp_rank_tree_create(const mp_bvh *bvh, mp_gid all_items);
 mp_closest_point_tree mp_closest_point_tree_create(MP_TAKES mp_triangle *triangles, mp_lid count,
                                                    const mp_mesh *asker);
 
-// A tree of the cells of one dimension: 2 for polygons, 1 for lines, 0 for vertex cells.
+// The cells of one dimension as triangles: 2 for polygons, 1 for lines, 0 for vertex cells.
+mp_triangle *mp_triangles_of_cells(const mp_cells *cells, const double *points, int dimension,
+                                   mp_lid *count);
+// A tree of those.
 mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, const double *points,
                                                      int dimension, const mp_mesh *asker);
 
@@ -28,6 +31,9 @@ void mp_closest_point_tree_free(mp_closest_point_tree *tree);
 
 mp_hit *mp_closest_point_tree_find(const mp_closest_point_tree *tree, const double *points,
                                    mp_lid count);
+
+double *mp_closest_point_tree_measure(const mp_closest_point_tree *tree, const double *points,
+                                      mp_lid count);
 
 // Moves the flagged points to their closest points on the surface.
 void mp_closest_point_tree_project(const mp_closest_point_tree *tree, const int32_t *is_moved,

@@ -65,28 +65,31 @@ mp_gid mp_guard_settle(const mp_guard *guard, const mp_boundary_projector *proje
   MP_SCRATCH double *shares = MP_NEW(double, owned);
   MP_SCRATCH uint8_t *retreats = MP_NEW(uint8_t, owned);
   MP_SCRATCH int32_t *has_moved = MP_NEW(int32_t, mp_index_map_count(verts));
-  MP_SCRATCH int32_t *must_retreat = MP_NEW_ZEROED(int32_t, owned);
+  MP_SCRATCH int32_t *must_retreat = MP_NEW_ZEROED(int32_t, mp_index_map_count(verts));
   const mp_advance advance = {guard->start, targets,   points,      shares,
                               retreats,     has_moved, must_retreat};
   MP_LAUNCH(mp_begin_advance, owned, advance);
-  mp_ghost_groups ghosts = guard->checks_cells
-                               ? mp_ghost_groups_create(verts, NULL, 1, sizeof(mp_vec))
-                               : (mp_ghost_groups){0};
+  const bool checks = guard->checks_cells || guard->crossings;
+  mp_ghost_groups ghosts =
+      checks ? mp_ghost_groups_create(verts, NULL, 1, sizeof(mp_vec)) : (mp_ghost_groups){0};
   MP_SCRATCH double *seen =
       mp_failed() ? NULL
                   : mp_duplicate(guard->start + 3 * (int64_t)owned, verts->ghosts, sizeof(mp_vec));
   mp_progress_part("guard", NULL);
   do {
     project_and_round(guard, projector, &advance);
-    if (guard->checks_cells && mp_agree()) {
+    if (checks && mp_agree()) {
       mp_ghost_groups_bcast(&ghosts, 0, points);
       MP_LAUNCH(mp_note_ghost_moves, verts->ghosts, advance, owned, seen);
-      MP_LAUNCH(mp_check_cells, guard->quality_context.cells.layout.rows, advance, owned,
-                guard->quality_context, guard->floor);
+      if (guard->checks_cells)
+        MP_LAUNCH(mp_check_cells, guard->quality_context.cells.layout.rows, advance, owned,
+                  guard->quality_context, guard->floor);
+      if (guard->crossings)
+        mp_crossing_guard_check(guard->crossings, points, has_moved, must_retreat);
       if (guard->ties)
         mp_orbits_share_flags(guard->ties->orbits, must_retreat);
     }
   } while (mp_comm_sum((int64_t)MP_LAUNCH(mp_retreat, owned, advance, max_move)) > 0);
   mp_ghost_groups_free(&ghosts);
-  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_held_back, owned, retreats));
+  return mp_comm_sum((int64_t)MP_LAUNCH(mp_count_held_back, owned, retreats, guard->is_held));
 }

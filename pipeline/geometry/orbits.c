@@ -145,6 +145,10 @@ mp_orbits mp_mesh_find_twins(const mp_mesh *mesh) {
   return find_twins_within(mesh, allowed);
 }
 
+mp_orbits mp_mesh_find_orbits_or_twins(const mp_mesh *mesh) {
+  return mesh->schema.periodicity.count > 0 ? mp_mesh_find_orbits(mesh) : mp_mesh_find_twins(mesh);
+}
+
 void mp_orbits_free(mp_orbits *orbits) {
   MP_FREE(orbits->member_to_row);
   mp_equivalence_free(&orbits->members);

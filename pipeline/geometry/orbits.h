@@ -20,6 +20,8 @@ mp_orbits mp_orbits_of_points(const mp_mesh *mesh, const mp_side_points *side, b
 mp_orbits mp_mesh_find_orbits(const mp_mesh *mesh);
 // The same for vertices of the outline that share their position, as on a split fault.
 mp_orbits mp_mesh_find_twins(const mp_mesh *mesh);
+// The first if the mesh is periodic, which include exact twins, and otherwise the second.
+mp_orbits mp_mesh_find_orbits_or_twins(const mp_mesh *mesh);
 void mp_orbits_free(mp_orbits *orbits);
 
 // Raises the flags of all members' rows. Not collective.

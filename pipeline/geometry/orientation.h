@@ -1,6 +1,5 @@
 // Which cells are listed mirrored. A negative volume alone does not tell: the cell may be inverted.
-// Consistently oriented neighbours run round their shared side in opposite senses, which spreads
-// one orientation through each connected part. All calls are collective.
+// All calls are collective.
 #pragma once
 
 #include "pipeline/mesh/mesh.h"
@@ -9,6 +8,9 @@
 // negative. Each part is given the orientation in which most of its cells are positive.
 int32_t *mp_mesh_find_mirrored(mp_mesh *mesh);
 
+// For each own polygon of a surface, whether it faces the other way than most of its part.
+int32_t *mp_mesh_find_reversed(mp_mesh *mesh);
+
 // Reverses the mirrored cells of a volume or planar mesh, or makes a curved surface consistent and
-// outward. Returns how many cells it reversed.
+// face out of the material. Returns how many cells it reversed.
 mp_gid mp_mesh_orient(mp_mesh *mesh);

@@ -12,6 +12,7 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 
+#include "pipeline/geometry/hausdorff.h"
 #include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/partition.h"
 #include <inttypes.h>
@@ -21,7 +22,10 @@ const mp_field mp_distance_field = {
 
 // A mesh's outer faces, or else its cells of the highest dimension, or else its points.
 typedef struct {
-  mp_closest_point_tree tree;
+  const mp_mesh *mesh;
+  mp_facets made; // Unless the mesh's own cells serve.
+  bool is_made;
+  int dimension;
   int32_t *has_vert; // For each own vertex, whether it is on the surface.
 } outer_surface;
 
@@ -32,34 +36,43 @@ static mp_cells vertex_cells(mp_lid count) {
   return cells;
 }
 
-// It has a tree only if there is an `asker`, whose vertices will query it.
-static outer_surface surface_of(mp_mesh *mesh, const mp_mesh *asker) {
-  mp_facets made = {0};
+static const mp_cells *cells_of(const outer_surface *surface) {
+  return surface->is_made ? &surface->made.cells : &surface->mesh->cells;
+}
+
+static outer_surface surface_of(mp_mesh *mesh) {
+  outer_surface surface = {mesh,
+                           .is_made = mesh->types & MP_SOLID_TYPES || mesh->own_cells.total == 0};
   if (mesh->types & MP_SOLID_TYPES)
-    made = mp_mesh_outer_faces(mesh);
-  else if (mesh->own_cells.total == 0)
-    made.cells = vertex_cells(mesh->verts.own.count);
-  const bool is_made = mesh->types & MP_SOLID_TYPES || mesh->own_cells.total == 0;
-  const mp_cells *cells = is_made ? &made.cells : &mesh->cells;
+    surface.made = mp_mesh_outer_faces(mesh);
+  else if (surface.is_made)
+    surface.made.cells = vertex_cells(mesh->verts.own.count);
   const mp_type_set by_dimension[] = {
       MP_VERTEX_AND_LINE_TYPES, MP_TYPE_BIT(MP_LINE) | MP_TYPE_BIT(MP_POLYLINE), MP_POLYGON_TYPES};
-  const int dimension =
+  surface.dimension =
       mesh->types & ~MP_VERTEX_AND_LINE_TYPES ? 2 : (mesh->types & by_dimension[1]) != 0;
-
-  outer_surface surface = {.has_vert = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts))};
-  MP_LAUNCH(mp_flag_verts_of_types, cells->layout.rows, *cells, by_dimension[dimension],
+  surface.has_vert = MP_NEW_ZEROED(int32_t, mp_index_map_count(&mesh->verts));
+  const mp_cells *cells = cells_of(&surface);
+  MP_LAUNCH(mp_flag_verts_of_types, cells->layout.rows, *cells, by_dimension[surface.dimension],
             mp_index_map_count(&mesh->verts), surface.has_vert);
   mp_index_map_reduce_flags(&mesh->verts, surface.has_vert);
-  if (asker) {
-    MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
-    surface.tree = mp_closest_point_tree_of_cells(cells, points, dimension, asker);
-  }
-  mp_facets_free(&made);
   return surface;
 }
 
+static mp_triangle *triangles_of(const outer_surface *surface, mp_lid *count) {
+  MP_SCRATCH double *points = mp_mesh_points_with_ghosts(surface->mesh);
+  return mp_triangles_of_cells(cells_of(surface), points, surface->dimension, count);
+}
+
+// The vertices of the `asker` will query it.
+static mp_closest_point_tree tree_of(const outer_surface *surface, const mp_mesh *asker) {
+  mp_lid count;
+  mp_triangle *triangles = triangles_of(surface, &count);
+  return mp_closest_point_tree_create(triangles, count, asker);
+}
+
 static void free_surface(outer_surface *surface) {
-  mp_closest_point_tree_free(&surface->tree);
+  mp_facets_free(&surface->made);
   MP_FREE(surface->has_vert);
 }
 
@@ -74,51 +87,71 @@ static bool prepare(mp_mesh *mesh, mp_mesh *reference, const char *operation) {
   return mp_agree();
 }
 
-static double *distances_of(const mp_closest_point_tree *tree, const double *points, mp_lid count) {
-  MP_SCRATCH mp_hit *hits = mp_closest_point_tree_find(tree, points, count);
-  double *distances = MP_NEW(double, count);
-  MP_LAUNCH(mp_measure_hits, count, hits, distances);
-  return distances;
+// `at_verts` has the distances of the surface's vertices.
+static double measure_between_verts(const outer_surface *from, const mp_closest_point_tree *to,
+                                    mp_sample at_verts, mp_lid verts) {
+  const mp_hausdorff_start start = {mp_largest_of(at_verts, verts),
+                                    mp_mesh_matching_tolerance(from->mesh) / 4};
+  if (from->dimension == 0)
+    return start.known;
+  mp_progress_part("between vertices", NULL);
+  mp_lid count;
+  mp_triangle *triangles = triangles_of(from, &count);
+  return mp_largest_distance(to, triangles, count, start);
+}
+
+static void measure_out(mp_mesh *mesh, const outer_surface *ours, const outer_surface *theirs,
+                        mp_distance_result *result) {
+  mp_closest_point_tree tree = tree_of(theirs, mesh);
+  mp_progress_part("out", NULL);
+  const mp_lid count = mesh->verts.own.count;
+  double *distances = mp_closest_point_tree_measure(&tree, mesh->points, count);
+  mp_mesh_add_field(mesh, mp_distance_field, distances);
+  result->rms = sqrt(mp_mean_of((mp_sample){distances, ours->has_vert}, count, 2));
+  result->max = measure_between_verts(ours, &tree, (mp_sample){distances, ours->has_vert}, count);
+  mp_closest_point_tree_free(&tree);
+}
+
+static void measure_back(const outer_surface *ours, const outer_surface *theirs,
+                         mp_distance_result *result) {
+  mp_progress_part("back", NULL);
+  mp_closest_point_tree tree = tree_of(ours, theirs->mesh);
+  mp_row_map asked = mp_row_map_create(theirs->has_vert, NULL, theirs->mesh->verts.own.count);
+  const mp_lid count = asked.new_rows;
+  MP_SCRATCH double *points =
+      mp_gather(theirs->mesh->points, sizeof(mp_vec), asked.new_to_old, count);
+  mp_row_map_free(&asked);
+  MP_SCRATCH double *distances = mp_closest_point_tree_measure(&tree, points, count);
+  MP_FREE(points);
+  result->rms_back = sqrt(mp_mean_of((mp_sample){distances, NULL}, count, 2));
+  result->max_back = measure_between_verts(theirs, &tree, (mp_sample){distances, NULL}, count);
+  mp_closest_point_tree_free(&tree);
 }
 
 // Holds only one tree at a time, since a tree takes more memory than its mesh.
 mp_distance_result mp_mesh_add_distance(mp_mesh *mesh, mp_mesh *reference) {
+  mp_distance_result result = {0};
   if (mesh->verts.own.total == 0)
     mp_refuse(NULL, "the mesh has no points left to measure");
   if (!prepare(mesh, reference, "distance"))
-    return (mp_distance_result){0};
-  mp_progress_part("reference", NULL);
-  outer_surface theirs = surface_of(reference, mesh);
-  mp_progress_part("out", NULL);
-  double *outward = distances_of(&theirs.tree, mesh->points, mesh->verts.own.count);
-  mp_mesh_add_field(mesh, mp_distance_field, outward);
-  mp_row_map asked = mp_row_map_create(theirs.has_vert, NULL, reference->verts.own.count);
-  const mp_lid count = asked.new_rows;
-  MP_SCRATCH double *points = mp_gather(reference->points, sizeof(mp_vec), asked.new_to_old, count);
-  mp_row_map_free(&asked);
-  free_surface(&theirs);
-
+    return result;
   mp_progress_part("set-up", NULL);
-  outer_surface ours = surface_of(mesh, reference);
-  mp_progress_part("back", NULL);
-  MP_SCRATCH double *back = distances_of(&ours.tree, points, count);
-  const mp_sample out = {outward, ours.has_vert}, in = {back, NULL};
-  mp_distance_result result = {.max = mp_largest_of(out, mesh->verts.own.count)};
-  result.rms = sqrt(mp_mean_of(out, mesh->verts.own.count, 2));
-  result.max_back = mp_largest_of(in, count);
-  result.rms_back = sqrt(mp_mean_of(in, count, 2));
+  outer_surface theirs = surface_of(reference), ours = surface_of(mesh);
+  measure_out(mesh, &ours, &theirs, &result);
+  measure_back(&ours, &theirs, &result);
+  free_surface(&theirs);
   free_surface(&ours);
   return result;
 }
 
 static double *projected_points(mp_mesh *mesh, mp_mesh *reference) {
-  mp_progress_part("reference", NULL);
-  outer_surface theirs = surface_of(reference, mesh);
   mp_progress_part("set-up", NULL);
-  outer_surface ours = surface_of(mesh, NULL);
+  outer_surface theirs = surface_of(reference), ours = surface_of(mesh);
+  mp_closest_point_tree tree = tree_of(&theirs, mesh);
   double *points = mp_duplicate(mesh->points, mesh->verts.own.count, sizeof(mp_vec));
   mp_progress_part(NULL, NULL);
-  mp_closest_point_tree_project(&theirs.tree, ours.has_vert, mesh->verts.own.count, points);
+  mp_closest_point_tree_project(&tree, ours.has_vert, mesh->verts.own.count, points);
+  mp_closest_point_tree_free(&tree);
   free_surface(&theirs);
   free_surface(&ours);
   return points;

@@ -3,6 +3,7 @@
 
 #include "pipeline/mesh/mesh.h"
 
+// The largest distances are between the surfaces, and the others from the vertices.
 typedef struct {
   double max, rms;           // From the mesh's surface to the reference's,
   double max_back, rms_back; // and the other way.

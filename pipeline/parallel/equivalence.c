@@ -1,5 +1,6 @@
 #include "pipeline/parallel/equivalence.h"
 
+#include "kernels/array/class_sums_kernels.h"
 #include "kernels/array/primitives.h"
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/parallel/comm.h"
@@ -62,4 +63,27 @@ mp_gid *mp_equivalence_find_firsts(const mp_equivalence *classes, const mp_gid *
 int64_t *mp_equivalence_share_sum(const mp_equivalence *classes, const int64_t *values) {
   MP_SCRATCH int64_t *sums = mp_equivalence_sum(classes, values);
   return mp_gather(sums, sizeof *sums, classes->row_to_label, classes->rows);
+}
+
+double *mp_equivalence_sum_reals(const mp_equivalence *classes, const double *values) {
+  MP_SCRATCH int64_t *terms = MP_NEW(int64_t, classes->rows);
+  MP_LAUNCH(mp_rank_sizes, classes->rows, values, terms);
+  MP_SCRATCH int64_t *largest = mp_equivalence_least(classes, terms),
+                     *counts = mp_equivalence_sum(classes, NULL);
+  const mp_class_units units = {largest, counts};
+  MP_LAUNCH(mp_fix_terms, classes->rows, units, classes->row_to_label, values, terms);
+  MP_SCRATCH int64_t *fixed = mp_equivalence_sum(classes, terms);
+  double *sums = MP_NEW(double, mp_index_map_count(&classes->labels));
+  MP_LAUNCH(mp_unfix_sums, mp_index_map_count(&classes->labels), units, fixed, sums);
+  return sums;
+}
+
+int64_t *mp_count_equal_rows(const mp_row_keys *keys) {
+  mp_distribution own = mp_distribution_from_count(keys->layout.rows);
+  MP_SCRATCH mp_gid *firsts = mp_find_duplicates(keys, own.first);
+  mp_equivalence equal = mp_equivalence_create(own.count, firsts, own.count);
+  int64_t *copies = mp_equivalence_share_sum(&equal, NULL);
+  mp_equivalence_free(&equal);
+  mp_distribution_free(&own);
+  return copies;
 }

@@ -35,3 +35,10 @@ int64_t *mp_equivalence_least(const mp_equivalence *classes, const int64_t *valu
 // For each row, the global index of the row with the least id in its class. This rank's rows have
 // the indices from `first` on.
 mp_gid *mp_equivalence_find_firsts(const mp_equivalence *classes, const mp_gid *ids, mp_gid first);
+
+// For each label, own and ghost, its class's sum in fixed point. Values that are not finite count
+// as 0.
+double *mp_equivalence_sum_reals(const mp_equivalence *classes, const double *values);
+
+// For each row, how many on all ranks have its key. All rows travel, so this is for few.
+int64_t *mp_count_equal_rows(const mp_row_keys *keys);

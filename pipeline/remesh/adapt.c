@@ -12,6 +12,7 @@
 #include "pipeline/remesh/metric.h"
 #include "pipeline/remesh/periodic_changes.h"
 #include "pipeline/remesh/schedule.h"
+#include "pipeline/remesh/wall_crossings.h"
 
 #include <inttypes.h>
 
@@ -91,6 +92,11 @@ mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
     return result;
   const mp_import imported = mp_remesh_import(mesh, options);
   mp_remesh remesh = imported.remesh;
+  // Flat walls and straight lines keep their shape, and so cannot come to cross.
+  const bool avoids_crossings = options->avoid_intersections && remesh.has_curves;
+  mp_wall_list frozen_walls =
+      avoids_crossings ? mp_list_frozen_faces(mesh, imported.is_frozen) : (mp_wall_list){0};
+  remesh.frozen_walls = avoids_crossings ? &frozen_walls : NULL;
   mp_schedule_options schedule = {options->cells,
                                   mp_adapt_mends(options),
                                   allowed_distance(mesh, options),
@@ -121,6 +127,7 @@ mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
 
   result.cycles = mp_remesh_run(&remesh, &backdrop, &schedule, monitor, mesh);
 
+  mp_wall_list_free(&frozen_walls);
   mp_progress_part("fields", NULL);
   result.unit_edges = mp_remesh_measure_unit_edges(&remesh);
   result.shapes = mp_shapes_join(mp_remesh_measure_shapes(&remesh), frozen);

@@ -11,11 +11,24 @@ typedef struct {
   int boundary; // MP_BOUNDARY_FIXED or MP_BOUNDARY_SLIDE.
   const char *regions, *weight;
   const char *const *fixed; // Names of sets, ended by NULL.
+  bool avoid_intersections;
 } mp_adapt_options;
 
 #define MP_ADAPT_DEFAULTS                                                                          \
-  ((mp_adapt_options){                                                                             \
-      {NAN, NULL}, NULL, NULL, -1, NAN, NAN, NAN, NAN, 30, MP_BOUNDARY_SLIDE, NULL, NULL, NULL})
+  ((mp_adapt_options){{NAN, NULL},                                                                 \
+                      NULL,                                                                        \
+                      NULL,                                                                        \
+                      -1,                                                                          \
+                      NAN,                                                                         \
+                      NAN,                                                                         \
+                      NAN,                                                                         \
+                      NAN,                                                                         \
+                      30,                                                                          \
+                      MP_BOUNDARY_SLIDE,                                                           \
+                      NULL,                                                                        \
+                      NULL,                                                                        \
+                      NULL,                                                                        \
+                      false})
 
 // With nothing to follow, `adapt` keeps the local sizes.
 static inline bool mp_adapt_mends(const mp_adapt_options *options) {

@@ -6,6 +6,7 @@
 #include "kernels/remesh/upkeep_kernels.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/remesh/periodic_changes.h"
+#include "pipeline/remesh/wall_crossings.h"
 
 typedef struct {
   mp_remesh *remesh;
@@ -35,6 +36,15 @@ static void propose(pass *p) {
   p->tied = mp_tie_proposals(p->remesh, &p->view, p->kind, p->proposals, p->is_claimant);
 }
 
+// Also withdraws the claims that are tied to a loser's.
+static void withdraw(const pass *p, const mp_contest *contest, int32_t *has_lost) {
+  const mp_index_map *verts = &p->remesh->verts;
+  MP_LAUNCH(mp_flag_losers, verts->own.count, contest->states, has_lost);
+  mp_tied_verts_share_flags(&p->tied, has_lost);
+  MP_LAUNCH(mp_withdraw_claims, verts->own.count, has_lost, contest->states);
+  mp_index_map_bcast(verts, contest->states, sizeof *contest->states);
+}
+
 static void withdraw_vetoed(const pass *p, const mp_contest *contest) {
   const mp_index_map *verts = &p->remesh->verts;
   const bool may_repeat_edges = p->remesh->has_curves && p->kind != MP_SPLIT;
@@ -45,10 +55,18 @@ static void withdraw_vetoed(const pass *p, const mp_contest *contest) {
     MP_LAUNCH(mp_veto_repeated_edges, verts->own.count, *contest, has_lost);
     mp_index_map_reduce_flags(verts, has_lost);
   }
-  MP_LAUNCH(mp_flag_losers, verts->own.count, contest->states, has_lost);
-  mp_tied_verts_share_flags(&p->tied, has_lost);
-  MP_LAUNCH(mp_withdraw_claims, verts->own.count, has_lost, contest->states);
-  mp_index_map_bcast(verts, contest->states, sizeof *contest->states);
+  withdraw(p, contest, has_lost);
+}
+
+static void withdraw_crossing(const pass *p, const mp_contest *contest) {
+  while (p->remesh->frozen_walls) {
+    MP_SCRATCH int32_t *is_blamed = MP_NEW_ZEROED(int32_t, mp_index_map_count(&p->remesh->verts));
+    if (!mp_blame_crossing_changes(p->remesh->frozen_walls, contest, is_blamed))
+      return;
+    MP_LAUNCH(mp_put_blamed_to_sleep, contest->complex.owned, is_blamed, p->kind,
+              contest->complex.verts);
+    withdraw(p, contest, is_blamed);
+  }
 }
 
 static void choose_winners(const pass *p, mp_contest *contest, const mp_row_map *claimants) {
@@ -64,6 +82,7 @@ static void choose_winners(const pass *p, mp_contest *contest, const mp_row_map 
     mp_index_map_bcast(verts, contest->states, sizeof *contest->states);
   }
   withdraw_vetoed(p, contest);
+  withdraw_crossing(p, contest);
 }
 
 static mp_pass_result rewrite(const pass *p, const mp_contest *contest,
@@ -156,7 +175,9 @@ static mp_gid move_verts(const pass *p, bool metric_varies, int32_t **is_touched
     spoilt += MP_LAUNCH(mp_check_moved_cells, complex->cell_count, moves, must_return);
     if (p->remesh->has_curves || complex->dimension == 2)
       spoilt += MP_LAUNCH(mp_check_moved_walls, complex->cell_count, moves, must_return);
-    if (mp_comm_sum((int64_t)spoilt) == 0)
+    if (mp_comm_sum((int64_t)spoilt) == 0 &&
+        !(p->remesh->frozen_walls &&
+          mp_blame_crossing_moves(p->remesh->frozen_walls, &moves, verts, must_return)))
       break;
     mp_tied_verts_share_flags(&p->tied, must_return);
     mp_index_map_bcast(verts, must_return, sizeof *must_return);

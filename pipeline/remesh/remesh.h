@@ -10,6 +10,7 @@ typedef struct {
   bool has_curves, has_images; // On any rank.
   mp_periodicity periodicity;
   double matching_tolerance;
+  const struct mp_wall_list *frozen_walls; // Given if walls must not come to cross.
 } mp_remesh;
 
 void mp_remesh_free(mp_remesh *remesh);

@@ -13,6 +13,7 @@ typedef struct {
   // In the overlap's order. All but the graph are NULL where the job does not need them.
   const mp_graph *graph;
   const double *start, *weights;
+  const mp_boundary *boundary;
   const mp_boundary_projector *projector;
   const mp_ties *ties;
 } mp_filter;

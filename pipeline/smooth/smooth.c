@@ -12,6 +12,7 @@
 #include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/smooth/filter.h"
+#include "pipeline/smooth/keep_volume.h"
 #include "pipeline/smooth/layers.h"
 #include "pipeline/smooth/orbit_constraints.h"
 
@@ -26,6 +27,7 @@ void mp_smooth_check(const mp_smooth_options *options) {
   MP_CHECK_RANGE(options, pass_band, MP_ABOVE_ZERO, 2);
   MP_CHECK_RANGE_OR_OFF(options, tolerance, 0, INFINITY);
   MP_CHECK_RANGE_OR_OFF(options, feature_angle, 0, 180);
+  MP_CHECK_RANGE_OR_OFF(options, corner_angle, 0, 180);
   MP_CHECK_RANGE_OR_OFF(options, max_move, 0, 1e150);
   MP_CHECK_RANGE_OR_OFF(options, min_quality, 0, 1);
   if (options->method == MP_SINC && options->iterations > MAX_SINC_PASSES)
@@ -33,6 +35,9 @@ void mp_smooth_check(const mp_smooth_options *options) {
   if (options->boundary == MP_BOUNDARY_FREE && (options->regions || !isnan(options->feature_angle)))
     mp_refuse(options->regions ? "regions" : "feature_angle",
               "this makes boundaries, which boundary = \"free\" lets go; remove one of them");
+  if (options->boundary != MP_BOUNDARY_SLIDE && !isnan(options->corner_angle))
+    mp_refuse("corner_angle",
+              "corners hold only the vertices that slide; add boundary = \"slide\"");
 }
 
 mp_smooth_options mp_smooth_defaults(const mp_mesh *mesh) {
@@ -45,24 +50,28 @@ mp_smooth_options mp_smooth_defaults(const mp_mesh *mesh) {
                              .tolerance = NAN,
                              .feature_angle = NAN,
                              .max_move = NAN,
+                             .corner_angle = NAN,
                              .guard = fills_space,
                              .keep_layers = fills_space,
                              .min_quality = NAN};
 }
 
+// `guard` may be NULL.
 static mp_smooth_result move_points(const mp_filter *filter, const mp_guard *guard, mp_mesh *mesh) {
   const mp_filtered filtered = mp_filter_run(filter);
   MP_SCRATCH double *points = filtered.points;
   mp_smooth_result result = {filtered.iterations, mp_comm_sum(filter->graph->still_verts),
                              .held_back = -1, .halo = filtered.halo};
-  if (guard)
+  if (filter->options->keep_volume)
+    result.held_back = mp_settle_keeping_volume(filter, guard, mesh, points);
+  else if (guard)
     result.held_back = mp_guard_settle(guard, filter->projector, filter->options->max_move, points);
   result.largest_move = mp_mesh_adopt_points(mesh, points);
   return result;
 }
 
 static bool needs_boundary(const mp_smooth_options *options, const mp_mesh *mesh) {
-  return options->boundary == MP_BOUNDARY_SLIDE || options->regions ||
+  return options->boundary == MP_BOUNDARY_SLIDE || options->keep_volume || options->regions ||
          !isnan(options->feature_angle) ||
          (options->boundary == MP_BOUNDARY_FIXED &&
           mp_mesh_memberships(mesh, MP_ON_CELLS).width > 0);
@@ -71,12 +80,12 @@ static bool needs_boundary(const mp_smooth_options *options, const mp_mesh *mesh
 static mp_boundary find_boundary(const mp_filter *filter) {
   const mp_smooth_options *options = filter->options;
   const mp_mesh *mesh = filter->mesh;
-  const double corner_cosine = mp_corner_cosine(options->feature_angle);
+  const double angle = options->feature_angle;
   MP_SCRATCH uint64_t *regions = mp_mesh_regions(mesh, options->regions);
   const mp_boundary boundary = mp_boundary_find(
       mesh, filter->start, regions,
-      mesh->types & MP_SOLID_TYPES ? corner_cosine : mp_cosine_beyond(options->feature_angle),
-      corner_cosine);
+      mesh->types & MP_SOLID_TYPES ? mp_corner_cosine(angle) : mp_cosine_beyond(angle),
+      mp_corner_cosine(isnan(options->corner_angle) ? angle : options->corner_angle));
   mp_mesh_hold_node_set_ends(mesh, &boundary.features);
   return boundary;
 }
@@ -114,18 +123,21 @@ static mp_smooth_result move_restrained_points(mp_filter filter, const restraint
   const bool slides = options->boundary == MP_BOUNDARY_SLIDE,
              has_boundary = needs_boundary(options, mesh);
   mp_boundary boundary = has_boundary ? find_boundary(&filter) : (mp_boundary){0};
-  mp_graph graph =
-      mp_overlap_create_graph(mp_mesh_overlap(mesh), options->boundary == MP_BOUNDARY_FIXED,
-                              has_boundary ? &boundary.features : NULL);
+  mp_graph graph = mp_overlap_create_graph(
+      mp_mesh_overlap(mesh), options->boundary == MP_BOUNDARY_FIXED,
+      has_boundary && options->boundary != MP_BOUNDARY_FREE ? &boundary.features : NULL);
   mp_boundary_projector projector =
       slides ? mp_boundary_projector_create(mesh, &boundary, filter.start)
              : (mp_boundary_projector){0};
+  if (!isnan(options->corner_angle) && !boundary.is_of_volume)
+    mp_boundary_projector_release_junctions(&projector);
   pin(held->pins, &graph, &boundary.features);
   pin(held->is_in_a_layer, &graph, &boundary.features);
   MP_SCRATCH int32_t *is_heard =
       held->orbits.exist ? tie_orbits(&filter, &held->orbits, &graph, &boundary.features) : NULL;
   const mp_ties ties = {&held->orbits, &mesh->schema.periodicity, is_heard};
   filter.graph = &graph;
+  filter.boundary = has_boundary ? &boundary : NULL;
   filter.projector = slides ? &projector : NULL;
   filter.ties = guard.ties = held->orbits.exist ? &ties : NULL;
   const mp_smooth_result result = move_points(&filter, guard.mesh ? &guard : NULL, mesh);
@@ -140,13 +152,21 @@ static mp_smooth_result set_up_and_move(mp_filter filter, mp_outline_fate fate, 
   restraints held = {.pins = mp_mesh_find_pins(mesh, options->fixed, fate != MP_OUTLINE_STAYS)};
   if (fate != MP_OUTLINE_STAYS || !mp_mesh_fills_space(mesh))
     held.orbits = mp_mesh_find_orbits(mesh);
-  const bool settles = options->guard || options->keep_layers || !isnan(options->max_move) ||
-                       held.orbits.exist || needs_boundary(options, mesh);
+  const bool settles = options->guard || options->avoid_intersections || options->keep_layers ||
+                       !isnan(options->max_move) || held.orbits.exist ||
+                       needs_boundary(options, mesh);
   mp_guard guard =
       settles ? mp_guard_create(mesh, options->guard || options->keep_layers) : (mp_guard){0};
   held.is_in_a_layer = options->keep_layers ? mp_find_layer_verts(&guard, NULL) : NULL;
   guard.checks_cells = options->guard;
-  guard.floor = isnan(options->min_quality) ? guard.floor : options->min_quality;
+  if (!isnan(options->min_quality))
+    guard.floor = options->min_quality;
+  else if (options->guard && !mp_mesh_fills_space(mesh))
+    guard.floor = -INFINITY; // Smoothing a staircase must leave some faces thin.
+  mp_crossing_guard crossings = options->avoid_intersections
+                                    ? mp_crossing_guard_create(mesh, guard.start)
+                                    : (mp_crossing_guard){0};
+  guard.crossings = options->avoid_intersections ? &crossings : NULL;
   filter.start = guard.start;
 
   const bool is_restrained =
@@ -156,6 +176,7 @@ static mp_smooth_result set_up_and_move(mp_filter filter, mp_outline_fate fate, 
   const mp_smooth_result result = is_restrained
                                       ? move_restrained_points(filter, &held, guard, mesh)
                                       : move_points(&filter, settles ? &guard : NULL, mesh);
+  mp_crossing_guard_free(&crossings);
   mp_guard_free(&guard);
   mp_orbits_free(&held.orbits);
   mp_free(held.pins);
@@ -170,6 +191,9 @@ mp_smooth_result mp_mesh_smooth(mp_mesh *mesh, const mp_smooth_options *options,
   mp_smooth_check(options);
   if (!isnan(options->min_quality) && !options->guard)
     mp_refuse("min_quality", "this is the guard's floor, and the guard is off; remove one of them");
+  if (options->keep_volume && options->boundary != MP_BOUNDARY_FIXED &&
+      !(mesh->types & MP_SOLID_TYPES) && mp_mesh_flat_axis(mesh) >= 0)
+    mp_refuse("keep_volume", "a planar mesh has no volume; boundary = \"fixed\" keeps its areas");
   mp_progress_part("set-up", NULL);
   const mp_overlap *overlap = mp_overlap_of(mesh);
   MP_SCRATCH double *own_weights = mp_mesh_weights(mesh, options->weight);

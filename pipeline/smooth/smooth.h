@@ -17,6 +17,8 @@ typedef struct {
   bool guard, keep_layers;
   double min_quality;
   const char *const *fixed; // Names of sets, ended by NULL.
+  double corner_angle;
+  bool avoid_intersections, keep_volume;
 } mp_smooth_options;
 
 typedef struct {

@@ -35,6 +35,8 @@ static const mp_key keys[] = {
      .help =
          "a point field from 0 to 1; the vertices where it is 0 stay, with the cells between them"},
     {MP_KEY(mp_adapt_options, fixed, MP_KEY_NAMES), .help = "sets that stay as they are"},
+    {MP_KEY(mp_adapt_options, avoid_intersections, MP_KEY_FLAG), .default_value = "false",
+     .help = "makes no faces cross that did not"},
     {0},
 };
 

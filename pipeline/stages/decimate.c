@@ -1,6 +1,7 @@
 #include "pipeline/stages/stage.h"
 
 #include "pipeline/adapt/decimate.h"
+#include "pipeline/adapt/preserved.h"
 
 static const char *const boundary_names[] = {"slide", "fixed", NULL};
 
@@ -10,7 +11,7 @@ static const mp_key keys[] = {
     {MP_KEY(mp_decimate_options, cells, MP_KEY_INTEGER), .min = 1, .max = 1e15,
      .help = "stops at so many triangles"},
     {MP_KEY(mp_decimate_options, max_error, MP_KEY_REAL), .max = INFINITY,
-     .help = "stops before the surface strays further than this length"},
+     .help = "no point of either surface ends further from the other"},
     {MP_KEY(mp_decimate_options, min_edge, MP_KEY_REAL), .max = INFINITY,
      .help = "collapses only shorter edges, and stops when none can go"},
     {MP_KEY(mp_decimate_options, min_angle, MP_KEY_REAL), .default_value = "5", .max = 60,
@@ -20,6 +21,13 @@ static const mp_key keys[] = {
      .help = "slide lets rims, creases and borders lose vertices; fixed keeps them all"},
     {MP_KEY(mp_decimate_options, feature_angle, MP_KEY_REAL), .max = 180,
      .help = "keeps creases, where faces meet at more than this angle"},
+    {MP_KEY(mp_decimate_options, corner_angle, MP_KEY_REAL), .max = 180,
+     .help =
+         "a line that turns by more has a corner, which stays; by default feature_angle, or 30"},
+    {MP_KEY(mp_decimate_options, avoid_intersections, MP_KEY_FLAG), .default_value = "false",
+     .help = "makes no faces cross that did not"},
+    {MP_KEY(mp_decimate_options, preserve, MP_KEY_NAMES),
+     .help = "point fields whose error counts too, each against its own range"},
     {MP_KEY(mp_decimate_options, regions, MP_KEY_TEXT),
      .help = "a cell field; keeps the borders where its value changes"},
     {MP_KEY(mp_decimate_options, weight, MP_KEY_TEXT),
@@ -31,6 +39,12 @@ static const mp_key keys[] = {
 
 static void check(const mp_stage *stage) {
   mp_decimate_check(stage->options);
+}
+
+static void check_fields(const mp_stage *stage, mp_schema *schema) {
+  mp_stage_check_regions_and_weight(stage, schema);
+  mp_preserved_check(schema, ((const mp_decimate_options *)stage->options)->preserve);
+  mp_stage_locate_refusal(stage);
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
@@ -50,7 +64,7 @@ const mp_stage_kind mp_decimate_stage = {
     .summary = "collapses a surface's edges, those first that change its shape least",
     .keys = keys,
     .check = check,
-    .check_fields = mp_stage_check_regions_and_weight,
+    .check_fields = check_fields,
     .check_sets = mp_stage_check_fixed,
     .bytes_a_point = 360,
     .run = run,

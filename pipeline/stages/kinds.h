@@ -7,7 +7,8 @@
 #define MP_STAGE_KINDS(X)                                                                          \
   X(smooth) X(optimize) X(smooth_field) X(project)                                                 \
   X(compact) X(weld) X(threshold) X(islands) X(surface) X(decimate) X(refine) X(adapt)             \
-  X(quality) X(distance) X(orient) X(normals) X(write) X(repeat)
+  X(fill_holes) X(quality) X(validate) X(distance) X(orient) X(normals)                        \
+  X(write) X(repeat)
 // clang-format on
 
 #define MP_DECLARE_STAGE_KIND(op) extern const mp_stage_kind mp_##op##_stage;

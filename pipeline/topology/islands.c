@@ -33,6 +33,13 @@ static mesh_parts find_parts(const mp_mesh *mesh) {
                       MP_NEW(int32_t, mp_index_map_count(&classes.labels))};
 }
 
+static void free_parts(mesh_parts *parts) {
+  mp_equivalence_free(&parts->of_cells);
+  mp_free(parts->sizes);
+  mp_free(parts->first_ids);
+  mp_free(parts->stays);
+}
+
 // Flags the parts that a cut keeps, and counts them.
 static int64_t apply_cut(const mesh_parts *parts, mp_part_cut cut) {
   return (int64_t)mp_comm_reduce(MP_OP_SUM,
@@ -73,10 +80,7 @@ static int32_t *flag_cells(const mp_mesh *mesh, const mp_islands_options *option
   mp_index_map_bcast(&parts.of_cells.labels, parts.stays, sizeof *parts.stays);
   int32_t *cell_stays =
       mp_gather(parts.stays, sizeof *parts.stays, parts.of_cells.row_to_label, parts.of_cells.rows);
-  mp_equivalence_free(&parts.of_cells);
-  mp_free(parts.sizes);
-  mp_free(parts.first_ids);
-  mp_free(parts.stays);
+  free_parts(&parts);
   return cell_stays;
 }
 
@@ -86,4 +90,11 @@ mp_islands_result mp_mesh_drop_islands(mp_mesh *mesh, const mp_islands_options *
   MP_SCRATCH int32_t *stays = flag_cells(mesh, options, &result);
   result.removal = mp_mesh_extract_cells(mesh, stays);
   return result;
+}
+
+int64_t mp_mesh_count_parts(const mp_mesh *mesh) {
+  mesh_parts parts = find_parts(mesh);
+  const int64_t count = apply_cut(&parts, (mp_part_cut){1, INT64_MAX});
+  free_parts(&parts);
+  return count;
 }

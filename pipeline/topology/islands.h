@@ -14,3 +14,6 @@ typedef struct {
 
 // Collective.
 mp_islands_result mp_mesh_drop_islands(mp_mesh *mesh, const mp_islands_options *options);
+
+// Collective.
+int64_t mp_mesh_count_parts(const mp_mesh *mesh);

@@ -1,0 +1,61 @@
+#include "pipeline/geometry/visits.h"
+
+#include "kernels/array/combine_kernels.h"
+#include "kernels/array/primitives.h"
+#include "kernels/geometry/visits_kernels.h"
+#include "kernels/mesh/ids_kernels.h"
+#include "pipeline/parallel/comm.h"
+
+static bool travels(const mp_visits *visits) {
+  return visits->route.sent_starts != NULL;
+}
+
+mp_visits mp_visits_plan(const mp_rank_tree *ranks, const mp_box *boxes, const int32_t *asks,
+                         mp_lid count) {
+  if (!ranks || mp_ranks() == 1)
+    return (mp_visits){0};
+  MP_SCRATCH int32_t *counts = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_find_met_ranks, count, *ranks, boxes, asks, .counts = counts);
+  mp_visits visits = {.copies = mp_row_map_create(counts, NULL, count)};
+  uint64_t *copy_to_rank = MP_NEW(uint64_t, visits.copies.new_rows);
+  MP_LAUNCH(mp_find_met_ranks, count, .tree = *ranks, .boxes = boxes, .counts = counts,
+            .first_copies = visits.copies.old_to_new, .copy_to_rank = copy_to_rank);
+  visits.route = mp_route_create(copy_to_rank, visits.copies.new_rows);
+  return visits;
+}
+
+void mp_visits_free(mp_visits *visits) {
+  mp_row_map_free(&visits->copies);
+  mp_route_free(&visits->route);
+}
+
+void *mp_visits_move(const mp_visits *visits, void *of_copies, size_t row_bytes) {
+  return travels(visits) ? mp_route_move(&visits->route, of_copies, row_bytes) : of_copies;
+}
+
+void *mp_visits_with_guests(const mp_visits *visits, const void *rows, mp_lid count,
+                            size_t row_bytes) {
+  MP_SCRATCH void *guests = mp_visits_move(
+      visits, mp_gather(rows, row_bytes, visits->copies.new_to_old, visits->copies.new_rows),
+      row_bytes);
+  return mp_join(rows, count, guests, visits->route.arrived, row_bytes);
+}
+
+void mp_visits_add_up(const mp_visits *visits, int64_t *sums, int width) {
+  if (!travels(visits))
+    return;
+  const mp_row_map *copies = &visits->copies;
+  MP_SCRATCH int64_t *answers = MP_NEW(int64_t, (int64_t)width * copies->new_rows);
+  mp_route_answer(&visits->route, sums ? sums + (int64_t)width * copies->old_rows : NULL,
+                  (size_t)width * sizeof *sums, answers);
+  MP_LAUNCH(mp_pool_values, copies->new_rows, .values = answers, .row_to_pool = copies->new_to_old,
+            .width = width, .op = MP_OP_SUM, .pools = sums);
+}
+
+void mp_visits_return_flags(const mp_visits *visits, const int32_t *of_guests, int32_t *flags) {
+  if (!travels(visits))
+    return;
+  MP_SCRATCH int32_t *answers = MP_NEW(int32_t, visits->copies.new_rows);
+  mp_route_answer(&visits->route, of_guests, sizeof *answers, answers);
+  MP_LAUNCH(mp_raise_flags, visits->copies.new_rows, visits->copies.new_to_old, answers, flags);
+}
