@@ -57,7 +57,7 @@ MP_KERNEL(mp_start_cap_verts, vert) {
       length += step;
       longest = fmax(longest, is_next ? step : 0);
     }
-    const double behind = hole->faces_away ? fmin(mp_vec_dot(sum, hole->normal), 0) : 0;
+    const double behind = hole->faces_away ? fmin(mp_vec_dot(sum, hole->normal), 0.0) : 0;
     vertex.normal = mp_vec_scale(
         !hole->is_taut, mp_vec_normalize(mp_vec_sub(sum, mp_vec_scale(2 * behind, hole->normal))));
     vertex.size = fmax(fmax(length / (2 * REACH), 0.75 * longest), 0.2 * hole->spacing);

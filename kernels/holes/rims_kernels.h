@@ -41,11 +41,11 @@ MP_KERNEL(mp_describe_open_edges, edge) {
   a->records[edge] = record;
 }
 
-typedef enum { MP_BY_ID, MP_BY_FIRST, MP_ENDS_BY_VERT } mp_edge_order;
+typedef enum { MP_BY_ID, MP_BY_FIRST, MP_ENDS_BY_VERT } mp_open_edge_order;
 
 typedef struct {
   const mp_open_edge *edges;
-  mp_edge_order order;
+  mp_open_edge_order order;
   uint64_t *keys;
 } mp_key_open_edges_args;
 

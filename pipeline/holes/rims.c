@@ -34,7 +34,7 @@ static int32_t *flag_tied_verts(const mp_mesh *mesh) {
 }
 
 // Returns the order, and the sorted keys in `*keys`.
-static mp_lid *sort_rows(const mp_open_edge *edges, mp_lid rows, mp_edge_order order,
+static mp_lid *sort_rows(const mp_open_edge *edges, mp_lid rows, mp_open_edge_order order,
                          uint64_t **keys) {
   enum { INDEX_BITS = 48 };
   *keys = MP_NEW(uint64_t, rows);
@@ -61,7 +61,7 @@ static mp_open_edge *gather_edges(const mp_mesh *mesh, const mp_facets *lone,
   edges = mp_route_move(&route, edges, sizeof *edges);
   *count = mp_narrow(2 * route.arrived) / 2;
   mp_route_free(&route);
-  for (mp_edge_order order = MP_BY_ID; order <= MP_BY_FIRST; order++) {
+  for (mp_open_edge_order order = MP_BY_ID; order <= MP_BY_FIRST; order++) {
     MP_SCRATCH uint64_t *keys = NULL;
     MP_SCRATCH mp_lid *sorted_to_old = sort_rows(edges, *count, order, &keys);
     mp_arrays_gather(&(mp_array_ref){&edges, sizeof *edges}, 1, sorted_to_old, *count, *count);

@@ -37,7 +37,7 @@ void mp_smooth_check(const mp_smooth_options *options) {
               "this makes boundaries, which boundary = \"free\" lets go; remove one of them");
   if (options->boundary != MP_BOUNDARY_SLIDE && !isnan(options->corner_angle))
     mp_refuse("corner_angle",
-              "corners hold only the vertices that slide; add boundary = \"slide\"");
+              "corners hold only the vertices that slide; set boundary = \"slide\"");
 }
 
 mp_smooth_options mp_smooth_defaults(const mp_mesh *mesh) {

@@ -37,8 +37,16 @@ static const mp_key keys[] = {
     {0},
 };
 
+static mp_decimate_options options_of(const mp_stage *stage) {
+  mp_decimate_options options = *(const mp_decimate_options *)stage->options;
+  const bool slides = strcmp(boundary_names[options.boundary], "slide") == 0;
+  options.boundary = slides ? MP_BOUNDARY_SLIDE : MP_BOUNDARY_FIXED;
+  return options;
+}
+
 static void check(const mp_stage *stage) {
-  mp_decimate_check(stage->options);
+  const mp_decimate_options options = options_of(stage);
+  mp_decimate_check(&options);
 }
 
 static void check_fields(const mp_stage *stage, mp_schema *schema) {
@@ -48,9 +56,7 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
-  mp_decimate_options options = *(const mp_decimate_options *)stage->options;
-  const bool slides = strcmp(boundary_names[options.boundary], "slide") == 0;
-  options.boundary = slides ? MP_BOUNDARY_SLIDE : MP_BOUNDARY_FIXED;
+  const mp_decimate_options options = options_of(stage);
   const mp_decimate_result result = mp_mesh_decimate(mesh, &options, stage->monitor);
   if (result.triangulated_cells > 0)
     mp_json_set_count(metrics, "triangulated_cells", result.triangulated_cells);

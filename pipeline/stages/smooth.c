@@ -28,7 +28,8 @@ static const mp_key keys[] = {
     {MP_KEY(mp_smooth_options, feature_angle, MP_KEY_REAL), .max = 180,
      .help = "an edge whose faces' normals differ by more is a crease, and a boundary"},
     {MP_KEY(mp_smooth_options, corner_angle, MP_KEY_REAL), .max = 180,
-     .help = "slide: a line that turns by more has a corner; by default feature_angle, or 30"},
+     .help =
+         "makes lines slide; one that turns by more has a corner. By default feature_angle, or 30"},
     {MP_KEY(mp_smooth_options, regions, MP_KEY_TEXT),
      .help = "a cell field; where its value changes is a boundary"},
     {MP_KEY(mp_smooth_options, weight, MP_KEY_TEXT),
@@ -71,11 +72,19 @@ static void check_keys_suit(const mp_stage *stage, int method) {
   }
 }
 
+// Corners matter only to vertices that slide.
+static mp_smooth_options options_of(const mp_stage *stage) {
+  mp_smooth_options options = *(const mp_smooth_options *)stage->options;
+  if (!isnan(options.corner_angle) && !mp_setting_find(stage->setting, "boundary"))
+    options.boundary = MP_BOUNDARY_SLIDE;
+  return options;
+}
+
 static void check(const mp_stage *stage) {
-  const mp_smooth_options *options = stage->options;
-  if (options->method >= 0)
-    check_keys_suit(stage, options->method);
-  mp_smooth_check(options);
+  const mp_smooth_options options = options_of(stage);
+  if (options.method >= 0)
+    check_keys_suit(stage, options.method);
+  mp_smooth_check(&options);
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
@@ -83,7 +92,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   mp_stage_note_default(stage, "method", method_names[defaults.method]);
   mp_stage_note_default(stage, "guard", defaults.guard ? "true" : "false");
   mp_stage_note_default(stage, "keep_layers", defaults.keep_layers ? "true" : "false");
-  mp_smooth_options options = *(const mp_smooth_options *)stage->options;
+  mp_smooth_options options = options_of(stage);
   options.method = options.method < 0 ? defaults.method : options.method;
   options.guard = mp_setting_find(stage->setting, "guard")
                       ? options.guard

@@ -37,6 +37,7 @@ TWISTED = "solids tangled mirrored"
 # These have sets, field rules and periodic sides.
 BLOCK, SHEET = "model block", "model sheet"
 TORUS = "generate torus --vertices 20000 --noise 0.3 --shuffle"
+CRUMPLED = "generate torus --vertices 1000 --noise 0.9 --shuffle"
 
 
 def varied(meshes, words):
@@ -94,6 +95,11 @@ PLAN = {
     "smooth method=laplace iterations=43 precision=single": [TORUS],
     "smooth method=taubin iterations=21 precision=single": [TORUS],
     "smooth method=sinc iterations=43 precision=single": [TORUS],
+    "smooth keep_volume=true": ["triangles", FACES],
+    "smooth keep_volume=true boundary=free": [SOLIDS],
+    "smooth corner_angle=100": ["triangles"],
+    "smooth method=laplace avoid_intersections=true": ["faces tangled"],
+    "smooth keep_volume=true avoid_intersections=true iterations=5": [CRUMPLED],
     "optimize": [
         *varied(BOXES, "tangled"),
         *["triangles planar tangled", "quads planar", "faces planar marked", SOLIDS],
@@ -141,6 +147,14 @@ PLAN = {
     "decimate keep=0.3 feature_angle=50": ["triangles", FACES],
     "decimate keep=0.3 regions=material": ["triangles", FACES],
     "decimate keep=0.3 weight=ease": ["triangles", FACES],
+    "decimate keep=0.3 corner_angle=100 feature_angle=20": ["triangles"],
+    "decimate keep=0.3 preserve=['heat','flow']": ["triangles", FACES],
+    "decimate keep=0.3 avoid_intersections=true": [CRUMPLED],
+    "decimate max_error=0.02 feature_angle=50": [FACES],
+    "decimate cells=1": ["generate torus --vertices 2000 --noise 0.3"],
+    "adapt size=0.2 max_distance=0.1 feature_angle=180 avoid_intersections=true": [CRUMPLED],
+    "threshold field=density min=-0.5; fill_holes": ["triangles", FACES],
+    "validate": [CRUMPLED, FACES, TWISTED, "faces planar tangled", "triangles mirrored"],
     "refine levels=1": ["lines", "polylines", "triangles", "tets", "tets marked float32"],
     "refine levels=2": ["triangles marked shuffled float32"],
     "refine max_edge=0.06": ["polylines", "triangles marked shuffled float32"],

@@ -128,8 +128,16 @@ def two_cores(options):
 def isosurface(options):
     """A soup of 5 M vertices once welded."""
     write_surface(soup_of(voxel_isosurface(456 * options.scale**0.5)), "in.hdf")
-    stages = "{op = 'weld'}, {op = 'islands', largest = 1}, "
-    stages += "{op = 'smooth', iterations = 40, pass_band = 0.01}, {op = 'decimate', keep = 0.1}"
+    steps = [
+        "op = 'weld'",
+        "op = 'islands', largest = 1",
+        "op = 'smooth', iterations = 40, pass_band = 0.01{smooth}{both}",
+        "op = 'decimate', keep = 0.1{both}",
+    ]
+
+    def run(smooth="", both="", **settings):
+        stages = ", ".join("{" + step.format(smooth=smooth, both=both) + "}" for step in steps)
+        return ours(options, stages, **settings)
 
     def work(soup):
         islands = vtkPolyDataConnectivityFilter()
@@ -137,14 +145,16 @@ def isosurface(options):
         land = apply(islands, apply(vtkStaticCleanPolyData(), soup))
         return vtk_decimate(vtk_smooth(land, 40, 0.01), 0.1)
 
-    gpu = ours(options, stages)
+    avoids, keeps = ", avoid_intersections = true", ", keep_volume = true"
+    for ranks in (4, 1):
+        plain, apart = run(ranks=ranks), run(both=avoids, ranks=ranks)
+        whole = run(keeps, avoids, ranks=ranks)
+        row(f"isosurface job on {ranks} ranks, no crossings", apart["wall"], plain["wall"], "plain")
+        row("the same with keep_volume", whole["wall"], plain["wall"], "plain")
     if not options.skip_slow_peers:
-        points = gpu["stages"][0]["points"]
-        row(
-            f"isosurface job, {points / 1e6:.1f} M",
-            gpu["wall"],
-            theirs(options, work, repeats=1)[0],
-        )
+        points, wall = plain["stages"][0]["points"], theirs(options, work, repeats=1)[0]
+        row(f"isosurface job, {points / 1e6:.1f} M", plain["wall"], wall)
+        row("with no crossings, and keep_volume", whole["wall"], wall)
 
 
 def memory(options):
