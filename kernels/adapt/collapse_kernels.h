@@ -225,6 +225,7 @@ typedef struct {
   mp_selection selection;
   mp_collapse_limits limits;
   mp_cost_bin *cost_bins;
+  bool are_validated;
 } mp_choose_independent_set_args, mp_choose_independent_set_in_full_args;
 
 // Chooses each valid proposal that no neighbour of its ends outbids. The ends are neighbours of
@@ -238,7 +239,8 @@ MP_INLINE void mp_choose_at(const mp_choose_independent_set_args *a, const mp_on
       !mp_wins_round(&a->selection, vert, claim) || !mp_wins_round(&a->selection, other, claim))
     return;
   const mp_collapse collapse = mp_plan_collapse(rings, &a->limits, vert, other);
-  if (mp_obstacle_to(rings, &a->limits, &collapse, &proposal->error) != MP_NO_OBSTACLE) {
+  if (!a->are_validated &&
+      mp_obstacle_to(rings, &a->limits, &collapse, &proposal->error) != MP_NO_OBSTACLE) {
     a->cost_bins[rings->layout.offsets[vert] + proposal->link] = MP_BLOCKED;
     proposal->state = MP_WITHDRAWN;
     proposal->refusals++;

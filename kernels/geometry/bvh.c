@@ -51,14 +51,9 @@ mp_bvh mp_bvh_create(mp_triangle *triangles, mp_lid count) {
   return bvh;
 }
 
-mp_bvh mp_bvh_allocate_boxes(mp_lid count) {
+mp_bvh mp_bvh_of_boxes(const mp_box *boxes, mp_lid count) {
   mp_bvh bvh = {0};
   lay_out_levels(&bvh, count);
-  return bvh;
-}
-
-mp_bvh mp_bvh_of_boxes(const mp_box *boxes, mp_lid count) {
-  const mp_bvh bvh = mp_bvh_allocate_boxes(count);
   mp_upload(bvh.boxes, boxes, (size_t)count * sizeof *boxes);
   bound_levels(&bvh, 1);
   return bvh;

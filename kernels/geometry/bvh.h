@@ -40,8 +40,6 @@ mp_bvh mp_bvh_of_boxes(MP_HOST const mp_box *boxes, mp_lid count);
 
 // A tree over items of the caller's, who fills in level 0 and then has the rest bounded.
 mp_bvh mp_bvh_allocate(mp_lid items);
-// The same where each item has a box of level 0 to itself.
-mp_bvh mp_bvh_allocate_boxes(mp_lid count);
 void mp_bvh_bound_above_leaves(const mp_bvh *bvh);
 
 void mp_bvh_free(mp_bvh *bvh);

@@ -23,6 +23,18 @@ MP_INLINE mp_box mp_triangle_bounds(const mp_triangle *triangle) {
   return bounds;
 }
 
+MP_INLINE bool mp_boxes_meet(const mp_box *one, const mp_box *other) {
+  return (one->low.x <= other->high.x) & (other->low.x <= one->high.x) &
+         (one->low.y <= other->high.y) & (other->low.y <= one->high.y) &
+         (one->low.z <= other->high.z) & (other->low.z <= one->high.z);
+}
+
+MP_INLINE mp_box mp_box_around(const mp_box *box, double margin) {
+  const mp_vec step = mp_vec_of(margin, margin, margin);
+  const mp_box wider = {mp_vec_sub(box->low, step), mp_vec_add(box->high, step)};
+  return wider;
+}
+
 MP_INLINE mp_vec mp_clamp(mp_vec point, const mp_box *bounds) {
   return mp_lower_of(mp_upper_of(point, bounds->low), bounds->high);
 }

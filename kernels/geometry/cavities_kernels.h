@@ -64,6 +64,7 @@ MP_KERNEL(mp_keep_least_keys, cell) {
 typedef struct {
   mp_hulls hulls;
   int direction;
+  double reach;
   const mp_lid *ray_to_cell;
   mp_ray *rays;
   mp_box *boxes;
@@ -79,7 +80,7 @@ MP_KERNEL(mp_aim_rays, at) {
   const mp_ray ray = {
       mp_vec_sub(mp_polygon_centre(cells, cell, a->hulls.points), mp_vec_scale(1e-3 * size, way)),
       a->hulls.parts[cell], a->direction};
-  const mp_vec end = mp_vec_add(ray.origin, mp_vec_scale(1e300, way));
+  const mp_vec end = mp_vec_add(ray.origin, mp_vec_scale(a->reach, way));
   const mp_box box = {mp_lower_of(ray.origin, end), mp_upper_of(ray.origin, end)};
   a->rays[at] = ray;
   a->boxes[at] = box;
@@ -108,7 +109,7 @@ MP_INLINE int mp_ray_passes(const mp_ray *ray, const mp_triangle *triangle) {
 typedef struct {
   mp_hulls hulls;
   const mp_lid *corners, *triangle_to_cell;
-  mp_bvh bvh;
+  mp_box_tree tree;
   const mp_ray *rays;
   const mp_box *boxes;
   int64_t *depths;
@@ -118,8 +119,8 @@ typedef struct {
 MP_KERNEL(mp_cast_rays, at) {
   const double *points = a->hulls.points;
   int64_t depth = 0;
-  mp_box_walk walk = mp_walk_from_root(&a->bvh, &a->boxes[at]);
-  for (mp_lid met; mp_walk_to_next(&a->bvh, &a->boxes[at], &walk, &met);) {
+  mp_box_walk walk = mp_walk_from_root(&a->tree, &a->boxes[at]);
+  for (mp_lid met; mp_walk_to_next(&a->tree, &walk, &met);) {
     const mp_lid cell = a->triangle_to_cell[met], *verts = a->corners + 3 * (int64_t)met;
     const mp_triangle triangle = {mp_vec_at(points, verts[0]), mp_vec_at(points, verts[1]),
                                   mp_vec_at(points, verts[2])};

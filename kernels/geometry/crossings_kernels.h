@@ -1,7 +1,7 @@
 // Finding the faces that cross, through a tree with a box for each.
 #pragma once
 
-#include "kernels/geometry/box_walk.h"
+#include "kernels/geometry/box_tree_kernels.h"
 #include "kernels/geometry/face_pairs.h"
 
 // Of the vertices, at one time.
@@ -48,29 +48,14 @@ MP_KERNEL(mp_centre_faces, face) {
 }
 
 typedef struct {
-  mp_faces faces;
+  mp_faces faces; // Their states may be NULL.
   mp_box *boxes;
-  int32_t *asks; // May be NULL.
 } mp_bound_faces_args;
 
 // Counts the faces that ask.
 MP_REDUCER(mp_bound_faces, MP_OP_SUM, face) {
-  const int state = a->faces.states[face];
-  a->boxes[face] = state & MP_FACE_IS_THERE
-                       ? mp_bounds_of_corners(a->faces.now.points, a->faces.corners + 3 * face)
-                       : mp_empty_box();
-  if (a->asks)
-    a->asks[face] = state & MP_FACE_ASKS;
-  return (state & MP_FACE_ASKS) != 0;
-}
-
-typedef struct {
-  mp_faces faces;
-  mp_box *boxes;
-} mp_bound_all_faces_args;
-
-MP_KERNEL(mp_bound_all_faces, face) {
   a->boxes[face] = mp_bounds_of_corners(a->faces.now.points, a->faces.corners + 3 * face);
+  return a->faces.states && a->faces.states[face] & MP_FACE_ASKS;
 }
 
 // A face that asks on another rank. One with no past has no area before.
@@ -98,7 +83,7 @@ MP_KERNEL(mp_pack_faces, copy) {
 
 typedef struct {
   mp_faces faces;
-  mp_bvh bvh;
+  mp_box_tree tree;
   // Both faces of each pair whose contact is closer than before; and a face that has lost
   // its area. Otherwise a face stops at the first that it crosses.
   bool finds_news;
@@ -141,9 +126,9 @@ MP_LARGE_KERNEL(mp_search_crossings, at) {
     return;
   }
   const mp_box bounds = mp_triangle_bounds(&triangle);
-  mp_box_walk walk = a->looks_ahead ? mp_walk_from_box(&a->bvh, &bounds, (mp_lid)at)
-                                    : mp_walk_from_root(&a->bvh, &bounds);
-  for (mp_lid other; mp_walk_to_next(&a->bvh, &bounds, &walk, &other);) {
+  mp_box_walk walk = a->looks_ahead ? mp_walk_from_box(&a->tree, &bounds, (mp_lid)at)
+                                    : mp_walk_from_root(&a->tree, &bounds);
+  for (mp_lid other; mp_walk_to_next(&a->tree, &walk, &other);) {
     if (!mp_is_searchers_pair(a, at, state, other))
       continue;
     const mp_face other_face = mp_face_at(faces, &faces->now, other);

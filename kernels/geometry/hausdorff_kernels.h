@@ -2,7 +2,7 @@
 // fails. A piece whose last two corners are equal is a segment.
 #pragma once
 
-#include "kernels/geometry/box_walk.h"
+#include "kernels/geometry/box_tree_kernels.h"
 
 MP_INLINE mp_vec mp_centroid_of(const mp_triangle *piece) {
   const mp_vec sum = mp_vec_add(mp_vec_sub(piece->b, piece->a), mp_vec_sub(piece->c, piece->a));
@@ -151,18 +151,8 @@ MP_INLINE bool mp_covers_wholly(const int64_t *sums) {
 }
 
 typedef struct {
-  const mp_triangle *pieces;
-  double limit;
-  mp_box *boxes;
-} mp_surround_pieces_args;
-
-MP_KERNEL(mp_surround_pieces, at) {
-  const mp_box bounds = mp_triangle_bounds(&a->pieces[at]);
-  a->boxes[at] = mp_box_around(&bounds, a->limit);
-}
-
-typedef struct {
-  mp_bvh surface;
+  mp_box_tree tree;
+  const mp_triangle *surface;
   const mp_triangle *pieces;
   double limit;
   int64_t *evidence;
@@ -170,33 +160,29 @@ typedef struct {
 
 // It gives up on a piece that has very many triangles near it. Its parts will have fewer.
 MP_LARGE_KERNEL(mp_gather_evidence, at) {
-  enum { MOST_LEAVES = 512 };
+  enum { MOST_TRIANGLES = 2048 };
   const mp_triangle piece = a->pieces[at];
   const mp_box own = mp_triangle_bounds(&piece), near = mp_box_around(&own, a->limit);
   const mp_box inside_out = {own.high, own.low}, core = mp_box_around(&inside_out, a->limit);
   const mp_slab slab = mp_slab_of(&piece, a->limit);
   int64_t found[MP_EVIDENCE] = {0, 0, 0, 0, 0, 0, 0};
   const mp_box query = slab.exists ? near : core;
-  mp_box_walk walk = mp_walk_from_root(&a->surface, &query);
-  mp_lid leaf;
-  for (int leaves = 0; leaves < MOST_LEAVES && !found[MP_NEAR_ONE] &&
-                       mp_walk_to_next(&a->surface, &query, &walk, &leaf);
-       leaves++)
-    for (mp_lid next = leaf * MP_BRANCHES; next < mp_end_of_branches(&a->surface, 0, leaf);
-         next++) {
-      const mp_triangle *triangle = &a->surface.triangles[next];
-      const mp_box bounds = mp_triangle_bounds(triangle);
-      if (!mp_boxes_meet(&near, &bounds))
-        continue;
-      found[MP_NEAR_ONE] |=
-          mp_boxes_meet(&core, &bounds) && mp_is_near_triangle(&piece, triangle, a->limit);
-      const mp_vec cover = slab.exists ? mp_cover_by(&slab, triangle) : mp_vec_of(0, 0, 0);
-      for (int term = 0; term < 3 && fabs(cover.x) < 2; term++) {
-        const int64_t fixed = (int64_t)(MP_WHOLE_COVER * mp_vec_along(cover, term));
-        found[MP_COVER_UP + term] += cover.x > 0 ? fixed : 0;
-        found[MP_COVER_DOWN + term] -= cover.x > 0 ? 0 : fixed;
-      }
+  mp_box_walk walk = mp_walk_from_root(&a->tree, &query);
+  mp_lid next;
+  for (int seen = 0;
+       seen < MOST_TRIANGLES && !found[MP_NEAR_ONE] && mp_walk_to_next(&a->tree, &walk, &next);
+       seen++) {
+    const mp_triangle *triangle = &a->surface[next];
+    const mp_box bounds = mp_triangle_bounds(triangle);
+    found[MP_NEAR_ONE] |=
+        mp_boxes_meet(&core, &bounds) && mp_is_near_triangle(&piece, triangle, a->limit);
+    const mp_vec cover = slab.exists ? mp_cover_by(&slab, triangle) : mp_vec_of(0, 0, 0);
+    for (int term = 0; term < 3 && fabs(cover.x) < 2; term++) {
+      const int64_t fixed = (int64_t)(MP_WHOLE_COVER * mp_vec_along(cover, term));
+      found[MP_COVER_UP + term] += cover.x > 0 ? fixed : 0;
+      found[MP_COVER_DOWN + term] -= cover.x > 0 ? 0 : fixed;
     }
+  }
   for (int term = 0; term < MP_EVIDENCE; term++)
     a->evidence[MP_EVIDENCE * at + term] = found[term];
 }

@@ -1,7 +1,7 @@
 // What can be wrong with a mesh's cells.
 #pragma once
 
-#include "kernels/geometry/box_walk.h"
+#include "kernels/geometry/box_tree_kernels.h"
 #include "kernels/geometry/guard_kernels.h"
 #include "kernels/topology/sides_kernels.h"
 
@@ -90,7 +90,8 @@ MP_KERNEL(mp_surround_points, at) {
 }
 
 typedef struct {
-  mp_bvh sides;
+  mp_box_tree tree;
+  const mp_triangle *sides;
   const double *points;
   double tolerance;
   int64_t *hangs;
@@ -101,18 +102,17 @@ MP_KERNEL(mp_find_hanging, at) {
   const mp_vec point = mp_vec_at(a->points, at);
   const mp_box itself = {point, point}, near = mp_box_around(&itself, a->tolerance);
   bool hangs = false;
-  mp_box_walk walk = mp_walk_from_root(&a->sides, &near);
-  for (mp_lid leaf; !hangs && mp_walk_to_next(&a->sides, &near, &walk, &leaf);)
-    for (mp_lid side = leaf * MP_BRANCHES; side < mp_end_of_branches(&a->sides, 0, leaf); side++) {
-      const mp_triangle *triangle = &a->sides.triangles[side];
-      const double to_corner = fmin(mp_vec_norm2(mp_vec_sub(triangle->a, point)),
-                                    fmin(mp_vec_norm2(mp_vec_sub(triangle->b, point)),
-                                         mp_vec_norm2(mp_vec_sub(triangle->c, point))));
-      const double limit = fmin(a->tolerance * a->tolerance / 2, 1e-6 * to_corner);
-      mp_hit hit = {point, limit};
-      mp_search_triangle(&hit, point, triangle);
-      hangs |= hit.square < limit;
-    }
+  mp_box_walk walk = mp_walk_from_root(&a->tree, &near);
+  for (mp_lid side; !hangs && mp_walk_to_next(&a->tree, &walk, &side);) {
+    const mp_triangle *triangle = &a->sides[side];
+    const double to_corner = fmin(mp_vec_norm2(mp_vec_sub(triangle->a, point)),
+                                  fmin(mp_vec_norm2(mp_vec_sub(triangle->b, point)),
+                                       mp_vec_norm2(mp_vec_sub(triangle->c, point))));
+    const double limit = fmin(a->tolerance * a->tolerance / 2, 1e-6 * to_corner);
+    mp_hit hit = {point, limit};
+    mp_search_triangle(&hit, point, triangle);
+    hangs |= hit.square < limit;
+  }
   a->hangs[at] = hangs;
 }
 

@@ -3,7 +3,7 @@
 // answer depends on which others it has.
 #pragma once
 
-#include "kernels/geometry/box_walk.h"
+#include "kernels/geometry/bvh_kernels.h"
 #include "kernels/remesh/complex.h"
 
 // Which of the mesh's cells a background cell is. A wall has only a hash as its id.

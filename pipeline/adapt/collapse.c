@@ -113,14 +113,15 @@ static int64_t *start_minima(const mp_ring_mesh *ring_mesh) {
 
 // Chooses an independent set of the proposals.
 static void choose(const mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits,
-                   const mp_ghost_minima *minima, mp_proposal *proposals, mp_lid count) {
+                   const mp_ghost_minima *minima, mp_proposal *proposals, mp_lid count,
+                   bool are_validated) {
   MP_SCRATCH int64_t *claims = start_minima(ring_mesh);
   for (int round = 0; round < MP_CHOOSING_ROUNDS; round++) {
     const mp_selection selection = {ring_mesh->rings, proposals, claims, round};
     MP_LAUNCH(mp_claim_ends, count, selection);
     mp_ghost_minima_share(minima, &(mp_pooled_array){claims, MP_PARTNER_LAYERS, MP_RING_LAYERS}, 1);
     LAUNCH_FOR(ring_mesh->rings, mp_choose_independent_set, count, selection, *limits,
-               ring_mesh->cost_bins);
+               ring_mesh->cost_bins, are_validated);
     if (round == MP_CHOOSING_ROUNDS - 1)
       break;
     MP_LAUNCH(mp_lock_neighbours, count, selection);
@@ -220,7 +221,7 @@ static mp_gid run_pass(mp_ring_mesh *ring_mesh, const mp_collapse_limits *limits
   MP_SCRATCH mp_proposal *proposals = propose(ring_mesh, limits, excess, pass, &count);
   mp_ghost_minima minima = mp_ghost_minima_create(&ring_mesh->verts, MP_RING_LAYERS);
   mp_rim_pass rim = mp_rim_pass_begin(ring_mesh, limits, proposals, count);
-  choose(ring_mesh, limits, &minima, proposals, count);
+  choose(ring_mesh, limits, &minima, proposals, count, pass->validates_proposals);
   mp_rim_pass_settle(&rim);
   int64_t last_key = INT64_MAX;
   const outcomes all = count_outcomes(proposals, count, last_key);

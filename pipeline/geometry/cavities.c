@@ -8,8 +8,8 @@
 
 typedef struct {
   mp_skin_triangles triangles;
-  mp_bvh bvh;
-  mp_rank_tree ranks;
+  mp_spread_tree boxes;
+  double reach; // Across all of it.
 } face_tree;
 
 static face_tree plant_tree(const mp_mesh *mesh, const double *points) {
@@ -17,11 +17,11 @@ static face_tree plant_tree(const mp_mesh *mesh, const double *points) {
   const mp_lid count = tree.triangles.count;
   MP_SCRATCH mp_lid *order = mp_order_faces(tree.triangles.corners, points, count);
   mp_skin_triangles_reorder(&tree.triangles, order);
-  tree.bvh = mp_bvh_allocate_boxes(count);
-  MP_LAUNCH(mp_bound_all_faces, count, {tree.triangles.corners, .now.points = points},
-            tree.bvh.boxes);
-  mp_bvh_bound_above_leaves(&tree.bvh);
-  tree.ranks = mp_rank_tree_create(&tree.bvh, mp_comm_sum(count));
+  MP_SCRATCH mp_box *boxes = MP_NEW(mp_box, count);
+  MP_LAUNCH(mp_bound_faces, count, {tree.triangles.corners, .now.points = points}, boxes);
+  tree.boxes = mp_spread_tree_create(mp_box_tree_create(boxes, NULL, count), true);
+  const mp_box box = mp_mesh_box(mesh);
+  tree.reach = 2 * mp_vec_norm(mp_vec_sub(box.high, box.low));
   return tree;
 }
 
@@ -44,16 +44,16 @@ static void cast_rays(const face_tree *tree, const mp_hulls *hulls, const mp_row
   const mp_lid count = sources->new_rows;
   MP_SCRATCH mp_ray *own_rays = MP_NEW(mp_ray, count);
   MP_SCRATCH mp_box *own_boxes = MP_NEW(mp_box, count);
-  MP_LAUNCH(mp_aim_rays, count, .hulls = *hulls, .direction = direction,
+  MP_LAUNCH(mp_aim_rays, count, .hulls = *hulls, .direction = direction, .reach = tree->reach,
             .ray_to_cell = sources->new_to_old, .rays = own_rays, .boxes = own_boxes);
-  mp_visits visits = mp_visits_plan(&tree->ranks, own_boxes, NULL, count);
+  mp_visits visits = mp_visits_plan(&tree->boxes, own_boxes, count);
   MP_SCRATCH mp_ray *rays = mp_visits_with_guests(&visits, own_rays, count, sizeof *rays);
   MP_SCRATCH mp_box *boxes = mp_visits_with_guests(&visits, own_boxes, count, sizeof *boxes);
   MP_SCRATCH int64_t *of_rays = MP_NEW(int64_t, count + visits.route.arrived);
   MP_LAUNCH(mp_cast_rays, count + visits.route.arrived, .hulls = *hulls,
             .corners = tree->triangles.corners,
-            .triangle_to_cell = tree->triangles.triangle_to_face, .bvh = tree->bvh, .rays = rays,
-            .boxes = boxes, .depths = of_rays);
+            .triangle_to_cell = tree->triangles.triangle_to_face, .tree = tree->boxes.own,
+            .rays = rays, .boxes = boxes, .depths = of_rays);
   mp_visits_add_up(&visits, of_rays, 1);
   mp_visits_free(&visits);
   MP_LAUNCH(mp_lower_depths, count, sources->new_to_old, of_rays, depths);
@@ -81,8 +81,7 @@ void mp_reverse_votes_of_cavities(const mp_mesh *mesh, const mp_equivalence *par
     mp_row_map_free(&sources);
   }
   mp_skin_triangles_free(&tree.triangles);
-  mp_bvh_free(&tree.bvh);
-  mp_bvh_free(&tree.ranks.bvh);
+  mp_spread_tree_free(&tree.boxes);
   MP_SCRATCH int64_t *least = mp_equivalence_least(parts, depths);
   MP_LAUNCH(mp_reverse_odd_votes, parts->rows, parts->row_to_label, least, votes);
 }

@@ -120,6 +120,11 @@ void mp_closest_point_tree_free(mp_closest_point_tree *tree) {
   mp_bvh_free(&tree->ranks.bvh);
 }
 
+mp_spread_tree mp_closest_point_tree_boxes(const mp_closest_point_tree *tree) {
+  return mp_spread_tree_create(
+      mp_box_tree_of_triangles(tree->bvh.triangles, tree->bvh.triangle_count), tree->is_spread);
+}
+
 static mp_hit *search_own(const mp_closest_point_tree *tree, const double *points, mp_lid count) {
   mp_hit *hits = MP_NEW(mp_hit, count);
   MP_LAUNCH(mp_clear_hits, count, hits);

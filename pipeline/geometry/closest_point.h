@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/geometry/closest_point_kernels.h"
+#include "pipeline/geometry/visits.h"
 #include "pipeline/mesh/mesh.h"
 
 typedef struct {
@@ -28,6 +29,9 @@ mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, cons
                                                      int dimension, const mp_mesh *asker);
 
 void mp_closest_point_tree_free(mp_closest_point_tree *tree);
+
+// For queries that cover a box. Its boxes are those of `bvh.triangles`.
+mp_spread_tree mp_closest_point_tree_boxes(const mp_closest_point_tree *tree);
 
 mp_hit *mp_closest_point_tree_find(const mp_closest_point_tree *tree, const double *points,
                                    mp_lid count);

@@ -12,15 +12,7 @@ mp_lid *mp_order_faces(const mp_lid *corners, const double *points, mp_lid count
   return mp_hilbert_order(centres, count, mp_hilbert_levels(count), LONGEST_TIE).sorted_to_old;
 }
 
-static void search_other_ranks(mp_search_crossings_args search, const int32_t *asks, mp_lid count,
-                               bool askers_are_there) {
-  mp_rank_tree ranks = mp_rank_tree_create(&search.bvh, mp_comm_sum(count));
-  MP_SCRATCH mp_box *boxes = askers_are_there ? NULL : MP_NEW(mp_box, count);
-  MP_LAUNCH(mp_bound_all_faces, askers_are_there ? 0 : count, search.faces, boxes);
-  mp_visits visits =
-      mp_visits_plan(&ranks, askers_are_there ? search.bvh.boxes : boxes, asks, count);
-  mp_bvh_free(&ranks.bvh);
-
+static void search_other_ranks(mp_search_crossings_args search, MP_TAKES mp_visits visits) {
   mp_guest_face *copies = MP_NEW(mp_guest_face, visits.copies.new_rows);
   MP_LAUNCH(mp_pack_faces, visits.copies.new_rows, search.faces, visits.copies.new_to_old, copies);
   MP_SCRATCH mp_guest_face *guests = mp_visits_move(&visits, copies, sizeof *copies);
@@ -34,15 +26,18 @@ static void search_other_ranks(mp_search_crossings_args search, const int32_t *a
 }
 
 static void raise_flags(mp_search_crossings_args search, mp_lid count, bool askers_are_there) {
-  search.bvh = mp_bvh_allocate_boxes(count);
-  MP_SCRATCH int32_t *asks = mp_ranks() > 1 ? MP_NEW(int32_t, count) : NULL;
-  const uint64_t askers = MP_LAUNCH(mp_bound_faces, count, search.faces, search.bvh.boxes, asks);
-  mp_bvh_bound_above_leaves(&search.bvh);
-  search.looks_ahead = askers_are_there && 3 * askers > (uint64_t)count;
+  MP_SCRATCH mp_box *boxes = MP_NEW(mp_box, count);
+  const uint64_t askers = MP_LAUNCH(mp_bound_faces, count, search.faces, boxes);
+  mp_spread_tree tree =
+      mp_spread_tree_create(mp_box_tree_create(boxes, search.faces.states, count), true);
+  const mp_visits visits =
+      mp_visits_plan_some(&tree, boxes, count, search.faces.states, MP_FACE_ASKS);
+  MP_FREE(boxes);
+  search.tree = tree.own;
+  search.looks_ahead = askers_are_there && 2 * askers > (uint64_t)count;
   mp_search_crossings(count, search);
-  if (mp_ranks() > 1)
-    search_other_ranks(search, asks, count, askers_are_there);
-  mp_bvh_free(&search.bvh);
+  search_other_ranks(search, visits);
+  mp_spread_tree_free(&tree);
 }
 
 // A search that stops at its first find takes no longer where all faces cross. The first flags at

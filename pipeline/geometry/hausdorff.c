@@ -23,20 +23,21 @@ static void keep_open(piece_list *pieces, const int32_t *is_open) {
   mp_row_map_free(&map);
 }
 
-static void drop_proven(const mp_closest_point_tree *surface, piece_list *pieces, double limit) {
+static void drop_proven(const mp_spread_tree *surface, const mp_triangle *triangles,
+                        piece_list *pieces, double limit) {
   const mp_lid count = pieces->count;
   MP_SCRATCH mp_box *boxes = surface->is_spread ? MP_NEW(mp_box, count) : NULL;
-  MP_LAUNCH(mp_surround_pieces, surface->is_spread ? count : 0, pieces->triangles, limit, boxes);
-  mp_visits visits =
-      mp_visits_plan(surface->is_spread ? &surface->ranks : NULL, boxes, NULL, count);
+  MP_LAUNCH(mp_surround_triangles, surface->is_spread ? count : 0, pieces->triangles, limit, boxes);
+  mp_visits visits = mp_visits_plan(surface, boxes, count);
   MP_FREE(boxes);
   MP_SCRATCH mp_triangle *with_guests =
       surface->is_spread
           ? mp_visits_with_guests(&visits, pieces->triangles, count, sizeof(mp_triangle))
           : NULL;
   MP_SCRATCH int64_t *evidence = MP_NEW(int64_t, MP_EVIDENCE *(count + visits.route.arrived));
-  MP_LAUNCH(mp_gather_evidence, count + visits.route.arrived, surface->bvh,
-            with_guests ? with_guests : pieces->triangles, limit, evidence);
+  MP_LAUNCH(mp_gather_evidence, count + visits.route.arrived, .tree = surface->own,
+            .surface = triangles, .pieces = with_guests ? with_guests : pieces->triangles,
+            .limit = limit, .evidence = evidence);
   MP_FREE(with_guests);
   mp_visits_add_up(&visits, evidence, MP_EVIDENCE);
   mp_visits_free(&visits);
@@ -73,9 +74,10 @@ double mp_largest_distance(const mp_closest_point_tree *surface, mp_triangle *tr
                            mp_lid count, mp_hausdorff_start start) {
   piece_list pieces = {triangles, count};
   const mp_gid most = 4 * mp_comm_sum(count) + (1 << 22);
+  mp_spread_tree boxes = mp_closest_point_tree_boxes(surface);
   double largest = start.known;
   for (mp_gid left = 1; left > 0 && isfinite(largest); mp_progress_tick()) {
-    drop_proven(surface, &pieces, PROVEN * fmax(largest, start.resolution));
+    drop_proven(&boxes, surface->bvh.triangles, &pieces, PROVEN * fmax(largest, start.resolution));
     sample(surface, &pieces, start.resolution, &largest);
     halve(&pieces, 0.004 * fmax(largest, start.resolution));
     left = mp_comm_sum(pieces.count);
@@ -87,6 +89,7 @@ double mp_largest_distance(const mp_closest_point_tree *surface, mp_triangle *tr
       break;
     }
   }
+  mp_spread_tree_free(&boxes);
   mp_free(pieces.triangles);
   return largest;
 }

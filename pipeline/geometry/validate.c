@@ -5,6 +5,7 @@
 #include "kernels/geometry/boundary_kernels.h"
 #include "kernels/geometry/validate_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
+#include "pipeline/geometry/closest_point.h"
 #include "pipeline/geometry/crossings.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/images.h"
@@ -92,10 +93,13 @@ static int32_t *flag_points_on_sides(const inspection *in, const int64_t *marks,
   const double tolerance = mp_mesh_matching_tolerance(in->mesh);
   MP_SCRATCH mp_box *boxes = MP_NEW(mp_box, count);
   MP_LAUNCH(mp_surround_points, count, points, tolerance, boxes);
-  mp_visits visits = mp_visits_plan(tree.is_spread ? &tree.ranks : NULL, boxes, NULL, count);
+  mp_spread_tree sides = mp_closest_point_tree_boxes(&tree);
+  mp_visits visits = mp_visits_plan(&sides, boxes, count);
   MP_SCRATCH double *asked = mp_visits_with_guests(&visits, points, count, sizeof(mp_vec));
   MP_SCRATCH int64_t *hangs = MP_NEW(int64_t, count + visits.route.arrived);
-  MP_LAUNCH(mp_find_hanging, count + visits.route.arrived, tree.bvh, asked, tolerance, hangs);
+  MP_LAUNCH(mp_find_hanging, count + visits.route.arrived, .tree = sides.own,
+            .sides = tree.bvh.triangles, .points = asked, .tolerance = tolerance, .hangs = hangs);
+  mp_spread_tree_free(&sides);
   mp_visits_add_up(&visits, hangs, 1);
   mp_visits_free(&visits);
   mp_closest_point_tree_free(&tree);

@@ -2,6 +2,7 @@
 
 #include "kernels/array/combine_kernels.h"
 #include "kernels/array/primitives.h"
+#include "kernels/base/host.h"
 #include "kernels/geometry/visits_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/parallel/comm.h"
@@ -10,15 +11,45 @@ static bool travels(const mp_visits *visits) {
   return visits->route.sent_starts != NULL;
 }
 
-mp_visits mp_visits_plan(const mp_rank_tree *ranks, const mp_box *boxes, const int32_t *asks,
-                         mp_lid count) {
-  if (!ranks || mp_ranks() == 1)
+// Finer outlines spare more queries a journey. But there are never many boxes, of all ranks
+// together.
+mp_spread_tree mp_spread_tree_create(mp_box_tree own, bool is_spread) {
+  enum { MOST_BOXES = 4096, FAMILIES_IN_A_BOX = 8 };
+  mp_spread_tree tree = {own, .rank_level = 2, .own_rank = mp_rank(),
+                         .is_spread = is_spread && mp_ranks() > 1};
+  if (!tree.is_spread)
+    return tree;
+  const int64_t families = mp_comm_sum(own.level_starts[1]),
+                allowed = MP_MIN(families / FAMILIES_IN_A_BOX, MOST_BOXES);
+  while (1 << 2 * (tree.rank_level + 1) <= allowed / mp_ranks())
+    tree.rank_level++;
+  int count = 1 << 2 * tree.rank_level;
+  MP_HOST_SCRATCH mp_box *outline = mp_box_tree_outline(&own, count);
+  MP_HOST_SCRATCH mp_box *all = mp_comm_gather_all(outline, count, sizeof *outline, &count);
+  MP_SCRATCH mp_box *boxes = mp_alloc_from_host(all, count, sizeof *all);
+  tree.ranks = mp_box_tree_create(boxes, NULL, count);
+  return tree;
+}
+
+void mp_spread_tree_free(mp_spread_tree *tree) {
+  mp_box_tree_free(&tree->own);
+  mp_box_tree_free(&tree->ranks);
+}
+
+mp_visits mp_visits_plan(const mp_spread_tree *tree, const mp_box *boxes, mp_lid count) {
+  return mp_visits_plan_some(tree, boxes, count, NULL, 0);
+}
+
+mp_visits mp_visits_plan_some(const mp_spread_tree *tree, const mp_box *boxes, mp_lid count,
+                              const uint8_t *states, int mask) {
+  if (!tree->is_spread)
     return (mp_visits){0};
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, count);
-  MP_LAUNCH(mp_find_met_ranks, count, *ranks, boxes, asks, .counts = counts);
+  MP_LAUNCH(mp_find_met_ranks, count, .tree = *tree, .boxes = boxes, .asks = states, .mask = mask,
+            .counts = counts);
   mp_visits visits = {.copies = mp_row_map_create(counts, NULL, count)};
   uint64_t *copy_to_rank = MP_NEW(uint64_t, visits.copies.new_rows);
-  MP_LAUNCH(mp_find_met_ranks, count, .tree = *ranks, .boxes = boxes, .counts = counts,
+  MP_LAUNCH(mp_find_met_ranks, count, .tree = *tree, .boxes = boxes, .counts = counts,
             .first_copies = visits.copies.old_to_new, .copy_to_rank = copy_to_rank);
   visits.route = mp_route_create(copy_to_rank, visits.copies.new_rows);
   return visits;

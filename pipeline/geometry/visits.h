@@ -3,17 +3,21 @@
 #pragma once
 
 #include "kernels/array/compact.h"
-#include "pipeline/geometry/closest_point.h"
+#include "kernels/geometry/visits_kernels.h"
 #include "pipeline/parallel/route.h"
+
+mp_spread_tree mp_spread_tree_create(MP_TAKES mp_box_tree own, bool is_spread);
+void mp_spread_tree_free(mp_spread_tree *tree);
 
 typedef struct {
   mp_row_map copies; // Of the queries.
   mp_route route;    // Of the copies. What arrives by it are the guests.
 } mp_visits;
 
-// `asks` flags the boxes that count, or is NULL. With NULL `ranks`, nothing travels.
-mp_visits mp_visits_plan(const mp_rank_tree *ranks, const mp_box *boxes, const int32_t *asks,
-                         mp_lid count);
+mp_visits mp_visits_plan(const mp_spread_tree *tree, const mp_box *boxes, mp_lid count);
+// The same for the boxes whose state has a bit of `mask`.
+mp_visits mp_visits_plan_some(const mp_spread_tree *tree, const mp_box *boxes, mp_lid count,
+                              const uint8_t *states, int mask);
 void mp_visits_free(mp_visits *visits);
 
 // Takes a row for each copy, and returns one for each guest.
