@@ -4,6 +4,8 @@
 #include "kernels/geometry/box_tree.h"
 #include "kernels/geometry/bvh_kernels.h"
 
+#include <float.h>
+
 typedef struct {
   const mp_triangle *triangles;
   double margin;
@@ -36,11 +38,17 @@ typedef struct {
   float low[3], high[3];
 } mp_float_box;
 
+// Only an empty box is infinite, so that no query meets one.
 MP_INLINE mp_float_box mp_round_box(const mp_box_tree *tree, const mp_box *box) {
   const mp_vec low = mp_vec_sub(box->low, *tree->origin),
                high = mp_vec_sub(box->high, *tree->origin);
-  const mp_float_box rounded = {{(float)low.x, (float)low.y, (float)low.z},
-                                {(float)high.x, (float)high.y, (float)high.z}};
+  const float most = box->low.x <= box->high.x ? FLT_MAX : INFINITY;
+  mp_float_box rounded = {{(float)low.x, (float)low.y, (float)low.z},
+                          {(float)high.x, (float)high.y, (float)high.z}};
+  for (int axis = 0; axis < 3; axis++) {
+    rounded.low[axis] = MP_MAX(MP_MIN(rounded.low[axis], most), -most);
+    rounded.high[axis] = MP_MAX(MP_MIN(rounded.high[axis], most), -most);
+  }
   return rounded;
 }
 
@@ -109,9 +117,11 @@ MP_KERNEL(mp_widen_floats, at) {
                high = mp_vec_of(family->high[0][child], family->high[1][child],
                                 family->high[2][child]);
   const mp_box box = {mp_vec_add(origin, low), mp_vec_add(origin, high)};
+  const double size = mp_vec_norm(low) + mp_vec_norm(high);
   if (low.x <= high.x)
-    a->boxes[at] = mp_box_around(&box, 0x1p-22 * (mp_vec_norm(low) + mp_vec_norm(high)) +
-                                           0x1p-50 * mp_vec_norm(origin) + 1e-44);
+    a->boxes[at] = mp_box_around(&box, size < (double)FLT_MAX
+                                           ? 0x1p-22 * size + 0x1p-50 * mp_vec_norm(origin) + 1e-44
+                                           : 1e150);
 }
 
 // A walk is at one family, and has a bit for each of its boxes that meets the query and is yet to

@@ -55,7 +55,9 @@ mp_surface_kind mp_mesh_guess_surface_kind(mp_mesh *mesh) {
                         (bent.corners - rims.corners > 0.15 || (bends > 0.15 && !has_creases));
   if (is_rough)
     return flat > 0.02 ? MP_VOXEL_SURFACE : MP_SCANNED_SURFACE;
-  if (flat > (has_creases ? 0.02 : 0.1) || (has_creases && bends > 0.5))
+  // Where all faces are curved, only the creases tell: a scan's are ragged, and break off.
+  const bool has_clean_creases = bends > 0 && bent.corners - rims.corners < 0.05 * bends;
+  if (flat > (has_creases ? 0.02 : 0.1) || (has_creases && bends > 0.5) || has_clean_creases)
     return MP_CAD_SURFACE;
   return has_creases ? MP_CREASED_SCAN : MP_SCANNED_SURFACE;
 }

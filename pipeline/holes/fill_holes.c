@@ -1,6 +1,7 @@
 #include "pipeline/holes/fill_holes.h"
 
 #include "kernels/base/progress.h"
+#include "kernels/holes/fins_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/reshape.h"
 #include "pipeline/geometry/skin.h"
@@ -10,6 +11,8 @@
 #include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
+#include "pipeline/topology/clean.h"
+#include "pipeline/topology/sides.h"
 
 #include <inttypes.h>
 
@@ -31,9 +34,30 @@ static void warn_of_crossings(const mp_mesh *mesh, mp_lid first_added) {
   const mp_gid count =
       mp_count_flags(crosses ? crosses + first_added : NULL, mesh->own_cells.count - first_added);
   if (count > 0)
-    mp_warn("%" PRId64 " of the triangles that fill_holes added cross other faces; validate marks "
-            "them, and islands drops scraps that float in holes",
+    mp_warn("%" PRId64 " of the triangles that fill_holes added cross other faces, such as scraps "
+                       "that float in holes or flaps at their rims; validate marks them",
             count);
+}
+
+// No cap can close a fin, and scans often have a few.
+static mp_gid drop_fins(mp_mesh *mesh) {
+  MP_SCRATCH int64_t *marks = mp_mesh_mark_outline(mesh);
+  mp_sides edges = mp_sides_create(mesh, (mp_side_choice){false, MP_POLYGON_TYPES, .marks = marks});
+  MP_SCRATCH int64_t *copies = mp_equivalence_share_sum(&edges.copies, NULL);
+  MP_SCRATCH int32_t *stays = MP_NEW(int32_t, mesh->own_cells.count);
+  const mp_gid fins =
+      mp_comm_sum((int64_t)MP_LAUNCH(mp_flag_all_but_fins, mesh->own_cells.count,
+                                     .cells = mesh->cells, .first_sides = edges.of_cells.old_to_new,
+                                     .sides = edges.copies.rows, .copies = copies, .stays = stays));
+  mp_sides_free(&edges);
+  if (fins == 0)
+    return 0;
+  mp_warn("fill_holes dropped %" PRId64 " fins: single faces that stood on an edge of others",
+          fins);
+  const mp_reshape reshape = mp_reshape_begin(mesh, MP_OUTLINE_STAYS);
+  mp_mesh_extract_cells(mesh, stays);
+  mp_reshape_end(mesh, reshape, "fill_holes");
+  return fins;
 }
 
 mp_fill_holes_result mp_mesh_fill_holes(mp_mesh *mesh, const mp_fill_holes_options *options) {
@@ -45,6 +69,7 @@ mp_fill_holes_result mp_mesh_fill_holes(mp_mesh *mesh, const mp_fill_holes_optio
     return (mp_fill_holes_result){0};
   mp_progress_part("rims", NULL);
   mp_fill_holes_result result = {.merged_points = mp_mesh_merge_pinches(mesh)};
+  result.fins = drop_fins(mesh);
   MP_SCRATCH int64_t *marks = mp_mesh_mark_outline(mesh);
   mp_holes holes = mp_mesh_find_holes(
       mesh, marks,

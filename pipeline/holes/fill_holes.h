@@ -10,7 +10,7 @@ typedef struct {
 } mp_fill_holes_options;
 
 typedef struct {
-  mp_gid filled, left, merged_points, added_points, added_cells;
+  mp_gid filled, left, merged_points, fins, added_points, added_cells;
 } mp_fill_holes_result;
 
 // Collective.

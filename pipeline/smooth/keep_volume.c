@@ -111,9 +111,11 @@ mp_gid mp_settle_keeping_volume(const mp_filter *filter, const mp_guard *guard, 
   k.sheets = mp_oriented_parts_create(&k.skin.faces, is_off_lines);
   mp_guard noting = *guard;
   noting.is_held = is_held;
-  if (offset_and_settle(&k, &noting, points) > 0.02)
-    mp_warn("smooth could not keep every volume: some faces have no vertex that is free to make up "
-            "for the others' moves");
+  const double miss = offset_and_settle(&k, &noting, points);
+  if (miss > 0.02)
+    mp_warn("smooth could not keep every volume: at worst %.0f%% of what a sheet's faces swept is "
+            "not made up for, as too many of its vertices are pinned or held back; smooth less",
+            100 * miss);
   mp_oriented_parts_free(&k.sheets);
   mp_skin_free(&k.skin);
   return mp_count_flags(is_held, owned);

@@ -12,6 +12,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   mp_json_set_count(metrics, "filled_holes", result.filled);
   mp_json_set_count(metrics, "left_holes", result.left);
   mp_json_set_count(metrics, "merged_points", result.merged_points);
+  mp_json_set_count(metrics, "dropped_fins", result.fins);
   mp_json_set_count(metrics, "added_points", result.added_points);
   mp_json_set_count(metrics, "added_cells", result.added_cells);
 }

@@ -153,6 +153,7 @@ PLAN = {
     "decimate max_error=0.02 feature_angle=50": [FACES],
     "decimate cells=1": ["generate torus --vertices 2000 --noise 0.3"],
     "adapt size=0.2 max_distance=0.1 feature_angle=180 avoid_intersections=true": [CRUMPLED],
+    "fill_holes": ["triangles scattered"],
     "threshold field=density min=-0.5; fill_holes": ["triangles", FACES],
     "validate": [CRUMPLED, FACES, TWISTED, "faces planar tangled", "triangles mirrored"],
     "refine levels=1": ["lines", "polylines", "triangles", "tets", "tets marked float32"],

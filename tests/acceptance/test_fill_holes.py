@@ -181,3 +181,13 @@ def test_seams_are_no_holes_and_a_volume_is_refused():
     assert measured()["left_holes"] == 2
     assert "weld" in warnings()[0]
     assert "surface" in refusal(Mesh(np.eye(4, 3), [(10, [0, 1, 2, 3])]).store(), stages=FILL)
+
+
+def test_a_fin_is_dropped_and_named():
+    whole = ball(2)
+    triangles = whole.of(TRIANGLE)
+    fin = [[*triangles[5, :2], len(whole.points)]]
+    points = np.r_[whole.points, [1.3 * whole.points[triangles[5, 0]]]]
+    result = uniform(points, TRIANGLE, np.r_[fin, triangles]).through(FILL)
+    assert np.array_equal(result.of(TRIANGLE), triangles) and measured()["dropped_fins"] == 1
+    assert "1 fins" in str(warnings())

@@ -76,7 +76,7 @@ def test_the_manuals_jobs_are_valid_and_its_links_lead_somewhere():
 @pytest.mark.parametrize(
     ("shape", "options", "ops"),
     [
-        ("torus", ["--soup"], ["weld", "smooth", "distance"]),
+        ("torus", ["--soup"], ["weld", "smooth", "validate", "distance"]),
         ("hexes", [], ["orient", "optimize", "quality"]),
     ],
 )
@@ -106,7 +106,7 @@ def test_init_keeps_materials_and_creases_but_not_noise():
     box.on_cells["id"] = np.arange(len(box.cells))
     box.on_cells["material"] = np.arange(len(box.cells)) // 1000
     assert '\nregions = "material"' in meshpipe("init", box.store()).stdout
-    assert "\nfeature_angle" in meshpipe("init", box.through("{op = 'surface'}").store()).stdout
+    assert '\nop = "smooth"' not in meshpipe("init", box.through("{op = 'surface'}").store()).stdout
     noisy = generated("torus", 2000, "--noise", 0.4)
     assert "\n# feature_angle" in meshpipe("init", noisy.store()).stdout
 

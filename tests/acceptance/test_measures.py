@@ -96,8 +96,10 @@ def test_distances_and_projections_are_vtks(shape, offset):
     expected, tolerance = distances_to(theirs, mesh.points), 1e-12 + 1e-15 * offset
     np.testing.assert_allclose(result.on_points["distance"], expected, rtol=0, atol=tolerance)
     back = distances_to(ours, triangles_of(theirs)[0])
-    figures = [expected.max(), np.sqrt(np.mean(expected**2)), back.max(), np.sqrt(np.mean(back**2))]
-    assert [measured()[k] for k in ("max", "rms", "max_back", "rms_back")] == pytest.approx(figures)
+    for way, at_vertices in (("", expected), ("_back", back)):
+        assert measured()["rms" + way] == pytest.approx(np.sqrt(np.mean(at_vertices**2)))
+        # test_surface_bounds.py judges what lies between the vertices.
+        assert 1 - 1e-6 < measured()["max" + way] / at_vertices.max() < 1.05
     points = mesh.through("{op = 'project', onto = 'far away/other.hdf'}").points
     assert distances_to(theirs, points).max() <= tolerance
     moves = np.linalg.norm(points - mesh.points, axis=1)
@@ -111,7 +113,7 @@ def test_distance_to_the_input_and_its_limit():
     run_job(source, stages=smooth + ", {op = 'distance', max = 0.01}", exit_code=3)
     assert load()[2]["distance"].max() == measured(1)["max"] > 0.01
     run_job(source, stages=smooth + ", {op = 'project'}, {op = 'distance'}")
-    assert measured(2)["max"] < 1e-14
+    assert load()[2]["distance"].max() < 1e-14
     assert "cannot read" in refusal(source, stages="{op = 'project', onto = 'none.hdf'}")
     assert "compares with" in refusal(source, stages="{op = 'distance', to = 'out.hdf'}")
 
