@@ -63,6 +63,8 @@ char *mp_key_describe_range(const mp_key *key) {
 }
 
 static char *describe_values(const mp_key *key) {
+  if (key->type == MP_KEY_VECTOR)
+    return mp_text_copy(key->takes_number ? "a number, or [x, y, z]" : "[x, y, z]");
   if (key->type == MP_KEY_INTEGER || key->type == MP_KEY_REAL || key->type == MP_KEY_REAL_OR_TEXT)
     return mp_key_describe_range(key);
   return key->type == MP_KEY_CHOICE ? join(key->choices)

@@ -30,6 +30,12 @@ static void parse_untyped(mp_setting *setting, mp_key_type type) {
   }
 }
 
+static double number_of(const mp_setting *setting) {
+  return setting->kind == MP_SETTING_INTEGER ? (double)setting->integer
+         : setting->kind == MP_SETTING_REAL  ? setting->real
+                                             : NAN;
+}
+
 static bool bind_number(const mp_key *key, const mp_setting *setting, void *value) {
   const char *wanted = key->type == MP_KEY_INTEGER ? "a whole number" : "a number";
   if (setting->kind == MP_SETTING_TEXT)
@@ -38,7 +44,7 @@ static bool bind_number(const mp_key *key, const mp_setting *setting, void *valu
     return mp_setting_refuse(
         setting, "must be %s%s", wanted,
         setting->text && strchr(setting->text, ',') ? ", with a decimal point and no comma" : "");
-  const double number = setting->kind == MP_SETTING_REAL ? setting->real : (double)setting->integer;
+  const double number = number_of(setting);
   if (!isfinite(number) || (key->type == MP_KEY_INTEGER && number != floor(number)))
     return mp_setting_refuse(setting, "must be %s, not %.15g", wanted, number);
   if ((key->excludes_min ? number <= key->min : number < key->min) ||
@@ -148,13 +154,43 @@ static bool bind_names(mp_setting *setting, void *value) {
   return true;
 }
 
+static bool bind_vector(const mp_key *key, mp_setting *setting, double values[3]) {
+  if (setting->kind == MP_SETTING_UNTYPED)
+    parse_untyped(setting, MP_KEY_REAL);
+  if (!mp_setting_parse_inline(setting))
+    return false;
+  const bool is_list = setting->kind == MP_SETTING_LIST;
+  bool is_vector =
+      is_list ? setting->child_count == 2 || setting->child_count == 3 : key->takes_number;
+  for (int at = 0; is_vector && at < 3; at++) {
+    values[at] = !is_list                    ? number_of(setting)
+                 : at < setting->child_count ? number_of(&setting->children[at])
+                                             : key->takes_number;
+    is_vector = fabs(values[at]) < 1e150;
+  }
+  return is_vector || mp_setting_refuse(setting, "must be %sthree numbers, as in [1, 0, 0]",
+                                        key->takes_number ? "one number, or " : "");
+}
+
+static bool bind_number_or_word(const mp_key *key, const mp_setting *setting, void *value) {
+  if (!key->choices || (setting->kind != MP_SETTING_TEXT && setting->kind != MP_SETTING_UNTYPED))
+    return bind_number(key, setting, value);
+  *(int64_t *)value = MP_CHOSEN_WORD;
+  return strcasecmp(setting->text, key->choices[0]) == 0 ||
+         mp_setting_refuse(setting, "must be a whole number, written without quotes, or \"%s\"",
+                           key->choices[0]);
+}
+
 static bool bind_value(const mp_key *key, mp_setting *setting, const char *job_path, void *value) {
   if (setting->kind == MP_SETTING_UNTYPED)
     parse_untyped(setting, key->type);
   switch (key->type) {
   case MP_KEY_INTEGER:
+    return bind_number_or_word(key, setting, value);
   case MP_KEY_REAL:
     return bind_number(key, setting, value);
+  case MP_KEY_VECTOR:
+    return bind_vector(key, setting, value);
   case MP_KEY_REAL_OR_TEXT:
     *(mp_real_or_text *)value = (mp_real_or_text){NAN, NULL};
     return setting->kind == MP_SETTING_TEXT || setting->kind == MP_SETTING_UNTYPED
@@ -190,6 +226,8 @@ static void bind_default(const mp_key *key, void *value) {
     *(double *)value = NAN;
   } else if (key->type == MP_KEY_REAL_OR_TEXT) {
     *(mp_real_or_text *)value = (mp_real_or_text){NAN, NULL};
+  } else if (key->type == MP_KEY_VECTOR) {
+    memcpy(value, (double[]){NAN, NAN, NAN}, sizeof(double[3]));
   } else if (key->type == MP_KEY_CHOICE) {
     *(int *)value = -1;
   }
@@ -220,7 +258,7 @@ void *mp_keys_alloc_values(const mp_key *keys) {
   size_t last = 0;
   for (const mp_key *key = keys; key->name; key++)
     last = MP_MAX(last, key->offset);
-  return mp_host_alloc(1, last + sizeof(mp_real_or_text));
+  return mp_host_alloc(1, last + sizeof(double[3]));
 }
 
 bool mp_keys_bind(const mp_key *keys, mp_setting *table, const char *ignored_key,
@@ -251,6 +289,10 @@ static uint64_t hash_value(const mp_key *key, const mp_setting *setting, const v
     return ((const mp_real_or_text *)value)->text
                ? mp_hash_text(0, setting->text)
                : mp_bits_of(((const mp_real_or_text *)value)->real);
+  case MP_KEY_VECTOR:
+    for (int at = 0; at < 3; at++)
+      hash = mp_hash_pair(hash, mp_bits_of(((const double *)value)[at]));
+    return hash;
   case MP_KEY_FLAG:
     return *(const bool *)value;
   case MP_KEY_CHOICE:

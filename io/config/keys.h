@@ -4,7 +4,7 @@
 #include "io/config/settings.h"
 
 typedef enum {
-  MP_KEY_INTEGER,      // int64_t; -1 if it has no value
+  MP_KEY_INTEGER,      // int64_t; -1 if it has no value, and MP_CHOSEN_WORD for choices[0]
   MP_KEY_REAL,         // double; NaN if it has no value
   MP_KEY_FLAG,         // bool
   MP_KEY_CHOICE,       // int, the place in `choices`; -1 if it has no value
@@ -13,10 +13,13 @@ typedef enum {
   MP_KEY_REAL_OR_TEXT, // mp_real_or_text
   MP_KEY_TEXTS,        // mp_setting *, a list of texts; --set separates them by commas
   MP_KEY_NAMES,        // const char *const *, ended by NULL: one name or number, or a list of those
+  MP_KEY_VECTOR,       // double[3], of which the third may be left out; NaN if it has no value
   MP_KEY_TABLE,        // mp_setting *
   MP_KEY_TABLES,       // mp_setting *, a list of tables
   MP_KEY_ANY,          // mp_setting *, which the caller checks
 } mp_key_type;
+
+enum { MP_CHOSEN_WORD = -2 };
 
 // A table ends with a key that has no name.
 typedef struct {
@@ -30,6 +33,7 @@ typedef struct {
   bool excludes_min, excludes_max;
   const char *const *choices;   // Ends with NULL.
   bool takes_integer;           // For a text.
+  bool takes_number;            // For a vector: one number stands for three.
   bool only_reports;            // It changes nothing in the mesh.
   bool default_depends_on_mesh; // For a flag or a choice.
 } mp_key;

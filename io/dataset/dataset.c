@@ -15,7 +15,7 @@ void *mp_dataset_new(mp_dataset_pool *pool, const mp_dataset_kind *kind, size_t 
   *dataset = (mp_dataset){kind,
                           pool,
                           mp_text_copy(label),
-                          .identity = mp_hash((uint64_t)pool->count),
+                          .identity = mp_hash_pair(pool->salt, (uint64_t)pool->count),
                           .is_numeric = true,
                           .cost = 1};
   return dataset;

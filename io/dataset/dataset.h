@@ -20,6 +20,7 @@ typedef struct {
   int count;
   mp_dataset *open_in_hdf5[MP_MAX_OPEN_DATASETS]; // See io/hdf5/dataset.c.
   int next_to_close;
+  uint64_t salt;          // Goes into the identities that name no place in a file.
   mp_chunk_cache *chunks; // NULL until a dataset needs it.
 } mp_dataset_pool;
 

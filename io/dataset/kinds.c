@@ -86,13 +86,6 @@ const mp_dataset *mp_dataset_of_sequence(mp_dataset_pool *pool, const char *labe
   return self;
 }
 
-// If neither type holds the other, a read checks that each value fits the result.
-static mp_number_type common_type(mp_number_type a, mp_number_type b) {
-  if (mp_number_type_holds(a, b) || mp_number_type_holds(b, a))
-    return mp_number_type_holds(a, b) ? a : b;
-  return mp_number_is_real(a) || mp_number_is_real(b) ? MP_FLOAT64 : MP_INT64;
-}
-
 void *mp_derived_new(const mp_dataset_kind *kind, size_t bytes, const char *label, uint64_t salt,
                      const mp_dataset *const *parts, int count) {
   for (int at = 0; at < count; at++)
@@ -106,7 +99,7 @@ void *mp_derived_new(const mp_dataset_kind *kind, size_t bytes, const char *labe
   dataset->is_parallel = true;
   for (int at = 0; at < count && !mp_failed(); at++) {
     *MP_APPEND(self->parts, self->part_count) = parts[at];
-    dataset->type = common_type(dataset->type, parts[at]->type);
+    dataset->type = mp_common_number_type(dataset->type, parts[at]->type);
     dataset->identity = mp_hash_pair(dataset->identity, parts[at]->identity);
     dataset->is_numeric &= parts[at]->is_numeric;
     dataset->is_parallel &= parts[at]->is_parallel;

@@ -97,3 +97,9 @@ int64_t mp_numbers_convert(const void *from, mp_number_type from_type, void *to,
 char *mp_number_text(const void *values, mp_number_type type, int64_t at) {
   return mp_format("%.*Lg", mp_number_is_real(type) ? 16 : 20, load(values, type, at));
 }
+
+mp_number_type mp_common_number_type(mp_number_type a, mp_number_type b) {
+  if (mp_number_type_holds(a, b) || mp_number_type_holds(b, a))
+    return mp_number_type_holds(a, b) ? a : b;
+  return mp_number_is_real(a) || mp_number_is_real(b) ? MP_FLOAT64 : MP_INT64;
+}

@@ -150,18 +150,10 @@ bool mp_atomic_file_create(mp_atomic_file *pending, const char *final_path) {
 }
 
 bool mp_atomic_file_reserve(const mp_atomic_file *pending) {
-  mp_writer writer = mp_writer_open(pending->path, pending->final_path);
-  if (writer.descriptor < 0)
-    return false;
-  // Not posix_fallocate, which writes every block where the file system cannot reserve. There the
-  // writes themselves report a full disk.
   struct stat status;
-  if (fstat(writer.descriptor, &status) != 0 ||
-      (fallocate(writer.descriptor, 0, 0, status.st_size) != 0 && errno != EOPNOTSUPP &&
-       errno != ENOSYS))
-    mp_fail_to_write(pending->final_path, strerror(errno));
-  close(writer.descriptor);
-  return !mp_failed();
+  return stat(pending->path, &status) == 0
+             ? mp_file_reserve(pending->path, pending->final_path, 0, status.st_size)
+             : mp_fail_to_write(pending->final_path, strerror(errno));
 }
 
 static void forget(mp_atomic_file *pending) {

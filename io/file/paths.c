@@ -105,3 +105,16 @@ char *mp_file_read_small(const char *path, const char *what, size_t max_bytes, s
   free(text);
   return NULL;
 }
+
+char *mp_path_with_word(const char *path, const char *mark, const char *word) {
+  const char *found = path ? strstr(path, mark) : NULL;
+  if (!found)
+    return mp_text_copy(path);
+  MP_HOST_SCRATCH char *rest = mp_path_with_word(found + strlen(mark), mark, word);
+  return mp_format("%.*s%s%s", (int)(found - path), path, word, rest);
+}
+
+char *mp_path_with_number(const char *path, const char *mark, int64_t number) {
+  MP_HOST_SCRATCH char *word = mp_format("%lld", (long long)number);
+  return mp_path_with_word(path, mark, word);
+}

@@ -13,6 +13,9 @@ bool mp_path_has_suffix(const char *path, const char *suffix);
 // unique. A shorter name is copied.
 char *mp_path_shorten_name(const char *name, size_t longest);
 
+// A copy with each `mark` replaced. NULL gives NULL.
+char *mp_path_with_word(const char *path, const char *mark, const char *word);
+char *mp_path_with_number(const char *path, const char *mark, int64_t number);
 // Where a symbolic link leads, or the path itself.
 char *mp_path_follow_links(const char *path);
 

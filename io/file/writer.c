@@ -81,3 +81,17 @@ void mp_writer_close(mp_writer *writer) {
     mp_fail_to_write(writer->label, strerror(errno));
   writer->descriptor = -1;
 }
+
+bool mp_file_reserve(const char *path, const char *label, int64_t first, int64_t end) {
+  const mp_writer writer = mp_writer_open(path, label);
+  if (writer.descriptor < 0)
+    return false;
+  // Not posix_fallocate, which writes every block where the file system cannot reserve. There the
+  // writes themselves report a full disk.
+  if (ftruncate(writer.descriptor, end) != 0 ||
+      (end > first && fallocate(writer.descriptor, 0, first, end - first) != 0 &&
+       errno != EOPNOTSUPP && errno != ENOSYS))
+    mp_fail_to_write(label, strerror(errno));
+  close(writer.descriptor);
+  return !mp_failed();
+}

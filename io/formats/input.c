@@ -9,11 +9,13 @@
 
 #include <stdlib.h>
 
+static const char *const all_steps[] = {"all", NULL};
+
 const mp_key mp_input_keys[] = {
     {MP_KEY(mp_input_options, path, MP_KEY_PATH), .is_required = true,
      .help = "the mesh to read, in any format"},
-    {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .max = 1e9,
-     .help = "the time step, from 0; by default the last"},
+    {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .max = 1e9, .choices = all_steps,
+     .help = "the time step, from 0, or \"all\" to run the job on each; by default the last"},
     {MP_KEY(mp_input_options, time, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
      .help = "in place of step: the step nearest to this time"},
     {MP_KEY(mp_input_options, grid, MP_KEY_TEXT),
@@ -148,7 +150,8 @@ static void describe(mp_source *source) {
 bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_comm comm,
                     bool wants_global_fields) {
   mp_source_begin(source, options, comm, wants_global_fields);
-  if (options->step >= 0 && !isnan(options->time))
+  source->pool.salt = (uint64_t)options->step;
+  if (options->step != -1 && !isnan(options->time))
     mp_fail(MP_BAD_INPUT, "input.step and input.time both choose the step; remove one");
   if (!mp_failed())
     describe(source);

@@ -20,10 +20,19 @@ static const char *unmet_need(const mp_field *field, mp_field_rule rule) {
              : NULL;
 }
 
-static void apply_rule(mp_schema *schema, const mp_setting *entry) {
+static int resolve_key(const mp_schema *schema, const mp_setting *entry) {
   mp_setting name = *entry;
   name.text = entry->key;
-  const int at = mp_schema_resolve(schema, &name);
+  return mp_schema_resolve(schema, &name);
+}
+
+void mp_schema_check_rule_names(const mp_schema *schema, const mp_input_options *options) {
+  for (int at = 0; options->field_rules && at < options->field_rules->child_count; at++)
+    resolve_key(schema, &options->field_rules->children[at]);
+}
+
+static void apply_rule(mp_schema *schema, const mp_setting *entry, bool may_be_absent) {
+  const int at = may_be_absent ? mp_schema_look_up(schema, entry->key) : resolve_key(schema, entry);
   int rule = 0;
   while (entry->text && mp_rule_names[rule] && strcasecmp(entry->text, mp_rule_names[rule]) != 0)
     rule++;
@@ -43,34 +52,20 @@ static void apply_rule(mp_schema *schema, const mp_setting *entry) {
                       unmet_need(field, field->rule));
 }
 
-// The third number may be left out.
-static mp_vec read_vector(mp_setting *table, const char *key, mp_vec default_value) {
-  mp_setting *list = mp_setting_find(table, key);
-  if (!list || !mp_setting_parse_inline(list))
-    return default_value;
-  double values[3] = {0, 0, 0};
-  bool is_vector =
-      list->kind == MP_SETTING_LIST && (list->child_count == 2 || list->child_count == 3);
-  for (int at = 0; is_vector && at < list->child_count; at++) {
-    const mp_setting *item = &list->children[at];
-    values[at] = item->kind == MP_SETTING_INTEGER ? (double)item->integer
-                 : item->kind == MP_SETTING_REAL  ? item->real
-                                                  : NAN;
-    is_vector = fabs(values[at]) < 1e150;
-  }
-  if (!is_vector)
-    mp_setting_refuse(list, "must be three numbers, as in [1, 0, 0]");
-  return mp_vec_at(values, 0);
-}
-
 static bool are_parallel(mp_vec one, mp_vec other) {
   return mp_vec_norm(mp_vec_cross(one, other)) <= 1e-9 * mp_vec_norm(one) * mp_vec_norm(other);
 }
 
+typedef struct {
+  double rotate;
+  mp_vec translate, axis, center;
+} map_options;
+
 static mp_periodic_map read_rotation(mp_periodicity *periodicity, mp_setting *entry,
-                                     double degrees) {
-  const mp_vec axis = mp_vec_normalize(read_vector(entry, "axis", mp_axis(2)));
-  const mp_vec center = read_vector(entry, "center", mp_vec_of(0, 0, 0));
+                                     const map_options *given) {
+  const double degrees = given->rotate;
+  const mp_vec axis = isnan(given->axis.x) ? mp_axis(2) : mp_vec_normalize(given->axis);
+  const mp_vec center = isnan(given->center.x) ? mp_vec_of(0, 0, 0) : given->center;
   if (mp_vec_norm2(axis) == 0 || fmod(degrees, 360) == 0)
     mp_setting_refuse(entry, "this rotation moves nothing; give it an angle and an axis");
   if (!periodicity->rotates) {
@@ -86,26 +81,23 @@ static mp_periodic_map read_rotation(mp_periodicity *periodicity, mp_setting *en
 }
 
 static mp_periodic_map read_map(mp_periodicity *periodicity, mp_setting *entry) {
-  typedef struct {
-    double rotate;
-    mp_setting *translate, *axis, *center;
-  } map_options;
-  static const mp_key keys[] = {{MP_KEY(map_options, translate, MP_KEY_ANY)},
+
+  static const mp_key keys[] = {{MP_KEY(map_options, translate, MP_KEY_VECTOR)},
                                 {MP_KEY(map_options, rotate, MP_KEY_REAL), .min = -360, .max = 360},
-                                {MP_KEY(map_options, axis, MP_KEY_ANY)},
-                                {MP_KEY(map_options, center, MP_KEY_ANY)},
+                                {MP_KEY(map_options, axis, MP_KEY_VECTOR)},
+                                {MP_KEY(map_options, center, MP_KEY_VECTOR)},
                                 {0}};
   map_options given = {0};
   if (!mp_keys_bind(keys, entry, NULL, NULL, &given))
     return (mp_periodic_map){0};
-  if (given.translate ? entry->child_count > 1 : isnan(given.rotate))
+  const bool translates = !isnan(given.translate.x);
+  if (translates ? entry->child_count > 1 : isnan(given.rotate))
     mp_setting_refuse(entry, "give either translate, or rotate with axis and center");
-  if (!given.translate)
-    return mp_failed() ? (mp_periodic_map){0} : read_rotation(periodicity, entry, given.rotate);
-  const mp_vec shift = read_vector(entry, "translate", mp_vec_of(0, 0, 0));
-  if (mp_vec_norm2(shift) == 0)
-    mp_setting_refuse(given.translate, "must not be zero");
-  return (mp_periodic_map){.shift = shift};
+  if (!translates)
+    return mp_failed() ? (mp_periodic_map){0} : read_rotation(periodicity, entry, &given);
+  if (mp_vec_norm2(given.translate) == 0)
+    mp_setting_refuse(mp_setting_find(entry, "translate"), "must not be zero");
+  return (mp_periodic_map){.shift = given.translate};
 }
 
 static void read_periodicity(mp_periodicity *periodicity, const mp_setting *list) {
@@ -123,7 +115,7 @@ static void read_periodicity(mp_periodicity *periodicity, const mp_setting *list
 
 void mp_schema_apply_model_keys(mp_schema *schema, const mp_input_options *options) {
   for (int at = 0; options->field_rules && at < options->field_rules->child_count; at++)
-    apply_rule(schema, &options->field_rules->children[at]);
+    apply_rule(schema, &options->field_rules->children[at], options->shares_rules);
   if (options->periodic)
     read_periodicity(&schema->periodicity, options->periodic);
 }

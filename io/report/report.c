@@ -75,3 +75,17 @@ char *mp_report_describe(json_t *entry) {
   }
   return list;
 }
+
+json_t *mp_bytes_of_text(const char *text) {
+  json_t *bytes = text ? json_array() : json_null();
+  for (; text && *text; text++)
+    json_array_append_new(bytes, json_integer((unsigned char)*text));
+  return bytes;
+}
+
+char *mp_text_of_bytes(const json_t *bytes) {
+  char *text = json_is_array(bytes) ? MP_HOST_NEW(char, json_array_size(bytes) + 1) : NULL;
+  for (size_t at = 0; text && at < json_array_size(bytes); at++)
+    text[at] = (char)json_integer_value(json_array_get(bytes, at));
+  return text;
+}

@@ -8,6 +8,9 @@
 // A JSON string. If the text is not valid UTF-8, as a path may be, its non-ASCII bytes become '?'.
 json_t *mp_json_text(const char *text);
 
+// For a name that must come back whole, UTF-8 or not: its bytes as numbers. NULL is null.
+json_t *mp_bytes_of_text(const char *text);
+char *mp_text_of_bytes(const json_t *bytes);
 // 0 if it has no such key.
 int64_t mp_json_count(const json_t *object, const char *key);
 

@@ -30,6 +30,7 @@ typedef struct {
   // The rest is for a format that is written too.
   const char *suffixes[5];
   unsigned output_keys;
+  bool holds_series;
   bool marks_sets; // It has no sets of its own, so its writer is given a field for each.
   const char *missing_package;          // The library that this build lacks for it, or NULL.
   char *(*companion)(const char *path); // The second file of an output. May be NULL.

@@ -297,3 +297,10 @@ void mp_source_close(mp_source *source) {
   free(source->grids);
   mp_schema_free(&source->schema);
 }
+
+bool mp_source_is_column_whole(const mp_source *source, int field) {
+  for (int at = 0; at < source->listed_field_count; at++)
+    if (source->listed_fields[at].field == field)
+      return false;
+  return !mp_source_corner_column(source, field);
+}

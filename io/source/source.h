@@ -16,7 +16,7 @@
 // A job's [input] table.
 typedef struct {
   const char *path;
-  int64_t step; // -1 for the last
+  int64_t step; // -1 for the last, which MP_CHOSEN_WORD opens too
   double time;  // NaN unless it chooses the step
   const char *grid;
   mp_setting *fields;
@@ -26,6 +26,8 @@ typedef struct {
   mp_setting *point_fields, *cell_fields;
   mp_setting *field_rules, *periodic;
   bool sets;
+  bool is_series;    // The job runs on every step, and `step` is the one under way.
+  bool shares_rules; // They are for several files, so each need not have all their fields.
 } mp_input_options;
 
 // The ranks that open a file together.
@@ -99,8 +101,8 @@ typedef struct {
   bool joins_coincident_points;
   bool joins_repeated_cells; // They have the same type and vertices.
 
+  bool has_fixed_mesh; // The format lets only the fields change between steps.
   mp_source_sets sets;
-
   mp_dataset_pool pool; // Everything that the columns refer to.
   void **allocations;
   int allocation_count;
@@ -172,6 +174,8 @@ void mp_source_fill_fields(mp_source *source);
 // The values at the corners, if that is how the file gives this field. Otherwise NULL.
 mp_column *mp_source_corner_column(const mp_source *source, int field);
 
+// Whether the field's own column has all its values.
+bool mp_source_is_column_whole(const mp_source *source, int field);
 // Adds the field to the schema; or drops it, with a warning, if its name is in use.
 void mp_source_add_global_field(mp_source *source, MP_TAKES mp_global_field global_field,
                                 const char *label);

@@ -350,28 +350,3 @@ typedef struct {
 MP_KERNEL(mp_number_midpoints, edge) {
   a->edge_to_midpoint[edge] = a->old_verts + a->midpoints_before[edge];
 }
-
-typedef struct {
-  mp_cells cells;
-  const double *points;
-} mp_count_rounding_folds_args;
-
-// Counts the cells that would turn or go flat if their points were rounded to float32.
-MP_REDUCER(mp_count_rounding_folds, MP_OP_SUM, cell) {
-  const int type = a->cells.types[cell];
-  if (!mp_type_splits(type))
-    return 0;
-  const mp_lid *verts = mp_cell_verts(&a->cells, cell);
-  mp_vec shapes[2]; // Exact, then rounded: an edge, a normal, or a volume along x.
-  for (int rounds = 0; rounds < 2; rounds++) {
-    const mp_vec origin = mp_as_stored(mp_vec_at(a->points, verts[0]), rounds);
-    for (int corner = 1; corner <= mp_type_dimension(type); corner++) {
-      const mp_vec edge =
-          mp_vec_sub(mp_as_stored(mp_vec_at(a->points, verts[corner]), rounds), origin);
-      shapes[rounds] = corner == 1   ? edge
-                       : corner == 2 ? mp_vec_cross(shapes[rounds], edge)
-                                     : mp_vec_of(mp_vec_dot(shapes[rounds], edge), 0, 0);
-    }
-  }
-  return mp_vec_norm2(shapes[0]) > 0 && mp_vec_dot(shapes[0], shapes[1]) <= 0;
-}

@@ -18,6 +18,17 @@ MP_KERNEL(mp_surround_triangles, at) {
 }
 
 typedef struct {
+  const double *points;
+  double margin;
+  mp_box *boxes;
+} mp_surround_points_args;
+
+MP_KERNEL(mp_surround_points, at) {
+  const mp_box point = {mp_vec_at(a->points, at), mp_vec_at(a->points, at)};
+  a->boxes[at] = mp_box_around(&point, a->margin);
+}
+
+typedef struct {
   const mp_box *boxes;
   mp_lid count;
   mp_vec *origin;

@@ -108,15 +108,20 @@ MP_INLINE double mp_triangle_jacobian(mp_vec a, mp_vec b, mp_vec up) {
   return mp_vec_dot(normal, up) > 0 ? value : 0 - value;
 }
 
-// From the three axes that join the centres of opposite faces.
-MP_INLINE double mp_hex_centre_jacobian(const double *points, const mp_lid *verts) {
-  mp_vec axes[3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
+// The three axes that join the centres of opposite faces, four times as long.
+MP_INLINE void mp_hex_axes(const double *points, const mp_lid *verts, mp_vec axes[3]) {
+  axes[0] = axes[1] = axes[2] = mp_vec_of(0, 0, 0);
   for (int corner = 1; corner < 8; corner++) {
     const mp_vec offset = mp_vec_sub(mp_vec_at(points, verts[corner]), mp_vec_at(points, verts[0]));
     const int is_high[3] = {(corner ^ corner >> 1) & 1, corner >> 1 & 1, corner >> 2};
     for (int axis = 0; axis < 3; axis++)
       axes[axis] = is_high[axis] ? mp_vec_add(axes[axis], offset) : mp_vec_sub(axes[axis], offset);
   }
+}
+
+MP_INLINE double mp_hex_centre_jacobian(const double *points, const mp_lid *verts) {
+  mp_vec axes[3];
+  mp_hex_axes(points, verts, axes);
   return mp_scaled_volume(axes[0], axes[1], axes[2]);
 }
 

@@ -4,6 +4,7 @@
 #include "kernels/backend/launch.h"
 #include "kernels/math/vec.h"
 #include "kernels/mesh/cells.h"
+#include "kernels/mesh/side_nodes.h"
 
 // What a polygon adds to its part's sums: its area, area vector and first moments, and three times
 // the volume of its cone from the centre of the mesh's box.
@@ -92,13 +93,11 @@ MP_REDUCER(mp_turn_cells, MP_OP_SUM, cell) {
   if (!a->is_mirrored[cell])
     return 0;
   mp_lid *verts = a->cells.corner_to_vert + mp_ragged_start(&a->cells.layout, cell);
-  const int type = a->cells.types[cell];
-  const int base = mp_type_is_solid(type) ? mp_solid_face_size(mp_solid_of(type), 0)
-                                          : mp_ragged_length(&a->cells.layout, cell);
-  for (int corner = 1; 2 * corner < base; corner++) {
-    MP_SWAP(verts[corner], verts[base - corner]);
-    if (type == MP_HEX || type == MP_WEDGE)
-      MP_SWAP(verts[base + corner], verts[2 * base - corner]);
+  const int corners = mp_ragged_length(&a->cells.layout, cell);
+  for (int corner = 1; corner < corners; corner++) {
+    const int image = mp_mirrored_corner(a->cells.types[cell], corners, corner);
+    if (image > corner)
+      MP_SWAP(verts[corner], verts[image]);
   }
   return 1;
 }

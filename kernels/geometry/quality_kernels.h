@@ -2,6 +2,7 @@
 
 #include "kernels/backend/launch.h"
 #include "kernels/geometry/jacobian.h"
+#include "kernels/geometry/quadratic.h"
 #include "kernels/math/powers.h"
 #include "kernels/math/trig.h"
 
@@ -16,29 +17,49 @@ typedef struct {
   uint16_t *bins; // A bit for each bin that the cell is in.
 } mp_measure_quality_args;
 
-// Each cell's quality and bin. A mirrored solid keeps its negative quality, as a solver sees it.
-MP_KERNEL(mp_measure_quality, cell) {
+MP_INLINE double mp_quality_in_frame(const mp_measure_quality_args *a, const mp_cells *curved,
+                                     int64_t cell, const mp_cell_frame *frame) {
   const mp_cells *cells = &a->context.cells;
-  const int kind = mp_kind_of(cells, cell);
+  const double straight =
+      mp_scaled_jacobian(mp_kind_of(cells, cell), mp_cell_verts(cells, cell), a->points, frame);
+  return curved ? mp_quadratic_jacobian(curved, cell, a->points, frame, straight) : straight;
+}
+
+// A cell's quality and bin. A mirrored solid keeps its negative quality, as a solver sees it.
+MP_INLINE void mp_score_cell(const mp_measure_quality_args *a, const mp_cells *curved,
+                             int64_t cell) {
+  const int kind = mp_kind_of(&a->context.cells, cell);
   a->is_counted[cell] = kind != MP_NO_CORNERS && mp_has_quality(&a->context, cell);
   a->bins[cell] = 0;
   a->qualities[cell] = mp_real_of(MP_NOTHING);
   if (kind == MP_NO_CORNERS)
     return;
   mp_cell_frame frame = mp_cell_frame_of(&a->context, cell, a->points, false);
-  double quality = mp_scaled_jacobian(kind, mp_cell_verts(cells, cell), a->points, &frame);
+  double quality = mp_quality_in_frame(a, curved, cell, &frame);
   int bins = quality > 0
                  ? 1 << MP_MIN((int)(quality * (double)MP_QUALITY_BINS), MP_QUALITY_BINS - 1)
                  : 1 << MP_INVERTED_BIN;
   if (frame.sign < 0 && a->context.is_volume) {
     frame.sign = 1;
-    const double as_listed =
-        mp_scaled_jacobian(kind, mp_cell_verts(cells, cell), a->points, &frame);
+    const double as_listed = mp_quality_in_frame(a, curved, cell, &frame);
     bins = quality > 0 ? 1 << MP_MIRRORED_BIN : bins;
     quality = MP_MIN(quality, as_listed);
   }
   a->qualities[cell] = quality + 0.0;
   a->bins[cell] = (uint16_t)(a->is_counted[cell] ? bins : 0);
+}
+
+MP_KERNEL(mp_measure_quality, cell) {
+  mp_score_cell(a, NULL, cell);
+}
+
+typedef struct {
+  mp_measure_quality_args of_corners;
+  mp_cells cells;
+} mp_measure_curved_quality_args;
+
+MP_KERNEL(mp_measure_curved_quality, cell) {
+  mp_score_cell(&a->of_corners, &a->cells, cell);
 }
 
 typedef struct {
@@ -79,6 +100,9 @@ typedef enum {
   MP_SCALED_JACOBIAN,
   MP_MEAN_RATIO,
   MP_MIN_ANGLE,
+  MP_ASPECT_RATIO,
+  MP_NON_ORTHOGONALITY,
+  MP_SKEWNESS,
   MP_QUALITY_MEASURES
 } mp_quality_measure;
 
@@ -135,7 +159,7 @@ MP_INLINE double mp_corner_min_angle(int kind, const mp_vec edges[4]) {
 typedef struct {
   mp_quality_context context;
   const double *points;
-  mp_quality_measure measure; // Any but the scaled Jacobian.
+  mp_quality_measure measure; // The mean ratio or the least angle.
   double *values;
 } mp_measure_corners_args;
 
@@ -154,6 +178,59 @@ MP_KERNEL(mp_measure_corners, cell) {
             : mp_corner_mean_ratio(kind, edges, a->context.is_volume ? 1 : frame.sign);
     a->values[cell] = at == 0 || value < a->values[cell] ? value + 0.0 : a->values[cell];
   }
+}
+
+#define MP_WORST_RATIO 1e30 // VTK's, for a cell with no size.
+
+MP_INLINE double mp_ratio_of(double longest, double shortest) {
+  return shortest * MP_WORST_RATIO > longest ? longest / shortest : MP_WORST_RATIO;
+}
+
+// Among the three axes that join the centres of opposite faces.
+MP_INLINE double mp_hex_aspect_ratio(const double *points, const mp_lid *verts) {
+  mp_vec axes[3];
+  mp_hex_axes(points, verts, axes);
+  const double x = mp_vec_norm(axes[0]), y = mp_vec_norm(axes[1]), z = mp_vec_norm(axes[2]);
+  return mp_ratio_of(fmax(x, fmax(y, z)), fmin(x, fmin(y, z)));
+}
+
+// VTK's aspect ratio, or for a solid that has none, a ratio of its edges.
+MP_INLINE double mp_aspect_ratio(int type, int corners, const mp_lid *verts, const double *points) {
+  double longest = 0, shortest = (double)INFINITY, perimeter = 0;
+  for (int edge = 0; edge < mp_count_edges(type, corners); edge++) {
+    const double length =
+        mp_vec_norm(mp_vec_sub(mp_vec_at(points, verts[mp_edge_corner(type, corners, edge, 0)]),
+                               mp_vec_at(points, verts[mp_edge_corner(type, corners, edge, 1)])));
+    longest = fmax(longest, length);
+    shortest = fmin(shortest, length);
+    perimeter += length;
+  }
+  if (type >= MP_HEX)
+    return type == MP_HEX ? mp_hex_aspect_ratio(points, verts) : mp_ratio_of(longest, shortest);
+  const mp_vec base = mp_polygon_normal(points, verts, type == MP_TET ? 3 : corners);
+  if (type != MP_TET)
+    return mp_ratio_of(longest * perimeter, (corners == 3 ? 2 * sqrt(3.0) : 2) * mp_vec_norm(base));
+  double areas = mp_vec_norm(base);
+  for (int first = 1; first < 4; first++) {
+    const mp_lid face[3] = {verts[first], verts[(first + 1) % 4], verts[(first + 2) % 4]};
+    areas += mp_vec_norm(mp_polygon_normal(points, face, 3));
+  }
+  const mp_vec up = mp_vec_sub(mp_vec_at(points, verts[3]), mp_vec_at(points, verts[0]));
+  return mp_ratio_of(longest * areas, 2 * sqrt(6.0) * fabs(mp_vec_dot(base, up)));
+}
+
+typedef struct {
+  mp_cells cells;
+  const double *points;
+  double *values;
+} mp_measure_aspect_ratios_args;
+
+MP_KERNEL(mp_measure_aspect_ratios, cell) {
+  a->values[cell] =
+      mp_kind_of(&a->cells, cell) == MP_NO_CORNERS
+          ? mp_real_of(MP_NOTHING)
+          : mp_aspect_ratio(a->cells.types[cell], mp_ragged_length(&a->cells.layout, cell),
+                            mp_cell_verts(&a->cells, cell), a->points);
 }
 
 typedef struct {

@@ -79,17 +79,6 @@ MP_KERNEL(mp_flag_inverted, cell) {
 }
 
 typedef struct {
-  const double *points;
-  double margin;
-  mp_box *boxes;
-} mp_surround_points_args;
-
-MP_KERNEL(mp_surround_points, at) {
-  const mp_box point = {mp_vec_at(a->points, at), mp_vec_at(a->points, at)};
-  a->boxes[at] = mp_box_around(&point, a->margin);
-}
-
-typedef struct {
   mp_box_tree tree;
   const mp_triangle *sides;
   const double *points;

@@ -83,6 +83,19 @@ int mp_schema_put(mp_schema *schema, mp_field field) {
   return at;
 }
 
+uint64_t mp_schema_hash_fields(const mp_schema *schema) {
+  uint64_t hash = mp_hash(schema->point_type);
+  for (const mp_field *field = schema->fields; field < schema->fields + schema->field_count;
+       field++) {
+    const int numbers[] = {field->association, field->type, field->components, field->rule,
+                           field->is_symmetric_tensor};
+    for (int at = 0; at < MP_COUNT_OF(numbers); at++)
+      hash = mp_hash_pair(hash, (uint64_t)numbers[at]);
+    hash = mp_hash_text(mp_hash_text(hash, field->name), field->role ? field->role : "");
+  }
+  return hash;
+}
+
 void mp_schema_vacate_role(mp_schema *schema, const mp_field *field) {
   for (mp_field *other = schema->fields; other < schema->fields + schema->field_count; other++)
     if (other->association == field->association && other->role &&

@@ -80,6 +80,10 @@ typedef struct {
   bool is_symmetric_tensor;
   bool is_temporary;    // Read only to assemble the mesh.
   bool is_original_ids; // Each row's index in the input. Hidden, unless an output asks for it.
+  bool is_scratch; // Hidden, and never written: it carries an operation's own values through an
+                   // edit.
+  bool is_tracer;  // Likewise, for a tape (pipeline/mesh/tape.h).
+  int origin;      // While a tape records, its place among the input's fields, from 1; otherwise 0.
   mp_field_rule rule;
   // Only in an output: the set whose members it marks, and the text that says so in the file.
   const mp_set *marks;
@@ -87,7 +91,8 @@ typedef struct {
 } mp_field;
 
 static inline bool mp_field_is_hidden(const mp_field *field) {
-  return field->is_original_ids || field->rule == MP_RULE_MEMBERSHIP;
+  return field->is_original_ids || field->is_scratch || field->is_tracer ||
+         field->rule == MP_RULE_MEMBERSHIP;
 }
 
 // Its own rule, or else the default for its type, role and name.
@@ -121,7 +126,16 @@ typedef struct {
   MP_HOST mp_set *sets;
   int set_count;
   mp_periodicity periodicity;
+  MP_HOST bool
+      *is_read; // While a tape records: by origin, whether a field's values have decided anything.
 } mp_schema;
+
+// An operation calls this for each field whose values it looks at or changes, unless by the field's
+// rule.
+static inline void mp_schema_note_read(const mp_schema *schema, int at) {
+  if (schema->is_read)
+    schema->is_read[schema->fields[at].origin] = true;
+}
 
 // The field's index, or -1.
 int mp_schema_find(const mp_schema *schema, mp_association association, const char *name);
@@ -142,6 +156,8 @@ int mp_schema_put(mp_schema *schema, mp_field field);
 // Clears `field->role` from every field of the same association that has it.
 void mp_schema_vacate_role(mp_schema *schema, const mp_field *field);
 
+// A hash of the fields' names, types and meanings, in their order.
+uint64_t mp_schema_hash_fields(const mp_schema *schema);
 // The index of the hidden field of memberships, or -1 if there are no sets on those rows.
 int mp_schema_find_membership(const mp_schema *schema, mp_association association);
 // Adds a copy of the set, and gives it the next slot.

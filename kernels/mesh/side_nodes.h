@@ -84,3 +84,51 @@ MP_INLINE mp_side_nodes mp_nodes_of_side(int type, int length, int side) {
                               {side, (side + 1) % corners, corners + side}};
   return dimension == 1 ? end : edge;
 }
+
+// The edges between a cell's `corners`, in the order of their mid-edge nodes.
+MP_INLINE int mp_count_edges(int type, int corners) {
+  const int linear = mp_shape_of(type).linear;
+  if (mp_type_is_solid(linear))
+    return corners + mp_solid_of(linear)->faces - 2;
+  return linear == MP_VERTEX ? 0 : linear == MP_LINE ? corners - 1 : corners;
+}
+
+MP_INLINE int mp_edge_corner(int type, int corners, int edge, int end) {
+  const int linear = mp_shape_of(type).linear;
+  if (mp_type_is_solid(linear))
+    return mp_mid_edges[mp_solid_of(linear) - mp_solids][edge][end];
+  return edge + end < corners ? edge + end : 0;
+}
+
+// A bit for each corner that a node lies between; all of them for a type whose nodes are not known.
+MP_INLINE int mp_corners_of_node(int type, int length, int node) {
+  const int corners = mp_corner_count(type, length), edge = node - corners;
+  if (edge < 0)
+    return 1 << node;
+  if (mp_type_is_quadratic(type) && edge < mp_count_edges(type, corners))
+    return 1 << mp_edge_corner(type, corners, edge, 0) |
+           1 << mp_edge_corner(type, corners, edge, 1);
+  for (int face = 0;
+       (type == MP_HEX27 || type == MP_WEDGE18) && face < mp_count_sides(type, length); face++) {
+    const mp_side_nodes side = mp_nodes_of_face(type, face);
+    if (side.length == 9 && side.nodes[8] == node)
+      return 1 << side.nodes[0] | 1 << side.nodes[1] | 1 << side.nodes[2] | 1 << side.nodes[3];
+  }
+  return (1 << corners) - 1;
+}
+
+// The type with one more node on each edge, or else the same.
+MP_INLINE uint8_t mp_quadratic_type_of(int linear) {
+  for (int type = MP_LINE3; type <= MP_PYRAMID13; type++)
+    if (mp_shape_of(type).linear == linear)
+      return (uint8_t)type;
+  return (uint8_t)linear;
+}
+
+// The corner that takes this one's place when a cell is reversed. But for a line, the first stays.
+MP_INLINE int mp_mirrored_corner(int linear, int corners, int corner) {
+  if (linear == MP_LINE)
+    return corners - 1 - corner;
+  const int base = mp_type_is_solid(linear) ? mp_solid_face_size(mp_solid_of(linear), 0) : corners;
+  return corner - corner % base + (base - corner % base) % base;
+}

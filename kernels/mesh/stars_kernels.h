@@ -65,3 +65,12 @@ MP_KERNEL(mp_sort_stars_by_id, vert) {
   if (count > 0 && cells[count - 1] >= a->own_cells)
     mp_sort_star_cells(cells, count, a);
 }
+
+typedef struct {
+  mp_stars stars;
+  int32_t *flags;
+} mp_flag_verts_with_cells_args;
+
+MP_KERNEL(mp_flag_verts_with_cells, vert) {
+  a->flags[vert] = mp_ragged_length(&a->stars.layout, vert) > 0;
+}

@@ -4,9 +4,10 @@
 #include "kernels/array/typed_values.h"
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
+#include "kernels/mesh/side_nodes.h"
 
 typedef struct {
-  // Faces of solids, or else edges of lines, polygons and tets. Among faces, a triangle or quad
+  // Faces of solids, or else edges. Among faces, a triangle or quad
   // stands for itself, a vertex cell for its points, and any other cell for its edges.
   bool are_faces;
   mp_type_set types;    // Of the cells whose sides count.
@@ -21,17 +22,17 @@ MP_INLINE int mp_side_count(bool are_faces, int type, int corners) {
     return mp_solid_of(type)->faces;
   if (are_faces && (type < MP_LINE || (mp_type_is_polygon(type) && corners <= 4)))
     return type < MP_LINE ? corners : 1;
-  if (type == MP_LINE || type == MP_POLYLINE)
-    return corners - 1;
-  return type == MP_TET ? 6 : mp_type_is_polygon(type) ? corners : 0;
+  return type == MP_TET ? 6 : type <= MP_PYRAMID ? mp_count_edges(type, corners) : 0;
 }
 
 MP_INLINE void mp_edge_ends(const mp_cells *cells, int64_t cell, int edge, mp_lid ends[2]) {
   const mp_lid *verts = mp_cell_verts(cells, cell);
-  const bool is_tet = cells->types[cell] == MP_TET;
+  const int type = cells->types[cell];
   const int next = edge + 1 < mp_ragged_length(&cells->layout, cell) ? edge + 1 : 0;
-  ends[0] = verts[is_tet ? mp_tet_edges[edge][0] : edge];
-  ends[1] = verts[is_tet ? mp_tet_edges[edge][1] : next];
+  const uint8_t *of_solid =
+      mp_type_is_solid(type) ? mp_mid_edges[mp_solid_of(type) - mp_solids][edge] : NULL;
+  ends[0] = verts[of_solid ? of_solid[0] : edge];
+  ends[1] = verts[of_solid ? of_solid[1] : next];
 }
 
 // Lists a side's vertices in cyclic order. Returns how many: 0 for a face with no area left.

@@ -6,6 +6,7 @@
 #include "pipeline/adapt/collapse_veto.h"
 #include "pipeline/adapt/periodic_collapse.h"
 #include "pipeline/adapt/ring_halo.h"
+#include "pipeline/mesh/blend.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ghost_minima.h"
 #include <assert.h>
@@ -203,13 +204,10 @@ static void absorb_removed(mp_ring_mesh *ring_mesh, const mp_collapse_limits *li
       mp_join(earlier, ring_mesh->removed_count, removed_to_kept, count, 2 * sizeof *earlier);
   ring_mesh->removed_count = mp_narrow((int64_t)ring_mesh->removed_count + count);
   mp_row_map_free(&kept_rows);
-  for (int at = 0; at < ring_mesh->mesh->schema.field_count; at++) {
-    mp_stored_field field = mp_mesh_stored_field(ring_mesh->mesh, at);
-    field.values = ring_mesh->field_values[at];
-    if (field.values)
-      MP_LAUNCH(mp_blend_values, (int64_t)count * field.components, sources, field,
-                ring_mesh->field_values[at]);
-  }
+  for (int at = 0; at < ring_mesh->mesh->schema.field_count; at++)
+    if (ring_mesh->field_values[at])
+      mp_mesh_blend_on_edges(ring_mesh->mesh, at, sources, count, ring_mesh->field_values[at],
+                             ring_mesh->field_values[at]);
   mp_preserved_store(&ring_mesh->preserved, ring_mesh->mesh, &ring_mesh->rings, sources, count,
                      ring_mesh->field_values);
 }

@@ -2,6 +2,7 @@
 
 #include "kernels/adapt/split_kernels.h"
 #include "kernels/backend/memory.h"
+#include "pipeline/adapt/midpoints.h"
 #include "pipeline/adapt/split.h"
 #include "pipeline/geometry/orbits.h"
 #include "pipeline/geometry/reshape.h"
@@ -16,6 +17,7 @@ static bool is_uniform(const mp_refine_options *options) {
 void mp_refine_check(const mp_refine_options *options) {
   MP_CHECK_RANGE(options, levels, -1, 64);
   MP_CHECK_RANGE_OR_OFF(options, max_edge, MP_ABOVE_ZERO, INFINITY);
+  mp_curving_check(&options->curving);
   if (options->levels < 0 && is_uniform(options))
     mp_refuse(NULL, "refine needs levels, max_edge or size");
 }
@@ -56,8 +58,10 @@ static bool has_images_or_twins(const mp_mesh *mesh) {
   return twins.exist;
 }
 
-int64_t mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options, const mp_monitor *monitor) {
+mp_refine_result mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options,
+                                const mp_monitor *monitor) {
   mp_refine_check(options);
+  mp_mesh_require_linear(mesh, "refine");
   mp_mesh_require_types(mesh, "refine",
                         MP_VERTEX_AND_LINE_TYPES | MP_TYPE_BIT(MP_TRIANGLE) | MP_TYPE_BIT(MP_TET),
                         "it splits triangles and tets, and the lines on them");
@@ -65,21 +69,26 @@ int64_t mp_mesh_refine(mp_mesh *mesh, const mp_refine_options *options, const mp
   const mp_restart_state only_the_mesh = {0};
   const int64_t first = mp_monitor_restore(monitor, mesh, &only_the_mesh);
   int64_t rounds = first;
+  mp_curving_result bent = {0};
   const bool has_images = !is_uniform(options) && has_images_or_twins(mesh);
   for (; rounds != options->levels && mp_agree(); rounds++) {
     if (rounds > first && !mp_monitor_poll(monitor, mesh, &only_the_mesh, rounds, 0))
       break;
-    mp_mesh_prepare_to_split(mesh);
+    mp_mesh_prepare_for_midpoints(mesh, &options->curving);
     MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
     MP_SCRATCH double *sizes = read_sizes(options, mesh);
     if (!is_uniform(options) && !mp_mesh_has_long_edge(mesh, points, options->max_edge, sizes))
       break;
     refuse_if_too_large(mesh, estimate_cells(options, mesh, points, sizes, rounds));
     const mp_reshape reshape = mp_reshape_begin(mesh, MP_OUTLINE_SPLITS);
-    mp_mesh_split_edges(mesh, points, options->max_edge, sizes, has_images);
+    mp_mesh_split_edges(mesh, points, options->max_edge, sizes, has_images, &options->curving);
     MP_FREE(points);
+    const mp_curving_result now =
+        options->curving.curved ? mp_mesh_bend(mesh) : (mp_curving_result){0};
+    bent =
+        (mp_curving_result){bent.curved_points + now.curved_points, bent.held_back + now.held_back};
     mp_reshape_end(mesh, reshape, "refine");
     mp_mesh_rebalance(mesh);
   }
-  return rounds;
+  return (mp_refine_result){rounds, bent};
 }

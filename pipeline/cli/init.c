@@ -150,6 +150,8 @@ static void print_input(const mp_input_options *input) {
   MP_HOST_SCRATCH char *whole = realpath(input->path, NULL);
   mp_log("\n[input]");
   print_key("path", whole ? whole : input->path, "");
+  if (input->step == MP_CHOSEN_WORD)
+    mp_log("step = \"all\"");
   if (input->step >= 0)
     mp_log("step = %" PRId64, input->step);
   if (!isnan(input->time))

@@ -1,6 +1,7 @@
 #include "io/dataset/numbers.h"
 #include "kernels/base/host.h"
 #include "pipeline/export/exodus_writer.h"
+#include "pipeline/files/spool.h"
 #include "pipeline/parallel/comm.h"
 
 #include <math.h>
@@ -141,7 +142,7 @@ static void put_element_values(mp_exodus_writer *writer, const variable_list *li
     for (int at = 0; at < list->count; at++) {
       const mp_row_list *cells = &groups->groups[block].cells;
       const int64_t entry = (int64_t)block * list->count + at;
-      table[entry] = (int64_t)truth[entry];
+      table[entry] = truth[entry] || writer->spool; // A later step may have values.
       if (table[entry])
         put_values(writer, MP_EXODUS_NAME("vals_elem_var%deb%d", at + 1, block + 1),
                    writer->blocks[block].rows, cells->count,
@@ -248,11 +249,15 @@ void mp_exodus_put_fields(mp_exodus_writer *writer) {
   const int times = writer->plan.variable_count;
   mp_plan_add_variable(&writer->plan, "time_whole", MP_FLOAT64, writer->steps, MP_NO_DIMENSION);
   put_attributes(writer);
-  bool has_step = put_global_variables(writer) || schema->has_time;
+  if (writer->spool)
+    mp_exodus_note_fixed_part(writer);
+  bool has_step = put_global_variables(writer) || schema->has_time || writer->spool;
   has_step |= put_nodal_variables(writer);
   has_step |= put_element_variables(writer);
   if (!has_step)
     return;
   double *time = writer->plan.variables[times].numbers = MP_HOST_NEW(double, 1);
-  *time = schema->has_time ? schema->time : 0;
+  *time = writer->spool      ? mp_spool_time_of(writer->spool, schema)
+          : schema->has_time ? schema->time
+                             : 0;
 }

@@ -29,6 +29,8 @@ typedef struct {
   mp_number_type place_type, id_type, number_type; // MP_INT32 unless one needs more.
   int name_bytes, steps, nodes, block_rows;        // Dimensions.
   int first_number_section;                        // The elements' numbers have one for each block.
+  struct mp_spool *spool;                          // If the mesh is a step of a series;
+  uint64_t fixed_checksum; // and then, of all that the file holds only once.
 } mp_exodus_writer;
 
 // Groups the elements into blocks, finds the side sets, and chooses axes and spellings that can
@@ -39,6 +41,12 @@ void mp_exodus_put_blocks(mp_exodus_writer *writer);
 void mp_exodus_put_sets(mp_exodus_writer *writer);
 // Attributes, variables and the time.
 void mp_exodus_put_fields(mp_exodus_writer *writer);
+
+// For a series. The first must come before any field becomes a variable, and the second writes the
+// file's sections.
+void mp_exodus_note_fixed_part(mp_exodus_writer *writer);
+void mp_exodus_add_step(mp_exodus_writer *writer, mp_lay_out *lay_out,
+                        mp_atomic_batch *pending_files);
 
 // The rest serves those.
 

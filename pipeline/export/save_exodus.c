@@ -83,7 +83,7 @@ static void put_element_numbers(mp_exodus_writer *writer, const mp_user_numbers 
 
 static bool lay_out(const char *path, const void *context, int64_t *addresses) {
   const mp_exodus_writer *writer = context;
-  if (!mp_plan_lay_out(path, &writer->plan, addresses))
+  if (!mp_plan_add_record(path, &writer->plan, 0, addresses, writer->file.count))
     return false;
   const int first = writer->first_number_section;
   for (int at = 1; first != MP_NO_SECTION && at < writer->groups.count; at++)
@@ -162,6 +162,7 @@ void mp_mesh_save_exodus(const mp_mesh *mesh, const mp_output_options *output,
                              .side_sets = MP_HOST_NEW(mp_side_set, schema->set_count),
                              .holds_field = MP_HOST_NEW(bool, schema->field_count),
                              .holds_global_field = MP_HOST_NEW(bool, schema->global_field_count),
+                             .spool = output->spool,
                              .plan.label = output->path,
                              .first_number_section = MP_NO_SECTION};
   if (mesh->verts.own.total == 0)
@@ -176,6 +177,9 @@ void mp_mesh_save_exodus(const mp_mesh *mesh, const mp_output_options *output,
                                          .time = true,
                                          .fields = writer.holds_field,
                                          .global_fields = writer.holds_global_field});
-  mp_record_file_write(&writer.file, output->path, lay_out, &writer, pending_files);
+  if (output->spool)
+    mp_exodus_add_step(&writer, lay_out, pending_files);
+  else
+    mp_record_file_write(&writer.file, output->path, lay_out, &writer, pending_files);
   free_writer(&writer);
 }

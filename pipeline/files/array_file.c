@@ -23,8 +23,9 @@ void mp_array_file_append(mp_array_file *file, int64_t total, mp_array_run run) 
 void mp_array_file_append_shares(mp_array_file *file, int array, int64_t rows, const void *values,
                                  bool is_owned) {
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(rows);
-  mp_array_file_append(file, starts[mp_ranks()],
-                       (mp_array_run){array, starts[mp_rank()], rows, values, is_owned});
+  mp_array_file_append(
+      file, starts[mp_ranks()],
+      (mp_array_run){array, starts[mp_rank()], rows, values, .is_owned = is_owned});
 }
 
 void mp_array_file_free(mp_array_file *file) {
@@ -45,16 +46,19 @@ static void expect_bytes(const char *part, const mp_file_spec *spec) {
   mp_progress_expect_bytes((double)bytes, mp_ranks());
 }
 
-static mp_file_span *list_spans(const mp_array_file *file, const int64_t *addresses) {
-  mp_file_span *spans = MP_HOST_NEW(mp_file_span, file->run_count);
-  for (int at = 0; at < file->run_count; at++) {
-    const mp_array_run *run = &file->runs[at];
+void mp_array_file_store(const mp_array_file *file, const int64_t *addresses, const char *path,
+                         const char *label) {
+  MP_HOST_SCRATCH mp_file_span *spans = MP_HOST_NEW(mp_file_span, file->run_count);
+  int count = 0;
+  for (const mp_array_run *run = file->runs; run < file->runs + file->run_count; run++) {
     const mp_array_spec *array = &file->arrays[run->array];
     const int64_t row_bytes = (int64_t)mp_array_row_bytes(array), start = addresses[run->array];
-    spans[at] = (mp_file_span){start + run->first * row_bytes, run->rows * row_bytes, run->values,
-                               start, .array_end = start + array->rows * row_bytes};
+    if (start >= 0)
+      spans[count++] =
+          (mp_file_span){start + run->first * row_bytes,  run->rows * row_bytes, run->values, start,
+                         start + array->rows * row_bytes, .make = run->make};
   }
-  return spans;
+  mp_shared_output_write(path, label, spans, count);
 }
 
 static bool lay_out(const char *path, const void *spec, int64_t *addresses) {
@@ -91,8 +95,7 @@ void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level
   MP_HOST_SCRATCH int64_t *addresses =
       mp_shared_output_lay_out(&pending, spec.label, lay_out, &spec, file->array_count);
   expect_bytes(NULL, &spec);
-  MP_HOST_SCRATCH mp_file_span *spans = list_spans(file, addresses);
-  mp_shared_output_write(path, spec.label, spans, file->run_count);
+  mp_array_file_store(file, addresses, path, spec.label);
   if (mp_agree() && level > 0)
     deflate(&spec, path, addresses, level, &pending);
   mp_shared_output_close(path);

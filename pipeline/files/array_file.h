@@ -6,12 +6,14 @@
 
 #include "io/file/atomic_file.h"
 #include "io/hdf5/create.h"
+#include "pipeline/files/file_pages.h"
 
 typedef struct {
   int array;
   int64_t first, rows;
   const void *values;
-  bool is_owned; // mp_array_file_free frees the values.
+  bool is_owned;       // mp_array_file_free frees the values.
+  mp_byte_maker *make; // If given, the values are its source, on the host.
 } mp_array_run;
 
 typedef struct {
@@ -36,4 +38,8 @@ void mp_array_file_append_shares(mp_array_file *file, int array, int64_t rows, c
 void mp_array_file_write(const mp_array_file *file, mp_file_spec spec, int level,
                          mp_atomic_batch *batch);
 
+// Collective. Writes the arrays into a file that is laid out already, but not those whose address
+// is -1.
+void mp_array_file_store(const mp_array_file *file, MP_HOST const int64_t *addresses,
+                         const char *path, const char *label);
 void mp_array_file_free(mp_array_file *file);

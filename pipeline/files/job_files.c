@@ -53,10 +53,9 @@ void mp_job_files_add_output(mp_job_files *files, const mp_output_options *outpu
     mp_path_check_writable(output->page, "page");
 }
 
-void mp_job_files_add_checkpoint(mp_job_files *files, const char *path) {
+void mp_job_files_add_other(mp_job_files *files, const char *path, const char *what) {
   if (mp_rank() == 0)
-    add_file(files,
-             (mp_written_file){mp_text_copy(path), "checkpoint", .is_written_by_all_ranks = true},
+    add_file(files, (mp_written_file){mp_text_copy(path), what, .is_written_by_all_ranks = true},
              0);
 }
 
@@ -116,7 +115,7 @@ static void check_reference(const mp_job_files *files, mp_reference_file *refere
   mp_comm_broadcast(&reference->writing_stage, sizeof reference->writing_stage);
   if (reference->writing_stage > 0 || mp_failed())
     return;
-  const mp_input_options options = mp_input_without_fields(mp_input_defaults(reference->path));
+  const mp_input_options options = mp_reference_file_options(reference);
   mp_source source;
   mp_input_open(&source, &options, false);
   reference->stamp = mp_input_stamp(&source);

@@ -2,6 +2,7 @@
 // starts. Only rank 0 looks at the disk, except in the calls that say they are collective.
 #pragma once
 
+#include "io/formats/input.h"
 #include "io/source/source.h"
 #include "pipeline/files/save.h"
 
@@ -20,14 +21,21 @@ typedef struct {
   const char *path;
   const mp_setting *stage;
   int writing_stage; // The top-level stage that writes it first, from 1; or 0 if none does.
+  bool gives_fields; // Not only its shape counts.
   uint64_t stamp;    // If none does: its mp_input_stamp when the job began.
 } mp_reference_file;
+
+static inline mp_input_options mp_reference_file_options(const mp_reference_file *reference) {
+  const mp_input_options whole = mp_input_defaults(reference->path);
+  return reference->gives_fields ? whole : mp_input_without_fields(whole);
+}
 
 typedef struct {
   MP_HOST mp_written_file *written; // Only on rank 0.
   MP_HOST mp_reference_file *references;
   int count, reference_count;
-  int stage; // The top-level stage whose files are being listed, from 1.
+  int stage;     // The top-level stage whose files are being listed, from 1.
+  int64_t steps; // That the job runs on.
   bool has_original_ids;
 } mp_job_files;
 
@@ -35,7 +43,8 @@ typedef struct {
 void mp_job_files_add_output(mp_job_files *files, const mp_output_options *output,
                              const void *writer);
 
-void mp_job_files_add_checkpoint(mp_job_files *files, const char *path);
+// The path may be NULL.
+void mp_job_files_add_other(mp_job_files *files, const char *path, const char *what);
 
 // Lists a mesh that a stage reads. Refuses it unless it exists or an earlier stage writes it.
 void mp_job_files_add_reference(mp_job_files *files, const char *path, const mp_setting *stage);

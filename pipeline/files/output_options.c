@@ -8,7 +8,8 @@ static const char *const layouts[] = {"input", "dolfinx", NULL}, *const versions
 
 const mp_key mp_output_keys[] = {
     {MP_KEY(mp_output_options, path, MP_KEY_PATH), .is_required = true,
-     .help = "the mesh to write; its suffix picks the format"},
+     .help = "the mesh to write; its suffix picks the format. In a series, {step} makes a file for "
+             "each"},
     {MP_KEY(mp_output_options, partitions, MP_KEY_INTEGER), .default_value = "1", .min = 1,
      .max = 4096, .help = "VTKHDF: so many pieces with a ghost layer, for a parallel ParaView"},
     {MP_KEY(mp_output_options, compression, MP_KEY_INTEGER), .default_value = "0", .max = 9,
@@ -94,4 +95,17 @@ bool mp_output_check(const mp_output_options *output) {
   MP_HOST_SCRATCH char *companion = mp_output_companion(path);
   return mp_path_check_writable(path, "output") &&
          (!companion || mp_path_check_writable(companion, "output's data"));
+}
+
+void mp_output_check_series(const mp_output_options *output) {
+  const mp_mesh_format *format = mp_output_format(output->path);
+  const char *obstacle = format && !format->holds_series        ? format->name
+                         : output->polydata                     ? "output.polydata"
+                         : output->layout != MP_LAYOUT_OF_INPUT ? "output.layout"
+                                                                : NULL;
+  if (obstacle)
+    mp_fail(MP_BAD_INPUT,
+            "%s: a series in one file is not written with %s; put {step} in the name, or write a "
+            "plain .hdf, .xdmf or .exo",
+            output->path, obstacle);
 }

@@ -9,8 +9,11 @@
 enum { MP_LAYOUT_OF_INPUT, MP_LAYOUT_OF_DOLFINX };
 enum { MP_GMSH_4_1, MP_GMSH_2_2 };
 
+#define MP_STEP_MARK "{step}"
+
 // A job's [output] table.
 typedef struct {
+  struct mp_spool *spool; // If the mesh is one step of a series that the file holds. No key.
   const char *path, *report, *page;
   int64_t partitions, compression;
   int layout, version;
@@ -27,6 +30,8 @@ char *mp_output_companion(const char *path);
 
 // Fails, as bad input, unless the options suit the format and the files can be written.
 bool mp_output_check(const mp_output_options *output);
+// The same unless one file of this kind can hold a series.
+void mp_output_check_series(const mp_output_options *output);
 
 // Each format's writer. Collective. It adds its files to rank 0's batch.
 typedef void mp_mesh_writer(const mp_mesh *mesh, const mp_output_options *output,

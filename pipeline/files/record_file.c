@@ -142,36 +142,58 @@ static bool lay_end_to_end(const char *path, const void *context, int64_t *addre
   return truncate(path, end) == 0 || mp_fail_to_write(layout->label, strerror(errno));
 }
 
-void mp_record_file_write(mp_record_file *file, const char *path, mp_lay_out *lay_out,
-                          const void *context, mp_atomic_batch *batch) {
-  const int count = mp_agree() ? file->count : 0;
-  MP_HOST_SCRATCH int64_t *firsts = MP_HOST_NEW(int64_t, count),
-                          *sizes = MP_HOST_NEW(int64_t, count);
+// For each section, its bytes on all ranks, and then those on the ranks before this one.
+static int64_t *measure_sections(mp_record_file *file, int count) {
+  int64_t *sizes = MP_HOST_NEW(int64_t, 2 * count);
   for (int at = 0; at < count; at++) {
     if (file->sections[at].make_row)
       measure_rows(&file->sections[at]);
     sizes[at] = file->sections[at].bytes;
   }
-  mp_comm_scan_each(sizes, firsts, count);
+  mp_comm_scan_each(sizes, sizes + count, count);
+  return sizes;
+}
 
+static void store_sections(MP_TAKES mp_record_file *file, int count, const int64_t *sizes,
+                           const int64_t *addresses, const char *path, const char *label) {
+  MP_HOST_SCRATCH mp_file_span *spans = MP_HOST_NEW(mp_file_span, count);
+  double bytes = 0;
+  int stored = 0;
+  for (int at = 0; at < count; at++) {
+    if (addresses[at] < 0)
+      continue;
+    spans[stored++] = (mp_file_span){addresses[at] + sizes[count + at],
+                                     file->sections[at].bytes,
+                                     &file->sections[at],
+                                     addresses[at],
+                                     addresses[at] + sizes[at],
+                                     .make = make_bytes};
+    bytes += (double)sizes[at];
+  }
+  mp_progress_expect_bytes(bytes, mp_ranks());
+  mp_shared_output_write(path, label, spans, stored);
+  mp_record_file_free(file);
+}
+
+void mp_record_file_store(mp_record_file *file, const int64_t *addresses, const char *path,
+                          const char *label) {
+  const int count = mp_agree() ? file->count : 0;
+  MP_HOST_SCRATCH int64_t *sizes = measure_sections(file, count);
+  store_sections(file, count, sizes, addresses, path, label);
+}
+
+void mp_record_file_write(mp_record_file *file, const char *path, mp_lay_out *lay_out,
+                          const void *context, mp_atomic_batch *batch) {
+  const int count = mp_agree() ? file->count : 0;
+  MP_HOST_SCRATCH int64_t *sizes = measure_sections(file, count);
   mp_atomic_file pending;
   char *pending_path = mp_shared_output_open(&pending, path);
   const plain_layout plain = {path, sizes, count};
   MP_HOST_SCRATCH int64_t *addresses = mp_shared_output_lay_out(
       &pending, path, lay_out ? lay_out : lay_end_to_end, lay_out ? context : &plain, count);
-  MP_HOST_SCRATCH mp_file_span *spans = MP_HOST_NEW(mp_file_span, count);
-  double bytes = 0;
-  for (int at = 0; at < count; at++) {
-    spans[at] = (mp_file_span){addresses[at] + firsts[at], file->sections[at].bytes,
-                               &file->sections[at],        addresses[at],
-                               addresses[at] + sizes[at],  .make = make_bytes};
-    bytes += (double)sizes[at];
-  }
-  mp_progress_expect_bytes(bytes, mp_ranks());
-  mp_shared_output_write(pending_path, path, spans, count);
+  store_sections(file, count, sizes, addresses, pending_path, path);
   mp_shared_output_close(pending_path);
   mp_atomic_batch_add(batch, pending);
-  mp_record_file_free(file);
 }
 
 void mp_record_file_free(mp_record_file *file) {

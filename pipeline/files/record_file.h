@@ -43,5 +43,9 @@ void mp_record_file_print(mp_record_file *file, const char *format, ...) MP_PRIN
 void mp_record_file_write(MP_TAKES mp_record_file *file, const char *path, mp_lay_out *lay_out,
                           const void *context, mp_atomic_batch *batch);
 
+// Collective. Writes the sections into a file that is laid out already, but not those whose address
+// is -1.
+void mp_record_file_store(MP_TAKES mp_record_file *file, MP_HOST const int64_t *addresses,
+                          const char *path, const char *label);
 // For a file that will not be written after all.
 void mp_record_file_free(mp_record_file *file);

@@ -15,8 +15,8 @@
 #include <stdlib.h>
 
 static bool is_saved(const mp_schema *schema, const mp_field *field, bool with_original_ids) {
-  if (field->is_original_ids)
-    return with_original_ids;
+  if (field->is_original_ids || field->is_tracer)
+    return with_original_ids && !field->is_tracer;
   for (const mp_field *other = schema->fields; other < schema->fields + schema->field_count;
        other++)
     if (with_original_ids && other->is_original_ids && other->association == field->association &&
@@ -141,6 +141,7 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
   if (mp_output_format(output->path)->marks_sets) {
     const bool is_for_dolfinx = output->layout == MP_LAYOUT_OF_DOLFINX;
     mp_mesh shown = show_sets(&view, is_for_dolfinx);
+    shown.schema.has_tag_grids &= !output->spool; // A series has one grid in each step.
     writer(&shown, output, pending_files);
     free_shown(&shown, is_for_dolfinx);
   } else {

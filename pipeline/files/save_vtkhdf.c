@@ -8,12 +8,11 @@
 #include "pipeline/files/array_file.h"
 #include "pipeline/files/output_partitions.h"
 #include "pipeline/files/save_polydata.h"
+#include "pipeline/files/series_vtkhdf.h"
 #include "pipeline/files/stored_rows.h"
 #include "pipeline/parallel/comm.h"
 
 #include <stdlib.h>
-
-enum { POINTS, TYPES, OFFSETS, CONNECTIVITY, FIRST_FIELD };
 
 typedef struct {
   mp_array_file file;
@@ -48,7 +47,7 @@ static void append_runs(grid_writer *w, int array, const mp_output_partition_run
         &w->file, runs->totals[piece],
         (mp_array_run){array, runs->firsts[piece], runs->starts[piece + 1] - runs->starts[piece],
                        (const char *)values + (size_t)runs->starts[piece] * row_bytes,
-                       is_owned && piece == 0});
+                       .is_owned = is_owned && piece == 0});
 }
 
 static void append_field(grid_writer *w, const mp_output_partition_batch *batch, int at) {
@@ -60,7 +59,7 @@ static void append_field(grid_writer *w, const mp_output_partition_batch *batch,
   if (new_to_old)
     values = values ? mp_gather(values, mp_field_row_bytes(field), new_to_old, rows)
                     : mp_duplicate(batch->ghost_flags[field->association], rows, 1);
-  append_runs(w, FIRST_FIELD + at, runs, batch->count, values, new_to_old != NULL);
+  append_runs(w, MP_FIRST_GRID_FIELD + at, runs, batch->count, values, new_to_old != NULL);
 }
 
 static void append_points(grid_writer *w, const mp_output_partition_batch *batch,
@@ -70,10 +69,10 @@ static void append_points(grid_writer *w, const mp_output_partition_batch *batch
   const mp_lid rows = (mp_lid)runs->starts[batch->count];
   const double *chosen =
       new_to_old ? mp_gather(points, 3 * sizeof *points, new_to_old, rows) : points;
-  const void *stored = mp_points_as_stored(&w->file.arrays[POINTS], chosen, rows);
+  const void *stored = mp_points_as_stored(&w->file.arrays[MP_GRID_POINTS], chosen, rows);
   if (chosen != points && chosen != stored)
     mp_free(chosen);
-  append_runs(w, POINTS, runs, batch->count, stored, stored != points);
+  append_runs(w, MP_GRID_POINTS, runs, batch->count, stored, stored != points);
 }
 
 // Each piece's offsets start at 0, and the last rank adds the final one.
@@ -81,11 +80,12 @@ static void append_offsets(grid_writer *w, const mp_output_partition_batch *batc
   const mp_output_partition_runs *cells = &batch->runs[MP_ON_CELLS], *corners = &batch->corner_runs;
   const int64_t first = cells->starts[piece],
                 count = cells->starts[piece + 1] - first + (mp_rank() == mp_ranks() - 1);
-  const mp_stored_indices stored = mp_indices_alloc(w->file.arrays[OFFSETS].type, count);
+  const mp_stored_indices stored = mp_indices_alloc(w->file.arrays[MP_GRID_OFFSETS].type, count);
   MP_LAUNCH(mp_store_offsets, count, batch->cells.layout, first,
             corners->firsts[piece] - corners->starts[piece], stored);
   mp_array_file_append(&w->file, cells->totals[piece] + 1,
-                       (mp_array_run){OFFSETS, cells->firsts[piece], count, stored.values, true});
+                       (mp_array_run){MP_GRID_OFFSETS, cells->firsts[piece], count, stored.values,
+                                      .is_owned = true});
 }
 
 static void append_batch(grid_writer *w, const mp_mesh *mesh,
@@ -93,11 +93,11 @@ static void append_batch(grid_writer *w, const mp_mesh *mesh,
   const mp_cells *cells = &batch->cells;
   const bool is_whole = cells->types == mesh->cells.types;
   append_points(w, batch, mesh->points);
-  append_runs(w, TYPES, &batch->runs[MP_ON_CELLS], batch->count,
+  append_runs(w, MP_GRID_TYPES, &batch->runs[MP_ON_CELLS], batch->count,
               is_whole ? cells->types : mp_duplicate(cells->types, cells->layout.rows, 1),
               !is_whole);
-  append_runs(w, CONNECTIVITY, &batch->corner_runs, batch->count,
-              mp_corners_as_stored(&w->file.arrays[CONNECTIVITY], cells, batch->ids), true);
+  append_runs(w, MP_GRID_CONNECTIVITY, &batch->corner_runs, batch->count,
+              mp_corners_as_stored(&w->file.arrays[MP_GRID_CONNECTIVITY], cells, batch->ids), true);
   for (int at = 0; at < w->schema.field_count; at++)
     append_field(w, batch, at);
   for (int piece = 0; piece < batch->count; piece++) {
@@ -174,11 +174,14 @@ void mp_mesh_save_vtkhdf(const mp_mesh *mesh, const mp_output_options *output,
   }
   const mp_vtkhdf_header header = {&w.schema, w.partitions, w.points,
                                    w.cells,   w.corners,    .has_row_ids = partitions > 1};
-  mp_array_file_write(&w.file,
-                      (mp_file_spec){.write_rest = mp_vtkhdf_write_header,
-                                     .context = &header,
-                                     .label = output->path},
-                      (int)output->compression, pending_files);
+  if (output->spool)
+    mp_vtkhdf_add_step(&w.file, &header, output, pending_files);
+  else
+    mp_array_file_write(&w.file,
+                        (mp_file_spec){.write_rest = mp_vtkhdf_write_header,
+                                       .context = &header,
+                                       .label = output->path},
+                        (int)output->compression, pending_files);
   mp_array_file_free(&w.file);
   free(w.schema.fields);
   free(w.values);

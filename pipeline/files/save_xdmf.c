@@ -9,6 +9,7 @@
 #include "kernels/files/output_kernels.h"
 #include "kernels/mesh/edit_kernels.h"
 #include "pipeline/files/array_file.h"
+#include "pipeline/files/series_xdmf.h"
 #include "pipeline/files/stored_rows.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/subset.h"
@@ -194,6 +195,21 @@ static void add_grids(xdmf_writer *w) {
     add_tag_grids(w, dimension, add_whole_grid(w, dimension, dimension == top));
 }
 
+static void write_files(const xdmf_writer *w, const mp_output_options *output, const char *h5_path,
+                        mp_atomic_batch *pending_files) {
+  const mp_schema *schema = &w->mesh->schema;
+  MP_HOST_SCRATCH char *xml = mp_failed()
+                                  ? NULL
+                                  : mp_xdmf_compose(mp_path_base_name(h5_path), w->file.arrays,
+                                                    w->grids, w->grid_count, schema);
+  mp_array_file_write(
+      &w->file,
+      (mp_file_spec){.write_rest = mp_field_data_write, .context = schema, .label = h5_path},
+      (int)output->compression, pending_files);
+  if (mp_rank() == 0 && xml)
+    mp_atomic_batch_add_text(pending_files, output->path, xml);
+}
+
 void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,
                        mp_atomic_batch *pending_files) {
   xdmf_writer w = {mesh, .index_type = mp_index_type_for(mesh->verts.own.total)};
@@ -205,18 +221,11 @@ void mp_mesh_save_xdmf(const mp_mesh *mesh, const mp_output_options *output,
   mp_array_file_append_shares(&w.file, array, mesh->verts.own.count, points,
                               points != mesh->points);
   add_grids(&w);
-
   MP_HOST_SCRATCH char *h5_path = mp_output_companion(output->path);
-  MP_HOST_SCRATCH char *xml = mp_failed()
-                                  ? NULL
-                                  : mp_xdmf_compose(mp_path_base_name(h5_path), w.file.arrays,
-                                                    w.grids, w.grid_count, &mesh->schema);
-  mp_array_file_write(
-      &w.file,
-      (mp_file_spec){.write_rest = mp_field_data_write, .context = &mesh->schema, .label = h5_path},
-      (int)output->compression, pending_files);
-  if (mp_rank() == 0 && xml)
-    mp_atomic_batch_add_text(pending_files, output->path, xml);
+  if (output->spool)
+    mp_xdmf_add_step(&w.file, w.grids, &mesh->schema, output, pending_files);
+  else
+    write_files(&w, output, h5_path, pending_files);
   for (int at = 0; at < mesh->schema.field_count; at++)
     if (mesh->schema.fields[at].type == MP_UINT64)
       mp_warn("the field %s is uint64, which ParaView's XDMF readers clamp to 32 bits; .hdf has no "

@@ -5,11 +5,15 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 
+#include "pipeline/geometry/face_quality.h"
+#include "pipeline/mesh/corners.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/ids.h"
 #include <inttypes.h>
 
-const char *const mp_quality_measure_names[] = {"scaled_jacobian", "mean_ratio", "min_angle", NULL};
+const char *const mp_quality_measure_names[] = {
+    "scaled_jacobian",   "mean_ratio", "min_angle", "aspect_ratio",
+    "non_orthogonality", "skewness",   NULL};
 
 mp_field mp_quality_field(mp_quality_measure measure) {
   return (mp_field){.name = (char *)mp_quality_measure_names[measure],
@@ -52,20 +56,37 @@ static double find_extreme(mp_sample sample, mp_lid cells, bool is_most) {
   return mp_real_of_ordered(is_most ? ~key : key);
 }
 
+// Any measure but the scaled Jacobian looks only at the corners.
+static double *measure_shapes(const mp_mesh *corners, const mp_measure_quality_args *scored,
+                              mp_quality_measure kind) {
+  const mp_lid cells = corners->own_cells.count;
+  if (kind == MP_NON_ORTHOGONALITY || kind == MP_SKEWNESS)
+    return mp_mesh_measure_faces(corners, kind == MP_SKEWNESS, scored->is_counted);
+  double *values = MP_NEW(double, cells);
+  if (kind == MP_ASPECT_RATIO)
+    MP_LAUNCH(mp_measure_aspect_ratios, cells, corners->cells, scored->points, values);
+  else
+    MP_LAUNCH(mp_measure_corners, cells, scored->context, scored->points, kind, values);
+  return values;
+}
+
 static void measure(mp_mesh *mesh, int measures, mp_quality_range *ranges, mp_quality *result) {
-  mp_mesh_require_linear(mesh, "quality");
+  mp_mesh_require_second_order(mesh, "quality");
+  mp_mesh storage, *corners = mp_mesh_view_corners(mesh, &storage);
   const mp_lid cells = mesh->own_cells.count;
-  const bool is_volume = mesh->types & MP_SOLID_TYPES;
+  const bool is_volume = corners->types & MP_SOLID_TYPES;
   const int flat_axis = is_volume ? -1 : mp_mesh_flat_axis(mesh);
-  const mp_quality_context context = {mesh->cells, mp_mesh_find_mirrored(mesh), is_volume,
+  const mp_quality_context context = {corners->cells, mp_mesh_find_mirrored(corners), is_volume,
                                       flat_axis};
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh);
   MP_SCRATCH int32_t *is_counted = MP_NEW(int32_t, cells);
   MP_SCRATCH uint16_t *bins = MP_NEW(uint16_t, cells);
   MP_SCRATCH double *qualities = MP_NEW(double, cells);
-  MP_LAUNCH(mp_measure_quality, cells, .context = context, .points = points, .qualities = qualities,
-            .is_counted = is_counted, .bins = bins);
-
+  const mp_measure_quality_args scored = {context, points, qualities, is_counted, bins};
+  if (corners == mesh)
+    mp_measure_quality(cells, scored);
+  else
+    MP_LAUNCH(mp_measure_curved_quality, cells, scored, mesh->cells);
   *result = (mp_quality){NAN, .mean = mp_mean_of((mp_sample){qualities, is_counted}, cells, 1)};
   list_worst(mesh, (mp_ranking){qualities, is_counted, mp_mesh_own_ids(mesh, MP_ON_CELLS), 0, -1},
              result);
@@ -73,11 +94,9 @@ static void measure(mp_mesh *mesh, int measures, mp_quality_range *ranges, mp_qu
   for (mp_quality_measure kind = MP_SCALED_JACOBIAN; kind < MP_QUALITY_MEASURES; kind++) {
     if (!(measures >> kind & 1))
       continue;
-    double *values = kind == MP_SCALED_JACOBIAN ? NULL : MP_NEW(double, cells);
+    double *values = kind == MP_SCALED_JACOBIAN ? NULL : measure_shapes(corners, &scored, kind);
     if (kind == MP_SCALED_JACOBIAN)
       MP_SWAP(values, qualities);
-    else
-      MP_LAUNCH(mp_measure_corners, cells, context, points, kind, values);
     const mp_sample sample = {values, is_counted};
     const bool is_known = kind == MP_SCALED_JACOBIAN;
     ranges[kind] = (mp_quality_range){is_known ? result->least : find_extreme(sample, cells, false),
@@ -86,6 +105,7 @@ static void measure(mp_mesh *mesh, int measures, mp_quality_range *ranges, mp_qu
     mp_mesh_add_field(mesh, mp_quality_field(kind), values);
   }
   mp_free(context.is_mirrored);
+  mp_mesh_free_corner_view(corners, mesh);
 }
 
 mp_quality mp_mesh_measure_quality(mp_mesh *mesh) {

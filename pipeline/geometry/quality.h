@@ -1,5 +1,5 @@
-// The quality of a linear mesh's cells, as scaled Jacobians and by other measures. All calls are
-// collective.
+// The quality of cells of the first and second order, as scaled Jacobians and by other measures.
+// All calls are collective.
 #pragma once
 
 #include "kernels/geometry/quality_kernels.h"

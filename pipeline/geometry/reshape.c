@@ -10,7 +10,7 @@
 
 mp_reshape mp_reshape_begin(const mp_mesh *mesh, mp_outline_fate fate) {
   // Smoothing is meant to change a surface's area, but no material's volume.
-  const bool may_resize = fate != MP_OUTLINE_STAYS && fate != MP_OUTLINE_SPLITS &&
+  const bool may_resize = (fate == MP_OUTLINE_MOVES_TIED || fate == MP_OUTLINE_CHANGES) &&
                           mp_mesh_memberships(mesh, MP_ON_CELLS).width > 0 &&
                           mp_mesh_fills_space(mesh);
   return (mp_reshape){fate, mp_mesh_take_totals(mesh, MP_TOTALS_OF_EACH_SET),
@@ -43,6 +43,6 @@ void mp_reshape_end(mp_mesh *mesh, mp_reshape reshape, const char *operation) {
   if (reshape.extents)
     warn_of_resized_sets(mesh, reshape.extents, operation);
   free(reshape.extents);
-  if (reshape.fate == MP_OUTLINE_CHANGES || reshape.fate == MP_OUTLINE_SPLITS)
+  if (reshape.fate != MP_OUTLINE_STAYS && reshape.fate != MP_OUTLINE_MOVES_TIED)
     mp_mesh_require_matching_sides(mesh, operation);
 }

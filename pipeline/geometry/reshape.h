@@ -11,7 +11,8 @@ typedef enum {
   MP_OUTLINE_STAYS,
   MP_OUTLINE_MOVES_TIED, // Declared sides match by construction.
   MP_OUTLINE_SPLITS,     // Its shape stays.
-  MP_OUTLINE_CHANGES
+  MP_OUTLINE_CHANGES,
+  MP_OUTLINE_IS_MOVED // As the user says, so sets may change their measures.
 } mp_outline_fate;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "kernels/geometry/surface_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/normals.h"
+#include "pipeline/mesh/corners.h"
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/mesh/sets.h"
@@ -13,16 +14,24 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 
+static mp_facets list_outer_faces(mp_mesh *mesh) {
+  mp_mesh storage, *corners = mp_mesh_view_corners(mesh, &storage);
+  mp_facets outer = mp_mesh_outer_faces(corners);
+  mp_mesh_free_corner_view(corners, mesh);
+  outer.cells = mp_mesh_raise_faces(mesh, outer.cells, outer.face_to_cell);
+  return outer;
+}
+
 // Where several facets lie on one face, they are merged first.
 static mp_facets find_outer_faces(mp_mesh *mesh) {
-  mp_facets outer = mp_mesh_outer_faces(mesh);
+  mp_facets outer = list_outer_faces(mesh);
   if (!mp_comm_reduce(MP_OP_OR, MP_LAUNCH(mp_has_several_twins, outer.cells.layout.rows,
                                           (mp_gid *)outer.labels)))
     return outer;
   mp_facets_free(&outer);
   MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_facets(mesh);
   mp_mesh_merge_cells(mesh, firsts, "surface");
-  return mp_mesh_outer_faces(mesh);
+  return list_outer_faces(mesh);
 }
 
 static void adopt_faces(mp_mesh *mesh, MP_TAKES mp_facets outer) {
@@ -61,10 +70,13 @@ static void warn_of_hanging_nodes(mp_mesh *mesh) {
 }
 
 mp_removal mp_mesh_extract_surface(mp_mesh *mesh) {
-  mp_mesh_require_linear(mesh, "surface");
-  if (!(mesh->types & MP_SOLID_TYPES))
+  mp_mesh_require_second_order(mesh, "surface");
+  mp_type_set solids = 0;
+  for (int type = MP_TET; type <= MP_LAST_QUADRATIC; type++)
+    solids |= mp_type_dimension(type) == 3 ? MP_TYPE_BIT(type) : 0;
+  if (!(mesh->types & solids))
     return (mp_removal){0};
-  const mp_gid others = mp_mesh_count_cells(mesh, ~MP_SOLID_TYPES);
+  const mp_gid others = mp_mesh_count_cells(mesh, ~solids);
   if (others > 0)
     mp_warn("surface drops %" PRId64
             " cells of lower dimension; an outer face takes the values and sets of a facet on it",
@@ -73,7 +85,8 @@ mp_removal mp_mesh_extract_surface(mp_mesh *mesh) {
   mp_mesh_partition(mesh);
   adopt_faces(mesh, find_outer_faces(mesh));
   const mp_removal removal = {others, mp_mesh_remove_unused_verts(mesh)};
-  warn_of_hanging_nodes(mesh);
+  if (!(mesh->types & ~MP_LINEAR_TYPES))
+    warn_of_hanging_nodes(mesh);
   mp_mesh_refresh_normals(mesh);
   return removal;
 }

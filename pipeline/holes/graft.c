@@ -2,6 +2,7 @@
 
 #include "kernels/array/primitives.h"
 #include "kernels/holes/graft_kernels.h"
+#include "pipeline/mesh/blend.h"
 #include "pipeline/mesh/transfer.h"
 
 typedef struct {
@@ -42,8 +43,7 @@ static void fill_point_field(const new_verts *added, const mp_stencils *stencils
   } else if (mp_rule_of(field) == MP_RULE_COPY) {
     mp_gather_into(rows, values, row_bytes, stencils->nearest, added->count);
   } else {
-    MP_LAUNCH(mp_apply_stencils, (int64_t)added->count * field->components, *stencils, of_rim,
-              .blended = rows);
+    mp_mesh_blend_by_stencils(added->mesh, at, stencils, values, rows);
   }
 }
 

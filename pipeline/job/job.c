@@ -39,18 +39,10 @@ static bool parse_file(mp_job *job, const char *path) {
   return job->text && mp_settings_parse(&job->settings, job->text, bytes, path);
 }
 
-bool mp_job_open_input(mp_job *job, mp_source *source) {
-  mp_job_files_check(&job->files);
-  mp_input_open(source, &job->input, true);
-  mp_stages_check_fields(&job->stages, &source->schema);
-  mp_job_files_protect_source(&job->files, source, "input", "input's data");
-  return mp_agree();
-}
-
 // The output's path with a suffix. A name that would then be too long is shortened first.
-static char *path_beside_output(const mp_job *job, const char *suffix) {
+static char *path_beside(const char *path, const char *suffix) {
   enum { HASH_BYTES = 17 };
-  const char *path = job->output.path, *name = mp_path_base_name(path);
+  const char *name = mp_path_base_name(path);
   if (strlen(name) + strlen(suffix) <= NAME_MAX)
     return mp_format("%s%s", path, suffix);
   MP_HOST_SCRATCH char *shorter =
@@ -63,15 +55,55 @@ static uint64_t hash_job(const mp_job *job, const mp_setting *output, mp_key_sel
                       &job->output, selection);
 }
 
-static void list_files(mp_job *job, const char *job_path) {
-  mp_output_options output = job->output;
-  output.report = job->report_path;
-  mp_job_files_add_output(&job->files, &output, NULL);
-  mp_job_files_add_checkpoint(&job->files, job->checkpoint_path);
+static void list_files(mp_job *job, int64_t steps) {
+  mp_job_files_free(&job->files);
+  job->files = (mp_job_files){.steps = steps};
+  const int64_t outputs = job->input.is_series && !job->spool_path ? steps : 1;
+  for (int64_t step = 0; step < outputs; step++) {
+    mp_output_options output = job->output;
+    MP_HOST_SCRATCH char *path = mp_path_with_number(output.path, MP_STEP_MARK, step);
+    output.path = job->input.is_series ? path : output.path;
+    output.report = step == 0 ? job->report_path : NULL;
+    output.page = step == 0 ? output.page : NULL;
+    mp_job_files_add_output(&job->files, &output, NULL);
+  }
+  mp_job_files_add_other(&job->files, job->checkpoint_path, "checkpoint");
+  mp_job_files_add_other(&job->files, job->spool_path, "series' unfinished steps");
   mp_stages_list_files(&job->stages, 0, &job->files);
-  if (job_path[0])
-    mp_job_files_protect(&job->files, job_path, "job file");
+  if (job->path[0])
+    mp_job_files_protect(&job->files, job->path, "job file");
   mp_job_files_protect(&job->files, job->input.path, "input");
+}
+
+bool mp_job_open_input(mp_job *job, mp_source *source) {
+  if (job->input.is_series) { // Only the input says which files there will be.
+    if (mp_input_open(source, &job->input, false))
+      list_files(job, MP_MAX(source->timeline.steps, 1));
+    mp_source_close(source);
+  }
+  mp_job_files_check(&job->files);
+  mp_input_open(source, &job->input, true);
+  mp_stages_check_fields(&job->stages, &source->schema);
+  mp_job_files_protect_source(&job->files, source, "input", "input's data");
+  return mp_agree();
+}
+
+// What is written once for a whole series has "all" for its step.
+static char *path_for_all(const mp_job *job, const char *path) {
+  return job->input.is_series ? mp_path_with_word(path, MP_STEP_MARK, "all") : mp_text_copy(path);
+}
+
+static void choose_paths(mp_job *job) {
+  MP_HOST_SCRATCH char *output = path_for_all(job, job->output.path);
+  job->report_path =
+      job->output.report ? path_for_all(job, job->output.report) : path_beside(output, ".json");
+  job->output.page = job->page_path = path_for_all(job, job->output.page);
+  job->checkpoint_path = path_beside(output, ".checkpoint");
+  if (job->input.is_series && !strstr(job->output.path, MP_STEP_MARK)) {
+    MP_HOST_SCRATCH char *target = mp_path_follow_links(output);
+    job->spool_path = path_beside(target, ".steps");
+    mp_output_check_series(&job->output);
+  }
 }
 
 static void override(mp_job *job, const char *const *overrides, int count) {
@@ -87,19 +119,20 @@ static bool bind(mp_job *job, const char *path) {
   job_tables tables = {0};
   mp_keys_bind(table_keys, &job->settings, NULL, path, &tables);
   mp_keys_bind(mp_input_keys, tables.input, NULL, path, &job->input);
+  job->input.is_series = job->input.step == MP_CHOSEN_WORD;
   job->stages = mp_stages_parse(tables.stage, path, &job->input);
+  job->input.shares_rules = mp_stages_bring_fields(&job->stages);
   mp_keys_bind(mp_output_keys, tables.output, NULL, path, &job->output);
   mp_keys_bind(mp_run_keys, tables.run, NULL, path, &job->run);
   mp_run_options_check(&job->run);
   if (!mp_failed()) {
-    job->report_path =
-        job->output.report ? mp_text_copy(job->output.report) : path_beside_output(job, ".json");
-    job->checkpoint_path = path_beside_output(job, ".checkpoint");
+    job->path = mp_text_copy(path);
+    choose_paths(job);
     job->settings_hash = hash_job(job, tables.output, MP_KEYS_THAT_MATTER);
     job->written_hash = hash_job(job, tables.output, MP_KEYS_AS_WRITTEN);
     job->given = json_object();
     mp_stages_list_given(&job->stages, job->given);
-    list_files(job, path);
+    list_files(job, 1);
   }
   return mp_agree();
 }
@@ -154,5 +187,8 @@ void mp_job_free(mp_job *job) {
   json_decref(job->given);
   free(job->report_path);
   free(job->checkpoint_path);
+  free(job->spool_path);
+  free(job->path);
+  free(job->page_path);
   mp_job_files_free(&job->files);
 }

@@ -12,6 +12,8 @@ typedef struct {
   mp_stage_list stages;
   char *text; // As it was written, with the overrides as comments.
   char *report_path, *checkpoint_path;
+  char *spool_path; // NULL unless one output holds a series.
+  char *path, *page_path;
   // Hashes of the stages and the output (identity.h). The input is identified by its checksum.
   uint64_t settings_hash, written_hash;
   json_t *given;

@@ -19,6 +19,7 @@ int mp_schema_require_field(const mp_schema *schema, const char *option, const c
     return -1;
   }
   const mp_field *field = &schema->fields[at];
+  mp_schema_note_read(schema, at);
   if (field->is_temporary)
     mp_refuse(option, "input.fields leaves that field out; add it there");
   if (wants & (field->association == MP_ON_POINTS ? MP_WANT_CELLS : MP_WANT_POINTS))

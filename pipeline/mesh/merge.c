@@ -4,6 +4,7 @@
 #include "kernels/base/host.h"
 #include "kernels/mesh/merge_kernels.h"
 #include "pipeline/mesh/sets.h"
+#include "pipeline/mesh/tape.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/scatter.h"
 
@@ -64,15 +65,14 @@ static const mp_lid *order_arrivals(merges *m) {
   return m->order = mp_gather(by_id, sizeof *by_id, by_row, count);
 }
 
-// Reals agree if they differ by no more than the rounding of the field's largest value may explain.
-static bool disagree(const merges *m, const mp_merging_rows *rows) {
+bool mp_merged_rows_disagree(const mp_merging_rows *rows, int64_t arrived, mp_lid kept) {
   const int width = rows->kept.components;
-  const double difference = mp_real_of(mp_comm_reduce(
-      MP_OP_MAX, MP_LAUNCH(mp_largest_disagreement, m->scatter.route.arrived * width, *rows)));
+  const double difference = mp_real_of(
+      mp_comm_reduce(MP_OP_MAX, MP_LAUNCH(mp_largest_disagreement, arrived * width, *rows)));
   if (difference == 0)
     return false;
-  const double largest = mp_real_of(mp_comm_reduce(
-      MP_OP_MAX, MP_LAUNCH(mp_largest_finite, (int64_t)m->going.old_rows * width, rows->kept)));
+  const double largest = mp_real_of(
+      mp_comm_reduce(MP_OP_MAX, MP_LAUNCH(mp_largest_finite, (int64_t)kept * width, rows->kept)));
   return difference > largest * (rows->kept.bytes == 4 ? 0x1p-21 : 0x1p-44);
 }
 
@@ -88,6 +88,11 @@ static bool may_have_gaps(const mp_mesh *mesh, const mp_field *field) {
 static bool merge_field(merges *m, int at) {
   const mp_field *field = &m->mesh->schema.fields[at];
   const mp_lid count = (mp_lid)m->scatter.route.arrived;
+  if (field->is_tracer) {
+    MP_SCRATCH int64_t *going = send_going(m, m->mesh->field_values[at], sizeof *going);
+    mp_tape_note_merges(m->mesh, at, going, m->scatter.arrival_to_row, count);
+    return false;
+  }
   const bool seeks_gaps = may_have_gaps(m->mesh, field);
   uint64_t missing = 0;
   MP_SCRATCH int32_t *is_valued =
@@ -104,7 +109,8 @@ static bool merge_field(merges *m, int at) {
     MP_LAUNCH(mp_merge_values, (int64_t)count * field->components, .rows = rows,
               .order = order_arrivals(m), .count = count, .kept_is_valued = is_valued,
               .values = m->mesh->field_values[at]);
-  return rows.kind != MP_MERGE_SUM && rows.kind != MP_MERGE_UNION && disagree(m, &rows);
+  return rows.kind != MP_MERGE_SUM && rows.kind != MP_MERGE_UNION &&
+         mp_merged_rows_disagree(&rows, count, m->going.old_rows);
 }
 
 // Memberships come last, as they tell which rows of the other fields have a value.

@@ -81,6 +81,7 @@ mp_stored_field mp_mesh_stored_field(const mp_mesh *mesh, int at) {
 uint64_t *mp_mesh_label_rows(const mp_mesh *mesh, int at) {
   const mp_lid rows = mp_mesh_rows(mesh, mesh->schema.fields[at].association)->count;
   uint64_t *labels = MP_NEW(uint64_t, rows);
+  mp_schema_note_read(&mesh->schema, at);
   MP_LAUNCH(mp_label_rows, rows, mp_mesh_stored_field(mesh, at), labels);
   return labels;
 }
@@ -285,6 +286,7 @@ void mp_mesh_require_types(const mp_mesh *mesh, const char *operation, mp_type_s
 
 void mp_mesh_require_linear(const mp_mesh *mesh, const char *operation) {
   mp_mesh_require_types(mesh, operation, ~MP_PRISM_TYPES, "split them into tets first");
-  mp_mesh_require_types(mesh, operation, MP_LINEAR_TYPES,
-                        "they are higher-order, so have the mesher write a linear mesh");
+  mp_mesh_require_types(
+      mesh, operation, MP_LINEAR_TYPES,
+      "they are higher-order, so put a stage with op = \"order\" and to = 1 before it");
 }

@@ -33,6 +33,7 @@ typedef struct {
   bool is_on_curve;    // Each rank's vertices are in the order of a Hilbert curve.
   bool is_balanced;    // No row has come or gone since the ranks' shares were last evened.
   mp_derived derived[MP_DERIVED_KINDS];
+  struct mp_tape *tape; // If it is being recorded (tape.h).
 } mp_mesh;
 
 static inline const mp_distribution *mp_mesh_rows(const mp_mesh *mesh, mp_association association) {

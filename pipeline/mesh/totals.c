@@ -86,6 +86,10 @@ static double total_of(const mp_mesh *mesh, const mp_total_terms *terms, mp_summ
   return mp_sum_of((mp_sample){listed, NULL}, cells);
 }
 
+double mp_mesh_total(const mp_mesh *mesh, const mp_total_terms *terms) {
+  return total_of(mesh, terms, MP_SUM_VALUES);
+}
+
 mp_totals mp_mesh_take_totals(const mp_mesh *mesh, mp_totals_scope scope) {
   mp_totals totals = {.scope = scope, .dimension = mp_mesh_dimension(mesh)};
   const term_list list = list_terms(mesh, &totals);
@@ -98,11 +102,11 @@ mp_totals mp_mesh_take_totals(const mp_mesh *mesh, mp_totals_scope scope) {
 }
 
 // A total that holds to rounding leaves the values their bits.
-static void restore(mp_mesh *mesh, const mp_total_terms *terms, double wanted) {
+double mp_mesh_restore_total(const mp_mesh *mesh, const mp_total_terms *terms, double wanted) {
   const double lost = wanted - total_of(mesh, terms, MP_SUM_VALUES);
   const double size = lost != 0 ? total_of(mesh, terms, MP_SUM_SIZES) : 0;
   if (!(fabs(lost) > size * (terms->field.bytes == 4 ? 0x1p-23 : 0x1p-48)))
-    return;
+    return 0;
   const double room = size > 0 ? size : total_of(mesh, terms, MP_SUM_ONES);
   if (room > 0)
     MP_LAUNCH(mp_correct_terms, mesh->own_cells.count, *terms, size > 0 ? lost / room : 0,
@@ -110,12 +114,13 @@ static void restore(mp_mesh *mesh, const mp_total_terms *terms, double wanted) {
   else if (!terms->cell_to_set)
     mp_warn("no cell of dimension %d is left to hold %.9g of an amount or a density's integral",
             terms->dimension, lost);
+  return size > 0 ? fabs(lost) / size : room > 0;
 }
 
 void mp_mesh_restore_totals(mp_mesh *mesh, mp_totals totals) {
   const term_list list = list_terms(mesh, &totals);
   for (int at = 0; at < MP_MIN(list.count, totals.count); at++)
-    restore(mesh, &list.terms[at], totals.values[at]);
+    mp_mesh_restore_total(mesh, &list.terms[at], totals.values[at]);
   free_terms(&list);
   free(totals.values);
 }

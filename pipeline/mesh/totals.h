@@ -2,6 +2,7 @@
 // and no share of theirs can be followed. All calls are collective, and free without such fields.
 #pragma once
 
+#include "kernels/mesh/measure_kernels.h"
 #include "pipeline/mesh/mesh.h"
 
 // Sets keep totals of their own only where no cell changes its sets.
@@ -17,6 +18,10 @@ typedef struct {
 mp_totals mp_mesh_take_totals(const mp_mesh *mesh, mp_totals_scope scope);
 // Spreads what each total has lost over the cells, in proportion to the size of their values.
 void mp_mesh_restore_totals(mp_mesh *mesh, MP_TAKES mp_totals totals);
+
+// The same for one total. The second returns the share of itself that it changed the field by.
+double mp_mesh_total(const mp_mesh *mesh, const mp_total_terms *terms);
+double mp_mesh_restore_total(const mp_mesh *mesh, const mp_total_terms *terms, double wanted);
 
 // Divides each cell's amounts by its measure, or multiplies them again. Between the two, an amount
 // grows with its cell.

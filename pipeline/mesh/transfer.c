@@ -5,9 +5,11 @@
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/measure_kernels.h"
+#include "pipeline/mesh/blend.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/merge.h"
 #include "pipeline/mesh/sets.h"
+#include "pipeline/mesh/tape.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
 
@@ -164,14 +166,13 @@ static void *values_of_midpoints(const carrier *c, int at) {
   const size_t row_bytes = mp_field_row_bytes(field);
   const mp_lid count = c->transfer->added;
   MP_SCRATCH void *with_ghosts = mp_index_map_with_ghosts(&c->mesh->verts, ends.values, row_bytes);
-  ends.values = with_ghosts;
   if (rule == MP_RULE_COPY) {
     MP_SCRATCH mp_lid *firsts = MP_NEW(mp_lid, count);
     MP_LAUNCH(mp_take_first_ends, count, midpoints->sources, firsts);
     return mp_gather(with_ghosts, row_bytes, firsts, count);
   }
   void *rows = mp_alloc(count, row_bytes);
-  MP_LAUNCH(mp_blend_values, (int64_t)count * field->components, midpoints->sources, ends, rows);
+  mp_mesh_blend_on_edges(c->mesh, at, midpoints->sources, count, with_ghosts, rows);
   return rows;
 }
 
@@ -210,10 +211,13 @@ static void *resample(const carrier *c, int at) {
   if (is_on_points ? rule == MP_RULE_COPY : rule != MP_RULE_AMOUNT && rule != MP_RULE_DENSITY)
     return mp_gather(with_ghosts, row_bytes, resampling->stencils.nearest, c->mapped_rows);
   void *rows = mp_alloc(c->mapped_rows, row_bytes);
-  MP_LAUNCH(mp_apply_stencils, (int64_t)c->mapped_rows * field->components,
-            .stencils = resampling->stencils, .field = old,
-            .old_measures = rule == MP_RULE_AMOUNT ? resampling->old_measures : NULL,
-            .new_measures = resampling->new_measures, .blended = rows);
+  if (rule == MP_RULE_AMOUNT)
+    MP_LAUNCH(mp_apply_stencils, (int64_t)c->mapped_rows * field->components,
+              .stencils = resampling->stencils, .field = old,
+              .old_measures = resampling->old_measures, .new_measures = resampling->new_measures,
+              .blended = rows);
+  else
+    mp_mesh_blend_by_stencils(c->mesh, at, &resampling->stencils, with_ghosts, rows);
   return rows;
 }
 
@@ -241,7 +245,9 @@ static void complete_field(carrier *c, int at, field_notes notes) {
               .places = c->fresh_places, .first = notes.first_fresh_id, .bytes = stored.bytes,
               .values = c->mesh->field_values[at]);
   stored.values = notes.of_twins;
-  if (notes.of_twins)
+  if (c->twins && field->is_tracer)
+    mp_tape_note_twins(c->mesh, at, notes.of_twins, c->twinned.new_to_old, c->twinned.new_rows);
+  else if (notes.of_twins)
     MP_LAUNCH(mp_take_from_twins, (int64_t)c->twinned.new_rows * field->components,
               .twin_to_row = c->twinned.new_to_old, .of_twins = stored,
               .is_valued = notes.twin_is_valued, .unites = field->rule == MP_RULE_MEMBERSHIP,

@@ -13,21 +13,6 @@
 
 enum { MAX_HEADER_BYTES = 1 << 30 };
 
-// Names need not be UTF-8, so JSON holds their bytes as numbers.
-static json_t *bytes_of(const char *text) {
-  json_t *bytes = text ? json_array() : json_null();
-  for (; text && *text; text++)
-    json_array_append_new(bytes, json_integer((unsigned char)*text));
-  return bytes;
-}
-
-static char *text_of(const json_t *bytes) {
-  char *text = json_is_array(bytes) ? MP_HOST_NEW(char, json_array_size(bytes) + 1) : NULL;
-  for (size_t at = 0; text && at < json_array_size(bytes); at++)
-    text[at] = (char)json_integer_value(json_array_get(bytes, at));
-  return text;
-}
-
 static json_int_t checksum_of(mp_gid first, int64_t rows, const mp_field *shape,
                               const void *values) {
   return (json_int_t)mp_comm_reduce(
@@ -45,20 +30,54 @@ static void add_array(checkpoint_writer *w, int64_t rows, mp_field shape, const 
       &w->file, (mp_array_spec){mp_format("/array%d", w->file.array_count), NULL, shape.type, 0,
                                 .components = shape.components});
   mp_array_file_append(&w->file, starts[mp_ranks()],
-                       (mp_array_run){array, starts[mp_rank()], rows, values, false});
+                       (mp_array_run){array, starts[mp_rank()], rows, values, .is_owned = false});
   json_array_append_new(
       w->arrays,
-      json_pack("{sIsisisisososbsbsisI}", "rows", (json_int_t)starts[mp_ranks()], "type",
+      json_pack("{sIsisisisososbsbsbsisI}", "rows", (json_int_t)starts[mp_ranks()], "type",
                 shape.type, "components", shape.components, "center", shape.association, "name",
-                bytes_of(shape.name), "role", bytes_of(shape.role), "holds_origins",
-                shape.is_original_ids, "is_symmetric_tensor", shape.is_symmetric_tensor, "rule",
-                shape.rule, "checksum", checksum_of(starts[mp_rank()], rows, &shape, values)));
+                mp_bytes_of_text(shape.name), "role", mp_bytes_of_text(shape.role), "holds_origins",
+                shape.is_original_ids, "holds_tracers", shape.is_tracer, "is_symmetric_tensor",
+                shape.is_symmetric_tensor, "rule", shape.rule, "checksum",
+                checksum_of(starts[mp_rank()], rows, &shape, values)));
 }
 
 static bool write_header(hid_t file, const void *text) {
   const uint64_t stamp[2] = {MP_CHECKPOINT_FORMAT, mp_hash_text(0, text)};
   return mp_h5_write_small(file, "meshpipe_checkpoint", 2, 1, H5T_NATIVE_UINT64, stamp) &&
          mp_h5_write_small(file, "header", (int64_t)strlen(text), 1, H5T_NATIVE_UINT8, text);
+}
+
+// A transform moves the periodic sides. Their number, and whether they turn, stay as the job says.
+enum { PERIODIC_REALS = 6 + 5 * MP_MAX_PERIODIC_MAPS };
+
+static void list_reals(mp_periodicity *periodicity, double *reals[PERIODIC_REALS]) {
+  mp_vec *vecs[2 + MP_MAX_PERIODIC_MAPS] = {&periodicity->axis, &periodicity->center};
+  for (int at = 0; at < MP_MAX_PERIODIC_MAPS; at++) {
+    vecs[2 + at] = &periodicity->maps[at].shift;
+    *reals++ = &periodicity->maps[at].cosine;
+    *reals++ = &periodicity->maps[at].sine;
+  }
+  for (int at = 0; at < MP_COUNT_OF(vecs); at++) {
+    *reals++ = &vecs[at]->x;
+    *reals++ = &vecs[at]->y;
+    *reals++ = &vecs[at]->z;
+  }
+}
+
+static json_t *periodicity_as_json(mp_periodicity periodicity) {
+  double *reals[PERIODIC_REALS];
+  list_reals(&periodicity, reals);
+  json_t *list = json_array();
+  for (int at = 0; periodicity.count > 0 && at < PERIODIC_REALS; at++)
+    json_array_append_new(list, json_real(*reals[at]));
+  return list;
+}
+
+static void read_periodicity(const json_t *list, mp_periodicity *periodicity) {
+  double *reals[PERIODIC_REALS];
+  list_reals(periodicity, reals);
+  for (size_t at = 0; at < MP_MIN(json_array_size(list), PERIODIC_REALS); at++)
+    *reals[at] = json_number_value(json_array_get(list, at));
 }
 
 enum { POINTS, TYPES, LENGTHS, CORNERS, FIRST_FIELD };
@@ -89,6 +108,7 @@ bool mp_checkpoint_write(const char *path, json_t *header, const mp_mesh *mesh,
   for (int at = 0; at < mesh->schema.set_count; at++)
     json_array_append_new(sets, mp_set_as_json(&mesh->schema.sets[at]));
   json_object_set_new(header, "sets", sets);
+  json_object_set_new(header, "periodicity", periodicity_as_json(mesh->schema.periodicity));
   mp_json_set_count(header, "point_type", mesh->schema.point_type);
   json_object_set_new(header, "arrays", w.arrays);
 
@@ -216,6 +236,7 @@ bool mp_checkpoint_is_without_model(const json_t *header) {
 
 static void read_model(const char *path, const json_t *header, mp_schema *schema) {
   const json_t *sets = json_object_get(header, "sets");
+  read_periodicity(json_object_get(header, "periodicity"), &schema->periodicity);
   mp_schema_free_sets(schema);
   for (size_t at = 0; at < json_array_size(sets); at++) {
     mp_set set;
@@ -245,13 +266,14 @@ void mp_checkpoint_read(const char *path, const json_t *header, mp_mesh *mesh) {
   read_cells(&r, mesh);
   for (size_t at = FIRST_FIELD; at < first_stage_array(header); at++) {
     const json_t *entry = json_array_get(json_object_get(header, "arrays"), at);
-    MP_HOST_SCRATCH char *name = text_of(json_object_get(entry, "name"));
-    MP_HOST_SCRATCH char *role = text_of(json_object_get(entry, "role"));
+    MP_HOST_SCRATCH char *name = mp_text_of_bytes(json_object_get(entry, "name"));
+    MP_HOST_SCRATCH char *role = mp_text_of_bytes(json_object_get(entry, "role"));
     mp_field field = shape_of(header, at);
     const mp_distribution *own = mp_mesh_rows(mesh, field.association);
     field.name = name;
     field.role = role;
     field.is_original_ids = json_is_true(json_object_get(entry, "holds_origins"));
+    field.is_tracer = json_is_true(json_object_get(entry, "holds_tracers"));
     field.is_symmetric_tensor = json_is_true(json_object_get(entry, "is_symmetric_tensor"));
     field.rule = (mp_field_rule)number_at(header, at, "rule");
     // Format 1 blended no colours, and so a decimation under way has not saved them.

@@ -27,12 +27,12 @@ static uint64_t checksum_column(const mp_column *column, uint64_t salt) {
   return mp_comm_reduce(MP_OP_SUM, sum);
 }
 
-// The checksum of a reference mesh's points and cells. It is 0, which matches nothing, if the mesh
-// cannot be read or has changed since the job began.
+// The checksum of a reference mesh's points and cells, and of its fields if they count. It is 0,
+// which matches nothing, if the mesh cannot be read or has changed since the job began.
 static uint64_t checksum_reference(const mp_reference_file *reference) {
   if (!mp_agree())
     return 0;
-  const mp_input_options options = mp_input_without_fields(mp_input_defaults(reference->path));
+  const mp_input_options options = mp_reference_file_options(reference);
   mp_source source;
   uint64_t sum = 0;
   if (mp_input_open(&source, &options, false) &&
@@ -41,6 +41,9 @@ static uint64_t checksum_reference(const mp_reference_file *reference) {
                                         &source.corners};
     for (int at = 0; at < MP_COUNT_OF(columns); at++)
       sum += checksum_column(columns[at], mp_hash((uint64_t)at));
+    for (int at = 0; reference->gives_fields && at < source.schema.field_count; at++)
+      sum += checksum_column(&source.field_columns[at],
+                             mp_hash_text(0, source.schema.fields[at].name));
   }
   mp_source_close(&source);
   if (mp_agree() || mp_current->failure.status != MP_BAD_INPUT)

@@ -5,6 +5,7 @@
 #include "kernels/base/progress.h"
 #include "pipeline/parallel/comm.h"
 
+#include "io/file/atomic_file.h"
 #include "pipeline/mesh/file_order.h"
 #include <inttypes.h>
 #include <math.h>
@@ -27,11 +28,31 @@ bool mp_restart_is_without_sets(const char *path) {
   return mp_checkpoint_is_without_model(header);
 }
 
+bool mp_restart_has_checkpoint(const mp_restart *restart) {
+  return exists(restart->checkpoint_path);
+}
+
+static void require_same_steps(const char *path, const json_t *header, bool is_series) {
+  if (header && !json_object_get(header, "series") == is_series)
+    mp_fail(MP_BAD_INPUT,
+            "%s: the checkpoint is of another input.step; restore that, or remove the checkpoint "
+            "to start afresh",
+            path);
+}
+
+json_t *mp_restart_read_series(const mp_restart *restart) {
+  const char *path = restart->checkpoint_path;
+  json_auto_t *header = exists(path) ? mp_checkpoint_read_header(path) : NULL;
+  require_same_steps(path, header, true);
+  return json_incref(json_object_get(header, "series"));
+}
+
 json_t *mp_restart_resume(mp_restart *restart, mp_mesh *mesh) {
   const char *path = restart->checkpoint_path;
   if (!exists(path))
     return json_null();
   json_auto_t *header = mp_checkpoint_read_header(path);
+  require_same_steps(path, header, restart->series);
   mp_identity_check(&restart->identity, header, path);
   if (!mp_agree())
     return json_null();
@@ -48,10 +69,11 @@ json_t *mp_restart_resume(mp_restart *restart, mp_mesh *mesh) {
          mp_json_count(header, "iteration"));
   const json_t *frames = json_object_get(header, "frames");
   const json_t *innermost = json_array_get(frames, json_array_size(frames) - 1);
-  return json_pack("{sIsIsIss}", "stage",
+  return json_pack("{sIsIsIsssO*}", "stage",
                    (json_int_t)mp_json_count(json_array_get(frames, 0), "stage"), "iteration",
                    (json_int_t)mp_json_count(header, "iteration"), "round",
-                   (json_int_t)mp_json_count(innermost, "round"), "name", name);
+                   (json_int_t)mp_json_count(innermost, "round"), "name", name, "step",
+                   json_object_get(json_object_get(header, "series"), "step"));
 }
 
 void mp_restart_end(mp_restart *restart, bool is_done) {
@@ -118,6 +140,10 @@ static void save(mp_restart *restart, const mp_mesh *mesh, const mp_restart_stat
                     header);
   if (restart->first_violation)
     mp_json_set_text(header, "miss", restart->first_violation);
+  if (restart->series)
+    json_object_set(header, "series", restart->series);
+  if (restart->kept_file)
+    mp_atomic_file_watch(restart->kept_file, false);
   if (restart->trace)
     json_object_set(header, "trace", restart->trace);
   if (state->list)
@@ -137,14 +163,22 @@ static void save(mp_restart *restart, const mp_mesh *mesh, const mp_restart_stat
   restart->last_checkpoint = mp_seconds();
 }
 
-static void save_if_due(void *context, const mp_mesh *mesh, const mp_restart_state *state,
-                        int64_t done) {
-  enum { MUST_STOP = 1, IS_DUE = 2 };
-  mp_restart *restart = context;
+enum { MUST_STOP = 1, IS_DUE = 2 };
+
+static uint64_t ask(const mp_restart *restart) {
   const bool is_due = mp_seconds() - restart->last_checkpoint >= restart->checkpoint_seconds;
   const bool must_stop = mp_current->hooks.asks_to_stop && mp_current->hooks.asks_to_stop();
-  const uint64_t asked =
-      mp_comm_reduce(MP_OP_OR, (must_stop ? MUST_STOP : 0) | (is_due ? IS_DUE : 0));
+  return mp_comm_reduce(MP_OP_OR, (must_stop ? MUST_STOP : 0) | (is_due ? IS_DUE : 0));
+}
+
+bool mp_restart_is_due(const mp_restart *restart) {
+  return ask(restart) != 0;
+}
+
+static void save_if_due(void *context, const mp_mesh *mesh, const mp_restart_state *state,
+                        int64_t done) {
+  mp_restart *restart = context;
+  const uint64_t asked = ask(restart);
   if (asked)
     save(restart, mesh, state, done);
   if (asked & MUST_STOP)
@@ -193,4 +227,12 @@ void mp_restart_begin_stage(mp_restart *restart, int stage, const char *name, co
   json_decref(restart->saved);
   restart->saved = NULL;
   save_if_due(restart, mesh, &(mp_restart_state){0}, 0);
+}
+
+void mp_restart_save_before_stages(mp_restart *restart, const mp_mesh *mesh) {
+  json_auto_t *entries = json_array();
+  restart->is_returning = false; // As it still is after a resumed job with no stages.
+  mp_restart_enter(restart, 0, entries);
+  mp_restart_begin_stage(restart, 0, "stage.1", mesh);
+  mp_restart_leave(restart);
 }

@@ -14,8 +14,10 @@ typedef struct {
   char *first_violation;    // The message of the first limit violation.
   json_t *earlier_warnings; // Of the runs that this one resumes.
   double last_checkpoint;
-  bool traces;   // Stages then record their convergence, even if that takes time.
-  json_t *trace; // The current stage's convergence.
+  json_t *series;  // If the job runs on every step: what a checkpoint must keep of those before.
+  char *kept_file; // A watched file (atomic_file.h), which a checkpoint makes worth keeping.
+  bool traces;     // Stages then record their convergence, even if that takes time.
+  json_t *trace;   // The current stage's convergence.
 
   json_t *saved;            // The resumed checkpoint's header, until the next stage begins.
   bool is_returning;        // The job is still skipping ahead to the checkpoint's stage.
@@ -29,6 +31,12 @@ void mp_restart_start_afresh(const mp_restart *restart);
 // `resumed_from`.
 json_t *mp_restart_resume(mp_restart *restart, mp_mesh *mesh);
 
+bool mp_restart_has_checkpoint(const mp_restart *restart);
+// The `series` of the checkpoint, or NULL if there is none. Refuses one of a single step.
+json_t *mp_restart_read_series(const mp_restart *restart);
+// Whether a checkpoint is asked for. The second writes it, for a step whose stages may not run.
+bool mp_restart_is_due(const mp_restart *restart);
+void mp_restart_save_before_stages(mp_restart *restart, const mp_mesh *mesh);
 // Frees the restart, and removes the checkpoint if the job is done.
 void mp_restart_end(mp_restart *restart, bool is_done);
 

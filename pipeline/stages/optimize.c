@@ -4,6 +4,11 @@
 
 static const char *const boundary_names[] = {"fixed", "slide", NULL};
 
+typedef struct {
+  mp_optimize_options operation; // First, as the keys and the stage take the whole for it.
+  bool resample;
+} optimize_keys;
+
 static const mp_key keys[] = {
     {MP_KEY(mp_optimize_options, sweeps, MP_KEY_INTEGER), .default_value = "30", .max = 1e6,
      .help = "how often each vertex takes a step"},
@@ -18,8 +23,13 @@ static const mp_key keys[] = {
      .help = "leaves boundary layers and well-graded blocks as they are"},
     {MP_KEY(mp_optimize_options, fixed, MP_KEY_NAMES),
      .help = "sets whose vertices stay as they are"},
+    MP_RESAMPLE_KEY(optimize_keys),
     {0},
 };
+
+static bool resamples(const mp_stage *stage) {
+  return ((const optimize_keys *)stage->options)->resample;
+}
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   const mp_optimize_result result = mp_mesh_optimize(mesh, stage->options, stage->monitor);
@@ -38,5 +48,6 @@ const mp_stage_kind mp_optimize_stage = {
     .check_fields = mp_stage_check_regions_and_weight,
     .check_sets = mp_stage_check_fixed,
     .bytes_a_point = 660,
+    .resamples = resamples,
     .run = run,
 };

@@ -5,13 +5,19 @@
 
 typedef struct {
   const char *onto;
+  bool resample;
 } project_options;
 
 static const mp_key keys[] = {
     {MP_KEY(project_options, onto, MP_KEY_PATH), .choices = mp_reference_words,
      .default_value = "input", .help = "the surface to move to: input, or a mesh file"},
+    MP_RESAMPLE_KEY(project_options),
     {0},
 };
+
+static bool resamples(const mp_stage *stage) {
+  return ((const project_options *)stage->options)->resample;
+}
 
 static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *files) {
   (void)rounds;
@@ -35,5 +41,6 @@ const mp_stage_kind mp_project_stage = {
     .keys = keys,
     .list_files = list_files,
     .bytes_a_point = 400,
+    .resamples = resamples,
     .run = run,
 };

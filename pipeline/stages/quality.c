@@ -14,7 +14,8 @@ static const mp_key keys[] = {
     {MP_KEY(quality_options, min, MP_KEY_REAL), .min = -2, .max = 2,
      .help = "if any scaled Jacobian is less, the job writes its output and exits with 3"},
     {MP_KEY(quality_options, measures, MP_KEY_NAMES),
-     .help = "the cell fields to add: scaled_jacobian (the default), mean_ratio, min_angle"},
+     .help = "the cell fields to add: scaled_jacobian (the default), mean_ratio, min_angle, "
+             "aspect_ratio, non_orthogonality, skewness"},
     {0},
 };
 

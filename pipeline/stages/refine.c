@@ -1,6 +1,7 @@
 #include "pipeline/stages/stage.h"
 
 #include "pipeline/adapt/refine.h"
+#include "pipeline/stages/curving.h"
 
 static const mp_key keys[] = {
     {MP_KEY(mp_refine_options, levels, MP_KEY_INTEGER), .max = 64,
@@ -9,6 +10,7 @@ static const mp_key keys[] = {
      .help = "splits until no edge is longer"},
     {MP_KEY(mp_refine_options, size, MP_KEY_TEXT),
      .help = "a point or cell field; splits until no edge is longer than it is at either end"},
+    MP_CURVING_KEYS(mp_refine_options),
     {0},
 };
 
@@ -21,7 +23,11 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
-  mp_json_set_count(metrics, "rounds", mp_mesh_refine(mesh, stage->options, stage->monitor));
+  const mp_refine_options *options = stage->options;
+  const mp_refine_result result = mp_mesh_refine(mesh, options, stage->monitor);
+  mp_json_set_count(metrics, "rounds", result.rounds);
+  if (options->curving.curved)
+    mp_stage_report_curving(stage, result.curving, metrics);
 }
 
 const mp_stage_kind mp_refine_stage = {

@@ -7,6 +7,11 @@ static const char *const method_names[] = {"laplace", "taubin", "sinc", NULL};
 static const char *const boundary_names[] = {"fixed", "slide", "free", NULL};
 static const char *const precision_names[] = {"double", "single", NULL};
 
+typedef struct {
+  mp_smooth_options operation; // First, as the keys and the stage take the whole for it.
+  bool resample;
+} smooth_keys;
+
 static const mp_key keys[] = {
     {MP_KEY(mp_smooth_options, method, MP_KEY_CHOICE), .choices = method_names,
      .default_depends_on_mesh = true,
@@ -51,8 +56,13 @@ static const mp_key keys[] = {
      .help = "single makes the sweeps in float32; the points keep their type"},
     {MP_KEY(mp_smooth_options, fixed, MP_KEY_NAMES),
      .help = "sets whose vertices stay as they are"},
+    MP_RESAMPLE_KEY(smooth_keys),
     {0},
 };
+
+static bool resamples(const mp_stage *stage) {
+  return ((const smooth_keys *)stage->options)->resample;
+}
 
 static void check_keys_suit(const mp_stage *stage, int method) {
   static const struct {
@@ -122,5 +132,6 @@ const mp_stage_kind mp_smooth_stage = {
     .check = check,
     .check_fields = mp_stage_check_regions_and_weight,
     .check_sets = mp_stage_check_fixed,
+    .resamples = resamples,
     .run = run,
 };

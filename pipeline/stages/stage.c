@@ -1,6 +1,8 @@
 #include "pipeline/stages/stage.h"
 
+#include "io/formats/model_keys.h"
 #include "kernels/base/host.h"
+#include "pipeline/locate/resample.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
@@ -49,7 +51,17 @@ void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema
   for (int at = 0; at < schema->field_count; at++)
     mp_schema_put(&growing, schema->fields[at]);
   check_names(stages, false, &growing);
+  const mp_input_options *input = stages->count > 0 ? stages->items->input : NULL;
+  if (input && input->shares_rules)
+    mp_schema_check_rule_names(&growing, input);
   mp_schema_free(&growing);
+}
+
+bool mp_stages_bring_fields(const mp_stage_list *stages) {
+  for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++)
+    if (stage->kind->brings_fields || mp_stages_bring_fields(&stage->inner))
+      return true;
+  return false;
 }
 
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files) {
@@ -147,6 +159,15 @@ static void measure_input(const mp_stage *stage, mp_mesh *mesh) {
   stage->restart->unmeasured_input = NULL;
 }
 
+static void run_and_resample(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
+  const bool resamples = stage->kind->resamples && stage->kind->resamples(stage);
+  double *before = resamples ? mp_resample_begin(mesh, stage->kind->op) : NULL;
+  if (!mp_failed())
+    stage->kind->run(stage, mesh, metrics);
+  if (resamples)
+    mp_json_set_count(metrics, "outside", mp_resample_end(mesh, before));
+}
+
 static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   const mp_section section = mp_section_begin(stage->kind->op);
   json_t *metrics = section.metrics;
@@ -156,7 +177,7 @@ static json_t *run_stage(const mp_stage *stage, mp_mesh *mesh) {
   const int sets = mesh->schema.set_count;
   MP_HOST_SCRATCH bool *was_filled = mp_mesh_find_filled_sets(mesh);
   if (!mp_failed())
-    stage->kind->run(stage, mesh, metrics);
+    run_and_resample(stage, mesh, metrics);
   mp_stage_locate_refusal(stage);
   warn_of_emptied_sets(stage, mesh, was_filled, sets);
   if (stage->restart->trace)

@@ -22,6 +22,7 @@ typedef struct {
   MP_HOST const mp_key *keys;
   int bytes_a_point; // Optional. Its working memory, if that is more than smooth or weld need.
 
+  bool brings_fields;      // From another file, so input.field_rules may name those.
   bool works_in_any_order; // It does not start by partitioning the mesh.
   // Optional. Checks what the table of keys cannot express, before the mesh is read.
   void (*check)(const mp_stage *stage);
@@ -34,9 +35,15 @@ typedef struct {
   // Optional. Lists the files that it reads or writes. `rounds` is the innermost repeat's, or 0.
   void (*list_files)(const mp_stage *stage, int64_t rounds, mp_job_files *files);
 
+  // Optional. Whether the point fields are to stay in space while it moves the vertices.
+  bool (*resamples)(const mp_stage *stage);
   // Collective. Does the work, and adds its metrics for the report.
   void (*run)(const mp_stage *stage, mp_mesh *mesh, json_t *metrics);
 } mp_stage_kind;
+
+#define MP_RESAMPLE_KEY(options)                                                                   \
+  {MP_KEY(options, resample, MP_KEY_FLAG), .default_value = "false",                               \
+   .help = "point fields stay where they are in space, and do not ride along"}
 
 struct mp_stage {
   const mp_stage_kind *kind;
@@ -55,6 +62,7 @@ struct mp_stage {
 // Checks the fields that the stages name against the input's, and those that earlier stages make.
 void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema);
 void mp_stages_check_sets(const mp_stage_list *stages, const mp_schema *schema);
+bool mp_stages_bring_fields(const mp_stage_list *stages);
 void mp_stages_list_files(const mp_stage_list *stages, int64_t rounds, mp_job_files *files);
 void mp_stages_free(mp_stage_list *stages);
 

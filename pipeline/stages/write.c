@@ -1,28 +1,27 @@
 #include "pipeline/stages/stage.h"
 
+#include "io/file/paths.h"
 #include "io/report/html.h"
 #include "kernels/base/host.h"
+#include "pipeline/mesh/tape.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/summary.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 static const char round_mark[] = "{round}";
 
-static char *with_round(const char *path, int64_t round) {
-  const char *mark = path ? strstr(path, round_mark) : NULL;
-  if (!mark)
-    return mp_text_copy(path);
-  MP_HOST_SCRATCH char *rest = with_round(mark + strlen(round_mark), round);
-  return mp_format("%.*s%" PRId64 "%s", (int)(mark - path), path, round, rest);
+static char *path_in(const mp_stage *stage, const char *path, int64_t round, int64_t step) {
+  MP_HOST_SCRATCH char *of_round = mp_path_with_number(path, round_mark, round);
+  return stage->input->is_series ? mp_path_with_number(of_round, MP_STEP_MARK, step)
+                                 : mp_text_copy(of_round);
 }
 
-static mp_output_options output_in(const mp_stage *stage, int64_t round) {
+static mp_output_options output_in(const mp_stage *stage, int64_t round, int64_t step) {
   mp_output_options output = *(const mp_output_options *)stage->options;
-  output.path = with_round(output.path, round);
-  output.report = with_round(output.report, round);
-  output.page = with_round(output.page, round);
+  output.path = path_in(stage, output.path, round, step);
+  output.report = path_in(stage, output.report, round, step);
+  output.page = path_in(stage, output.page, round, step);
   return output;
 }
 
@@ -39,15 +38,19 @@ static void list_files(const mp_stage *stage, int64_t rounds, mp_job_files *file
                              (options->page && strstr(options->page, round_mark));
   if (counts_rounds && rounds == 0)
     mp_setting_refuse(stage->setting, "{round} has a value only inside a repeat; remove it");
-  for (int64_t round = 1; round <= (counts_rounds ? rounds : 1); round++) {
-    const mp_output_options output = output_in(stage, round);
+  if (stage->input->is_series && !strstr(options->path, MP_STEP_MARK))
+    mp_setting_refuse(stage->setting,
+                      "every step would overwrite this file; put {step} in its name");
+  for (int64_t at = 0; at < (counts_rounds ? rounds : 1) * files->steps; at++) {
+    const mp_output_options output = output_in(stage, 1 + at / files->steps, at % files->steps);
     mp_job_files_add_output(files, &output, stage);
     free_output(&output);
   }
 }
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
-  const mp_output_options output = output_in(stage, stage->round);
+  const mp_output_options output = output_in(stage, stage->round, stage->input->step);
+  mp_tape_spoil(mesh);
   if (output.page)
     mp_mesh_summarize_quality(mesh, metrics);
   mp_atomic_batch pending_files = {0};

@@ -121,3 +121,8 @@ def material_volumes(mesh):
     cells = mesh.of(kind) if kind == TET else mesh.of(kind)[:, cuts]
     volumes = volumes_of(mesh.points, cells.reshape(-1, 4)).reshape(len(cells), -1).sum(axis=1)
     return np.bincount(mesh.on_cells["material"], volumes)
+
+
+def coarse_block(kind):
+    """Any coarser, and gmsh leaves triangles among the quads."""
+    return block(kind, 0.2 if kind in (QUAD, HEX, PYRAMID) else 0.4)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import gmsh
 import meshio
+
 import numpy as np
 import pytest
-from meshes import Mesh
-from models import lattice
+from meshes import Mesh, uniform
+from models import lattice, simplices
 from solver_files import (
     LINEAR,
     QUADRATIC,
@@ -40,7 +41,7 @@ def solve(*lines, elements="EALL"):
     """Includes out.inp in a static step. Returns the printed rows of numbers."""
     if not shutil.which("ccx"):
         pytest.skip("CalculiX is not installed")
-    model = ["*INCLUDE, INPUT=out.inp", "*MATERIAL, NAME=M", "*ELASTIC", f"{YOUNG}, 0"]
+    model = ["*INCLUDE, INPUT=out.inp", "*MATERIAL, NAME=M", "*ELASTIC", f"{YOUNG}, 0", "*DENSITY", "1"]
     model += [f"*SOLID SECTION, ELSET={elements}, MATERIAL=M", "*STEP", "*STATIC", *lines]
     Path("model.inp").write_text("\n".join([*model, "*END STEP", ""]))
     result = subprocess.run(
@@ -157,3 +158,20 @@ def test_shells_and_beams_and_what_a_deck_cannot_hold():
     refused = run_job(reference_cell(29).store(), "new.inp", ranks=1, exit_code=2)
     assert "cannot hold cells of the type" in refused.stderr
     assert not Path("new.inp").exists()
+
+
+def test_a_bent_beam_needs_second_order_tets():
+    length, side = 12, 1
+    straight, hexes = lattice(3, 2)
+    cubes = [straight + [at, 0, 0] for at in range(length)]
+    points, rows = np.unique(np.concatenate(cubes), axis=0, return_inverse=True)
+    tets = np.concatenate([rows[simplices(hexes) + at * len(straight)] for at in range(length)])
+    ends = [(name, "nodes", at + 1, points[:, 0] == at * length) for at, name in enumerate(["clamp", "tip"])]
+    source = store_with_sets(uniform(points, 10, tets), ends)
+    theory = (length**4 / 8) * side**2 / (YOUNG * side**4 / 12)
+    sags = []
+    for order in (1, 2):
+        run_job(source, "out.inp", f"{{op = 'order', to = {order}}}")
+        load = ["*DLOAD", "EALL, GRAV, 1, 0, 0, 1", "*NODE PRINT, NSET=tip", "U"]
+        sags.append(np.array(solve("*BOUNDARY", "clamp, 1, 3", *load))[:, 2].mean() / theory)
+    assert sags[0] < 0.7 and sags[1] == pytest.approx(1, abs=0.02)

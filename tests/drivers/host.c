@@ -85,7 +85,7 @@ static void compose_volume(void) {
   mp_mesh_smooth(&mesh, &smooth, NULL);
   mp_refine_options refine = MP_REFINE_DEFAULTS;
   refine.max_edge = 0.13;
-  REQUIRE(mp_mesh_refine(&mesh, &refine, NULL) > 0);
+  REQUIRE(mp_mesh_refine(&mesh, &refine, NULL).rounds > 0);
   mp_adapt_options adapt = MP_ADAPT_DEFAULTS;
   adapt.size.real = 0.2;
   const mp_adapt_result adapted = mp_mesh_adapt(&mesh, &adapt, NULL);
@@ -134,7 +134,7 @@ static void give_options_out_of_range(void) {
     if (at == 0)
       mp_mesh_smooth(&mesh, &smooth, NULL);
     else if (at == 1)
-      mp_mesh_refine(&mesh, &(mp_refine_options){-1, -1, NULL}, NULL);
+      mp_mesh_refine(&mesh, &(mp_refine_options){-1, -1, NULL, {false, NAN}}, NULL);
     else if (at == 2)
       mp_mesh_decimate(&mesh, &decimate, NULL);
     else if (at == 3)

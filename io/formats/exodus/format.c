@@ -11,6 +11,7 @@ static bool probe(const mp_input_options *options, hid_t file) {
 const mp_mesh_format mp_exodus_format = {
     .name = "Exodus",
     .probe = probe,
+    .holds_series = true,
     .suffixes = {".exo", ".e", ".g", ".gen", ".ex2"},
 #ifdef MP_WITH_NETCDF
     .describe = mp_exodus_describe,

@@ -150,6 +150,7 @@ static bool describe_piece(mp_source *source, const piece_names *names, int at) 
 
 void mp_exodus_describe(mp_source *source, hid_t file) {
   (void)file;
+  source->has_fixed_mesh = true;
   const piece_names names = name_pieces(source->options->path, &source->pool);
   bool has_factors = false;
   for (int at = 0; at < names.count && !mp_failed(); at++)

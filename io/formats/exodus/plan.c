@@ -31,6 +31,19 @@ static size_t extent_of(const mp_netcdf_plan *plan, const mp_planned_variable *v
   return dimension == MP_NO_DIMENSION ? 1 : (size_t)MP_MAX(plan->dimensions[dimension].length, 1);
 }
 
+uint64_t mp_plan_hash(const mp_netcdf_plan *plan) {
+  uint64_t hash = 0;
+  for (const mp_planned_variable *variable = plan->variables;
+       variable < plan->variables + plan->variable_count; variable++) {
+    hash = mp_hash_text(
+        mp_hash_pair(hash, extent_of(plan, variable, 0) * extent_of(plan, variable, 1)),
+        variable->name);
+    for (size_t row = 0; variable->texts && row < extent_of(plan, variable, 0); row++)
+      hash = mp_hash_text(hash, variable->texts[row]);
+  }
+  return hash;
+}
+
 void mp_plan_free(mp_netcdf_plan *plan) {
   for (int at = 0; at < plan->variable_count; at++) {
     mp_planned_variable *variable = &plan->variables[at];
@@ -96,9 +109,9 @@ static void define(const mp_netcdf_plan *plan, int file) {
   }
 }
 
-static void put_values(const mp_netcdf_plan *plan, int file, int id) {
+static void put_values(const mp_netcdf_plan *plan, int file, int id, int64_t record) {
   const mp_planned_variable *variable = &plan->variables[id];
-  const size_t start[2] = {0},
+  const size_t start[2] = {(size_t)record},
                count[] = {extent_of(plan, variable, 0), extent_of(plan, variable, 1)};
   if (variable->texts) {
     MP_HOST_SCRATCH char *table = mp_host_alloc(count[0], count[1]);
@@ -112,41 +125,52 @@ static void put_values(const mp_netcdf_plan *plan, int file, int id) {
   }
 }
 
-static bool create(const mp_netcdf_plan *plan, const char *path) {
+static bool has_records(const mp_netcdf_plan *plan, int id) {
+  return plan->dimensions[plan->variables[id].dimensions[0]].length == 0;
+}
+
+// The first record comes with the file.
+static bool write_record(const mp_netcdf_plan *plan, const char *path, int64_t record) {
   // netCDF would take some relative paths for URLs.
   MP_HOST_SCRATCH char *absolute = realpath(path, NULL);
   const int mode = NC_CLOBBER | (needs_cdf5(plan) ? NC_64BIT_DATA : NC_64BIT_OFFSET);
   const mp_h5_error_handler handler = mp_h5_catch_errors(); // netCDF replaces it.
   int file = -1, old_mode;
-  const int status = absolute ? nc_create(absolute, mode, &file) : errno;
+  const int status = !absolute     ? errno
+                     : record == 0 ? nc_create(absolute, mode, &file)
+                                   : nc_open(absolute, NC_WRITE, &file);
   mp_h5_restore_errors(handler);
   if (!check(plan, status))
     return false;
   check(plan, nc_set_fill(file, NC_NOFILL, &old_mode));
-  define(plan, file);
-  check(plan, nc_enddef(file));
+  if (record == 0) {
+    define(plan, file);
+    check(plan, nc_enddef(file));
+  }
   for (int id = 0; id < plan->variable_count && !mp_failed(); id++)
-    put_values(plan, file, id);
+    if (record == 0 || has_records(plan, id))
+      put_values(plan, file, id, record);
   return check(plan, nc_close(file)) && !mp_failed();
 }
 
-bool mp_plan_lay_out(const char *path, const void *netcdf_plan, int64_t *addresses) {
-  const mp_netcdf_plan *plan = netcdf_plan;
-  if (!create(plan, path))
+bool mp_plan_add_record(const char *path, const mp_netcdf_plan *plan, int64_t record,
+                        int64_t *addresses, int count) {
+  if (!write_record(plan, path, record))
     return false;
+  for (int at = 0; at < count; at++)
+    addresses[at] = -1;
   const mp_classic_layout layout = mp_classic_read_layout(path);
   for (int id = 0; id < MP_MIN(layout.count, plan->variable_count); id++)
-    if (plan->variables[id].section != MP_NO_SECTION)
-      addresses[plan->variables[id].section] = layout.variables[id].address;
+    if (plan->variables[id].section != MP_NO_SECTION && (record == 0 || has_records(plan, id)))
+      addresses[plan->variables[id].section] =
+          layout.variables[id].address + record * layout.record_bytes;
   free(layout.variables);
   return !mp_failed();
 }
-
 #else
-
-bool mp_plan_lay_out(const char *path, const void *netcdf_plan, int64_t *addresses) {
-  (void)path, (void)addresses;
-  return mp_fail_to_write(((const mp_netcdf_plan *)netcdf_plan)->label, "this build has no netCDF");
+bool mp_plan_add_record(const char *path, const mp_netcdf_plan *plan, int64_t record,
+                        int64_t *addresses, int count) {
+  (void)path, (void)record, (void)addresses, (void)count;
+  return mp_fail_to_write(plan->label, "this build has no netCDF");
 }
-
 #endif

@@ -8,7 +8,7 @@ enum { MP_NO_DIMENSION = -1, MP_NO_SECTION = -1, MP_WHOLE_FILE = -1 };
 
 typedef struct {
   char *name;
-  int64_t length; // 0 for that of the records, of which there is one at most.
+  int64_t length; // 0 for that of the records, of which it plans the first.
 } mp_planned_dimension;
 
 // One of its last three members gives its values, if it has any.
@@ -44,6 +44,11 @@ mp_planned_variable *mp_plan_add_variable(mp_netcdf_plan *plan, const char *name
                                           mp_number_type type, int rows, int columns);
 void mp_plan_add_attribute(mp_netcdf_plan *plan, MP_TAKES mp_planned_attribute attribute);
 
-// Makes the file at its full length, with all but the sections, and gives their addresses.
-bool mp_plan_lay_out(const char *path, const void *netcdf_plan, int64_t *addresses);
+// With record 0, makes the file at its full length, with all but the sections. Otherwise adds that
+// record to it. Gives the addresses of the `count` sections, or -1 for those that a later record
+// lacks.
+bool mp_plan_add_record(const char *path, const mp_netcdf_plan *plan, int64_t record,
+                        int64_t *addresses, int count);
+// A hash of its dimensions, variables and texts.
+uint64_t mp_plan_hash(const mp_netcdf_plan *plan);
 void mp_plan_free(mp_netcdf_plan *plan);

@@ -396,6 +396,7 @@ const mp_mesh_format mp_vtkhdf_format = {.name = "VTKHDF",
                                          .is_hdf5 = true,
                                          .probe = probe,
                                          .describe = describe,
+                                         .holds_series = true,
                                          .suffixes = {".hdf", ".vtkhdf"},
                                          .output_keys = MP_TAKES_PARTITIONS | MP_TAKES_COMPRESSION |
                                                         MP_TAKES_POLYDATA,

@@ -13,6 +13,20 @@ extern const char *const mp_vtkhdf_topologies[MP_VTKHDF_TOPOLOGIES];
 
 mp_array_spec mp_vtkhdf_field_array(const mp_field *field);
 
+// A dataset of the group Steps, with a row for each step.
+typedef struct {
+  char *name;
+  int64_t *values;
+  int columns;
+} mp_vtkhdf_step_table;
+
+typedef struct {
+  int64_t count;
+  const double *times;
+  mp_vtkhdf_step_table *tables;
+  int table_count;
+} mp_vtkhdf_steps;
+
 typedef struct {
   const mp_schema *schema;
   int partitions;
@@ -20,6 +34,8 @@ typedef struct {
   int64_t *cells,
       *corners; // Likewise; or for each topology of a PolyData, which has one partition.
   bool has_row_ids, is_polydata;
+  const mp_vtkhdf_steps
+      *steps; // NULL unless it is a series, which has the partitions of all its steps.
 } mp_vtkhdf_header;
 
 // Serves as an mp_file_spec's write_rest: all but the large arrays.

@@ -57,10 +57,31 @@ static bool write_topologies(hid_t root, const mp_vtkhdf_header *header) {
   return ok;
 }
 
+static bool write_steps(hid_t root, const mp_vtkhdf_steps *steps) {
+  static const char *const groups[] = {"PointDataOffsets", "CellDataOffsets", "FieldDataOffsets",
+                                       "FieldDataSizes"};
+  MP_H5_SCRATCH const hid_t group = mp_h5_create_group(root, "Steps"),
+                            space = H5Screate(H5S_SCALAR);
+  MP_H5_SCRATCH const hid_t count =
+      H5Acreate2(group, "NSteps", H5T_NATIVE_INT64, space, H5P_DEFAULT, H5P_DEFAULT);
+  bool ok = H5Awrite(count, H5T_NATIVE_INT64, &steps->count) >= 0 &&
+            mp_h5_write_small(group, "Values", steps->count, 1, H5T_NATIVE_DOUBLE, steps->times);
+  for (int at = 0; ok && at < MP_COUNT_OF(groups); at++) {
+    MP_H5_SCRATCH const hid_t inner = mp_h5_create_group(group, groups[at]);
+    ok = inner >= 0;
+  }
+  for (const mp_vtkhdf_step_table *table = steps->tables;
+       ok && table < steps->tables + steps->table_count; table++)
+    ok = mp_h5_write_small(group, table->name, steps->count, table->columns, H5T_NATIVE_INT64,
+                           table->values);
+  return ok;
+}
+
 bool mp_vtkhdf_write_header(hid_t file, const void *vtkhdf_header) {
   const mp_vtkhdf_header *header = vtkhdf_header;
   MP_H5_SCRATCH const hid_t root = mp_h5_create_group(file, "VTKHDF");
-  return root >= 0 && write_version(root, header->is_polydata ? 2 : 1) &&
+  return root >= 0 && write_version(root, header->is_polydata || header->steps ? 2 : 1) &&
+         (!header->steps || write_steps(root, header->steps)) &&
          mp_h5_write_text(root, "Type", header->is_polydata ? "PolyData" : "UnstructuredGrid") &&
          mp_h5_write_small(root, "NumberOfPoints", header->partitions, 1, H5T_NATIVE_INT64,
                            header->points) &&

@@ -321,6 +321,7 @@ static char *companion_of(const char *path) {
 const mp_mesh_format mp_xdmf_format = {.name = "XDMF",
                                        .probe = probe,
                                        .describe = describe,
+                                       .holds_series = true,
                                        .suffixes = {".xdmf", ".xmf"},
                                        .output_keys = MP_TAKES_COMPRESSION | MP_TAKES_LAYOUT,
                                        .marks_sets = true,

@@ -7,6 +7,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <libxml/parser.h>
 #include <libxml/tree.h>
 #include <stdlib.h>
 
@@ -112,22 +113,50 @@ static void add_grid(xmlNode *domain, const char *h5_name, const mp_array_spec *
     add_attribute(grid, spec->attributes[at].field, h5_name, &arrays[spec->attributes[at].array]);
 }
 
-char *mp_xdmf_compose(const char *h5_name, const mp_array_spec *arrays,
-                      const mp_xdmf_grid_spec *grids, int grid_count, const mp_schema *schema) {
+// Returns the domain of a new document.
+static xmlNode *begin_document(void) {
   xmlDoc *document = xmlNewDoc((const xmlChar *)"1.0");
   xmlNode *root = xmlNewNode(NULL, (const xmlChar *)"Xdmf");
   xmlDocSetRootElement(document, root);
   set(root, "Version", "3.0");
-  xmlNode *domain = add(root, "Domain", NULL);
-  for (int at = 0; at < grid_count; at++)
-    add_grid(domain, h5_name, arrays, &grids[at], schema);
+  return add(root, "Domain", NULL);
+}
+
+static char *end_document(MP_TAKES xmlDoc *document) {
   xmlChar *text = NULL;
   int bytes;
   xmlDocDumpFormatMemoryEnc(document, &text, &bytes, "UTF-8", true);
   if (!text)
-    mp_fail(MP_RUN_FAILED, "cannot compose the XML that names %s", h5_name);
+    mp_fail(MP_RUN_FAILED, "cannot compose the output's XML");
   char *copy = mp_failed() ? NULL : mp_text_copy((const char *)text);
   xmlFree(text);
   xmlFreeDoc(document);
   return copy;
+}
+
+char *mp_xdmf_compose(const char *h5_name, const mp_array_spec *arrays,
+                      const mp_xdmf_grid_spec *grids, int grid_count, const mp_schema *schema) {
+  xmlNode *domain = begin_document();
+  for (int at = 0; at < grid_count; at++)
+    add_grid(domain, h5_name, arrays, &grids[at], schema);
+  return end_document(domain->doc);
+}
+
+char *mp_xdmf_compose_series(const char *const *steps, int64_t count) {
+  xmlNode *series = add(begin_document(), "Grid", NULL);
+  set(series, "GridType", "Collection");
+  set(series, "CollectionType", "Temporal");
+  for (int64_t at = 0; at < count; at++) {
+    xmlDoc *step =
+        xmlReadDoc((const xmlChar *)steps[at], NULL, NULL, XML_PARSE_NOBLANKS | XML_PARSE_NONET);
+    xmlNode *grid = xmlFirstElementChild(xmlFirstElementChild(xmlDocGetRootElement(step)));
+    if (!xmlAddChild(series, xmlDocCopyNode(grid, series->doc, 1)))
+      mp_fail(MP_RUN_FAILED, "cannot compose the output's XML");
+    xmlChar *name = at == 0 ? xmlGetProp(grid, (const xmlChar *)"Name") : NULL;
+    if (name)
+      set(series, "Name", (const char *)name);
+    xmlFree(name);
+    xmlFreeDoc(step);
+  }
+  return end_document(series->doc);
 }

@@ -22,6 +22,9 @@ typedef struct {
 char *mp_xdmf_compose(const char *h5_name, const mp_array_spec *arrays,
                       const mp_xdmf_grid_spec *grids, int grid_count, const mp_schema *schema);
 
+// A temporal collection, from such a text of one grid for each step.
+char *mp_xdmf_compose_series(const char *const *steps, int64_t count);
+
 // A cell type's number in a Mixed stream, or 0.
 int mp_xdmf_mixed_id(int cell_type);
 

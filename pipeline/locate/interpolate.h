@@ -1,0 +1,18 @@
+// Bringing fields over from another mesh, which covers about the same space.
+#pragma once
+
+#include "pipeline/mesh/mesh.h"
+
+typedef struct {
+  int fields;
+  mp_gid outside_points, outside_cells;
+  double farthest;
+} mp_interpolate_result;
+
+// Whether a field comes over unless it is asked for: ids and tags say what a row is, and are no
+// solution.
+bool mp_field_is_brought(const mp_field *field, const mp_schema *from, const mp_schema *to);
+
+// Collective. Brings the flagged fields of `from`, whose rows it may move.
+mp_interpolate_result mp_mesh_interpolate(mp_mesh *mesh, mp_mesh *from,
+                                          MP_HOST const bool *is_brought);
