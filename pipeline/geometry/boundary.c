@@ -25,6 +25,7 @@ uint64_t *mp_mesh_label_cells(const mp_mesh *mesh, const uint64_t *regions) {
     if (field->association != MP_ON_CELLS || mp_number_is_real(field->type) ||
         mp_field_is_hidden(field))
       continue;
+    mp_schema_note_read(&mesh->schema, at);
     MP_SCRATCH uint64_t *all = mp_mesh_label_rows(mesh, at);
     MP_SCRATCH uint64_t *tags = mp_gather(all, sizeof *all, lower.new_to_old, own.count);
     if (are_tags(tags, &own))

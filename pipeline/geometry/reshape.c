@@ -14,7 +14,9 @@ mp_reshape mp_reshape_begin(const mp_mesh *mesh, mp_outline_fate fate) {
                           mp_mesh_memberships(mesh, MP_ON_CELLS).width > 0 &&
                           mp_mesh_fills_space(mesh);
   return (mp_reshape){fate, mp_mesh_take_totals(mesh, MP_TOTALS_OF_EACH_SET),
-                      fate == MP_OUTLINE_STAYS ? 0 : mp_mesh_find_undeclared_axes(mesh),
+                      fate == MP_OUTLINE_STAYS || fate == MP_OUTLINE_IS_MOVED
+                          ? 0
+                          : mp_mesh_find_undeclared_axes(mesh),
                       may_resize ? mp_mesh_measure_sets(mesh) : NULL};
 }
 

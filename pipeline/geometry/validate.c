@@ -18,8 +18,11 @@
 #include "pipeline/parallel/statistics.h"
 #include "pipeline/topology/islands.h"
 
-const mp_field mp_defects_field = {
-    .name = "defects", .association = MP_ON_CELLS, .type = MP_UINT8, .components = 1};
+const mp_field mp_defects_field = {.name = "defects",
+                                   .association = MP_ON_CELLS,
+                                   .type = MP_UINT8,
+                                   .components = 1,
+                                   .rule = MP_RULE_COPY};
 
 typedef struct {
   mp_mesh *mesh;

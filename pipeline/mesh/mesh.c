@@ -81,7 +81,7 @@ mp_stored_field mp_mesh_stored_field(const mp_mesh *mesh, int at) {
 uint64_t *mp_mesh_label_rows(const mp_mesh *mesh, int at) {
   const mp_lid rows = mp_mesh_rows(mesh, mesh->schema.fields[at].association)->count;
   uint64_t *labels = MP_NEW(uint64_t, rows);
-  mp_schema_note_read(&mesh->schema, at);
+
   MP_LAUNCH(mp_label_rows, rows, mp_mesh_stored_field(mesh, at), labels);
   return labels;
 }

@@ -36,6 +36,7 @@ EVERY_TYPE = ["faces marked", SOLIDS, "higher-order"]
 TWISTED = "solids tangled mirrored"
 # These have sets, field rules and periodic sides.
 BLOCK, SHEET = "model block", "model sheet"
+PLATE = "jobs/samples/plate.xdmf"
 TORUS = "generate torus --vertices 20000 --noise 0.3 --shuffle"
 CRUMPLED = "generate torus --vertices 1000 --noise 0.9 --shuffle"
 
@@ -48,6 +49,9 @@ def varied(meshes, words):
 PLAN = {
     "jobs/adapt.toml": ["generate tets --vertices 500 --noise 0.25"],
     "jobs/isosurface.toml": ["generate torus --vertices 2000 --noise 0.3 --soup"],
+    "jobs/morph.toml": [PLATE],
+    "jobs/restart.toml": ["triangles planar"],
+    "jobs/series.toml": [PLATE],
     "jobs/remesh.toml": ["generate torus --vertices 300 --noise 0.3"],
     "jobs/sample.toml": ["generate torus --vertices 2000 --noise 0.3 --soup"],
     "jobs/volume_quality.toml": ["generate tets --vertices 500 --noise 0.4"],
@@ -180,6 +184,16 @@ PLAN = {
         TWISTED,
     ],
     "normals": [*SHEETS, *BOXES, FACES, SOLIDS, "solids mirrored"],
+    "quality measures=['aspect_ratio','non_orthogonality','skewness']": [FACES, SOLIDS],
+    "refine levels=1 curved=true": ["triangles marked shuffled float32", "tets bent"],
+    "order to=1": ["higher-order"],
+    "order to=2 curved=true; quality; surface": ["solids bent"],
+    "order to=2 curved=true; transform scale=[-1,2,1] rotate=30 fields=flow": ["quads"],
+    "renumber": [SOLIDS],
+    "transfer from=other.hdf": ["lines", FACES, SOLIDS],
+    "smooth boundary=free resample=true": [FACES, SOLIDS],
+    "transform scale=40; morph displacement=flow": ["faces planar", SOLIDS],
+    
     "write path=written.hdf original_ids=true": ["higher-order"],
     "weld; write path=written.hdf original_ids=true partitions=3": ["faces marked soup"],
     "write path=written.xdmf original_ids=true compression=4": [FACES, SOLIDS],
@@ -200,6 +214,9 @@ MODEL_PLAN = {
     "optimize boundary=slide; adapt size=0.11": [BLOCK],
     "optimize boundary=slide; adapt size=0.3 fixed=nodes0": [BLOCK],
     "threshold sets=octant0 cut=open": [BLOCK, SHEET],
+    "order to=2; order to=1": [BLOCK],
+    "transform rotate=10; transfer from=model.xdmf": [BLOCK],
+    "morph sets=pin translate=[0.5,0.2,0]": [PLATE],
     "surface": [BLOCK],
 }
 
@@ -258,6 +275,8 @@ def checksum_of(case):
             f"input.periodic={maps}",
             f"input.field_rules={periodic_block.RULES}",
         ]
+    elif mesh == PLATE:
+        source = [ROOT / PLATE]
     elif mesh.startswith("generate"):
         command, shape, *options = mesh.split()
         meshpipe(command, shape, "in.hdf", *options)
