@@ -31,6 +31,7 @@ typedef struct {
 } mp_key_by_hole_args;
 
 MP_KERNEL(mp_key_by_hole, vert) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): no kernel runs after a failure.
   a->keys[vert] = (uint64_t)a->verts[vert].hole;
 }
 

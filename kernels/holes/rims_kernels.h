@@ -62,8 +62,8 @@ MP_INLINE double mp_gap_between(const mp_open_edge *edges, mp_lid end, mp_lid ot
   const bool agree = end % 2 != other % 2;
   const mp_vec up =
       mp_vec_normalize(mp_vec_add(one->normal, mp_vec_scale(agree ? 1 : -1, two->normal)));
-  const mp_vec from = mp_vec_normalize(mp_vec_sub(one->ends[!(end % 2)], one->ends[end % 2])),
-               to = mp_vec_normalize(mp_vec_sub(two->ends[!(other % 2)], two->ends[other % 2]));
+  const mp_vec from = mp_vec_normalize(mp_vec_sub(one->ends[!(end & 1)], one->ends[end & 1])),
+               to = mp_vec_normalize(mp_vec_sub(two->ends[!(other & 1)], two->ends[other & 1]));
   const double sine = mp_vec_dot(up, mp_vec_cross(from, to)) * (end % 2 ? 1 : -1),
                cosine = mp_vec_dot(from, to);
   return (sine >= 0 ? 1 - cosine : 3 + cosine) + (agree ? 0 : 5);

@@ -68,8 +68,8 @@ MP_KERNEL(mp_raise_faces, face) {
       const mp_lid ends[2] = {nodes[edge], nodes[(edge + 1) % corners]};
       nodes[length++] = mp_node_among(&a->solids, cell, ends, 2);
     }
-    if (corners == 4 && (nodes[length] = mp_node_among(&a->solids, cell, nodes, 4)) >= 0)
-      length++;
+    nodes[length] = corners == 4 ? mp_node_among(&a->solids, cell, nodes, 4) : -1;
+    length += nodes[length] >= 0;
   }
   a->lengths[face] = length;
   a->raised.types[face] = length == 9         ? (uint8_t)MP_QUAD9

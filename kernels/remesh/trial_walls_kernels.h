@@ -56,7 +56,7 @@ MP_KERNEL(mp_list_frozen_walls, triangle) {
   const bool is_frozen = a->is_frozen[a->face_to_cell ? a->face_to_cell[face] : face];
   if (a->sink.counts)
     a->sink.counts[triangle] = is_frozen;
-  for (int at = 0; !a->sink.counts && is_frozen && at < 3; at++) {
+  for (int at = 0; a->sink.firsts && is_frozen && at < 3; at++) {
     const mp_face_corner corner = {mp_vec_at(a->points, a->corners[3 * triangle + at]),
                                    MP_SEAM_NAME};
     mp_put_corner(&a->sink.walls, a->sink.firsts[triangle], at, corner, MP_NO_VERT);
@@ -104,7 +104,7 @@ MP_KERNEL(mp_list_moved_walls, at) {
   const bool is_listed = mp_is_wall(cell) && mp_owns_cell(complex, cell);
   if (a->sink.counts)
     a->sink.counts[at] = is_listed;
-  for (int corner = 0; !a->sink.counts && is_listed && corner < 3; corner++) {
+  for (int corner = 0; a->sink.firsts && is_listed && corner < 3; corner++) {
     const mp_lid vert = cell->verts[corner];
     mp_put_corner(&a->sink.walls, a->sink.firsts[at], corner, mp_corner_at(complex, vert),
                   mp_is_on_its_way(&a->moves, vert) ? vert : (mp_lid)MP_NO_VERT);

@@ -216,7 +216,9 @@ static void read_bytes(const void *source, int64_t offset, int64_t bytes, char *
 }
 
 void mp_spool_append_to(mp_spool *spool, mp_spooled rows, mp_array_file *file, int array) {
-  if (spool->descriptor < 0 && (spool->descriptor = open(spool->path, O_RDONLY | O_CLOEXEC)) < 0)
+  if (spool->descriptor < 0)
+    spool->descriptor = open(spool->path, O_RDONLY | O_CLOEXEC);
+  if (spool->descriptor < 0)
     mp_fail_to_write(spool->label, strerror(errno));
   const mp_array_spec *spec = &file->arrays[array];
   const int64_t first = rows.rows * mp_rank() / mp_ranks(),

@@ -131,7 +131,10 @@ static const char *find_obstacle(const mp_replay *replay, const mp_mesh *mesh) {
 }
 
 bool mp_replay_mesh(mp_replay *replay, mp_mesh *mesh) {
-  if (!replay->tape || !mp_agree() || (replay->why_not = find_obstacle(replay, mesh)))
+  if (!replay->tape || !mp_agree())
+    return false;
+  replay->why_not = find_obstacle(replay, mesh);
+  if (replay->why_not)
     return false;
   MP_HOST_SCRATCH void **values = MP_HOST_NEW(void *, replay->input.field_count);
   for (int at = 0; at < mesh->schema.field_count; at++) {

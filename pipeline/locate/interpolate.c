@@ -62,8 +62,9 @@ static int next_field(const bringer *b, int at, mp_association association, bool
   return -1;
 }
 
-#define FOR_FIELDS(at, b, association, conserved)                                                  \
-  for (int at = -1; ((at) = next_field(b, (at) + 1, association, conserved)) >= 0;)
+// Loops over those fields, as `at`.
+#define FOR_FIELDS(b, association, conserved)                                                      \
+  for (int at = -1; (at = next_field(b, at + 1, association, conserved)) >= 0;)
 
 static void narrow_rows(asked_rows *asked, const int32_t *stays) {
   mp_row_map map = mp_row_map_create(stays, NULL, asked->rows.new_rows);
@@ -110,7 +111,7 @@ static void keep_places(asked_rows *asked, mp_location **places, const int32_t *
 }
 
 static void take_samples(bringer *b, const mp_samples *samples, const mp_row_map *rows) {
-  FOR_FIELDS(at, b, samples->association, false) {
+  FOR_FIELDS(b, samples->association, false) {
     MP_SCRATCH void *values = mp_samples_take(samples, at);
     mp_place_into(b->values[at], values, mp_field_row_bytes(&b->from.mesh->schema.fields[at]),
                   rows->new_to_old, rows->new_rows);
@@ -134,7 +135,7 @@ static void bring_point_fields(bringer *b, const mp_locator *locator) {
 static void bring_loads(bringer *b) {
   const mp_mesh *from = b->from.mesh;
   MP_SCRATCH int32_t *is_loaded = MP_NEW_ZEROED(int32_t, from->verts.own.count);
-  FOR_FIELDS(at, b, MP_ON_POINTS, true) {
+  FOR_FIELDS(b, MP_ON_POINTS, true) {
     const mp_stored_field field = mp_mesh_stored_field(from, at);
     MP_LAUNCH(mp_flag_nonzero_rows, (int64_t)from->verts.own.count * field.components, field,
               is_loaded);
@@ -149,7 +150,7 @@ static void bring_loads(bringer *b) {
   mp_locator_free(&locator);
   mp_deposits deposits = mp_samples_plan_deposits(&samples, asked.rows.new_to_old,
                                                   mp_mesh_own_ids(from, MP_ON_POINTS));
-  FOR_FIELDS(at, b, MP_ON_POINTS, true) {
+  FOR_FIELDS(b, MP_ON_POINTS, true) {
     const mp_stored_field field = mp_mesh_stored_field(from, at);
     mp_deposits_add(&deposits, field, b->values[at], field.bytes);
   }
@@ -189,7 +190,7 @@ static void bring_masses(bringer *b, const mp_samples *samples, const mp_row_map
   if (deposits)
     mp_deposits_add(deposits, (mp_stored_field){b->from.measures, sizeof(double), 1, true, true},
                     covered, sizeof(double));
-  FOR_FIELDS(at, b, MP_ON_CELLS, true) {
+  FOR_FIELDS(b, MP_ON_CELLS, true) {
     const mp_stored_field field = mp_mesh_stored_field(b->from.mesh, at);
     const bool is_amount = b->from.mesh->schema.fields[at].rule == MP_RULE_AMOUNT;
     if (is_amount && !deposits)
@@ -361,7 +362,7 @@ static void bring(bringer *b) {
   mp_locator_free(&locator);
   if (next_field(b, 0, MP_ON_POINTS, true) >= 0)
     bring_loads(b);
-  FOR_FIELDS(at, b, MP_ON_CELLS, true) {
+  FOR_FIELDS(b, MP_ON_CELLS, true) {
     conserve(b, at);
   }
   mp_free(b->from.measures);

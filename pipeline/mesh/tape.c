@@ -44,14 +44,18 @@ struct mp_tape {
   bool is_spoilt;
 };
 
+static int track_by_rule(const mp_field *field) {
+  return field->association == MP_ON_CELLS    ? CELLS
+         : mp_rule_of(field) == MP_RULE_BLEND ? BLENDED_POINTS
+                                              : COPIED_POINTS;
+}
+
 static int track_of(const mp_field *field) {
   const mp_field_rule rule = mp_rule_of(field);
   if (field->is_original_ids || (rule != MP_RULE_BLEND && rule != MP_RULE_COPY) ||
       strcmp(field->name, MP_GHOST_FIELD) == 0)
     return NO_TRACK;
-  return field->association == MP_ON_CELLS ? CELLS
-         : rule == MP_RULE_BLEND           ? BLENDED_POINTS
-                                           : COPIED_POINTS;
+  return track_by_rule(field);
 }
 
 static int64_t tracer_of(mp_lid row) {
@@ -96,8 +100,8 @@ static entry *add_entry(track *t, entry added) {
   return last;
 }
 
-static track *track_for(const mp_mesh *mesh, int field) {
-  return &mesh->tape->tracks[track_of(&mesh->schema.fields[field])];
+static track *track_for(const mp_mesh *mesh, int tracers) {
+  return &mesh->tape->tracks[track_by_rule(&mesh->schema.fields[tracers])];
 }
 
 void mp_tape_note_edge_points(const mp_mesh *mesh, int field, const mp_edge_point *sources,

@@ -193,7 +193,6 @@ PLAN = {
     "transfer from=other.hdf": ["lines", FACES, SOLIDS],
     "smooth boundary=free resample=true": [FACES, SOLIDS],
     "transform scale=40; morph displacement=flow": ["faces planar", SOLIDS],
-    
     "write path=written.hdf original_ids=true": ["higher-order"],
     "weld; write path=written.hdf original_ids=true partitions=3": ["faces marked soup"],
     "write path=written.xdmf original_ids=true compression=4": [FACES, SOLIDS],

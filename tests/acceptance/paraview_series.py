@@ -8,7 +8,9 @@ from paraview import simple
 
 seen = []
 for path in (str(Path(name).resolve()) for name in sys.argv[3:]):
-    reader = simple.Xdmf3ReaderT(FileName=[path]) if path.endswith("xdmf") else simple.OpenDataFile(path)
+    reader = (
+        simple.Xdmf3ReaderT(FileName=[path]) if path.endswith("xdmf") else simple.OpenDataFile(path)
+    )
     seen.append([])
     for time in reader.TimestepValues:
         reader.UpdatePipeline(time)

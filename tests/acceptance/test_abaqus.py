@@ -7,7 +7,6 @@ from pathlib import Path
 
 import gmsh
 import meshio
-
 import numpy as np
 import pytest
 from meshes import Mesh, uniform
@@ -41,7 +40,14 @@ def solve(*lines, elements="EALL"):
     """Includes out.inp in a static step. Returns the printed rows of numbers."""
     if not shutil.which("ccx"):
         pytest.skip("CalculiX is not installed")
-    model = ["*INCLUDE, INPUT=out.inp", "*MATERIAL, NAME=M", "*ELASTIC", f"{YOUNG}, 0", "*DENSITY", "1"]
+    model = [
+        "*INCLUDE, INPUT=out.inp",
+        "*MATERIAL, NAME=M",
+        "*ELASTIC",
+        f"{YOUNG}, 0",
+        "*DENSITY",
+        "1",
+    ]
     model += [f"*SOLID SECTION, ELSET={elements}, MATERIAL=M", "*STEP", "*STATIC", *lines]
     Path("model.inp").write_text("\n".join([*model, "*END STEP", ""]))
     result = subprocess.run(
@@ -163,10 +169,13 @@ def test_shells_and_beams_and_what_a_deck_cannot_hold():
 def test_a_bent_beam_needs_second_order_tets():
     length, side = 12, 1
     straight, hexes = lattice(3, 2)
-    cubes = [straight + [at, 0, 0] for at in range(length)]
+    cubes = [np.add(straight, [at, 0, 0]) for at in range(length)]
     points, rows = np.unique(np.concatenate(cubes), axis=0, return_inverse=True)
     tets = np.concatenate([rows[simplices(hexes) + at * len(straight)] for at in range(length)])
-    ends = [(name, "nodes", at + 1, points[:, 0] == at * length) for at, name in enumerate(["clamp", "tip"])]
+    ends = [
+        (name, "nodes", at + 1, points[:, 0] == at * length)
+        for at, name in enumerate(["clamp", "tip"])
+    ]
     source = store_with_sets(uniform(points, 10, tets), ends)
     theory = (length**4 / 8) * side**2 / (YOUNG * side**4 / 12)
     sags = []

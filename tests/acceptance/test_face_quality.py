@@ -23,7 +23,9 @@ def test_the_aspect_ratio_is_vtks(kind):
     mesh = coarse_block(kind)
     mesh.points += noise_for(mesh.points, 0.015)
     ratios = mesh.through(MEASURE).on_cells["aspect_ratio"]
-    assert measured()["aspect_ratio"] == pytest.approx({"least": ratios.min(), "mean": ratios.mean(), "most": ratios.max()})
+    assert measured()["aspect_ratio"] == pytest.approx(
+        {"least": ratios.min(), "mean": ratios.mean(), "most": ratios.max()}
+    )
     judge = vtkMeshQuality()
     for name in ("Triangle", "Quad", "Tet"):
         getattr(judge, f"Set{name}QualityMeasureToAspectRatio")()
@@ -32,7 +34,9 @@ def test_the_aspect_ratio_is_vtks(kind):
     expected = vtk_to_numpy(apply(judge, vtk_read("in.hdf")).GetCellData().GetArray("Quality"))
     if kind == PYRAMID:
         corners = mesh.points[mesh.of(PYRAMID)]
-        edges = np.linalg.norm(corners[:, [0, 1, 2, 3] * 2] - corners[:, [1, 2, 3, 0, 4, 4, 4, 4]], axis=2)
+        edges = np.linalg.norm(
+            corners[:, [0, 1, 2, 3] * 2] - corners[:, [1, 2, 3, 0, 4, 4, 4, 4]], axis=2
+        )
         expected = edges.max(1) / edges.min(1)
     assert ratios == pytest.approx(expected)
 
@@ -48,7 +52,8 @@ def test_a_sheared_grid_has_its_angle():
 FOAM_SETTINGS = {
     "controlDict": "deltaT 1; writeControl timeStep; writeInterval 1; writePrecision 10;",
     "fvSchemes": " ".join(
-        f"{name}Schemes {{}}" for name in ("ddt", "grad", "div", "laplacian", "interpolation", "snGrad")
+        f"{name}Schemes {{}}"
+        for name in ("ddt", "grad", "div", "laplacian", "interpolation", "snGrad")
     ),
     "fvSolution": "",
 }
@@ -69,5 +74,10 @@ def test_checkmesh_agrees(kind):
     command = "gmshToFoam out.msh && checkMesh"
     log = subprocess.check_output(command, shell=True, text=True, env=environment, timeout=120)
     ours = report("out.msh")["stages"][0]
-    for name, words in (("non_orthogonality", "non-orthogonality Max:"), ("skewness", "Max skewness =")):
-        assert ours[name]["most"] == pytest.approx(float(re.search(words + r" ([\d.]+)", log)[1]), 1e-5)
+    for name, words in (
+        ("non_orthogonality", "non-orthogonality Max:"),
+        ("skewness", "Max skewness ="),
+    ):
+        assert ours[name]["most"] == pytest.approx(
+            float(re.search(words + r" ([\d.]+)", log)[1]), 1e-5
+        )

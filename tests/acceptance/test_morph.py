@@ -26,7 +26,10 @@ def round_a_body(kind):
     radii = 0.5 + heights(14)
     if kind == WEDGE:
         sphere = ball(2, seed=1)
-        ring, faces = sphere.points / np.linalg.norm(sphere.points, axis=1)[:, None], sphere.of(TRIANGLE)
+        ring, faces = (
+            sphere.points / np.linalg.norm(sphere.points, axis=1)[:, None],
+            sphere.of(TRIANGLE),
+        )
         cells = np.c_[faces, faces + len(ring)]
     else:
         angles, at = np.linspace(0, 2 * np.pi, 49)[:-1], np.arange(48)
@@ -46,12 +49,18 @@ def assert_sound(mesh, result):
 @pytest.mark.parametrize("kind", [TRIANGLE, QUAD, WEDGE])
 def test_a_body_moves_with_its_layers(kind):
     mesh, wall = round_a_body(kind)
-    convert("in.hdf", stages=f"{{op = 'morph', sets = 'body', rotate = 15, translate = [{30 * FIRST}, 0, 0]}}")
+    convert(
+        "in.hdf",
+        stages=f"{{op = 'morph', sets = 'body', rotate = 15, translate = [{30 * FIRST}, 0, 0]}}",
+    )
     result, turn = Mesh(*load()), np.exp(1j * np.radians(15))
     old, new = (m.points[:, 0] + 1j * m.points[:, 1] for m in (mesh, result))
     assert new[wall] == pytest.approx(old[wall] * turn + 30 * FIRST)
     assert np.array_equal(result.points[-len(wall) :], mesh.points[-len(wall) :])
-    assert np.abs(new[wall + len(wall)] - new[wall] - turn * (old[wall + len(wall)] - old[wall])).max() < 0.02 * FIRST
+    assert (
+        np.abs(new[wall + len(wall)] - new[wall] - turn * (old[wall + len(wall)] - old[wall])).max()
+        < 0.02 * FIRST
+    )
     assert_sound(mesh, result)
 
 
@@ -64,7 +73,9 @@ def test_a_bump_keeps_its_first_layer(kind, dtype):
     is_inner = ~np.isin(straight, [0, 1]).any(1)
     mesh.on_points["way"] = np.where(is_inner[:, None], np.nan, np.outer(bump, [0, 0, 1]))
     result = mesh.through("{op = 'morph', displacement = 'way'}")
-    assert result.points[~is_inner] == pytest.approx((points + mesh.on_points["way"])[~is_inner], abs=1e-7)
+    assert result.points[~is_inner] == pytest.approx(
+        (points + mesh.on_points["way"])[~is_inner], abs=1e-7
+    )
     wall, above = (np.flatnonzero(straight[:, 2] == z) for z in np.unique(straight[:, 2])[:2])
     edges = [np.linalg.norm(m.points[above] - m.points[wall], axis=1) for m in (mesh, result)]
     assert edges[1] == pytest.approx(edges[0], 0.1)
@@ -87,7 +98,9 @@ def test_a_block_inside_moves_rigidly():
     store_with_sets(mesh, [("core", "cells", 1, is_core)])
     convert("in.hdf", stages="{op = 'morph', sets = 'core', translate = [0.15, 0, 0.05]}")
     result = Mesh(*load())
-    assert result.points[hexes[is_core]] == pytest.approx(straight[hexes[is_core]] + [0.15, 0, 0.05])
+    assert result.points[hexes[is_core]] == pytest.approx(
+        straight[hexes[is_core]] + [0.15, 0, 0.05]
+    )
     assert_sound(mesh, result)
 
 

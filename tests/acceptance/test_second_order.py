@@ -118,7 +118,9 @@ def test_a_tessellated_bore_with_long_triangles():
     angles = np.linspace(0, 2 * np.pi, 17)[:-1]
     ring, at = np.c_[np.cos(angles), np.sin(angles), 0 * angles], np.arange(16)
     quads = np.c_[at, np.roll(at, -1), np.roll(at, -1) + 16, at + 16]
-    mesh = uniform(np.r_[ring, ring + [0, 0, 9]], TRIANGLE, quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))
+    mesh = uniform(
+        np.r_[ring, np.add(ring, [0, 0, 9])], TRIANGLE, quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+    )
     points = mesh.through("{op = 'refine', levels = 1, curved = true}").points
     assert np.hypot(*points[:, :2].T) == pytest.approx(1, abs=(1 - np.cos(np.pi / 16)) / 4)
 
@@ -150,7 +152,9 @@ def test_periodic_sides_curve_alike(stage):
 def test_quality_sees_an_inversion_inside(kind):
     one, count, random = reference_cell(kind), 300, np.random.default_rng(kind)
     width, corners = len(one.points), {24: 4, 26: 6}.get(kind, 8)
-    noise = random.normal(size=(count, width, 3)) * random.uniform(0.1, 0.8 if kind != 29 else 0.4, (count, 1, 1))
+    noise = random.normal(size=(count, width, 3)) * random.uniform(
+        0.1, 0.8 if kind != 29 else 0.4, (count, 1, 1)
+    )
     noise[:, :corners] = 0
     points = (one.points + noise).reshape(-1, 3)
     cells = np.array(one.cells[0][1]) + width * np.arange(count)[:, None]

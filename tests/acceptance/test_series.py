@@ -33,7 +33,11 @@ def write_series(mesh, kind, changes=lambda step: {}, times=TIMES):
             **given,
         }
         attributes = [
-            xdmf.attribute(name, xdmf.stored(f"{name}{step}", values), "Node" if len(values) == len(points) else "Cell")
+            xdmf.attribute(
+                name,
+                xdmf.stored(f"{name}{step}", values),
+                "Node" if len(values) == len(points) else "Cell",
+            )
             for name, values in fields.items()
         ]
         topology = xdmf.topology(xdmf.stored(names[1], cells), models.TOPOLOGIES[cells.shape[1]])
@@ -60,7 +64,10 @@ def assert_as_single_steps(source, stages, target="out.hdf", steps=(2, 3), **set
     ("shape", "stages"),
     [
         ("torus --soup", SHRINK),
-        ("torus", "{op = 'threshold', field = 'still', min = 0.2}, {op = 'fill_holes'}, {op = 'renumber'}"),
+        (
+            "torus",
+            "{op = 'threshold', field = 'still', min = 0.2}, {op = 'fill_holes'}, {op = 'renumber'}",
+        ),
         ("tets", "{op = 'smooth', resample = true}, {op = 'refine', levels = 1}, {op = 'surface'}"),
         ("tets", "{op = 'adapt', size = 0.3}, {op = 'order', to = 2}, {op = 'quality'}"),
     ],
@@ -100,7 +107,11 @@ def test_facets_keep_their_own_values_in_a_replay():
     [
         (lambda m: {"points": m.points * 2}, SHRINK, "the mesh"),
         (lambda m: {"cells": m.of(TRIANGLE)[9:]}, SHRINK, "the mesh"),
-        (lambda m: {"ease": 0 * m.points[:, 0]}, "{op = 'smooth', weight = 'ease'}", "a stage reads"),
+        (
+            lambda m: {"ease": 0 * m.points[:, 0]},
+            "{op = 'smooth', weight = 'ease'}",
+            "a stage reads",
+        ),
         (lambda m: {"ease": np.arange(len(m.points), dtype=float)}, SHRINK, "rows that merge"),
     ],
 )
@@ -125,7 +136,9 @@ def test_vtk_and_paraview_play_it():
     for step, time in enumerate(TIMES):
         reader.UpdateTimeStep(time)
         heat = load(f"step_{step}.hdf")[2]["heat"]
-        assert np.array_equal(vtk_to_numpy(reader.GetOutput().GetPointData().GetArray("heat")), heat)
+        assert np.array_equal(
+            vtk_to_numpy(reader.GetOutput().GetPointData().GetArray("heat")), heat
+        )
         expected.append((time, heat.min(), heat.max()))
     assert run_paraview("paraview_series.py", "heat", "out.xdmf", "out.exo") == [expected] * 2
 
@@ -134,7 +147,14 @@ def test_exodus_and_vtkhdf_series_are_read_again():
     mesh = generated("tets", 100)
     convert(write_series(mesh, TET), "first.exo", input_step="all")
     stages = "{op = 'refine', levels = 1}"
-    convert("first.exo", "second.hdf", stages, input_step="all", output_partitions=2, output_compression=1)
+    convert(
+        "first.exo",
+        "second.hdf",
+        stages,
+        input_step="all",
+        output_partitions=2,
+        output_compression=1,
+    )
     assert_as_single_steps("first.exo", stages, "second.hdf", [3])
     run_job("first.exo", "plain.hdf", input_step="all")
     for source in ("second.hdf", "plain.hdf"):
@@ -145,7 +165,9 @@ def test_exodus_and_vtkhdf_series_are_read_again():
 
 def test_fields_may_come_late_and_global_ones_vary():
     mesh = generated("torus", 100)
-    source = write_series(mesh, TRIANGLE, lambda step: {"late": mesh.points[:, 0]} if step == 2 else {})
+    source = write_series(
+        mesh, TRIANGLE, lambda step: {"late": mesh.points[:, 0]} if step == 2 else {}
+    )
     run_job(source, "first.hdf", input_step="all")
     assert "lack the field late" in str(warnings("first.hdf"))
     with h5py.File("first.hdf", "a") as file:
@@ -161,7 +183,9 @@ def test_fields_may_come_late_and_global_ones_vary():
         assert np.isnan(vtk_to_numpy(data.GetPointData().GetArray("late"))).all() == (step != 2)
 
 
-@pytest.mark.parametrize(("target", "chance"), [("out.hdf", 9), ("out.hdf", 17), ("out.exo", 16), ("out.xdmf", 17)])
+@pytest.mark.parametrize(
+    ("target", "chance"), [("out.hdf", 9), ("out.hdf", 17), ("out.exo", 16), ("out.xdmf", 17)]
+)
 def test_a_checkpoint_resumes_at_its_step(target, chance):
     source = write_series(generated("torus", 200), TRIANGLE, times=range(20))
     run_job(source, target, "{op = 'decimate', keep = 0.5}", ranks=1, input_step="all")
@@ -170,9 +194,13 @@ def test_a_checkpoint_resumes_at_its_step(target, chance):
     data.unlink()
     settings = [f"--set=input.path={source}", f"--set=output.path={target}", "--set=input.step=all"]
     environment = {**os.environ, "FAULT": f"stop:{chance}"}
-    assert subprocess.run(["meshpipe_faulty", "job.toml", *settings], env=environment).returncode == 75
+    assert (
+        subprocess.run(["meshpipe_faulty", "job.toml", *settings], env=environment).returncode == 75
+    )
     assert not data.exists()
-    assert "another input.step" in meshpipe("job.toml", *settings[:2], "--resume", exit_code=2).stderr
+    assert (
+        "another input.step" in meshpipe("job.toml", *settings[:2], "--resume", exit_code=2).stderr
+    )
     meshpipe("job.toml", *settings, "--resume", ranks=2)
     assert data.read_bytes() == unbroken and steps_of(target, "step") == list(range(20))
     assert (report(target)["resumed_from"]["step"] > 0) == (chance > 9)
@@ -183,7 +211,9 @@ def test_what_a_file_cannot_hold_is_refused_and_leaves_nothing():
     source = write_series(mesh, TRIANGLE, lambda step: {"points": mesh.points + step})
     for target in ("out.stl", "out.exo"):
         assert "put {step}" in refusal(source, input_step="all", output_path=target)
-    assert "put {step}" in refusal(source, input_step="all", stages="{op = 'write', path = 'out_.hdf'}")
+    assert "put {step}" in refusal(
+        source, input_step="all", stages="{op = 'write', path = 'out_.hdf'}"
+    )
     assert '"all"' in refusal(source, input_step="every")
     assert not list(Path().glob("*out*"))
     run_job(source, stages="{op = 'write', path = 'at{step}.stl'}", input_step="all", ranks=1)

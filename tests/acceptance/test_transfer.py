@@ -4,7 +4,21 @@ import models
 import numpy as np
 import pytest
 from crossings import ball
-from meshes import HEX, POLYGON, PYRAMID, QUAD, TET, TRIANGLE, WEDGE, Mesh, generated, grid, measured, uniform, volumes_of
+from meshes import (
+    HEX,
+    POLYGON,
+    PYRAMID,
+    QUAD,
+    TET,
+    TRIANGLE,
+    WEDGE,
+    Mesh,
+    generated,
+    grid,
+    measured,
+    uniform,
+    volumes_of,
+)
 from solids import coarse_block, noise_for
 from solver_files import store_with_sets
 from tools import convert, load, refusal, run_job, vtk_read, warnings
@@ -40,7 +54,9 @@ def test_linear_fields_are_exact_and_others_are_vtks(kind):
     old.store("old.hdf")
     random = np.random.default_rng(1)
     inner = np.array([random.dirichlet([2] * len(ids)) @ old.points[ids] for _, ids in old.cells])
-    result = cloud(np.r_[inner, old.points]).through("{op = 'transfer', from = 'old.hdf', fields = ['u', 'wave']}")
+    result = cloud(np.r_[inner, old.points]).through(
+        "{op = 'transfer', from = 'old.hdf', fields = ['u', 'wave']}"
+    )
     assert result.on_points["u"] == pytest.approx(linear(result.points), abs=1e-11)
     probe = vtkProbeFilter(compute_tolerance=False, tolerance=1e-9)
     probe.SetInputData(vtk_read(cloud(inner).store("probes.hdf")))
@@ -49,7 +65,9 @@ def test_linear_fields_are_exact_and_others_are_vtks(kind):
     expected = vtk_to_numpy(probe.GetOutput().GetPointData().GetArray("wave"))
     assert np.median(np.abs(result.on_points["wave"][: len(inner)] - expected)) < 1e-5
     assert measured()["outside"] == 0 and not result.on_cells
-    assert np.array_equal(Mesh(old.points, old.cells).through(BRING).on_cells["row"], old.on_cells["row"])
+    assert np.array_equal(
+        Mesh(old.points, old.cells).through(BRING).on_cells["row"], old.on_cells["row"]
+    )
 
 
 def test_a_place_outside_gets_the_closest_value_and_counts():
@@ -85,7 +103,9 @@ def two_materials(n, seed, wall, path):
         mesh.on_cells["e"] = np.where(is_steel, 200.0, 3.0)
         mesh.on_cells["rho"] = mesh.on_cells["e"] * (1 + centres(mesh)[:, 1])
         mesh.on_cells["mass"] = mesh.on_cells["rho"] * volumes_of(mesh.points, mesh.of(TET))
-    store_with_sets(mesh, [("steel", "block", seed, is_steel), ("foam", "block", 9, ~is_steel)], path)
+    store_with_sets(
+        mesh, [("steel", "block", seed, is_steel), ("foam", "block", 9, ~is_steel)], path
+    )
     return mesh, is_steel
 
 
@@ -93,7 +113,11 @@ def two_materials(n, seed, wall, path):
 def test_nothing_leaks_between_materials_and_totals_stay(old_size, size):
     old, was_steel = two_materials(old_size, 1, 0.5, "old.hdf")
     mesh, is_steel = two_materials(size, 2, 0.52, "in.hdf")
-    convert("in.hdf", stages=BRING, input_field_rules="{force = 'amount', mass = 'amount', rho = 'density'}")
+    convert(
+        "in.hdf",
+        stages=BRING,
+        input_field_rules="{force = 'amount', mass = 'amount', rho = 'density'}",
+    )
     new = Mesh(*load())
     assert np.array_equal(new.on_points["t"], np.repeat([10, 500], len(mesh.points) // 2))
     assert np.array_equal(new.on_cells["e"], np.where(is_steel, 200, 3))
@@ -113,7 +137,10 @@ def test_a_small_hot_spot_stays_where_it_is():
     old.store("old.hdf")
     result = mesh.through(BRING, input_field_rules="{heat = 'amount', rho = 'density'}")
     heat = result.on_cells["heat"]
-    assert heat.max() == pytest.approx(1) and np.linalg.norm(centres(mesh)[heat.argmax()] - centres(old)[spot]) < 0.4
+    assert (
+        heat.max() == pytest.approx(1)
+        and np.linalg.norm(centres(mesh)[heat.argmax()] - centres(old)[spot]) < 0.4
+    )
     assert result.on_cells["rho"] == pytest.approx(3)
 
 
@@ -140,13 +167,21 @@ def test_transfer_refuses():
 
 
 @pytest.mark.parametrize(
-    "stage", ["smooth'", "smooth', boundary = 'free'", "optimize', boundary = 'slide'", "project', onto = 'ball.hdf'"]
+    "stage",
+    [
+        "smooth'",
+        "smooth', boundary = 'free'",
+        "optimize', boundary = 'slide'",
+        "project', onto = 'ball.hdf'",
+    ],
 )
 def test_a_solution_stays_in_space(stage):
     mesh, sphere = generated("tets", 500, "--noise", 0.35, "--shuffle"), ball(2, 0.5)
     Mesh(sphere.points + 0.5, sphere.cells).store("ball.hdf")
     mesh.on_points = {"u": linear(mesh.points), "load": np.arange(len(mesh.points), dtype=float)}
-    result = mesh.through(f"{{op = '{stage}, resample = true}}", input_field_rules="{load = 'amount'}")
+    result = mesh.through(
+        f"{{op = '{stage}, resample = true}}", input_field_rules="{load = 'amount'}"
+    )
     assert measured()["largest_move"] > 0.02
     assert result.on_points["u"] == pytest.approx(linear(result.points.clip(0, 1)), abs=1e-9)
     assert np.array_equal(result.on_points["load"], mesh.on_points["load"])

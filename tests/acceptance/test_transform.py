@@ -29,7 +29,9 @@ def test_points_vectors_normals_and_tensors_turn(scale):
     source = with_roles(mesh, flow="Vectors", up="Normals", stress="Tensors")
     keys = f"scale = {scale}, rotate = 50, axis = [1, 2, 3], center = [1, 0, 2], translate = [0, 5]"
     rules = "{rho = 'density'}"
-    convert(source, stages=f"{{op = 'transform', {keys}, fields = 'strain'}}", input_field_rules=rules)
+    convert(
+        source, stages=f"{{op = 'transform', {keys}, fields = 'strain'}}", input_field_rules=rules
+    )
     result = Mesh(*load())
     judge = vtkTransform()
     judge.RotateWXYZ(50, 1, 2, 3)
@@ -83,7 +85,7 @@ def test_float32_gives_way_where_it_would_flatten_cells():
     mesh = grid(5, QUAD)
     mesh.points = mesh.points.astype("f4")
     run_job(mesh.store(), stages="{op = 'transform', translate = [1e8, 0, 0]}", ranks=1)
-    assert np.array_equal(load()[0], mesh.points.astype(float) + [1e8, 0, 0])
+    assert np.array_equal(load()[0], np.add(mesh.points, [1e8, 0, 0]))
     assert "float64" in str(warnings())
 
 

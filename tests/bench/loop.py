@@ -24,7 +24,12 @@ ISOSURFACE_JOB = Path(__file__).resolve().parents[2] / "jobs/isosurface.toml"
 
 def command(options, job, ranks, *settings):
     """The report, with the whole command's time as `wall`."""
-    settings = ["input.path=in.hdf", "output.path=out.hdf", f"run.backend={options.backend}", *settings]
+    settings = [
+        "input.path=in.hdf",
+        "output.path=out.hdf",
+        f"run.backend={options.backend}",
+        *settings,
+    ]
     wall = clock(*MPIRUN, ranks, "meshpipe", job, *(f"--set={setting}" for setting in settings))
     return {**json.loads(Path("out.hdf.json").read_text()), "wall": wall}
 
@@ -58,7 +63,9 @@ def series(options):
     copy = timed(lambda: subprocess.run(["cp", "in.hdf", "copy.hdf"], check=True))
     Path("copy.hdf").unlink()
     for ranks in (1, 4):
-        one, every = (command(options, ISOSURFACE_JOB, ranks, *more) for more in ([], ["input.step=all"]))
+        one, every = (
+            command(options, ISOSURFACE_JOB, ranks, *more) for more in ([], ["input.step=all"])
+        )
         assert every["output"]["checksum"] == one["output"]["checksum"]
         ratio = every["wall"] / (one["wall"] + copy)
         peaks = [r["peak_device_bytes"] or r["peak_host_bytes"] for r in (every, one)]
@@ -90,20 +97,32 @@ def transfer(options):
     """Our time includes reading the other file, and VTK's does not."""
     for more in ([], ["--shuffle"]):
         two_cubes(options, *more)
-        reports = [stage(options, "op = 'transfer', from = 'old.hdf'", ranks) for ranks in (1, 1, 4)]
+        reports = [
+            stage(options, "op = 'transfer', from = 'old.hdf'", ranks) for ranks in (1, 1, 4)
+        ]
         assert len({report["output"]["checksum"] for report in reports}) == 1
         _, one, four = (report["stages"][0]["seconds"] for report in reports)
         theirs = probe_seconds()
-        print(f"| transfer {more} | {one:.3g} s, 4 ranks {four:.3g} s | VTK {theirs:.3g} s | {theirs / one:.1f}x |")
+        print(
+            f"| transfer {more} | {one:.3g} s, 4 ranks {four:.3g} s | VTK {theirs:.3g} s | {theirs / one:.1f}x |"
+        )
 
 
 def traffic(options):
     two_cubes(options, "--shuffle")
-    for keys, inputs in (("op = 'transfer', from = 'old.hdf'", ["old.hdf"]), ("op = 'order', to = 2", [])):
+    for keys, inputs in (
+        ("op = 'transfer', from = 'old.hdf'", ["old.hdf"]),
+        ("op = 'order', to = 2", []),
+    ):
         report = stage(options, keys, 4)
-        sent = sum(part["exchange_bytes"] for part in (report["input"], *report["stages"], report["output"]))
+        sent = sum(
+            part["exchange_bytes"]
+            for part in (report["input"], *report["stages"], report["output"])
+        )
         stored = sum(Path(path).stat().st_size for path in ("in.hdf", "out.hdf", *inputs))
-        print(f"| {keys}, 4 shuffled ranks | {report['stages'][0]['seconds']:.3g} s | {sent / stored:.2f}x the files |")
+        print(
+            f"| {keys}, 4 shuffled ranks | {report['stages'][0]['seconds']:.3g} s | {sent / stored:.2f}x the files |"
+        )
 
 
 def write_layered_box(side, first):
