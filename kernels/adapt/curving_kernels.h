@@ -61,8 +61,13 @@ MP_INLINE bool mp_find_wings(const mp_fit_curve_halves_args *a, mp_lid vert, mp_
       wings[count - 1] = wing;
     }
   }
-  return count == 2 && -mp_vec_dot(mp_vec_normalize(wings[0].normal),
-                                   mp_vec_normalize(wings[1].normal)) >= a->crease_cosine;
+  // Where sets meet, two of a model's faces do, and 10 degrees between them is a chamfer.
+  const bool is_border = a->features.classes[vert] != MP_INTERIOR_VERTEX &&
+                         mp_list_holds(a->features.ends + a->features.layout.offsets[vert],
+                                       mp_ragged_length(&a->features.layout, vert), far);
+  return count == 2 &&
+         -mp_vec_dot(mp_vec_normalize(wings[0].normal), mp_vec_normalize(wings[1].normal)) >=
+             (is_border ? fmax(a->crease_cosine, 0.985) : a->crease_cosine);
 }
 
 typedef struct {

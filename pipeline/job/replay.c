@@ -47,7 +47,8 @@ void mp_replay_begin(mp_replay *replay, mp_mesh *mesh) {
 }
 
 void mp_replay_end(mp_replay *replay, mp_mesh *mesh) {
-  replay->why_not = replay->tape ? "a stage writes a file" : "the step before was resumed";
+  replay->why_not =
+      replay->tape ? "a stage reads or writes a file for each step" : "the step before was resumed";
   if (!mp_tape_end(replay->tape, mesh)) {
     mp_tape_free(replay->tape);
     replay->tape = NULL;

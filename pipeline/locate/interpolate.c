@@ -306,8 +306,9 @@ static void conserve(const bringer *b, int at) {
   }
   for (int dimension = 0; dimension <= b->from.dimension; dimension++)
     change = fmax(change, match_totals(b, at, dimension, NULL, NULL));
-  if (change > 0.1)
-    mp_warn("transfer changed %s by up to %.0f%% to keep its total: the meshes differ in extent, "
+  if (change > 0.02)
+    mp_warn("transfer changed %s by up to %.0f%% to keep its total: a material differs in extent "
+            "between the meshes, "
             "or this one is too coarse for it",
             b->from.mesh->schema.fields[at].name, 100 * change);
 }

@@ -217,6 +217,10 @@ mp_morph_result mp_mesh_morph(mp_mesh *mesh, const mp_morph_options *options) {
               floor(100 * done));
   MP_SWAP(m.guard.start, points); // A surface's faces are now to be judged as they face.
   result.least = mp_guard_min_quality(&m.guard, m.guard.start);
+  if (result.least_before > 0 && result.least < result.least_before / 4)
+    mp_warn("morph lowered the least scaled Jacobian from %.3g to %.3g; follow it with optimize or "
+            "adapt",
+            result.least_before, result.least);
   result.largest_move = mp_mesh_adopt_points(mesh, m.guard.start);
   free_morpher(&m);
   mp_reshape_end(mesh, reshape, "morph");

@@ -59,7 +59,7 @@ void mp_stages_check_fields(const mp_stage_list *stages, const mp_schema *schema
 
 bool mp_stages_bring_fields(const mp_stage_list *stages) {
   for (const mp_stage *stage = stages->items; stage < stages->items + stages->count; stage++)
-    if (stage->kind->brings_fields || mp_stages_bring_fields(&stage->inner))
+    if ((stage->kind && stage->kind->brings_fields) || mp_stages_bring_fields(&stage->inner))
       return true;
   return false;
 }

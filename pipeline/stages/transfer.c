@@ -5,6 +5,7 @@
 #include "pipeline/files/load.h"
 #include "pipeline/geometry/normals.h"
 #include "pipeline/locate/interpolate.h"
+#include "pipeline/mesh/tape.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/stages/stage.h"
 
@@ -25,7 +26,7 @@ static const mp_key keys[] = {
      .help =
          "the names of those to bring; by default all but ids, and tags that this mesh has too"},
     {MP_KEY(transfer_options, step, MP_KEY_INTEGER), .max = 1e9,
-     .help = "its time step, from 0; by default the last"},
+     .help = "its time step, from 0; by default the last, or in a series the nearest in time"},
     {MP_KEY(transfer_options, time, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
      .help = "in place of step: the step nearest to this time"},
     {0},
@@ -87,11 +88,25 @@ static void check_fields(const mp_stage *stage, mp_schema *schema) {
 }
 
 // Reads only the fields that are brought, or may hold tags.
-static void load(const mp_stage *stage, const mp_schema *to, mp_mesh *from) {
-  const mp_input_options input = input_of(stage);
+static void load(const mp_stage *stage, const mp_mesh *mesh, mp_mesh *from, json_t *metrics) {
+  const mp_schema *to = &mesh->schema;
+  mp_input_options input = input_of(stage);
   mp_source source;
   mp_progress_part("read", NULL);
-  if (mp_input_open(&source, &input, false)) {
+  if (mp_input_open(&source, &input, false) && stage->input->is_series &&
+      source.timeline.steps > 1 && input.step < 0 && isnan(input.time)) {
+    const bool has_times = to->has_time && source.timeline.times;
+    input.time = has_times ? to->time : NAN;
+    input.step = has_times ? -1 : stage->input->step;
+    mp_source_close(&source);
+    mp_input_open(&source, &input, false);
+    mp_tape_spoil(mesh);
+  }
+  if (source.timeline.steps > 1) {
+    mp_json_set_count(metrics, "step", source.timeline.step);
+    mp_json_set_real(metrics, "time", source.timeline.time);
+  }
+  if (mp_agree()) {
     MP_HOST_SCRATCH bool *is_brought = choose_fields(stage, &source.schema, to);
     for (int at = 0; at < source.schema.field_count; at++)
       source.schema.fields[at].is_temporary |=
@@ -103,7 +118,7 @@ static void load(const mp_stage *stage, const mp_schema *to, mp_mesh *from) {
 
 static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   mp_mesh from = {0};
-  load(stage, &mesh->schema, &from);
+  load(stage, mesh, &from, metrics);
   MP_HOST_SCRATCH bool *is_brought = choose_fields(stage, &from.schema, &mesh->schema);
   const mp_interpolate_result result =
       mp_agree() ? mp_mesh_interpolate(mesh, &from, is_brought) : (mp_interpolate_result){0};

@@ -6,9 +6,9 @@ import models
 import numpy as np
 import pytest
 from crossings import ball
-from meshes import HEX, PYRAMID, QUAD, TET, TRIANGLE, WEDGE, Mesh, measured, uniform
+from meshes import HEX, PYRAMID, QUAD, TET, TRIANGLE, WEDGE, Mesh, grid, measured, uniform
 from solids import block, coarse_block, jacobians, wall_gaps
-from solver_files import reference_cell
+from solver_files import reference_cell, store_with_sets
 from tools import convert, load, refusal, run_job
 from vtkmodules.vtkCommonDataModel import vtkGenericCell
 
@@ -183,3 +183,11 @@ def test_other_stages_point_to_order():
     for stage in ("{op = 'smooth'}", "{op = 'refine', levels = 1}", "{op = 'adapt'}", CURVE):
         assert 'op = "order"' in refusal(source, stages=stage)
     assert "add curved" in refusal(source, stages="{op = 'order', to = 2, feature_angle = 9}")
+
+
+def test_a_shallow_chamfer_is_a_crease_where_sets_meet():
+    mesh = grid(7)
+    mesh.points[:, 2] = np.maximum(mesh.points[:, 0] - 0.5, 0) / 3
+    store_with_sets(mesh, [("chamfer", "block", 1, mesh.points[mesh.of(TRIANGLE), 2].any(1))])
+    run_job("in.hdf", stages=CURVE, ranks=2)
+    assert measured()["curved_points"] == 0

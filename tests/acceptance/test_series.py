@@ -218,3 +218,12 @@ def test_what_a_file_cannot_hold_is_refused_and_leaves_nothing():
     assert not list(Path().glob("*out*"))
     run_job(source, stages="{op = 'write', path = 'at{step}.stl'}", input_step="all", ranks=1)
     assert len(list(Path().glob("at?.stl"))) == 4
+
+
+def test_a_series_moves_onto_a_new_mesh():
+    source = write_series(generated("torus", 100), TRIANGLE)
+    stages = f"{{op = 'refine', levels = 1}}, {{op = 'transfer', from = '{source}', fields = ['flow']}}"
+    run_job(source, "at{step}.hdf", stages, ranks=2, input_step="all", input_fields="[]")
+    for step, time in enumerate(TIMES):
+        points, _, fields, _ = load(f"at{step}.hdf")
+        assert fields["flow"] == pytest.approx(points * (1 + time))

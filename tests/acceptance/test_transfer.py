@@ -127,7 +127,7 @@ def test_nothing_leaks_between_materials_and_totals_stay(old_size, size):
         assert new.on_cells["mass"][after].sum() == total
         assert (new.on_cells["rho"] * volumes_of(new.points, new.of(TET)))[after].sum() == total
     assert new.on_cells["rho"] == pytest.approx(new.on_cells["e"] * (1 + centres(new)[:, 1]), 0.25)
-    assert not warnings()
+    assert ["to keep its total" in text for text in warnings()] == [True, True]
 
 
 def test_a_small_hot_spot_stays_where_it_is():
