@@ -87,8 +87,8 @@ uint64_t mp_schema_hash_fields(const mp_schema *schema) {
   uint64_t hash = mp_hash(schema->point_type);
   for (const mp_field *field = schema->fields; field < schema->fields + schema->field_count;
        field++) {
-    const uint64_t numbers[] = {field->association, field->type, (uint64_t)field->components, field->rule,
-                           field->is_symmetric_tensor};
+    const uint64_t numbers[] = {field->association, field->type, (uint64_t)field->components,
+                                field->rule, field->is_symmetric_tensor};
     for (int at = 0; at < MP_COUNT_OF(numbers); at++)
       hash = mp_hash_pair(hash, numbers[at]);
     hash = mp_hash_text(mp_hash_text(hash, field->name), field->role ? field->role : "");

@@ -35,7 +35,7 @@ static void warn_of_crossings(const mp_mesh *mesh, mp_lid first_added) {
       mp_count_flags(crosses ? crosses + first_added : NULL, mesh->own_cells.count - first_added);
   if (count > 0)
     mp_warn("%" PRId64 " of the triangles that fill_holes added cross other faces, such as scraps "
-                       "that float in holes or flaps at their rims; validate marks them",
+            "that float in holes or flaps at their rims; validate marks them",
             count);
 }
 

@@ -222,7 +222,9 @@ def test_what_a_file_cannot_hold_is_refused_and_leaves_nothing():
 
 def test_a_series_moves_onto_a_new_mesh():
     source = write_series(generated("torus", 100), TRIANGLE)
-    stages = f"{{op = 'refine', levels = 1}}, {{op = 'transfer', from = '{source}', fields = ['flow']}}"
+    stages = (
+        f"{{op = 'refine', levels = 1}}, {{op = 'transfer', from = '{source}', fields = ['flow']}}"
+    )
     run_job(source, "at{step}.hdf", stages, ranks=2, input_step="all", input_fields="[]")
     for step, time in enumerate(TIMES):
         points, _, fields, _ = load(f"at{step}.hdf")

@@ -28,6 +28,7 @@ WRAP(calloc);
 WRAP(mp_distribution_from_count);
 WRAP(mp_monitor_poll);
 WRAP(mp_restart_begin_stage);
+WRAP(mp_restart_is_due);
 WRAP(mp_host_alloc_large);
 WRAP(mp_job_run);
 WRAP(mp_resources_acquire);
@@ -117,6 +118,12 @@ void __wrap_mp_restart_begin_stage(mp_restart *restart, int stage, const char *n
   if (is_due("stop"))
     raise(SIGUSR1);
   __real_mp_restart_begin_stage(restart, stage, name, mesh);
+}
+
+bool __wrap_mp_restart_is_due(const mp_restart *restart) {
+  if (is_due("stop"))
+    raise(SIGUSR1);
+  return __real_mp_restart_is_due(restart);
 }
 
 static void require(bool holds, const char *what, long turn) {
