@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.24)
-project(meshpipe VERSION 0.1.0 LANGUAGES C CXX)
+file(STRINGS pipeline/api/meshpipe.h version REGEX "define MESHPIPE_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(meshpipe VERSION ${version} LANGUAGES C CXX)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pipeline/api/meshpipe.h)
+include(GNUInstallDirs)
 
 option(MESHPIPE_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(MESHPIPE_NETCDF "Read and write Exodus if netCDF is found" ON)
@@ -17,6 +21,11 @@ set(CMAKE_C_STANDARD 17)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The same objects serve the program, the shared library and the Python module.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+foreach(language C CXX CUDA)
+  set(CMAKE_${language}_VISIBILITY_PRESET hidden)
+endforeach()
 
 if(MESHPIPE_CUDA)
   include(CheckLanguage)
@@ -106,7 +115,11 @@ if(MESHPIPE_TESTS)
   add_subdirectory(tests)
 endif()
 
-include(GNUInstallDirs)
+if(SKBUILD) # pip is building a wheel, which has only the program and the module.
+  install(TARGETS meshpipe DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  return()
+endif()
+
 install(TARGETS meshpipe)
 install(FILES docs/meshpipe.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES jobs/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
@@ -114,7 +127,7 @@ install(FILES jobs/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-com
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN "*.1" EXCLUDE)
 install(DIRECTORY jobs DESTINATION ${CMAKE_INSTALL_DATADIR}/meshpipe USE_SOURCE_PERMISSIONS
-        FILES_MATCHING REGEX "\\.(toml|sbatch|py)$" PATTERN "__pycache__" EXCLUDE)
+        FILES_MATCHING REGEX "(\\.(toml|sbatch|py|xdmf|c)|CMakeLists\\.txt)$" PATTERN "__pycache__" EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
@@ -124,6 +137,8 @@ set(CPACK_PACKAGE_DESCRIPTION "Welds, smooths, decimates, refines and mends mesh
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libopenmpi-dev) # meshpipe.h includes mpi.h.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "paraview, python3-paraview, xvfb")
 include(CPack)

@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/cuda/absent\\.c$")
 add_library(meshpipe_kernels STATIC ${sources})
-target_link_libraries(meshpipe_kernels PUBLIC OpenMP::OpenMP_C m)
+target_link_libraries(meshpipe_kernels PUBLIC OpenMP::OpenMP_C m ${CMAKE_DL_LIBS})
 
 if(MESHPIPE_HAS_CUDA)
   # One file includes every kernel body, and so defines its CUDA launcher.

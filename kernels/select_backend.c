@@ -3,6 +3,8 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cuda/device.h"
 
+#include <dlfcn.h>
+
 static void adopt(mp_backend_table table, bool checking) {
   if (checking) {
     table.gather = NULL;
@@ -33,4 +35,30 @@ const char *mp_backend_use_gpu(int device, bool checking) {
 
 uint64_t mp_backend_identify_gpu(int device) {
   return mp_cuda_identify(device);
+}
+
+// Calls the driver if it is loaded already. CUDA's runtime would load it, and then open device 0
+// just to say which device is current. Each function that is used takes one pointer.
+static void call_driver(const char *name, void *argument) {
+  void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (!driver)
+    return;
+  int (*function)(void *) = (int (*)(void *))dlsym(driver, name);
+  if (function)
+    function(argument);
+  dlclose(driver);
+}
+
+mp_gpu_binding mp_backend_bind(void) {
+  mp_gpu_binding earlier = {0};
+  call_driver("cuCtxGetCurrent", (void *)&earlier.context);
+  if (earlier.context)
+    call_driver("cuCtxGetDevice", &earlier.device);
+  if (mp_backend()->name && !mp_backend()->is_host)
+    mp_cuda_resume();
+  return earlier;
+}
+
+void mp_backend_unbind(mp_gpu_binding earlier) {
+  call_driver("cuCtxSetCurrent", earlier.context);
 }

@@ -18,4 +18,14 @@ void mp_backend_use_cpu(bool checking);
 // was.
 const char *mp_backend_use_gpu(int device, bool checking);
 
+// What the program had current on this thread before a call.
+typedef struct {
+  void *context; // CUDA's; NULL if it had none.
+  int device;    // That context's.
+} mp_gpu_binding;
+
+// Makes the back end's GPU current, if it has one, and returns what was.
+mp_gpu_binding mp_backend_bind(void);
+void mp_backend_unbind(mp_gpu_binding earlier);
+
 MP_END_C

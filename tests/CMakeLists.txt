@@ -21,7 +21,8 @@ target_link_libraries(meshpipe_write_log PRIVATE ${CMAKE_DL_LIBS})
 add_library(meshpipe_traffic_log MODULE drivers/traffic_log.c)
 target_link_libraries(meshpipe_traffic_log PRIVATE MPI::MPI_C)
 set_target_properties(meshpipe_write_log meshpipe_traffic_log
-                      PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+                      PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+                                 C_VISIBILITY_PRESET default)
 add_test_program(meshpipe_tests support/*.c unit/*.c jobs/*.c)
 target_link_libraries(meshpipe_tests PRIVATE PkgConfig::CRITERION)
 add_dependencies(meshpipe_tests meshpipe meshpipe_host_driver meshpipe_split_driver meshpipe_faulty)

@@ -35,6 +35,7 @@ typedef struct {
   bool takes_integer;           // For a text.
   bool takes_number;            // For a vector: one number stands for three.
   bool only_reports;            // It changes nothing in the mesh.
+  bool describes_file;          // Of [input]: it means nothing for a mesh in memory.
   bool default_depends_on_mesh; // For a flag or a choice.
 } mp_key;
 

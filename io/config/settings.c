@@ -5,8 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_KEY_PARTS = 64 };
-
 static void clear_value(mp_setting *setting) {
   for (int at = 0; at < setting->child_count; at++)
     mp_setting_free(&setting->children[at]);
@@ -36,6 +34,15 @@ mp_setting *mp_setting_find(const mp_setting *table, const char *key) {
     if (strcmp(table->children[at].key, key) == 0)
       return &table->children[at];
   return NULL;
+}
+
+void mp_setting_remove(mp_setting *table, const char *key) {
+  mp_setting *child = mp_setting_find(table, key);
+  if (!child)
+    return;
+  mp_setting_free(child);
+  const mp_setting *end = table->children + --table->child_count;
+  memmove(child, child + 1, (size_t)(end - child) * sizeof *child);
 }
 
 bool mp_setting_refuse(const mp_setting *setting, const char *format, ...) {
@@ -78,7 +85,7 @@ bool mp_settings_override(mp_setting *root, const char *assignment) {
   char *rest = dotted;
   for (int depth = 0; rest && setting; depth++) {
     const char *key = strsep(&rest, ".");
-    if (key[0] == '\0' || depth == MAX_KEY_PARTS)
+    if (key[0] == '\0' || depth == MP_MAX_SETTING_DEPTH)
       return mp_fail(MP_BAD_INPUT, "%s: not a key; write one such as stage.1.iterations", origin);
     setting = descend(setting, key, origin);
   }

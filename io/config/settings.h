@@ -16,6 +16,8 @@ typedef enum {
   MP_SETTING_UNTYPED, // From the command line: text that takes the type of its key.
 } mp_setting_kind;
 
+enum { MP_MAX_SETTING_DEPTH = 64 };
+
 typedef struct mp_setting {
   mp_setting_kind kind;
   char *key;    // In its table; in a list, its place from 1.
@@ -32,6 +34,9 @@ typedef struct mp_setting {
 // Parses TOML into `root`. Free the tree whether or not this succeeds.
 bool mp_settings_parse(mp_setting *root, const char *text, size_t bytes, const char *path);
 
+// The same for a JSON object, in which a key that is null counts as left out.
+bool mp_settings_parse_json(mp_setting *root, const char *text, const char *origin);
+
 // Applies "dotted.key=value", adding tables on the way as needed.
 bool mp_settings_override(mp_setting *root, const char *assignment);
 
@@ -45,6 +50,9 @@ mp_setting *mp_setting_add(mp_setting *parent, const char *key, const char *orig
 
 // NULL if `table` is NULL or lacks the key.
 mp_setting *mp_setting_find(const mp_setting *table, const char *key);
+
+// Removes a key from a table, if it is there. Pointers to the later ones then lapse.
+void mp_setting_remove(mp_setting *table, const char *key);
 
 // Fails with "origin: name: " before the message. Returns false.
 bool mp_setting_refuse(const mp_setting *setting, const char *format, ...) MP_PRINTF(2);

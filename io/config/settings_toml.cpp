@@ -35,8 +35,6 @@
 
 namespace {
 
-constexpr int max_depth = 64;
-
 void convert(const toml::node &node, mp_setting *setting, const std::string &path, int depth);
 
 void add_child(mp_setting *parent, const std::string &key, const toml::node &node,
@@ -47,8 +45,9 @@ void add_child(mp_setting *parent, const std::string &key, const toml::node &nod
   mp_setting *child = mp_setting_add(parent, key.c_str(), origin.c_str());
   if (key.find('\0') != std::string::npos)
     mp_setting_refuse(child, "the key holds a NUL character; remove it");
-  else if (depth == max_depth)
-    mp_setting_refuse(child, "tables and lists may be nested at most %d deep", max_depth);
+  else if (depth == MP_MAX_SETTING_DEPTH)
+    mp_setting_refuse(child, "tables and lists may be nested at most %d deep",
+                      MP_MAX_SETTING_DEPTH);
   else
     convert(node, child, path, depth + 1);
 }

@@ -12,13 +12,14 @@
 static const char *const all_steps[] = {"all", NULL};
 
 const mp_key mp_input_keys[] = {
-    {MP_KEY(mp_input_options, path, MP_KEY_PATH), .is_required = true,
+    {MP_KEY(mp_input_options, path, MP_KEY_PATH), .describes_file = true, .is_required = true,
      .help = "the mesh to read, in any format"},
-    {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .max = 1e9, .choices = all_steps,
+    {MP_KEY(mp_input_options, step, MP_KEY_INTEGER), .describes_file = true, .max = 1e9,
+     .choices = all_steps,
      .help = "the time step, from 0, or \"all\" to run the job on each; by default the last"},
-    {MP_KEY(mp_input_options, time, MP_KEY_REAL), .min = -INFINITY, .max = INFINITY,
-     .help = "in place of step: the step nearest to this time"},
-    {MP_KEY(mp_input_options, grid, MP_KEY_TEXT),
+    {MP_KEY(mp_input_options, time, MP_KEY_REAL), .describes_file = true, .min = -INFINITY,
+     .max = INFINITY, .help = "in place of step: the step nearest to this time"},
+    {MP_KEY(mp_input_options, grid, MP_KEY_TEXT), .describes_file = true,
      .help = "one XDMF grid, VTKHDF block or MED mesh, by name; by default all, or MED's first"},
     {MP_KEY(mp_input_options, fields, MP_KEY_TEXTS),
      .help = "the names of the fields to carry; by default all"},
@@ -29,17 +30,17 @@ const mp_key mp_input_keys[] = {
     {MP_KEY(mp_input_options, periodic, MP_KEY_TABLES),
      .help =
          "[{ translate = [x, y, z] }, { rotate = DEGREES, axis = [x, y, z], center = [x, y, z] }]"},
-    {MP_KEY(mp_input_options, points, MP_KEY_TEXT),
+    {MP_KEY(mp_input_options, points, MP_KEY_TEXT), .describes_file = true,
      .help = "other HDF5: the dataset of 2 or 3 coordinates a point"},
-    {MP_KEY(mp_input_options, cells, MP_KEY_TEXT),
+    {MP_KEY(mp_input_options, cells, MP_KEY_TEXT), .describes_file = true,
      .help = "other HDF5: the dataset of each cell's vertex ids"},
-    {MP_KEY(mp_input_options, cell_type, MP_KEY_CHOICE), .choices = mp_plain_type_names,
-     .help = "other HDF5: the type of those cells"},
-    {MP_KEY(mp_input_options, index_base, MP_KEY_INTEGER), .max = 1e15,
+    {MP_KEY(mp_input_options, cell_type, MP_KEY_CHOICE), .describes_file = true,
+     .choices = mp_plain_type_names, .help = "other HDF5: the type of those cells"},
+    {MP_KEY(mp_input_options, index_base, MP_KEY_INTEGER), .describes_file = true, .max = 1e15,
      .help = "other HDF5: the id of the first point; by default 0"},
-    {MP_KEY(mp_input_options, point_fields, MP_KEY_TABLE),
+    {MP_KEY(mp_input_options, point_fields, MP_KEY_TABLE), .describes_file = true,
      .help = "other HDF5: { name = \"/dataset\" }"},
-    {MP_KEY(mp_input_options, cell_fields, MP_KEY_TABLE),
+    {MP_KEY(mp_input_options, cell_fields, MP_KEY_TABLE), .describes_file = true,
      .help = "other HDF5: { name = \"/dataset\" }"},
     {0},
 };
@@ -64,8 +65,14 @@ static void keep_named_field(mp_schema *schema, const mp_setting *name) {
   }
 }
 
+void mp_schema_choose_fields(mp_schema *schema, const mp_setting *wanted) {
+  for (int at = 0; at < schema->field_count; at++)
+    schema->fields[at].is_temporary = wanted != NULL;
+  for (int at = 0; wanted && at < wanted->child_count; at++)
+    keep_named_field(schema, &wanted->children[at]);
+}
+
 static void finish_fields(mp_source *source) {
-  const mp_setting *wanted = source->options->fields;
   const mp_refused_field *refused = source->refused_fields;
   for (int at = 0; at < source->refused_field_count; at++) // So that their names are known.
     if (mp_schema_find(&source->schema, refused[at].association, refused[at].name) < 0)
@@ -74,10 +81,7 @@ static void finish_fields(mp_source *source) {
           (mp_field){refused[at].name, NULL, refused[at].association, MP_FLOAT64, .components = 1},
           0, (mp_segment){0});
   mp_source_fill_fields(source);
-  for (int at = 0; at < source->schema.field_count; at++)
-    source->schema.fields[at].is_temporary = wanted != NULL;
-  for (int at = 0; wanted && at < wanted->child_count; at++)
-    keep_named_field(&source->schema, &wanted->children[at]);
+  mp_schema_choose_fields(&source->schema, source->options->fields);
   for (int at = 0; at < source->refused_field_count; at++)
     if (!source->schema
              .fields[mp_schema_find(&source->schema, refused[at].association, refused[at].name)]

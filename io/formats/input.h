@@ -27,3 +27,6 @@ bool mp_source_open(mp_source *source, const mp_input_options *options, mp_io_co
 
 // As mp_schema_look_up, but an unknown name fails, with the nearest known one as a hint.
 int mp_schema_resolve(const mp_schema *schema, const mp_setting *name);
+
+// Marks as temporary the fields that input.fields leaves out.
+void mp_schema_choose_fields(mp_schema *schema, const mp_setting *wanted);

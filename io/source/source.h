@@ -28,6 +28,7 @@ typedef struct {
   bool sets;
   bool is_series;    // The job runs on every step, and `step` is the one under way.
   bool shares_rules; // They are for several files, so each need not have all their fields.
+  const struct mp_mesh_arrays *arrays; // If a caller gives those in place of a file.
 } mp_input_options;
 
 // The ranks that open a file together.

@@ -27,6 +27,7 @@ typedef struct {
 
   void *(*alloc)(size_t bytes); // NULL if there is no room
   void (*release)(MP_TAKES void *memory, size_t bytes);
+  void (*trim)(void); // Hands back the released memory that it has kept.
   void (*fill)(void *memory, int byte, size_t bytes);
   void (*copy)(void *to, const void *from, size_t bytes); // Either side may be on the host.
   void (*wait)(void);
@@ -38,6 +39,7 @@ typedef struct {
   void (*release_outside_pool)(MP_TAKES void *memory);
   void (*record_event)(int event);
   void (*wait_for_event)(int event);
+  bool (*is_on_a_device)(const void *memory);
 
   // Exclusive sums of `count` values, with the total after them. Row sums saturate at INT32_MAX.
   void (*scan_offsets)(const int32_t *values, mp_lid count, mp_off *sums);

@@ -9,6 +9,8 @@ constexpr int MP_BLOCK = 256;
 
 struct mp_cuda_state {
   cudaStream_t stream; // All work is queued here.
+  cudaMemPool_t pool;  // Not the default one, which belongs to the program.
+  int device;
   cudaEvent_t events[MP_EVENTS];
   int64_t *row_total; // Pinned, so that a kernel can write it. Allocated at its first use.
   cudaDeviceProp properties;
@@ -23,6 +25,8 @@ inline void mp_cuda_release(void *part) {
       cudaEventDestroy(event);
   if (state->stream)
     cudaStreamDestroy(state->stream);
+  if (state->pool)
+    cudaMemPoolDestroy(state->pool);
 }
 
 MP_DEFINE_PART(mp_cuda_state, mp_cuda, MP_PART_CUDA, mp_cuda_release)

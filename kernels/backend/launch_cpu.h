@@ -62,7 +62,7 @@ enum { MP_PARALLEL_GRAIN = 2048 };
 
 // Returns the old value.
 MP_INLINE int32_t mp_atomic_add(int32_t *slot, int32_t value) {
-  if (mp_current->has_one_thread)
+  if (mp_current->threads == 1)
     return (*slot += value) - value;
   return __atomic_fetch_add(slot, value, __ATOMIC_RELAXED);
 }

@@ -41,10 +41,10 @@ void mp_fail_for_memory(double needed_bytes) {
 }
 
 void *mp_alloc(int64_t count, size_t item_bytes) {
+  mp_progress_tick();
   if (mp_failed())
     return NULL;
   assert(count >= 0);
-  mp_progress_tick();
   size_t bytes;
   const bool overflows =
       __builtin_mul_overflow((size_t)count, item_bytes, &bytes) || bytes > SIZE_MAX / 2;
@@ -94,6 +94,11 @@ size_t mp_live_bytes(void) {
 
 size_t mp_peak_bytes(void) {
   return arrays()->peak_bytes;
+}
+
+void mp_forget_peak(void) {
+  arrays()->peak_bytes = arrays()->live_bytes;
+  mp_backend()->trim();
 }
 
 void mp_fill(void *array, int byte, size_t bytes) {

@@ -25,6 +25,9 @@ void mp_fail_for_memory(double needed_bytes);
 size_t mp_live_bytes(void);
 size_t mp_peak_bytes(void);
 
+// Starts the peak afresh, and hands the freed memory that the back end has kept to the system.
+void mp_forget_peak(void);
+
 void mp_fill(void *array, int byte, size_t bytes);
 void mp_copy(void *to, const void *from, size_t bytes);
 
@@ -32,6 +35,10 @@ void mp_copy(void *to, const void *from, size_t bytes);
 void mp_upload(void *array, MP_HOST const void *host, size_t bytes);
 void mp_download(MP_HOST void *host, const void *array, size_t bytes);
 void *mp_alloc_from_host(MP_HOST const void *host, int64_t count, size_t item_bytes);
+
+// The same two for a caller's array, which with a GPU may be in device memory.
+void mp_copy_in(void *array, const void *callers, size_t bytes);
+void mp_copy_out(void *callers, const void *array, size_t bytes);
 
 void *mp_duplicate(const void *array, int64_t count, size_t item_bytes);
 // A new array: `head`, then `tail`.

@@ -90,12 +90,24 @@ void mp_stream_out(const void *array, int64_t rows, size_t row_bytes, mp_window_
   }
 }
 
+// One core cannot keep up with the link to a GPU, least of all into pages that are new.
+static void copy_on_host(char *to, const char *from, int64_t bytes) {
+  enum { BLOCK_BYTES = 1 << 20 };
+  if (bytes <= BLOCK_BYTES) {
+    memcpy(to, from, (size_t)bytes);
+    return;
+  }
+#pragma omp parallel for
+  for (int64_t at = 0; at < bytes; at += BLOCK_BYTES)
+    memcpy(to + at, from + at, (size_t)MP_MIN(BLOCK_BYTES, bytes - at));
+}
+
 static void copy_from_host(void *host, int64_t first, int64_t bytes, void *window) {
-  memcpy(window, (const char *)host + first, (size_t)bytes);
+  copy_on_host(window, (const char *)host + first, bytes);
 }
 
 static void copy_to_host(void *host, int64_t first, int64_t bytes, void *window) {
-  memcpy((char *)host + first, window, (size_t)bytes);
+  copy_on_host((char *)host + first, window, bytes);
 }
 
 void mp_upload(void *array, const void *host, size_t bytes) {
@@ -116,6 +128,19 @@ void *mp_alloc_from_host(const void *host, int64_t count, size_t item_bytes) {
   void *array = mp_alloc(count, item_bytes);
   mp_upload(array, host, (size_t)count * item_bytes);
   return array;
+}
+
+static bool is_on_backend(const void *memory) {
+  return mp_backend()->is_host || mp_backend()->is_on_a_device(memory);
+}
+
+void mp_copy_in(void *array, const void *callers, size_t bytes) {
+  (is_on_backend(callers) ? mp_copy : mp_upload)(array, callers, bytes);
+}
+
+void mp_copy_out(void *callers, const void *array, size_t bytes) {
+  (is_on_backend(callers) ? mp_copy : mp_download)(callers, array, bytes);
+  mp_backend_wait();
 }
 
 void *mp_comm_buffer_alloc(size_t bytes, bool stays_on_gpu) {

@@ -20,11 +20,16 @@ mp_context *mp_context_create(mp_hooks hooks) {
   return mp_current = context;
 }
 
+void mp_context_empty(void) {
+  for (int part = MP_PARTS - 1; part > MP_PART_CALL; part--)
+    mp_context_reset_part((mp_part)part);
+}
+
 void mp_context_destroy(mp_context *context) {
   mp_context *next = mp_current == context ? &first_context : mp_current;
   mp_current = context;
-  for (int part = MP_PARTS - 1; part >= 0; part--)
-    mp_context_reset_part((mp_part)part);
+  mp_context_empty();
+  mp_context_reset_part(MP_PART_CALL);
   mp_current = next;
   free(context);
 }

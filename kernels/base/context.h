@@ -33,10 +33,12 @@ typedef struct {
   void (*log)(mp_log_kind kind, const char *text);
   bool (*is_watched)(void);    // Whether someone watches the log, so that progress shows often.
   bool (*asks_to_stop)(void);  // If so, a job writes a checkpoint and ends with MP_STOPPED.
+  bool (*interrupts)(void);    // Asked often. If so, the call fails with MP_STOPPED at once.
   void (*out_of_memory)(void); // A small allocation failed. If this returns, the process aborts.
   // A library is about to read this file's header, and may crash or loop if that is damaged. NULL
   // says that it has returned.
   void (*watches_library)(const char *path);
+  bool may_unbind_threads; // That outlasts the call, so only the program allows it.
 } mp_hooks;
 
 // The memory that a rank may use, for refusing work that cannot fit and for advising more ranks.
@@ -48,6 +50,7 @@ typedef struct {
 
 // A part is the state that one module keeps in the context. Later parts are released first.
 typedef enum {
+  MP_PART_CALL,
   MP_PART_WARNINGS,
   MP_PART_PROGRESS,
   MP_PART_HOST_LIMIT,
@@ -61,7 +64,6 @@ typedef enum {
   MP_PART_ATOMIC_FILES,
   MP_PART_COMM,
   MP_PART_MPI_IO,
-  MP_PART_CALL,
   MP_PARTS
 } mp_part;
 
@@ -69,7 +71,7 @@ typedef struct {
   mp_failure failure;
   mp_hooks hooks;
   mp_memory_budget budget;
-  bool has_one_thread; // Atomics then need not lock the bus.
+  int threads; // Of its parallel loops. With one, atomics need not lock the bus.
   struct {
     void *state;
     void (*release)(void *state);
@@ -81,6 +83,9 @@ extern mp_context *mp_current;
 
 // Makes a new context current, and returns it.
 mp_context *mp_context_create(mp_hooks hooks);
+
+// Frees all of the current context that needs its GPU or its communicator. Collective.
+void mp_context_empty(void);
 
 // Frees a context, which must hold no arrays. Collective if it has a communicator.
 void mp_context_destroy(MP_TAKES mp_context *context);

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
   section sections[MAX_SECTIONS];
   int depth;
+  double last_asked; // When the hook `interrupts` was last called.
 } section_stack;
 
 MP_DEFINE_PART(section_stack, stack, MP_PART_PROGRESS, NULL)
@@ -66,8 +67,18 @@ static char *describe_pace(const section_part *part, double now) {
                    part->unit, seconds_left(part, now));
 }
 
+static void stop_if_interrupted(double now) {
+  const double seconds_between = 0.05;
+  if (!mp_current->hooks.interrupts || now - stack()->last_asked < seconds_between || mp_failed())
+    return;
+  stack()->last_asked = now;
+  if (mp_current->hooks.interrupts())
+    mp_fail(MP_STOPPED, "stopped on request");
+}
+
 void mp_progress_tick(void) {
   const double now = mp_seconds();
+  stop_if_interrupted(now);
   if (!is_due(now))
     return;
   const section_part *part = &innermost()->part;

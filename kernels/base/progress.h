@@ -25,5 +25,6 @@ void mp_progress_expect_bytes(double bytes, int ranks);
 // Adds the bytes that this rank has moved. Every other rank is assumed to have moved as many.
 void mp_progress_add(int64_t own_amount);
 
-// Shows the line again if it is due: with the time so far, until there is a rate.
+// Shows the line again if it is due: with the time so far, until there is a rate. The call may be
+// interrupted here, and wherever progress is set or an array is allocated.
 void mp_progress_tick(void);

@@ -22,13 +22,14 @@ static void copy(void *to, const void *from, size_t bytes) {
 }
 
 mp_backend_table mp_cpu_table(void) {
-  mp_current->has_one_thread = omp_get_max_threads() == 1;
+  mp_current->threads = omp_get_max_threads();
   return (mp_backend_table){
       .name = "cpu",
       .device_name = "CPU",
       .is_host = true,
       .alloc = mp_cpu_alloc,
       .release = mp_cpu_release,
+      .trim = mp_cpu_trim,
       .fill = fill,
       .copy = copy,
       .scan_offsets = mp_cpu_scan_offsets,

@@ -9,6 +9,7 @@ mp_backend_table mp_cpu_table(void);
 
 void *mp_cpu_alloc(size_t bytes);
 void mp_cpu_release(void *memory, size_t bytes);
+void mp_cpu_trim(void);
 void mp_cpu_scan_offsets(const int32_t *values, mp_lid count, mp_off *sums);
 void mp_cpu_scan_rows(const int32_t *values, mp_lid count, mp_lid *sums);
 int mp_cpu_sort_pairs(uint64_t *const keys[2], mp_lid *const values[2], mp_lid count, int key_bits);

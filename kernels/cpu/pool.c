@@ -125,3 +125,8 @@ void mp_cpu_release(void *memory, size_t bytes) {
   mp_host_limit_release(held_for(bytes));
   trim_to_limits();
 }
+
+void mp_cpu_trim(void) {
+  pool()->peak_bytes = pool()->used_bytes;
+  trim_to_limits();
+}

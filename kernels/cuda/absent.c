@@ -16,3 +16,5 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
 uint64_t mp_cuda_identify(int device) {
   return (uint64_t)device;
 }
+
+void mp_cuda_resume(void) {}

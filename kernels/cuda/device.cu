@@ -12,7 +12,8 @@ namespace {
 
 void *alloc(size_t bytes) {
   void *memory = nullptr;
-  const cudaError_t result = cudaMallocAsync(&memory, bytes, mp_cuda()->stream);
+  const cudaError_t result =
+      cudaMallocFromPoolAsync(&memory, bytes, mp_cuda()->pool, mp_cuda()->stream);
   if (result == cudaErrorMemoryAllocation) {
     cudaGetLastError(); // The caller reports it, with sizes.
     return nullptr;
@@ -36,6 +37,24 @@ void wait_for_queue() {
   mp_cuda_check(cudaStreamSynchronize(mp_cuda()->stream), "queued work");
 }
 
+// What is kept lets a small mesh do without the driver.
+void trim() {
+  constexpr size_t kept_bytes = 64 << 20;
+  wait_for_queue();
+  mp_cuda_check(cudaMemPoolTrimTo(mp_cuda()->pool, kept_bytes), "a release");
+}
+
+cudaMemoryType type_of(const void *memory) {
+  cudaPointerAttributes attributes{};
+  cudaPointerGetAttributes(&attributes, memory);
+  return attributes.type;
+}
+
+bool is_on_a_device(const void *memory) {
+  const cudaMemoryType type = type_of(memory);
+  return type == cudaMemoryTypeDevice || type == cudaMemoryTypeManaged;
+}
+
 void *alloc_pinned(size_t bytes) {
   void *memory = nullptr;
   const cudaError_t result = cudaMallocHost(&memory, MP_MAX(bytes, 1));
@@ -50,9 +69,7 @@ void *alloc_shareable(size_t bytes) {
 }
 
 void release_outside_pool(void *memory) {
-  cudaPointerAttributes attributes{};
-  cudaPointerGetAttributes(&attributes, memory);
-  mp_cuda_check(attributes.type == cudaMemoryTypeHost ? cudaFreeHost(memory) : cudaFree(memory),
+  mp_cuda_check(type_of(memory) == cudaMemoryTypeHost ? cudaFreeHost(memory) : cudaFree(memory),
                 "a release");
 }
 
@@ -69,19 +86,24 @@ __global__ void probe() {}
 
 // By default the pool hands freed memory back to the driver at every wait.
 cudaError_t open_pool(int device) {
-  cudaMemPool_t pool;
+  cudaMemPool_t &pool = mp_cuda()->pool;
+  cudaMemPoolProps place{};
+  place.allocType = cudaMemAllocationTypePinned;
+  place.location.type = cudaMemLocationTypeDevice;
+  place.location.id = device;
   uint64_t threshold = UINT64_MAX;
   void *trial = nullptr;
-  cudaError_t result = cudaDeviceGetDefaultMemPool(&pool, device);
+  cudaError_t result = cudaMemPoolCreate(&pool, &place);
   if (result == cudaSuccess)
     result = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
   if (result == cudaSuccess)
-    result = cudaMallocAsync(&trial, 1, mp_cuda()->stream);
+    result = cudaMallocFromPoolAsync(&trial, 1, pool, mp_cuda()->stream);
   return result == cudaSuccess ? cudaFreeAsync(trial, mp_cuda()->stream) : result;
 }
 
 cudaError_t open_context(int device) {
   mp_context_reset_part(MP_PART_CUDA);
+  mp_cuda()->device = device;
   cudaError_t result = cudaSetDevice(device);
   if (result == cudaSuccess)
     result = cudaGetDeviceProperties(&mp_cuda()->properties, device);
@@ -160,6 +182,7 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
   table->shared_bytes = shared_bytes_of(device);
   table->alloc = alloc;
   table->release = release;
+  table->trim = trim;
   table->fill = fill;
   table->copy = copy;
   table->wait = wait_for_queue;
@@ -168,6 +191,7 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
   table->release_outside_pool = release_outside_pool;
   table->record_event = record_event;
   table->wait_for_event = wait_for_event;
+  table->is_on_a_device = is_on_a_device;
   table->scan_offsets = mp_cuda_scan_offsets;
   table->scan_rows = mp_cuda_scan_rows;
   table->sort_pairs = mp_cuda_sort_pairs;
@@ -182,6 +206,11 @@ const char *mp_cuda_open(int device, mp_backend_table *table) {
   table->begin_range = [](const char *name) { nvtxRangePushA(name); };
   table->end_range = [] { nvtxRangePop(); };
   return nullptr;
+}
+
+void mp_cuda_resume() {
+  if (mp_cuda_check(cudaSetDevice(mp_cuda()->device), "start-up"))
+    mp_cuda_check(cudaDeviceSynchronize(), "the caller's queued work");
 }
 
 uint64_t mp_cuda_identify(int device) {

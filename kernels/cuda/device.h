@@ -10,4 +10,7 @@ int mp_cuda_count_devices(const char **why_none);
 const char *mp_cuda_open(int device, mp_backend_table *table);
 uint64_t mp_cuda_identify(int device);
 
+// Makes the opened GPU the thread's own again, and waits for all that was queued on it meanwhile.
+void mp_cuda_resume(void);
+
 MP_END_C

@@ -58,17 +58,20 @@ typedef struct {
   int value_bytes;
   int64_t first; // The place of values[0] in the whole array.
   uint64_t salt;
+  const mp_gid *ids; // If the rows are not in file order: the place of each, in place of `first`.
+  int components;
 } mp_checksum_values_args;
 
 MP_REDUCER(mp_checksum_values, MP_OP_SUM, at) {
   const uint64_t value = mp_stored_bits(a->values, at, a->value_bytes);
-  return mp_checksum_term(a->salt, a->first + at, value);
+  const int64_t place =
+      a->ids ? a->ids[at / a->components] * a->components + at % a->components : a->first + at;
+  return mp_checksum_term(a->salt, place, value);
 }
 
 typedef struct {
   mp_cells cells;
-  mp_row_ids ids;
-  mp_gid first;
+  mp_row_ids vert_ids, cell_ids;
   uint64_t salt;
 } mp_checksum_cells_args;
 
@@ -76,6 +79,6 @@ MP_REDUCER(mp_checksum_cells, MP_OP_SUM, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   uint64_t value = mp_hash(a->cells.types[cell]);
   for (int corner = 0; corner < mp_ragged_length(&a->cells.layout, cell); corner++)
-    value = mp_hash(value + (uint64_t)mp_row_id(&a->ids, verts[corner]));
-  return mp_checksum_term(a->salt, a->first + cell, value);
+    value = mp_hash(value + (uint64_t)mp_row_id(&a->vert_ids, verts[corner]));
+  return mp_checksum_term(a->salt, mp_row_id(&a->cell_ids, (mp_lid)cell), value);
 }

@@ -53,6 +53,13 @@ int mp_schema_find(const mp_schema *schema, mp_association association, const ch
   return -1;
 }
 
+int mp_schema_find_original_ids(const mp_schema *schema, mp_association association) {
+  for (int at = 0; at < schema->field_count; at++)
+    if (schema->fields[at].association == association && schema->fields[at].is_original_ids)
+      return at;
+  return -1;
+}
+
 int mp_schema_look_up(const mp_schema *schema, const char *name) {
   int at = mp_schema_find(schema, MP_ON_POINTS, name);
   if (at < 0)
@@ -105,7 +112,11 @@ void mp_schema_vacate_role(mp_schema *schema, const mp_field *field) {
     }
 }
 
-static bool has_role(const mp_field *field, const char *role) {
+const char *const mp_role_names[] = {
+    "GlobalIds",       "PedigreeIds", "Normals", "Tangents", "TCoords", "HigherOrderDegrees",
+    "RationalWeights", "ProcessIds",  "Tensors", "Vectors",  "Scalars", NULL};
+
+bool mp_field_has_role(const mp_field *field, const char *role) {
   return field->role && strcmp(field->role, role) == 0;
 }
 
@@ -130,7 +141,7 @@ int mp_schema_find_global_ids(const mp_schema *schema) {
     const mp_field *field = &schema->fields[at];
     if (field->association != MP_ON_POINTS || !is_integer_scalar(field))
       continue;
-    if (has_role(field, "GlobalIds"))
+    if (mp_field_has_role(field, "GlobalIds"))
       return at;
     named = named < 0 && is_named_as_ids(field) ? at : named;
   }
@@ -151,8 +162,9 @@ mp_field_rule mp_rule_of(const mp_field *field) {
   if (field->rule != MP_RULE_BY_DEFAULT)
     return field->rule;
   if (mp_number_is_real(field->type))
-    return has_role(field, "Normals") && field->components == 3 ? MP_RULE_NORMAL : MP_RULE_BLEND;
-  if (is_integer_scalar(field) && (has_role(field, "GlobalIds") || is_named_as_ids(field)))
+    return mp_field_has_role(field, "Normals") && field->components == 3 ? MP_RULE_NORMAL
+                                                                         : MP_RULE_BLEND;
+  if (is_integer_scalar(field) && (mp_field_has_role(field, "GlobalIds") || is_named_as_ids(field)))
     return MP_RULE_ID;
   return holds_colours(field) ? MP_RULE_BLEND : MP_RULE_COPY;
 }

@@ -95,6 +95,11 @@ static inline bool mp_field_is_hidden(const mp_field *field) {
          field->rule == MP_RULE_MEMBERSHIP;
 }
 
+// VTK's roles, ended by NULL. A field has only one here, so those that say most come first.
+extern const char *const mp_role_names[];
+
+bool mp_field_has_role(const mp_field *field, const char *role);
+
 // Its own rule, or else the default for its type, role and name.
 mp_field_rule mp_rule_of(const mp_field *field);
 
@@ -128,6 +133,7 @@ typedef struct {
   mp_periodicity periodicity;
   MP_HOST bool
       *is_read; // While a tape records: by origin, whether a field's values have decided anything.
+  struct mp_lineage *lineage; // If the rows that merge are recorded (pipeline/mesh/lineage.h).
 } mp_schema;
 
 // An operation calls this for each field whose values it looks at or changes, unless by the field's
@@ -136,6 +142,9 @@ static inline void mp_schema_note_read(const mp_schema *schema, int at) {
   if (schema->is_read)
     schema->is_read[schema->fields[at].origin] = true;
 }
+
+// The index of the hidden field of original ids, or -1.
+int mp_schema_find_original_ids(const mp_schema *schema, mp_association association);
 
 // The field's index, or -1.
 int mp_schema_find(const mp_schema *schema, mp_association association, const char *name);

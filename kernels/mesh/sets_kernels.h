@@ -80,12 +80,13 @@ MP_KERNEL(mp_store_marks, row) {
 typedef struct {
   mp_memberships rows;
   int slot;
-  uint64_t first_salt;
+  mp_row_ids ids;
+  uint64_t salt;
 } mp_checksum_members_args;
 
 MP_REDUCER(mp_checksum_members, MP_OP_SUM, row) {
   const uint32_t sides = mp_sides_in_set(&a->rows, row, a->slot);
-  return sides ? mp_hash_pair(a->first_salt + (uint64_t)row, sides) : 0;
+  return sides ? mp_hash_pair(a->salt + (uint64_t)mp_row_id(&a->ids, (mp_lid)row), sides) : 0;
 }
 
 typedef struct {

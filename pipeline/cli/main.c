@@ -2,6 +2,7 @@
 #include "io/file/atomic_file.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
+#include "pipeline/api/session.h"
 #include "pipeline/cli/generate_keys.h"
 #include "pipeline/cli/help.h"
 #include "pipeline/cli/init.h"
@@ -9,7 +10,7 @@
 #include "pipeline/cli/process.h"
 #include "pipeline/files/save.h"
 #include "pipeline/files/shared_files.h"
-#include "pipeline/job/runner.h"
+#include "pipeline/job/job.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/section.h"
 
@@ -22,6 +23,14 @@ typedef struct {
   int word_count, override_count;
   mp_setting options; // The others, by name without the dashes.
 } command_line;
+
+// The arguments of meshpipe_run_job.
+typedef struct {
+  const char *path;
+  char **settings; // NULL if the command runs no job.
+  int count;
+  unsigned flags;
+} job_request;
 
 static bool takes_value(const char *option) {
   for (const mp_key *key = mp_generate_keys; key->name; key++)
@@ -107,32 +116,35 @@ static void check_job_options(const command_line *line) {
               line->options.children[at].origin);
 }
 
-static void convert(command_line *line, double start) {
-  check_job_options(line);
-  if (line->word_count != 3)
-    mp_fail(MP_BAD_INPUT, "write: meshpipe convert IN OUT [--set KEY=VALUE]...");
-  if (mp_failed())
-    return;
-  mp_job job;
-  if (mp_job_of_conversion(&job, line->words[1], line->words[2], line->overrides,
-                           line->override_count))
-    mp_job_run(&job, line->options.child_count > 0, start);
-  mp_job_free(&job);
+static void request_job(const command_line *line, job_request *job) {
+  for (int at = 0; at < line->override_count; at++)
+    *MP_APPEND(job->settings, job->count) = mp_text_copy(line->overrides[at]);
+  *MP_APPEND(job->settings, job->count) = NULL;
+  job->flags = line->options.child_count > 0 ? MESHPIPE_RESUME : 0;
 }
 
-static void run_job(command_line *line, double start) {
+static void request_conversion(const command_line *line, job_request *job) {
+  check_job_options(line);
+  if (line->word_count != 3) {
+    mp_fail(MP_BAD_INPUT, "write: meshpipe convert IN OUT [--set KEY=VALUE]...");
+    return;
+  }
+  *MP_APPEND(job->settings, job->count) = mp_format("input.path=%s", line->words[1]);
+  *MP_APPEND(job->settings, job->count) = mp_format("output.path=%s", line->words[2]);
+  request_job(line, job);
+}
+
+static void request_job_file(const command_line *line, job_request *job) {
   check_job_options(line);
   if (line->word_count > 1)
     mp_fail(MP_BAD_INPUT, "\"%s\" is not a command; give one job file, or see meshpipe --help",
             line->words[0]);
-  if (line->word_count != 1)
+  if (line->word_count != 1) {
     mp_fail(MP_BAD_INPUT, "give one job file, as in: meshpipe job.toml; see meshpipe --help");
-  if (mp_failed() || !line->words)
     return;
-  mp_job job;
-  if (mp_job_read(&job, line->words[0], line->overrides, line->override_count))
-    mp_job_run(&job, line->options.child_count > 0, start);
-  mp_job_free(&job);
+  }
+  job->path = line->words[0];
+  request_job(line, job);
 }
 
 static void check(command_line *line) {
@@ -174,12 +186,13 @@ static void inspect_mesh(command_line *line, void (*print)(const mp_input_option
   mp_setting_free(&settings);
 }
 
-static void dispatch(command_line *line, double start) {
+// Carries out the command, or describes the job that it asks for.
+static void dispatch(command_line *line, job_request *job) {
   const char *command = line->word_count > 0 ? line->words[0] : "";
   if (mp_setting_find(&line->options, "help") || mp_setting_find(&line->options, "h"))
     mp_print_help(NULL, &line->options);
   else if (mp_setting_find(&line->options, "version"))
-    mp_log("meshpipe %s", MP_VERSION);
+    mp_log("meshpipe %s", meshpipe_version());
   else if (strcmp(command, "help") == 0)
     mp_print_help(line->word_count > 1 ? line->words[1] : NULL, &line->options);
   else if (strcmp(command, "check") == 0)
@@ -188,26 +201,33 @@ static void dispatch(command_line *line, double start) {
     inspect_mesh(line,
                  mp_setting_find(&line->options, "json") ? mp_print_info_as_json : mp_print_info);
   else if (strcmp(command, "convert") == 0 && (line->word_count > 1 || access(command, F_OK) != 0))
-    convert(line, start); // A job file may have that name.
+    request_conversion(line, job); // A job file may have that name.
   else if (strcmp(command, "init") == 0)
     inspect_mesh(line, mp_print_first_job);
   else if (strcmp(command, "generate") == 0)
     generate(line);
   else
-    run_job(line, start);
+    request_job_file(line, job);
 }
 
 int main(int argc, char **argv) {
-  const double start = mp_seconds();
-  mp_process_start();
-
+  meshpipe_session *session = mp_process_start();
   command_line line;
+  job_request job = {0};
+  mp_session_enter(session);
   parse_command_line(&line, argc, argv);
   if (mp_agree())
-    dispatch(&line, start);
+    dispatch(&line, &job);
+  meshpipe_status status = mp_session_leave();
+  if (status == MESHPIPE_OK && job.settings)
+    status = meshpipe_run_job(session, job.path, (const char *const *)job.settings, job.flags);
+
+  while (job.count > 0)
+    free(job.settings[--job.count]);
+  free(job.settings);
   mp_setting_free(&line.options);
   free(line.words);
   free(line.overrides);
   assert(mp_live_bytes() == 0);
-  return mp_process_finish();
+  return mp_process_finish(session, status);
 }

@@ -2,11 +2,10 @@
 
 #include "io/file/atomic_file.h"
 #include "io/hdf5/h5.h"
+#include "kernels/base/host.h"
+#include "pipeline/api/session.h"
 #include "pipeline/cli/terminal.h"
 #include "pipeline/cli/watchdog.h"
-#include "pipeline/parallel/comm.h"
-#include "pipeline/parallel/communicator.h"
-#include "pipeline/platform/call.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -14,7 +13,7 @@
 #include <sys/resource.h>
 
 static volatile sig_atomic_t is_asked_to_stop;
-static bool is_quiet, shows_live_line;
+static bool is_first_rank, is_quiet, shows_live_line;
 
 static void clear_live_line(void) {
   if (shows_live_line)
@@ -24,15 +23,16 @@ static void clear_live_line(void) {
 }
 
 // On a terminal, each line of progress replaces the last.
-static void print_log(mp_log_kind kind, const char *text) {
-  if (is_quiet && kind != MP_LOG_WARNING)
+static void print_log(void *unused, meshpipe_log_kind kind, const char *text) {
+  (void)unused;
+  if (is_quiet && kind != MESHPIPE_WARNING)
     return;
-  if (kind == MP_LOG_PROGRESS && mp_output_is_watched()) {
+  if (kind == MESHPIPE_PROGRESS && mp_output_is_watched()) {
     printf("\r%s\033[K", text);
     shows_live_line = true;
   } else {
     clear_live_line();
-    if (kind == MP_LOG_WARNING)
+    if (kind == MESHPIPE_WARNING)
       fprintf(stderr, "meshpipe: warning: %s\n", text);
     else
       puts(text);
@@ -46,7 +46,8 @@ static void exit_for_memory(void) {
   exit(MP_RUN_FAILED);
 }
 
-static bool asks_to_stop(void) {
+static int must_stop(void *unused) {
+  (void)unused;
   return is_asked_to_stop;
 }
 
@@ -115,7 +116,16 @@ static void skip_needless_start_up(void) {
   setenv("OMPI_MCA_sharedfp", "^sm", 0);
 }
 
-void mp_process_start(void) {
+// A library may do none of these, so the public interface does not offer them.
+static void add_hooks_of_program(mp_hooks *hooks) {
+  hooks->is_watched = mp_output_is_watched;
+  hooks->out_of_memory = exit_for_memory;
+  hooks->watches_library = mp_watch_library;
+  hooks->may_unbind_threads = true;
+}
+
+meshpipe_session *mp_process_start(void) {
+  const double start = mp_seconds();
   sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_stop_signal, .sa_flags = SA_RESTART},
             NULL);
   start_hdf5();
@@ -124,22 +134,26 @@ void mp_process_start(void) {
   MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   handle_ending_signals();
-  mp_call_begin(mp_context_create((mp_hooks){rank == 0 ? print_log : NULL, mp_output_is_watched,
-                                             asks_to_stop, exit_for_memory, mp_watch_library}));
-  mp_comm_attach(MPI_COMM_WORLD);
+  is_first_rank = rank == 0;
+  meshpipe_session *session;
+  meshpipe_create(MPI_COMM_WORLD, &session);
+  meshpipe_on_log(session, is_first_rank ? print_log : NULL, NULL);
+  meshpipe_on_poll(session, must_stop, NULL);
+  add_hooks_of_program(&session->context->hooks);
+  session->start = start;
+  return session;
 }
 
 void mp_process_be_quiet(void) {
   is_quiet = true;
 }
 
-// The context is left to the system, which frees it faster.
-int mp_process_finish(void) {
+// The session is left to the system, which frees it faster.
+int mp_process_finish(const meshpipe_session *session, meshpipe_status status) {
   clear_live_line();
-  const mp_status status = mp_call_end();
-  if (status != MP_OK && mp_rank() == 0)
+  if (status != MESHPIPE_OK && is_first_rank)
     fprintf(stderr, "meshpipe: %s%s\n",
-            status == MP_STOPPED ? "" : "error: ", mp_current->failure.message);
+            status == MESHPIPE_STOPPED ? "" : "error: ", meshpipe_message(session));
   MPI_Barrier(MPI_COMM_WORLD); // The first rank to exit with an error gets the others killed.
   MPI_Finalize();
   return (int)status;

@@ -1,14 +1,14 @@
-// What belongs to the process and to no context: MPI's start and end, the environment, signals, and
+// What belongs to the process and to no session: MPI's start and end, the environment, signals, and
 // standard output.
 #pragma once
 
-#include "kernels/base/context.h"
+#include "pipeline/api/meshpipe.h"
 
-// Starts MPI, and begins a call in a context of all the ranks. Only rank 0 prints.
-void mp_process_start(void);
+// Starts MPI, and returns a session of all the ranks. Only rank 0 prints.
+meshpipe_session *mp_process_start(void);
 
 // From now on only warnings and errors are printed.
 void mp_process_be_quiet(void);
 
-// Ends the call and MPI, and prints the failure if there is one. Returns the exit code.
-int mp_process_finish(void);
+// Prints the session's failure if there is one, and ends MPI. Returns the exit code.
+int mp_process_finish(const meshpipe_session *session, meshpipe_status status);

@@ -57,13 +57,12 @@ void *mp_column_load(const mp_column *column, int64_t first, int64_t rows) {
   return values;
 }
 
-static void refuse_misfit(const mp_mesh *mesh, const mp_source *source, const int32_t *lengths,
-                          mp_lid cell) {
+void mp_mesh_refuse_misfit(const mp_mesh *mesh, const int32_t *lengths, mp_lid cell,
+                           const char *where) {
   uint8_t type;
   int32_t corners;
   mp_download(&type, mesh->cells.types + cell, sizeof type);
   mp_download(&corners, lengths + cell, sizeof corners);
-  MP_HOST_SCRATCH char *where = mp_column_locate(&source->types, mesh->own_cells.first + cell);
   const mp_type_shape shape = mp_shape_of(type);
   mp_fail(MP_BAD_INPUT, "%s: a cell of type %d needs %s%d vertices, but has %d", where, type,
           shape.or_more ? "at least " : "", shape.corners, corners);
@@ -74,8 +73,10 @@ static void load_cells(mp_mesh *mesh, const mp_source *source) {
   mesh->cells.types = mp_column_load(&source->types, own->first, own->count);
   MP_SCRATCH int32_t *lengths = mp_column_load(&source->lengths, own->first, own->count);
   const uint64_t misfit = mp_mesh_lay_out_cells(mesh, lengths);
-  if (misfit != MP_NOTHING)
-    refuse_misfit(mesh, source, lengths, (mp_lid)misfit);
+  if (misfit != MP_NOTHING) {
+    MP_HOST_SCRATCH char *where = mp_column_locate(&source->types, own->first + (mp_lid)misfit);
+    mp_mesh_refuse_misfit(mesh, lengths, (mp_lid)misfit, where);
+  }
   MP_FREE(lengths);
 
   const mp_off corners = mesh->cells.layout.items;
@@ -162,17 +163,6 @@ static void load_fields(mp_mesh *mesh, const mp_source *source, uint8_t **is_unc
   }
 }
 
-static void add_original_ids(mp_mesh *mesh, mp_association association) {
-  const mp_distribution *own = mp_mesh_rows(mesh, association);
-  const mp_field field = {.name = association == MP_ON_POINTS ? "original_point_id"
-                                                              : "original_cell_id",
-                          .association = association,
-                          .type = MP_INT64,
-                          .components = 1,
-                          .is_original_ids = true};
-  mp_mesh_add_field(mesh, field, mp_sequence(own->first, own->count));
-}
-
 static void adopt_rules(mp_mesh *mesh, const mp_schema *given) {
   for (const mp_field *field = given->fields; field < given->fields + given->field_count; field++) {
     const int at = field->rule == MP_RULE_BY_DEFAULT
@@ -181,6 +171,14 @@ static void adopt_rules(mp_mesh *mesh, const mp_schema *given) {
     if (at >= 0)
       mesh->schema.fields[at].rule = field->rule;
   }
+}
+
+void mp_mesh_finish_loading(mp_mesh *mesh, const mp_schema *given) {
+  adopt_rules(mesh, given);
+  mp_mesh_regularize_cells(mesh);
+  for (int at = mesh->schema.field_count - 1; at >= 0; at--)
+    if (mesh->schema.fields[at].is_temporary)
+      mp_mesh_remove_field(mesh, at);
 }
 
 static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_uncovered) {
@@ -209,11 +207,7 @@ static void assemble(mp_mesh *mesh, const mp_source *source, uint8_t *const *is_
   if (source->joins_repeated_cells)
     mp_mesh_join_repeated_cells(mesh);
   mp_mesh_drop_plain_numbers(mesh, source);
-  adopt_rules(mesh, &source->schema);
-  mp_mesh_regularize_cells(mesh);
-  for (int at = mesh->schema.field_count - 1; at >= 0; at--)
-    if (mesh->schema.fields[at].is_temporary)
-      mp_mesh_remove_field(mesh, at);
+  mp_mesh_finish_loading(mesh, &source->schema);
   mp_mesh_finish_sets(mesh);
 }
 
@@ -270,8 +264,8 @@ bool mp_mesh_load(mp_mesh *mesh, mp_source *source, bool adds_original_ids) {
   MP_HOST_SCRATCH uint8_t **is_uncovered = MP_HOST_NEW(uint8_t *, max_fields);
   load_fields(mesh, source, is_uncovered);
   if (adds_original_ids) {
-    add_original_ids(mesh, MP_ON_POINTS);
-    add_original_ids(mesh, MP_ON_CELLS);
+    mp_mesh_add_original_ids(mesh, MP_ON_POINTS);
+    mp_mesh_add_original_ids(mesh, MP_ON_CELLS);
   }
   if (mp_agree())
     mp_mesh_load_sets(mesh, source, is_uncovered);

@@ -1,17 +1,15 @@
 #include "pipeline/files/save.h"
 
+#include "io/source/sets.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
-#include "pipeline/mesh/checksum.h"
-#include "pipeline/parallel/comm.h"
-#include "pipeline/report/summary.h"
-
-#include "io/source/sets.h"
 #include "pipeline/files/dolfinx_tags.h"
 #include "pipeline/mesh/file_order.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/sets.h"
-#include <inttypes.h>
+#include "pipeline/parallel/comm.h"
+#include "pipeline/report/summary.h"
+
 #include <stdlib.h>
 
 static bool is_saved(const mp_schema *schema, const mp_field *field, bool with_original_ids) {
@@ -129,12 +127,8 @@ bool mp_mesh_save(const mp_mesh *mesh, const mp_output_options *output, json_t *
   const mp_mesh chosen = view_for(mesh, output);
   mp_mesh view = mp_mesh_view_in_file_order(&chosen);
   if (metrics) {
-    MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(&view));
     mp_json_set_text(metrics, "path", output->path);
-    mp_json_set_text(metrics, "checksum", checksum);
-    MP_HOST_SCRATCH char *of_sets = mp_format("%016" PRIx64, mp_mesh_sets_checksum(&view));
-    if (mesh->schema.set_count > 0)
-      mp_json_set_text(metrics, "sets_checksum", of_sets);
+    mp_mesh_report_checksums(&view, metrics);
     if (output->page)
       mp_mesh_summarize(&view, metrics);
   }

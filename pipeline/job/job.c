@@ -115,16 +115,24 @@ static void override(mp_job *job, const char *const *overrides, int count) {
 }
 
 // `path` is the job file's, or empty.
+static void bind_work(mp_job *job, const job_tables *tables, const char *path) {
+  mp_keys_bind(mp_input_keys, tables->input, NULL, path, &job->input);
+  job->input.is_series = job->input.step == MP_CHOSEN_WORD;
+  job->stages = mp_stages_parse(tables->stage, path, &job->input);
+  job->input.shares_rules = mp_stages_bring_fields(&job->stages);
+}
+
+static void bind_run(mp_job *job, const job_tables *tables, const char *path) {
+  mp_keys_bind(mp_run_keys, tables->run, NULL, path, &job->run);
+  mp_run_options_check(&job->run);
+}
+
 static bool bind(mp_job *job, const char *path) {
   job_tables tables = {0};
   mp_keys_bind(table_keys, &job->settings, NULL, path, &tables);
-  mp_keys_bind(mp_input_keys, tables.input, NULL, path, &job->input);
-  job->input.is_series = job->input.step == MP_CHOSEN_WORD;
-  job->stages = mp_stages_parse(tables.stage, path, &job->input);
-  job->input.shares_rules = mp_stages_bring_fields(&job->stages);
+  bind_work(job, &tables, path);
   mp_keys_bind(mp_output_keys, tables.output, NULL, path, &job->output);
-  mp_keys_bind(mp_run_keys, tables.run, NULL, path, &job->run);
-  mp_run_options_check(&job->run);
+  bind_run(job, &tables, path);
   if (!mp_failed()) {
     job->path = mp_text_copy(path);
     choose_paths(job);
@@ -144,15 +152,77 @@ bool mp_job_read(mp_job *job, const char *path, const char *const *overrides, in
   return bind(job, path);
 }
 
-bool mp_job_of_conversion(mp_job *job, const char *input, const char *output,
-                          const char *const *overrides, int override_count) {
+bool mp_job_of_settings(mp_job *job, const char *const *overrides, int override_count) {
   *job = (mp_job){.settings.origin = mp_text_copy("the command line"),
                   .text = mp_text_copy("# meshpipe convert")};
-  MP_HOST_SCRATCH char *from = mp_format("input.path=%s", input),
-                       *to = mp_format("output.path=%s", output);
-  override(job, (const char *[]){from, to}, 2);
   override(job, overrides, override_count);
   return bind(job, "");
+}
+
+// A job file is made for files. One that is run in memory lends only the rest.
+static void drop_file_keys(mp_setting *root, bool has_arrays) {
+  mp_setting_remove(root, "output");
+  mp_setting_remove(mp_setting_find(root, "run"), "checkpoint_seconds");
+  for (const mp_key *key = mp_input_keys; has_arrays && key->name; key++)
+    if (key->describes_file)
+      mp_setting_remove(mp_setting_find(root, "input"), key->name);
+}
+
+static void refuse_file_keys(const mp_setting *root, bool has_arrays) {
+  const mp_setting *output = mp_setting_find(root, "output"),
+                   *checkpoints =
+                       mp_setting_find(mp_setting_find(root, "run"), "checkpoint_seconds");
+  if (output)
+    mp_setting_refuse(output, "the result stays in memory; a stage with op = \"write\" saves it");
+  if (checkpoints)
+    mp_setting_refuse(checkpoints, "a run in memory writes no checkpoints");
+  for (const mp_key *key = mp_input_keys; has_arrays && key->name; key++) {
+    const mp_setting *given = mp_setting_find(mp_setting_find(root, "input"), key->name);
+    if (given && key->describes_file)
+      mp_setting_refuse(given, "this key is for a file, but the mesh is given as arrays");
+  }
+}
+
+static void parse_text(mp_job *job, const char *text) {
+  static const char origin[] = "job";
+  job->text = mp_text_copy(text);
+  if (text[strspn(text, " \t\r\n")] == '{') // No TOML document starts so.
+    mp_settings_parse_json(&job->settings, text, origin);
+  else
+    mp_settings_parse(&job->settings, text, strlen(text), origin);
+}
+
+bool mp_job_in_memory(mp_job *job, const char *text, const char *path, const mp_mesh_arrays *arrays,
+                      const char *const *overrides, int override_count) {
+  static const mp_key keys[] = {
+      {MP_KEY(job_tables, input, MP_KEY_TABLE), .is_required = true,
+       .help = "an [input] table with the mesh's path, unless the mesh is given as arrays"},
+      {MP_KEY(job_tables, stage, MP_KEY_TABLES)},
+      {MP_KEY(job_tables, run, MP_KEY_TABLE)},
+      {0}};
+  *job = (mp_job){.path = mp_text_copy(path ? path : "")};
+  if (path) {
+    parse_file(job, path);
+    drop_file_keys(&job->settings, arrays);
+  } else {
+    parse_text(job, text);
+  }
+  override(job, overrides, override_count);
+  refuse_file_keys(&job->settings, arrays);
+  override(job, (const char *[]){"input.path=" MP_ARRAYS_NAME}, arrays != NULL);
+  job_tables tables = {0};
+  mp_keys_bind(keys, &job->settings, NULL, job->path, &tables);
+  bind_work(job, &tables, job->path);
+  bind_run(job, &tables, job->path);
+  job->input.arrays = arrays;
+  if (job->input.is_series)
+    mp_setting_refuse(mp_setting_find(tables.input, "step"),
+                      "a run in memory takes one step; make a call for each");
+  job->files.steps = 1;
+  if (!mp_failed())
+    mp_stages_list_files(&job->stages, 0, &job->files);
+  mp_job_files_protect(&job->files, job->path, "job file");
+  return mp_agree();
 }
 
 static int max_bytes_a_point(const mp_stage_list *stages) {

@@ -1,6 +1,7 @@
 // A parsed and checked job file.
 #pragma once
 
+#include "pipeline/files/arrays.h"
 #include "pipeline/platform/resources.h"
 #include "pipeline/stages/kinds.h"
 
@@ -24,9 +25,15 @@ typedef struct {
 // Free the job whether or not this succeeds.
 bool mp_job_read(mp_job *job, const char *path, MP_HOST const char *const *overrides,
                  int override_count);
-// The same for a job that has no file, and no stages unless the overrides add some.
-bool mp_job_of_conversion(mp_job *job, const char *input, const char *output,
-                          MP_HOST const char *const *overrides, int override_count);
+
+// The same for a job that has no file, and only the keys that the overrides give.
+bool mp_job_of_settings(mp_job *job, MP_HOST const char *const *overrides, int override_count);
+
+// The same for a job that has no output, from the file `path` or else from `text`. `arrays` stand
+// for the input's file, unless they are NULL.
+bool mp_job_in_memory(mp_job *job, const char *text, const char *path, const mp_mesh_arrays *arrays,
+                      MP_HOST const char *const *overrides, int override_count);
+
 void mp_job_free(mp_job *job);
 
 // Collective. Opens the input, and refuses outputs that not all ranks can write, or that would

@@ -66,8 +66,7 @@ void mp_job_run_stages(const mp_job *job, mp_mesh *mesh, mp_restart *restart, js
   json_object_set_new(report, "stages", entries);
 }
 
-// Without stages, it is the input's.
-static json_t *describe_output_model(const mp_job *job, const mp_mesh *mesh, const json_t *input) {
+json_t *mp_job_describe_output(const mp_job *job, const mp_mesh *mesh, const json_t *input) {
   if (job->stages.count == 0)
     return json_pack("{sOsO}", "measure", json_object_get(input, "measure"), "sets",
                      json_object_get(input, "sets"));
@@ -82,7 +81,7 @@ void mp_job_write_mesh(const mp_job *job, const mp_output_options *output, mp_me
   if (output->page)
     mp_mesh_summarize_quality(mesh, entry);
   const mp_section section = mp_section_begin("write");
-  json_auto_t *model = describe_output_model(job, mesh, json_object_get(report, "input"));
+  json_auto_t *model = mp_job_describe_output(job, mesh, json_object_get(report, "input"));
   mp_mesh_return_to_file_order(mesh);
   mp_mesh_save(mesh, output, section.metrics, pending_files);
   json_object_set_new(report, "output", mp_section_finish(section, "write", mesh, entry));

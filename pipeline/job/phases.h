@@ -17,6 +17,9 @@ void mp_job_prepare_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_re
                            json_t *report);
 void mp_job_run_stages(const mp_job *job, mp_mesh *mesh, mp_restart *restart, json_t *report);
 
+// A new object with the output's `measure` and `sets`. Without stages, they are those of `input`.
+json_t *mp_job_describe_output(const mp_job *job, const mp_mesh *mesh, const json_t *input);
+
 // Leaves the mesh in file order.
 void mp_job_write_mesh(const mp_job *job, const mp_output_options *output, mp_mesh *mesh,
                        json_t *report, mp_atomic_batch *pending_files);

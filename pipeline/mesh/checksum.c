@@ -14,22 +14,32 @@ static uint64_t salt_of(const mp_field *field) {
 
 uint64_t mp_checksum_rows(mp_gid first, int64_t rows, const void *values, mp_number_type type,
                           int components, uint64_t salt) {
-  return MP_LAUNCH(mp_checksum_values, rows * components, values, (int)mp_number_bytes(type),
-                   first * components, salt);
+  return MP_LAUNCH(mp_checksum_values, rows * components, .values = values,
+                   .value_bytes = (int)mp_number_bytes(type), .first = first * components,
+                   .salt = salt);
+}
+
+static uint64_t checksum_field(const mp_mesh *mesh, const mp_field *field, const void *values,
+                               uint64_t salt) {
+  const mp_distribution *own = mp_mesh_rows(mesh, field->association);
+  return MP_LAUNCH(mp_checksum_values, (int64_t)own->count * field->components, .values = values,
+                   .value_bytes = (int)mp_number_bytes(field->type),
+                   .first = own->first * field->components, .salt = salt,
+                   .ids = mesh->ids[field->association], .components = field->components);
 }
 
 uint64_t mp_mesh_checksum(const mp_mesh *mesh) {
-  uint64_t sum =
-      mp_checksum_rows(mesh->verts.own.first, mesh->verts.own.count, mesh->points, MP_FLOAT64, 3,
-                       mp_hash_pair(POINTS_SALT, mesh->schema.point_type));
+  const mp_field points = {.association = MP_ON_POINTS, .type = MP_FLOAT64, .components = 3};
+  uint64_t sum = checksum_field(mesh, &points, mesh->points,
+                                mp_hash_pair(POINTS_SALT, mesh->schema.point_type));
+  MP_SCRATCH mp_gid *vert_ids = mesh->ids[MP_ON_POINTS] ? mp_mesh_vert_ids(mesh) : NULL;
   sum += MP_LAUNCH(mp_checksum_cells, mesh->own_cells.count, mesh->cells,
-                   mp_index_map_ids(&mesh->verts), mesh->own_cells.first, mp_hash(CELLS_SALT));
+                   vert_ids ? mp_listed_ids(vert_ids) : mp_index_map_ids(&mesh->verts),
+                   mp_mesh_own_ids(mesh, MP_ON_CELLS), mp_hash(CELLS_SALT));
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
-    const mp_distribution *own = mp_mesh_rows(mesh, field->association);
     if (field->rule != MP_RULE_MEMBERSHIP)
-      sum += mp_checksum_rows(own->first, own->count, mesh->field_values[at], field->type,
-                              field->components, salt_of(field));
+      sum += checksum_field(mesh, field, mesh->field_values[at], salt_of(field));
   }
   return mp_comm_reduce(MP_OP_SUM, sum);
 }

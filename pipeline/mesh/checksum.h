@@ -3,6 +3,7 @@
 #include "pipeline/mesh/mesh.h"
 
 // Collective. A hash of the points, cells and fields in row order, whatever the ranks or format.
+// The ids must have no gaps.
 uint64_t mp_mesh_checksum(const mp_mesh *mesh);
 
 // These rows' part of an array's hash. The parts of all ranks add up.

@@ -3,6 +3,7 @@
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "pipeline/mesh/migrate.h"
+#include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
 
 static mp_permutation take_sorting(mp_mesh *mesh, mp_association association) {
@@ -20,6 +21,30 @@ void mp_mesh_return_to_file_order(mp_mesh *mesh) {
   const mp_moved_verts verts = mp_mesh_move_verts(mesh, of_verts);
   mp_mesh_move_cells(mesh, take_sorting(mesh, MP_ON_CELLS), verts);
   mesh->is_partitioned = mesh->is_on_curve = mesh->is_balanced = false;
+}
+
+static mp_permutation sort_own_ids(mp_mesh *mesh, mp_association association) {
+  mp_permutation sorting =
+      mp_permutation_by_route((mp_route){0}, mp_mesh_rows(mesh, association)->count);
+  mp_gid **ids = &mesh->ids[association];
+  if (*ids) {
+    sorting.row_to_arrival = mp_order_ids(*ids, sorting.old_rows);
+    *ids = mp_permute(&sorting, *ids, sizeof **ids);
+  }
+  return sorting;
+}
+
+void mp_mesh_sort_own_rows(mp_mesh *mesh) {
+  if (mp_ranks() == 1 || mp_mesh_is_in_file_order(mesh)) {
+    mp_mesh_return_to_file_order(mesh);
+    return;
+  }
+  mp_mesh_discard_derived(mesh);
+  const mp_permutation of_verts = sort_own_ids(mesh, MP_ON_POINTS);
+  mesh->points = mp_permute(&of_verts, mesh->points, sizeof(mp_vec));
+  const mp_moved_verts verts = mp_mesh_move_verts(mesh, of_verts);
+  mp_mesh_move_cells(mesh, sort_own_ids(mesh, MP_ON_CELLS), verts);
+  mesh->is_on_curve = false;
 }
 
 mp_mesh mp_mesh_view_in_file_order(const mp_mesh *mesh) {

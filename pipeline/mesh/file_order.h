@@ -10,6 +10,9 @@ static inline bool mp_mesh_is_in_file_order(const mp_mesh *mesh) {
 
 void mp_mesh_return_to_file_order(mp_mesh *mesh);
 
+// Sorts each rank's own rows by their ids, and moves none to another rank.
+void mp_mesh_sort_own_rows(mp_mesh *mesh);
+
 // For work that must leave the mesh where it is. The view is the mesh itself if that is in file
 // order, and otherwise a copy that borrows its schema.
 mp_mesh mp_mesh_view_in_file_order(const mp_mesh *mesh);

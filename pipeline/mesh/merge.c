@@ -3,6 +3,7 @@
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/merge_kernels.h"
+#include "pipeline/mesh/lineage.h"
 #include "pipeline/mesh/sets.h"
 #include "pipeline/mesh/tape.h"
 #include "pipeline/parallel/comm.h"
@@ -41,7 +42,7 @@ bool mp_schema_has_merged_fields(const mp_schema *schema, const mp_transfer *tra
   for (int at = 0; at < schema->field_count; at++)
     if (is_merged(&schema->fields[at], transfer))
       return true;
-  return false;
+  return schema->lineage != NULL;
 }
 
 static void *send_going(const merges *m, const void *rows, size_t row_bytes) {
@@ -136,6 +137,17 @@ static void merge_fields(merges *m, const mp_transfer *transfer) {
   mp_mesh_demote_overlapping_blocks(m->mesh, transfer->merger);
 }
 
+static void note_lineage(const merges *m) {
+  const mp_schema *schema = &m->mesh->schema;
+  const mp_gid *origins =
+      m->mesh->field_values[mp_schema_find_original_ids(schema, m->association)];
+  const mp_lid count = (mp_lid)m->scatter.route.arrived;
+  mp_gid *going = send_going(m, origins, sizeof *origins);
+  mp_lineage_note_merges(schema->lineage, m->association, going,
+                         mp_gather(origins, sizeof *origins, m->scatter.arrival_to_row, count),
+                         count);
+}
+
 void mp_mesh_merge_values(mp_mesh *mesh, const mp_transfer *transfer) {
   if (!mp_schema_has_merged_fields(&mesh->schema, transfer))
     return;
@@ -150,6 +162,8 @@ void mp_mesh_merge_values(mp_mesh *mesh, const mp_transfer *transfer) {
     m.scatter = mp_scatter_create(own, targets, m.going.new_rows);
     MP_FREE(targets);
     merge_fields(&m, transfer);
+    if (mesh->schema.lineage)
+      note_lineage(&m);
     mp_scatter_free(&m.scatter);
     mp_free(m.order);
   }

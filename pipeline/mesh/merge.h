@@ -7,7 +7,8 @@
 
 // Collective.
 void mp_mesh_merge_values(mp_mesh *mesh, const mp_transfer *transfer);
-// Whether that would look at any field.
+
+// Whether that would look at any field, or record the merges.
 bool mp_schema_has_merged_fields(const mp_schema *schema, const mp_transfer *transfer);
 
 // Collective. Reals agree if they differ by no more than the rounding of the field's largest value

@@ -1,17 +1,17 @@
 #include "pipeline/mesh/mesh.h"
 
 #include "kernels/array/compact.h"
+#include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/edit_kernels.h"
 #include "kernels/mesh/fields_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
-#include "kernels/mesh/rows_kernels.h"
-#include "pipeline/parallel/comm.h"
-
-#include "kernels/array/primitives.h"
 #include "kernels/mesh/order_kernels.h"
+#include "kernels/mesh/rows_kernels.h"
 #include "pipeline/mesh/transfer.h"
+#include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
+
 #include <stdlib.h>
 
 void mp_derived_discard(mp_derived *derived) {
@@ -69,6 +69,18 @@ void mp_mesh_remove_field(mp_mesh *mesh, int at) {
   const size_t later = (size_t)(--schema->field_count - at);
   memmove(&schema->fields[at], &schema->fields[at + 1], later * sizeof *schema->fields);
   memmove(&mesh->field_values[at], &mesh->field_values[at + 1], later * sizeof *mesh->field_values);
+}
+
+void mp_mesh_add_original_ids(mp_mesh *mesh, mp_association association) {
+  const mp_distribution *own = mp_mesh_rows(mesh, association);
+  const mp_field field = {.name = association == MP_ON_POINTS ? "original_point_id"
+                                                              : "original_cell_id",
+                          .association = association,
+                          .type = MP_INT64,
+                          .components = 1,
+                          .is_original_ids = true};
+  mp_mesh_add_field(mesh, field,
+                    mp_ids_of_rows(mp_mesh_own_ids(mesh, association), NULL, own->count));
 }
 
 mp_stored_field mp_mesh_stored_field(const mp_mesh *mesh, int at) {

@@ -65,6 +65,9 @@ void mp_mesh_topology_changed(mp_mesh *mesh);
 void mp_mesh_add_field(mp_mesh *mesh, mp_field field, MP_TAKES void *values);
 void mp_mesh_remove_field(mp_mesh *mesh, int at);
 
+// Adds the hidden field that remembers each row's id as it is now.
+void mp_mesh_add_original_ids(mp_mesh *mesh, mp_association association);
+
 // A field as kernels see it.
 mp_stored_field mp_mesh_stored_field(const mp_mesh *mesh, int at);
 

@@ -29,6 +29,7 @@ bool mp_monitor_poll(const mp_monitor *monitor, const mp_mesh *mesh, const mp_re
                      int64_t done, int64_t total) {
   mp_backend_wait();
   mp_progress(done, total);
+  mp_progress_tick(); // Also without a total.
   if (monitor && monitor->poll)
     monitor->poll(monitor->context, mesh, state, done);
   return mp_agree();

@@ -100,9 +100,9 @@ uint64_t mp_mesh_sets_checksum(const mp_mesh *mesh) {
     const mp_association association = mp_set_association(set);
     const mp_distribution *own = mp_mesh_rows(mesh, association);
     const uint64_t salt = mp_hash_text(mp_hash_pair(set->kind, (uint64_t)set->id), set->name);
-    sum += (mp_rank() == 0 ? salt : 0) + MP_LAUNCH(mp_checksum_members, own->count,
-                                                   mp_mesh_memberships(mesh, association),
-                                                   set->slot, salt + (uint64_t)own->first);
+    sum += (mp_rank() == 0 ? salt : 0) +
+           MP_LAUNCH(mp_checksum_members, own->count, mp_mesh_memberships(mesh, association),
+                     set->slot, mp_mesh_own_ids(mesh, association), salt);
   }
   return mesh->schema.set_count > 0 ? mp_comm_reduce(MP_OP_SUM, sum) : 0;
 }

@@ -16,7 +16,8 @@ typedef struct {
 
 static void detach(void *part) {
   comm_state *state = part;
-  if (state->ranks > 0)
+  int has_ended = false;
+  if (state->ranks > 0 && MPI_Finalized(&has_ended) == MPI_SUCCESS && !has_ended)
     MPI_Comm_free(&state->all);
   free(state->requests);
 }
@@ -26,9 +27,32 @@ MP_DEFINE_PART(comm_state, comm, MP_PART_COMM, detach)
 void mp_comm_attach(MPI_Comm given) {
   comm_state *state = comm();
   MPI_Comm_dup(given, &state->all);
+  // The caller's may return errors, as mpi4py's does, and nothing here could recover from one.
+  MPI_Comm_set_errhandler(state->all, MPI_ERRORS_ARE_FATAL);
   MPI_Comm_rank(state->all, &state->rank);
   MPI_Comm_size(state->all, &state->ranks);
   state->max_message_bytes = 1 << 29;
+}
+
+bool mp_comm_check(MPI_Comm given) {
+  int has_started, has_ended, joins_groups;
+  MPI_Initialized(&has_started);
+  MPI_Finalized(&has_ended);
+  if (!has_started || has_ended)
+    return mp_fail(MP_BAD_INPUT, "MPI is not running; start the MPI that meshpipe was built with, "
+                                 "or give no communicator");
+  MPI_Comm_test_inter(given, &joins_groups);
+  return !joins_groups || mp_fail(MP_BAD_INPUT, "an intercommunicator cannot share a mesh");
+}
+
+bool mp_comm_is_attached(void) {
+  return comm()->ranks > 0;
+}
+
+bool mp_comm_all_equal(uint64_t value) {
+  uint64_t extremes[] = {value, ~value};
+  mp_comm_reduce_each(MP_OP_MIN, extremes, MP_COUNT_OF(extremes));
+  return mp_failed() || extremes[0] == ~extremes[1];
 }
 
 MPI_Comm mp_communicator(void) {

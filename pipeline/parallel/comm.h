@@ -10,6 +10,9 @@
 int mp_rank(void);
 int mp_ranks(void);
 
+// Otherwise there is one rank, and MPI need not be running.
+bool mp_comm_is_attached(void);
+
 // What this rank has sent to others so far, and how long it has spent in MPI, waiting included.
 typedef struct {
   int64_t bytes;
@@ -24,6 +27,9 @@ bool mp_agree(void);
 uint64_t mp_comm_reduce(mp_op op, uint64_t value);
 void mp_comm_reduce_each(mp_op op, MP_HOST uint64_t *values, int count);
 int64_t mp_comm_sum(int64_t value);
+
+// Collective. Whether all ranks give the same value, or any has failed.
+bool mp_comm_all_equal(uint64_t value);
 
 // Collective. From rank 0.
 void mp_comm_broadcast(MP_HOST void *data, size_t bytes);

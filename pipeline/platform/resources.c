@@ -3,6 +3,7 @@
 #include "kernels/base/host.h"
 #include "kernels/select_backend.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/platform/call.h"
 #include "pipeline/platform/threads.h"
 
 #include <math.h>
@@ -31,6 +32,8 @@ const mp_key mp_run_keys[] = {
 
 void mp_run_options_check(const mp_run_options *options) {
   enum { LONGEST_NAME = 32, LONGEST_VALUE = 250 }; // MPI aborts beyond its own limits.
+  if (!mp_comm_is_attached() && (options->io == MP_IO_COLLECTIVE || options->io_hints))
+    mp_fail(MP_BAD_INPUT, "run.io and run.io_hints are for MPI-IO, which needs a communicator");
   for (int at = 0; options->io_hints && at < options->io_hints->child_count; at++) {
     const mp_setting *hint = &options->io_hints->children[at];
     if (!hint->text || !hint->text[0] || !hint->key[0] || strlen(hint->key) > LONGEST_NAME ||
@@ -93,7 +96,8 @@ static bool take_gpu(int gpus, mp_backend_choice choice, bool checking, char *wh
   int node_rank, node_ranks, sharers = 0;
   MP_HOST_SCRATCH uint64_t *views =
       mp_comm_gather_node(&view, sizeof view, &node_rank, &node_ranks);
-  const int gpu = mp_choose_gpu(views, node_rank, gpus);
+  const int chosen = mp_call_gpu_of_program(),
+            gpu = chosen >= 0 ? chosen : mp_choose_gpu(views, node_rank, gpus);
   if (!all_have_gpus(mp_backend_use_gpu(gpu, checking), choice, why_not))
     return false;
   const uint64_t identity = mp_backend_identify_gpu(gpu);
@@ -115,6 +119,8 @@ static bool take_gpu(int gpus, mp_backend_choice choice, bool checking, char *wh
 static void select_backend(mp_backend_choice choice, char *why_no_gpu) {
   const char *checking_variable = getenv("MESHPIPE_CHECK");
   const bool checking = checking_variable && strcmp(checking_variable, "1") == 0;
+  mp_context_reset_part(MP_PART_EXCHANGE); // Both have memory of the last back end.
+  mp_context_reset_part(MP_PART_WINDOWS);
   mp_backend_use_cpu(checking);
   if (choice == MP_BACKEND_CPU)
     return;

@@ -2,6 +2,7 @@
 
 #include "kernels/base/host.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/platform/call.h"
 
 #include <math.h>
 #include <omp.h>
@@ -98,9 +99,12 @@ mp_threads mp_threads_start(int wanted, const mp_quotas *quotas) {
   const double share = share_of_cores(node_masks, node_rank, node_ranks), rounding_slack = 1e-6;
   if (wanted > 0)
     omp_set_num_threads(wanted);
-  else if (!getenv("OMP_NUM_THREADS"))
+  else if (getenv("OMP_NUM_THREADS"))
+    omp_set_num_threads(mp_call_threads_of_program());
+  else
     omp_set_num_threads((int)fmax(1, fmin(share, quotas->cores_for_a_rank) + rounding_slack));
-  const bool unbinds = binding_piles_threads(share < CPU_COUNT(&cores));
+  const bool unbinds =
+      mp_current->hooks.may_unbind_threads && binding_piles_threads(share < CPU_COUNT(&cores));
   if (unbinds) {
     // OpenMP binds a thread as it starts it, and keeps these threads for all later loops.
 #pragma omp parallel

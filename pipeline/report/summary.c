@@ -3,9 +3,13 @@
 #include "io/source/sets.h"
 #include "kernels/base/host.h"
 #include "pipeline/geometry/periodic.h"
+#include "pipeline/mesh/checksum.h"
 #include "pipeline/mesh/measure.h"
+#include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/report/section.h"
+
+#include <inttypes.h>
 
 void mp_mesh_summarize(const mp_mesh *mesh, json_t *entry) {
   json_t *fields = json_array(), *shares = json_array();
@@ -72,4 +76,12 @@ void mp_mesh_summarize_model(const mp_mesh *mesh, json_t *entry) {
 void mp_mesh_survey_input(const mp_mesh *mesh, json_t *entry) {
   mp_mesh_require_matching_sides(mesh, NULL);
   mp_mesh_summarize_model(mesh, entry);
+}
+
+void mp_mesh_report_checksums(const mp_mesh *mesh, json_t *entry) {
+  MP_HOST_SCRATCH char *checksum = mp_format("%016" PRIx64, mp_mesh_checksum(mesh));
+  MP_HOST_SCRATCH char *of_sets = mp_format("%016" PRIx64, mp_mesh_sets_checksum(mesh));
+  mp_json_set_text(entry, "checksum", checksum);
+  if (mesh->schema.set_count > 0)
+    mp_json_set_text(entry, "sets_checksum", of_sets);
 }

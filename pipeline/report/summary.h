@@ -18,3 +18,6 @@ void mp_mesh_summarize_model(const mp_mesh *mesh, json_t *entry);
 
 // The same for a mesh as it was read, which is refused if its sides do not match as declared.
 void mp_mesh_survey_input(const mp_mesh *mesh, json_t *entry);
+
+// Adds `checksum`, and `sets_checksum` if there are sets. The ids must have no gaps.
+void mp_mesh_report_checksums(const mp_mesh *mesh, json_t *entry);

@@ -1,0 +1,10 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+find_package(nanobind CONFIG REQUIRED)
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "") # Our warnings are not for nanobind's sources.
+nanobind_add_module(_core STABLE_ABI NB_STATIC NB_SUPPRESS_WARNINGS core.cpp)
+target_compile_options(_core PRIVATE ${host_flags})
+target_compile_definitions(_core PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(_core PRIVATE meshpipe_pipeline)
+target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
+set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS _core DESTINATION meshpipe)
