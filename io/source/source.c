@@ -8,6 +8,12 @@
 
 const char *const mp_number_fields[2] = {"GlobalNodeId", "GlobalElementId"};
 
+bool mp_io_any(const mp_io_comm *comm, bool flag) {
+  int ranks_with_flag = 0;
+  free(comm->gather_all(&flag, flag, sizeof flag, &ranks_with_flag));
+  return ranks_with_flag > 0;
+}
+
 void mp_source_begin(mp_source *source, const mp_input_options *options, mp_io_comm comm,
                      bool wants_global_fields) {
   const mp_column numbers = {.type = MP_INT32, .components = 1};

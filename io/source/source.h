@@ -40,6 +40,19 @@ typedef struct {
   void (*compare_files)(mp_input_files *files);
 } mp_io_comm;
 
+typedef struct {
+  int64_t first, count;
+} mp_io_share;
+
+// This rank's part of `total` items that the ranks divide evenly, in rank order.
+static inline mp_io_share mp_io_share_of(const mp_io_comm *comm, int64_t total) {
+  const int64_t first = total * comm->rank / comm->ranks;
+  return (mp_io_share){first, total * (comm->rank + 1) / comm->ranks - first};
+}
+
+// Collective. Whether any rank's flag is set. False after a failure.
+bool mp_io_any(const mp_io_comm *comm, bool flag);
+
 // A point field that the file gives at each cell's corners.
 typedef struct {
   int field;

@@ -87,11 +87,11 @@ mp_text_index mp_text_index_create(mp_source *source, mp_text_file file, bool by
   const mp_io_comm *comm = &source->comm;
   comm->compare_files(&source->pool.files);
   const int64_t all = (MP_MAX(file.end - file.start, 0) + CHUNK_BYTES - 1) / CHUNK_BYTES;
-  const int64_t first = all * comm->rank / comm->ranks;
-  const int own = (int)(all * (comm->rank + 1) / comm->ranks - first);
+  const mp_io_share share = mp_io_share_of(comm, all);
+  const int own = (int)share.count;
   MP_HOST_SCRATCH mp_text_place *chunks = MP_HOST_NEW(mp_text_place, own), *notes = NULL;
   MP_HOST_SCRATCH mp_chunk_tally *tallies = MP_HOST_NEW(mp_chunk_tally, own);
-  count_share(&(survey){file, by_words, count, context}, first, own, chunks, tallies);
+  count_share(&(survey){file, by_words, count, context}, share.first, own, chunks, tallies);
   int note_count = 0;
   for (int at = 0; at < own; at++) {
     memcpy(chunks[at].counts, tallies[at].counts, sizeof chunks[at].counts);

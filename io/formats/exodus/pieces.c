@@ -155,11 +155,7 @@ void mp_exodus_describe(mp_source *source, hid_t file) {
   bool has_factors = false;
   for (int at = 0; at < names.count && !mp_failed(); at++)
     has_factors |= describe_piece(source, &names, at);
-  if (mp_failed())
-    return;
-  int ranks_with_factors = 0;
-  free(source->comm.gather_all(&has_factors, has_factors, sizeof has_factors, &ranks_with_factors));
-  if (ranks_with_factors > 0)
+  if (!mp_failed() && mp_io_any(&source->comm, has_factors))
     mp_warn("the distribution factors of the Exodus sets are left out, and not all are 1");
 }
 

@@ -100,9 +100,5 @@ bool mp_gmsh_tags_are_in_order(mp_source *source, const mp_dataset *tags,
     mp_column_read(numbers, s.first, s.count, expected);
     is_in_order = is_in_order && !mp_failed() && memcmp(s.tags, expected, bytes) == 0;
   }
-  int ranks;
-  MP_HOST_SCRATCH bool *of_ranks = source->comm.gather_all(&is_in_order, 1, sizeof(bool), &ranks);
-  for (int rank = 0; rank < ranks; rank++)
-    is_in_order &= of_ranks[rank];
-  return is_in_order;
+  return !mp_io_any(&source->comm, !is_in_order) && is_in_order;
 }

@@ -106,9 +106,7 @@ static bool try_size_of_first(const share *s, const mp_io_comm *comm) {
 #pragma omp parallel for schedule(dynamic, 16) reduction(&& : is_right) if (s->count > 16)
   for (int at = 0; at < s->count; at++)
     is_right = fits && is_right && try_size(s, at, record_bytes);
-  int objections;
-  MP_HOST_SCRATCH void *all = comm->gather_all(&is_right, !is_right, sizeof is_right, &objections);
-  return objections == 0;
+  return !mp_io_any(comm, !is_right);
 }
 
 // Returns where the share ends.
@@ -168,10 +166,9 @@ static int64_t index_binary_table(mp_source *source, mp_ply_table *table, int64_
   if (element->rows > room && !refuse_count(table, room))
     return start;
   const int64_t chunks = (element->rows + CHUNK_ROWS - 1) / CHUNK_ROWS;
-  const int64_t first = chunks * comm->rank / comm->ranks;
-  const int own = (int)(chunks * (comm->rank + 1) / comm->ranks - first);
-  MP_HOST_SCRATCH mp_text_place *places = MP_HOST_NEW(mp_text_place, own);
-  const share s = {table, start, first, places, own};
+  const mp_io_share own = mp_io_share_of(comm, chunks);
+  MP_HOST_SCRATCH mp_text_place *places = MP_HOST_NEW(mp_text_place, own.count);
+  const share s = {table, start, own.first, places, (int)own.count};
   if (!has_list || chunks == 0)
     assume_size(&s, least_bytes);
   else if (!try_size_of_first(&s, comm))

@@ -52,13 +52,12 @@ static bool read_corners(const mp_dataset *dataset, int64_t first, int64_t count
 // Collective. Returns the number of corners.
 static int64_t index_pieces(mp_source *source, triangle_dataset *self) {
   const mp_io_comm *comm = &source->comm;
-  const int64_t first = self->pieces * comm->rank / comm->ranks;
-  const int own = (int)(self->pieces * (comm->rank + 1) / comm->ranks - first);
-  MP_HOST_SCRATCH progress *ends = MP_HOST_NEW(progress, own);
-  for (int at = 0; at < own; at++)
-    cut_piece(self, first + at, &ends[at], 0, 0, NULL);
+  const mp_io_share own = mp_io_share_of(comm, self->pieces);
+  MP_HOST_SCRATCH progress *ends = MP_HOST_NEW(progress, own.count);
+  for (int64_t at = 0; at < own.count; at++)
+    cut_piece(self, own.first + at, &ends[at], 0, 0, NULL);
   int count;
-  MP_HOST_SCRATCH progress *all = comm->gather_all(ends, own, sizeof *ends, &count);
+  MP_HOST_SCRATCH progress *all = comm->gather_all(ends, (int)own.count, sizeof *ends, &count);
   self->corners_before = mp_source_keep(source, MP_HOST_NEW(int64_t, count + 1));
   self->strip_starts = mp_source_keep(source, MP_HOST_NEW(int64_t, count + 1));
   for (int at = 0; at < count; at++) {

@@ -71,8 +71,8 @@ static int find_flaw(const welded_piece *piece) {
 static void count_points(mp_source *source, pieces *all) {
   const mp_io_comm *comm = &source->comm;
   comm->compare_files(&source->pool.files);
-  const int64_t first = all->count * comm->rank / comm->ranks;
-  const int own = mp_failed() ? 0 : (int)(all->count * (comm->rank + 1) / comm->ranks - first);
+  const mp_io_share share = mp_io_share_of(comm, all->count);
+  const int own = mp_failed() ? 0 : (int)share.count;
   MP_HOST_SCRATCH int *counts = MP_HOST_NEW(int, own);
   int64_t flawed = INT64_MAX;
 #pragma omp parallel if (own > 1)
@@ -80,10 +80,10 @@ static void count_points(mp_source *source, pieces *all) {
     MP_HOST_SCRATCH welded_piece *piece = mp_host_alloc_unset(sizeof *piece);
 #pragma omp for schedule(dynamic) reduction(min : flawed)
     for (int at = 0; at < own; at++) {
-      weld_piece(all, first + at, piece);
+      weld_piece(all, share.first + at, piece);
       counts[at] = piece->point_count;
       const int flaw = find_flaw(piece);
-      flawed = flaw < 0 ? flawed : MP_MIN(flawed, (first + at) * PIECE_TRIANGLES + flaw);
+      flawed = flaw < 0 ? flawed : MP_MIN(flawed, (share.first + at) * PIECE_TRIANGLES + flaw);
     }
   }
   int count;

@@ -69,14 +69,13 @@ static void mark_pages(const mp_text_file *file, int64_t first_page, int64_t pag
 static void mark_later_pages(walker *w) {
   const int64_t next = w->page_start / PAGE_BYTES + 1;
   const int64_t all = (w->file->end + PAGE_BYTES - 1) / PAGE_BYTES - next;
-  const int64_t first = all * w->comm->rank / w->comm->ranks;
-  const int64_t own = all * (w->comm->rank + 1) / w->comm->ranks - first;
-  MP_HOST_SCRATCH int64_t *marks = MP_HOST_NEW(int64_t, own);
-#pragma omp parallel for schedule(dynamic) if (own > PAGES_OF_A_READ)
-  for (int64_t at = 0; at < own; at += PAGES_OF_A_READ)
-    mark_pages(w->file, next + first + at, MP_MIN(own - at, PAGES_OF_A_READ), marks + at);
+  const mp_io_share own = mp_io_share_of(w->comm, all);
+  MP_HOST_SCRATCH int64_t *marks = MP_HOST_NEW(int64_t, own.count);
+#pragma omp parallel for schedule(dynamic) if (own.count > PAGES_OF_A_READ)
+  for (int64_t at = 0; at < own.count; at += PAGES_OF_A_READ)
+    mark_pages(w->file, next + own.first + at, MP_MIN(own.count - at, PAGES_OF_A_READ), marks + at);
   int count = 0;
-  for (int64_t at = 0; at < own; at++)
+  for (int64_t at = 0; at < own.count; at++)
     if (marks[at] > 0)
       marks[count++] = marks[at];
   w->marks = w->comm->gather_all(marks, count, sizeof *marks, &w->mark_count);
