@@ -5,7 +5,8 @@
 #include <inttypes.h>
 
 // Returns its number of elements.
-static int64_t read_block(mp_gmsh_scanner *scanner, mp_gmsh_blocks *all) {
+static int64_t read_block(mp_gmsh_scanner *scanner, void *context) {
+  mp_gmsh_blocks *all = context;
   const int64_t dimension = mp_gmsh_read_integer(scanner, MP_GMSH_INT);
   const int64_t entity = mp_gmsh_read_integer(scanner, MP_GMSH_INT);
   const int64_t number = mp_gmsh_read_integer(scanner, MP_GMSH_INT);
@@ -28,15 +29,8 @@ static int64_t read_block(mp_gmsh_scanner *scanner, mp_gmsh_blocks *all) {
 }
 
 void mp_gmsh_read_element_blocks(mp_gmsh_scanner *scanner, mp_gmsh_blocks *all) {
-  const int64_t blocks = mp_gmsh_read_count(scanner, 4, "blocks of elements");
-  const int64_t declared = mp_gmsh_read_count(scanner, 2, "elements");
-  mp_gmsh_pass_rows(scanner, 2, mp_gmsh_width(scanner->encoding, MP_GMSH_SIZE), "bounds of tags");
-  int64_t found = 0;
-  for (int64_t block = 0; block < blocks && !mp_failed(); block++)
-    found += read_block(scanner, all);
-  if (found != declared)
-    mp_gmsh_refuse(scanner, "$Elements declares %" PRId64 " elements, but its blocks have %" PRId64,
-                   declared, found);
+  static const mp_gmsh_block_section section = {"$Elements", "elements", 2, read_block};
+  mp_gmsh_read_blocks(scanner, &section, all);
 }
 
 static void add_tags(mp_gmsh_table *table, const mp_gmsh_block *block) {

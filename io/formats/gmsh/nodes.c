@@ -18,7 +18,8 @@ static int64_t read_dimension(mp_gmsh_scanner *scanner) {
 }
 
 // All its tags come first, and then the coordinates. Returns its number of nodes.
-static int64_t read_block(mp_gmsh_scanner *scanner, const mp_gmsh_nodes *nodes) {
+static int64_t read_block(mp_gmsh_scanner *scanner, void *context) {
+  const mp_gmsh_nodes *nodes = context;
   const int64_t dimension = read_dimension(scanner);
   mp_gmsh_read_integer(scanner, MP_GMSH_INT); // The entity.
   const bool is_parametric = mp_gmsh_read_integer(scanner, MP_GMSH_INT);
@@ -34,16 +35,9 @@ static int64_t read_block(mp_gmsh_scanner *scanner, const mp_gmsh_nodes *nodes) 
 }
 
 void mp_gmsh_read_node_blocks(mp_gmsh_scanner *scanner, mp_gmsh_nodes *nodes) {
+  static const mp_gmsh_block_section section = {"$Nodes", "nodes", 4, read_block};
   open_tables(scanner, nodes, MP_GMSH_SIZE);
-  const int64_t blocks = mp_gmsh_read_count(scanner, 4, "blocks of nodes");
-  const int64_t declared = mp_gmsh_read_count(scanner, 4, "nodes");
-  mp_gmsh_pass_rows(scanner, 2, mp_gmsh_width(scanner->encoding, MP_GMSH_SIZE), "bounds of tags");
-  int64_t found = 0;
-  for (int64_t block = 0; block < blocks && !mp_failed(); block++)
-    found += read_block(scanner, nodes);
-  if (found != declared)
-    mp_gmsh_refuse(scanner, "$Nodes declares %" PRId64 " nodes, but its blocks have %" PRId64,
-                   declared, found);
+  mp_gmsh_read_blocks(scanner, &section, nodes);
 }
 
 // Rows that start with a tag and three coordinates.

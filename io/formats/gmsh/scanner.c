@@ -104,8 +104,8 @@ int64_t mp_gmsh_read_integer(mp_gmsh_scanner *scanner, mp_gmsh_number number) {
   return bytes ? mp_gmsh_decode(bytes, width, encoding->is_swapped) : 0;
 }
 
-bool mp_gmsh_check_count(const mp_gmsh_scanner *scanner, int64_t rows, int64_t stride,
-                         const char *what) {
+static bool check_count(const mp_gmsh_scanner *scanner, int64_t rows, int64_t stride,
+                        const char *what) {
   return !mp_failed() &&
          ((rows >= 0 && rows <= MP_MIN(count_left(scanner) / stride, MP_ABSURD_COUNT)) ||
           mp_gmsh_refuse(scanner, "%" PRId64 " %s should follow, but the file has no room for them",
@@ -114,15 +114,29 @@ bool mp_gmsh_check_count(const mp_gmsh_scanner *scanner, int64_t rows, int64_t s
 
 int64_t mp_gmsh_read_count(mp_gmsh_scanner *scanner, int64_t stride, const char *what) {
   const int64_t count = mp_gmsh_read_integer(scanner, MP_GMSH_SIZE);
-  return mp_gmsh_check_count(scanner, count, stride, what) ? count : 0;
+  return check_count(scanner, count, stride, what) ? count : 0;
 }
 
 int64_t mp_gmsh_pass_rows(mp_gmsh_scanner *scanner, int64_t rows, int64_t stride,
                           const char *what) {
   const int64_t first = scanner->position;
-  if (mp_gmsh_check_count(scanner, rows, stride, what))
+  if (check_count(scanner, rows, stride, what))
     scanner->position += rows * stride;
   return first;
+}
+
+void mp_gmsh_read_blocks(mp_gmsh_scanner *scanner, const mp_gmsh_block_section *section,
+                         void *context) {
+  MP_HOST_SCRATCH char *what = mp_format("blocks of %s", section->rows);
+  const int64_t blocks = mp_gmsh_read_count(scanner, 4, what);
+  const int64_t declared = mp_gmsh_read_count(scanner, section->least_stride, section->rows);
+  mp_gmsh_pass_rows(scanner, 2, mp_gmsh_width(scanner->encoding, MP_GMSH_SIZE), "bounds of tags");
+  int64_t found = 0;
+  for (int64_t block = 0; block < blocks && !mp_failed(); block++)
+    found += section->read_block(scanner, context);
+  if (found != declared)
+    mp_gmsh_refuse(scanner, "%s declares %" PRId64 " %s, but its blocks have %" PRId64,
+                   section->name, declared, section->rows, found);
 }
 
 // Binary numbers may follow the line's end, and may look like blanks.
@@ -153,9 +167,7 @@ mp_cursor mp_gmsh_read_line(mp_gmsh_scanner *scanner) {
 int64_t mp_gmsh_read_count_line(mp_gmsh_scanner *scanner, const char *what) {
   mp_cursor line = mp_gmsh_read_line(scanner);
   int64_t count;
-  return mp_cursor_read_integer(&line, &count) && mp_gmsh_check_count(scanner, count, 1, what)
-             ? count
-             : 0;
+  return mp_cursor_read_integer(&line, &count) && check_count(scanner, count, 1, what) ? count : 0;
 }
 
 char *mp_gmsh_unquote(const mp_cursor *line) {

@@ -60,13 +60,23 @@ mp_cursor *mp_gmsh_take_word(mp_gmsh_scanner *scanner);
 
 int64_t mp_gmsh_read_integer(mp_gmsh_scanner *scanner, mp_gmsh_number number);
 
-// Fails unless the rest of the file has room for so many rows of `stride` positions.
-bool mp_gmsh_check_count(const mp_gmsh_scanner *scanner, int64_t rows, int64_t stride,
-                         const char *what);
-// Reads a size_t, and checks it so.
+// Reads a count of rows, as a size_t. Fails unless the rest of the file has room for that many rows
+// of `stride` positions.
 int64_t mp_gmsh_read_count(mp_gmsh_scanner *scanner, int64_t stride, const char *what);
-// Checks and passes over such rows. Returns the position of the first.
+
+// Passes over rows of `stride` positions, or fails. Returns the position of the first.
 int64_t mp_gmsh_pass_rows(mp_gmsh_scanner *scanner, int64_t rows, int64_t stride, const char *what);
+
+// A section of version 4.1 that is a list of blocks.
+typedef struct {
+  const char *name, *rows; // For messages, such as "$Nodes" and "nodes".
+  int64_t least_stride;    // No row takes fewer positions.
+  int64_t (*read_block)(mp_gmsh_scanner *scanner, void *context); // Returns its number of rows.
+} mp_gmsh_block_section;
+
+// Reads the section's header and blocks. Fails unless they agree on the number of rows.
+void mp_gmsh_read_blocks(mp_gmsh_scanner *scanner, const mp_gmsh_block_section *section,
+                         void *context);
 
 // The next line that has a word, which lasts until the next call. It is empty at the file's end.
 mp_cursor mp_gmsh_read_line(mp_gmsh_scanner *scanner);
