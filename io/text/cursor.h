@@ -29,6 +29,11 @@ typedef struct {
 // for an MP_HOST_SCRATCH variable. After a failure the cursor is empty.
 char *mp_cursor_load(mp_cursor *text, const mp_text_file *file, int64_t start, int64_t end);
 
+// A cursor over a string. It has no file, so it cannot name a line in a failure.
+static inline mp_cursor mp_cursor_of_text(const char *text) {
+  return (mp_cursor){.at = text, .end = text + strlen(text)};
+}
+
 static inline int64_t mp_cursor_address(const mp_cursor *text) {
   return text->end_address - (text->end - text->at);
 }

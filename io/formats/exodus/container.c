@@ -3,6 +3,7 @@
 #ifdef MP_WITH_NETCDF
 
 #include "io/dataset/kinds.h"
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 
 #include <errno.h>
@@ -193,13 +194,6 @@ void *mp_netcdf_read(const mp_netcdf *netcdf, const char *variable, int count, m
   return NULL;
 }
 
-static char *trimmed(const char *text) {
-  size_t length = strlen(text);
-  while (length > 0 && text[length - 1] == ' ')
-    length--;
-  return mp_format("%.*s", (int)length, text);
-}
-
 char *mp_netcdf_attribute(const mp_netcdf *netcdf, const char *variable, const char *attribute) {
   const int id = find_id(netcdf, variable);
   char text[LONGEST_TEXT + 1] = "";
@@ -208,7 +202,7 @@ char *mp_netcdf_attribute(const mp_netcdf *netcdf, const char *variable, const c
   if (id >= 0 && nc_inq_att(netcdf->id, id, attribute, &type, &length) == NC_NOERR &&
       type == NC_CHAR && length <= LONGEST_TEXT)
     check(netcdf, nc_get_att_text(netcdf->id, id, attribute, text), attribute);
-  return trimmed(text);
+  return mp_name_trim(text, LONGEST_TEXT);
 }
 
 char *mp_netcdf_text(const mp_netcdf *netcdf, const char *variable, int row) {
@@ -219,7 +213,7 @@ char *mp_netcdf_text(const mp_netcdf *netcdf, const char *variable, int row) {
           nc_get_vara_text(netcdf->id, shape.id, (size_t[]){(size_t)row, 0},
                            (size_t[]){1, (size_t)MP_MIN(shape.extents[1], LONGEST_TEXT)}, text),
           variable);
-  return trimmed(text);
+  return mp_name_trim(text, LONGEST_TEXT);
 }
 
 #endif

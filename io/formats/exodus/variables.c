@@ -3,6 +3,7 @@
 #ifdef MP_WITH_NETCDF
 
 #include "io/dataset/kinds.h"
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 
 #include <stdlib.h>
@@ -23,9 +24,7 @@ static char *name_field(const mp_exodus_piece *piece, const char *table, int row
   MP_HOST_SCRATCH char *given = mp_netcdf_text(&piece->netcdf, table, row);
   if (!given[0] || strcmp(given, ".") == 0)
     return mp_format("%s%d", stem, row + 1);
-  char *name = mp_text_copy(given);
-  for (char *slash; (slash = strchr(name, '/'));)
-    *slash = '_';
+  char *name = mp_name_without_slashes(given);
   if (strcmp(name, given) != 0)
     mp_warn("the variable \"%s\" becomes the field \"%s\"", given, name);
   return name;

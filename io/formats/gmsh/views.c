@@ -2,27 +2,24 @@
 
 #include "io/formats/gmsh/table.h"
 #include "io/formats/gmsh/tags.h"
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-// The first string is the name. HDF5 could not hold a field with a slash in that.
+// The first string is the view's name.
 static char *read_name(mp_gmsh_scanner *scanner) {
-  char *name = NULL;
+  MP_HOST_SCRATCH char *given = NULL;
   for (int64_t left = mp_gmsh_read_count_line(scanner, "strings"); left > 0 && !mp_failed();
        left--) {
     const mp_cursor line = mp_gmsh_read_line(scanner);
-    name = name ? name : mp_gmsh_unquote(&line);
+    given = given ? given : mp_gmsh_unquote(&line);
   }
-  if (!name || !name[0] || strcmp(name, ".") == 0) {
-    free(name);
+  if (!given || !given[0] || strcmp(given, ".") == 0)
     return mp_text_copy("view");
-  }
-  MP_HOST_SCRATCH char *given = mp_text_copy(name);
-  for (char *slash; (slash = strchr(name, '/'));)
-    *slash = '_';
+  char *name = mp_name_without_slashes(given);
   if (strcmp(name, given) != 0)
     mp_warn("the view \"%s\" becomes the field \"%s\"", given, name);
   return name;

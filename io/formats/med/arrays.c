@@ -27,13 +27,6 @@ double mp_med_read_real(hid_t object, const char *attribute, double otherwise) {
   return read_number(object, attribute, H5T_NATIVE_DOUBLE, &value) ? value : otherwise;
 }
 
-char *mp_med_trim(const char *name, size_t bytes) {
-  size_t length = strnlen(name, bytes);
-  while (length > 0 && name[length - 1] == ' ')
-    length--;
-  return mp_format("%.*s", (int)length, name);
-}
-
 typedef struct {
   mp_derived_dataset derived;
   const uint8_t *order;

@@ -3,6 +3,7 @@
 #include "io/formats/med/reader.h"
 
 #include "io/dataset/kinds.h"
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
@@ -80,10 +81,10 @@ static void add_steps_of_entities(stored_field *field, hid_t group) {
 // A field of another mesh of the file has no steps.
 static stored_field open_field(const mp_med_reader *reader, hid_t fields, const char *link) {
   mp_source *source = reader->source;
-  stored_field field = {reader, link, mp_med_trim(link, strlen(link)), .series = -1};
+  stored_field field = {reader, link, mp_name_trim(link, strlen(link)), .series = -1};
   MP_H5_SCRATCH const hid_t group = mp_h5_require_group(&source->pool, fields, link);
   MP_HOST_SCRATCH char *stored = mp_h5_read_text(group, "MAI");
-  MP_HOST_SCRATCH char *mesh = stored ? mp_med_trim(stored, strlen(stored)) : NULL;
+  MP_HOST_SCRATCH char *mesh = stored ? mp_name_trim(stored, strlen(stored)) : NULL;
   if (reader->is_version_2)
     add_steps_of_entities(&field, group);
   else if (!mesh || strcmp(mesh, source->schema.name) == 0)

@@ -3,6 +3,7 @@
 
 #include "io/dataset/kinds.h"
 #include "io/source/format.h"
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
@@ -178,7 +179,7 @@ static void describe_mesh(mp_source *source, hid_t file, hid_t meshes, const cha
   const int64_t axes = check_mesh(&reader, mesh);
   if (axes == 0)
     return;
-  source->schema.name = mp_med_trim(name, strlen(name));
+  source->schema.name = mp_name_trim(name, strlen(name));
   MP_H5_SCRATCH const hid_t step = open_first_step(&reader, mesh);
   describe_nodes(&reader, step, axes);
   describe_cells(&reader, step, "ARE", 1);
@@ -204,7 +205,7 @@ static void describe(mp_source *source, hid_t file) {
   MP_HOST_SCRATCH char *others = NULL;
   const char *chosen = NULL;
   for (int at = 0; at < names.count; at++) {
-    MP_HOST_SCRATCH char *name = mp_med_trim(names.names[at], strlen(names.names[at]));
+    MP_HOST_SCRATCH char *name = mp_name_trim(names.names[at], strlen(names.names[at]));
     if (mp_source_offer_grid(source, name) && !chosen)
       chosen = names.names[at];
     else

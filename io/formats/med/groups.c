@@ -2,6 +2,7 @@
 #include "io/formats/med/reader.h"
 
 #include "io/source/tally.h"
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/sets_kernels.h"
 
@@ -163,7 +164,7 @@ static void join_named_groups(grouping *all, const family *of) {
   MP_HOST_SCRATCH char *names = read_bytes(all, of, "NOM", &bytes);
   for (size_t at = 0; at < bytes && all->group_count <= MP_MAX_SETS;
        at += MP_MED_GROUP_NAME_BYTES) {
-    MP_HOST_SCRATCH char *name = mp_med_trim(names + at, MP_MED_GROUP_NAME_BYTES);
+    MP_HOST_SCRATCH char *name = mp_name_trim(names + at, MP_MED_GROUP_NAME_BYTES);
     if (!name[0])
       continue;
     if (of->entities & all->top)

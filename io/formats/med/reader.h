@@ -32,9 +32,6 @@ void mp_med_describe_fields(const mp_med_reader *reader, hid_t file);
 int64_t mp_med_read_integer(hid_t object, const char *attribute, int64_t otherwise);
 double mp_med_read_real(hid_t object, const char *attribute, double otherwise);
 
-// A copy of a name of at most `bytes` bytes, without the spaces that pad it.
-char *mp_med_trim(const char *name, size_t bytes);
-
 // Opens an array that must have `width` numbers for each of `rows` rows, and gives it by rows. The
 // file has all first numbers, then all second ones. `order` may be NULL, or say which comes where.
 const mp_dataset *mp_med_open_array(mp_source *source, hid_t group, const char *name, int64_t rows,

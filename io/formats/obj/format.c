@@ -39,8 +39,8 @@ static void mark_cells(mp_source_sets *sets, int earlier_sets, mp_set_kind kind,
       mp_source_sets_open(sets, (mp_source_set){{name, .kind = kind}, .is_implied = true});
   if (set < sets->sets + earlier_sets) {
     MP_HOST_SCRATCH char *other = mp_format("%s_material", name);
-    mark_cells(sets, earlier_sets, kind, &(mp_cursor){.at = other, .end = other + strlen(other)},
-               first, end);
+    const mp_cursor renamed = mp_cursor_of_text(other);
+    mark_cells(sets, earlier_sets, kind, &renamed, first, end);
     return;
   }
   mp_source_set_mark(set, first, (mp_segment){mp_read_constant, end - first, .shift = 1});
@@ -53,8 +53,7 @@ static void add_sets_of(mp_source *source, const mp_text_index *index, char *con
   int64_t first = 0;
   for (int at = 0; at <= index->note_count; at++) {
     const bool is_end = at == index->note_count;
-    const char *note = is_end ? "" : notes[at];
-    mp_cursor line = {.at = note, .end = note + strlen(note)};
+    mp_cursor line = mp_cursor_of_text(is_end ? "" : notes[at]);
     if (!is_end && !mp_cursor_take(&line, statement.keyword))
       continue;
     const int64_t end = is_end ? source->types.rows : index->notes[at].counts[MP_OBJ_TYPES];

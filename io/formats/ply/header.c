@@ -1,5 +1,6 @@
 #include "io/formats/ply/header.h"
 
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
@@ -70,12 +71,10 @@ static void parse_element(header_parser *p, mp_cursor *line) {
                      element->rows);
 }
 
-// As a field may be called in an HDF5 file.
+// A property's name, changed where HDF5 could not store a field under it.
 static char *read_name(const mp_cursor *line) {
   MP_HOST_SCRATCH char *given = mp_cursor_name(line);
-  char *name = mp_text_copy(strcmp(given, ".") == 0 ? "_" : given);
-  for (char *slash = name; (slash = strchr(slash, '/'));)
-    *slash = '_';
+  char *name = mp_name_without_slashes(strcmp(given, ".") == 0 ? "_" : given);
   if (strcmp(name, given) != 0)
     mp_warn("the PLY property \"%s\" is read as \"%s\"", given, name);
   return name;

@@ -112,7 +112,7 @@ static void add_blocks(mp_source *source, const mp_lines *lines) {
     if (facets == 0 || next->counts[SOLIDS] == note->counts[SOLIDS])
       continue;
     MP_HOST_SCRATCH char *line = mp_lines_read_note(lines, note);
-    mp_cursor rest = {.at = line, .end = line + strlen(line)};
+    mp_cursor rest = mp_cursor_of_text(line);
     mp_cursor_skip_word(&rest);
     MP_HOST_SCRATCH char *name = mp_cursor_name(&rest);
     if (name[0])

@@ -26,14 +26,10 @@ const char *mp_vtk_text(const xmlNode *element, const char *name) {
   return "";
 }
 
-static mp_cursor words_of(const char *text) {
-  return (mp_cursor){.at = text, .end = text + strlen(text)};
-}
-
 int64_t mp_vtk_count(const mp_vtk_document *document, const xmlNode *element, const char *name,
                      int64_t fallback) {
   const char *text = mp_vtk_text(element, name);
-  mp_cursor words = words_of(text);
+  mp_cursor words = mp_cursor_of_text(text);
   int64_t count = fallback;
   if (mp_cursor_has_word(&words))
     words.at = mp_parse_integer(words.at, words.end, &count);
@@ -48,7 +44,7 @@ double *mp_vtk_list(const mp_vtk_document *document, const xmlNode *element, con
                     int *count) {
   double *numbers = NULL;
   *count = 0;
-  mp_cursor words = words_of(mp_vtk_text(element, name));
+  mp_cursor words = mp_cursor_of_text(mp_vtk_text(element, name));
   for (mp_cursor word; !mp_failed() && mp_cursor_next_word(&words, &word);)
     if (mp_parse_real(word.at, word.end, MP_APPEND(numbers, *count)) != word.end)
       MP_VTK_REFUSE(document, element, "%s must list numbers", name);
@@ -137,7 +133,7 @@ bool mp_vtk_open(mp_vtk_document *document, mp_source *source, const char *path)
   if (!find_from(document->root, "VTKFile"))
     return MP_VTK_REFUSE(document, document->root, "this is no VTKFile");
   document->type = mp_vtk_text(document->root, "type");
-  const mp_cursor version = words_of(mp_vtk_text(document->root, "version"));
+  const mp_cursor version = mp_cursor_of_text(mp_vtk_text(document->root, "version"));
   mp_parse_real(version.at, version.end, &document->version);
   read_layout(document);
   return !mp_failed();

@@ -3,6 +3,7 @@
 
 #include "io/dataset/kinds.h"
 #include "io/formats/xdmf/items.h"
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/cell_types.h"
 
@@ -150,10 +151,7 @@ static void describe_function(mp_xdmf_document *document, const mp_xdmf_grid *gr
 }
 
 char *mp_xdmf_storable_name(const char *given) {
-  char *name = mp_text_copy(given[0] && strcmp(given, ".") != 0 ? given : "unnamed");
-  for (char *slash; (slash = strchr(name, '/'));)
-    *slash = '_';
-  return name;
+  return mp_name_without_slashes(given[0] && strcmp(given, ".") != 0 ? given : "unnamed");
 }
 
 // Returns false unless the Attribute marks a set, as those of meshpipe's output do.
