@@ -34,6 +34,10 @@ void mp_source_set_mark(mp_source_set *set, int64_t first_row, mp_segment marks)
   mp_column_append(&set->marks, marks);
 }
 
+void mp_source_set_mark_all(mp_source_set *set, int64_t first_row, int64_t rows) {
+  mp_source_set_mark(set, first_row, (mp_segment){mp_read_constant, rows, .shift = 1});
+}
+
 bool mp_source_sets_add_noted(mp_source_sets *sets, const char *note, mp_association association,
                               int64_t first_row, mp_segment marks) {
   json_auto_t *object = json_loads(note, 0, NULL);

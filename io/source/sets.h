@@ -41,7 +41,9 @@ typedef struct {
 mp_source_set *mp_source_sets_open(mp_source_sets *sets, mp_source_set set);
 // Gives a set its marks from `first_row` on, unless it has those already.
 void mp_source_set_mark(mp_source_set *set, int64_t first_row, mp_segment marks);
-// The same for a set that a note describes. Returns false if the note is not valid.
+// As mp_source_set_mark, where all of `rows` rows are members.
+void mp_source_set_mark_all(mp_source_set *set, int64_t first_row, int64_t rows);
+// As mp_source_set_mark, for the set that a note describes. Returns false if the note is not valid.
 bool mp_source_sets_add_noted(mp_source_sets *sets, const char *note, mp_association association,
                               int64_t first_row, mp_segment marks);
 void mp_source_sets_add_tags(mp_source_sets *sets, const char *field, bool names_its_grid);

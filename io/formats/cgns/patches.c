@@ -57,10 +57,6 @@ static mp_source_set *open_noted_set(const mp_cgns_zone *zone, mp_cgns_node *nod
              : NULL;
 }
 
-static void mark_rows(mp_source_set *set, int64_t first, int64_t count) {
-  mp_source_set_mark(set, first, (mp_segment){mp_read_constant, count, .shift = 1});
-}
-
 static bool mark_sides(const mp_cgns_zone *zone, mp_cgns_node *patch, mp_source_set *set) {
   const mp_dataset *sides =
       mp_cgns_array(mp_cgns_child(mp_cgns_child(patch, MP_CGNS_SIDES), MP_CGNS_SIDES));
@@ -273,20 +269,21 @@ static void add_section_set(const zone_patches *all, int at, bool is_only_zone) 
         mp_cgns_child(mp_cgns_first(zone->node, "ZoneBC_t"), name))
       return;
     set = (mp_set){name, MP_FACET_SET, .type = type_of_family(zone, name)};
-    mark_rows(open_set(zone, set, true), section->row, section->count);
+    mp_source_set_mark_all(open_set(zone, set, true), section->row, section->count);
   } else if ((is_only_zone || count_cell_sections(zone) > 1) &&
              section->top_end - section->top_begin == section->top_count) {
-    mark_rows(open_set(zone, set, true), section->row + section->top_begin, section->top_count);
+    mp_source_set_mark_all(open_set(zone, set, true), section->row + section->top_begin,
+                           section->top_count);
   }
 }
 
 static void add_zone_set(const mp_cgns_zone *zone, mp_set set) {
   mp_source_set *opened = open_set(zone, set, true);
   if (zone->is_structured)
-    mark_rows(opened, zone->first_row, zone->rows);
+    mp_source_set_mark_all(opened, zone->first_row, zone->rows);
   for (const mp_cgns_section *s = zone->sections; s < zone->sections + zone->section_count; s++)
     if (mp_cgns_has_cells(zone, s))
-      mark_rows(opened, s->row + s->top_begin, s->top_end - s->top_begin);
+      mp_source_set_mark_all(opened, s->row + s->top_begin, s->top_end - s->top_begin);
 }
 
 static void add_implied_sets(const zone_patches *all, bool is_only_zone) {
@@ -307,7 +304,7 @@ static void add_noted_blocks(const mp_cgns_zone *zone) {
   for (const mp_cgns_section *s = zone->sections; s < zone->sections + zone->section_count; s++) {
     mp_source_set *set = s->row < 0 ? NULL : open_noted_set(zone, s->node, MP_ON_CELLS);
     if (set)
-      mark_rows(set, s->row, s->count);
+      mp_source_set_mark_all(set, s->row, s->count);
   }
 }
 

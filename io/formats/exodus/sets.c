@@ -64,8 +64,7 @@ static void mark_block(const mp_exodus_piece *piece, mp_source_set *set, int pla
   if (!set->set.type)
     set->set.type =
         mp_netcdf_attribute(&piece->netcdf, MP_EXODUS_NAME("connect%d", place), "elem_type");
-  mp_source_set_mark(set, piece->first_cell + piece->blocks.starts[place - 1],
-                     (mp_segment){mp_read_constant, rows, .shift = 1});
+  mp_source_set_mark_all(set, piece->first_cell + piece->blocks.starts[place - 1], rows);
 }
 
 static void add_sets_of_kind(const mp_exodus_piece *piece, mp_set_kind kind) {

@@ -122,13 +122,12 @@ static void add_members(mp_source_set *set, const mp_gmsh_element_index *index,
                         .limit = stretch - index->stretches,
                         .shift = members->group,
                         .more = {index}};
-  if (members->dimension == 0) {
+  if (members->dimension == 0)
     mp_column_append(&set->listed.rows, segment);
-    return;
-  }
-  if (stretch->has_one_group && stretch->has_one_type)
-    segment = (mp_segment){mp_read_constant, segment.rows, .shift = 1};
-  mp_source_set_mark(set, stretch->firsts[MP_GMSH_CELLS], segment);
+  else if (stretch->has_one_group && stretch->has_one_type)
+    mp_source_set_mark_all(set, stretch->firsts[MP_GMSH_CELLS], segment.rows);
+  else
+    mp_source_set_mark(set, stretch->firsts[MP_GMSH_CELLS], segment);
 }
 
 static void fill_sets(mp_source *source, const mp_gmsh_element_index *index,

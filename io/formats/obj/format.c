@@ -43,7 +43,7 @@ static void mark_cells(mp_source_sets *sets, int earlier_sets, mp_set_kind kind,
     mark_cells(sets, earlier_sets, kind, &renamed, first, end);
     return;
   }
-  mp_source_set_mark(set, first, (mp_segment){mp_read_constant, end - first, .shift = 1});
+  mp_source_set_mark_all(set, first, end - first);
 }
 
 static void add_sets_of(mp_source *source, const mp_text_index *index, char *const *notes,

@@ -116,10 +116,10 @@ static void add_blocks(mp_source *source, const mp_lines *lines) {
     mp_cursor_skip_word(&rest);
     MP_HOST_SCRATCH char *name = mp_cursor_name(&rest);
     if (name[0])
-      mp_source_set_mark(
+      mp_source_set_mark_all(
           mp_source_sets_open(&source->sets,
                               (mp_source_set){{name, .kind = MP_BLOCK}, .is_implied = true}),
-          note->counts[FACETS], (mp_segment){mp_read_constant, facets, .shift = 1});
+          note->counts[FACETS], facets);
   }
 }
 

@@ -319,21 +319,21 @@ static int add_block_series(mp_source *source, hid_t root, const assembly_names 
 // A block is named by its link in the Assembly. Each group above it there is a set of cells.
 static void add_block_sets(mp_source *source, const assembly_names *assembly, const char *block,
                            int number, int64_t first_cell) {
-  const mp_segment all = {
-      .read = mp_read_constant, .rows = source->types.rows - first_cell, .shift = 1};
+  const int64_t cells = source->types.rows - first_cell;
   const char *name = NULL;
   for (int at = 0; at < assembly->count && !name; at++)
     if (assembly->entries[at].is_link && strcmp(assembly->entries[at].block, block) == 0)
       name = assembly->entries[at].name;
   const mp_set set = {(char *)(name ? name : block), MP_BLOCK, true, .id = number};
-  mp_source_set_mark(mp_source_sets_open(&source->sets, (mp_source_set){set, .is_implied = true}),
-                     first_cell, all);
+  mp_source_set_mark_all(
+      mp_source_sets_open(&source->sets, (mp_source_set){set, .is_implied = true}), first_cell,
+      cells);
   for (int at = 0; at < assembly->count; at++)
     if (assembly->entries[at].name != name && strcmp(assembly->entries[at].block, block) == 0) {
       const mp_set group = {(char *)assembly->entries[at].name, .kind = MP_CELL_SET};
-      mp_source_set_mark(
+      mp_source_set_mark_all(
           mp_source_sets_open(&source->sets, (mp_source_set){group, .is_implied = true}),
-          first_cell, all);
+          first_cell, cells);
     }
 }
 

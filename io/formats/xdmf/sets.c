@@ -132,7 +132,6 @@ void mp_xdmf_describe_sets(mp_xdmf_document *document, const mp_xdmf_grid *grids
       continue;
     const mp_source_set set = {
         {(char *)grids[at].name, .kind = MP_BLOCK}, .is_a_grid = true, .is_implied = true};
-    mp_source_set_mark(mp_source_sets_open(&source->sets, set), cells->first,
-                       (mp_segment){.read = mp_read_constant, .rows = cells->count, .shift = 1});
+    mp_source_set_mark_all(mp_source_sets_open(&source->sets, set), cells->first, cells->count);
   }
 }
