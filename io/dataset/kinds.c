@@ -22,9 +22,8 @@ static bool read_file(const mp_dataset *dataset, int64_t first, int64_t count, v
   if (!mp_input_files_read(&dataset->pool->files, self->file,
                            self->address + first * (int64_t)bytes, all_bytes, out))
     return false;
-  for (char *value = out; self->is_swapped && value < (char *)out + all_bytes; value += bytes)
-    for (size_t byte = 0; byte < bytes / 2; byte++)
-      MP_SWAP(value[byte], value[bytes - 1 - byte]);
+  if (self->is_swapped)
+    mp_numbers_swap_bytes(out, dataset->type, count);
   return true;
 }
 

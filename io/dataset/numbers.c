@@ -103,3 +103,10 @@ mp_number_type mp_common_number_type(mp_number_type a, mp_number_type b) {
     return mp_number_type_holds(a, b) ? a : b;
   return mp_number_is_real(a) || mp_number_is_real(b) ? MP_FLOAT64 : MP_INT64;
 }
+
+void mp_numbers_swap_bytes(void *values, mp_number_type type, int64_t count) {
+  const size_t bytes = mp_number_bytes(type);
+  for (char *value = values; value < (char *)values + (size_t)count * bytes; value += bytes)
+    for (size_t byte = 0; byte < bytes / 2; byte++)
+      MP_SWAP(value[byte], value[bytes - 1 - byte]);
+}

@@ -14,3 +14,6 @@ char *mp_number_text(const void *values, mp_number_type type, int64_t at);
 bool mp_number_type_holds(mp_number_type wide, mp_number_type narrow);
 // One that holds both. If there is none, a conversion to it checks that each value fits.
 mp_number_type mp_common_number_type(mp_number_type a, mp_number_type b);
+
+// Reverses the byte order of `count` values, in place.
+void mp_numbers_swap_bytes(void *values, mp_number_type type, int64_t count);

@@ -1,9 +1,8 @@
 #include "io/hdf5/filters.h"
 
+#include "io/dataset/inflate.h"
 #include "io/dataset/shuffle.h"
 #include "kernels/base/host.h"
-
-#include <libdeflate.h>
 
 enum { CHECKSUM_BYTES = 4 };
 
@@ -63,16 +62,6 @@ static bool ends_in_its_checksum(const unsigned char *bytes, size_t count) {
   return stored == sum || stored == ((sum & 0x00ff00ffU) << 8 | (sum >> 8 & 0x00ff00ffU));
 }
 
-// Changes `*count` from the stream's size to that of its contents.
-static bool inflate_stream(const unsigned char *stream, size_t *count, unsigned char *out,
-                           size_t room) {
-  struct libdeflate_decompressor *inflater = mp_require_memory(libdeflate_alloc_decompressor());
-  const enum libdeflate_result result =
-      libdeflate_zlib_decompress(inflater, stream, *count, out, room, count);
-  libdeflate_free_decompressor(inflater);
-  return result == LIBDEFLATE_SUCCESS;
-}
-
 // Bytes that make up no whole value were not shuffled.
 static void unshuffle_all(const unsigned char *bytes, size_t count, size_t width,
                           unsigned char *out) {
@@ -96,7 +85,7 @@ const char *mp_h5_undo_filters(const mp_h5_filters *filters, uint32_t skipped,
         return "a chunk's Fletcher32 checksum is wrong";
       count -= CHECKSUM_BYTES;
     } else if (filters->ids[at] == H5Z_FILTER_DEFLATE) {
-      if (!inflate_stream(bytes, &count, chunk->values, chunk_bytes + MP_CHUNK_SLACK))
+      if (!mp_inflate(bytes, count, chunk->values, chunk_bytes + MP_CHUNK_SLACK, &count))
         return "a chunk does not inflate";
       bytes = chunk->values;
     } else if (at == 0) {

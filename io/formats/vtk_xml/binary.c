@@ -2,6 +2,7 @@
 
 #include "io/dataset/chunked.h"
 #include "io/dataset/kinds.h"
+#include "io/dataset/numbers.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>
@@ -139,10 +140,8 @@ static bool read_values(const mp_dataset *dataset, int64_t first, int64_t count,
   const int64_t width = (int64_t)mp_number_bytes(dataset->type);
   if (!mp_dataset_read_values(&bytes->dataset, first * width, count * width, MP_UINT8, out))
     return false;
-  const bool is_swapped = bytes->layout.is_big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-  for (char *value = out; is_swapped && value < (char *)out + count * width; value += width)
-    for (int64_t byte = 0; byte < width / 2; byte++)
-      MP_SWAP(value[byte], value[width - 1 - byte]);
+  if (bytes->layout.is_big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
+    mp_numbers_swap_bytes(out, dataset->type, count);
   return true;
 }
 

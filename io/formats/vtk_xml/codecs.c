@@ -1,18 +1,14 @@
 #include "io/formats/vtk_xml/codecs.h"
 
-#include "kernels/base/context.h"
+#include "io/dataset/inflate.h"
 
-#include <libdeflate.h>
 #include <limits.h>
 #include <lz4.h>
 #include <lzma.h>
 
 static bool undo_zlib(const void *packed, size_t packed_bytes, void *out, size_t bytes) {
-  struct libdeflate_decompressor *inflater = mp_require_memory(libdeflate_alloc_decompressor());
-  const enum libdeflate_result result =
-      libdeflate_zlib_decompress(inflater, packed, packed_bytes, out, bytes, NULL);
-  libdeflate_free_decompressor(inflater);
-  return result == LIBDEFLATE_SUCCESS;
+  size_t made = 0;
+  return mp_inflate(packed, packed_bytes, out, bytes, &made) && made == bytes;
 }
 
 static bool undo_lz4(const void *packed, size_t packed_bytes, void *out, size_t bytes) {
