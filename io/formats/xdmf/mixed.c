@@ -6,6 +6,7 @@
 
 #include "io/source/unsupported.h"
 #include "kernels/base/host.h"
+#include "kernels/base/search.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -82,15 +83,10 @@ static decoder *start_at(const mp_dataset *stream, mark at) {
 
 // Starts at the last mark at or before a cell, or a corner. more[0] and more[1] bound the marks.
 static decoder *start_near(const mp_segment *segment, int64_t row, bool is_corner) {
-  const mark *low = segment->more[0], *high = segment->more[1];
-  while (high - low > 1) {
-    const mark *middle = low + (high - low) / 2;
-    if ((is_corner ? middle->corner : middle->cell) <= row)
-      low = middle;
-    else
-      high = middle;
-  }
-  return start_at(segment->dataset, *low);
+  const mark *marks = segment->more[0];
+  const int count = (int)((const mark *)segment->more[1] - marks);
+  return start_at(segment->dataset, is_corner ? *MP_FIND_RUN(marks, count, corner, row)
+                                              : *MP_FIND_RUN(marks, count, cell, row));
 }
 
 // Reads the cells' types into a uint8 column, or their lengths into an int32 one.
