@@ -37,7 +37,8 @@ static int magnitude_bits(mp_number_type integer_type) {
   return 8 * (int)mp_number_bytes(integer_type) - mp_number_is_signed(integer_type);
 }
 
-bool mp_number_type_holds(mp_number_type wide, mp_number_type narrow) {
+// Whether every value of `narrow` is also a value of `wide`.
+static bool holds(mp_number_type wide, mp_number_type narrow) {
   if (mp_number_is_real(narrow))
     return wide >= narrow;
   if (mp_number_is_real(wide))
@@ -99,8 +100,8 @@ char *mp_number_text(const void *values, mp_number_type type, int64_t at) {
 }
 
 mp_number_type mp_common_number_type(mp_number_type a, mp_number_type b) {
-  if (mp_number_type_holds(a, b) || mp_number_type_holds(b, a))
-    return mp_number_type_holds(a, b) ? a : b;
+  if (holds(a, b) || holds(b, a))
+    return holds(a, b) ? a : b;
   return mp_number_is_real(a) || mp_number_is_real(b) ? MP_FLOAT64 : MP_INT64;
 }
 

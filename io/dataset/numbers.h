@@ -10,9 +10,8 @@ int64_t mp_numbers_convert(const void *from, mp_number_type from_type, void *to,
 // One value as text, for messages.
 char *mp_number_text(const void *values, mp_number_type type, int64_t at);
 
-// Whether every value of `narrow` is also a value of `wide`.
-bool mp_number_type_holds(mp_number_type wide, mp_number_type narrow);
-// One that holds both. If there is none, a conversion to it checks that each value fits.
+// A type that holds the values of both. If there is none, it is int64 or float64, and a conversion
+// to it checks that each value fits.
 mp_number_type mp_common_number_type(mp_number_type a, mp_number_type b);
 
 // Reverses the byte order of `count` values, in place.

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { STRETCH_VALUES = 1 << 18 };
+
 typedef struct {
   mp_tally *items;
   int count;
@@ -55,14 +57,13 @@ static tallies tally_stretch(const mp_dataset *labels, int64_t first, int64_t le
 
 mp_tally *mp_source_tally(const mp_source *source, const mp_dataset *labels, int most, int *count) {
   enum { ROUND = 64 }; // So that a failure soon ends a dataset of any declared size.
-  const int64_t size = mp_dataset_size(labels),
-                step = (int64_t)source->comm.ranks * MP_TALLY_STRETCH;
+  const int64_t size = mp_dataset_size(labels), step = (int64_t)source->comm.ranks * STRETCH_VALUES;
   tallies own = {0}, all = {0};
-  for (int64_t start = (int64_t)source->comm.rank * MP_TALLY_STRETCH; start < size && !mp_failed();
+  for (int64_t start = (int64_t)source->comm.rank * STRETCH_VALUES; start < size && !mp_failed();
        start += ROUND * step) {
 #pragma omp parallel for schedule(dynamic) if (labels->is_parallel && size - start > step)
     for (int64_t first = start; first < MP_MIN(start + ROUND * step, size); first += step) {
-      const tallies found = tally_stretch(labels, first, MP_MIN(MP_TALLY_STRETCH, size - first));
+      const tallies found = tally_stretch(labels, first, MP_MIN(STRETCH_VALUES, size - first));
       if (found.count > most)
         mp_fail(MP_BAD_INPUT,
                 "%s has more than %d different values; input.sets = false leaves them out",

@@ -3,8 +3,6 @@
 
 #include "io/source/source.h"
 
-enum { MP_TALLY_STRETCH = 1 << 18 };
-
 // How often a value occurs in one stretch of the dataset's values.
 typedef struct {
   int64_t value, count;

@@ -99,11 +99,6 @@ static bool read_table(const mp_text_index *words, const mp_word_table *table, i
   return !mp_failed();
 }
 
-bool mp_words_read(const mp_text_index *words, mp_word_table table, void *out) {
-  return check_table(words, &table) &&
-         read_table(words, &table, 0, table.rows * table.columns, out);
-}
-
 typedef struct {
   mp_dataset dataset;
   const mp_text_index *words;

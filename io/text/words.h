@@ -16,7 +16,6 @@ typedef struct {
   mp_number_type type; // MP_INT64, MP_FLOAT32 or MP_FLOAT64.
 } mp_word_table;
 
-// Both fail if the text is too short for the table.
+// Fails and returns NULL if the text is too short for the table.
 const mp_dataset *mp_words_dataset(const mp_text_index *words, const char *label,
                                    mp_word_table table);
-bool mp_words_read(const mp_text_index *words, mp_word_table table, void *out);
