@@ -1,6 +1,6 @@
 #include "io/dataset/arithmetic.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 // An array of numbers with a shape, which is read on demand. It may lie in an HDF5 file
-// (io/hdf5/dataset.h), or in a raw file or memory, or be derived from other datasets (kinds.h).
+// (io/hdf5/dataset.h), or in a raw file or memory (stored.h), or be derived from other datasets
+// (derived.h).
 #pragma once
 
 #include "io/file/input_files.h"

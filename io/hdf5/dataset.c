@@ -4,7 +4,7 @@
 #include "io/hdf5/dataset.h"
 
 #include "io/dataset/chunked.h"
-#include "io/dataset/kinds.h"
+#include "io/dataset/stored.h"
 #include "io/hdf5/chunks.h"
 #include "io/hdf5/storage.h"
 #include "io/hdf5/virtual.h"

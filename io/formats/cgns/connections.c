@@ -1,5 +1,5 @@
 // Zones share no points. They are joined where their connections say that they meet.
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/formats/cgns/indices.h"
 #include "kernels/base/host.h"
 

@@ -1,7 +1,8 @@
 // Reads the zones of one base of a CGNS file.
 #include "io/source/format.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
+#include "io/dataset/stored.h"
 #include "io/file/paths.h"
 #include "io/formats/cgns/indices.h"
 #include "kernels/base/host.h"

@@ -1,6 +1,7 @@
 // A zone's sets: its sections, its boundary conditions and subregions, and their families. Those of
 // one name and kind are one set, whatever zones they are in.
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
+#include "io/dataset/stored.h"
 #include "io/formats/cgns/indices.h"
 #include "kernels/base/host.h"
 

@@ -1,5 +1,5 @@
 // The elements of an unstructured zone.
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/formats/cgns/lists.h"
 #include "kernels/base/host.h"
 

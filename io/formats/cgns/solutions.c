@@ -1,5 +1,5 @@
 // Time steps, and the fields of the chosen one.
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/formats/cgns/zone.h"
 #include "kernels/base/host.h"
 

@@ -2,7 +2,8 @@
 
 #ifdef MP_WITH_NETCDF
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
+#include "io/dataset/stored.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #ifdef MP_WITH_NETCDF
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/text/names.h"
 #include "kernels/base/host.h"
 

@@ -1,7 +1,7 @@
 // MED's attributes and arrays.
 #include "io/formats/med/reader.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "kernels/base/host.h"
 
 #include <inttypes.h>

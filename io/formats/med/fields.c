@@ -2,7 +2,7 @@
 // CHA/field/entity/step/mesh.
 #include "io/formats/med/reader.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/stored.h"
 #include "io/text/names.h"
 #include "kernels/base/host.h"
 

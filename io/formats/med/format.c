@@ -1,7 +1,8 @@
 // MED, of Salome and Code_Aster: choosing a mesh, and reading its nodes and cells.
 #include "io/formats/med/reader.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
+#include "io/dataset/stored.h"
 #include "io/source/format.h"
 #include "io/text/names.h"
 #include "kernels/base/host.h"

@@ -1,5 +1,5 @@
 #include "io/source/format.h"
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/file/paths.h"
 #include "io/formats/ply/tables.h"
 #include "kernels/base/host.h"

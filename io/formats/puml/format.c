@@ -1,6 +1,6 @@
 #include "io/formats/puml/puml.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/hdf5/dataset.h"
 #include "io/source/format.h"
 #include "io/source/tally.h"

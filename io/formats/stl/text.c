@@ -1,6 +1,6 @@
 #include "io/formats/stl/stl.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/stored.h"
 #include "io/text/lines.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/cell_types.h"

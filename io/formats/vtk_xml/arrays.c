@@ -1,6 +1,7 @@
 #include "io/formats/vtk_xml/arrays.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
+#include "io/dataset/stored.h"
 #include "io/text/words.h"
 #include "kernels/base/host.h"
 

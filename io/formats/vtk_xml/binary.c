@@ -1,7 +1,7 @@
 #include "io/formats/vtk_xml/binary.h"
 
 #include "io/dataset/chunked.h"
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/dataset/numbers.h"
 #include "kernels/base/host.h"
 

@@ -1,6 +1,6 @@
 #include "io/formats/vtk_xml/cells.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/formats/vtk_xml/arrays.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/cell_types.h"

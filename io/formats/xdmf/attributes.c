@@ -1,7 +1,7 @@
 // XDMF's Attributes, which become fields.
 #include "io/formats/xdmf/grids.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "io/formats/xdmf/items.h"
 #include "io/text/names.h"
 #include "kernels/base/host.h"

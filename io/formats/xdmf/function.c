@@ -9,7 +9,7 @@
 #include "io/formats/xdmf/items.h"
 
 #include "io/dataset/arithmetic.h"
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
 #include "kernels/base/host.h"
 
 #include <ctype.h>

@@ -1,8 +1,8 @@
 // The numbers that a DataItem holds as text.
 #include "io/formats/xdmf/items.h"
 
-#include "io/dataset/kinds.h"
 #include "io/dataset/numbers.h"
+#include "io/dataset/stored.h"
 #include "kernels/base/host.h"
 
 #include <ctype.h>

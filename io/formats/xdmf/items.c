@@ -2,7 +2,8 @@
 // keeps its shape too, unless the XML asks for fewer rows.
 #include "io/formats/xdmf/items.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
+#include "io/dataset/stored.h"
 #include "io/formats/xdmf/heavy.h"
 #include "io/hdf5/dataset.h"
 #include "kernels/base/host.h"

@@ -2,7 +2,8 @@
 // those that also name the same topology share its cells.
 #include "io/formats/xdmf/grids.h"
 
-#include "io/dataset/kinds.h"
+#include "io/dataset/derived.h"
+#include "io/dataset/stored.h"
 #include "io/file/paths.h"
 #include "io/formats/xdmf/heavy.h"
 #include "io/formats/xdmf/items.h"

@@ -1,19 +1,8 @@
-// Datasets that HDF5 does not hold: raw files, values in memory, and views of other datasets.
+// Datasets that are views of others: reshaped, sliced, permuted, gathered or joined.
 // The pool owns each. A function that is given a NULL dataset, or that fails, returns NULL.
 #pragma once
 
 #include "io/dataset/dataset.h"
-
-// `count` values from a byte address on. `is_swapped` says that their byte order is not the host's.
-const mp_dataset *mp_dataset_of_file(mp_dataset_pool *pool, const char *label,
-                                     const mp_input_file *file, int64_t address,
-                                     mp_number_type type, bool is_swapped, int64_t count);
-
-const mp_dataset *mp_dataset_of_memory(mp_dataset_pool *pool, const char *label,
-                                       mp_number_type type, MP_TAKES void *values, int64_t count);
-
-// 0, 1, 2, ...
-const mp_dataset *mp_dataset_of_sequence(mp_dataset_pool *pool, const char *label, int64_t count);
 
 // The source's values from `first` on, in a new shape. The source must have enough to fill it.
 const mp_dataset *mp_dataset_reshape(const mp_dataset *source, int64_t first, int rank,
