@@ -27,3 +27,12 @@ bool mp_vtkhdf_check_rows(const mp_vtkhdf_block *block, const mp_dataset *datase
 
 // Adds the block's fields and FieldData to the source.
 void mp_vtkhdf_describe_arrays(const mp_vtkhdf_block *block);
+
+// Adds a block's steps, or the one time in its FieldData, to the timeline. Returns the series.
+int mp_vtkhdf_add_series(mp_source *source, hid_t root);
+
+// Adds the chosen step of a block to the source. `number` is its place in a composite, or 0.
+void mp_vtkhdf_describe_block(mp_source *source, hid_t root, int series, int number);
+
+// Chooses the step, and adds those of a composite's blocks that the job wants.
+void mp_vtkhdf_describe_composite(mp_source *source, hid_t root);
