@@ -1,6 +1,6 @@
-// Time here is the number of bytes read. A chunk stays until a few pieces for each thread have been
-// read without it, which keeps what is in use whatever the chunks' shape, and however many datasets
-// are read side by side.
+// Age is measured in bytes read. A chunk is dropped once 8 MiB, and one more for each thread, have
+// been read without it. That keeps what is in use whatever the chunks' shape, and however many
+// datasets are read side by side.
 #include "io/dataset/chunk_cache.h"
 
 #include "kernels/base/host.h"
@@ -23,7 +23,7 @@ typedef struct entry {
   const mp_chunk_source *source;
   int64_t number;
   uint64_t used_at;
-  int users; // The queue is one, until the chunk is decoded.
+  int users; // The queue counts as one until the chunk is decoded.
   bool is_decoded, is_read, is_listed;
   omp_lock_t decoding;
   LIST_ENTRY(entry) in_bucket;
@@ -105,8 +105,8 @@ static size_t budget(void) {
   return (size_t)omp_get_max_threads() * BUDGET_OF_A_THREAD;
 }
 
-// Moves the chunks that have had their time to `retired`. Over the budget, younger ones go too, but
-// never so many that each piece of a read would decode its chunks again.
+// Moves the chunks that have outlived their lifetime to `retired`. Over the budget, younger ones go
+// too, but never so many that each piece of a read would decode its chunks again.
 static void retire(mp_chunk_cache *cache, int64_t band, entry_queue *retired) {
   const uint64_t lifetime = (uint64_t)(8 + omp_get_max_threads()) * MIB;
   for (entry *e = TAILQ_FIRST(&cache->by_age), *next; e; e = next) {

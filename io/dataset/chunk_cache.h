@@ -27,9 +27,10 @@ struct mp_chunk_source {
 typedef struct {
   int64_t *numbers;
   int count;
-  int in_row, in_read; // So many of the first are needed for the present row, and the present read.
-  int64_t band;        // How many chunks each row of the read crosses.
-  int64_t previous;    // The chunk that a read of the rows before would have used, or negative.
+  int in_row;       // How many of the numbers the present row needs.
+  int in_read;      // How many the present read needs.
+  int64_t band;     // How many chunks each row of the read crosses.
+  int64_t previous; // The chunk that a read of the rows before would have used, or negative.
 } mp_chunk_forecast;
 
 mp_chunk_cache *mp_chunk_cache_new(void);
@@ -41,7 +42,7 @@ const mp_chunk *mp_chunk_find(const mp_chunk_source *source, int64_t number);
 // The forecast's first chunk. The others are decoded with it, as far as there is room.
 const mp_chunk *mp_chunk_fetch(const mp_chunk_source *source, const mp_chunk_forecast *forecast);
 
-// Ends the use of a chunk from either, of which `bytes_read` bytes were copied.
+// Ends the use of a chunk that was found or fetched, of which `bytes_read` bytes were copied.
 void mp_chunk_release(const mp_chunk_source *source, const mp_chunk *chunk, size_t bytes_read);
 
 // Unset memory for a chunk, to hold in an MP_HOST_SCRATCH variable. It can fail and return NULL.

@@ -54,8 +54,8 @@ static bool advance(walk *w) {
   return false;
 }
 
-// Enough for each thread that they end at about the same time, though chunks differ in cost. No
-// more, as those past the end of a rank's rows or of a time step are decoded in vain.
+// Several for each thread, so that the threads end together though chunks differ in cost. Not
+// many, as those past the end of a rank's rows or of a time step are decoded in vain.
 static int chunks_to_decode(const mp_chunk_source *source) {
   enum { BYTES_OF_A_THREAD = 2 << 20, MOST_OF_A_THREAD = 8 };
   const int threads = omp_get_max_threads();

@@ -31,7 +31,7 @@ enum { IDLE = 0, BUSY = -1, ENDING = -2 };
 typedef struct {
   char *volatile open_paths[MAX_OPEN_PATHS];
   committed *volatile newest_committed;
-  // A signal must not find a batch half committed. This is IDLE, BUSY while that list changes,
+  // A signal must not find a batch half committed. This is IDLE, BUSY while the commits change,
   // ENDING once a handler runs, or the number of a signal that came while it was BUSY.
   atomic_int activity;
   uint64_t last_number; // Of the newest hidden name.

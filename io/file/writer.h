@@ -26,6 +26,6 @@ void mp_writer_put(const mp_writer *writer, int64_t address, const void *data, s
 // Returns once this process's bytes are on the disk.
 void mp_writer_close(mp_writer *writer);
 
-// Makes a file end there, and reserves disk space from `first` on, so that later writes cannot run
-// out.
+// Makes a file end at `end`, and reserves disk space from `first` on, so that later writes cannot
+// run out.
 bool mp_file_reserve(const char *path, const char *label, int64_t first, int64_t end);

@@ -1,10 +1,10 @@
 #include "io/formats/model_keys.h"
 
-#include <strings.h>
-
 #include "io/formats/input.h"
 #include "kernels/base/host.h"
 #include "kernels/math/trig.h"
+
+#include <strings.h>
 
 // What a field must be to take the rule, if it is not; or NULL.
 static const char *unmet_need(const mp_field *field, mp_field_rule rule) {
@@ -81,7 +81,6 @@ static mp_periodic_map read_rotation(mp_periodicity *periodicity, mp_setting *en
 }
 
 static mp_periodic_map read_map(mp_periodicity *periodicity, mp_setting *entry) {
-
   static const mp_key keys[] = {{MP_KEY(map_options, translate, MP_KEY_VECTOR)},
                                 {MP_KEY(map_options, rotate, MP_KEY_REAL), .min = -360, .max = 360},
                                 {MP_KEY(map_options, axis, MP_KEY_VECTOR)},

@@ -28,8 +28,8 @@ static herr_t read_chunk(hid_t handle, stored_chunk *stored) {
 #endif
 }
 
-// Returns the chunk's fault, or NULL. Both calls search the index. With the chunk's address, all
-// threads could read at once; but HDF5 1.10 walks the whole index to tell each one.
+// Returns the chunk's fault, or NULL. The bytes go through HDF5, one thread at a time. Threads
+// could read by address at once, but HDF5 1.10 walks the whole index to find each address.
 static char *fetch(const mp_h5_chunks *chunks, stored_chunk *stored) {
   const hid_t handle = chunks->handle_of(chunks->source.dataset);
   if (H5Dget_chunk_storage_size(handle, stored->corner, &stored->size) < 0 || stored->size == 0)

@@ -12,6 +12,6 @@ typedef struct {
   bool may_lack_chunks;
 } mp_h5_chunks;
 
-// Completes `chunks`, of which the last three members are set, for a dataset of a native type.
-// Returns false if only HDF5 can decode it.
+// Completes `chunks`, whose `handle_of`, `file_bytes` and `may_lack_chunks` are set, for a dataset
+// of a native type. Returns false if only HDF5 can decode it.
 bool mp_h5_chunks_prepare(mp_h5_chunks *chunks, const mp_dataset *dataset, hid_t creation);

@@ -48,10 +48,13 @@ void mp_h5_deflate_chunks(const char *plain_path, const mp_file_spec *spec,
 bool mp_h5_create_deflated(const char *path, const mp_file_spec *spec,
                            const mp_deflated_chunks *deflated);
 
-// The rest makes a file of any layout. Nothing gets a timestamp, which would make equal meshes give
-// unequal files.
+// The rest makes a file of any layout.
+
+// Creation properties without timestamps, which would make equal meshes give unequal files.
 hid_t mp_h5_timeless_properties(hid_t property_class);
+
 hid_t mp_h5_create_file(const char *path);
+
 // Fails the run unless the file `is_written` and closes.
 bool mp_h5_close_file(hid_t file, const char *label, bool is_written);
 

@@ -8,7 +8,8 @@ enum { CHECKSUM_BYTES = 4 };
 
 bool mp_h5_list_filters(hid_t creation, size_t value_bytes, mp_h5_filters *filters) {
   *filters = (mp_h5_filters){.count = H5Pget_nfilters(creation), .value_bytes = value_bytes};
-  unsigned options = 0; // The only one leaves edge chunks unfiltered, which their masks do not say.
+  // HDF5's only chunk option leaves edge chunks unfiltered, and their filter masks do not say so.
+  unsigned options = 0;
   if (filters->count < 1 || filters->count > MP_H5_MAX_FILTERS ||
       H5Pget_chunk_opts(creation, &options) < 0 || options != 0)
     return false;

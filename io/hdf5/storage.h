@@ -5,8 +5,10 @@
 #include "io/dataset/dataset.h"
 #include "io/hdf5/h5.h"
 
-// The messages for rows that nothing wrote, and for rows that cannot be read.
+// The message for a row that nothing wrote.
 char *mp_h5_describe_unwritten(const mp_dataset *dataset, uint64_t row);
+
+// The message for rows that cannot be read.
 char *mp_h5_describe_damage(const mp_dataset *dataset, uint64_t first_row, uint64_t last_row,
                             const char *reason);
 

@@ -8,10 +8,14 @@
 // A JSON string. If the text is not valid UTF-8, as a path may be, its non-ASCII bytes become '?'.
 json_t *mp_json_text(const char *text);
 
-// For a name that must come back whole, UTF-8 or not: its bytes as numbers. NULL is null.
+// A text as an array of its bytes, for a name that must survive even if it is not UTF-8. NULL gives
+// JSON's null.
 json_t *mp_bytes_of_text(const char *text);
+
+// The inverse of mp_bytes_of_text.
 char *mp_text_of_bytes(const json_t *bytes);
-// 0 if it has no such key.
+
+// An object's integer, or 0 if it has no such key.
 int64_t mp_json_count(const json_t *object, const char *key);
 
 void mp_json_set_count(json_t *object, const char *key, int64_t count);

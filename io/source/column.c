@@ -177,7 +177,8 @@ static void read_segment(const mp_column *column, const mp_segment *segment, int
                          int64_t rows, char *out) {
   enum { PIECE_BYTES = 1 << 19 };
   const size_t row_bytes = mp_column_row_bytes(column);
-  const bool is_scanned = segment->more[1] != NULL; // Mixed: each piece would decode from a mark.
+  // Only XDMF's Mixed streams set more[1]. Each piece of one would be decoded again from a mark.
+  const bool is_scanned = segment->more[1] != NULL;
   const int64_t step = 1 + (int64_t)(PIECE_BYTES / row_bytes);
   if (rows > step && segment->dataset && segment->dataset->is_parallel && !is_scanned) {
 #pragma omp parallel for schedule(dynamic)

@@ -31,16 +31,22 @@ struct mp_column {
 
 // The dataset's values as they are.
 mp_segment_reader mp_read_values;
+
 // Finite coordinates, `limit` a point: 3, or 2 with z = 0.
 mp_segment_reader mp_read_coordinates;
+
 // Vertex ids in [base, base + limit), renumbered to start at `shift`.
 mp_segment_reader mp_read_vertex_ids;
+
 // Differences of rows + 1 offsets, which must rise from 0 to `limit`.
 mp_segment_reader mp_read_lengths;
+
 // Cell types, which must be known ones. more[0] is the path of the mesh's file, for messages.
 mp_segment_reader mp_read_cell_types;
+
 // `shift` for every value of a uint8 or int32 column. A dataset serves only in messages.
 mp_segment_reader mp_read_constant;
+
 // The fill value, which has all bits set: NaN, -1, or an unsigned type's largest.
 mp_segment_reader mp_read_fill;
 

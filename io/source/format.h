@@ -19,8 +19,8 @@ typedef struct {
   const char *name;
   bool is_hdf5;
 
-  // NULL for a format that is only written.
   // Whether the input is of this format. `file` is open if it is an HDF5 file, and negative if not.
+  // NULL for a format that is only written.
   bool (*probe)(const mp_input_options *options, hid_t file);
 
   // Adds the file's time series to the source, calls mp_source_choose_step, and adds that step's

@@ -1,10 +1,10 @@
 #include "io/source/sets.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "io/report/report.h"
 #include "kernels/base/host.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 
 static bool is_same(const mp_source_set *one, const mp_source_set *other) {
   return one->set.kind == other->set.kind && one->is_a_grid == other->is_a_grid &&

@@ -1,9 +1,9 @@
 // The sets of an open file: where it says which rows are their members.
 #pragma once
 
-#include <jansson.h>
-
 #include "io/source/column.h"
+
+#include <jansson.h>
 
 // The HDF5 or XML attribute by which an array of meshpipe's output says that it marks a set.
 #define MP_SET_NOTE "meshpipe_set"
@@ -39,10 +39,13 @@ typedef struct {
 
 // Finds the set of that name, id and kind, or adds it. The pointer lasts until the next call.
 mp_source_set *mp_source_sets_open(mp_source_sets *sets, mp_source_set set);
+
 // Gives a set its marks from `first_row` on, unless it has those already.
 void mp_source_set_mark(mp_source_set *set, int64_t first_row, mp_segment marks);
+
 // As mp_source_set_mark, where all of `rows` rows are members.
 void mp_source_set_mark_all(mp_source_set *set, int64_t first_row, int64_t rows);
+
 // As mp_source_set_mark, for the set that a note describes. Returns false if the note is not valid.
 bool mp_source_sets_add_noted(mp_source_sets *sets, const char *note, mp_association association,
                               int64_t first_row, mp_segment marks);
@@ -53,6 +56,9 @@ void mp_source_sets_free(mp_source_sets *sets);
 mp_segment_reader mp_read_member_ids;
 
 json_t *mp_set_as_json(const mp_set *set);
+
 // The set borrows its texts. Returns false if the object describes none.
 bool mp_set_from_json(const json_t *object, mp_set *set);
+
+// The set as JSON on one line, in ASCII: the text of an MP_SET_NOTE.
 char *mp_set_note(const mp_set *set);

@@ -136,8 +136,8 @@ void mp_source_end_global_field(mp_source *source) {
 }
 
 static void fill_up_to(mp_column *column, const mp_field *field, int64_t rows) {
-  const bool is_flags =
-      strcmp(field->name, MP_GHOST_FIELD) == 0; // All bits set would mean "ghost".
+  // Ghost flags are filled with 0, since all bits set would mean "ghost".
+  const bool is_flags = strcmp(field->name, MP_GHOST_FIELD) == 0;
   mp_column_append(column, (mp_segment){.read = is_flags ? mp_read_constant : mp_read_fill,
                                         .rows = rows - column->rows});
 }

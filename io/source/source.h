@@ -62,7 +62,8 @@ typedef struct {
 // A field that the file gives for listed rows. The others get the fill value.
 typedef struct {
   int field;
-  mp_column rows, values; // The first has an int64 for each.
+  mp_column rows; // An int64 for each listed row.
+  mp_column values;
 } mp_listed_field;
 
 // The fields that hold the file's own numbers for its points and cells, by association.
@@ -97,8 +98,7 @@ typedef struct {
   int listed_field_count;
 
   mp_column numbers[2]; // See mp_source_add_numbers.
-  // Corners, and the rows that sets and fields list, hold those numbers. Every row must then have
-  // one.
+  // Corners, sets and listed fields name rows by those numbers, so every row must have one.
   bool names_rows_by_number;
 
   // Copies of a point in two partitions of one block are one point. These give an int32 for each
@@ -190,6 +190,7 @@ mp_column *mp_source_corner_column(const mp_source *source, int field);
 
 // Whether the field's own column has all its values.
 bool mp_source_is_column_whole(const mp_source *source, int field);
+
 // Adds the field to the schema; or drops it, with a warning, if its name is in use.
 void mp_source_add_global_field(mp_source *source, MP_TAKES mp_global_field global_field,
                                 const char *label);

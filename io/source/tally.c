@@ -30,7 +30,7 @@ static void sort_and_merge(tallies *list) {
   list->count = last + 1;
 }
 
-// A cache of the values that it has met spares it most repeats.
+// A small cache of the values met so far merges most repeats before the sort.
 static tallies tally_stretch(const mp_dataset *labels, int64_t first, int64_t length) {
   enum { PIECE = 1 << 14, CACHED = 1 << 12 };
   MP_HOST_SCRATCH int64_t *values = MP_HOST_NEW(int64_t, PIECE);

@@ -6,8 +6,8 @@
 // `where` names the first such cell.
 bool mp_refuse_polyhedra(const char *path, const char *where, bool is_xdmf);
 
-// Recognises STL, OBJ, gmsh and the like by the start of the file.
+// Recognises legacy VTK, Medit, SU2 and Abaqus by the start of the file, or by its suffix.
 bool mp_refuse_foreign_file(const char *path);
 
-// Recognises CGNS, MED, MOAB and Exodus by the members of the root group.
+// Recognises MOAB by the members of the root group.
 bool mp_refuse_foreign_hdf5(const char *path, hid_t file);

@@ -60,8 +60,10 @@ static inline bool mp_cursor_skip_word(mp_cursor *text) {
   return has_word;
 }
 
-// These cut off the next word, or the next line that has one. They return false at the end.
+// Cuts off the next word. Returns false at the end.
 bool mp_cursor_next_word(mp_cursor *text, mp_cursor *word);
+
+// Cuts off the next line that has a word. Returns false at the end.
 bool mp_cursor_next_line(mp_cursor *text, mp_cursor *line);
 
 // Passes over the next word if it is this one, in any letter case.
@@ -69,7 +71,8 @@ bool mp_cursor_take(mp_cursor *text, const char *word);
 
 // A copy of what is left, without the blanks at its ends.
 char *mp_cursor_rest(const mp_cursor *text);
-// The same for a name, which reports and outputs need in UTF-8. It warns if that changes it.
+
+// As mp_cursor_rest, but in UTF-8, as reports and outputs need names. Warns if that changes it.
 char *mp_cursor_name(const mp_cursor *text);
 
 // Fails, as the next word is not `wanted`. Returns false.
@@ -83,7 +86,8 @@ static inline bool mp_cursor_end_word(mp_cursor *text, const char *stop, const c
   return true;
 }
 
-// These read the next word, or fail and return false.
+// The rest read the next word as a number, or fail and return false.
+
 static inline bool mp_cursor_read_integer(mp_cursor *text, int64_t *value) {
   mp_cursor_has_word(text);
   return mp_cursor_end_word(text, mp_parse_integer(text->at, text->end, value), "a whole number");

@@ -25,10 +25,13 @@ int mp_cgns_code_of(int type);
 
 // A descriptor of the base. With it, only sections with notes are sets.
 #define MP_CGNS_WRITER_NOTE "meshpipe"
+
 // A descriptor that lists the fields that a node's arrays are the components of, in JSON.
 #define MP_CGNS_FIELDS_NOTE "meshpipe_fields"
+
 // User data of a section below the zone's dimension: its cell fields.
 #define MP_CGNS_SECTION_VALUES "meshpipe_values"
+
 // User data of a BC: an array of this name too, with the sides that each of the zone's last
 // elements has in the set.
 #define MP_CGNS_SIDES "meshpipe_sides"

@@ -1,5 +1,5 @@
 // The elements of MIXED, NGON and NFACE sections, as lists of numbers of varying length. Before
-// version 4 a file has no offsets, and a list of the last two starts with its length.
+// version 4 a file has no offsets, and an NGON or NFACE list starts with its length.
 #pragma once
 
 #include "io/formats/cgns/zone.h"
@@ -20,9 +20,9 @@ void mp_cgns_lists_free(mp_cgns_lists *lists);
 // Collective. Finds the section's offsets, or scans it for marks.
 void mp_cgns_index_lists(mp_source *source, mp_cgns_section *section);
 
-// `first` counts from 0 in the section. These may run on any thread.
+// Reads `count` lists, where `first` counts from 0 in the section. Thread-safe.
 mp_cgns_lists mp_cgns_read_lists(const mp_cgns_section *section, int64_t first, int64_t count);
 
-// The NGON faces with these numbers, whatever their signs. `where` lists them.
+// The NGON faces with these numbers, whatever their signs. `where` is for messages. Thread-safe.
 mp_cgns_lists mp_cgns_read_faces(const mp_cgns_zone *zone, const int64_t *numbers, int64_t count,
                                  const char *where);

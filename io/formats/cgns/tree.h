@@ -27,25 +27,34 @@ struct mp_cgns_node {
   const mp_dataset *array;
 };
 
-// These return the root. Only the first needs no library.
+// The root of a file in HDF5.
 mp_cgns_node *mp_cgns_open_hdf5(mp_source *source, hid_t file);
+
+// The root of a file in ADF, or NULL on failure. It needs the CGNS library.
 mp_cgns_node *mp_cgns_open_adf(mp_source *source);
 
-// For those two. A child goes after `previous`, which is NULL for the first.
+// A root whose nodes the tree loads.
 mp_cgns_node *mp_cgns_new_root(mp_cgns_tree tree);
+
+// Adds a child after `previous`, which is NULL for the first.
 mp_cgns_node *mp_cgns_add_child(mp_cgns_node *parent, mp_cgns_node *previous, const char *name,
                                 const char *label);
 
-// The first child with this label, and the next one. After a failure there is none.
+// The first child with this label. NULL if there is none, or after a failure.
 mp_cgns_node *mp_cgns_first(mp_cgns_node *parent, const char *label);
+
+// The next sibling with the same label, or NULL likewise.
 mp_cgns_node *mp_cgns_next(const mp_cgns_node *child);
+
 // NOLINTBEGIN(bugprone-macro-parentheses): it declares `child`.
 #define MP_CGNS_EACH(child, parent, label)                                                         \
   for (mp_cgns_node *child = mp_cgns_first(parent, label); child; child = mp_cgns_next(child))
 // NOLINTEND(bugprone-macro-parentheses)
 
+// The child of this name, or NULL.
 mp_cgns_node *mp_cgns_child(mp_cgns_node *parent, const char *name);
-// Fails if there is none.
+
+// As mp_cgns_child, but fails if there is none.
 mp_cgns_node *mp_cgns_require_child(mp_cgns_node *parent, const char *name);
 
 // The node's array, with its slowest axis first. Fails if there is none.

@@ -14,7 +14,7 @@ typedef struct {
   const int64_t *marks;
 
   int64_t row; // Its first in the source; -1 for faces that only serve to describe polyhedra.
-  // Its highest dimension. So many elements have it, and they lie in [top_begin, top_end).
+  // Its highest dimension. `top_count` elements have that, and they lie in [top_begin, top_end).
   int dimension;
   int64_t top_count, top_begin, top_end;
 } mp_cgns_section;
@@ -39,8 +39,10 @@ static inline bool mp_cgns_has_cells(const mp_cgns_zone *zone, const mp_cgns_sec
 // sections.c
 
 void mp_cgns_add_sections(mp_cgns_zone *zone, int base_dimension);
+
 // The section that holds the element of this number, or NULL.
 const mp_cgns_section *mp_cgns_find_section(const mp_cgns_zone *zone, int64_t number);
+
 // Fails because `where` holds the code of an element that is not read.
 bool mp_cgns_refuse_code(const char *where, int64_t code);
 
@@ -48,6 +50,7 @@ bool mp_cgns_refuse_code(const char *where, int64_t code);
 
 // Collective. Appends the cells of a MIXED, NGON or NFACE section, and finds their dimension.
 void mp_cgns_add_varied_cells(const mp_cgns_zone *zone, mp_cgns_section *section);
+
 // Collective. Appends the NGON faces with these numbers as cells.
 void mp_cgns_add_faces(const mp_cgns_zone *zone, const mp_dataset *numbers);
 
@@ -64,8 +67,10 @@ void mp_cgns_join_zones(const mp_cgns_zone *zones, int count);
 
 // Chooses the step.
 void mp_cgns_add_times(mp_source *source, mp_cgns_node *base);
+
 // The chosen step's GridCoordinates.
 mp_cgns_node *mp_cgns_find_grid(const mp_cgns_zone *zone);
+
 // A child of a grid or solution, with a value for each point or cell, without any rind.
 const mp_dataset *mp_cgns_open_values(const mp_cgns_zone *zone, mp_cgns_node *parent,
                                       mp_cgns_node *array, mp_association association);

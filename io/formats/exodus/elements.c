@@ -10,7 +10,7 @@ enum { RIM = 1, OWN_FACES = 2, SHELL = RIM | OWN_FACES };
 
 typedef struct {
   const char *word;
-  size_t letters; // So many tell it from the later ones.
+  size_t letters; // How many letters of a spelling must match.
   int linear, sides;
 } element_word;
 

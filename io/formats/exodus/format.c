@@ -1,4 +1,5 @@
 #include "io/source/format.h"
+
 #include "io/formats/exodus/piece.h"
 
 static bool probe(const mp_input_options *options, hid_t file) {

@@ -7,7 +7,7 @@
 // A block's unnamed attributes are the cell fields "attribute_1", "attribute_2" and so on.
 #define MP_EXODUS_ATTRIBUTE_FIELD "attribute_"
 
-// The last three are followed by a place from 1.
+// `size`, `members` and `factors` are stems, to which a set's place is appended, counted from 1.
 typedef struct {
   const char *count, *ids, *names, *status;
   const char *size, *members, *factors;

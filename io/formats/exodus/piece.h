@@ -32,6 +32,7 @@ const mp_dataset *mp_exodus_require_shape(const mp_dataset *dataset, int64_t row
 void mp_exodus_add_mesh(mp_exodus_piece *piece, int partition);
 
 void mp_exodus_add_sets(const mp_exodus_piece *piece);
+
 // Whether this rank's share of the sets' distribution factors has any that is not 1.
 bool mp_exodus_has_factors(const mp_exodus_piece *piece);
 

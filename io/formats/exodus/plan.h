@@ -8,7 +8,7 @@ enum { MP_NO_DIMENSION = -1, MP_NO_SECTION = -1, MP_WHOLE_FILE = -1 };
 
 typedef struct {
   char *name;
-  int64_t length; // 0 for that of the records, of which it plans the first.
+  int64_t length; // 0 for the record dimension. A plan holds one record.
 } mp_planned_dimension;
 
 // One of its last three members gives its values, if it has any.
@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
   int variable; // Or MP_WHOLE_FILE.
   const char *name;
-  char *text;          // Or NULL, for a number
-  mp_number_type type; // of MP_INT32 or MP_FLOAT32.
+  char *text;          // NULL for a number.
+  mp_number_type type; // Of a number: MP_INT32 or MP_FLOAT32.
   double number;
 } mp_planned_attribute;
 
@@ -39,6 +39,7 @@ typedef struct {
 } mp_netcdf_plan;
 
 int mp_plan_add_dimension(mp_netcdf_plan *plan, const char *name, int64_t length);
+
 // The pointer lasts until the next call.
 mp_planned_variable *mp_plan_add_variable(mp_netcdf_plan *plan, const char *name,
                                           mp_number_type type, int rows, int columns);
@@ -49,6 +50,7 @@ void mp_plan_add_attribute(mp_netcdf_plan *plan, MP_TAKES mp_planned_attribute a
 // lacks.
 bool mp_plan_add_record(const char *path, const mp_netcdf_plan *plan, int64_t record,
                         int64_t *addresses, int count);
+
 // A hash of its dimensions, variables and texts.
 uint64_t mp_plan_hash(const mp_netcdf_plan *plan);
 void mp_plan_free(mp_netcdf_plan *plan);

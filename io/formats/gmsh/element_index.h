@@ -16,10 +16,9 @@ typedef struct {
   int64_t address, end;
   mp_gmsh_heading heading; // At its start.
   int64_t counts[MP_GMSH_COUNTS], firsts[MP_GMSH_COUNTS];
-  // What spares a second reading: whether its cells have one type, one group, and tags that count
-  // up. The values are the first cell's.
+  // If its cells have one type, one group, or tags that count up, those need not be read again.
   bool has_one_type, has_one_group, counts_up;
-  int64_t type, group, tag;
+  int64_t type, group, tag; // Of its first cell.
 } mp_gmsh_stretch;
 
 // The elements of one stretch that are in a group.

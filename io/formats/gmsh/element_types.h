@@ -12,8 +12,10 @@ typedef struct {
   const uint8_t *places; // Of each of gmsh's nodes, in VTK's order.
 } mp_gmsh_type;
 
-// Both give NULL if the other side has no such type.
+// NULL if meshpipe has no such type.
 const mp_gmsh_type *mp_gmsh_type_of_number(int64_t number);
+
+// NULL if gmsh has no such type.
 const mp_gmsh_type *mp_gmsh_type_of_cell(int cell_type);
 
 // Why a type that meshpipe lacks is refused, and what to do.

@@ -18,8 +18,10 @@ typedef struct {
   int count, ghost_count;
 } mp_gmsh_entities;
 
-// These read $Entities and $PartitionedEntities. The source owns the lists of groups.
+// Reads $Entities. The source owns the lists of groups.
 void mp_gmsh_read_entities(mp_source *source, mp_gmsh_scanner *scanner, mp_gmsh_entities *all);
+
+// Reads $PartitionedEntities, likewise.
 void mp_gmsh_read_partitioned_entities(mp_source *source, mp_gmsh_scanner *scanner,
                                        mp_gmsh_entities *all);
 

@@ -7,7 +7,7 @@ typedef struct {
   int dimension;
   int64_t tag;
   char *name;           // Or NULL.
-  int mention;          // The place of its first among all.
+  int mention;          // The place of its first mention in the file.
   int set;              // Among the source's.
   mp_gmsh_table *nodes; // Of a group of points in version 4.1.
 } mp_gmsh_group;
@@ -27,7 +27,7 @@ void mp_gmsh_mention_group(mp_gmsh_groups *groups, int dimension, int64_t tag);
 // Returns false if the sets are not to be filled.
 bool mp_gmsh_open_sets(mp_source *source, mp_gmsh_groups *groups, int dimension);
 
-// After that: the group, or NULL.
+// The group, or NULL. Call it only after mp_gmsh_open_sets, which sorts them.
 mp_gmsh_group *mp_gmsh_find_group(const mp_gmsh_groups *groups, int dimension, int64_t tag);
 
 void mp_gmsh_warn_of_ungrouped_points(int64_t count);

@@ -80,8 +80,10 @@ void mp_gmsh_read_blocks(mp_gmsh_scanner *scanner, const mp_gmsh_block_section *
 
 // The next line that has a word, which lasts until the next call. It is empty at the file's end.
 mp_cursor mp_gmsh_read_line(mp_gmsh_scanner *scanner);
+
 // A count on a line of its own, which is text in binary files too.
 int64_t mp_gmsh_read_count_line(mp_gmsh_scanner *scanner, const char *what);
+
 // A copy of what is left of a line, without its quotes.
 char *mp_gmsh_unquote(const mp_cursor *line);
 

@@ -125,7 +125,7 @@ static void add_rows(const mp_gmsh_data *data, int64_t first, int64_t end, mp_gm
   mp_gmsh_table_add(values, piece);
 }
 
-// meshpipe's own files have NaN there. The first few rows tell.
+// Whether the rows in `gaps` have values, judged by the first few. meshpipe's own files have NaN.
 static bool has_values_in(const field_reader *r, const mp_gmsh_data *data, mp_gmsh_ranges gaps) {
   enum { SAMPLE = 256 };
   mp_gmsh_table *tags = mp_gmsh_table_new(r->encoding, data->name, MP_GMSH_INT),

@@ -5,9 +5,11 @@
 
 #define MP_MED_NO_PROFILE "MED_NO_PROFILE_INTERNAL"
 
-// MED's own programs pass over these. The first is a dataset beside a family's group names: a JSON
-// list of its sets, each with its "sides". The second is an attribute of a field.
+// A dataset beside a family's group names, which MED's own programs pass over: a JSON list of the
+// family's sets, each with its "sides".
 #define MP_MED_SET_NOTES "meshpipe_sets"
+
+// An attribute that holds a field's role. MED's own programs pass over it too.
 #define MP_MED_ROLE_NOTE "meshpipe_role"
 
 enum { MP_MED_GROUP_NAME_BYTES = 80, MP_MED_MOST_NODES = 27, MP_MED_TYPES = 21 };

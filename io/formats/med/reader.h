@@ -28,8 +28,10 @@ void mp_med_describe_groups(const mp_med_reader *reader, hid_t families);
 // Chooses the step, and adds its fields.
 void mp_med_describe_fields(const mp_med_reader *reader, hid_t file);
 
-// A numeric attribute, or `otherwise` if there is none.
+// An integer attribute, or `otherwise` if there is none.
 int64_t mp_med_read_integer(hid_t object, const char *attribute, int64_t otherwise);
+
+// A real attribute, or `otherwise` if there is none.
 double mp_med_read_real(hid_t object, const char *attribute, double otherwise);
 
 // Opens an array that must have `width` numbers for each of `rows` rows, and gives it by rows. The

@@ -1,4 +1,5 @@
 #include "io/source/format.h"
+
 #include "io/file/paths.h"
 #include "io/formats/obj/statements.h"
 #include "kernels/base/host.h"

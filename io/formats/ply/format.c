@@ -1,4 +1,5 @@
 #include "io/source/format.h"
+
 #include "io/dataset/derived.h"
 #include "io/file/paths.h"
 #include "io/formats/ply/tables.h"
@@ -34,7 +35,7 @@ static bool find_properties(const element_reader *r, const char *const *names, i
   return true;
 }
 
-// At most 4 may differ in type.
+// If the properties differ in type, there may be at most 4.
 static const mp_dataset *take_columns(const element_reader *r, const int *places, int count) {
   const mp_ply_property *properties = r->table->element->properties;
   bool have_one_type = true;

@@ -38,7 +38,7 @@ void mp_ply_walk_end(mp_ply_walk *walk);
 // Fails, with the line or the record.
 void mp_ply_refuse(mp_ply_walk *walk, const char *format, ...) MP_PRINTF(2);
 
-// For the functions below.
+// The slow paths of the inline functions below.
 bool mp_ply_move_window(mp_ply_walk *walk, size_t bytes);
 uint64_t mp_ply_parse_bits(mp_ply_walk *walk, mp_number_type type);
 void mp_ply_skip_far(mp_ply_walk *walk, mp_number_type type, int64_t count);

@@ -1,4 +1,5 @@
 #include "io/source/format.h"
+
 #include "io/file/paths.h"
 #include "io/formats/stl/stl.h"
 

@@ -22,6 +22,8 @@ static inline char *mp_stl_load_triangles(mp_cursor *records, const mp_text_file
 // Collective. Adds the points and cells of a binary file whose size has been checked.
 void mp_stl_add_triangles(mp_source *source, mp_text_file file, int64_t triangles);
 
-// Both are collective. They may leave copies of a point.
+// Collective. Checks a binary file, and adds its triangles. Some copies of a point may be left.
 void mp_stl_describe_binary(mp_source *source, mp_text_file file, int64_t triangles);
+
+// Collective. Adds a text file's triangles, each with its own points, and its named solids.
 void mp_stl_describe_text(mp_source *source, mp_text_file file);

@@ -3,9 +3,10 @@
 
 #include "io/formats/vtk_xml/document.h"
 
-// A group's arrays that belong to the chosen time step: the first, and the one after another. The
-// group may be NULL.
+// A group's first array that belongs to the chosen time step, or NULL. The group may be NULL.
 const xmlNode *mp_vtk_first_array(const mp_vtk_document *document, const xmlNode *group);
+
+// The next such array, or NULL.
 const xmlNode *mp_vtk_next_array(const mp_vtk_document *document, const xmlNode *array);
 
 // The one with this name, or NULL.

@@ -51,7 +51,7 @@ static int64_t *read_header(const stored_bytes *self, int64_t count) {
   return numbers;
 }
 
-// This and open_blocks return the array's size in bytes.
+// Returns the array's size in bytes.
 static int64_t open_plain(stored_bytes *self) {
   MP_HOST_SCRATCH int64_t *bytes = read_header(self, 1);
   if (!bytes)
@@ -105,6 +105,7 @@ static int64_t place_blocks(stored_bytes *self, const int64_t *header) {
   return total;
 }
 
+// Returns the array's size in bytes, once it is decompressed.
 static int64_t open_blocks(stored_bytes *self) {
   MP_HOST_SCRATCH int64_t *count = read_header(self, 1);
   MP_HOST_SCRATCH int64_t *header =

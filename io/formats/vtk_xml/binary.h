@@ -1,5 +1,4 @@
-// A binary array: a header that counts its bytes, or those of its compressed blocks, and then
-// those.
+// A binary array: a header with its size, or the sizes of its compressed blocks, and then the data.
 #pragma once
 
 #include "io/formats/vtk_xml/codecs.h"

@@ -5,7 +5,7 @@
 
 typedef enum { MP_VTK_UNCOMPRESSED, MP_VTK_ZLIB, MP_VTK_LZ4, MP_VTK_LZMA } mp_vtk_compressor;
 
-// No block is more times as large as what it is compressed to.
+// The highest ratio that the compressor can reach, which bounds a block's declared size.
 int64_t mp_vtk_best_ratio(mp_vtk_compressor compressor);
 
 // Whether the block was sound, and held exactly `bytes` bytes.

@@ -30,9 +30,10 @@ static inline const mp_vtk_tag *mp_vtk_tag_of(const xmlNode *element) {
 #define MP_VTK_REFUSE(document, element, ...)                                                      \
   mp_text_file_refuse(&(document)->file, mp_vtk_tag_of(element)->address, __VA_ARGS__)
 
-// The first element of this name among a parent's children, or after a sibling; or NULL. The parent
-// may be NULL too.
+// The first child of this name, or NULL. The parent may be NULL.
 const xmlNode *mp_vtk_child(const xmlNode *parent, const char *name);
+
+// The next sibling of this name, or NULL.
 const xmlNode *mp_vtk_next(const xmlNode *sibling, const char *name);
 
 // An attribute's value; "" if there is none, or no element.

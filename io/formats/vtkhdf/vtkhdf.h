@@ -31,11 +31,11 @@ typedef struct {
   const mp_schema *schema;
   int partitions;
   const int64_t *points; // For each partition.
-  int64_t *cells,
-      *corners; // Likewise; or for each topology of a PolyData, which has one partition.
+  // For each partition; or for each topology of a PolyData, which has one partition.
+  int64_t *cells, *corners;
   bool has_row_ids, is_polydata;
-  const mp_vtkhdf_steps
-      *steps; // NULL unless it is a series, which has the partitions of all its steps.
+  // NULL unless it is a series. The partitions are then those of all its steps.
+  const mp_vtkhdf_steps *steps;
 } mp_vtkhdf_header;
 
 // Serves as an mp_file_spec's write_rest: all but the large arrays.

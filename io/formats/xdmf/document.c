@@ -115,8 +115,8 @@ static bool is_text_include(const xmlNode *include) {
   return mp_xdmf_is(mp_xdmf_attribute(include, "parse", NULL, ""), "text");
 }
 
-// Refuses an include that failed, or is of text. The former's message is in `psvi`, which only a
-// validating parser uses.
+// Refuses an include that failed, or is of text. A failed one has its message in `psvi`, which
+// only a validating parser uses.
 static bool check_include(const xmlNode *include) {
   if (include->psvi)
     return mp_fail(MP_BAD_INPUT, "%s", (const char *)include->psvi);

@@ -1,10 +1,10 @@
 // XDMF's three ways of naming a part of a mesh: Sets, grids of tags, and the names of grids.
-
-#include <stdlib.h>
-
 #include "io/formats/xdmf/grids.h"
+
 #include "io/formats/xdmf/items.h"
 #include "kernels/base/host.h"
+
+#include <stdlib.h>
 
 static void append_ids(mp_column *column, const mp_dataset *ids, int64_t limit, int64_t shift) {
   mp_column_append(column, (mp_segment){.read = mp_read_member_ids,
