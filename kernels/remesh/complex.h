@@ -83,6 +83,28 @@ MP_INLINE bool mp_is_in_stratum(const mp_simplex *cell, int dimension) {
   return mp_dimension_of(cell) == dimension && !(cell->label & MP_IS_FACET);
 }
 
+// What a vertex or an edge lies in: the cells round it of the lowest dimension.
+typedef struct {
+  int dimension;
+  uint32_t label; // The lowest, if they differ.
+} mp_host_stratum;
+
+// `end` is the edge's other end, or the vertex again. The dimension is 4 if there is no such cell.
+MP_INLINE mp_host_stratum mp_stratum_at(const mp_complex *complex, mp_star star, mp_lid end) {
+  mp_host_stratum lowest = {4, 0};
+  for (int at = 0; at < star.count; at++) {
+    const mp_simplex *cell = &complex->cells[star.cells[at]];
+    const int dimension = mp_dimension_of(cell);
+    if (mp_has_corner(cell, end) && !(cell->label & MP_IS_FACET) &&
+        (dimension < lowest.dimension ||
+         (dimension == lowest.dimension && cell->label < lowest.label))) {
+      lowest.dimension = dimension;
+      lowest.label = cell->label;
+    }
+  }
+  return lowest;
+}
+
 // Of the copies that ranks have of a cell, one counts.
 MP_INLINE bool mp_owns_cell(const mp_complex *complex, const mp_simplex *cell) {
   return cell->verts[0] < complex->owned;

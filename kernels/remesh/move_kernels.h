@@ -2,6 +2,7 @@
 // corners go back, one after another.
 #pragma once
 
+#include "kernels/remesh/metric_lookup.h"
 #include "kernels/remesh/steps.h"
 
 typedef struct {

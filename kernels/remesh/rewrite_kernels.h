@@ -1,6 +1,7 @@
 // Making the changes that have won, as a compaction: each vertex and cell has a count of 0, 1 or 2.
 #pragma once
 
+#include "kernels/remesh/metric_lookup.h"
 #include "kernels/remesh/select_kernels.h"
 
 // The corner whose change takes in the cell, or MP_NO_VERT.

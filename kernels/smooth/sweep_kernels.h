@@ -1,3 +1,4 @@
+// The plain kernel of a sweep (sweep.h), and the order in which a rank sweeps its slices.
 #pragma once
 
 #include "kernels/backend/launch.h"
@@ -74,30 +75,4 @@ MP_KERNEL(mp_order_slices, slice) {
   const mp_lid before = a->sent_before[slice];
   const bool is_sent = a->sent_before[slice + 1] > before;
   a->order[is_sent ? before : a->sent_slices + slice - before] = (mp_lid)slice;
-}
-
-typedef struct {
-  mp_graph graph;
-  int components;
-  double lambda;
-  const double *from;
-  double *to;
-} mp_average_values_args;
-
-// A Laplacian sweep for rows of any width. A non-finite value stays, and is left out of the means.
-MP_KERNEL(mp_average_values, at) {
-  const int64_t vert = at / a->components, component = at % a->components;
-  const double own = a->from[at];
-  double sum = 0;
-  int degree = 0;
-  mp_places left = mp_places_of(&a->graph, vert);
-  for (mp_lid neighbour; mp_next_neighbour(&a->graph, vert, &left, &neighbour);) {
-    const double step = a->from[(int64_t)neighbour * a->components + component] - own;
-    if (fabs(step) < (double)INFINITY) {
-      sum += step;
-      degree++;
-    }
-  }
-  const double value = degree > 0 ? own + a->lambda / degree * sum : own;
-  a->to[at] = fabs(value) < (double)INFINITY ? value : own;
 }

@@ -1,5 +1,6 @@
 #include "pipeline/adapt/ring_halo.h"
 
+#include "kernels/adapt/ring_halo_kernels.h"
 #include "kernels/array/primitives.h"
 #include "kernels/mesh/order_kernels.h"
 #include "pipeline/parallel/comm.h"

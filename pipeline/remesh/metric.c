@@ -1,6 +1,7 @@
 #include "pipeline/remesh/metric.h"
 
 #include "kernels/geometry/boundary_kernels.h"
+#include "kernels/remesh/gradation_kernels.h"
 #include "kernels/remesh/hessian_kernels.h"
 #include "kernels/remesh/metric_kernels.h"
 #include "pipeline/geometry/facets.h"

@@ -1,22 +1,23 @@
 #include "pipeline/smooth/optimize.h"
 
 #include "kernels/array/primitives.h"
+#include "kernels/base/host.h"
 #include "kernels/base/progress.h"
+#include "kernels/smooth/constraints_kernels.h"
 #include "kernels/smooth/optimize_kernels.h"
 #include "pipeline/geometry/guard.h"
+#include "pipeline/geometry/pins.h"
+#include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/fields.h"
+#include "pipeline/mesh/file_order.h"
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
-
-#include "kernels/base/host.h"
-#include "pipeline/geometry/pins.h"
-#include "pipeline/geometry/reshape.h"
-#include "pipeline/mesh/file_order.h"
 #include "pipeline/parallel/ghost_groups.h"
 #include "pipeline/parallel/statistics.h"
 #include "pipeline/smooth/layers.h"
 #include "pipeline/smooth/orbit_constraints.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 

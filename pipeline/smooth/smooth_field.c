@@ -3,7 +3,7 @@
 #include "kernels/backend/memory.h"
 #include "kernels/base/progress.h"
 #include "kernels/mesh/fields_kernels.h"
-#include "kernels/smooth/sweep_kernels.h"
+#include "kernels/smooth/smooth_field_kernels.h"
 #include "pipeline/mesh/fields.h"
 #include "pipeline/mesh/overlap.h"
 #include "pipeline/parallel/comm.h"
