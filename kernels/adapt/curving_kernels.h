@@ -8,7 +8,6 @@
 #include "kernels/backend/launch.h"
 #include "kernels/math/vec.h"
 #include "kernels/mesh/features.h"
-#include "kernels/mesh/interpolate_kernels.h"
 
 enum { MP_FIT_TERMS = 4 };
 
@@ -220,26 +219,4 @@ MP_KERNEL(mp_join_curve_halves, edge) {
   mp_vec_put(a->offsets, edge,
              mp_vec_add(mp_vec_scale(share, one->line_offset),
                         mp_vec_scale(1 - share, other->line_offset)));
-}
-
-typedef struct {
-  const mp_edge_point *sources;
-  const int32_t *of_verts;
-  int32_t *of_edges;
-} mp_flag_edges_among_args;
-
-MP_KERNEL(mp_flag_edges_among, edge) {
-  a->of_edges[edge] = a->of_verts[a->sources[edge].from] && a->of_verts[a->sources[edge].toward];
-}
-
-typedef struct {
-  const mp_edge_point *sources;
-  const mp_lid *chosen;
-  int first;
-  mp_lid *ends;
-} mp_list_ends_from_args;
-
-MP_KERNEL(mp_list_ends_from, at) {
-  a->ends[2 * at + a->first] = a->sources[a->chosen[at]].from;
-  a->ends[2 * at + 1 - a->first] = a->sources[a->chosen[at]].toward;
 }

@@ -35,16 +35,6 @@ MP_KERNEL(mp_find_strata, vert) {
 }
 
 typedef struct {
-  const mp_edge_point *sources;
-  mp_lid *ends;
-} mp_list_edge_ends_args;
-
-MP_KERNEL(mp_list_edge_ends, edge) {
-  a->ends[2 * edge] = a->sources[edge].from;
-  a->ends[2 * edge + 1] = a->sources[edge].toward;
-}
-
-typedef struct {
   const mp_lid *ends; // Of each edge. The first is an own vertex.
   mp_feature_edges features;
   mp_stratum sheets, solids;

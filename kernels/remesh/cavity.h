@@ -84,7 +84,7 @@ MP_INLINE double mp_score_after(const mp_complex *complex, mp_star cells, const 
   double least = 1;
   for (int at = 0; at < cells.count; at++) {
     const mp_simplex *cell = &complex->cells[cells.cells[at]];
-    const int children = cell->verts[complex->dimension] >= 0 ? mp_children_in(change, cell) : 0;
+    const int children = mp_is_top_cell(complex, cell) ? mp_children_in(change, cell) : 0;
     for (int child = 0; child < children; child++) {
       const double score =
           mp_child_score(complex, cell, child ? change->end : change->vert, change->site);

@@ -72,6 +72,11 @@ MP_INLINE int mp_dimension_of(const mp_simplex *cell) {
   return cell->verts[3] >= 0 ? 3 : cell->verts[2] >= 0 ? 2 : 1;
 }
 
+// Whether it is a tet, or a triangle of a complex that has no tets.
+MP_INLINE bool mp_is_top_cell(const mp_complex *complex, const mp_simplex *cell) {
+  return cell->verts[complex->dimension] >= 0;
+}
+
 // `vert` must not be MP_NO_VERT.
 MP_INLINE bool mp_has_corner(const mp_simplex *cell, mp_lid vert) {
   return (cell->verts[0] == vert) | (cell->verts[1] == vert) | (cell->verts[2] == vert) |
@@ -132,6 +137,13 @@ MP_INLINE mp_site mp_site_of(const mp_complex *complex, int64_t vert) {
 
 MP_INLINE mp_tensor mp_tensor_at(const double *values) {
   const mp_tensor tensor = {values[0], values[1], values[2], values[3], values[4], values[5]};
+  return tensor;
+}
+
+// The symmetric part of a 3 by 3 matrix.
+MP_INLINE mp_tensor mp_tensor_of_matrix(const double m[9]) {
+  const mp_tensor tensor = {
+      m[0], m[4], m[8], (m[1] + m[3]) / 2, (m[5] + m[7]) / 2, (m[2] + m[6]) / 2};
   return tensor;
 }
 
@@ -274,9 +286,15 @@ MP_INLINE mp_vec mp_centre_of(const mp_site corners[4], int dimension) {
   return mp_vec_add(corners[0].point, mp_vec_scale(1.0 / (dimension + 1), sum));
 }
 
+enum { MP_REMEMBERED = 32 };
+
+// A vertex's slot in a cache of MP_REMEMBERED entries.
+MP_INLINE uint32_t mp_remembered_slot(mp_lid vert) {
+  return (uint32_t)vert * 0x9e3779b1U >> 27;
+}
+
 // Goes through the other corners of a star's cells. It skips most of those that it has met, but not
 // all, so it serves only where a repeat does no harm.
-enum { MP_REMEMBERED = 32 };
 typedef struct {
   mp_star star;
   mp_lid vert;
@@ -295,7 +313,7 @@ MP_INLINE void mp_walk_begin(mp_neighbour_walk *walk, mp_star star, mp_lid vert)
 MP_INLINE bool mp_walk_next(const mp_complex *complex, mp_neighbour_walk *walk, mp_lid *neighbour) {
   for (int at = walk->at; at < 4 * walk->star.count; at++) {
     const mp_lid vert = complex->cells[walk->star.cells[at >> 2]].verts[at & 3];
-    mp_lid *met = &walk->met[(uint32_t)vert * 0x9e3779b1U >> 27];
+    mp_lid *met = &walk->met[mp_remembered_slot(vert)];
     if (vert < 0 || vert == walk->vert || *met == vert)
       continue;
     *neighbour = *met = vert;

@@ -32,7 +32,7 @@ enum { MP_RUN_OF_TOP_CELLS, MP_RUN_OF_FROZEN_CELLS, MP_RUN_OF_FACETS };
 // A cell is written by the owner of its corner with the lowest new id.
 MP_INLINE bool mp_is_written_by(const mp_complex *complex, const mp_gid *ids,
                                 const mp_simplex *cell, int64_t vert) {
-  bool is_lowest = cell->verts[complex->dimension] >= 0 || cell->label & MP_IS_FACET;
+  bool is_lowest = mp_is_top_cell(complex, cell) || cell->label & MP_IS_FACET;
   for (int corner = 0; corner <= mp_dimension_of(cell); corner++)
     is_lowest &= ids[cell->verts[corner]] >= ids[vert];
   return is_lowest;

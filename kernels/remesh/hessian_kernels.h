@@ -41,7 +41,7 @@ MP_KERNEL(mp_recover_gradients, at) {
   for (int sums = 0; sums < 2; sums++) // The first round finds the grids.
     for (int in_star = 0; in_star < star.count; in_star++) {
       const mp_simplex *cell = &complex->cells[star.cells[in_star]];
-      if (cell->verts[complex->dimension] < 0)
+      if (!mp_is_top_cell(complex, cell))
         continue;
       double measure;
       const mp_vec term =
@@ -97,8 +97,7 @@ typedef struct {
 
 // Adds the Hessian's absolute value. On a surface, only its part along that counts.
 MP_KERNEL(mp_add_hessians, vert) {
-  const double *d = a->derivatives + 9 * vert;
-  mp_tensor hessian = {d[0], d[4], d[8], (d[1] + d[3]) / 2, (d[5] + d[7]) / 2, (d[2] + d[6]) / 2};
+  mp_tensor hessian = mp_tensor_of_matrix(a->derivatives + 9 * vert);
   if (a->complex.dimension == 2) {
     const mp_vec normal = mp_normal_at(&a->complex, vert);
     mp_vec along[3];

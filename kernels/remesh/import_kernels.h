@@ -165,10 +165,10 @@ MP_KERNEL(mp_import_lines, vert) {
 MP_INLINE bool mp_walls_lie_on_cells(const mp_complex *complex, mp_star star) {
   for (int at = 0; at < star.count; at++) {
     const mp_simplex *wall = &complex->cells[star.cells[at]];
-    bool is_found = wall->verts[complex->dimension] >= 0;
+    bool is_found = mp_is_top_cell(complex, wall);
     for (int other = 0; other < star.count && !is_found; other++) {
       const mp_simplex *cell = &complex->cells[star.cells[other]];
-      is_found = cell->verts[complex->dimension] >= 0;
+      is_found = mp_is_top_cell(complex, cell);
       for (int corner = 0; corner <= mp_dimension_of(wall); corner++)
         is_found &= mp_has_corner(cell, wall->verts[corner]);
     }
@@ -197,8 +197,7 @@ MP_KERNEL(mp_import_verts, vert) {
     const mp_simplex *cell = &complex->cells[star.cells[at]];
     is_corner |= mp_is_in_stratum(cell, in.dimension) && cell->label != in.label;
     for (int corner = 0;
-         a->is_twin && cell->verts[complex->dimension] < 0 && corner <= mp_dimension_of(cell);
-         corner++)
+         a->is_twin && !mp_is_top_cell(complex, cell) && corner <= mp_dimension_of(cell); corner++)
       is_on_a_lip |= a->is_twin[cell->verts[corner]] != 0;
   }
   mp_vertex vertex;
@@ -213,8 +212,7 @@ MP_KERNEL(mp_import_verts, vert) {
 
 typedef struct {
   mp_complex complex;
-  mp_cells cells; // The overlap's, as are the stars and the values.
-  mp_stars stars;
+  mp_stars stars; // Of the overlap's cells, as are the values.
   const uint64_t *values;
 } mp_count_mixed_verts_args;
 

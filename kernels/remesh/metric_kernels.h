@@ -18,12 +18,11 @@ MP_KERNEL(mp_take_local_sizes, vert) {
   int count = 0;
   for (int at = 0; at < star.count; at++) {
     const mp_simplex *cell = &complex->cells[star.cells[at]];
-    for (int corner = 0; cell->verts[complex->dimension] >= 0 && corner <= complex->dimension;
-         corner++)
+    for (int corner = 0; mp_is_top_cell(complex, cell) && corner <= complex->dimension; corner++)
       sum += mp_on_grid(grid,
                         mp_vec_norm(mp_vec_sub(mp_vec_at(complex->points, vert),
                                                mp_vec_at(complex->points, cell->verts[corner]))));
-    count += cell->verts[complex->dimension] >= 0 ? complex->dimension : 0;
+    count += mp_is_top_cell(complex, cell) ? complex->dimension : 0;
   }
   complex->metrics[vert] = sum > 0 ? sum / count : (double)INFINITY;
 }
@@ -41,9 +40,7 @@ MP_REDUCER(mp_read_tensors, MP_OP_MIN, vert) {
   for (int at = 0; at < 9; at++)
     v[at] =
         at < a->field.components ? mp_stored_value(&a->field, vert * a->field.components + at) : 0;
-  const mp_tensor of_nine = {
-      v[0], v[4], v[8], (v[1] + v[3]) / 2, (v[5] + v[7]) / 2, (v[2] + v[6]) / 2};
-  mp_tensor t = a->field.components == 6 ? mp_tensor_at(v) : of_nine;
+  mp_tensor t = a->field.components == 6 ? mp_tensor_at(v) : mp_tensor_of_matrix(v);
   t.xy = a->flat_axis == 0 || a->flat_axis == 1 ? 0 : t.xy;
   t.yz = a->flat_axis == 1 || a->flat_axis == 2 ? 0 : t.yz;
   t.xz = a->flat_axis == 0 || a->flat_axis == 2 ? 0 : t.xz;
@@ -119,7 +116,7 @@ MP_KERNEL(mp_expect_cells, at) {
   const mp_simplex *cell = &complex->cells[at];
   const int dimension = complex->dimension;
   a->counts[at] = 0;
-  if (cell->verts[dimension] < 0 || !mp_owns_cell(complex, cell))
+  if (!mp_is_top_cell(complex, cell) || !mp_owns_cell(complex, cell))
     return;
   mp_site corners[4];
   mp_corners_of(complex, cell, corners);

@@ -93,7 +93,7 @@ typedef struct {
 MP_REDUCER(mp_check_moved_cells, MP_OP_SUM, at) {
   const mp_complex *complex = &a->moves.view.complex;
   mp_simplex *cell = &complex->cells[at];
-  if (cell->verts[complex->dimension] < 0 || !mp_motion_is_news(&a->moves, cell))
+  if (!mp_is_top_cell(complex, cell) || !mp_motion_is_news(&a->moves, cell))
     return 0;
   mp_site corners[4];
   mp_corners_of(complex, cell, corners);

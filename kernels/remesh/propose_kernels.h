@@ -316,7 +316,7 @@ MP_INLINE mp_cavity_proposal mp_best_swap(const mp_remesh_view *view, mp_lid ver
   list.count = 0;
   for (int at = 0; at < star.count; at++) {
     const mp_simplex *cell = &complex->cells[star.cells[at]];
-    if (cell->verts[complex->dimension] < 0 || cell->score >= limit)
+    if (!mp_is_top_cell(complex, cell) || cell->score >= limit)
       continue;
     for (int corner = 0; corner <= complex->dimension; corner++)
       if (cell->verts[corner] != vert && mp_looks_after(complex, vert, cell->verts[corner]))

@@ -110,7 +110,7 @@ MP_INLINE void mp_add_distortions(const mp_star_frame *frame, double worst, mp_v
     double weight = cell->score > 0 ? worst / cell->score : 1;
     weight *= weight;
     weight *= weight;
-    if (cell->verts[dimension] < 0 || weight < 0.01)
+    if (!mp_is_top_cell(complex, cell) || weight < 0.01)
       continue;
     mp_vec far[3];
     mp_far_corners(frame, cell, far);
@@ -151,7 +151,7 @@ MP_INLINE mp_vec mp_pull_of_springs(const mp_star_frame *frame) {
     const mp_simplex *cell = &complex->cells[frame->star.cells[at]];
     for (int corner = 0; mp_is_in_stratum(cell, stratum) && corner <= stratum; corner++) {
       const mp_lid other = cell->verts[corner];
-      const uint32_t slot = (uint32_t)other * 0x9e3779b1U >> 27;
+      const uint32_t slot = mp_remembered_slot(other);
       if (other == frame->vert)
         continue;
       if (known[slot] != other) {

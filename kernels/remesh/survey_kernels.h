@@ -58,7 +58,7 @@ typedef struct {
 // Finds the bits of the least too.
 MP_REDUCER(mp_take_mean_ratios, MP_OP_MIN, at) {
   const mp_simplex *cell = &a->complex.cells[at];
-  a->is_counted[at] = cell->verts[a->complex.dimension] >= 0 && mp_owns_cell(&a->complex, cell);
+  a->is_counted[at] = mp_is_top_cell(&a->complex, cell) && mp_owns_cell(&a->complex, cell);
   a->qualities[at] = 0;
   if (!a->is_counted[at])
     return MP_NOTHING;
@@ -74,7 +74,7 @@ typedef struct {
 
 MP_REDUCER(mp_count_top_cells, MP_OP_SUM, at) {
   const mp_simplex *cell = &a->complex.cells[at];
-  return cell->verts[a->complex.dimension] >= 0 && mp_owns_cell(&a->complex, cell);
+  return mp_is_top_cell(&a->complex, cell) && mp_owns_cell(&a->complex, cell);
 }
 
 typedef struct {

@@ -38,7 +38,7 @@ MP_INLINE void mp_touch_corners(const mp_complex *complex, const mp_simplex *cel
 
 // Lower cells have the score 1, so that they never count as the worst.
 MP_INLINE float mp_stored_score(const mp_complex *complex, const mp_simplex *cell) {
-  if (cell->verts[complex->dimension] < 0)
+  if (!mp_is_top_cell(complex, cell))
     return 1;
   mp_site corners[4];
   mp_corners_of(complex, cell, corners);
@@ -140,7 +140,7 @@ MP_REDUCER(mp_count_invalid_stars, MP_OP_SUM, vert) {
   bool is_valid = star.count > 0 || complex->verts[vert].is_held;
   for (int at = 0; at < star.count; at++) {
     const mp_simplex *cell = &complex->cells[star.cells[at]];
-    if (cell->verts[complex->dimension] < 0)
+    if (!mp_is_top_cell(complex, cell))
       continue;
     mp_site corners[4];
     mp_corners_of(complex, cell, corners);

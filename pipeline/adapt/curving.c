@@ -2,6 +2,7 @@
 
 #include "kernels/adapt/bend_kernels.h"
 #include "kernels/adapt/curving_kernels.h"
+#include "kernels/adapt/edge_ends_kernels.h"
 #include "kernels/array/primitives.h"
 #include "kernels/base/status.h"
 #include "kernels/mesh/stars_kernels.h"
@@ -29,7 +30,7 @@ typedef struct {
 static mp_curve_half *ask_ends(curver *c, const mp_lid *chosen, mp_lid count, int end) {
   const mp_ragged layout = mp_ragged_uniform(count, 2);
   MP_SCRATCH mp_lid *ends = MP_NEW(mp_lid, layout.items);
-  MP_LAUNCH(mp_list_ends_from, count, c->edges, chosen, end, ends);
+  MP_LAUNCH(mp_list_edge_ends, count, c->edges, chosen, end, ends);
   mp_star_queries queries = mp_star_queries_send(c->mesh, &c->mesh->verts, &layout, ends);
   MP_SCRATCH mp_curve_half *answers = c->fit.halves = MP_NEW(mp_curve_half, queries.layout.rows);
   c->fit.ends = queries.verts;

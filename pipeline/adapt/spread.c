@@ -1,5 +1,6 @@
 #include "pipeline/adapt/spread.h"
 
+#include "kernels/adapt/edge_ends_kernels.h"
 #include "kernels/adapt/spread_kernels.h"
 #include "kernels/base/host.h"
 #include "pipeline/mesh/fields.h"
@@ -23,7 +24,7 @@ mp_spreader mp_spreader_create(const mp_mesh *mesh, const mp_index_map *verts,
 
   const mp_ragged layout = mp_ragged_uniform(count, 2);
   MP_SCRATCH mp_lid *ends = MP_NEW(mp_lid, layout.items);
-  MP_LAUNCH(mp_list_edge_ends, count, sources, ends);
+  MP_LAUNCH(mp_list_edge_ends, count, sources, NULL, false, ends);
   spreader.edges = mp_star_queries_send(mesh, verts, &layout, ends);
   return spreader;
 }

@@ -117,8 +117,7 @@ static void warn_of_unkept_borders(const importer *im) {
     MP_SCRATCH uint64_t *values = mp_shared_cells_fetch(&im->overlap->shared, own, sizeof *own);
     mp_stars stars = mp_stars_create(&im->overlap->shared.cells, complex->owned);
     const uint64_t own_counts =
-        MP_LAUNCH(mp_count_mixed_verts, complex->owned, .complex = *complex,
-                  .cells = im->overlap->shared.cells, .stars = stars, .values = values);
+        MP_LAUNCH(mp_count_mixed_verts, complex->owned, *complex, stars, values);
     mp_stars_free(&stars);
     uint64_t counts[] = {own_counts >> 32, own_counts & UINT32_MAX};
     mp_comm_reduce_each(MP_OP_SUM, counts, MP_COUNT_OF(counts));

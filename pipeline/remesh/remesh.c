@@ -62,12 +62,6 @@ void mp_remesh_sort_cells(mp_remesh *remesh) {
   mp_remesh_build_stars(remesh);
 }
 
-void mp_remesh_fetch_ghosts(mp_remesh *remesh) {
-  mp_array_ref arrays[VERTEX_ARRAYS];
-  list_vertex_arrays(&remesh->complex, arrays);
-  mp_index_map_bcast_all(&remesh->verts, arrays, VERTEX_ARRAYS);
-}
-
 int32_t *mp_remesh_survey(mp_remesh *remesh, bool scores_all) {
   const mp_complex *complex = &remesh->complex;
   int32_t *is_touched = MP_NEW_ZEROED(int32_t, complex->owned);
@@ -114,8 +108,8 @@ static mp_packed_simplex *send_to_corners(const mp_distribution *verts,
   return copies;
 }
 
-// Adds room for the ghosts to the own vertices' arrays.
-static void make_room_for_ghosts(mp_remesh *remesh) {
+// Extends the own vertices' arrays by the ghosts' rows, which come from their owners.
+static void append_ghosts(mp_remesh *remesh) {
   mp_array_ref arrays[VERTEX_ARRAYS];
   list_vertex_arrays(&remesh->complex, arrays);
   for (int at = 0; at < VERTEX_ARRAYS && mp_ranks() > 1; at++) {
@@ -124,6 +118,7 @@ static void make_room_for_ghosts(mp_remesh *remesh) {
     mp_copy(mp_array_ref_rows(&arrays[at]), own,
             (size_t)remesh->complex.owned * arrays[at].row_bytes);
   }
+  mp_index_map_bcast_all(&remesh->verts, arrays, VERTEX_ARRAYS);
 }
 
 void mp_remesh_share_new_cells(mp_remesh *remesh, const mp_lid *own_to_new) {
@@ -167,8 +162,7 @@ void mp_remesh_share_new_cells(mp_remesh *remesh, const mp_lid *own_to_new) {
   MP_SCRATCH mp_simplex *kept = complex->cells;
   complex->cells = mp_join(kept, complex->cell_count, added, count, sizeof *added);
   complex->cell_count = mp_narrow((int64_t)complex->cell_count + count);
-  make_room_for_ghosts(remesh);
-  mp_remesh_fetch_ghosts(remesh);
+  append_ghosts(remesh);
 }
 
 static mp_packed_simplex *pack_owned_cells(const mp_complex *complex, mp_row_ids indices,
@@ -198,8 +192,7 @@ static void install_cells(mp_remesh *remesh, MP_TAKES mp_packed_simplex *packed,
   mp_free(packed);
   MP_FREE(local);
   mp_remesh_sort_cells(remesh);
-  make_room_for_ghosts(remesh);
-  mp_remesh_fetch_ghosts(remesh);
+  append_ghosts(remesh);
   MP_SCRATCH int32_t *is_touched = MP_NEW_ZEROED(int32_t, complex->owned);
   MP_LAUNCH(mp_score_cells, count, *complex, true, is_touched);
 }

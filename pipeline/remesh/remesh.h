@@ -22,9 +22,6 @@ void mp_remesh_build_stars(mp_remesh *remesh);
 // the stars. Not collective.
 void mp_remesh_sort_cells(mp_remesh *remesh);
 
-// Gives the ghosts their owners' records, points and metrics.
-void mp_remesh_fetch_ghosts(mp_remesh *remesh);
-
 // Scores the new cells, or all, and wakes their corners. Returns which own vertices those are.
 int32_t *mp_remesh_survey(mp_remesh *remesh, bool scores_all);
 
