@@ -80,9 +80,9 @@ typedef struct {
   mp_complex complex;
   const int32_t *is_touched;
   bool has_curves;
-} mp_survey_stars_args;
+} mp_refresh_touched_verts_args;
 
-MP_KERNEL(mp_survey_stars, vert) {
+MP_KERNEL(mp_refresh_touched_verts, vert) {
   const mp_complex *complex = &a->complex;
   mp_vertex *vertex = &complex->verts[vert];
   if (!a->is_touched[vert])

@@ -76,15 +76,15 @@ MP_KERNEL(mp_choose_ways, vert) {
 }
 
 // A polygon as a fan round its centre, of which this is one triangle. A triangle is itself.
-MP_INLINE void mp_blade_of(const double *rows, const mp_lid *verts, int corners, int blade,
-                           mp_vec found[3]) {
+MP_INLINE void mp_triangle_of_fan(const double *rows, const mp_lid *verts, int corners,
+                                  int triangle, mp_vec found[3]) {
   const mp_vec first = mp_vec_at(rows, verts[0]);
   mp_vec sum = mp_vec_of(0, 0, 0);
   for (int corner = 1; corners > 3 && corner < corners; corner++)
     sum = mp_vec_add(sum, mp_vec_sub(mp_vec_at(rows, verts[corner]), first));
   found[0] = mp_vec_add(first, mp_vec_scale(1.0 / corners, sum));
-  found[1] = mp_vec_at(rows, verts[(blade + 1) % corners]);
-  found[2] = mp_vec_at(rows, verts[(blade + 2) % corners]);
+  found[1] = mp_vec_at(rows, verts[(triangle + 1) % corners]);
+  found[2] = mp_vec_at(rows, verts[(triangle + 2) % corners]);
 }
 
 // The volume that a triangle sweeps while its corners go t times their ways, as the factors of t,
@@ -99,9 +99,11 @@ MP_INLINE mp_vec mp_swept_by(const mp_vec from[3], const mp_vec ways[3]) {
       mp_vec_dot(sum, mp_vec_cross(of_one, of_other)) / 18);
 }
 
-// What a face has swept, and the factors for a further offset; then the size of the first, and a
-// floor for that.
-enum { MP_SWEPT, MP_LINEAR_SWEEP, MP_GROSS_SWEEP = 4, MP_SWEEP_TERMS };
+enum {
+  MP_SWEPT, // The volume swept so far. The factors of t, t^2 and t^3 for a further offset t follow.
+  MP_GROSS_SWEEP = 4, // The absolute value of that volume, plus a small floor.
+  MP_SWEEP_TERMS
+};
 
 typedef struct {
   mp_sheet_faces sheets;
@@ -114,16 +116,16 @@ MP_KERNEL(mp_list_sweeps, face) {
   const mp_sheet_faces *sheets = &a->sheets;
   const mp_lid *verts = mp_cell_verts(&sheets->faces, face);
   const int corners = mp_ragged_length(&sheets->faces.layout, face);
-  const int blades = !mp_type_is_polygon(sheets->faces.types[face]) ? 0
-                     : corners == 3                                 ? 1
-                                                                    : corners;
+  const int triangles = !mp_type_is_polygon(sheets->faces.types[face]) ? 0
+                        : corners == 3                                 ? 1
+                                                                       : corners;
   double swept = 0;
   mp_vec further = mp_vec_of(0, 0, 0);
-  for (int blade = 0; blade < blades; blade++) {
+  for (int triangle = 0; triangle < triangles; triangle++) {
     mp_vec start[3], now[3], ways[3];
-    mp_blade_of(sheets->start, verts, corners, blade, start);
-    mp_blade_of(sheets->points, verts, corners, blade, now);
-    mp_blade_of(a->ways, verts, corners, blade, ways);
+    mp_triangle_of_fan(sheets->start, verts, corners, triangle, start);
+    mp_triangle_of_fan(sheets->points, verts, corners, triangle, now);
+    mp_triangle_of_fan(a->ways, verts, corners, triangle, ways);
     further = mp_vec_add(further, mp_swept_by(now, ways));
     for (int at = 0; at < 3; at++)
       ways[at] = mp_vec_sub(now[at], start[at]);
@@ -131,7 +133,7 @@ MP_KERNEL(mp_list_sweeps, face) {
   }
   const double sign = sheets->signs[face];
   const double area =
-      blades ? mp_vec_norm(mp_polygon_normal(sheets->start, verts, corners)) / 2 : 0;
+      triangles ? mp_vec_norm(mp_polygon_normal(sheets->start, verts, corners)) / 2 : 0;
   const double terms[MP_SWEEP_TERMS] = {sign * swept, sign * further.x, sign * further.y,
                                         sign * further.z, fabs(swept) + 0.01 * a->reach * area};
   for (int term = 0; term < MP_SWEEP_TERMS; term++)

@@ -19,8 +19,14 @@ typedef struct {
 } mp_decimate_options;
 
 #define MP_DECIMATE_DEFAULTS                                                                       \
-  ((mp_decimate_options){NAN, NAN, NAN, 5, NAN, -1, MP_BOUNDARY_SLIDE, NULL, NULL, NULL, NULL,     \
-                         NAN, false})
+  ((mp_decimate_options){.keep = NAN,                                                              \
+                         .max_error = NAN,                                                         \
+                         .min_edge = NAN,                                                          \
+                         .min_angle = 5,                                                           \
+                         .feature_angle = NAN,                                                     \
+                         .cells = -1,                                                              \
+                         .boundary = MP_BOUNDARY_SLIDE,                                            \
+                         .corner_angle = NAN})
 
 typedef struct {
   mp_gid triangulated_cells;

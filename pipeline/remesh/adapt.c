@@ -117,7 +117,7 @@ mp_adapt_result mp_mesh_adapt(mp_mesh *mesh, const mp_adapt_options *options,
   mp_remesh_make_metric(&remesh, &backdrop, mesh, &rest);
   const mp_shapes frozen = mp_remesh_measure_frozen(&remesh, mesh, imported.is_frozen);
   mp_marks marks = mp_marks_create(mesh, &remesh);
-  mp_free(mp_remesh_survey(&remesh, true));
+  mp_free(mp_remesh_rescore(&remesh, true));
   const int walls = 1 << 1 | 1 << 2, volumes = 1 << 3; // A bit for each dimension.
   mp_backdrop_supply(&backdrop, &remesh,
                      backdrop.metric_width > 0 ? walls | volumes

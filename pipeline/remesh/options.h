@@ -15,20 +15,14 @@ typedef struct {
 } mp_adapt_options;
 
 #define MP_ADAPT_DEFAULTS                                                                          \
-  ((mp_adapt_options){{NAN, NULL},                                                                 \
-                      NULL,                                                                        \
-                      NULL,                                                                        \
-                      -1,                                                                          \
-                      NAN,                                                                         \
-                      NAN,                                                                         \
-                      NAN,                                                                         \
-                      NAN,                                                                         \
-                      30,                                                                          \
-                      MP_BOUNDARY_SLIDE,                                                           \
-                      NULL,                                                                        \
-                      NULL,                                                                        \
-                      NULL,                                                                        \
-                      false})
+  ((mp_adapt_options){.size = {NAN, NULL},                                                         \
+                      .cells = -1,                                                                 \
+                      .min_size = NAN,                                                             \
+                      .max_size = NAN,                                                             \
+                      .gradation = NAN,                                                            \
+                      .max_distance = NAN,                                                         \
+                      .feature_angle = 30,                                                         \
+                      .boundary = MP_BOUNDARY_SLIDE})
 
 // With nothing to follow, `adapt` keeps the local sizes.
 static inline bool mp_adapt_mends(const mp_adapt_options *options) {

@@ -148,7 +148,7 @@ static mp_pass_result change_cells(const pass *p, int32_t **is_touched) {
   mp_free(contest.claims);
   mp_free(contest.states);
   if (result.changes > 0)
-    *is_touched = mp_remesh_survey(p->remesh, false);
+    *is_touched = mp_remesh_rescore(p->remesh, false);
   return result;
 }
 

@@ -62,11 +62,11 @@ void mp_remesh_sort_cells(mp_remesh *remesh) {
   mp_remesh_build_stars(remesh);
 }
 
-int32_t *mp_remesh_survey(mp_remesh *remesh, bool scores_all) {
+int32_t *mp_remesh_rescore(mp_remesh *remesh, bool scores_all) {
   const mp_complex *complex = &remesh->complex;
   int32_t *is_touched = MP_NEW_ZEROED(int32_t, complex->owned);
   MP_LAUNCH(mp_score_cells, complex->cell_count, *complex, scores_all, is_touched);
-  MP_LAUNCH(mp_survey_stars, complex->owned, *complex, is_touched, remesh->has_curves);
+  MP_LAUNCH(mp_refresh_touched_verts, complex->owned, *complex, is_touched, remesh->has_curves);
   if (remesh->has_curves || complex->dimension == 2)
     mp_index_map_bcast(&remesh->verts, complex->verts, sizeof *complex->verts);
   return is_touched;

@@ -23,7 +23,7 @@ void mp_remesh_build_stars(mp_remesh *remesh);
 void mp_remesh_sort_cells(mp_remesh *remesh);
 
 // Scores the new cells, or all, and wakes their corners. Returns which own vertices those are.
-int32_t *mp_remesh_survey(mp_remesh *remesh, bool scores_all);
+int32_t *mp_remesh_rescore(mp_remesh *remesh, bool scores_all);
 
 // Completes a complex whose own vertices have been renumbered by `own_to_new` (NULL if they stay),
 // and whose cells have the old ghosts after those. It sends the cells without a score to the other

@@ -98,7 +98,7 @@ static void refuse_if_too_large(const schedule *s, double cells) {
 
 static void rescale(schedule *s) {
   mp_remesh_scale_metric(s->remesh, s->backdrop, s->aim);
-  mp_free(mp_remesh_survey(s->remesh, true));
+  mp_free(mp_remesh_rescore(s->remesh, true));
 }
 
 // The estimate improves as the mesh resolves the metric. Returns it.
@@ -233,7 +233,7 @@ static void next_phase(schedule *s) {
     return;
   s->remesh->complex.minds_jacobian = minds_jacobian(s);
   if (s->phase < PHASES)
-    mp_free(mp_remesh_survey(s->remesh, true));
+    mp_free(mp_remesh_rescore(s->remesh, true));
 }
 
 int64_t mp_remesh_run(mp_remesh *remesh, mp_backdrop *backdrop, const mp_schedule_options *options,
