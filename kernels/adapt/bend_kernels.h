@@ -9,7 +9,7 @@ typedef struct {
   double *points;
 } mp_add_offsets_args;
 
-// Counts the vertices that move.
+// Adds the offsets, and counts the vertices that move.
 MP_REDUCER(mp_add_offsets, MP_OP_SUM, vert) {
   const mp_vec offset = mp_vec_at(a->offsets, vert), start = mp_vec_at(a->start, vert);
   mp_vec_put(a->points, vert, mp_vec_norm2(offset) > 0 ? mp_vec_add(start, offset) : start);

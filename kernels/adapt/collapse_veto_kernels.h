@@ -1,5 +1,5 @@
-// The chosen collapses as a trial, in which both ends go to the new point, under the kept one's
-// name.
+// Trying the chosen collapses out, to find the crossings that they would make. In the trial, both
+// ends of an edge move to the new point, and take the kept vertex's name.
 #pragma once
 
 #include "kernels/adapt/flat_tets.h"
@@ -8,8 +8,8 @@
 
 typedef struct {
   mp_one_rings rings;
-  int32_t *counts;           // A first pass fills this;
-  const mp_lid *first_faces; // a second is given these instead.
+  int32_t *counts; // Filled by a first pass. A second is given the next two instead.
+  const mp_lid *first_faces;
   mp_lid *corners;
 } mp_list_ring_faces_args;
 
@@ -61,7 +61,7 @@ MP_KERNEL(mp_try_collapses, vert) {
                        .point);
 }
 
-// Of each vertex.
+// The bits of a vertex's entry in `trials`.
 enum { MP_IS_ON_TRIAL = 1, MP_HAS_CHANGED = 2 };
 
 typedef struct {
@@ -70,7 +70,6 @@ typedef struct {
   const int32_t *stays;
   double *points;
   mp_gid *names;
-
   uint8_t *trials;
 } mp_update_trials_args;
 
@@ -153,7 +152,7 @@ typedef struct {
   mp_cost_bin *cost_bins;
 } mp_withdraw_blamed_args;
 
-// Counts them.
+// Withdraws and blocks each chosen collapse that has a blamed end. Counts those.
 MP_REDUCER(mp_withdraw_blamed, MP_OP_SUM, at) {
   mp_proposal *proposal = &a->proposals[at];
   const mp_lid removed = proposal->ends[0], kept = proposal->ends[1];

@@ -109,8 +109,8 @@ MP_INLINE bool mp_fit_fan(const mp_fit_curve_halves_args *a, const mp_lid *ends,
   return false;
 }
 
-// By the circle through the edge and the vertex before it. One that is much nearer than the edge is
-// long says little.
+// The offset from an edge's middle to the circle through its ends and the vertex before it. It is
+// capped, since a vertex much nearer than the edge is long says little about the curve.
 MP_INLINE mp_vec mp_offset_on_line(mp_vec before, mp_vec from, mp_vec to, double noise) {
   const mp_vec along = mp_vec_normalize(mp_vec_sub(to, from)), back = mp_vec_sub(before, from);
   const double half = mp_vec_norm(mp_vec_sub(to, from)) / 2, x = mp_vec_dot(back, along) - half;
@@ -155,7 +155,7 @@ MP_KERNEL(mp_fit_curve_halves, edge) {
   a->halves[edge] = half;
 }
 
-// Solves by Gauss's elimination, which overwrites both.
+// Gauss-Jordan elimination. The solutions replace the right-hand sides, and the matrix is spoilt.
 MP_INLINE void mp_solve_fit(double matrix[MP_FIT_TERMS][MP_FIT_TERMS],
                             double sides[2][MP_FIT_TERMS]) {
   for (int pivot = 0; pivot < MP_FIT_TERMS; pivot++)

@@ -11,7 +11,8 @@ typedef struct {
   int32_t *may_have_image;
 } mp_flag_side_edges_args;
 
-// Flags the first copies. A split fault's edge may end at its tip, which has no twin.
+// Flags the first copy of each edge that has an end with an image. One such end is enough, since a
+// split fault's edge may end at its tip, which has no twin.
 MP_KERNEL(mp_flag_side_edges, side) {
   mp_lid ends[2];
   mp_ends_of(&a->edges, side, ends);
@@ -45,7 +46,8 @@ typedef struct {
   int64_t *offers;
 } mp_offer_place_word_args;
 
-// An orbit takes the least square, and the ids of its first edge.
+// Offers one word of an edge's place. Its orbit takes the least squared length, and the end ids of
+// the edge that sorts first.
 MP_KERNEL(mp_offer_place_word, member) {
   const mp_edge_place place = mp_edge_order_of(&a->edges, a->member_to_side[member]).place;
   a->offers[member] = a->word == 0   ? (int64_t)mp_bits_of(place.square)

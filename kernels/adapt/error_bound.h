@@ -49,8 +49,8 @@ MP_INLINE bool mp_walk_fan(const mp_one_rings *rings, mp_lid vert, mp_lid start,
   return true;
 }
 
-// A bit for each triangle. `*far` gets the end of a feature edge other than `other`, if there is
-// one.
+// Returns a bit for each link edge that is a triangle's. If a feature edge leads to a vertex other
+// than `other`, `*far` gets that vertex.
 MP_INLINE uint64_t mp_triangles_at(const mp_one_rings *rings, mp_lid vert, mp_lid other,
                                    mp_lid *far) {
   const mp_link_edge *links = mp_one_ring_begin(rings, vert);
@@ -105,7 +105,8 @@ typedef struct {
   bool fails;
 } mp_span;
 
-// At a place where the new ball has this share, and the others add `rest`, it must make up `old`.
+// Widens the span so that `share` of the new ball, plus `rest` from the other corners, covers
+// `old`.
 MP_INLINE void mp_widen_span(mp_span *span, double share, double rest_low, double rest_high,
                              mp_seen_ball old) {
   span->fails |= !(share > 0);
@@ -115,7 +116,7 @@ MP_INLINE void mp_widen_span(mp_span *span, double share, double rest_low, doubl
 
 #define MP_BALL_SLACK 1e-9 // In barycentric coordinates, so that no place falls between triangles.
 
-// For the origin, if it lies in the old triangle (end, first, second).
+// Widens the span for the origin, if it lies in the old triangle (end, first, second).
 MP_INLINE void mp_span_triangles(mp_span *span, mp_seen_ball end, mp_seen_ball first,
                                  mp_seen_ball second) {
   const double of_end = mp_seen_cross(first, second), of_first = mp_seen_cross(second, end),
@@ -130,7 +131,8 @@ MP_INLINE void mp_span_triangles(mp_span *span, mp_seen_ball end, mp_seen_ball f
   span->holds_origin = true;
 }
 
-// For an old end, if it lies in the new triangle (origin, first, second). Returns whether it does.
+// Widens the span for an old end, if it lies in the new triangle (origin, first, second). Returns
+// whether it does.
 MP_INLINE bool mp_span_end(mp_span *span, mp_seen_ball end, mp_seen_ball first,
                            mp_seen_ball second) {
   const double area = mp_seen_cross(first, second);
@@ -144,7 +146,7 @@ MP_INLINE bool mp_span_end(mp_span *span, mp_seen_ball end, mp_seen_ball first,
   return true;
 }
 
-// For an old edge, if it crosses the new one from the origin to `tip`.
+// Widens the span for an old edge, if it crosses the new one from the origin to `tip`.
 MP_INLINE void mp_span_crossing(mp_span *span, mp_seen_ball from, mp_seen_ball to,
                                 mp_seen_ball tip) {
   const double start = mp_seen_cross(from, tip), stop = mp_seen_cross(to, tip);
@@ -173,7 +175,7 @@ MP_INLINE mp_ball_frame mp_frame_of_side(const mp_one_rings *rings, const mp_cav
   return frame;
 }
 
-// For one old end. `seen` has both fans' balls, one after the other.
+// Widens the span for one old end. `seen` has both fans' balls, one after the other.
 MP_INLINE void mp_span_fan(mp_span *span, const mp_cavity_side *side, const mp_seen_ball *seen,
                            int end, mp_seen_ball ball) {
   const mp_fan *fan = &side->fans[end];

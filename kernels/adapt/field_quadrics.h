@@ -63,7 +63,8 @@ MP_INLINE mp_quadric mp_merge_quadrics(const mp_one_rings *rings, mp_lid one, mp
   return sum;
 }
 
-// What it adds that a vertex which does not move keeps its values too.
+// The extra cost where the kept vertex does not move, and so keeps its own values, not the best
+// fit.
 MP_INLINE double mp_cost_of_kept_values(const mp_one_rings *rings, mp_lid kept, mp_lid removed) {
   const mp_vec step = mp_vec_sub(mp_vec_at(rings->points, kept), mp_vec_at(rings->points, removed));
   const double share = mp_fit_share(rings, kept, removed);

@@ -1,7 +1,7 @@
 // A surface as one-rings, and one collapse on it.
 //
-// The surface is stored as one-rings. A vertex has a link edge for each of its triangles, naming
-// the other two corners in order, and one for each of its feature edges, naming the far end twice.
+// A vertex has a link edge for each of its triangles, naming the other two corners in order, and
+// one for each of its feature edges, naming the far end twice.
 // Feature edges thus act as triangles to a point outside the mesh, so that one link condition keeps
 // the topology of both surface and features (Dey, Edelsbrunner, Guha and Nekhayev).
 #pragma once
@@ -35,8 +35,7 @@ typedef struct {
   double *errors;   // Distance from the original surface: a bound if there are balls, or else an
                     // estimate.
   mp_error_ball *balls;
-  // For preserved fields (field_quadrics.h), of so many components in all.
-  int preserved;
+  int preserved; // How many components the preserved fields have in all (field_quadrics.h).
   double *fits;
   const mp_field_range *ranges;
 } mp_one_rings;
@@ -77,7 +76,7 @@ MP_INLINE bool mp_link_edge_has(mp_link_edge link, mp_lid vert) {
   return (link.next == vert) | (link.last == vert);
 }
 
-// A distance counts as itself over its vertex's weight.
+// The factor on a squared error at a vertex: a weight of 0.1 allows a tenth of the error there.
 MP_INLINE double mp_scale_of_weight(double weight) {
   return 1 / MP_MAX(weight * weight, 1e-12);
 }

@@ -12,7 +12,8 @@ typedef struct {
   int32_t *pins;
 } mp_pin_off_rims_args;
 
-// Only a ridge vertex leaves without moving another.
+// Pins the periodic vertices that are not on a ridge, as their collapses would move the kept
+// vertex.
 MP_KERNEL(mp_pin_off_rims, vert) {
   a->pins[vert] = a->orbits[vert] != MP_NO_ORBIT && a->classes[vert] != MP_RIDGE_VERTEX;
 }

@@ -66,7 +66,7 @@ MP_KERNEL(mp_normalize_rows, at) {
     mp_store_real(a->values, start + axis, a->field.bytes, mp_vec_along(unit, axis));
 }
 
-// For each vertex, how often it is a corner in the high half, and a further node in the low one.
+// A vertex's `uses` count its cells: as a corner in the high half, as another node in the low half.
 #define MP_AS_CORNER ((int64_t)1 << 32)
 
 typedef struct {
@@ -101,7 +101,8 @@ typedef struct {
   mp_deposit *deposits;
 } mp_list_node_shares_args;
 
-// Each cell passes its part of a node that goes on to the corners round that node, in equal shares.
+// When a node is dropped, each of its cells passes an equal part of its amount to the corners that
+// the node lies between.
 MP_KERNEL(mp_list_node_shares, cell) {
   const int type = a->cells.types[cell], length = mp_ragged_length(&a->cells.layout, cell),
             corners = mp_corner_count(type, length);

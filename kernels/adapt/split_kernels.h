@@ -167,6 +167,7 @@ typedef struct {
 
 // clang-format off
 MP_TABLE mp_children mp_quartered_triangle = {4, {{0, 4, 6}, {4, 1, 5}, {6, 5, 2}, {4, 5, 6}}};
+
 // Four corner tets, and an octahedron that is cut into four round one of its three diagonals.
 MP_TABLE mp_children mp_subdivided_tets[3] = {
   {8, {{0, 4, 6, 7}, {4, 1, 5, 8}, {6, 5, 2, 9}, {7, 8, 9, 3},
@@ -176,6 +177,7 @@ MP_TABLE mp_children mp_subdivided_tets[3] = {
   {8, {{0, 4, 6, 7}, {4, 1, 5, 8}, {6, 5, 2, 9}, {7, 8, 9, 3},
        {6, 8, 4, 5}, {6, 8, 5, 9}, {6, 8, 9, 7}, {6, 8, 7, 4}}},
 };
+
 // clang-format on
 
 MP_INLINE int mp_shortest_diagonal(const double *points, const mp_lid *verts) {

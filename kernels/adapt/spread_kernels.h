@@ -94,7 +94,7 @@ MP_INLINE uint64_t mp_support_below(const mp_spread_values_args *a, mp_lid vert,
   return covering;
 }
 
-// Returns false if no cell of the stratum has the edge.
+// Keeps the `*bits` that the stratum's cells round the edge support. False if no cell has the edge.
 MP_INLINE bool mp_support_round(const mp_spread_values_args *a, int dimension, const mp_lid *ends,
                                 int component, uint64_t *bits) {
   const mp_stratum *stratum = dimension == MP_ON_A_SHEET ? &a->sheets : &a->solids;

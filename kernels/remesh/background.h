@@ -96,7 +96,7 @@ MP_INLINE void mp_background_corners(const double *points, const mp_simplex *cel
   }
 }
 
-// The same through the background's cells with one label whose own boxes meet the box.
+// Goes through the background's cells that have one label, and whose own boxes meet a box.
 typedef struct {
   const mp_background_cells *among;
   uint32_t label;

@@ -22,8 +22,7 @@ typedef struct {
 // What a pass allows. Lengths are in the metric, and qualities are scores.
 typedef struct {
   double split_above, collapse_below;
-  double
-      longest; // No collapse, and no swap of good cells, makes a longer edge than this and the old.
+  double longest;       // Collapses, and swaps of good cells, lengthen no edge beyond it.
   double floor;         // No change lowers a cell below it, and cells below it are collapsed away.
   double swap_below;    // Better cells are left alone.
   double move_floor;    // Moves for better lengths keep to it, and cells below it move for quality.
@@ -46,7 +45,7 @@ MP_INLINE int mp_children_of(const mp_simplex *cell, mp_lid vert, mp_lid end, mp
   return apex >= 0 && mp_has_corner(cell, apex) ? 0 : end == vert ? 1 : 2;
 }
 
-// 0 for a cell outside the cavity too.
+// How many children a change gives a cell: 0 if the cell goes, or lies outside the cavity.
 MP_INLINE int mp_children_in(const mp_change *change, const mp_simplex *cell) {
   return mp_has_corner(cell, change->end)
              ? mp_children_of(cell, change->vert, change->end, change->apex)
@@ -63,7 +62,8 @@ MP_INLINE double mp_least_score(const mp_complex *complex, mp_star cells, mp_lid
   return least;
 }
 
-// A triangle that has turned over has no score. One with next to no area faced no way before.
+// The score of a cell with `site` in place of a corner. A triangle that turns over scores 0, unless
+// it is on a curved wall and had next to no area, and so no normal to keep.
 MP_INLINE double mp_child_score(const mp_complex *complex, const mp_simplex *cell, mp_lid replaced,
                                 mp_site site) {
   mp_site corners[4];

@@ -110,12 +110,12 @@ MP_INLINE mp_host_stratum mp_stratum_at(const mp_complex *complex, mp_star star,
   return lowest;
 }
 
-// Of the copies that ranks have of a cell, one counts.
+// Several ranks may have a cell. Its owner is that of its first corner.
 MP_INLINE bool mp_owns_cell(const mp_complex *complex, const mp_simplex *cell) {
   return cell->verts[0] < complex->owned;
 }
 
-// The same on any rank, whatever the order of the corners.
+// A hash that is the same on any rank, whatever the order of the corners.
 MP_INLINE uint64_t mp_hash_corners(const mp_complex *complex, const mp_simplex *cell) {
   uint64_t sum = 0;
   for (int corner = 0; corner <= mp_dimension_of(cell); corner++)
@@ -224,7 +224,7 @@ MP_INLINE mp_vec mp_normal_of(const mp_site corners[4]) {
                       mp_vec_sub(corners[2].point, corners[0].point));
 }
 
-// The same for a triangle, whichever way it faces.
+// The cube of a triangle's mean ratio, whichever way it faces.
 MP_INLINE double mp_triangle_score(int width, const mp_site corners[4]) {
   const mp_vec a = mp_vec_sub(corners[1].point, corners[0].point),
                b = mp_vec_sub(corners[2].point, corners[0].point);

@@ -13,7 +13,7 @@ typedef struct {
   mp_box *leaves;
 } mp_bound_stars_args;
 
-// Leaves each star room to grow.
+// Bounds the stars of a leaf's vertices, and leaves each room to grow.
 MP_KERNEL(mp_bound_stars, leaf) {
   mp_box all = mp_empty_box();
   for (int64_t vert = leaf * MP_BRANCHES; vert < MP_MIN((leaf + 1) * MP_BRANCHES, a->complex.owned);
@@ -59,8 +59,8 @@ typedef struct {
   const mp_simplex *cells;
   const double *points;
   mp_rank_tree cover;
-  int32_t *counts;            // A first pass fills this;
-  const mp_lid *first_copies; // a second is given these two instead.
+  int32_t *counts; // Filled by a first pass. A second is given the next two instead.
+  const mp_lid *first_copies;
   uint64_t *copy_to_rank;
 } mp_find_covering_ranks_args;
 

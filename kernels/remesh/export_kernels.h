@@ -44,7 +44,7 @@ typedef struct {
   int32_t *counts;
 } mp_count_written_cells_args;
 
-// Finds the highest count too.
+// Counts the cells that each vertex writes. Returns the highest count.
 MP_REDUCER(mp_count_written_cells, MP_OP_MAX, vert) {
   const mp_star star = mp_star_of(&a->complex, vert);
   int count = 0;
@@ -126,8 +126,7 @@ MP_KERNEL(mp_type_written_cells, cell) {
 
 typedef struct {
   mp_written_cells written;
-  const mp_lid
-      *old_to_new; // The new local index of the complex's vertices, and then of the mesh's.
+  const mp_lid *old_to_new; // For the complex's vertices, and then for the mesh's.
   mp_lid complex_verts;
   const int32_t *is_turned; // May be NULL.
   mp_cells cells;

@@ -64,7 +64,7 @@ typedef struct {
   double *values;
 } mp_read_component_args;
 
-// Finds the first that is not finite.
+// Reads one component as doubles. Returns the lowest id whose value is huge or not finite.
 MP_REDUCER(mp_read_component, MP_OP_MIN, vert) {
   a->values[vert] = mp_stored_value(&a->field, vert * a->field.components + a->component);
   return fabs(a->values[vert]) < 1e150 ? MP_NOTHING : (uint64_t)mp_row_id(&a->ids, (mp_lid)vert);

@@ -69,8 +69,8 @@ typedef struct {
   mp_stored_field loads;
 } mp_find_load_dimension_args;
 
-// A load acts in volumes, on walls or on lines: the highest of those that it has an inner vertex
-// of.
+// Finds whether a load acts in volumes, on walls or on lines: the highest dimension in which it
+// covers a cell at an inner vertex.
 MP_REDUCER(mp_find_load_dimension, MP_OP_MAX, vert) {
   const int dimension =
       mp_stratum_at(&a->complex, mp_star_of(&a->complex, vert), (mp_lid)vert).dimension;

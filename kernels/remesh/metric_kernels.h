@@ -34,7 +34,8 @@ typedef struct {
   double *metrics;
 } mp_read_tensors_args;
 
-// A planar mesh needs nothing across its plane. Finds the first that is no metric.
+// Reads a field's tensors, less their parts across a planar mesh. Returns the lowest id whose
+// tensor is no metric.
 MP_REDUCER(mp_read_tensors, MP_OP_MIN, vert) {
   double v[9];
   for (int at = 0; at < 9; at++)

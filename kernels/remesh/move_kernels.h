@@ -30,8 +30,8 @@ typedef struct {
   int32_t *must_return;
 } mp_begin_moves_args;
 
-// A vertex that slid out of a much finer spot would take with it all that the mesh knows of that.
-// Counts those, which must return.
+// Moves the vertices. One whose metric gets much coarser must return, or the mesh would lose the
+// fine spot that it leaves. Counts those.
 MP_REDUCER(mp_begin_moves, MP_OP_SUM, vert) {
   const mp_complex *complex = &a->moves.view.complex;
   const mp_cavity_proposal *proposal = &a->proposals[vert];
@@ -107,7 +107,7 @@ MP_REDUCER(mp_check_moved_cells, MP_OP_SUM, at) {
   return 1;
 }
 
-// One mover alone has judged its walls already.
+// Counts the spoilt walls that have several movers. A single mover has checked its walls already.
 MP_REDUCER(mp_check_moved_walls, MP_OP_SUM, at) {
   const mp_remesh_view *view = &a->moves.view;
   const mp_simplex *cell = &view->complex.cells[at];

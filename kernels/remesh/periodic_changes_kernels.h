@@ -208,7 +208,8 @@ MP_KERNEL(mp_follow_leads, member) {
                     : mp_charge_of(mp_images_of_change(&t->view.complex, vert, proposal.end)));
 }
 
-// Its leader sleeps, so that the others have their turn. Here the objections are the orbit's.
+// Drops the change of an orbit whose summed objections are not 0. Its leader goes to sleep, so that
+// the other members have their turn.
 MP_KERNEL(mp_drop_disputed, member) {
   const mp_tying *t = &a->tying;
   const mp_lid vert = t->member_to_vert[member];
@@ -249,8 +250,7 @@ typedef struct {
   mp_metric_ties ties;
 } mp_rank_tied_metrics_args, mp_publish_finest_metrics_args, mp_take_finest_metrics_args;
 
-// The finest has the lowest key. A hash takes the place of its last bits, so that only one has
-// that.
+// The finest metric has the lowest key. A hash of the id replaces the low bits, to break ties.
 MP_KERNEL(mp_rank_tied_metrics, member) {
   const mp_complex *complex = &a->ties.complex;
   const mp_lid vert = a->ties.member_to_vert[member];

@@ -199,7 +199,8 @@ MP_INLINE bool mp_may_collapse(const mp_complex *complex, mp_star star, mp_lid v
           mp_stratum_at(complex, star, apex).dimension == vertex->stratum);
 }
 
-// Lists the changes that their cells allow by falling score, so that walls are judged last and few.
+// Proposes the first of the apexes that the walls allow. They come by falling score, so the costly
+// check of the walls runs for few.
 MP_INLINE mp_cavity_proposal mp_first_allowed(const mp_remesh_view *view, mp_star cells,
                                               mp_change change, const mp_shortlist *apexes,
                                               double needed, int urgency) {
@@ -341,14 +342,15 @@ MP_KERNEL(mp_flag_awake, vert) {
       vertex->awake >> a->kind & 1 && (may_go || a->kind == MP_SPLIT || a->kind == MP_SWAP);
 }
 
-// The three kinds have a kernel each, so that none needs another's registers.
+// What a kernel needs to propose. Each kind of change has its own, so that none needs another's
+// registers.
 typedef struct {
   mp_remesh_view view;
   const mp_lid *awake;
   mp_cavity_proposal *proposals; // Of the own vertices.
 } mp_proposers;
 
-// One that finds nothing sleeps until its star changes.
+// A vertex that finds nothing sleeps until its star changes.
 MP_INLINE void mp_file_proposal(const mp_proposers *proposers, mp_lid vert, mp_change_kind kind,
                                 mp_cavity_proposal proposal) {
   proposers->proposals[vert] = proposal;

@@ -4,7 +4,7 @@
 #include "kernels/mesh/cells.h"
 #include "kernels/remesh/background.h"
 
-// The first of a star's cells that has the vertex: any order will do to count an edge once.
+// Whether no earlier cell of the star has the vertex. Any order will do to count an edge once.
 MP_INLINE bool mp_is_first_with(const mp_complex *complex, mp_star star, int at, mp_lid vert) {
   while (--at >= 0)
     if (mp_has_corner(&complex->cells[star.cells[at]], vert))
@@ -55,7 +55,7 @@ typedef struct {
   int32_t *is_counted;
 } mp_take_mean_ratios_args;
 
-// Finds the bits of the least too.
+// Takes the mean ratio of each owned top cell. Returns the bits of the least.
 MP_REDUCER(mp_take_mean_ratios, MP_OP_MIN, at) {
   const mp_simplex *cell = &a->complex.cells[at];
   a->is_counted[at] = mp_is_top_cell(&a->complex, cell) && mp_owns_cell(&a->complex, cell);

@@ -117,7 +117,7 @@ typedef struct {
   int32_t *is_blamed;
 } mp_blame_culprits_args;
 
-// Counts the faces that have one.
+// Blames the culprits of each face that crosses. Counts the faces that have any.
 MP_REDUCER(mp_blame_culprits, MP_OP_SUM, face) {
   bool blames = false;
   for (int64_t at = 3 * face; a->crosses[face] && at < 3 * face + 3; at++)

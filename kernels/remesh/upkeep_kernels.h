@@ -16,7 +16,7 @@ MP_KERNEL(mp_size_simplex_stars, at) {
       mp_atomic_add(&a->sizes[cell->verts[corner]], 1);
 }
 
-// Counts the sizes down again.
+// Fills the stars, and counts their sizes down to 0 as it goes.
 MP_KERNEL(mp_fill_simplex_stars, at) {
   const mp_simplex *cell = &a->complex.cells[at];
   MP_UNROLLED
@@ -59,7 +59,7 @@ MP_KERNEL(mp_score_cells, at) {
   mp_touch_corners(&a->complex, cell, a->is_touched);
 }
 
-// A rim's vertex has the valence 6 if its triangles are as many as would fill their angle best.
+// A vertex's triangles. On a rim 3 are added, or 4 at a corner, so that 6 is the best there too.
 MP_INLINE int mp_valence_of(const mp_complex *complex, mp_lid vert) {
   const mp_star star = mp_star_of(complex, vert);
   int triangles = 0;

@@ -22,7 +22,7 @@ typedef struct {
   const double *start, *points;
 } mp_sheet_faces;
 
-enum { MP_SHEET_BOUNDS = 2 }; // The least name of a vertex's sheets, and of those negated.
+enum { MP_SHEET_BOUNDS = 2 }; // For each vertex: its sheets' least name, and minus the greatest.
 
 typedef struct {
   mp_sheet_faces sheets;

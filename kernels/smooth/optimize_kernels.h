@@ -135,7 +135,6 @@ MP_KERNEL(mp_improve_verts, at) {
   const mp_lid vert = a->verts[at];
   if (a->constraints[vert].count == 0)
     return;
-
   mp_vertex_patch patch;
   patch.polishes = a->polishes;
   patch.uses = a->corners.uses + a->corners.layout.offsets[vert];

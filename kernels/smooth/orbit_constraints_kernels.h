@@ -42,7 +42,7 @@ typedef struct {
 
 enum { MP_FREEDOM_SHIFT = 60 };
 
-// The lowest in an orbit leads: that of the least free vertex, and then of the first.
+// The member with the lowest key leads its orbit: the least free, and of those the lowest id.
 MP_INLINE int64_t mp_leader_key(const mp_orbit_constraints *orbits, int64_t member) {
   const mp_lid vert = orbits->member_to_vert[member];
   return orbits->constraints[vert].count << MP_FREEDOM_SHIFT | mp_row_id(&orbits->ids, vert);

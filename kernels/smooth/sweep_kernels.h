@@ -48,6 +48,7 @@ MP_INLINE int64_t mp_swept_vert(const mp_sweep_args *a, int64_t index) {
     const double scale = a->vert_weights ? a->vert_weights[vert] : 1;                              \
     name##_store(a, a->source_term != NULL, vert, own, sum, scale > 0 ? degree : 0, scale);        \
   }
+
 // clang-format on
 
 typedef mp_sweep_args mp_sweep_single_args;

@@ -9,6 +9,7 @@
 #include "pipeline/mesh/blend.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ghost_minima.h"
+
 #include <assert.h>
 
 enum { SAMPLES = 8192 }; // The histogram of costs samples at least about so many vertices.
@@ -37,8 +38,8 @@ static MP_HOST int32_t *update_costs(const mp_ring_mesh *ring_mesh,
 enum { GROUPS = 128 };
 static_assert(GROUPS * GROUPS == MP_COST_BINS, "two steps must reach a single bin");
 
-// The first group of `width` bins at which `*left` is used up, or GROUPS. `*left` becomes what is
-// left before that group, and `*count` is the group's.
+// Finds the first group of `width` bins whose running total reaches `*left`, or returns GROUPS. It
+// subtracts the earlier groups from `*left`, and gives the group's own count in `*count`.
 static int find_group(const int32_t *bins, int width, double *left, double *count) {
   uint64_t counts[GROUPS] = {0};
   for (int at = 0; at < GROUPS * width; at++)

@@ -1,3 +1,4 @@
+// The passes of edge collapses that decimate a ring mesh.
 #pragma once
 
 #include "pipeline/adapt/ring_mesh.h"

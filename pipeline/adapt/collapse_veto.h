@@ -1,4 +1,4 @@
-// Withdrawing the chosen collapses that would make faces cross, or all but. All calls are
+// Withdrawing the chosen collapses that would make faces cross, or nearly cross. All calls are
 // collective.
 #pragma once
 

@@ -22,5 +22,6 @@ typedef struct {
 
 // Gives the mesh a hidden field of offsets for its own vertices, which travels with them.
 void mp_mesh_keep_offsets(mp_mesh *mesh, MP_TAKES double *offsets);
+
 // Removes that field, and moves the vertices by it, as far as no cell comes near inverting.
 mp_curving_result mp_mesh_bend(mp_mesh *mesh);

@@ -1,18 +1,18 @@
 #include "pipeline/adapt/decimate.h"
 
+#include "kernels/base/host.h"
 #include "kernels/base/progress.h"
 #include "kernels/math/trig.h"
 #include "pipeline/adapt/collapse.h"
+#include "pipeline/geometry/pins.h"
+#include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/fields.h"
+#include "pipeline/mesh/file_order.h"
+#include "pipeline/mesh/partition.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 #include "pipeline/topology/triangulate.h"
 
-#include "kernels/base/host.h"
-#include "pipeline/geometry/pins.h"
-#include "pipeline/geometry/reshape.h"
-#include "pipeline/mesh/file_order.h"
-#include "pipeline/mesh/partition.h"
 #include <inttypes.h>
 
 void mp_decimate_check(const mp_decimate_options *options) {
@@ -73,7 +73,8 @@ static mp_ring_mesh open_ring_mesh(const mp_decimate_options *options, mp_mesh *
                              extras_of(options));
 }
 
-// The name for the report, and for the rules that the job did not ask for, a reason.
+// Each obstacle's name in the report, and the reason to warn with. Limits that the job sets need no
+// warning.
 static const char *const obstacles[MP_OBSTACLES][2] = {
     [MP_NO_OBSTACLE] = {"boundary",
                         "corners, fixed lines or weights hold every vertex that is left; "
@@ -100,8 +101,8 @@ static mp_ring_mesh collapse(mp_mesh *mesh, const mp_decimate_options *options, 
   return ring_mesh;
 }
 
-// On the way to a count that the rules forbid, the few free vertices take all the loss. So this
-// starts again, and leaves them a share of the triangles and a bound on their error.
+// Chasing a count that the rules forbid ruins the shape round the few free vertices. So this starts
+// again, with a quarter more triangles than were reached, and a bound on the error.
 static void spare_shape(mp_mesh *mesh, const mp_decimate_options *options, mp_ring_mesh *ring_mesh,
                         mp_decimate_result *result) {
   const double harmless = 1e-3, allowed = 0.01; // Of the box's diagonal.

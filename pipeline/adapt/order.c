@@ -72,7 +72,6 @@ static mp_curving_result raise_order(mp_mesh *mesh, const mp_curving_options *cu
                 mp_mesh_stored_field(mesh, at), old_verts, mesh->field_values[at]);
   const mp_curving_result result = curving->curved ? mp_mesh_bend(mesh) : (mp_curving_result){0};
   mp_mesh_round_points(mesh, "order");
-
   return result;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
   mp_field_range *ranges; // For each of the components.
 } mp_preserved;
 
-// Refuses the option `preserve` unless it names point fields. NULL ends the names, and they may be
+// Refuses the option `preserve` unless it names point fields. `names` is ended by NULL, or is
 // NULL.
 void mp_preserved_check(const mp_schema *schema, const char *const *names);
 

@@ -26,8 +26,9 @@ typedef struct {
   bool has_balls;
   mp_preserved preserved;
   const mp_mesh *mesh;
-  MP_HOST void *
-      *field_values; // A back-end array for each blended point field; NULL for the others.
+
+  // A back-end array for each blended point field; NULL for the others.
+  MP_HOST void **field_values;
 } mp_ring_mesh;
 
 typedef struct {
@@ -56,6 +57,7 @@ void mp_ring_mesh_list(const mp_ring_mesh *ring_mesh, mp_restart_arrays *stage_a
 
 // Reads those arrays back, on any number of ranks.
 mp_ring_mesh mp_ring_mesh_restore(mp_mesh *mesh, const mp_monitor *monitor, mp_ring_extras extras);
+
 // Whether there is a saved state that will do. Version 0.1.0 saved no bounds on the error.
 bool mp_ring_mesh_can_restore(const mp_mesh *mesh, const mp_monitor *monitor,
                               mp_ring_extras extras);

@@ -45,7 +45,7 @@ static void require_simplices(const mp_mesh *mesh) {
                           "op = \"decimate\" and keep = 1 cuts polygons into triangles");
 }
 
-// It is never below what rounding explains.
+// How far a wall may move. It is never less than the rounding of the points.
 static double allowed_distance(const mp_mesh *mesh, const mp_adapt_options *options) {
   const mp_box box = mp_mesh_box(mesh);
   const double diagonal = mp_vec_norm(mp_vec_sub(box.high, box.low));

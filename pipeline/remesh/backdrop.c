@@ -89,7 +89,8 @@ static void cover_stars(mp_backdrop *backdrop, const mp_remesh *remesh) {
   mp_bvh_free(&tree);
 }
 
-// Fills in all of the copies but their cells, which it returns packed.
+// Sends the cells to the ranks that need them. Stores the arrivals' count and origins, and returns
+// their cells, packed.
 static mp_packed_simplex *send_copies(mp_backdrop *backdrop, int dimension) {
   const mp_background_cells *home = &backdrop->home.of_dimension[dimension];
   const mp_lid count = home->tree.triangle_count;

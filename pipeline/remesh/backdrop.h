@@ -31,5 +31,5 @@ void mp_backdrop_take_metrics(mp_backdrop *backdrop, const mp_remesh *remesh);
 // Supplies the cells of these dimensions from now on.
 void mp_backdrop_supply(mp_backdrop *backdrop, const mp_remesh *remesh, int dimensions);
 
-// To be called when stars have changed: those flagged, or with NULL any.
+// Fetches the copies anew if a changed star has outgrown them. With NULL, any may have changed.
 void mp_backdrop_follow(mp_backdrop *backdrop, const mp_remesh *remesh, const int32_t *is_touched);

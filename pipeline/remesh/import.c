@@ -27,8 +27,8 @@ typedef struct {
   uint8_t *classes; // With the ghosts'.
 } importer;
 
-// The own vertices of weight 0, and if the sizes are to stay those of layers, which would be evened
-// out.
+// Flags the vertices, own and ghost, of weight 0. If the sizes are to stay, it flags those of
+// layers too, which remeshing would even out.
 static int32_t *flag_freezing_verts(mp_mesh *mesh, const mp_adapt_options *options) {
   const mp_lid owned = mesh->verts.own.count;
   MP_SCRATCH int32_t *own = NULL;

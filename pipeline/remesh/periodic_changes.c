@@ -61,7 +61,7 @@ void mp_remesh_tie_metrics(const mp_remesh *remesh) {
   const int width = remesh->complex.metric_width;
   MP_SCRATCH int64_t *keys = MP_NEW(int64_t, count);
   MP_SCRATCH double *finest =
-      MP_NEW_ZEROED(double, (int64_t)width *mp_index_map_count(&tied.orbits.labels));
+      MP_NEW_ZEROED(double, mp_index_map_count(&tied.orbits.labels) * (int64_t)width);
   mp_metric_ties ties = {remesh->complex,     remesh->periodicity,      remesh->matching_tolerance,
                          tied.member_to_vert, tied.orbits.row_to_label, keys,
                          .finest = finest};

@@ -30,15 +30,19 @@ int32_t *mp_remesh_rescore(mp_remesh *remesh, bool scores_all);
 // ranks that they touch, and finds the ghosts anew.
 void mp_remesh_share_new_cells(mp_remesh *remesh, const mp_lid *own_to_new);
 
-// Gives the ranks even stretches of the curve, unless they have about that. Returns true if so.
+// Gives the ranks even stretches of the curve, unless they are about even already.
+// Returns whether it moved the vertices.
 bool mp_remesh_rebalance(mp_remesh *remesh);
 
 // Appends the arrays that a checkpoint must save.
 void mp_remesh_list(const mp_remesh *remesh, mp_restart_arrays *stage_arrays);
-// Replaces the vertices and cells by those, on any number of ranks.
+
+// Replaces the vertices and cells by the saved ones, on any number of ranks.
 void mp_remesh_restore(mp_remesh *remesh, const mp_monitor *monitor);
 
-// Cells that name their corners by global indices. Neither call is collective.
+// Copies cells, with global indices as their corners. Not collective.
 mp_packed_simplex *mp_pack_cells(const mp_simplex *cells, const mp_lid *rows, mp_lid count,
                                  mp_row_ids indices);
+
+// Lists four corners for each cell; padding repeats the first. Not collective.
 mp_gid *mp_packed_corners(const mp_packed_simplex *packed, mp_lid count);

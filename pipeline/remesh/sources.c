@@ -8,7 +8,7 @@
 
 enum { ALL_DIMENSIONS = 2 | 4 | 8 };
 
-// With MP_RULE_BY_DEFAULT, any.
+// MP_RULE_BY_DEFAULT matches a field with any rule.
 static bool has_field(const mp_schema *schema, mp_association association, mp_field_rule rule) {
   for (const mp_field *field = schema->fields; field < schema->fields + schema->field_count;
        field++)
@@ -28,13 +28,13 @@ static bool widens(const mp_remesh *remesh, mp_backdrop *backdrop, uint64_t lost
   return true;
 }
 
-// Turns lists of global indices into rows of one index map.
 typedef struct {
   MP_TAKES mp_gid *indices;
   int64_t count;
   mp_lid **rows;
 } source_list;
 
+// Turns lists of global indices into rows of one index map.
 static void number_sources(mp_index_map *sources, const source_list *lists, int count) {
   int64_t total = 0;
   for (int at = 0; at < count; at++)

@@ -72,7 +72,7 @@ static wall_list list_curved(const mp_simplex *cells, mp_lid count, const double
   return list;
 }
 
-// Returns the square.
+// The largest squared distance from the samples of `from` to the triangles of `to`.
 static double furthest_from(wall_list from, wall_list to, const mp_mesh *mesh) {
   mp_closest_point_tree tree = mp_closest_point_tree_create(
       mp_duplicate(to.triangles, to.count, sizeof *to.triangles), to.count, mesh);

@@ -116,7 +116,7 @@ static int32_t *tie_orbits(const mp_filter *filter, const mp_orbits *orbits, mp_
   return is_heard;
 }
 
-// For all that the overlap's cached graph does not cover.
+// Smooths over a graph of its own, as the overlap's cached one knows no pins, lines or orbits.
 static mp_smooth_result move_restrained_points(mp_filter filter, const restraints *held,
                                                mp_guard guard, mp_mesh *mesh) {
   const mp_smooth_options *options = filter.options;
