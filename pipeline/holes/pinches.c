@@ -1,11 +1,9 @@
 #include "pipeline/holes/pinches.h"
 
-#include "kernels/array/primitives.h"
+#include "kernels/backend/memory.h"
 #include "kernels/holes/pinches_kernels.h"
 #include "pipeline/geometry/facets.h"
-#include "pipeline/parallel/comm.h"
-#include "pipeline/parallel/duplicates.h"
-#include "pipeline/topology/clean.h"
+#include "pipeline/topology/weld.h"
 
 static int32_t *flag_plain_rims(const mp_mesh *mesh) {
   MP_SCRATCH int64_t *outline = mp_mesh_mark_outline(mesh);
@@ -26,19 +24,7 @@ static int32_t *flag_plain_rims(const mp_mesh *mesh) {
 }
 
 mp_gid mp_mesh_merge_pinches(mp_mesh *mesh) {
-  const mp_distribution *own = &mesh->verts.own;
   MP_SCRATCH int32_t *is_on_a_rim = flag_plain_rims(mesh);
-  mp_row_map rims = mp_row_map_create(is_on_a_rim, NULL, own->count);
-  const mp_lid count = rims.new_rows;
-  MP_SCRATCH double *points = mp_gather(mesh->points, sizeof(mp_vec), rims.new_to_old, count);
-  MP_SCRATCH mp_gid *ids =
-      mp_ids_of_rows(mp_mesh_own_ids(mesh, MP_ON_POINTS), rims.new_to_old, count);
-  const mp_row_keys keys = {mp_ragged_uniform(count, 3), points, true, ids};
-  MP_SCRATCH mp_gid *of_rims =
-      mp_find_duplicates_at(&keys, mp_index_map_to_global(&mesh->verts, rims.new_to_old, count),
-                            mp_row_keys_bucket(&keys, mp_ranks()));
-  MP_SCRATCH mp_gid *firsts = mp_sequence(own->first, own->count);
-  mp_place_into(firsts, of_rims, sizeof *firsts, rims.new_to_old, count);
-  mp_row_map_free(&rims);
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_coincident_verts(mesh, is_on_a_rim);
   return mp_mesh_merge_verts(mesh, firsts, "fill_holes");
 }

@@ -51,6 +51,23 @@ static mp_lid *match_within_ranks(const mp_mesh *mesh) {
                                           true, mesh->ids[MP_ON_POINTS]});
 }
 
+mp_gid *mp_mesh_find_coincident_verts(const mp_mesh *mesh, const int32_t *is_compared) {
+  const mp_distribution *own = &mesh->verts.own;
+  mp_row_map sent = mp_row_map_create(is_compared, NULL, own->count);
+  const mp_lid count = sent.new_rows;
+  MP_SCRATCH double *points = mp_gather(mesh->points, sizeof(mp_vec), sent.new_to_old, count);
+  MP_SCRATCH mp_gid *ids =
+      mp_ids_of_rows(mp_mesh_own_ids(mesh, MP_ON_POINTS), sent.new_to_old, count);
+  const mp_row_keys keys = {mp_ragged_uniform(count, 3), points, true, ids};
+  MP_SCRATCH mp_gid *answers =
+      mp_find_duplicates_at(&keys, mp_index_map_to_global(&mesh->verts, sent.new_to_old, count),
+                            mp_row_keys_bucket(&keys, mp_ranks()));
+  mp_gid *firsts = mp_sequence(own->first, own->count);
+  mp_place_into(firsts, answers, sizeof *firsts, sent.new_to_old, count);
+  mp_row_map_free(&sent);
+  return firsts;
+}
+
 // For each own vertex, the global index of the first at its position. Of those that a rank has
 // there, only its first travels.
 static mp_gid *match_between_ranks(const mp_mesh *mesh, const mp_lid *vert_to_first) {
@@ -61,18 +78,7 @@ static mp_gid *match_between_ranks(const mp_mesh *mesh, const mp_lid *vert_to_fi
   MP_SCRATCH int32_t *is_sent =
       flag_contested(mesh, (mp_bins){0, 1 / choose_block_width(mesh)}, 1, each, own->count);
   MP_LAUNCH(mp_keep_first_flags, own->count, vert_to_first, is_sent);
-  mp_row_map sent = mp_row_map_create(is_sent, NULL, own->count);
-  const mp_lid count = sent.new_rows;
-  MP_SCRATCH double *points = mp_gather(mesh->points, sizeof(mp_vec), sent.new_to_old, count);
-  MP_SCRATCH mp_gid *ids =
-      mp_ids_of_rows(mp_mesh_own_ids(mesh, MP_ON_POINTS), sent.new_to_old, count);
-  const mp_row_keys keys = {mp_ragged_uniform(count, 3), points, true, ids};
-  MP_SCRATCH mp_gid *answers =
-      mp_find_duplicates_at(&keys, mp_index_map_to_global(&mesh->verts, sent.new_to_old, count),
-                            mp_row_keys_bucket(&keys, mp_ranks()));
-  MP_SCRATCH mp_gid *firsts = mp_sequence(own->first, own->count);
-  mp_place_into(firsts, answers, sizeof *firsts, sent.new_to_old, count);
-  mp_row_map_free(&sent);
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_coincident_verts(mesh, is_sent);
   return mp_gather(firsts, sizeof *firsts, vert_to_first, own->count);
 }
 

@@ -19,3 +19,7 @@ mp_weld_result mp_mesh_weld(mp_mesh *mesh, const mp_weld_options *options);
 // Collective. Merges vertices at exactly one position into the lowest id. Returns how many are
 // gone.
 mp_gid mp_mesh_merge_coincident_verts(mp_mesh *mesh);
+
+// Collective. For each flagged own vertex, the global index of the flagged one with the lowest id
+// at its position; for any other, its own index. All flagged vertices travel, so this is for few.
+mp_gid *mp_mesh_find_coincident_verts(const mp_mesh *mesh, const int32_t *is_compared);
