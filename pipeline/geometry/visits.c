@@ -64,11 +64,15 @@ void *mp_visits_move(const mp_visits *visits, void *of_copies, size_t row_bytes)
   return travels(visits) ? mp_route_move(&visits->route, of_copies, row_bytes) : of_copies;
 }
 
-void *mp_visits_with_guests(const mp_visits *visits, const void *rows, mp_lid count,
-                            size_t row_bytes) {
-  MP_SCRATCH void *guests = mp_visits_move(
+void *mp_visits_send(const mp_visits *visits, const void *rows, size_t row_bytes) {
+  return mp_visits_move(
       visits, mp_gather(rows, row_bytes, visits->copies.new_to_old, visits->copies.new_rows),
       row_bytes);
+}
+
+void *mp_visits_with_guests(const mp_visits *visits, const void *rows, mp_lid count,
+                            size_t row_bytes) {
+  MP_SCRATCH void *guests = mp_visits_send(visits, rows, row_bytes);
   return mp_join(rows, count, guests, visits->route.arrived, row_bytes);
 }
 

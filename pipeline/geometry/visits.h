@@ -22,6 +22,10 @@ void mp_visits_free(mp_visits *visits);
 
 // Takes a row for each copy, and returns one for each guest.
 void *mp_visits_move(const mp_visits *visits, MP_TAKES void *of_copies, size_t row_bytes);
+
+// From a row for each query, makes one for each guest.
+void *mp_visits_send(const mp_visits *visits, const void *rows, size_t row_bytes);
+
 // A new array of the queries' rows, and then the guests'.
 void *mp_visits_with_guests(const mp_visits *visits, const void *rows, mp_lid count,
                             size_t row_bytes);

@@ -104,12 +104,6 @@ static mp_location *search_own(const mp_locator *locator, query_list queries, do
   return places;
 }
 
-static void *send_copies(const mp_visits *visits, const void *rows, size_t row_bytes) {
-  return mp_visits_move(
-      visits, mp_gather(rows, row_bytes, visits->copies.new_to_old, visits->copies.new_rows),
-      row_bytes);
-}
-
 static mp_location *search(const mp_locator *locator, query_list queries, double most_square) {
   mp_location *places = search_own(locator, queries, most_square);
   if (!locator->tree.is_spread)
@@ -118,9 +112,9 @@ static mp_location *search(const mp_locator *locator, query_list queries, double
   MP_LAUNCH(mp_surround_points, queries.count, queries.points, locator->tolerance, boxes);
   mp_visits visits = mp_visits_plan(&locator->tree, boxes, queries.count);
   MP_FREE(boxes);
-  MP_SCRATCH double *guests = send_copies(&visits, queries.points, sizeof(mp_vec));
+  MP_SCRATCH double *guests = mp_visits_send(&visits, queries.points, sizeof(mp_vec));
   MP_SCRATCH int64_t *materials =
-      locator->materials ? send_copies(&visits, queries.materials, sizeof *materials) : NULL;
+      locator->materials ? mp_visits_send(&visits, queries.materials, sizeof *materials) : NULL;
   MP_SCRATCH mp_location *found = search_own(
       locator, (query_list){guests, materials, (mp_lid)visits.route.arrived}, most_square);
   const mp_lid copies = visits.copies.new_rows;
