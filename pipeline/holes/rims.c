@@ -1,24 +1,17 @@
 #include "pipeline/holes/rims.h"
 
 #include "kernels/array/primitives.h"
-#include "kernels/topology/islands_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/orbits.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/parallel/comm.h"
-#include "pipeline/parallel/components.h"
 #include "pipeline/parallel/ids.h"
+#include "pipeline/topology/islands.h"
 
 // For each edge, the global index of the first that it is connected to.
 static mp_gid *find_first_edges(const mp_mesh *mesh, const mp_cells *edges, const mp_gid *ids,
                                 mp_gid first) {
-  mp_lid *parents = mp_row_numbers(mp_index_map_count(&mesh->verts));
-  MP_LAUNCH(mp_unite_members, edges->layout.rows, edges->layout, edges->corner_to_vert, parents);
-  mp_equivalence rims = mp_components_of(&mesh->verts, parents);
-  MP_SCRATCH mp_lid *vert_to_label = rims.row_to_label;
-  rims.rows = edges->layout.rows;
-  rims.row_to_label = MP_NEW(mp_lid, rims.rows);
-  MP_LAUNCH(mp_find_parts_of_cells, rims.rows, *edges, vert_to_label, rims.row_to_label);
+  mp_equivalence rims = mp_mesh_find_parts(mesh, edges, NULL);
   mp_gid *firsts = mp_equivalence_find_firsts(&rims, ids, first);
   mp_equivalence_free(&rims);
   return firsts;

@@ -8,6 +8,21 @@
 #include "pipeline/parallel/components.h"
 #include "pipeline/parallel/ids.h"
 
+mp_equivalence mp_mesh_find_parts(const mp_mesh *mesh, const mp_cells *cells, mp_gid **first_ids) {
+  mp_lid *parents = mp_row_numbers(mp_index_map_count(&mesh->verts));
+  MP_LAUNCH(mp_unite_members, cells->layout.rows, cells->layout, cells->corner_to_vert, parents);
+  mp_equivalence classes = mp_components_of(&mesh->verts, parents);
+  if (first_ids) {
+    MP_SCRATCH mp_gid *ids = mp_mesh_vert_ids(mesh);
+    *first_ids = mp_equivalence_least(&classes, ids);
+  }
+  MP_SCRATCH mp_lid *vert_to_label = classes.row_to_label;
+  classes.rows = cells->layout.rows;
+  classes.row_to_label = MP_NEW(mp_lid, classes.rows);
+  MP_LAUNCH(mp_find_parts_of_cells, classes.rows, *cells, vert_to_label, classes.row_to_label);
+  return classes;
+}
+
 // A part's size, and the lowest id of its vertices, are kept by the owner of its label.
 typedef struct {
   mp_equivalence of_cells;
@@ -17,17 +32,8 @@ typedef struct {
 } mesh_parts;
 
 static mesh_parts find_parts(const mp_mesh *mesh) {
-  const mp_cells *cells = &mesh->cells;
-  mp_lid *parents = mp_row_numbers(mp_index_map_count(&mesh->verts));
-  MP_LAUNCH(mp_unite_members, cells->layout.rows, cells->layout, cells->corner_to_vert, parents);
-  mp_equivalence classes = mp_components_of(&mesh->verts, parents);
-  MP_SCRATCH mp_gid *ids = mp_mesh_vert_ids(mesh);
-  mp_gid *first_ids = mp_equivalence_least(&classes, ids);
-
-  MP_SCRATCH mp_lid *vert_to_label = classes.row_to_label;
-  classes.rows = cells->layout.rows;
-  classes.row_to_label = MP_NEW(mp_lid, classes.rows);
-  MP_LAUNCH(mp_find_parts_of_cells, classes.rows, *cells, vert_to_label, classes.row_to_label);
+  mp_gid *first_ids;
+  const mp_equivalence classes = mp_mesh_find_parts(mesh, &mesh->cells, &first_ids);
   int64_t *sizes = mp_equivalence_sum(&classes, NULL);
   return (mesh_parts){classes, sizes, first_ids,
                       MP_NEW(int32_t, mp_index_map_count(&classes.labels))};

@@ -1,7 +1,15 @@
-// Dropping the small parts of a mesh. Parts are connected through vertices.
+// Finding the parts of a mesh, and dropping the small ones. Parts are connected through vertices.
+// All calls are collective.
 #pragma once
 
+#include "pipeline/parallel/equivalence.h"
 #include "pipeline/topology/clean.h"
+
+// The parts of some cells that use the mesh's vertices. Unless `first_ids` is NULL, it gets an
+// array with the lowest vertex id of each label.
+mp_equivalence mp_mesh_find_parts(const mp_mesh *mesh, const mp_cells *cells, mp_gid **first_ids);
+
+int64_t mp_mesh_count_parts(const mp_mesh *mesh);
 
 typedef struct {
   int64_t min_cells, largest; // Keep parts of this size, and only so many. 0 switches either off.
@@ -12,8 +20,4 @@ typedef struct {
   mp_removal removal;
 } mp_islands_result;
 
-// Collective.
 mp_islands_result mp_mesh_drop_islands(mp_mesh *mesh, const mp_islands_options *options);
-
-// Collective.
-int64_t mp_mesh_count_parts(const mp_mesh *mesh);
