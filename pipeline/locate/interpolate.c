@@ -103,11 +103,18 @@ static void free_asked(asked_rows *asked) {
   MP_FREE(asked->materials);
 }
 
-static void keep_places(asked_rows *asked, mp_location **places, const int32_t *stays) {
-  mp_row_map map = mp_row_map_create(stays, NULL, asked->rows.new_rows);
+// Keeps the asked cells whose places are near beside their own size.
+static void keep_near_cells(const side *s, int dimension, const double *distances,
+                            asked_rows *asked, mp_location **places) {
+  const mp_lid count = asked->rows.new_rows;
+  MP_SCRATCH double *measures =
+      mp_gather(s->measures, sizeof *measures, asked->rows.new_to_old, count);
+  MP_SCRATCH int32_t *is_near = MP_NEW(int32_t, count);
+  MP_LAUNCH(mp_flag_near_cells, count, distances, measures, dimension, is_near);
+  mp_row_map map = mp_row_map_create(is_near, NULL, count);
   mp_row_map_apply(&map, &(mp_array_ref){places, sizeof **places}, 1);
   mp_row_map_free(&map);
-  narrow_rows(asked, stays);
+  narrow_rows(asked, is_near);
 }
 
 static void take_samples(bringer *b, const mp_samples *samples, const mp_row_map *rows) {
@@ -166,14 +173,10 @@ static mp_deposits plan_masses(const bringer *b, int dimension, bool has_materia
       mp_locator_create(b->to.mesh, dimension, has_materials ? b->to.materials : NULL);
   const mp_lid count = asked.rows.new_rows;
   mp_outliers outliers = {0};
-  MP_SCRATCH double *distances = MP_NEW(double, count),
-                    *measures =
-                        mp_gather(b->from.measures, sizeof *measures, asked.rows.new_to_old, count);
+  MP_SCRATCH double *distances = MP_NEW(double, count);
   mp_location *places =
       mp_locator_find(&locator, asked.points, asked.materials, count, &outliers, distances);
-  MP_SCRATCH int32_t *is_near = MP_NEW(int32_t, count);
-  MP_LAUNCH(mp_flag_near_cells, count, distances, measures, dimension, is_near);
-  keep_places(&asked, &places, is_near);
+  keep_near_cells(&b->from, dimension, distances, &asked, &places);
   mp_samples samples = mp_samples_create(&locator, MP_ON_CELLS, places, asked.rows.new_rows);
   mp_locator_free(&locator);
   const mp_deposits deposits = mp_samples_plan_deposits(&samples, asked.rows.new_to_old,
@@ -224,11 +227,7 @@ static void bring_to_cells(bringer *b, const mp_locator *locator, int dimension)
   mp_location *places =
       mp_locator_find(locator, asked.points, asked.materials, count, &outliers, distances);
   if (is_of_facets) {
-    MP_SCRATCH double *measures =
-        mp_gather(b->to.measures, sizeof *measures, asked.rows.new_to_old, count);
-    MP_SCRATCH int32_t *is_near = MP_NEW(int32_t, count);
-    MP_LAUNCH(mp_flag_near_cells, count, distances, measures, dimension, is_near);
-    keep_places(&asked, &places, is_near);
+    keep_near_cells(&b->to, dimension, distances, &asked, &places);
   } else {
     b->result.outside_cells = outliers.count;
     b->result.farthest = outliers.farthest;
@@ -308,8 +307,7 @@ static void conserve(const bringer *b, int at) {
     change = fmax(change, match_totals(b, at, dimension, NULL, NULL));
   if (change > 0.02)
     mp_warn("transfer changed %s by up to %.0f%% to keep its total: a material differs in extent "
-            "between the meshes, "
-            "or this one is too coarse for it",
+            "between the meshes, or this one is too coarse for it",
             b->from.mesh->schema.fields[at].name, 100 * change);
 }
 
