@@ -40,8 +40,7 @@ static void warn_of_crossings(const mp_mesh *mesh, mp_lid first_added) {
 }
 
 // No cap can close a fin, and scans often have a few.
-static mp_gid drop_fins(mp_mesh *mesh) {
-  MP_SCRATCH int64_t *marks = mp_mesh_mark_outline(mesh);
+static mp_gid drop_fins(mp_mesh *mesh, const int64_t *marks) {
   mp_sides edges = mp_sides_create(mesh, (mp_side_choice){false, MP_POLYGON_TYPES, .marks = marks});
   MP_SCRATCH int64_t *copies = mp_equivalence_share_sum(&edges.copies, NULL);
   MP_SCRATCH int32_t *stays = MP_NEW(int32_t, mesh->own_cells.count);
@@ -60,6 +59,11 @@ static mp_gid drop_fins(mp_mesh *mesh) {
   return fins;
 }
 
+static void mark_outline_again(const mp_mesh *mesh, int64_t **marks) {
+  mp_free(*marks);
+  *marks = mp_mesh_mark_outline(mesh);
+}
+
 mp_fill_holes_result mp_mesh_fill_holes(mp_mesh *mesh, const mp_fill_holes_options *options) {
   mp_mesh_require_linear(mesh, "fill_holes");
   mp_mesh_require_types(mesh, "fill_holes", ~MP_SOLID_TYPES,
@@ -68,9 +72,13 @@ mp_fill_holes_result mp_mesh_fill_holes(mp_mesh *mesh, const mp_fill_holes_optio
   if (!mp_agree())
     return (mp_fill_holes_result){0};
   mp_progress_part("rims", NULL);
-  mp_fill_holes_result result = {.merged_points = mp_mesh_merge_pinches(mesh)};
-  result.fins = drop_fins(mesh);
   MP_SCRATCH int64_t *marks = mp_mesh_mark_outline(mesh);
+  mp_fill_holes_result result = {.merged_points = mp_mesh_merge_pinches(mesh, marks)};
+  if (result.merged_points > 0)
+    mark_outline_again(mesh, &marks);
+  result.fins = drop_fins(mesh, marks);
+  if (result.fins > 0)
+    mark_outline_again(mesh, &marks);
   mp_holes holes = mp_mesh_find_holes(
       mesh, marks,
       options->max_edges < 0 ? MP_LONGEST_HOLE : MP_MIN(options->max_edges, MP_LONGEST_HOLE));

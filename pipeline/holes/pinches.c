@@ -5,8 +5,7 @@
 #include "pipeline/geometry/facets.h"
 #include "pipeline/topology/weld.h"
 
-static int32_t *flag_plain_rims(const mp_mesh *mesh) {
-  MP_SCRATCH int64_t *outline = mp_mesh_mark_outline(mesh);
+static int32_t *flag_plain_rims(const mp_mesh *mesh, const int64_t *outline) {
   mp_facets lone = mp_mesh_lone_sides(mesh, outline);
   const mp_lid count = lone.cells.layout.rows;
   MP_SCRATCH double *points = mp_mesh_points_with_ghosts(mesh),
@@ -23,8 +22,8 @@ static int32_t *flag_plain_rims(const mp_mesh *mesh) {
   return flags;
 }
 
-mp_gid mp_mesh_merge_pinches(mp_mesh *mesh) {
-  MP_SCRATCH int32_t *is_on_a_rim = flag_plain_rims(mesh);
+mp_gid mp_mesh_merge_pinches(mp_mesh *mesh, const int64_t *marks) {
+  MP_SCRATCH int32_t *is_on_a_rim = flag_plain_rims(mesh, marks);
   MP_SCRATCH mp_gid *firsts = mp_mesh_find_coincident_verts(mesh, is_on_a_rim);
   return mp_mesh_merge_verts(mesh, firsts, "fill_holes");
 }
