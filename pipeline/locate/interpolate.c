@@ -5,6 +5,7 @@
 #include "kernels/base/progress.h"
 #include "kernels/locate/interpolate_kernels.h"
 #include "kernels/mesh/renumber_kernels.h"
+#include "pipeline/locate/materials.h"
 #include "pipeline/locate/samples.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/partition.h"

@@ -24,25 +24,14 @@ mp_type_set mp_searched_types(int dimension);
 mp_locator mp_locator_create(const mp_mesh *mesh, int dimension, const int64_t *materials);
 void mp_locator_free(mp_locator *locator);
 
-// A place for each point in a cell of its material, or none (piece -1). `materials` may be NULL.
-mp_location *mp_locator_find_within(const mp_locator *locator, const double *points,
-                                    const int64_t *materials, mp_lid count);
-
 typedef struct {
   mp_gid count;
   double farthest;
 } mp_outliers;
 
-// The same, where a point outside gets the closest place, and counts in `*outliers`. Unless it is
-// NULL, `distances` gets how far each is.
+// A place for each point, in a cell of its material. `materials` must be NULL if the locator has
+// none. A point outside gets the closest place, and counts in `*outliers`. Unless it is NULL,
+// `distances` gets how far each point is from its place.
 mp_location *mp_locator_find(const mp_locator *locator, const double *points,
                              const int64_t *materials, mp_lid count, mp_outliers *outliers,
                              double *distances);
-
-// For each own cell, a label of the blocks and sets of cells that it is in and that `other` names
-// too. NULL if there are no such sets.
-int64_t *mp_mesh_share_materials(const mp_mesh *mesh, const mp_schema *other);
-// A vertex has the lowest material of its cells. NULL gives NULL.
-int64_t *mp_mesh_vert_materials(const mp_mesh *mesh, const int64_t *of_cells);
-// The lowest above `after` on any rank, or -1 if there is none.
-int64_t mp_material_after(const int64_t *materials, mp_lid count, int64_t after);

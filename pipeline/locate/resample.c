@@ -3,6 +3,7 @@
 #include "kernels/array/primitives.h"
 #include "kernels/base/progress.h"
 #include "kernels/locate/interpolate_kernels.h"
+#include "pipeline/locate/materials.h"
 #include "pipeline/locate/samples.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/overlap.h"
