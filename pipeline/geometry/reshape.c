@@ -6,6 +6,7 @@
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/normals.h"
 #include "pipeline/geometry/periodic.h"
+#include "pipeline/geometry/undeclared_axes.h"
 #include "pipeline/mesh/sets.h"
 
 mp_reshape mp_reshape_begin(const mp_mesh *mesh, mp_outline_fate fate) {

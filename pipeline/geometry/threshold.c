@@ -8,6 +8,7 @@
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/orientation.h"
 #include "pipeline/geometry/periodic.h"
+#include "pipeline/geometry/undeclared_axes.h"
 #include "pipeline/mesh/fields.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/overlap.h"
