@@ -115,7 +115,7 @@ typedef struct {
   mp_box *boxes;
 } mp_widen_floats_args;
 
-// Each holds whatever was rounded to one box of a level.
+// Turns one level's boxes back into doubles, widened to hold whatever was rounded into them.
 MP_KERNEL(mp_widen_floats, at) {
   const int64_t row = a->tree.level_starts[a->level] + at / MP_BRANCHES;
   a->boxes[at] = mp_empty_box();

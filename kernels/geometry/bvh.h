@@ -27,7 +27,6 @@ typedef struct {
   mp_box *boxes;
   int levels;
   mp_lid level_starts[MP_MAX_TREE_LEVELS + 1];
-
 } mp_bvh;
 
 // The centre of each triangle's bounding box.
@@ -38,8 +37,10 @@ mp_bvh mp_bvh_create(MP_TAKES mp_triangle *triangles, mp_lid count);
 // A tree without triangles, whose level 0 is these boxes in this order.
 mp_bvh mp_bvh_of_boxes(MP_HOST const mp_box *boxes, mp_lid count);
 
-// A tree over items of the caller's, who fills in level 0 and then has the rest bounded.
+// A tree over items of the caller's, who must fill in level 0.
 mp_bvh mp_bvh_allocate(mp_lid items);
+
+// Computes all higher levels from level 0.
 void mp_bvh_bound_above_leaves(const mp_bvh *bvh);
 
 void mp_bvh_free(mp_bvh *bvh);

@@ -1,3 +1,4 @@
+// Boxes and closest points, and building and searching the tree of bvh.h.
 #pragma once
 
 #include "kernels/backend/launch.h"

@@ -21,7 +21,7 @@ typedef struct {
   mp_cells cells;
   const double *points;
   const int32_t *signs; // As mp_vote_outward gives them.
-  const mp_gid *parts;  // A name for each cell's.
+  const mp_gid *parts;  // For each cell, its part's global label.
 } mp_hulls;
 
 MP_INLINE mp_vec mp_polygon_centre(const mp_cells *cells, int64_t cell, const double *points) {
@@ -86,7 +86,7 @@ MP_KERNEL(mp_aim_rays, at) {
   a->boxes[at] = box;
 }
 
-// A point on the line counts as moved off it by next to nothing, alike for all lines.
+// As mp_turn, but never 0: a point on the line is perturbed symbolically, alike for all lines.
 MP_INLINE int mp_strict_turn(mp_flat_point from, mp_flat_point to, mp_flat_point point) {
   const int turn = mp_turn(from, to, point);
   return turn != 0 ? turn : from.y != to.y ? mp_sign_of(from.y - to.y) : mp_sign_of(to.x - from.x);

@@ -3,6 +3,7 @@
 
 #include "kernels/geometry/bvh_kernels.h"
 #include "kernels/mesh/cells.h"
+
 #include <float.h>
 
 typedef struct {
@@ -88,9 +89,9 @@ typedef struct {
   mp_rank_tree tree;
   const double *points;
   const mp_hit *hits;         // NULL for hits at the points themselves.
-  int32_t *counts;            // A first pass fills this;
-  const mp_lid *first_copies; // a second is given these two as well.
-  uint64_t *copy_to_rank;
+  int32_t *counts;            // The first pass fills it.
+  const mp_lid *first_copies; // Only in the second pass.
+  uint64_t *copy_to_rank;     // Only in the second pass.
 } mp_find_rival_ranks_args;
 
 // Counts or lists the other ranks that may hold a point at least as close as the query's hit.

@@ -1,3 +1,4 @@
+// From moved vertices to the faces that must be tested, and from crossing faces back to vertices.
 #pragma once
 
 #include "kernels/geometry/crossings_kernels.h"

@@ -4,7 +4,7 @@
 #include "kernels/geometry/box_tree_kernels.h"
 #include "kernels/geometry/face_pairs.h"
 
-// Of the vertices, at one time.
+// The vertices' positions and names at one time.
 typedef struct {
   const double *points;
   const mp_gid *names;
@@ -13,7 +13,7 @@ typedef struct {
 enum {
   MP_FACE_IS_THERE = 1,
   MP_FACE_ASKS = 2,  // A pair is tested only if one of the two asks.
-  MP_FACE_IS_NEW = 4 // It has no past to excuse it.
+  MP_FACE_IS_NEW = 4 // It did not exist before, so all its contacts are new.
 };
 
 typedef struct {
@@ -84,10 +84,10 @@ MP_KERNEL(mp_pack_faces, copy) {
 typedef struct {
   mp_faces faces;
   mp_box_tree tree;
-  // Both faces of each pair whose contact is closer than before; and a face that has lost
+  // Flag both faces of each pair whose contact is closer than before, and each face that has lost
   // its area. Otherwise a face stops at the first that it crosses.
   bool finds_news;
-  mp_contact least;            // That counts.
+  mp_contact least;            // The least contact that counts.
   bool looks_ahead;            // Every face searches, but only among the later ones.
   const mp_guest_face *guests; // If given, these search instead.
   int32_t *flags, *guest_flags;

@@ -40,7 +40,7 @@ MP_INLINE mp_triangle mp_triangle_of_face(const mp_face *face) {
   return triangle;
 }
 
-// The triangle from its one shared corner on, or from its one other.
+// Rotates the triangle to start at its only shared corner, or at its only unshared one.
 MP_INLINE mp_triangle mp_start_at_odd_corner(const mp_face *face, int shared) {
   const mp_vec a = face->a.point, b = face->b.point, c = face->c.point;
   const mp_triangle from_a = {a, b, c}, from_b = {b, c, a}, from_c = {c, a, b};
@@ -125,7 +125,8 @@ MP_OUT_OF_LINE bool mp_segment_meets(mp_vec from, mp_vec to, const mp_triangle *
   return start != end && (hands & 5) != 5;
 }
 
-// What two triangles have in common ends on an edge of one: with a shared corner, on that opposite.
+// Two triangles meet only if an edge of one meets the other. If they start at a shared corner, only
+// the edges opposite it need a test.
 MP_OUT_OF_LINE bool mp_edges_meet(mp_triangle one, mp_triangle other, bool share_a_corner) {
   const mp_view view = mp_view_of(&one), other_view = mp_view_of(&other);
   if (view.turn == 0 || other_view.turn == 0)

@@ -78,7 +78,7 @@ typedef struct {
   int64_t *bits;
 } mp_list_centroid_bits_args;
 
-// Their sum over a face's two cells, less the own, is exactly the other's.
+// The bits are summed over a face's two cells. Each cell subtracts its own, and has the other's.
 MP_KERNEL(mp_list_centroid_bits, side) {
   a->bits[side] = (int64_t)mp_bits_of(a->centroids[3 * (int64_t)a->side_to_cell[side] + a->axis]);
 }

@@ -14,7 +14,7 @@ typedef struct {
   int64_t *square_bits;
 } mp_find_shortest_edges_args;
 
-// For each marked vertex, of its edges that have a length.
+// For each marked vertex, the least squared length of its edges, leaving out those of length 0.
 MP_KERNEL(mp_find_shortest_edges, cell) {
   const mp_lid *verts = mp_cell_verts(&a->cells, cell);
   const int type = a->cells.types[cell], corners = mp_ragged_length(&a->cells.layout, cell);

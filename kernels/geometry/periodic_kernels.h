@@ -46,7 +46,7 @@ typedef struct {
   int64_t *directions; // For each vertex, a bit for each in which it has a match.
 } mp_note_matches_args;
 
-// Returns those of all vertices.
+// Returns the directions in which any vertex has a match.
 MP_REDUCER(mp_note_matches, MP_OP_OR, at) {
   const uint64_t bit = (uint64_t)a->matches[at] << mp_direction_of(&a->queries, a->asked[at]);
   mp_atomic_or((uint64_t *)&a->directions[a->point_to_vert[a->asked[at] / a->queries.directions]],

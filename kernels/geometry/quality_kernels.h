@@ -1,3 +1,4 @@
+// The scaled Jacobian of each cell, and the other measures of a cell's own shape.
 #pragma once
 
 #include "kernels/backend/launch.h"

@@ -1,3 +1,4 @@
+// Preparing a skin's faces for the test for crossings.
 #pragma once
 
 #include "kernels/backend/launch.h"

@@ -1,9 +1,10 @@
+// Finding the other ranks that a query's box meets.
 #pragma once
 
 #include "kernels/geometry/box_tree_kernels.h"
 
 // A rank's own tree, and one over an outline of each rank's, in which a box of `rank_level` bounds
-// just one.
+// just one rank's outline.
 typedef struct {
   mp_box_tree own, ranks;
   int rank_level, own_rank;
@@ -15,9 +16,9 @@ typedef struct {
   const mp_box *boxes;
   const uint8_t *asks; // If given, only those with a bit of `mask` ask.
   int mask;
-  int32_t *counts;            // A first pass fills this;
-  const mp_lid *first_copies; // a second is given these two as well.
-  uint64_t *copy_to_rank;
+  int32_t *counts;            // The first pass fills it.
+  const mp_lid *first_copies; // Only in the second pass.
+  uint64_t *copy_to_rank;     // Only in the second pass.
 } mp_find_met_ranks_args;
 
 // Counts or lists the other ranks that have a box which meets the query's.

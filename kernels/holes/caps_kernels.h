@@ -214,8 +214,8 @@ MP_KERNEL(mp_count_cap_splits, triangle) {
 }
 
 typedef struct {
-  mp_caps
-      caps; // With copies of the split triangles, and room for the new vertices after the others.
+  // With copies of the split triangles, and room for the new vertices after the others.
+  mp_caps caps;
   const mp_cap_change *changes;
   const mp_lid *winners, *old_to_new;
 } mp_split_cap_edges_args;

@@ -6,14 +6,14 @@
 #include "kernels/mesh/cells.h"
 #include "kernels/mesh/components_kernels.h"
 
-// An open edge, in the sense in which its face runs round it. It has the ends 2 edge and 2 edge
-// + 1.
+// An open edge, in the sense in which its face runs round it. Its ends are numbered 2 * edge and
+// 2 * edge + 1.
 typedef struct {
   mp_vec ends[2], normal;
   mp_gid verts[2], cell; // Global indices.
   mp_gid id;
   mp_gid first;      // The global index of the first edge that it is connected to.
-  int64_t tied_ends; // On a seam or a periodic side.
+  int64_t tied_ends; // How many of its ends are on a seam or a periodic side.
 } mp_open_edge;
 
 typedef struct {
@@ -122,8 +122,8 @@ typedef enum {
 
 // A corner of a hole, in the order in which the new triangles run round it.
 typedef struct {
-  mp_vec point, normal; // The normal is that of the face on the edge to the next,
-  mp_gid vert, cell;    // as is the cell.
+  mp_vec point, normal; // The normal is that of `cell`.
+  mp_gid vert, cell;    // The cell is the face on the edge to the next corner.
 } mp_rim_point;
 
 typedef struct {

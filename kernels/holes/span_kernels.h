@@ -24,7 +24,7 @@ typedef struct {
   int32_t *triangles, *chords;
 } mp_measure_spans_args;
 
-// Returns the most points. A scrap is a fan round a vertex of its own instead, and has no chords.
+// Returns the longest rim's length. A scrap gets a fan round a new vertex, and so has no chords.
 MP_REDUCER(mp_measure_spans, MP_OP_MAX, at) {
   const mp_hole *hole = &a->holes[at];
   const mp_span_limits limits = mp_limits_of_hole(hole);

@@ -42,7 +42,7 @@ typedef struct {
   int32_t *flags;
 } mp_flag_near_cells_args;
 
-// Within a quarter of its size.
+// Flags the cells whose distance is at most a quarter of their size.
 MP_KERNEL(mp_flag_near_cells, at) {
   a->flags[at] = a->distances[at] <= 0.25 * mp_power(a->measures[at], 1.0 / a->dimension);
 }
@@ -64,15 +64,15 @@ MP_KERNEL(mp_weigh_cells, at) {
 typedef struct {
   const mp_lid *rows; // The cells that take values.
   const double *at_centres;
-  const double *masses, *covered,
-      *measures; // By cell. The first two sum the other mesh's cells whose centres are in it.
+  const double *masses, *covered; // By cell: sums over the other mesh's cells whose centres it has.
+  const double *measures;         // By cell.
   bool is_amount;
   mp_stored_field field;
   void *values;
 } mp_average_densities_args;
 
-// The mean of those cells, and where they are too small to fill this one, the density at its
-// centre.
+// A cell takes the mean density of the other mesh's cells whose centres it has. Whatever part of it
+// they are too small to fill takes the density at its own centre.
 MP_KERNEL(mp_average_densities, at) {
   const int width = a->field.components;
   const mp_lid cell = a->rows[at / width];

@@ -116,7 +116,7 @@ typedef struct {
   mp_location *places;
 } mp_take_nearest_places_args;
 
-// A query's first copy does it for all.
+// The thread of a query's first copy goes through the answers to all its copies.
 MP_KERNEL(mp_take_nearest_places, copy) {
   const mp_lid query = a->copy_to_query[copy];
   if (copy > 0 && a->copy_to_query[copy - 1] == query)
@@ -216,7 +216,7 @@ MP_KERNEL(mp_sample_markers, at) {
 }
 
 typedef struct {
-  int width; // Of the next two.
+  int width; // How many takers and shares each giver has.
   const mp_gid *takers;
   const double *shares; // NULL for 1.
   const mp_lid *givers;

@@ -65,6 +65,7 @@ typedef struct {
   int64_t *materials;
 } mp_open_materials_args;
 
+// A cell in no set, or a vertex of no cell, matches any material.
 MP_KERNEL(mp_open_materials, at) {
   a->materials[at] =
       a->materials[at] == 0 || a->materials[at] >> 62 ? MP_ANY_MATERIAL : a->materials[at];

@@ -16,7 +16,8 @@ typedef struct {
   mp_matrix turn; // Less the identity.
 } mp_anchor;
 
-typedef enum { MP_FOLLOWS, MP_STAYS, MP_IS_MOVED } mp_morph_role;
+// A vertex's role.
+enum { MP_FOLLOWS, MP_STAYS, MP_IS_MOVED };
 
 typedef struct {
   const int32_t *is_on_boundary, *is_in_sets; // Without the second, all the boundary is moved.
@@ -52,7 +53,7 @@ MP_KERNEL(mp_flag_anchors, cell) {
 typedef struct {
   const int32_t *roles;
   const double *start;
-  mp_stored_field displacements; // Without values, the motion counts.
+  mp_stored_field displacements; // If it has no values, `motion` is used.
   mp_rigid_motion motion;
   double share;
 } mp_given_moves;
@@ -142,7 +143,7 @@ MP_KERNEL(mp_make_anchors, at) {
   const mp_vec point = mp_vec_at(a->before, vert), zero = mp_vec_of(0, 0, 0);
   mp_anchor anchor = {point, 0, 0, mp_vec_sub(mp_vec_at(a->after, vert), point),
                       mp_diagonal_matrix(zero)};
-  // An edge leaves the turn about itself open, and this then makes it none.
+  // Edges along one line leave the turn about it open. This bias makes that turn zero.
   mp_matrix sum = mp_diagonal_matrix(mp_vec_of(1e-5, 1e-5, 1e-5));
   bool turns = false;
   for (mp_off item = round->stars.layout.offsets[vert];

@@ -79,9 +79,9 @@ MP_INLINE void mp_sort_side(mp_gid ids[4], int count) {
 typedef struct {
   mp_cells cells;
   mp_side_choice choice;
-  int32_t *counts; // A first pass fills this; a second is given the next two instead.
-  const mp_lid *first_sides;
-  int32_t *side_to_place;
+  int32_t *counts;           // Only in the first pass.
+  const mp_lid *first_sides; // Only in the second pass.
+  int32_t *side_to_place;    // Only in the second pass.
 } mp_choose_sides_args;
 
 MP_KERNEL(mp_choose_sides, cell) {

@@ -13,7 +13,7 @@ enum { MP_BOUNDARY_FIXED, MP_BOUNDARY_SLIDE, MP_BOUNDARY_FREE };
 typedef struct {
   bool is_of_volume;
   mp_cells mesh_cells;
-  mp_gid *cell_ids; // Of those.
+  mp_gid *cell_ids; // Of `mesh_cells`.
   mp_shared_cells shared;
   mp_stars stars;
   mp_feature_edges features; // In a volume, a vertex on no feature lists its boundary neighbours.
@@ -24,9 +24,11 @@ typedef struct {
 mp_boundary mp_boundary_find(const mp_mesh *mesh, const double *points, const uint64_t *regions,
                              double crease_cosine, double corner_cosine);
 
-// The two steps of that. The first gives each own cell's region; for a cell below the mesh's
-// dimension, its tags are hashed in too.
+// The first step of mp_boundary_find. Each own cell's label is its region; for a cell below the
+// mesh's dimension, its tags are hashed in too.
 uint64_t *mp_mesh_label_cells(const mp_mesh *mesh, const uint64_t *regions);
+
+// The second step of mp_boundary_find, from those labels.
 mp_boundary mp_boundary_of_labels(const mp_mesh *mesh, const double *points,
                                   const uint64_t *cell_labels, double crease_cosine,
                                   double corner_cosine, bool lists_plain_edges);

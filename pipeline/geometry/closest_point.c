@@ -24,7 +24,7 @@ static mp_triangle *distribute_along_curve(mp_triangle *triangles, mp_lid *count
   return triangles;
 }
 
-// Finer boxes spare more queries a journey. But there are never many, of all ranks together.
+// The finer the boxes, the fewer queries travel. Every rank holds all, so their number is capped.
 mp_rank_tree mp_rank_tree_create(const mp_bvh *bvh, mp_gid all_items) {
   enum { MOST_BOXES = 16384, ITEMS_IN_A_BOX = 32 };
   const int64_t allowed = MP_MIN(MOST_BOXES, all_items / ITEMS_IN_A_BOX) / mp_ranks();
@@ -134,7 +134,6 @@ static mp_hit *search_own(const mp_closest_point_tree *tree, const double *point
 
 static void ask_rivals(const mp_closest_point_tree *tree, const double *points, mp_lid count,
                        mp_hit *hits) {
-
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, count);
   MP_LAUNCH(mp_find_rival_ranks, count, tree->ranks, points, hits, .counts = counts);
   mp_row_map copies = mp_row_map_create(counts, NULL, count);

@@ -24,7 +24,8 @@ mp_closest_point_tree mp_closest_point_tree_create(MP_TAKES mp_triangle *triangl
 // The cells of one dimension as triangles: 2 for polygons, 1 for lines, 0 for vertex cells.
 mp_triangle *mp_triangles_of_cells(const mp_cells *cells, const double *points, int dimension,
                                    mp_lid *count);
-// A tree of those.
+
+// A tree of the triangles that mp_triangles_of_cells gives.
 mp_closest_point_tree mp_closest_point_tree_of_cells(const mp_cells *cells, const double *points,
                                                      int dimension, const mp_mesh *asker);
 
@@ -36,6 +37,7 @@ mp_spread_tree mp_closest_point_tree_boxes(const mp_closest_point_tree *tree);
 mp_hit *mp_closest_point_tree_find(const mp_closest_point_tree *tree, const double *points,
                                    mp_lid count);
 
+// The distance of each point from the surface.
 double *mp_closest_point_tree_measure(const mp_closest_point_tree *tree, const double *points,
                                       mp_lid count);
 

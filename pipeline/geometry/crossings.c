@@ -40,8 +40,8 @@ static void raise_flags(mp_search_crossings_args search, mp_lid count, bool aske
   mp_spread_tree_free(&tree);
 }
 
-// A search that stops at its first find takes no longer where all faces cross. The first flags at
-// least one face of each pair, and a second the rest.
+// Each face stops at the first that it crosses, so a mesh where all cross takes no longer. One such
+// search flags at least one face of each pair, and a second flags the rest.
 int32_t *mp_find_crossings(mp_lid *corners, mp_placement verts, mp_lid count) {
   MP_SCRATCH uint8_t *states = MP_NEW(uint8_t, count);
   mp_fill(states, MP_FACE_IS_THERE | MP_FACE_ASKS, (size_t)count);

@@ -1,13 +1,13 @@
 #include "pipeline/geometry/facets.h"
 
-#include "kernels/mesh/graph_kernels.h"
-#include "pipeline/geometry/orientation.h"
-
 #include "kernels/array/primitives_kernels.h"
 #include "kernels/geometry/boundary_kernels.h"
+#include "kernels/mesh/graph_kernels.h"
 #include "kernels/mesh/transfer_kernels.h"
+#include "pipeline/geometry/orientation.h"
 #include "pipeline/mesh/partition.h"
 #include "pipeline/mesh/sets.h"
+
 #include <inttypes.h>
 
 mp_facets mp_facets_choose(const mp_sides *faces, const int32_t *is_chosen, const void *labels,

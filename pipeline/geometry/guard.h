@@ -14,7 +14,7 @@ typedef struct {
   mp_quality_context quality_context;
   double floor;                 // The least quality at the start, unless the caller sets another.
   const mp_ties *ties;          // The caller may set it.
-  mp_crossing_guard *crossings; // Likewise.
+  mp_crossing_guard *crossings; // The caller may set it.
   int32_t *is_held;             // If given, the own vertices that are held back are flagged in it.
 } mp_guard;
 

@@ -81,7 +81,6 @@ double mp_largest_distance(const mp_closest_point_tree *surface, mp_triangle *tr
     sample(surface, &pieces, start.resolution, &largest);
     halve(&pieces, 0.004 * fmax(largest, start.resolution));
     left = mp_comm_sum(pieces.count);
-
     if (left > most) {
       mp_warn("distance could not rule out that some places between the vertices are further than "
               "%.3g from the other surface",

@@ -21,5 +21,5 @@ static inline bool mp_motion_is_given(const mp_motion_options *options) {
 
 void mp_motion_check(const mp_motion_options *options);
 
-// So great a share of the rotation and of the translation.
+// The motion with its angle and its translation multiplied by `share`.
 mp_rigid_motion mp_motion_of(const mp_motion_options *options, double share);

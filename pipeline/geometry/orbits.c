@@ -31,7 +31,8 @@ static match_list list_matches(const mp_mesh *mesh, const mp_side_points *side) 
   return matches;
 }
 
-// Twins match by the bins of space that they touch. The first goes to `first_bins`.
+// Twins match by the bins of space that they touch. Each point's first bin goes to `first_bins`,
+// and its others are returned.
 static match_list list_other_bins(const mp_side_points *side, double *first_bins) {
   const mp_bins bins = {side->tolerance, 1 / fmax(16 * side->tolerance, 1e-150)};
   MP_SCRATCH int32_t *counts = MP_NEW(int32_t, side->count);

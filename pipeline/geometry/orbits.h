@@ -13,19 +13,23 @@ typedef struct {
   double tolerance, extent;
 } mp_orbits;
 
-// The rows are the points. Without `uses_maps`, those within the tolerance of each other are
-// twins, and some up to 30 times as far apart.
+// Orbits whose rows are these points. Without `uses_maps`, it finds twins instead: all points
+// within the tolerance of each other, and some up to 30 times as far apart.
 mp_orbits mp_orbits_of_points(const mp_mesh *mesh, const mp_side_points *side, bool uses_maps);
-// The rows are the own vertices. There are none unless the mesh is periodic.
+
+// Orbits whose rows are the own vertices. There are none unless the mesh is periodic.
 mp_orbits mp_mesh_find_orbits(const mp_mesh *mesh);
-// The same for vertices of the outline that share their position, as on a split fault.
+
+// Orbits of twins: own vertices of the outline that share their position, as on a split fault.
 mp_orbits mp_mesh_find_twins(const mp_mesh *mesh);
-// The first if the mesh is periodic, which include exact twins, and otherwise the second.
+
+// A periodic mesh's orbits, which include exact twins; or any other mesh's twins.
 mp_orbits mp_mesh_find_orbits_or_twins(const mp_mesh *mesh);
 void mp_orbits_free(mp_orbits *orbits);
 
 // Raises the flags of all members' rows. Not collective.
 void mp_orbits_flag_members(const mp_orbits *orbits, int32_t *flags);
+
 // Raises a member's flag if any in its orbit is raised.
 void mp_orbits_share_flags(const mp_orbits *orbits, int32_t *flags);
 
@@ -33,7 +37,7 @@ void mp_orbits_share_flags(const mp_orbits *orbits, int32_t *flags);
 typedef struct {
   const mp_orbits *orbits;
   const mp_periodicity *periodicity;
-  const int32_t *is_heard; // The members whose mean move that is; NULL for all.
+  const int32_t *is_heard; // The members whose moves are averaged; NULL for all.
 } mp_ties;
 
 // Flags the vertices that it moves in `has_moved`, unless that is NULL.

@@ -18,7 +18,7 @@ typedef struct {
 mp_oriented_parts mp_oriented_parts_create(const mp_mesh *mesh, const int32_t *joins);
 void mp_oriented_parts_free(mp_oriented_parts *orientation);
 
-// Those where all sides connect. The mesh keeps them.
+// The parts without `joins`. The mesh keeps them until its topology changes.
 const mp_oriented_parts *mp_oriented_parts_of(mp_mesh *mesh);
 
 // For each cell, the sum over its part of values that change sign with a cell's orientation, as if

@@ -1,7 +1,5 @@
 #include "pipeline/geometry/periodic.h"
 
-#include <inttypes.h>
-
 #include "kernels/base/host.h"
 #include "kernels/geometry/periodic_kernels.h"
 #include "pipeline/geometry/facets.h"
@@ -11,6 +9,8 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
 #include "pipeline/parallel/statistics.h"
+
+#include <inttypes.h>
 
 typedef struct {
   const mp_mesh *mesh;
@@ -106,8 +106,8 @@ static void refuse_idle_maps(const survey *s) {
 void mp_mesh_require_matching_sides(const mp_mesh *mesh, const char *operation) {
   if (mesh->schema.periodicity.count == 0 || mesh->own_cells.total == 0)
     return;
-  if (operation &&
-      mesh->types & ~MP_LINEAR_TYPES) // The corners matched, and `order` ties the rest.
+  // The corners of a second-order mesh matched before, and `order` ties the other nodes.
+  if (operation && mesh->types & ~MP_LINEAR_TYPES)
     return;
   mp_mesh_require_linear(mesh, "input.periodic");
   survey s = {mesh, .outline = mp_outline_create(mesh)};

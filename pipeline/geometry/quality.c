@@ -1,14 +1,14 @@
 #include "pipeline/geometry/quality.h"
 
 #include "kernels/backend/memory.h"
-#include "pipeline/geometry/orientation.h"
-#include "pipeline/parallel/comm.h"
-#include "pipeline/parallel/statistics.h"
-
 #include "pipeline/geometry/face_quality.h"
+#include "pipeline/geometry/orientation.h"
 #include "pipeline/mesh/corners.h"
 #include "pipeline/mesh/partition.h"
+#include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
+#include "pipeline/parallel/statistics.h"
+
 #include <inttypes.h>
 
 const char *const mp_quality_measure_names[] = {

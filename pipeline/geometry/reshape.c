@@ -1,13 +1,13 @@
 #include "pipeline/geometry/reshape.h"
 
-#include <stdlib.h>
-
 #include "kernels/base/host.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/normals.h"
 #include "pipeline/geometry/periodic.h"
 #include "pipeline/geometry/undeclared_axes.h"
 #include "pipeline/mesh/sets.h"
+
+#include <stdlib.h>
 
 mp_reshape mp_reshape_begin(const mp_mesh *mesh, mp_outline_fate fate) {
   // Smoothing is meant to change a surface's area, but no material's volume.

@@ -12,7 +12,8 @@ typedef struct {
 
 // A volume's outer faces, or the cells of any other mesh.
 mp_skin mp_skin_of(mp_mesh *mesh);
-// The same with a volume's inner walls too. It borrows the boundary's cells.
+
+// As mp_skin_of, but with a volume's inner walls too. It borrows the boundary's cells.
 mp_skin mp_skin_of_boundary(const mp_mesh *mesh, const mp_boundary *boundary);
 void mp_skin_free(mp_skin *skin);
 

@@ -1,7 +1,5 @@
 #include "pipeline/geometry/surface.h"
 
-#include <inttypes.h>
-
 #include "kernels/base/host.h"
 #include "kernels/geometry/surface_kernels.h"
 #include "pipeline/geometry/facets.h"
@@ -13,6 +11,8 @@
 #include "pipeline/mesh/transfer.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
+
+#include <inttypes.h>
 
 static mp_facets list_outer_faces(mp_mesh *mesh) {
   mp_mesh storage, *corners = mp_mesh_view_corners(mesh, &storage);

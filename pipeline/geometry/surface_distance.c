@@ -7,14 +7,14 @@
 #include "pipeline/geometry/closest_point.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/guard.h"
+#include "pipeline/geometry/hausdorff.h"
+#include "pipeline/geometry/reshape.h"
 #include "pipeline/mesh/overlap.h"
+#include "pipeline/mesh/partition.h"
 #include "pipeline/mesh/points.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/statistics.h"
 
-#include "pipeline/geometry/hausdorff.h"
-#include "pipeline/geometry/reshape.h"
-#include "pipeline/mesh/partition.h"
 #include <inttypes.h>
 
 const mp_field mp_distance_field = {

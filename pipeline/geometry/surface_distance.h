@@ -3,10 +3,11 @@
 
 #include "pipeline/mesh/mesh.h"
 
-// The largest distances are between the surfaces, and the others from the vertices.
+// The largest distances hold for all points of a surface; the root mean squares are of its
+// vertices.
 typedef struct {
-  double max, rms;           // From the mesh's surface to the reference's,
-  double max_back, rms_back; // and the other way.
+  double max, rms;           // From the mesh's surface to the reference's.
+  double max_back, rms_back; // From the reference's to the mesh's.
 } mp_distance_result;
 
 extern const mp_field mp_distance_field;

@@ -3,7 +3,6 @@
 #include "kernels/array/primitives.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
-
 #include "kernels/geometry/threshold_kernels.h"
 #include "pipeline/geometry/facets.h"
 #include "pipeline/geometry/orientation.h"

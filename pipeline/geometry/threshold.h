@@ -1,9 +1,9 @@
 // Keeping the cells where a field lies in a closed range, or those of some sets.
 #pragma once
 
-#include <math.h>
-
 #include "pipeline/topology/clean.h"
+
+#include <math.h>
 
 enum { MP_ONLY_COMPONENT = -1, MP_ANY_COMPONENT = -2 };
 

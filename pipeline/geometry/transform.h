@@ -14,6 +14,7 @@ typedef struct {
 
 // Refuses options that are wrong whatever the mesh.
 void mp_transform_check(const mp_transform_options *options);
+
 // Refuses `fields` unless they are real vectors or tensors. Flags each that they name.
 MP_HOST bool *mp_transform_choose_fields(const mp_transform_options *options,
                                          const mp_schema *schema);

@@ -7,5 +7,6 @@
 // A bit for each axis across which the two sides of the mesh's box have matching vertices. A mesh
 // that is declared periodic has only those along which its period is shorter than the box.
 int mp_mesh_find_undeclared_axes(const mp_mesh *mesh);
+
 // Warns of the axes that had `matched` before the operation, and no longer do.
 void mp_mesh_warn_of_broken_axes(const mp_mesh *mesh, int matched, const char *operation);

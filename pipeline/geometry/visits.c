@@ -11,8 +11,7 @@ static bool travels(const mp_visits *visits) {
   return visits->route.sent_starts != NULL;
 }
 
-// Finer outlines spare more queries a journey. But there are never many boxes, of all ranks
-// together.
+// The finer the outlines, the fewer queries travel. Every rank holds all, so their size is capped.
 mp_spread_tree mp_spread_tree_create(mp_box_tree own, bool is_spread) {
   enum { MOST_BOXES = 4096, FAMILIES_IN_A_BOX = 8 };
   mp_spread_tree tree = {own, .rank_level = 2, .own_rank = mp_rank(),

@@ -15,7 +15,8 @@ typedef struct {
 } mp_visits;
 
 mp_visits mp_visits_plan(const mp_spread_tree *tree, const mp_box *boxes, mp_lid count);
-// The same for the boxes whose state has a bit of `mask`.
+
+// Plans visits only for the boxes whose state has a bit of `mask`.
 mp_visits mp_visits_plan_some(const mp_spread_tree *tree, const mp_box *boxes, mp_lid count,
                               const uint8_t *states, int mask);
 void mp_visits_free(mp_visits *visits);
@@ -33,5 +34,6 @@ void *mp_visits_with_guests(const mp_visits *visits, const void *rows, mp_lid co
 // `sums` has `width` integers for each query and then each guest. Adds the guests' to their
 // queries'.
 void mp_visits_add_up(const mp_visits *visits, int64_t *sums, int width);
+
 // Raises the flags of the queries that have a flagged copy on another rank.
 void mp_visits_return_flags(const mp_visits *visits, const int32_t *of_guests, int32_t *flags);

@@ -7,7 +7,7 @@
 typedef struct {
   mp_lid count, rim_count;
   mp_hole *holes;       // Those to be filled, in an order that does not depend on the ranks.
-  mp_lid *hole_to_cell; // An own cell that gives each that place.
+  mp_lid *hole_to_cell; // For each, an own cell from whose id its new rows derive theirs.
   mp_rim_point *rim;
   mp_lid *point_to_hole;
   mp_gid loops[MP_LOOP_KINDS]; // On all ranks.

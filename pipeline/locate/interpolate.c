@@ -104,7 +104,7 @@ static void free_asked(asked_rows *asked) {
   MP_FREE(asked->materials);
 }
 
-// Keeps the asked cells whose places are near beside their own size.
+// Drops the asked cells that are far from their places, for their size.
 static void keep_near_cells(const side *s, int dimension, const double *distances,
                             asked_rows *asked, mp_location **places) {
   const mp_lid count = asked->rows.new_rows;

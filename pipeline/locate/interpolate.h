@@ -9,8 +9,8 @@ typedef struct {
   double farthest;
 } mp_interpolate_result;
 
-// Whether a field comes over unless it is asked for: ids and tags say what a row is, and are no
-// solution.
+// Whether a field is brought when the job names no fields. Ids are not, nor are tags that the mesh
+// has itself: they say what a row is, and are no part of a solution.
 bool mp_field_is_brought(const mp_field *field, const mp_schema *from, const mp_schema *to);
 
 // Collective. Brings the flagged fields of `from`, whose rows it may move.

@@ -15,6 +15,7 @@ typedef struct {
 
 // Refuses options that are wrong whatever the mesh.
 void mp_morph_check(const mp_morph_options *options);
+
 // The displacement's field; or -1, with a refusal if the options name one.
 int mp_morph_find_field(const mp_morph_options *options, const mp_schema *schema);
 

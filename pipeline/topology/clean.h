@@ -14,7 +14,8 @@ typedef struct {
 
 // Removes all three kinds, as the stage `compact` does.
 mp_clean_result mp_mesh_clean(mp_mesh *mesh);
-// The same as the end of an operation, whose name the warnings give and whose totals it restores.
+
+// Cleans as the last step of an operation: the warnings give its name, and its totals are restored.
 mp_clean_result mp_mesh_clean_for(mp_mesh *mesh, const char *operation, MP_TAKES mp_totals totals);
 
 typedef struct {
@@ -32,12 +33,14 @@ mp_gid mp_mesh_merge_own_verts(mp_mesh *mesh, const mp_lid *vert_to_kept);
 // Merges each own vertex into the one whose global index `firsts` gives, on any rank. `merger` is
 // as in transfer.h.
 mp_gid mp_mesh_merge_verts(mp_mesh *mesh, const mp_gid *firsts, const char *merger);
-// The same for copies of cells.
+
+// Merges each own cell into the copy whose global index `firsts` gives, on any rank.
 mp_gid mp_mesh_merge_cells(mp_mesh *mesh, const mp_gid *firsts, const char *merger);
 
 // For each own cell, the global index of the first cell with the same type and set of vertices.
 mp_gid *mp_mesh_find_first_cells(const mp_mesh *mesh);
-// The same where only the cells below the mesh's dimension are compared.
+
+// As mp_mesh_find_first_cells, but only the cells below the mesh's dimension are compared.
 mp_gid *mp_mesh_find_first_facets(const mp_mesh *mesh);
 
 // For each own vertex, whether a cell on any rank uses it.

@@ -12,7 +12,8 @@ mp_equivalence mp_mesh_find_parts(const mp_mesh *mesh, const mp_cells *cells, mp
 int64_t mp_mesh_count_parts(const mp_mesh *mesh);
 
 typedef struct {
-  int64_t min_cells, largest; // Keep parts of this size, and only so many. 0 switches either off.
+  int64_t min_cells; // Smaller parts are dropped.
+  int64_t largest;   // Only so many of the largest parts stay; 0 for no limit.
 } mp_islands_options;
 
 typedef struct {

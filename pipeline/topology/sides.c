@@ -1,4 +1,5 @@
 #include "pipeline/topology/sides.h"
+
 #include "pipeline/parallel/comm.h"
 #include "pipeline/topology/clean.h"
 
@@ -35,7 +36,6 @@ mp_sides mp_sides_list(const mp_mesh *mesh, mp_side_choice choice) {
             .first_sides = sides.of_cells.old_to_new, .side_to_place = side_to_place);
   sides.list =
       (mp_side_list){mesh->cells, choice.are_faces, sides.of_cells.new_to_old, side_to_place};
-
   return sides;
 }
 

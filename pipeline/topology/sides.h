@@ -15,6 +15,7 @@ typedef struct {
 } mp_sides;
 
 mp_sides mp_sides_create(const mp_mesh *mesh, mp_side_choice choice);
-// The same without matching them. Not collective.
+
+// Lists the sides, but leaves `senses` and `copies` empty. Not collective.
 mp_sides mp_sides_list(const mp_mesh *mesh, mp_side_choice choice);
 void mp_sides_free(mp_sides *sides);
