@@ -4,6 +4,7 @@
 #include "kernels/array/typed_values.h"
 #include "kernels/backend/launch.h"
 #include "kernels/mesh/cells.h"
+
 #include <math.h>
 
 MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {

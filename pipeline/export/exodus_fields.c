@@ -1,6 +1,7 @@
+#include "pipeline/export/exodus_writer.h"
+
 #include "io/dataset/numbers.h"
 #include "kernels/base/host.h"
-#include "pipeline/export/exodus_writer.h"
 #include "pipeline/files/spool.h"
 #include "pipeline/parallel/comm.h"
 

@@ -1,7 +1,8 @@
 // An Exodus file has one mesh, and then a record for each step. So the spool is the file itself,
 // and each step adds its record.
-#include "kernels/base/host.h"
 #include "pipeline/export/exodus_writer.h"
+
+#include "kernels/base/host.h"
 #include "pipeline/files/spool.h"
 #include "pipeline/mesh/checksum.h"
 #include "pipeline/mesh/sets.h"

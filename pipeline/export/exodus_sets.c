@@ -1,5 +1,6 @@
-#include "kernels/base/host.h"
 #include "pipeline/export/exodus_writer.h"
+
+#include "kernels/base/host.h"
 
 typedef struct {
   const mp_exodus_writer *writer;

@@ -1,6 +1,7 @@
 #include "pipeline/export/exodus_writer.h"
 
 #include "kernels/base/host.h"
+#include "pipeline/files/set_ids.h"
 
 #include <inttypes.h>
 

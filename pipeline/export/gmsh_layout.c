@@ -2,7 +2,7 @@
 
 #include "kernels/base/host.h"
 #include "pipeline/export/losses.h"
-#include "pipeline/export/spelling.h"
+#include "pipeline/files/set_ids.h"
 #include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
 

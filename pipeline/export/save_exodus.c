@@ -1,5 +1,6 @@
-#include "kernels/base/host.h"
 #include "pipeline/export/exodus_writer.h"
+
+#include "kernels/base/host.h"
 #include "pipeline/export/losses.h"
 #include "pipeline/files/output_options.h"
 #include "pipeline/files/stored_rows.h"

@@ -2,9 +2,9 @@
 #include "io/hdf5/create.h"
 #include "pipeline/export/losses.h"
 #include "pipeline/export/puml_codes.h"
-#include "pipeline/export/spelling.h"
 #include "pipeline/files/output_options.h"
 #include "pipeline/files/record_file.h"
+#include "pipeline/files/set_ids.h"
 #include "pipeline/parallel/comm.h"
 
 #include <stdlib.h>

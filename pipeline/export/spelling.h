@@ -1,8 +1,7 @@
-// Names and ids as a format can hold them. Every change gets a warning.
+// Names as a format can hold them. Every change gets a warning.
 #pragma once
 
-#include "pipeline/export/model.h"
-#include "pipeline/files/set_ids.h"
+#include "kernels/mesh/schema.h"
 
 typedef struct {
   const char *format;

@@ -5,19 +5,19 @@
 #include "kernels/base/host.h"
 #include "kernels/files/assemble_kernels.h"
 #include "kernels/files/copies_kernels.h"
+#include "kernels/files/numbers_kernels.h"
 #include "kernels/mesh/edit_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/files/copies.h"
+#include "pipeline/mesh/file_order.h"
+#include "pipeline/mesh/transfer.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/parallel/components.h"
 #include "pipeline/parallel/duplicates.h"
 #include "pipeline/parallel/scatter.h"
 #include "pipeline/topology/clean.h"
 #include "pipeline/topology/triangulate.h"
 
-#include "kernels/files/numbers_kernels.h"
-#include "pipeline/mesh/file_order.h"
-#include "pipeline/mesh/transfer.h"
-#include "pipeline/parallel/components.h"
 #include <inttypes.h>
 
 // Coincident points of one partition pair up with those of another in order, up to this many.

@@ -1,8 +1,5 @@
 #include "pipeline/files/load_sets.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "kernels/base/host.h"
 #include "kernels/files/load_sets_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
@@ -15,6 +12,9 @@
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/scatter.h"
 #include "pipeline/parallel/statistics.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 
 enum { FEW_SETS = 64, MOST_TAGS = 256 };
 

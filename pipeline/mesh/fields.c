@@ -2,10 +2,10 @@
 
 #include "kernels/backend/memory.h"
 #include "kernels/mesh/fields_kernels.h"
-#include "pipeline/parallel/comm.h"
-
 #include "pipeline/mesh/sets.h"
+#include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
+
 #include <inttypes.h>
 
 int mp_schema_require_field(const mp_schema *schema, const char *option, const char *name,

@@ -1,12 +1,11 @@
 #include "pipeline/mesh/sets.h"
 
+#include "kernels/base/host.h"
+#include "pipeline/parallel/comm.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-
-#include "kernels/base/host.h"
-
-#include "pipeline/parallel/comm.h"
 
 mp_memberships mp_mesh_memberships(const mp_mesh *mesh, mp_association association) {
   const int at = mp_schema_find_membership(&mesh->schema, association);

@@ -1,12 +1,12 @@
 #include "pipeline/mesh/totals.h"
 
-#include <stdlib.h>
-
 #include "kernels/base/host.h"
 #include "kernels/mesh/measure_kernels.h"
 #include "pipeline/mesh/measure.h"
 #include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/statistics.h"
+
+#include <stdlib.h>
 
 static bool is_cell_field_with(const mp_field *field, mp_field_rule rule) {
   return field->association == MP_ON_CELLS && field->rule == rule;

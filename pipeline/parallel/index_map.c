@@ -1,12 +1,12 @@
 #include "pipeline/parallel/index_map.h"
 
+#include "kernels/array/compact.h"
 #include "kernels/array/primitives.h"
+#include "kernels/base/host.h"
 #include "kernels/mesh/ghosts_kernels.h"
 #include "kernels/mesh/ids_kernels.h"
-
-#include "kernels/array/compact.h"
-#include "kernels/base/host.h"
 #include "pipeline/parallel/exchange.h"
+
 #include <assert.h>
 
 static void drop_ghosts(mp_index_map *map) {

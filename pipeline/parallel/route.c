@@ -2,9 +2,9 @@
 
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
-
 #include "kernels/mesh/ids_kernels.h"
 #include "pipeline/parallel/exchange.h"
+
 #include <stdlib.h>
 
 mp_route mp_route_from_starts(int64_t *sent_starts) {

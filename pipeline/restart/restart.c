@@ -1,12 +1,12 @@
 #include "pipeline/restart/restart.h"
 
+#include "io/file/atomic_file.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
+#include "pipeline/mesh/file_order.h"
 #include "pipeline/parallel/comm.h"
 
-#include "io/file/atomic_file.h"
-#include "pipeline/mesh/file_order.h"
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>

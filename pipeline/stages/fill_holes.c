@@ -1,5 +1,6 @@
+#include "pipeline/stages/stage.h"
+
 #include "pipeline/holes/fill_holes.h"
-#include "pipeline/stages/kinds.h"
 
 static const mp_key keys[] = {
     {MP_KEY(mp_fill_holes_options, max_edges, MP_KEY_INTEGER), .min = 3, .max = 1e15,

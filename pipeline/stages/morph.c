@@ -1,8 +1,9 @@
-#include "pipeline/morph/morph.h"
+#include "pipeline/stages/stage.h"
+
 #include "io/report/report.h"
 #include "pipeline/mesh/sets.h"
+#include "pipeline/morph/morph.h"
 #include "pipeline/stages/motion_keys.h"
-#include "pipeline/stages/stage.h"
 
 #include <stdlib.h>
 

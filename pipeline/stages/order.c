@@ -1,3 +1,5 @@
+#include "pipeline/stages/stage.h"
+
 #include "pipeline/adapt/order.h"
 #include "pipeline/stages/curving.h"
 

@@ -1,6 +1,7 @@
-#include "pipeline/mesh/renumber.h"
-#include "io/report/report.h"
 #include "pipeline/stages/stage.h"
+
+#include "io/report/report.h"
+#include "pipeline/mesh/renumber.h"
 
 static const mp_key keys[] = {{0}};
 

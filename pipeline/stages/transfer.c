@@ -1,3 +1,5 @@
+#include "pipeline/stages/stage.h"
+
 #include "io/formats/model_keys.h"
 #include "io/report/report.h"
 #include "kernels/base/host.h"
@@ -7,7 +9,6 @@
 #include "pipeline/locate/interpolate.h"
 #include "pipeline/mesh/tape.h"
 #include "pipeline/parallel/comm.h"
-#include "pipeline/stages/stage.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -1,7 +1,8 @@
-#include "pipeline/geometry/transform.h"
-#include "io/report/report.h"
-#include "pipeline/stages/motion_keys.h"
 #include "pipeline/stages/stage.h"
+
+#include "io/report/report.h"
+#include "pipeline/geometry/transform.h"
+#include "pipeline/stages/motion_keys.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
+#include "pipeline/stages/stage.h"
+
 #include "pipeline/geometry/validate.h"
-#include "pipeline/stages/kinds.h"
 
 #include <inttypes.h>
 
