@@ -13,7 +13,7 @@
 enum { BATCH_ROWS = 256 };
 
 // With no maker, the context is the section's bytes.
-struct mp_section {
+struct mp_record_section {
   mp_record_maker *make_records;
   mp_row_maker *make_row;
   char *context;
@@ -21,7 +21,7 @@ struct mp_section {
   int64_t *batch_starts;
 };
 
-static int add_section(mp_record_file *file, mp_section section, mp_maker_context context) {
+static int add_section(mp_record_file *file, mp_record_section section, mp_maker_context context) {
   section.context = memcpy(mp_host_alloc_unset(context.bytes), context.value, context.bytes);
   *MP_APPEND(file->sections, file->count) = section;
   return file->count - 1;
@@ -31,18 +31,20 @@ int mp_record_file_add_records(mp_record_file *file, int64_t rows, size_t record
                                mp_record_maker *make, mp_maker_context context) {
   const int64_t size = (int64_t)record_bytes;
   return add_section(
-      file, (mp_section){make, .rows = rows, .row_bytes = size, .bytes = rows * size}, context);
+      file, (mp_record_section){make, .rows = rows, .row_bytes = size, .bytes = rows * size},
+      context);
 }
 
 int mp_record_file_add_rows(mp_record_file *file, int64_t rows, size_t most_row_bytes,
                             mp_row_maker *make, mp_maker_context context) {
   return add_section(
-      file, (mp_section){.make_row = make, .rows = rows, .row_bytes = (int64_t)most_row_bytes},
+      file,
+      (mp_record_section){.make_row = make, .rows = rows, .row_bytes = (int64_t)most_row_bytes},
       context);
 }
 
 void mp_record_file_put(mp_record_file *file, const void *data, size_t bytes) {
-  mp_section *last = file->count > 0 ? &file->sections[file->count - 1] : NULL;
+  mp_record_section *last = file->count > 0 ? &file->sections[file->count - 1] : NULL;
   if (!last || last->make_records || last->make_row)
     last = MP_APPEND(file->sections, file->count);
   if (mp_rank() > 0 || bytes == 0)
@@ -61,15 +63,15 @@ void mp_record_file_print(mp_record_file *file, const char *format, ...) {
   mp_record_file_put(file, mp_require_memory(bytes < 0 ? NULL : text), (size_t)bytes);
 }
 
-static int64_t count_batches(const mp_section *section) {
+static int64_t count_batches(const mp_record_section *section) {
   return (section->rows + BATCH_ROWS - 1) / BATCH_ROWS;
 }
 
-static char *room_for_a_batch(const mp_section *section) {
+static char *room_for_a_batch(const mp_record_section *section) {
   return mp_host_alloc_unset((size_t)(MP_MIN(section->rows, BATCH_ROWS) * section->row_bytes) + 1);
 }
 
-static int64_t make_batch(const mp_section *section, int64_t batch, char *room) {
+static int64_t make_batch(const mp_record_section *section, int64_t batch, char *room) {
   char *end = room;
   for (int64_t row = batch * BATCH_ROWS; row < MP_MIN((batch + 1) * BATCH_ROWS, section->rows);
        row++)
@@ -77,7 +79,7 @@ static int64_t make_batch(const mp_section *section, int64_t batch, char *room) 
   return end - room;
 }
 
-static void measure_rows(mp_section *section) {
+static void measure_rows(mp_record_section *section) {
   const int64_t batches = count_batches(section);
   int64_t *starts = section->batch_starts = MP_HOST_NEW(int64_t, batches + 1);
 #pragma omp parallel if (batches > 16)
@@ -92,7 +94,8 @@ static void measure_rows(mp_section *section) {
   section->bytes = starts[batches];
 }
 
-static void make_from_rows(const mp_section *section, int64_t offset, int64_t bytes, char *out) {
+static void make_from_rows(const mp_record_section *section, int64_t offset, int64_t bytes,
+                           char *out) {
   const int64_t *starts = section->batch_starts;
   MP_HOST_SCRATCH char *room = room_for_a_batch(section);
   for (int64_t batch = mp_upper_bound(starts, count_batches(section), offset) - 1, done = 0;
@@ -104,7 +107,8 @@ static void make_from_rows(const mp_section *section, int64_t offset, int64_t by
   }
 }
 
-static void make_from_records(const mp_section *section, int64_t offset, int64_t bytes, char *out) {
+static void make_from_records(const mp_record_section *section, int64_t offset, int64_t bytes,
+                              char *out) {
   const int64_t size = section->row_bytes, first = offset / size;
   const int64_t count = (offset + bytes + size - 1) / size - first;
   if (count * size == bytes && (uintptr_t)out % 8 == 0) {
@@ -117,7 +121,7 @@ static void make_from_records(const mp_section *section, int64_t offset, int64_t
 }
 
 static void make_bytes(const void *source, int64_t offset, int64_t bytes, char *out) {
-  const mp_section *section = source;
+  const mp_record_section *section = source;
   if (section->make_records)
     make_from_records(section, offset, bytes, out);
   else if (section->make_row)

@@ -6,10 +6,10 @@
 #include "kernels/base/status.h"
 #include "pipeline/files/shared_output.h"
 
-typedef struct mp_section mp_section;
+typedef struct mp_record_section mp_record_section;
 
 typedef struct {
-  MP_HOST mp_section *sections;
+  MP_HOST mp_record_section *sections;
   int count;
 } mp_record_file;
 

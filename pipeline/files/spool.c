@@ -47,16 +47,16 @@ void mp_spool_close(mp_spool *spool, bool keeps_file) {
     close(spool->descriptor);
   if (mp_rank() == 0 && !keeps_file)
     unlink(spool->path);
-  for (int at = 0; at < spool->reader_count; at++)
-    free(spool->readers[at]);
-  free((void *)spool->readers);
+  for (int at = 0; at < spool->allocation_count; at++)
+    free(spool->allocations[at]);
+  free((void *)spool->allocations);
   mp_global_history_free(&spool->globals);
   json_decref(spool->directory);
   free(spool->path);
 }
 
 static void *keep(mp_spool *spool, MP_TAKES void *allocation) {
-  return *MP_APPEND(spool->readers, spool->reader_count) = allocation;
+  return *MP_APPEND(spool->allocations, spool->allocation_count) = allocation;
 }
 
 double mp_spool_time_of(const mp_spool *spool, const mp_schema *schema) {

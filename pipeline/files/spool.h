@@ -15,8 +15,8 @@ typedef struct mp_spool {
   json_t *directory;   // All that a checkpoint needs.
   mp_global_history globals;
   int descriptor;
-  MP_HOST void **readers;
-  int reader_count;
+  MP_HOST void **allocations; // The readers and texts that the output's arrays borrow.
+  int allocation_count;
 } mp_spool;
 
 // Creates the file; or with the `directory` from a checkpoint, goes on in it.
