@@ -44,6 +44,24 @@ MP_INLINE void mp_store_real(void *values, int64_t at, int bytes, double value) 
     ((double *)values)[at] = value;
 }
 
+// Any type of value as a double, which rounds integers past 2^53.
+MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
+  if (field->is_real)
+    return mp_stored_real(field->values, at, field->bytes);
+  const uint64_t bits = mp_stored_integer(field->values, at, field->bytes, field->is_signed);
+  return field->is_signed ? (double)(int64_t)bits : (double)bits;
+}
+
+// Whether every component in a row of a real field is NaN, which means that it has no value.
+MP_INLINE bool mp_row_is_nan(const mp_stored_field *field, int64_t row) {
+  for (int at = 0; at < field->components; at++) {
+    const double value = mp_stored_real(field->values, row * field->components + at, field->bytes);
+    if (value == value)
+      return false;
+  }
+  return true;
+}
+
 enum { MP_IS_COPY = 1 }; // VTK's ghost flag for a row that another partition owns.
 
 // The fill value, for a row that a field does not cover, has all bits set.

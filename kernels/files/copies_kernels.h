@@ -15,12 +15,8 @@ typedef struct {
 
 // Flags the rows that have no value, and counts them. A real has none if it is NaN throughout.
 MP_REDUCER(mp_flag_absent, MP_OP_SUM, row) {
-  const mp_stored_field *field = &a->field;
-  bool is_absent = field->is_real || (a->is_uncovered && a->is_uncovered[row]);
-  for (int at = 0; field->is_real && is_absent && at < field->components; at++) {
-    const double value = mp_stored_real(field->values, row * field->components + at, field->bytes);
-    is_absent = value != value;
-  }
+  const bool is_absent =
+      a->field.is_real ? mp_row_is_nan(&a->field, row) : a->is_uncovered && a->is_uncovered[row];
   return a->is_absent[row] = is_absent || (a->is_idle && a->is_idle[row]);
 }
 

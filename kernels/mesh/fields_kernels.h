@@ -7,13 +7,6 @@
 
 #include <math.h>
 
-MP_INLINE double mp_stored_value(const mp_stored_field *field, int64_t at) {
-  if (field->is_real)
-    return mp_stored_real(field->values, at, field->bytes);
-  const uint64_t bits = mp_stored_integer(field->values, at, field->bytes, field->is_signed);
-  return field->is_signed ? (double)(int64_t)bits : (double)bits;
-}
-
 typedef struct {
   mp_stored_field field;
   double *reals;

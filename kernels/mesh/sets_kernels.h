@@ -174,14 +174,11 @@ typedef struct {
 // Flags the rows that have a value, and counts those that have none.
 MP_REDUCER(mp_flag_valued, MP_OP_SUM, row) {
   const mp_stored_field *field = &a->field;
-  bool has_value =
-      !field->is_real &&
-      !(a->knows_fill && mp_row_is_fill((const uint8_t *)field->values, row,
-                                        (size_t)field->bytes * (size_t)field->components));
-  for (int at = 0; field->is_real && !has_value && at < field->components; at++) {
-    const double value = mp_stored_real(field->values, row * field->components + at, field->bytes);
-    has_value = value == value;
-  }
+  const size_t row_bytes = (size_t)field->bytes * (size_t)field->components;
+  const bool has_value =
+      field->is_real
+          ? !mp_row_is_nan(field, row)
+          : !(a->knows_fill && mp_row_is_fill((const uint8_t *)field->values, row, row_bytes));
   a->flags[row] = has_value;
   return !has_value;
 }

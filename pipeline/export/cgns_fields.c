@@ -6,7 +6,6 @@
 #include "kernels/base/host.h"
 #include "pipeline/parallel/comm.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_COMPONENTS = 81 };
@@ -138,10 +137,9 @@ static void add_fields(mp_cgns_writer *w, holder h, const field_list *list,
 static bool has_values(const named_field *named, const mp_row_list *cells) {
   const mp_stored_field *field = &named->values;
   for (const mp_lid *cell = cells->rows; cell < cells->rows + cells->count; cell++)
-    for (int at = 0; at < field->components; at++)
-      if (field->is_real ? !isnan(mp_field_value(field, *cell, at))
-                         : !mp_row_is_fill(field->values, *cell, mp_field_row_bytes(named->field)))
-        return true;
+    if (field->is_real ? !mp_row_is_nan(field, *cell)
+                       : !mp_row_is_fill(field->values, *cell, mp_field_row_bytes(named->field)))
+      return true;
   return false;
 }
 

@@ -50,11 +50,7 @@ int mp_model_integer_bits(const mp_model *model, mp_association association,
 }
 
 double mp_field_value(const mp_stored_field *field, int64_t row, int component) {
-  const int64_t at = row * field->components + component;
-  if (field->is_real)
-    return mp_stored_real(field->values, at, field->bytes);
-  const uint64_t bits = mp_stored_integer(field->values, at, field->bytes, field->is_signed);
-  return field->is_signed ? (double)(int64_t)bits : (double)bits;
+  return mp_stored_value(field, row * field->components + component);
 }
 
 static mp_memberships view_memberships(mp_model *model, mp_association association) {
