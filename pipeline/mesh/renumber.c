@@ -26,11 +26,8 @@ static double mean_gap(mp_mesh *mesh) {
 
 // Gives each rank an equal share of the keys, in their order.
 static mp_route route_by_keys(const uint64_t *keys, mp_lid rows) {
-  MP_SCRATCH uint64_t *sorted = mp_duplicate(keys, rows, sizeof *keys);
-  mp_free(mp_sort(&sorted, rows, KEY_BITS));
-  MP_HOST_SCRATCH int64_t *positions = mp_even_positions(rows, mp_ranks());
   MP_HOST_SCRATCH int64_t *splitters =
-      mp_select_keys(sorted, rows, KEY_BITS, positions + 1, mp_ranks() - 1);
+      mp_find_splitters(mp_duplicate(keys, rows, sizeof *keys), rows, KEY_BITS);
   MP_SCRATCH int64_t *starts = mp_alloc_from_host(splitters, mp_ranks() - 1, sizeof *starts);
   uint64_t *row_to_rank = MP_NEW(uint64_t, rows);
   MP_LAUNCH(mp_count_cuts, rows, keys, starts, mp_ranks() - 1, row_to_rank);

@@ -64,11 +64,8 @@ static int64_t *split_ids(const mp_gid *ids, mp_lid count, id_range all) {
   mp_lid samples;
   MP_SCRATCH mp_lid *rows =
       mp_sample_rows(mp_rank(), count, mp_sampling_stride(all.count), &samples);
-  MP_SCRATCH uint64_t *keys = mp_gather(ids, sizeof *ids, rows, samples);
-  mp_free(mp_sort(&keys, samples, mp_bits_below(all.end)));
-  MP_HOST_SCRATCH int64_t *positions = mp_even_positions(samples, mp_ranks());
-  MP_HOST_SCRATCH int64_t *firsts =
-      mp_select_keys(keys, samples, mp_bits_below(all.end), positions + 1, mp_ranks() - 1);
+  MP_HOST_SCRATCH int64_t *firsts = mp_find_splitters(mp_gather(ids, sizeof *ids, rows, samples),
+                                                      samples, mp_bits_below(all.end));
   memcpy(starts + 1, firsts, (size_t)(mp_ranks() - 1) * sizeof *starts);
   return starts;
 }

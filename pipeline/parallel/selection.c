@@ -52,3 +52,10 @@ int64_t *mp_even_positions(mp_lid count, int parts) {
     positions[part] = total * part / parts;
   return positions;
 }
+
+int64_t *mp_find_splitters(uint64_t *keys, mp_lid count, int key_bits) {
+  MP_SCRATCH uint64_t *sorted = keys;
+  mp_free(mp_sort(&sorted, count, key_bits));
+  MP_HOST_SCRATCH int64_t *positions = mp_even_positions(count, mp_ranks());
+  return mp_select_keys(sorted, count, key_bits, positions + 1, mp_ranks() - 1);
+}

@@ -19,3 +19,6 @@ MP_HOST int64_t *mp_select_keys(const uint64_t *sorted, mp_lid count, int key_bi
 
 // Collective. The positions at which each of `parts` equal parts of all ranks' keys begins.
 MP_HOST int64_t *mp_even_positions(mp_lid count, int parts);
+
+// Collective. The `ranks - 1` keys that cut all ranks' keys into an equal share for each rank.
+MP_HOST int64_t *mp_find_splitters(MP_TAKES uint64_t *keys, mp_lid count, int key_bits);
