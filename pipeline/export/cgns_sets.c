@@ -68,8 +68,7 @@ static void make_sides(const void *context, int64_t first, int64_t count, void *
   const members *m = context;
   const mp_model *model = &m->writer->model;
   for (int64_t at = 0; at < count; at++)
-    ((uint32_t *)out)[at] =
-        mp_class_sides_in(&model->classes[model->cell_to_class[m->rows[first + at]]], m->set);
+    ((uint32_t *)out)[at] = mp_class_sides_in(mp_class_of_cell(model, m->rows[first + at]), m->set);
 }
 
 static void add_list(mp_cgns_writer *w, int node, const mp_set *set, mp_row_list list) {

@@ -40,14 +40,9 @@ static void list_facets(mp_model *model, mp_facet_matches *matches) {
   MP_HOST_SCRATCH bool *is_facet = MP_HOST_NEW(bool, model->class_count);
   for (int at = 0; at < model->class_count; at++)
     is_facet[at] = mp_class_is_in_any(model, &model->classes[at], MP_FACET_SET);
-  for (mp_lid cell = 0; cell < model->cells.layout.rows; cell++)
-    matches->count += is_facet[model->cell_to_class[cell]];
-  matches->facets = MP_MODEL_NEW(model, mp_lid, matches->count);
+  matches->facets = mp_model_cells_of_classes(model, is_facet, &matches->count);
   matches->sides = mp_model_alloc(model, matches->count, sizeof *matches->sides);
   matches->count = mp_failed() ? 0 : matches->count;
-  for (mp_lid cell = 0, row = 0; row < matches->count; cell++)
-    if (is_facet[model->cell_to_class[cell]])
-      matches->facets[row++] = cell;
 }
 
 // Those that a facet on any rank has.
@@ -74,14 +69,14 @@ static mp_element_side side_of(const mp_facet_matches *matches, int64_t cell, in
 }
 
 static bool is_listed_element(const mp_cell_groups *groups, int64_t cell) {
-  return groups->model->classes[groups->model->cell_to_class[cell]].is_element &&
+  return mp_class_of_cell(groups->model, cell)->is_element &&
          mp_group_of_cell(groups, cell) != MP_NO_GROUP;
 }
 
 static void add_flagged_sides(const mp_facet_matches *matches, const int32_t *is_flagged,
                               int64_t cell, candidates *list) {
   const mp_model *model = matches->groups->model;
-  const mp_cell_class *class = &model->classes[model->cell_to_class[cell]];
+  const mp_cell_class *class = mp_class_of_cell(model, cell);
   const mp_lid *verts = mp_cell_verts(&model->cells, cell);
   int flagged = 0;
   for (int node = 0; node < class->length; node++)
@@ -109,7 +104,7 @@ static candidates list_candidates(mp_model *model, const mp_facet_matches *match
   if (!mp_agree())
     return all;
   for (mp_lid at = 0; at < matches->count; at++) {
-    const mp_cell_class *class = &model->classes[model->cell_to_class[matches->facets[at]]];
+    const mp_cell_class *class = mp_class_of_cell(model, matches->facets[at]);
     *MP_APPEND(all.items, all.count) =
         describe(model, matches->facets[at], in_order, mp_corner_count(class->type, class->length));
   }
@@ -211,8 +206,7 @@ mp_side_set mp_model_list_sides(mp_model *model, const mp_facet_matches *matches
   int count = 0;
   int64_t strays = 0;
   for (mp_lid at = 0; at < facets; at++) {
-    const uint32_t wanted =
-        mp_class_sides_in(&model->classes[model->cell_to_class[matches->facets[at]]], set);
+    const uint32_t wanted = mp_class_sides_in(mp_class_of_cell(model, matches->facets[at]), set);
     mp_element_side chosen[2];
     const int sides = wanted ? choose_sides(matches, at, wanted, chosen) : 0;
     strays += wanted && sides == 0;

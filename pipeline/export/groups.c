@@ -109,18 +109,12 @@ const mp_cell_group *mp_group_at_place(const mp_cell_groups *groups, mp_gid plac
 
 mp_row_list mp_groups_list_members(mp_model *model, const mp_cell_groups *groups,
                                    const mp_set *set) {
-  const mp_lid cells = mp_failed() ? 0 : model->cells.layout.rows;
   MP_HOST_SCRATCH bool *is_member = MP_HOST_NEW(bool, model->class_count);
-  for (int at = 0; at < model->class_count && cells > 0; at++)
+  for (int at = 0; at < model->class_count && !mp_failed(); at++)
     is_member[at] =
         groups->class_to_group[at] != MP_NO_GROUP && mp_class_sides_in(&model->classes[at], set);
-  mp_lid count = 0;
-  for (mp_lid cell = 0; cell < cells; cell++)
-    count += is_member[model->cell_to_class[cell]];
-  mp_lid *rows = MP_MODEL_NEW(model, mp_lid, count);
-  for (mp_lid cell = 0, row = 0; rows && row < count; cell++)
-    if (is_member[model->cell_to_class[cell]])
-      rows[row++] = cell;
+  mp_lid count;
+  const mp_lid *rows = mp_model_cells_of_classes(model, is_member, &count);
   MP_HOST_SCRATCH int64_t *starts = mp_comm_starts(count);
   return (mp_row_list){starts[mp_ranks()], starts[mp_rank()], count, rows};
 }

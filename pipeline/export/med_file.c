@@ -55,10 +55,6 @@ void mp_med_set_integer(mp_med_file *file, const char *name, int64_t value) {
   set_attribute(file, (attribute){name, .integer = value});
 }
 
-void mp_med_set_real(mp_med_file *file, const char *name, double value) {
-  set_attribute(file, (attribute){name, .is_real = true, .real = value});
-}
-
 void mp_med_set_text(mp_med_file *file, const char *name, const char *text) {
   set_attribute(file, (attribute){name, .text = mp_text_copy(text)});
 }
@@ -68,7 +64,7 @@ const char *mp_med_add_step(mp_med_file *file, const char *parent, int step, dou
   const char *path = mp_med_add_group(file, parent, name);
   mp_med_set_integer(file, "NDT", step);
   mp_med_set_integer(file, "NOR", step);
-  mp_med_set_real(file, "PDT", time);
+  set_attribute(file, (attribute){"PDT", .is_real = true, .real = time});
   return path;
 }
 

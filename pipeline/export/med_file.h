@@ -27,7 +27,6 @@ void mp_med_add_bytes(mp_med_file *file, const char *parent, const char *name, M
 
 // These give the last object an attribute. Its name must last.
 void mp_med_set_integer(mp_med_file *file, const char *name, int64_t value);
-void mp_med_set_real(mp_med_file *file, const char *name, double value);
 void mp_med_set_text(mp_med_file *file, const char *name, const char *text);
 
 // Adds the group of a step, which is -1 for what has no time.

@@ -23,7 +23,9 @@ void *mp_model_download(mp_model *model, const void *array, int64_t count, size_
   return copy;
 }
 
-const void *mp_model_view(mp_model *model, const void *array, int64_t count, size_t item_bytes) {
+// An array of the back end, on the host. With the CPU's, that is the array itself.
+static const void *view_on_host(mp_model *model, const void *array, int64_t count,
+                                size_t item_bytes) {
   return mp_backend()->is_host || !array ? array
                                          : mp_model_download(model, array, count, item_bytes);
 }
@@ -32,8 +34,8 @@ mp_stored_field mp_model_field(mp_model *model, int at) {
   const mp_field *field = &model->mesh->schema.fields[at];
   mp_stored_field stored = mp_mesh_stored_field(model->mesh, at);
   stored.values =
-      mp_model_view(model, stored.values, mp_mesh_rows(model->mesh, field->association)->count,
-                    mp_field_row_bytes(field));
+      view_on_host(model, stored.values, mp_mesh_rows(model->mesh, field->association)->count,
+                   mp_field_row_bytes(field));
   return stored;
 }
 
@@ -56,8 +58,8 @@ double mp_field_value(const mp_stored_field *field, int64_t row, int component) 
 static mp_memberships view_memberships(mp_model *model, mp_association association) {
   mp_memberships rows = mp_mesh_memberships(model->mesh, association);
   rows.words =
-      (uint32_t *)mp_model_view(model, rows.words, mp_mesh_rows(model->mesh, association)->count,
-                                (size_t)rows.width * sizeof *rows.words);
+      (uint32_t *)view_on_host(model, rows.words, mp_mesh_rows(model->mesh, association)->count,
+                               (size_t)rows.width * sizeof *rows.words);
   return rows;
 }
 
@@ -65,10 +67,10 @@ static mp_cells view_cells(mp_model *model) {
   mp_cells cells = model->mesh->cells;
   const mp_ragged *layout = &cells.layout;
   cells.layout.offsets =
-      (mp_off *)mp_model_view(model, layout->offsets, layout->rows + 1, sizeof(mp_off));
-  cells.types = (uint8_t *)mp_model_view(model, cells.types, layout->rows, 1);
+      (mp_off *)view_on_host(model, layout->offsets, layout->rows + 1, sizeof(mp_off));
+  cells.types = (uint8_t *)view_on_host(model, cells.types, layout->rows, 1);
   cells.corner_to_vert =
-      (mp_lid *)mp_model_view(model, cells.corner_to_vert, layout->items, sizeof(mp_lid));
+      (mp_lid *)view_on_host(model, cells.corner_to_vert, layout->items, sizeof(mp_lid));
   return cells;
 }
 
@@ -163,8 +165,8 @@ mp_model mp_model_create(const mp_mesh *mesh, const char *format) {
   model.sets = keep(&model, (void *)mp_schema_sort_sets(&mesh->schema));
   model.cells = view_cells(&model);
   model.verts.ghost_ids =
-      mp_model_view(&model, mesh->verts.ghost_ids, mesh->verts.ghosts, sizeof(mp_gid));
-  model.points = mp_model_view(&model, mesh->points, mesh->verts.own.count, sizeof(mp_vec));
+      view_on_host(&model, mesh->verts.ghost_ids, mesh->verts.ghosts, sizeof(mp_gid));
+  model.points = view_on_host(&model, mesh->points, mesh->verts.own.count, sizeof(mp_vec));
   model.node_sets = view_memberships(&model, MP_ON_POINTS);
   classify_cells(&model);
   return model;
@@ -197,6 +199,19 @@ bool mp_class_is_in_any(const mp_model *model, const mp_cell_class *class, mp_se
   return false;
 }
 
+mp_lid *mp_model_cells_of_classes(mp_model *model, const bool *is_chosen, mp_lid *count) {
+  const mp_lid cells = mp_failed() ? 0 : model->cells.layout.rows;
+  mp_lid chosen = 0;
+  for (mp_lid cell = 0; cell < cells; cell++)
+    chosen += is_chosen[model->cell_to_class[cell]];
+  mp_lid *rows = MP_MODEL_NEW(model, mp_lid, chosen);
+  for (mp_lid cell = 0, row = 0; rows && row < chosen; cell++)
+    if (is_chosen[model->cell_to_class[cell]])
+      rows[row++] = cell;
+  *count = chosen;
+  return rows;
+}
+
 mp_row_list mp_model_list_nodes(mp_model *model, const mp_set *set) {
   const mp_mesh *mesh = model->mesh;
   const mp_lid owned = mesh->verts.own.count;
@@ -227,8 +242,8 @@ static bool complete_numbers(const mp_model *model, mp_association association, 
   for (mp_lid row = 0; row < rows; row++) {
     most[0] = MP_MAX(most[0], (uint64_t)MP_MAX(numbers[row], 0));
     lacking += numbers[row] < 1;
-    most[1] |= numbers[row] < 1 && (association == MP_ON_POINTS ||
-                                    model->classes[model->cell_to_class[row]].is_element);
+    most[1] |= numbers[row] < 1 &&
+               (association == MP_ON_POINTS || mp_class_of_cell(model, row)->is_element);
   }
   mp_comm_reduce_each(MP_OP_MAX, most, MP_COUNT_OF(most));
   if (most[1] || most[0] > INT64_MAX / 2)

@@ -45,9 +45,7 @@ void mp_model_free(mp_model *model);
 void *mp_model_alloc(mp_model *model, int64_t count, size_t item_bytes);
 #define MP_MODEL_NEW(model, type, count) ((type *)mp_model_alloc(model, count, sizeof(type)))
 
-// Not collective. An array of the back end, on the host. With the CPU's, that is the array itself.
-const void *mp_model_view(mp_model *model, const void *array, int64_t count, size_t item_bytes);
-// Not collective. A copy, for an array that will not last.
+// Not collective. A copy on the host of an array of the back end.
 void *mp_model_download(mp_model *model, const void *array, int64_t count, size_t item_bytes);
 
 // Not collective. The own rows of one of the mesh's fields.
@@ -59,6 +57,10 @@ int mp_model_integer_bits(const mp_model *model, mp_association association,
 
 // Any type of value as a double, which rounds integers past 2^53.
 double mp_field_value(const mp_stored_field *field, int64_t row, int component);
+
+static inline const mp_cell_class *mp_class_of_cell(const mp_model *model, int64_t cell) {
+  return &model->classes[model->cell_to_class[cell]];
+}
 
 // The row in the file, from 0, of one of a cell's nodes.
 static inline mp_gid mp_model_node(const mp_model *model, int64_t cell, int node) {
@@ -81,6 +83,9 @@ mp_distinct_keys mp_model_find_node_families(mp_model *model, const int32_t **no
 
 // Not collective.
 bool mp_class_is_in_any(const mp_model *model, const mp_cell_class *class, mp_set_kind kind);
+
+// Not collective. The own cells of the flagged classes, in ascending order.
+mp_lid *mp_model_cells_of_classes(mp_model *model, const bool *is_chosen, mp_lid *count);
 
 // This rank's share of a list that the ranks make together.
 typedef struct {

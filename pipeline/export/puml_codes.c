@@ -31,8 +31,7 @@ static void add_claims(const mp_facet_matches *matches, const mp_set *set, uint3
   const mp_model *model = matches->groups->model;
   int64_t strays = 0;
   for (mp_lid at = 0; at < matches->count && !mp_failed(); at++) {
-    const uint32_t sides =
-        mp_class_sides_in(&model->classes[model->cell_to_class[matches->facets[at]]], set);
+    const uint32_t sides = mp_class_sides_in(mp_class_of_cell(model, matches->facets[at]), set);
     const mp_element_side *found = matches->sides[at];
     strays += sides && found[0].place < 0 && found[1].place < 0;
     for (int way = 0; way < 2 && sides; way++) {

@@ -41,7 +41,7 @@ static inline char *put_value(const element *e, char *out, mp_number_type type, 
 static uint32_t mark_of(const mp_model *model, const mp_set *set, int64_t row) {
   const uint32_t sides = set->kind == MP_NODE_SET
                              ? mp_sides_in_set(&model->node_sets, row, set->slot)
-                             : mp_class_sides_in(&model->classes[model->cell_to_class[row]], set);
+                             : mp_class_sides_in(mp_class_of_cell(model, row), set);
   return set->kind == MP_FACET_SET ? sides : sides != 0;
 }
 
