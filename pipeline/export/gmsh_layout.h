@@ -4,6 +4,7 @@
 
 #include "io/formats/gmsh/element_types.h"
 #include "pipeline/export/groups.h"
+#include "pipeline/export/user_numbers.h"
 
 // A set has a group in each dimension that it has members in.
 typedef struct {

@@ -96,13 +96,3 @@ typedef struct {
 
 // A node set's members, or the nodes of any other set's.
 mp_row_list mp_model_list_nodes(mp_model *model, const mp_set *set);
-
-// The numbers that users know nodes or elements by.
-typedef struct {
-  int field;              // Or -1, if the mesh has no field of ids that are distinct and above 0.
-  const int64_t *numbers; // Of the own rows, and of nodes then the ghosts; or NULL.
-  int64_t largest;
-} mp_user_numbers;
-
-// A cell that is no element and has no number gets a new one.
-mp_user_numbers mp_model_user_numbers(mp_model *model, mp_association association);

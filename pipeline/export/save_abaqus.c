@@ -4,6 +4,7 @@
 #include "pipeline/export/element_sides.h"
 #include "pipeline/export/losses.h"
 #include "pipeline/export/spelling.h"
+#include "pipeline/export/user_numbers.h"
 #include "pipeline/files/output_options.h"
 #include "pipeline/files/record_file.h"
 #include "pipeline/parallel/comm.h"

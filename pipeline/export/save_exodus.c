@@ -2,6 +2,7 @@
 
 #include "kernels/base/host.h"
 #include "pipeline/export/losses.h"
+#include "pipeline/export/user_numbers.h"
 #include "pipeline/files/output_options.h"
 #include "pipeline/files/stored_rows.h"
 #include "pipeline/parallel/comm.h"
