@@ -11,7 +11,7 @@ typedef struct {
   int64_t *ranks;
 } mp_rank_sizes_args;
 
-// A larger exponent has a lower rank.
+// Ranks the values by falling exponent, so that a minimum finds a class's largest.
 MP_KERNEL(mp_rank_sizes, row) {
   const int64_t exponent = (int64_t)(mp_bits_of(fabs(a->values[row])) >> 52);
   a->ranks[row] = MP_EXPONENTS - (exponent < MP_EXPONENTS ? exponent : 0);

@@ -115,7 +115,8 @@ static uint64_t *key_within_runs(const tied_runs *ties, const double *points, co
   return keys;
 }
 
-// `order` has the rows of the sorted keys. Returns whether long ties remain.
+// Sorts each long run of equal keys again. `order` has the rows of the sorted keys. Returns whether
+// long ties remain.
 static bool break_ties(const double *points, const uint64_t *sorted, mp_lid *order, mp_lid count,
                        mp_lid longest, int zooms_left) {
   if (!MP_LAUNCH(mp_has_long_tie, (int64_t)count - longest, sorted, longest))

@@ -17,7 +17,7 @@ typedef struct {
 // For each row, the first row with an equal key.
 mp_lid *mp_row_keys_match(const mp_row_keys *keys);
 
-// A map that keeps the rows which are their own first.
+// A map that keeps only the first row with each key, given the result of mp_row_keys_match.
 mp_row_map mp_row_map_of_firsts(const mp_lid *row_to_first, mp_lid rows);
 
 // For each row, a number below `buckets` that depends only on its key.

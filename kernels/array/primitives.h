@@ -5,9 +5,10 @@
 
 MP_BEGIN_C
 
-// Exclusive prefix sums: count + 1 values, the last being `*total`. For rows, a NULL `total`
-// spares the wait for a GPU.
+// Exclusive prefix sums: count + 1 values, the last being `*total`.
 mp_off *mp_scan_offsets(const int32_t *values, mp_lid count, mp_off *total);
+
+// The same for numbers of rows. A NULL `total` spares the wait for a GPU.
 mp_lid *mp_scan_rows(const int32_t *values, mp_lid count, mp_lid *total);
 
 // Sorts `*keys` stably by their low `key_bits`, and returns sorted_to_old. May reallocate `*keys`.
@@ -37,6 +38,8 @@ void mp_place_into(void *to, const void *from, size_t row_bytes, const mp_lid *o
 
 // first, first + 1, ...
 mp_gid *mp_sequence(mp_gid first, int64_t count);
+
+// 0, 1, ...
 mp_lid *mp_row_numbers(mp_lid count);
 
 // For each of the `limits`, how many of the ascending `values` lie below it.

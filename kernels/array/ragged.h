@@ -22,6 +22,7 @@ MP_INLINE int mp_ragged_length(const mp_ragged *layout, int64_t row) {
 
 mp_ragged mp_ragged_uniform(mp_lid rows, int32_t width);
 mp_ragged mp_ragged_from_lengths(const int32_t *lengths, mp_lid rows);
+
 // The same without a wait for the GPU, where the sum of the lengths is known.
 mp_ragged mp_ragged_of_known_size(const int32_t *lengths, mp_lid rows, mp_off items);
 int32_t *mp_ragged_lengths(const mp_ragged *layout);

@@ -48,8 +48,8 @@ enum { MP_SUM_BATCH = 32 };
 
 typedef struct {
   mp_sample sample;
-  int64_t rows, batches,
-      stride;     // A batch's rows are `stride` apart: 1 suits a CPU, `batches` a GPU.
+  int64_t rows, batches;
+  int64_t stride; // A batch's rows are `stride` apart: 1 suits a CPU, `batches` a GPU.
   double scale;   // Takes every value below 2^MP_LIMB_BITS.
   int64_t *limbs; // Limb by limb, each for all batches.
 } mp_sum_batches_args;

@@ -23,7 +23,7 @@ MP_INLINE unsigned mp_own_face_bits(const mp_cells *cells, int64_t cell) {
   return linear <= MP_TRIANGLE || linear == MP_QUAD ? 1U << MP_FRONT | 1U << MP_BACK : 0;
 }
 
-// Counts the sides that their cell does not have.
+// Marks each listed side in `chosen`. Counts those that their cell does not have.
 MP_REDUCER(mp_choose_listed_faces, MP_OP_SUM, arrival) {
   const mp_lid cell = a->arrival_to_cell[arrival];
   const int type = a->cells.types[cell], linear = mp_shape_of(type).linear;
@@ -109,8 +109,8 @@ typedef struct {
   int32_t *sides;
 } mp_find_chosen_members_args;
 
-// A set has the front of the facets that were made for it, and those own faces of cells that it
-// lists.
+// Finds the sides that each cell has in one set: the front of a facet that was made for the set, or
+// whichever of an existing cell's front and back the set lists.
 MP_KERNEL(mp_find_chosen_members, cell) {
   const int64_t facet = cell - a->first_facet;
   a->sides[cell] =
@@ -121,11 +121,13 @@ MP_KERNEL(mp_find_chosen_members, cell) {
 // The tags of the cells of one dimension.
 typedef struct {
   mp_stored_field field;
-  const uint8_t *is_uncovered, *types; // The first may be NULL.
+  const uint8_t *is_uncovered; // May be NULL.
+  const uint8_t *types;
   int dimension;
 } mp_tags;
 
-// Tags are ordered as integers with the sign bit turned. A real that is not whole gives the lowest.
+// False if the cell has no tag. `*key` is the tag with its sign bit flipped, so that keys sort as
+// tags do. A real that is not whole gives the key 0.
 MP_INLINE bool mp_tag_of(const mp_tags *tags, int64_t cell, uint64_t *key) {
   const mp_stored_field *field = &tags->field;
   if (mp_type_dimension(tags->types[cell]) != tags->dimension ||

@@ -20,7 +20,7 @@ typedef struct {
   mp_gid rows;
 } mp_subtract_lead_args;
 
-// Turns numbers into rows. Finds the least, with its sign bit turned, that names none.
+// Turns numbers into rows. Finds the least number that names no row, with its sign bit flipped.
 MP_REDUCER(mp_subtract_lead, MP_OP_MIN, at) {
   const uint64_t number = (uint64_t)a->numbers[at];
   a->numbers[at] = (int64_t)(number - a->lead);
@@ -33,7 +33,8 @@ typedef struct {
   mp_gid *rows;
 } mp_rank_named_rows_args;
 
-// The own rows come first, and the numbers that ask for one never do.
+// Gives the own rows their global indices, and the numbers to look up INT64_MAX. Among equal
+// numbers, the first is then the row that has it.
 MP_KERNEL(mp_rank_named_rows, at) {
   a->rows[at] = at < a->owned ? a->first + at : INT64_MAX;
 }
@@ -44,7 +45,8 @@ typedef struct {
   bool of_own_rows;
 } mp_find_misnamed_args;
 
-// The least number, with its sign bit turned, that two rows have; or else that none has.
+// With `of_own_rows`, finds the least number that two rows have; otherwise the least that is looked
+// up and that no row has. Its sign bit is flipped.
 MP_REDUCER(mp_find_misnamed, MP_OP_MIN, at) {
   const bool is_wrong = a->expected[at] == INT64_MAX
                             ? !a->of_own_rows && a->found[at] == INT64_MAX
@@ -56,6 +58,7 @@ typedef struct {
   mp_lid *parents;
 } mp_link_pairs_args;
 
+// Makes a union-find forest with a tree for each pair.
 MP_KERNEL(mp_link_pairs, end) {
   a->parents[end] = (mp_lid)(end - end % 2);
 }

@@ -9,8 +9,7 @@ typedef struct {
   int dimension;
   const uint8_t *values; // If given, cells whose row is the fill value are not chosen.
   size_t row_bytes;
-  const uint8_t *marks; // If given, these cells are chosen whatever their value, and without
-                        // values, only they.
+  const uint8_t *marks; // If given, these are chosen too; without `values`, only these.
   int32_t *is_chosen;
 } mp_choose_cells_args;
 

@@ -131,8 +131,10 @@ MP_INLINE int mp_type_dimension(int type) {
 }
 
 MP_BEGIN_C
+
 // NULL for a number that is no type of a loaded mesh.
 const char *mp_type_name(int type);
+
 // False for a number that is no type, even if it shares a bit with one.
 bool mp_type_set_holds(mp_type_set set, int type);
 MP_END_C

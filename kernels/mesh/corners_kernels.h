@@ -1,4 +1,4 @@
-// Between higher-order cells and the linear ones that their corners make.
+// Converting between higher-order cells and the linear ones that their corners make.
 #pragma once
 
 #include "kernels/backend/launch.h"
@@ -34,7 +34,7 @@ typedef struct {
   mp_cells raised;
 } mp_raise_faces_args;
 
-// The node of the solid that lies between just these of its vertices, or -1.
+// The solid's node in the middle of the edge or face that has these corners, or -1.
 MP_INLINE mp_lid mp_node_among(const mp_cells *solids, int64_t cell, const mp_lid *ends,
                                int count) {
   const int type = solids->types[cell], length = mp_ragged_length(&solids->layout, cell);
@@ -55,7 +55,7 @@ MP_INLINE mp_lid mp_node_among(const mp_cells *solids, int64_t cell, const mp_li
   return -1;
 }
 
-// Gives each face the further nodes that its solid has on it.
+// Gives each face the mid-edge and centre nodes that its solid has on it.
 MP_KERNEL(mp_raise_faces, face) {
   const mp_lid cell = a->face_to_cell[face];
   const int corners = mp_ragged_length(&a->faces.layout, face);

@@ -8,7 +8,7 @@
 
 typedef struct {
   mp_gid taker; // Its global index.
-  mp_gid order; // Among a taker's deposits. Those that tie must come from one rank, or be equal.
+  mp_gid order; // Sorts a taker's deposits. Those that tie must come from one rank, or be equal.
   double share;
   mp_lid giver; // A row of the rank that lists it.
 } mp_deposit;
@@ -37,7 +37,8 @@ typedef struct {
   void *sums;
 } mp_add_deposits_args;
 
-// Adds to one component of a row. What is not finite counts as 0, and a row that is not stays.
+// Adds the deposits to one component of a row. A deposit that is not finite counts as 0, and a sum
+// that is not finite stays as it is.
 MP_KERNEL(mp_add_deposits, at) {
   const int width = a->arrived.components;
   double sum = mp_stored_real(a->sums, at, a->bytes);

@@ -80,6 +80,7 @@ typedef struct {
   int64_t *least_bits; // Positive reals are in the order of their bits.
 } mp_lower_vert_sizes_args;
 
+// Gives each vertex the least positive size among its cells.
 MP_KERNEL(mp_lower_vert_sizes, cell) {
   for (int corner = 0; a->sizes[cell] > 0 && corner < mp_ragged_length(&a->cells.layout, cell);
        corner++)
@@ -91,6 +92,7 @@ typedef struct {
   int64_t *bits;
 } mp_open_unset_sizes_args;
 
+// A vertex that no cell has given a size gets infinity.
 MP_KERNEL(mp_open_unset_sizes, vert) {
   if (mp_real_of((uint64_t)a->bits[vert]) > 1e300)
     a->bits[vert] = (int64_t)mp_bits_of((double)INFINITY);

@@ -23,7 +23,7 @@ typedef struct {
   mp_lid *verts;
 } mp_number_own_ids_args;
 
-// Right for the own ids. The others are overwritten later.
+// Gives the own ids their local indices. What it writes for the others is overwritten later.
 MP_KERNEL(mp_number_own_ids, at) {
   a->verts[at] = (mp_lid)(mp_stored_index(a->list.ids, at) - a->list.first);
 }
@@ -176,7 +176,8 @@ typedef struct {
   mp_gid *unknown;
 } mp_find_known_ids_args;
 
-// In `unknown`, an own id stands in for each that is known.
+// Looks up each id. `unknown` gets those that are not found, and an own id in place of the others,
+// so that they make no ghosts.
 MP_KERNEL(mp_find_known_ids, at) {
   const mp_gid id = mp_stored_index(a->ids, at);
   a->verts[at] = mp_layered_vert_with_id(&a->known, id);

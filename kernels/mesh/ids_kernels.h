@@ -141,7 +141,8 @@ typedef struct {
   mp_lid *row_to_label;
 } mp_follow_firsts_args;
 
-// Each row takes its first's label, which may now be a ghost. No race: firsts do not change.
+// Each row takes the label of its class's first row, which may now be a ghost. No race: the first
+// rows' labels do not change.
 MP_KERNEL(mp_follow_firsts, row) {
   const mp_lid first = a->row_to_label[row];
   if (first != row && first < a->rows)

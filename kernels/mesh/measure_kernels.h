@@ -66,7 +66,7 @@ typedef struct {
   double *measures;
 } mp_measure_cells_args;
 
-// Finds the bits of the largest too.
+// Stores each measure, and finds the bits of the largest.
 MP_REDUCER(mp_measure_cells, MP_OP_MAX, cell) {
   const bool counts = a->dimension < 0 || mp_type_dimension(a->cells.types[cell]) == a->dimension;
   const double measure = counts ? mp_cell_measure(&a->cells, cell, a->points) : 0;
@@ -139,8 +139,7 @@ typedef struct {
   void *values;
 } mp_scale_rows_args;
 
-// Multiplies each row of a real field by its factor, or divides it. Values that are not finite
-// stay.
+// Multiplies or divides the finite values in each row of a real field by its factor.
 MP_KERNEL(mp_scale_rows, at) {
   const double value = mp_stored_real(a->field.values, at, a->field.bytes),
                factor = a->factors[at / a->field.components];

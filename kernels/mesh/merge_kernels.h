@@ -51,8 +51,8 @@ typedef struct {
   void *values;
 } mp_merge_values_args;
 
-// The first of each kept row's arrivals merges one component of them all, in the order of their
-// ids.
+// Merges one component of all the arrivals at a kept row, in the order of their ids. The thread of
+// the first arrival does the work.
 MP_KERNEL(mp_merge_values, at) {
   const mp_merging_rows *rows = &a->rows;
   const int width = rows->kept.components, bytes = rows->kept.bytes;

@@ -24,7 +24,7 @@ typedef struct {
   const mp_gid *ids;
 } mp_has_descent_args;
 
-// Launch it on all rows but the last.
+// Nonzero unless the ids ascend. Launch it on all rows but the last.
 MP_REDUCER(mp_has_descent, MP_OP_OR, row) {
   return a->ids[row + 1] < a->ids[row];
 }

@@ -65,9 +65,9 @@ typedef struct {
   mp_cells cells;
   mp_lid owned;
   const uint64_t *ghost_to_rank;
-  int32_t *counts;            // A first pass fills this;
-  const mp_lid *first_copies; // a second is given these two as well.
-  uint64_t *copy_to_rank;
+  int32_t *counts;            // The first pass counts the ranks.
+  const mp_lid *first_copies; // NULL in the first pass.
+  uint64_t *copy_to_rank;     // Likewise. The second pass lists the ranks here.
 } mp_find_ghost_ranks_args;
 
 // Counts or lists the ranks that own a cell's ghost vertices, in ascending order.

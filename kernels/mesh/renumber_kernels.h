@@ -33,6 +33,7 @@ typedef struct {
   double *gaps, *edges;
 } mp_sum_row_gaps_args;
 
+// Counts each cell's edges, and sums the differences between the ids of their ends.
 MP_KERNEL(mp_sum_row_gaps, cell) {
   const int type = a->cells.types[cell],
             corners = mp_corner_count(type, mp_ragged_length(&a->cells.layout, cell));

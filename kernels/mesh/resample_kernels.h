@@ -4,7 +4,8 @@
 #include "kernels/array/ragged.h"
 #include "kernels/mesh/fields_kernels.h"
 
-// For each new row, old ones with weights that sum to 1. A row with none has its nearest's value.
+// For each new row, old ones with weights that sum to 1. A row with none takes the value of the old
+// row `nearest`.
 typedef struct {
   mp_ragged layout;
   mp_lid *rows;
@@ -47,7 +48,7 @@ MP_INLINE void mp_apply_to_reals(const mp_apply_stencils_args *a, int64_t row, i
                   mp_stored_bits(a->field.values, nearest, bytes));
 }
 
-// The result stays among its sources.
+// The result stays within the range of its sources' values.
 MP_INLINE void mp_apply_to_integers(const mp_apply_stencils_args *a, int64_t row, int component) {
   const mp_stencils *stencils = &a->stencils;
   const mp_stored_field *field = &a->field;

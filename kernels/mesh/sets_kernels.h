@@ -130,7 +130,7 @@ MP_INLINE bool mp_runs_backwards(const mp_cells *cells, int64_t cell, const mp_g
 
 typedef struct {
   mp_memberships rows;
-  const int32_t *is_turned; // If NULL, the cells that run backwards are.
+  const int32_t *is_turned; // If NULL, the cells that run backwards are turned.
   mp_cells cells;
   const mp_gid *ids;
 } mp_turn_memberships_args;
@@ -166,8 +166,7 @@ MP_REDUCER(mp_top_dimension, MP_OP_MAX, cell) {
 
 typedef struct {
   mp_stored_field field;
-  bool knows_fill; // Whether the fill value means "no value" among integers, as NaN does among
-                   // reals.
+  bool knows_fill; // An integer fill value means "no value", as NaN does among reals.
   int32_t *flags;
 } mp_flag_valued_args;
 
@@ -189,6 +188,7 @@ typedef struct {
   int32_t *row_to_set;
 } mp_claim_members_args;
 
+// Gives `set` those of its members that no set has claimed yet.
 MP_KERNEL(mp_claim_members, row) {
   if (a->row_to_set[row] < 0 && mp_sides_in_set(&a->rows, row, a->slot))
     a->row_to_set[row] = a->set;

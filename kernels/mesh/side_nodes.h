@@ -24,7 +24,7 @@ MP_INLINE bool mp_type_is_quadratic(int type) {
   return (type >= MP_LINE3 && type <= MP_HEX27) || type == MP_WEDGE18 || type == MP_TRIANGLE7;
 }
 
-// The nodes of a cell of `length` nodes that are corners.
+// How many of a cell's `length` nodes are corners.
 MP_INLINE int mp_corner_count(int type, int length) {
   return type <= MP_PYRAMID ? length : mp_shape_of(mp_shape_of(type).linear).corners;
 }
@@ -85,7 +85,7 @@ MP_INLINE mp_side_nodes mp_nodes_of_side(int type, int length, int side) {
   return dimension == 1 ? end : edge;
 }
 
-// The edges between a cell's `corners`, in the order of their mid-edge nodes.
+// The number of edges between a cell's `corners`.
 MP_INLINE int mp_count_edges(int type, int corners) {
   const int linear = mp_shape_of(type).linear;
   if (mp_type_is_solid(linear))
@@ -93,6 +93,7 @@ MP_INLINE int mp_count_edges(int type, int corners) {
   return linear == MP_VERTEX ? 0 : linear == MP_LINE ? corners - 1 : corners;
 }
 
+// The corner at end 0 or 1 of an edge. Edges are in the order of their mid-edge nodes.
 MP_INLINE int mp_edge_corner(int type, int corners, int edge, int end) {
   const int linear = mp_shape_of(type).linear;
   if (mp_type_is_solid(linear))
@@ -125,7 +126,8 @@ MP_INLINE uint8_t mp_quadratic_type_of(int linear) {
   return (uint8_t)linear;
 }
 
-// The corner that takes this one's place when a cell is reversed. But for a line, the first stays.
+// The corner that takes this one's place when a cell is reversed. The first corner stays, except
+// in a line.
 MP_INLINE int mp_mirrored_corner(int linear, int corners, int corner) {
   if (linear == MP_LINE)
     return corners - 1 - corner;

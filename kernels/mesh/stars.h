@@ -15,7 +15,7 @@ typedef struct {
 mp_stars mp_stars_create(const mp_cells *cells, mp_lid verts);
 void mp_stars_free(mp_stars *stars);
 
-// Where ghost cells follow the own ones, whose ids ascend, puts each star in the order of the ids.
+// Sorts each star by its cells' ids. The own cells must ascend by id, and come before the ghosts.
 void mp_stars_sort_by_id(const mp_stars *stars, mp_row_ids own_ids, mp_lid own_cells,
                          const mp_gid *ghost_ids);
 

@@ -20,7 +20,7 @@ typedef struct {
   double *shares;
 } mp_share_among_siblings_args;
 
-// The eldest of each parent's children gives them all their shares of its measure.
+// Gives each child its share of its parent's measure. The first child's thread does the work.
 MP_KERNEL(mp_share_among_siblings, row) {
   if (row > 0 && a->new_to_old[row - 1] == a->new_to_old[row])
     return;
@@ -122,7 +122,7 @@ typedef struct {
   int32_t *is_new;
 } mp_flag_new_rows_args;
 
-// An eldest child counts as its parent.
+// A parent's first child is not new: it stands for the parent.
 MP_KERNEL(mp_flag_new_rows, row) {
   a->is_new[row] = row >= a->first_added ||
                    (a->new_to_old && row > 0 && a->new_to_old[row - 1] == a->new_to_old[row]);

@@ -124,7 +124,7 @@ static int add_patch(set_writer *s, const mp_set *set, const char *name, int dim
   return node;
 }
 
-// These two return whether the set has members.
+// Returns whether the set has members.
 static bool add_nodes(set_writer *s, const mp_set *set, const char *name) {
   mp_cgns_writer *w = s->writer;
   const mp_row_list list = mp_model_list_nodes(&w->model, set);
@@ -133,6 +133,7 @@ static bool add_nodes(set_writer *s, const mp_set *set, const char *name) {
   return list.total > 0;
 }
 
+// Returns whether the set has members.
 static bool add_elements(set_writer *s, const mp_set *set, const char *name) {
   mp_cgns_writer *w = s->writer;
   const extent found = find_extent(w, set);

@@ -19,6 +19,7 @@ typedef struct {
 
 // Not collective. Names that CGNS and HDF5 can hold. `taken` lists the writer's own; NULL ends it.
 mp_name_space mp_cgns_name_space(const char *const *taken);
+
 // Not collective. As mp_name_space_spell.
 const char *mp_cgns_spell(mp_name_space *space, const char *name, const char *what);
 

@@ -45,7 +45,7 @@ static void list_facets(mp_model *model, mp_facet_matches *matches) {
   matches->count = mp_failed() ? 0 : matches->count;
 }
 
-// Those that a facet on any rank has.
+// Flags the vertices, own and ghost, that a facet on any rank uses.
 static const int32_t *flag_facet_verts(mp_model *model, const mp_facet_matches *matches) {
   const mp_index_map *verts = &model->mesh->verts;
   const size_t bytes = (size_t)mp_index_map_count(verts) * sizeof(int32_t);

@@ -15,12 +15,12 @@ typedef struct {
   const int64_t *numbers;
   mp_lid count;
   mp_lid *facets; // The own cells that are in any facet set.
-  mp_element_side (
-      *sides)[2]; // The element that each points out of, and that which it points into.
+  // For each facet, the element that it points out of, and the one that it points into.
+  mp_element_side (*sides)[2];
 } mp_facet_matches;
 
-// Matches them with the sides of the elements that are in a group. `numbers` are the own cells', or
-// NULL.
+// Matches the facets of all sets with the sides of the elements that are in a group. `numbers` are
+// the own cells', or NULL.
 mp_facet_matches mp_model_match_facets(mp_model *model, const mp_cell_groups *groups,
                                        const int64_t *numbers);
 

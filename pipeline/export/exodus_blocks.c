@@ -19,7 +19,8 @@ static uint64_t *find_first_cells(const mp_model *model) {
   return firsts;
 }
 
-// Blocks go by their first cells. So an Exodus input's keep their places, and its elements too.
+// Blocks are sorted by their first cells, so an Exodus input's blocks and elements keep their
+// order.
 static int64_t key_of_class(const mp_model *model, const mp_cell_class *class,
                             const void *first_cells) {
   MP_HOST_SCRATCH char *spelling = mp_exodus_spell(class->type, true);

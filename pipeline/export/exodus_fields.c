@@ -31,11 +31,9 @@ static void free_list(variable_list *list) {
 }
 
 static void name_components(variable_list *list, const char *name, int count) {
-  static const char *const of_vector[] = {"x", "y", "z"}, *const of_symmetric[] = {"xx", "yy",
-                                                                                   "zz", "xy",
-                                                                                   "yz", "zx"},
-                           *const of_tensor[] = {"xx", "xy", "xz", "yx", "yy",
-                                                 "yz", "zx", "zy", "zz"};
+  static const char *const of_vector[] = {"x", "y", "z"};
+  static const char *const of_symmetric[] = {"xx", "yy", "zz", "xy", "yz", "zx"};
+  static const char *const of_tensor[] = {"xx", "xy", "xz", "yx", "yy", "yz", "zx", "zy", "zz"};
   const char *const *endings = count <= 3   ? of_vector
                                : count == 6 ? of_symmetric
                                : count == 9 ? of_tensor

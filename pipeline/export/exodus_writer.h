@@ -29,8 +29,8 @@ typedef struct {
   mp_number_type place_type, id_type, number_type; // MP_INT32 unless one needs more.
   int name_bytes, steps, nodes, block_rows;        // Dimensions.
   int first_number_section;                        // The elements' numbers have one for each block.
-  struct mp_spool *spool;                          // If the mesh is a step of a series;
-  uint64_t fixed_checksum; // and then, of all that the file holds only once.
+  struct mp_spool *spool;                          // If the mesh is a step of a series.
+  uint64_t fixed_checksum; // In a series: of all that the file holds only once.
 } mp_exodus_writer;
 
 // Groups the elements into blocks, finds the side sets, and chooses axes and spellings that can
@@ -39,18 +39,20 @@ void mp_exodus_choose_blocks(mp_exodus_writer *writer);
 
 void mp_exodus_put_blocks(mp_exodus_writer *writer);
 void mp_exodus_put_sets(mp_exodus_writer *writer);
+
 // Attributes, variables and the time.
 void mp_exodus_put_fields(mp_exodus_writer *writer);
 
-// For a series. The first must come before any field becomes a variable, and the second writes the
-// file's sections.
+// For a series: sets `fixed_checksum`. Call it before any field becomes a variable.
 void mp_exodus_note_fixed_part(mp_exodus_writer *writer);
+
+// For a series: writes the step into the spool, which becomes the output after the last.
 void mp_exodus_add_step(mp_exodus_writer *writer, mp_lay_out *lay_out,
                         mp_atomic_batch *pending_files);
 
-// The rest serves those.
+// Helpers of the functions above.
 
-// The ids, names and status of one kind of set, and returns their dimension. NULL stands for a
+// Adds the ids, names and status of one kind of set, and returns their dimension. NULL stands for a
 // block that the writer adds.
 int mp_exodus_put_directory(mp_exodus_writer *writer, mp_set_kind kind, const mp_set *const *sets,
                             const int64_t *sizes, int count);

@@ -18,7 +18,7 @@ static uint32_t variant_of(int type) {
                                                                     : mp_type_is_quadratic(type);
 }
 
-// A group has no sides, so they do not part entities.
+// A physical group has no sides, so facets that differ only in their sides share an entity.
 static void key_class(const void *context, int64_t at, uint32_t *key) {
   const mp_model *model = context;
   const mp_cell_class *class = &model->classes[at];

@@ -18,6 +18,7 @@ void mp_gmsh_put_point(mp_gmsh_output *output, mp_vec point);
 // These add the rows of all ranks. The output must stay where it is until it is written.
 void mp_gmsh_add_nodes(mp_gmsh_output *output);
 void mp_gmsh_add_elements(mp_gmsh_output *output, const mp_gmsh_element_block *block);
-// A field's values at a block's elements, or with NULL at the nodes.
+
+// Adds a field's values at a block's elements, or with NULL at the nodes.
 void mp_gmsh_add_values(mp_gmsh_output *output, mp_stored_field field,
                         const mp_gmsh_element_block *block);

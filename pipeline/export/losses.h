@@ -15,7 +15,8 @@ typedef struct {
 // Collective. Warns of all else that the mesh has.
 void mp_model_warn_of_losses(mp_model *model, const mp_holdings *held);
 
-// Collective. Warns of the cells in no group, but for those that only mark sides and are in a facet
-// set, if the file `holds_sides`. Refuses the mesh if any of its own dimension are.
+// Collective. Warns of the cells that are in no group, and refuses the mesh if any of those have
+// its own dimension. If the file `holds_sides`, the facets of a set are not lost, and get no
+// warning.
 void mp_model_check_left_cells(const mp_model *model, const mp_cell_groups *groups,
                                bool holds_sides);

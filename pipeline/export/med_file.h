@@ -17,7 +17,8 @@ typedef struct {
 // Returns the group's path, which the file owns. `parent` is "" for the root.
 const char *mp_med_add_group(mp_med_file *file, const char *parent, const char *name);
 
-// An array of `runs` runs of `rows` values in all ranks. Add a section of `records` for each next.
+// An array of `runs` runs, each of `rows` values on all ranks together. The caller must then add
+// one section to `records` for each run.
 void mp_med_add_array(mp_med_file *file, const char *parent, const char *name, mp_number_type type,
                       int64_t rows, int runs);
 

@@ -55,7 +55,7 @@ mp_stored_field mp_model_field(mp_model *model, int at);
 int mp_model_integer_bits(const mp_model *model, mp_association association,
                           const mp_stored_field *field);
 
-// Any type of value as a double, which rounds integers past 2^53.
+// Not collective. Any type of value as a double, which rounds integers past 2^53.
 double mp_field_value(const mp_stored_field *field, int64_t row, int component);
 
 static inline const mp_cell_class *mp_class_of_cell(const mp_model *model, int64_t cell) {
@@ -81,7 +81,7 @@ static inline uint32_t mp_class_sides_in(const mp_cell_class *class, const mp_se
 // `node_to_family` gets a new array of the model's, with the family of each own node.
 mp_distinct_keys mp_model_find_node_families(mp_model *model, const int32_t **node_to_family);
 
-// Not collective.
+// Not collective. Whether the class is in any set of this kind.
 bool mp_class_is_in_any(const mp_model *model, const mp_cell_class *class, mp_set_kind kind);
 
 // Not collective. The own cells of the flagged classes, in ascending order.

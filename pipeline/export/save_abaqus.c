@@ -162,8 +162,8 @@ static void add_all(deck *d) {
   mp_model *model = d->model;
   const mp_name_space rules = {model->format, 80, .ignores_case = true,
                                .starts_with_a_letter = true};
-  mp_name_space of_nodes = rules,
-                of_elements = rules; // A facet set's name is that of an *NSET too.
+  mp_name_space of_nodes = rules; // A facet set's name is that of an *NSET too.
+  mp_name_space of_elements = rules;
   MP_HOST_SCRATCH const char **names = MP_HOST_NEW(const char *, model->set_count);
   for (int at = 0; at < model->set_count; at++)
     names[at] = mp_name_space_spell_set(

@@ -45,7 +45,7 @@ static uint32_t mark_of(const mp_model *model, const mp_set *set, int64_t row) {
   return set->kind == MP_FACET_SET ? sides : sides != 0;
 }
 
-// It ends the record.
+// The properties come last in a record, so in text this ends the line.
 static inline char *put_properties(const element *e, int64_t row, char *out) {
   for (int at = 0; at < e->layout.count; at++) {
     const mp_ply_column *column = &e->layout.columns[at];

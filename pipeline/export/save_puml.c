@@ -182,8 +182,11 @@ void mp_mesh_save_puml(const mp_mesh *mesh, const mp_output_options *output,
                                                    .boundary_types = true});
     warn_of_sets_without_members(&model, &groups);
     write_file(&w, pending_files);
-    free((void *)w.blocks.sets), free(w.blocks.ids), free(w.class_to_id);
-    free((void *)w.facet_sets.sets), free(w.facet_sets.ids);
+    free((void *)w.blocks.sets);
+    free(w.blocks.ids);
+    free(w.class_to_id);
+    free((void *)w.facet_sets.sets);
+    free(w.facet_sets.ids);
   }
   mp_model_free(&model);
 }

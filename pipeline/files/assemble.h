@@ -17,10 +17,15 @@ void mp_mesh_join_partitions(mp_mesh *mesh, const int32_t *vert_blocks,
 void mp_mesh_join_grids(mp_mesh *mesh, const int32_t *cell_grids,
                         MP_HOST uint8_t *const *is_uncovered);
 
-// These merge rows whatever their values, with a warning where those differ.
-// `pairs` has the rows of two points for each, on any ranks.
+// The next three merge rows whatever their values, with a warning where those differ.
+
+// Merges `count` pairs of points. `pairs` has two global indices for each, of points on any ranks.
 void mp_mesh_join_pairs(mp_mesh *mesh, const mp_gid *pairs, mp_lid count);
+
+// Merges the points that have the same position.
 void mp_mesh_join_coincident_points(mp_mesh *mesh);
+
+// Merges the cells that have the same vertices.
 void mp_mesh_join_repeated_cells(mp_mesh *mesh);
 
 // Undoes partitioned output: sorts the rows by its id fields, and drops those. Does nothing if they

@@ -26,9 +26,8 @@ typedef struct {
 // Collective. The largest page size of any rank.
 int64_t mp_page_bytes(void);
 
-// Collective. Trims each span to whole pages, and sends the ends
-// to the owners of their pages. Rank 0 owns the pages at the ends of an array, as it also writes
-// HDF5's metadata there.
+// Collective. Trims each span to whole pages, and sends the ends to the owners of their pages.
+// Rank 0 owns the pages at the ends of an array, as it also writes HDF5's metadata there.
 mp_page_parts mp_hand_over_partial_pages(MP_HOST mp_file_span *spans, int count);
 
 void mp_page_parts_free(mp_page_parts *parts);

@@ -104,7 +104,7 @@ static void load_set(mp_mesh *mesh, const mp_source *source, const mp_source_set
   mp_free(marks);
 }
 
-// Lists one more than MOST_TAGS at most, in ascending order. Returns how many.
+// Lists the distinct tags in ascending order, and stops after MOST_TAGS + 1. Returns how many.
 static int list_tags(const mp_mesh *mesh, const mp_tags *tags, MP_HOST uint64_t *keys) {
   int count = 0;
   for (uint64_t least = 0; count <= MOST_TAGS; least = keys[count++] + 1) {
@@ -122,7 +122,7 @@ static int32_t *flag_tagged(const mp_mesh *mesh, const mp_tags *tags, uint64_t k
   return flags;
 }
 
-// Values that most facets have to themselves are ids.
+// If most facets have a value of their own, the field holds ids and not tags.
 static bool are_few(const mp_mesh *mesh, const mp_tags *tags, int count) {
   MP_SCRATCH int32_t *flags = flag_tagged(mesh, tags, MP_NOTHING);
   return count <= MP_MAX(8, mp_count_flags(flags, mesh->own_cells.count) / 2);
@@ -137,7 +137,7 @@ static void add_tag_sets(mp_mesh *mesh, const mp_source_tags *given, const mp_ta
   if (are_too_many && given->names_its_grid)
     mp_warn("%s has too many values to make a set of each; it is carried as a field", given->field);
   if (are_too_many || (!given->names_its_grid && !are_few(mesh, tags, count))) {
-    // A real tag of -1 needs its set all the same, to tell it from no value.
+    // Cells whose tag really is -1 still need a set, to tell them from those with no value.
     keys[0] = ~MP_SIGN_BIT;
     MP_SCRATCH int32_t *flags = flag_tagged(mesh, tags, keys[0]);
     count = mp_count_flags(flags, mesh->own_cells.count) > 0;

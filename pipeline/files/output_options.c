@@ -3,8 +3,8 @@
 #include "io/file/paths.h"
 #include "kernels/base/host.h"
 
-static const char *const layouts[] = {"input", "dolfinx", NULL}, *const versions[] = {"4.1", "2.2",
-                                                                                      NULL};
+static const char *const layouts[] = {"input", "dolfinx", NULL};
+static const char *const versions[] = {"4.1", "2.2", NULL};
 
 const mp_key mp_output_keys[] = {
     {MP_KEY(mp_output_options, path, MP_KEY_PATH), .is_required = true,

@@ -13,7 +13,7 @@ enum { MP_GMSH_4_1, MP_GMSH_2_2 };
 
 // A job's [output] table.
 typedef struct {
-  struct mp_spool *spool; // If the mesh is one step of a series that the file holds. No key.
+  struct mp_spool *spool; // Not a key. Set if the mesh is a step of a series in one file.
   const char *path, *report, *page;
   int64_t partitions, compression;
   int layout, version;
@@ -30,7 +30,8 @@ char *mp_output_companion(const char *path);
 
 // Fails, as bad input, unless the options suit the format and the files can be written.
 bool mp_output_check(const mp_output_options *output);
-// The same unless one file of this kind can hold a series.
+
+// Fails likewise unless one file with these options can hold a series.
 void mp_output_check_series(const mp_output_options *output);
 
 // Each format's writer. Collective. It adds its files to rank 0's batch.

@@ -17,8 +17,8 @@ void mp_output_partitions_free(mp_output_partitions *pieces);
 
 // The layout of an array that holds one run of this rank's rows for each piece of a batch.
 typedef struct {
-  int64_t starts[MP_OUTPUT_PARTITIONS_AT_ONCE + 1]; // Where each run begins in the array,
-  int64_t firsts[MP_OUTPUT_PARTITIONS_AT_ONCE];     // and where in its piece.
+  int64_t starts[MP_OUTPUT_PARTITIONS_AT_ONCE + 1]; // Where each run begins in the array.
+  int64_t firsts[MP_OUTPUT_PARTITIONS_AT_ONCE];     // Where it begins in its piece.
   int64_t totals[MP_OUTPUT_PARTITIONS_AT_ONCE];     // Each piece's rows on all ranks.
 } mp_output_partition_runs;
 

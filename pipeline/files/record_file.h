@@ -17,8 +17,8 @@ typedef struct {
 // number.
 typedef void mp_record_maker(const void *context, int64_t first, int64_t count, void *out);
 
-// Stores a row of any size, such as a line of text, and returns its end. It is called twice for
-// each.
+// Stores a row of any size, such as a line of text, and returns its end. It is called more than
+// once for a row: first to measure it, and then to write it.
 typedef char *mp_row_maker(const void *context, int64_t row, char *out);
 
 // The file keeps a copy of it, so it may be a local variable or a compound literal.
@@ -28,14 +28,18 @@ typedef struct {
 } mp_maker_context;
 #define MP_CONTEXT(...) ((mp_maker_context){&(__VA_ARGS__), sizeof(__VA_ARGS__)})
 
-// These return the new section's index. `rows` is this rank's count.
+// Adds a section of records of one size, and returns its index. `rows` is this rank's count.
 int mp_record_file_add_records(mp_record_file *file, int64_t rows, size_t record_bytes,
                                mp_record_maker *make, mp_maker_context context);
+
+// The same for rows of any size.
 int mp_record_file_add_rows(mp_record_file *file, int64_t rows, size_t most_row_bytes,
                             mp_row_maker *make, mp_maker_context context);
 
-// These append what rank 0 is given, such as a header.
+// Appends the bytes that rank 0 gives, such as a header.
 void mp_record_file_put(mp_record_file *file, const void *data, size_t bytes);
+
+// The same for formatted text.
 void mp_record_file_print(mp_record_file *file, const char *format, ...) MP_PRINTF(2);
 
 // Collective. Writes a temporary file, and adds it to rank 0's batch. `lay_out` gives each section
@@ -47,5 +51,6 @@ void mp_record_file_write(MP_TAKES mp_record_file *file, const char *path, mp_la
 // is -1.
 void mp_record_file_store(MP_TAKES mp_record_file *file, MP_HOST const int64_t *addresses,
                           const char *path, const char *label);
-// For a file that will not be written after all.
+
+// Frees the sections. Writing or storing a file does so too.
 void mp_record_file_free(mp_record_file *file);

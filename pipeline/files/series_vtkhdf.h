@@ -1,3 +1,4 @@
+// A time series in one VTKHDF file.
 #pragma once
 
 #include "io/formats/vtkhdf/vtkhdf.h"

@@ -1,3 +1,4 @@
+// A time series as XDMF, with the arrays of all steps in one HDF5 file.
 #pragma once
 
 #include "io/formats/xdmf/write.h"

@@ -7,8 +7,10 @@
 #include "pipeline/mesh/mesh.h"
 
 // `values` are rows of the field, in any numbering. If `blended` is `values`, each result replaces
-// its first end.
+// the row at its edge's first end.
 void mp_mesh_blend_on_edges(const mp_mesh *mesh, int field, const mp_edge_point *sources,
                             mp_lid count, const void *values, void *blended);
+
+// `values` are the rows of the field that the stencils name.
 void mp_mesh_blend_by_stencils(const mp_mesh *mesh, int field, const mp_stencils *stencils,
                                const void *values, void *blended);

@@ -1,3 +1,4 @@
+// Checksums of a mesh and its arrays, which do not depend on the number of ranks.
 #pragma once
 
 #include "pipeline/mesh/mesh.h"

@@ -14,6 +14,6 @@ void mp_mesh_require_second_order(const mp_mesh *mesh, const char *operation);
 mp_mesh *mp_mesh_view_corners(mp_mesh *mesh, mp_mesh *storage);
 void mp_mesh_free_corner_view(mp_mesh *view, const mp_mesh *mesh);
 
-// Gives linear faces of the mesh's solids the further nodes that those have.
+// Gives linear faces the mid-edge and centre nodes that their solids have on them.
 mp_cells mp_mesh_raise_faces(const mp_mesh *mesh, MP_TAKES mp_cells faces,
                              const mp_lid *face_to_cell);

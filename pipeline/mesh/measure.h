@@ -5,11 +5,13 @@
 
 // The highest dimension of the mesh's cells; -1 if it has none.
 int mp_mesh_dimension(const mp_mesh *mesh);
+
 // The same for the own cells whose flag is not 0.
 int mp_mesh_dimension_of(const mp_mesh *mesh, const int32_t *flags);
 
-// Of each own cell.
+// The length, area or volume of each own cell.
 double *mp_mesh_cell_measures(const mp_mesh *mesh);
+
 // The sum over the cells of the highest dimension.
 double mp_mesh_measure(const mp_mesh *mesh);
 

@@ -38,9 +38,11 @@ mp_graph mp_overlap_create_graph(const mp_overlap *overlap, bool pins_boundary,
 // The graph without feature edges, built on first use. The overlap owns it.
 const mp_graph *mp_overlap_graph(mp_overlap *overlap, bool pins_boundary);
 
-// Copies the own vertices' rows, and adds the ghosts'. The second gives NULL for NULL.
+// Fills `rows` with the own vertices' rows, then the ghosts'.
 void mp_overlap_fetch(const mp_overlap *overlap, const void *own_rows, size_t row_bytes,
                       void *rows);
+
+// The same in a new array. NULL gives NULL.
 void *mp_overlap_fetched(const mp_overlap *overlap, const void *own_rows, size_t row_bytes);
 
 // Shares sides of the own cells, which use the mesh's vertices, as the overlap shares the cells.
@@ -53,15 +55,15 @@ void *mp_shared_cells_fetch(const mp_shared_cells *shared, const void *own_rows,
 // The stars of the first `verts` vertices, each in the order of its cells' ids.
 mp_stars mp_shared_cells_stars(const mp_shared_cells *shared, mp_row_ids own_ids, mp_lid verts);
 
-// Those of the own vertices, in the overlap's cells.
+// The stars of the own vertices, in the overlap's cells.
 mp_stars mp_overlap_stars(const mp_mesh *mesh);
 
 // Questions about lists of the mesh's vertices that share a cell. Each goes to the owner of its
 // first vertex, which has all the cells round that one, and is answered along the route.
 typedef struct {
   mp_route route;
-  mp_ragged layout; // Of those that arrived,
-  mp_lid *verts;    // as the overlap's vertices.
+  mp_ragged layout; // Of the lists that arrived.
+  mp_lid *verts;    // Their items, as the overlap's vertices.
 } mp_star_queries;
 
 // `numbering` has the mesh's own vertices, and any ghosts.

@@ -9,5 +9,5 @@ double mp_longest_move_of(const double *before, const double *after, mp_lid rows
 // Gives the own vertices new points, rounded to the mesh's precision. Returns the longest move.
 double mp_mesh_replace_points(mp_mesh *mesh, MP_TAKES double *points);
 
-// The same from an array that stays the caller's, and may go on with ghosts.
+// The same, but copies the points. Any rows after the own vertices' are ignored.
 double mp_mesh_adopt_points(mp_mesh *mesh, const double *points);

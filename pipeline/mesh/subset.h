@@ -12,6 +12,7 @@ typedef struct {
 
 // Collective.
 mp_subset mp_subset_of_cells(const mp_mesh *mesh, const int32_t *is_chosen);
+
 // Collective. The cells below the mesh's dimension.
 mp_subset mp_subset_of_facets(const mp_mesh *mesh);
 void mp_subset_free(mp_subset *subset);

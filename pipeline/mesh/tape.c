@@ -12,13 +12,13 @@
 
 typedef enum { EDGE_POINTS, STENCILS, MERGES, TWINS, RESULT } entry_kind;
 
-// It makes `count` rows from `first` on, unless it only compares or is the last.
+// An entry makes its track's `count` rows from `first` on. MERGES and RESULT make none.
 typedef struct {
   entry_kind kind;
   mp_lid first, count;
-  int64_t *tracers; // Its operands, while it records;
+  int64_t *tracers; // Its operands, until the recording ends.
   mp_off operand_count;
-  mp_index_map map; // and afterwards.
+  mp_index_map map; // From then on, it numbers `operands`.
   mp_lid *operands;
   bool has_ghosts; // On any rank.
   mp_edge_point *sources;
@@ -26,7 +26,8 @@ typedef struct {
   double *weights;
 } entry;
 
-// The fields of one rule. Its rows are one with no value, then the input's, then each entry's.
+// The record for the fields of one rule. Row 0 has no value. The input's rows follow, and then
+// those that each entry makes.
 typedef struct {
   MP_HOST entry *entries;
   int count;
@@ -68,7 +69,7 @@ mp_tape *mp_tape_begin(mp_mesh *mesh) {
   tape->field_count = schema->field_count;
   tape->field_to_track = MP_HOST_NEW(int, schema->field_count);
   tape->is_read = schema->is_read = MP_HOST_NEW(bool, schema->field_count + 1);
-  for (int at = 0; at < schema->set_count; at++) { // Tags are the sets' too.
+  for (int at = 0; at < schema->set_count; at++) { // A set's field of tags counts as read.
     const char *tags = schema->sets[at].tag_field;
     tape->is_read[1 + (tags ? mp_schema_find(schema, MP_ON_CELLS, tags) : -1)] = true;
   }

@@ -40,7 +40,7 @@ static int32_t *assign_cells(const mp_mesh *mesh) {
   return cell_to_set;
 }
 
-// The whole comes after its parts, and so takes in what a part that has vanished held.
+// The whole mesh's total comes after the sets', so that it makes up for a set that has vanished.
 static void add_terms(term_list *list, const mp_schema *schema, mp_total_terms whole) {
   mp_total_terms part = whole;
   part.cell_to_set = list->cell_to_set;
@@ -101,7 +101,7 @@ mp_totals mp_mesh_take_totals(const mp_mesh *mesh, mp_totals_scope scope) {
   return totals;
 }
 
-// A total that holds to rounding leaves the values their bits.
+// If the total is right to within rounding, the values are left untouched.
 double mp_mesh_restore_total(const mp_mesh *mesh, const mp_total_terms *terms, double wanted) {
   const double lost = wanted - total_of(mesh, terms, MP_SUM_VALUES);
   const double size = lost != 0 ? total_of(mesh, terms, MP_SUM_SIZES) : 0;

@@ -1,4 +1,4 @@
-// Exchanging the same rows again and again, of which only those travel that have changed.
+// Exchanging the same rows repeatedly. Only those that have changed are sent.
 #pragma once
 
 #include "pipeline/parallel/comm.h"
@@ -16,7 +16,7 @@ mp_change_sender mp_change_sender_create(int64_t sent_rows, int64_t received_row
                                          size_t row_bytes);
 void mp_change_sender_free(mp_change_sender *sender);
 
-// As mp_comm_begin_exchange and its end, for ranges of the two buffers. The receiving one must keep
-// its rows between calls.
+// As mp_comm_begin_exchange and then mp_comm_end_exchange. The receiving buffer must keep its rows
+// between calls, as unchanged ones are not written again.
 void mp_exchange_changes(const mp_change_sender *sender, mp_message_buffers sent,
                          mp_message_buffers received);

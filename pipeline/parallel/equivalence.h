@@ -16,8 +16,9 @@ mp_equivalence mp_equivalence_create(mp_lid own_labels, const mp_gid *labels, mp
 // A rank's rows with equal keys form a class, whose label is its first row.
 mp_equivalence mp_equivalence_of_equal(const mp_row_keys *keys);
 
-// Joins such classes of different ranks. `key_to_row` lists the first row of each class that may go
-// on elsewhere. Those have `keys` that hold on all ranks, and equal ones must meet on one rank.
+// Joins such classes across ranks. `key_to_row` lists the first row of each class that may have
+// members on other ranks. Their `keys` must mean the same on all ranks, and `key_to_rank` must send
+// equal keys to one rank.
 void mp_equivalence_join_ranks(mp_equivalence *classes, const mp_lid *key_to_row,
                                const mp_row_keys *keys, MP_TAKES uint64_t *key_to_rank);
 

@@ -28,7 +28,8 @@ static void allocate_ghosts(mp_index_map *map, mp_lid most) {
   mp_fill(map->ghost_ids, MP_HIGHEST_BYTE, (size_t)most * sizeof *map->ghost_ids);
 }
 
-// Takes ids, of which those that equal the total are no ghosts, and their places in `local`.
+// Frees `ids`. Those that equal the total are skipped. `id_to_place` gives each id's place in
+// `local`, and is NULL if that is its place in the list.
 static void number_ghosts_by_sort(mp_index_map *map, uint64_t *ids, const mp_off *id_to_place,
                                   mp_lid count, mp_lid *local) {
   MP_SCRATCH mp_lid *sorted_to_listed = mp_sort(&ids, count, mp_bits_below(map->own.total + 1));
@@ -80,7 +81,7 @@ static void number_ghosts(mp_index_map *map, mp_id_list list, mp_lid *local) {
   number_ghosts_by_sort(map, ids, remote_to_place, remote, local);
 }
 
-// Also counts the ghosts, and gives back the room that they leave.
+// Builds the route to the ghosts' owners. It also counts the ghosts, and trims their array to fit.
 static void tell_owners(mp_index_map *map) {
   MP_SCRATCH mp_gid *starts = mp_alloc_from_host(map->own.starts, mp_ranks(), sizeof *starts);
   MP_SCRATCH mp_lid *rows = MP_NEW(mp_lid, map->ghosts);

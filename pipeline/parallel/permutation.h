@@ -23,10 +23,14 @@ mp_permutation mp_permutation_by_ids(const mp_gid *ids, mp_lid rows);
 
 void mp_permutation_free(mp_permutation *permutation);
 
-// The two halves of a move, and then both.
+// The first half of a move: sends the rows to their ranks.
 void *mp_permutation_send(const mp_permutation *permutation, MP_TAKES void *rows, size_t row_bytes);
+
+// The second half: puts the rows that have arrived in order.
 void *mp_permutation_arrange(const mp_permutation *permutation, MP_TAKES void *arrived,
                              size_t row_bytes);
+
+// The whole move.
 void *mp_permute(const mp_permutation *permutation, MP_TAKES void *rows, size_t row_bytes);
 
 // Fills in each old row's new global index.

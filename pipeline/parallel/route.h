@@ -47,7 +47,7 @@ typedef struct {
 mp_stored_indices mp_route_send_lists(const mp_route *route, const mp_vert_lists *lists,
                                       mp_ragged *arrived_layout);
 
-// Not collective.
+// The indices as 8-byte ids. Not collective.
 mp_gid *mp_widen_indices(MP_TAKES mp_stored_indices indices, mp_off count);
 
 // Fills all of `arrived` but its corners, and returns those as global indices below `limit`.

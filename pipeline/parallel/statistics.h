@@ -9,8 +9,10 @@ double mp_largest_of(mp_sample sample, mp_lid rows);
 // Collective. The mean of the values to this power, summed in fixed point; 0 if there are none.
 double mp_mean_of(mp_sample sample, mp_lid rows, int power);
 
-// Collective. The sum of the values, in fixed point. The second is told their largest size.
+// Collective. The sum of the values, in fixed point.
 double mp_sum_of(mp_sample sample, mp_lid rows);
+
+// Collective. The same, where the result of mp_largest_of is known already.
 double mp_sum_up_to(mp_sample sample, mp_lid rows, double largest);
 
 // Collective. How many are not 0.

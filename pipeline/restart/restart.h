@@ -32,11 +32,16 @@ void mp_restart_start_afresh(const mp_restart *restart);
 json_t *mp_restart_resume(mp_restart *restart, mp_mesh *mesh);
 
 bool mp_restart_has_checkpoint(const mp_restart *restart);
+
 // The `series` of the checkpoint, or NULL if there is none. Refuses one of a single step.
 json_t *mp_restart_read_series(const mp_restart *restart);
-// Whether a checkpoint is asked for. The second writes it, for a step whose stages may not run.
+
+// Whether a checkpoint is due, by the clock or after a signal.
 bool mp_restart_is_due(const mp_restart *restart);
+
+// Writes a checkpoint if one is due, for a step whose stages may not run.
 void mp_restart_save_before_stages(mp_restart *restart, const mp_mesh *mesh);
+
 // Frees the restart, and removes the checkpoint if the job is done.
 void mp_restart_end(mp_restart *restart, bool is_done);
 
@@ -57,5 +62,5 @@ char *mp_restart_rounds(const mp_restart *restart);
 // A monitor that writes checkpoints and serves the state of the resumed one. Not collective.
 mp_monitor mp_restart_monitor(mp_restart *restart);
 
-// Collective. Whether there is a checkpoint at `path` that knows no sets.
+// Whether there is a checkpoint at `path` that knows no sets.
 bool mp_restart_is_without_sets(const char *path);

@@ -5,7 +5,7 @@
 static const char *const boundary_names[] = {"fixed", "slide", NULL};
 
 typedef struct {
-  mp_optimize_options operation; // First, as the keys and the stage take the whole for it.
+  mp_optimize_options operation; // First, so that a pointer to this struct points to it too.
   bool resample;
 } optimize_keys;
 

@@ -8,7 +8,7 @@ static const char *const boundary_names[] = {"fixed", "slide", "free", NULL};
 static const char *const precision_names[] = {"double", "single", NULL};
 
 typedef struct {
-  mp_smooth_options operation; // First, as the keys and the stage take the whole for it.
+  mp_smooth_options operation; // First, so that a pointer to this struct points to it too.
   bool resample;
 } smooth_keys;
 
