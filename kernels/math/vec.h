@@ -91,3 +91,7 @@ MP_INLINE mp_vec mp_polygon_normal(const double *points, const mp_lid *verts, in
   }
   return sum;
 }
+
+MP_INLINE double mp_box_diagonal(mp_box box) {
+  return mp_vec_norm(mp_vec_sub(box.high, box.low));
+}

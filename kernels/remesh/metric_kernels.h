@@ -13,7 +13,7 @@ MP_KERNEL(mp_take_local_sizes, vert) {
   const mp_complex *complex = &a->complex;
   const mp_star star = mp_star_of(complex, vert);
   const mp_box box = mp_box_of_star(complex, star);
-  const mp_sum_grid grid = mp_sum_grid_for(mp_vec_norm(mp_vec_sub(box.high, box.low)));
+  const mp_sum_grid grid = mp_sum_grid_for(mp_box_diagonal(box));
   double sum = 0;
   int count = 0;
   for (int at = 0; at < star.count; at++) {

@@ -119,7 +119,7 @@ MP_INLINE int mp_list_overlaps(const mp_background *background, const mp_simplex
   const int dimension = mp_dimension_of(cell);
   const mp_box box = mp_box_of_corners(corners);
   const mp_vec bearing = mp_bearing_of(corners, MP_MIN(dimension, 2));
-  const double margin = MP_MIN(background->reach, mp_vec_norm(mp_vec_sub(box.high, box.low)) / 4);
+  const double margin = MP_MIN(background->reach, mp_box_diagonal(box) / 4);
   mp_cell_walk walk = mp_cells_in(background, dimension, cell->label,
                                   mp_box_around(&box, dimension == 3 ? 0 : margin));
   int count = 1;

@@ -107,7 +107,7 @@ static void spare_shape(mp_mesh *mesh, const mp_decimate_options *options, mp_ri
                         mp_decimate_result *result) {
   const double harmless = 1e-3, allowed = 0.01; // Of the box's diagonal.
   const mp_box box = mp_mesh_box(mesh);
-  const double diagonal = mp_vec_norm(mp_vec_sub(box.high, box.low));
+  const double diagonal = mp_box_diagonal(box);
   if (!isnan(options->max_error) || result->error <= harmless * diagonal)
     return;
   const mp_gid target = ring_mesh->triangles + ring_mesh->triangles / 4;

@@ -56,7 +56,7 @@ mp_preserved mp_preserved_create(const mp_mesh *mesh, const char *const *names) 
   if (preserved.count == 0)
     return preserved;
   const mp_box box = mp_mesh_box(mesh);
-  const double length = share_of_diagonal * mp_vec_norm(mp_vec_sub(box.high, box.low));
+  const double length = share_of_diagonal * mp_box_diagonal(box);
   MP_HOST_SCRATCH mp_field_range *ranges = MP_HOST_NEW(mp_field_range, preserved.components);
   for (int at = 0, first = 0; at < preserved.count; at++) {
     measure_ranges(mesh, preserved.fields[at], length, ranges + first);

@@ -1,8 +1,9 @@
-// The command line.
+// The program's commands.
 #include "io/file/atomic_file.h"
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "pipeline/api/session.h"
+#include "pipeline/cli/command_line.h"
 #include "pipeline/cli/generate_keys.h"
 #include "pipeline/cli/help.h"
 #include "pipeline/cli/init.h"
@@ -18,12 +19,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-typedef struct {
-  const char **words, **overrides;
-  int word_count, override_count;
-  mp_setting options; // The others, by name without the dashes.
-} command_line;
-
 // The arguments of meshpipe_run_job.
 typedef struct {
   const char *path;
@@ -32,49 +27,7 @@ typedef struct {
   unsigned flags;
 } job_request;
 
-static bool takes_value(const char *option) {
-  for (const mp_key *key = mp_generate_keys; key->name; key++)
-    if (strcmp(option, key->name) == 0)
-      return key->type != MP_KEY_FLAG;
-  return strcmp(option, "set") == 0 || strcmp(option, "ranks") == 0;
-}
-
-// Reads "--name", "--name=value" or "--name value". Returns how many more arguments it used.
-static int parse_option(command_line *line, const char *argument, const char *next) {
-  const char *start = argument + strspn(argument, "-"), *equals = strchr(start, '=');
-  MP_HOST_SCRATCH char *name = mp_format("%.*s", (int)strcspn(start, "="), start);
-  const bool uses_next = !equals && takes_value(name);
-  const char *value = equals ? equals + 1 : uses_next ? next : "true";
-  if (!value) {
-    mp_fail(MP_BAD_INPUT, "%s needs a value; see meshpipe --help", argument);
-  } else if (strcmp(argument, "--quiet") == 0) {
-    mp_process_be_quiet();
-  } else if (strcmp(name, "set") == 0) {
-    *MP_APPEND(line->overrides, line->override_count) = value;
-  } else {
-    mp_setting *option = mp_setting_find(&line->options, name);
-    option = option ? option : mp_setting_add(&line->options, name, argument);
-    option->kind = MP_SETTING_UNTYPED;
-    free(option->text);
-    option->text = mp_text_copy(value);
-  }
-  return uses_next;
-}
-
-static void parse_command_line(command_line *line, int argc, char **argv) {
-  *line = (command_line){.options.origin = mp_text_copy("the command line")};
-  bool options_ended = false;
-  for (int at = 1; at < argc; at++) {
-    if (options_ended || argv[at][0] != '-' || argv[at][1] == '\0')
-      *MP_APPEND(line->words, line->word_count) = argv[at];
-    else if (strcmp(argv[at], "--") == 0)
-      options_ended = true;
-    else
-      at += parse_option(line, argv[at], argv[at + 1]);
-  }
-}
-
-static void generate(command_line *line) {
+static void generate(mp_command_line *line) {
   if (line->word_count != 3 || line->override_count > 0) {
     mp_fail(MP_BAD_INPUT, "write: meshpipe generate SHAPE OUT --vertices N; see meshpipe --help");
     return;
@@ -109,21 +62,21 @@ static void generate(command_line *line) {
   mp_atomic_files_settle();
 }
 
-static void check_job_options(const command_line *line) {
+static void check_job_options(const mp_command_line *line) {
   for (int at = 0; at < line->options.child_count; at++)
     if (strcmp(line->options.children[at].origin, "--resume") != 0)
       mp_fail(MP_BAD_INPUT, "%s: unknown option; a job takes --set KEY=VALUE, --resume and --quiet",
               line->options.children[at].origin);
 }
 
-static void request_job(const command_line *line, job_request *job) {
+static void request_job(const mp_command_line *line, job_request *job) {
   for (int at = 0; at < line->override_count; at++)
     *MP_APPEND(job->settings, job->count) = mp_text_copy(line->overrides[at]);
   *MP_APPEND(job->settings, job->count) = NULL;
   job->flags = line->options.child_count > 0 ? MESHPIPE_RESUME : 0;
 }
 
-static void request_conversion(const command_line *line, job_request *job) {
+static void request_conversion(const mp_command_line *line, job_request *job) {
   check_job_options(line);
   if (line->word_count != 3) {
     mp_fail(MP_BAD_INPUT, "write: meshpipe convert IN OUT [--set KEY=VALUE]...");
@@ -134,7 +87,7 @@ static void request_conversion(const command_line *line, job_request *job) {
   request_job(line, job);
 }
 
-static void request_job_file(const command_line *line, job_request *job) {
+static void request_job_file(const mp_command_line *line, job_request *job) {
   check_job_options(line);
   if (line->word_count > 1)
     mp_fail(MP_BAD_INPUT, "\"%s\" is not a command; give one job file, or see meshpipe --help",
@@ -147,7 +100,7 @@ static void request_job_file(const command_line *line, job_request *job) {
   request_job(line, job);
 }
 
-static void check(command_line *line) {
+static void check(mp_command_line *line) {
   typedef struct {
     int64_t ranks;
   } check_options;
@@ -166,7 +119,7 @@ static void check(command_line *line) {
   mp_job_free(&job);
 }
 
-static void inspect_mesh(command_line *line, void (*print)(const mp_input_options *)) {
+static void inspect_mesh(mp_command_line *line, void (*print)(const mp_input_options *)) {
   const bool is_json = print == mp_print_info_as_json;
   if (line->word_count != 2 || line->options.child_count > is_json) {
     mp_fail(MP_BAD_INPUT, "write: meshpipe %s MESH [--set input.KEY=VALUE]...", line->words[0]);
@@ -187,7 +140,7 @@ static void inspect_mesh(command_line *line, void (*print)(const mp_input_option
 }
 
 // Carries out the command, or describes the job that it asks for.
-static void dispatch(command_line *line, job_request *job) {
+static void dispatch(mp_command_line *line, job_request *job) {
   const char *command = line->word_count > 0 ? line->words[0] : "";
   if (mp_setting_find(&line->options, "help") || mp_setting_find(&line->options, "h"))
     mp_print_help(NULL, &line->options);
@@ -212,10 +165,10 @@ static void dispatch(command_line *line, job_request *job) {
 
 int main(int argc, char **argv) {
   meshpipe_session *session = mp_process_start();
-  command_line line;
+  mp_command_line line;
   job_request job = {0};
   mp_session_enter(session);
-  parse_command_line(&line, argc, argv);
+  mp_command_line_parse(&line, argc, argv);
   if (mp_agree())
     dispatch(&line, &job);
   meshpipe_status status = mp_session_leave();
@@ -225,9 +178,7 @@ int main(int argc, char **argv) {
   while (job.count > 0)
     free(job.settings[--job.count]);
   free(job.settings);
-  mp_setting_free(&line.options);
-  free(line.words);
-  free(line.overrides);
+  mp_command_line_free(&line);
   assert(mp_live_bytes() == 0);
   return mp_process_finish(session, status);
 }

@@ -105,13 +105,6 @@ static void make_key(const void *context, int64_t cell, uint32_t *key) {
     key[FAMILY + at] = c->families.words[cell * c->families.width + at];
 }
 
-static bool has_lower_cells(const mp_model *model) {
-  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
-    if (mp_type_set_holds(model->mesh->types, type) && mp_type_dimension(type) < model->dimension)
-      return true;
-  return false;
-}
-
 // Returns a new array.
 static int32_t *flag_element_verts(const classifier *c) {
   const mp_mesh *mesh = c->model->mesh;
@@ -138,7 +131,7 @@ static void classify_cells(mp_model *model) {
                                                       << 2 * ((*set)->slot % MP_SETS_IN_A_WORD);
   c.element_bits = element_bits;
   MP_HOST_SCRATCH int32_t *is_element_vert =
-      mp_agree() && has_lower_cells(model) ? flag_element_verts(&c) : NULL;
+      mp_agree() && mp_mesh_has_lower_cells(model->mesh) ? flag_element_verts(&c) : NULL;
   c.is_element_vert = is_element_vert;
 
   const int width = FAMILY + c.families.width;

@@ -158,6 +158,15 @@ static int64_t *measure_sections(mp_record_file *file, int count) {
   return sizes;
 }
 
+static void free_sections(mp_record_file *file) {
+  for (int at = 0; at < file->count; at++) {
+    free(file->sections[at].context);
+    free(file->sections[at].batch_starts);
+  }
+  free(file->sections);
+  *file = (mp_record_file){0};
+}
+
 static void store_sections(MP_TAKES mp_record_file *file, int count, const int64_t *sizes,
                            const int64_t *addresses, const char *path, const char *label) {
   MP_HOST_SCRATCH mp_file_span *spans = MP_HOST_NEW(mp_file_span, count);
@@ -176,7 +185,7 @@ static void store_sections(MP_TAKES mp_record_file *file, int count, const int64
   }
   mp_progress_expect_bytes(bytes, mp_ranks());
   mp_shared_output_write(path, label, spans, stored);
-  mp_record_file_free(file);
+  free_sections(file);
 }
 
 void mp_record_file_store(mp_record_file *file, const int64_t *addresses, const char *path,
@@ -198,13 +207,4 @@ void mp_record_file_write(mp_record_file *file, const char *path, mp_lay_out *la
   store_sections(file, count, sizes, addresses, pending_path, path);
   mp_shared_output_close(pending_path);
   mp_atomic_batch_add(batch, pending);
-}
-
-void mp_record_file_free(mp_record_file *file) {
-  for (int at = 0; at < file->count; at++) {
-    free(file->sections[at].context);
-    free(file->sections[at].batch_starts);
-  }
-  free(file->sections);
-  *file = (mp_record_file){0};
 }

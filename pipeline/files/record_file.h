@@ -51,6 +51,3 @@ void mp_record_file_write(MP_TAKES mp_record_file *file, const char *path, mp_la
 // is -1.
 void mp_record_file_store(MP_TAKES mp_record_file *file, MP_HOST const int64_t *addresses,
                           const char *path, const char *label);
-
-// Frees the sections. Writing or storing a file does so too.
-void mp_record_file_free(mp_record_file *file);

@@ -1,6 +1,7 @@
 #include "pipeline/files/save.h"
 
 #include "io/source/sets.h"
+#include "io/text/names.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
 #include "pipeline/files/dolfinx_tags.h"
@@ -40,9 +41,8 @@ static mp_mesh view_for(const mp_mesh *mesh, const mp_output_options *output) {
 
 // The set's name, as far as HDF5 and the other fields allow.
 static char *name_marks(const mp_schema *schema, const mp_set *set) {
-  char *name = mp_set_label(set);
-  for (char *slash; (slash = strchr(name, '/'));)
-    *slash = '_';
+  MP_HOST_SCRATCH char *label = mp_set_label(set);
+  char *name = mp_name_without_slashes(label);
   while (strcmp(name, ".") == 0 || strncmp(name, "vtkG", 4) == 0 ||
          mp_schema_find(schema, mp_set_association(set), name) >= 0) {
     MP_HOST_SCRATCH char *taken = name;

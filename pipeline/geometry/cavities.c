@@ -21,7 +21,7 @@ static face_tree plant_tree(const mp_mesh *mesh, const double *points) {
   MP_LAUNCH(mp_bound_faces, count, {tree.triangles.corners, .now.points = points}, boxes);
   tree.boxes = mp_spread_tree_create(mp_box_tree_create(boxes, NULL, count), true);
   const mp_box box = mp_mesh_box(mesh);
-  tree.reach = 2 * mp_vec_norm(mp_vec_sub(box.high, box.low));
+  tree.reach = 2 * mp_box_diagonal(box);
   return tree;
 }
 

@@ -8,7 +8,7 @@
 double mp_mesh_matching_tolerance(const mp_mesh *mesh) {
   const mp_box box = mp_mesh_box(mesh);
   const double rounding = mesh->schema.point_type == MP_FLOAT32 ? 0x1p-19 : 0x1p-44;
-  return fmax(1e-6 * mp_vec_norm(mp_vec_sub(box.high, box.low)),
+  return fmax(1e-6 * mp_box_diagonal(box),
               rounding * fmax(mp_vec_norm(box.low), mp_vec_norm(box.high)));
 }
 

@@ -8,13 +8,6 @@ typedef struct {
   mp_vec axis, center, translate;
 } mp_motion_options;
 
-#define MP_NO_MOTION                                                                               \
-  {                                                                                                \
-    NAN, {NAN, NAN, NAN}, {NAN, NAN, NAN}, {                                                       \
-      NAN, NAN, NAN                                                                                \
-    }                                                                                              \
-  }
-
 static inline bool mp_motion_is_given(const mp_motion_options *options) {
   return !isnan(options->rotate) || !isnan(options->translate.x);
 }

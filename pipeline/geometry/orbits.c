@@ -85,7 +85,7 @@ mp_orbits mp_orbits_of_points(const mp_mesh *mesh, const mp_side_points *side, b
 
   mp_row_map members = mp_row_map_create(is_member, NULL, side->count);
   mp_orbits orbits = {mp_comm_sum(members.new_rows) > 0, .tolerance = side->tolerance,
-                      .extent = mp_vec_norm(mp_vec_sub(side->box.high, side->box.low))};
+                      .extent = mp_box_diagonal(side->box)};
   if (orbits.exist) {
     mp_row_map_apply(&members, &(mp_array_ref){&labels, sizeof *labels}, 1);
     orbits.members = mp_equivalence_create(nodes, labels, members.new_rows);

@@ -39,8 +39,7 @@ static int64_t *list_terms(const mp_mesh *mesh) {
   int64_t *terms = MP_NEW(int64_t, (int64_t)MP_POLYGON_TERMS *cells);
   MP_LAUNCH(mp_list_polygon_terms, cells, .cells = mesh->cells, .points = points,
             .centre = mp_vec_scale(0.5, mp_vec_add(box.low, box.high)),
-            .per_length = 1 / mp_vec_norm(mp_vec_sub(box.high, box.low)), .per_area = 0x1p61 / area,
-            .terms = terms);
+            .per_length = 1 / mp_box_diagonal(box), .per_area = 0x1p61 / area, .terms = terms);
   return terms;
 }
 

@@ -82,13 +82,6 @@ static int32_t *flag_by_sets(const mp_mesh *mesh, const char *const *names) {
   return is_kept;
 }
 
-static bool has_lower_cells(const mp_mesh *mesh) {
-  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
-    if (mp_type_set_holds(mesh->types, type) && mp_type_dimension(type) < mp_mesh_dimension(mesh))
-      return true;
-  return false;
-}
-
 // A choice is among the facets themselves if it keeps no cell of the mesh's dimension, or if only
 // facets have a value in its field.
 static bool chooses_among_facets(const mp_mesh *mesh, int field, const int32_t *is_kept) {
@@ -192,7 +185,7 @@ mp_removal mp_mesh_threshold(mp_mesh *mesh, const mp_threshold_options *options)
     mp_refuse("field", "a threshold needs either a field or sets");
   if (!mp_agree())
     return (mp_removal){0};
-  const bool has_facets = has_lower_cells(mesh);
+  const bool has_facets = mp_mesh_has_lower_cells(mesh);
   if (has_facets || options->cut)
     mp_overlap_of(mesh);
   MP_SCRATCH int32_t *is_kept =

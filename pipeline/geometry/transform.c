@@ -40,10 +40,6 @@ bool *mp_transform_choose_fields(const mp_transform_options *options, const mp_s
   return is_named;
 }
 
-static bool has_role(const mp_field *field, const char *role) {
-  return field->role && strcmp(field->role, role) == 0;
-}
-
 // The rotation after a scaling.
 static mp_matrix turn_after(const mp_affine_map *map, mp_vec scale) {
   const mp_matrix scaling = mp_diagonal_matrix(scale);
@@ -78,11 +74,12 @@ static int turn_fields(mp_mesh *mesh, const mp_transform_options *options,
   int count = 0;
   for (int at = 0; at < mesh->schema.field_count; at++) {
     const mp_field *field = &mesh->schema.fields[at];
-    const bool is_normal = mp_rule_of(field) == MP_RULE_NORMAL || has_role(field, "Normals");
+    const bool is_normal =
+        mp_rule_of(field) == MP_RULE_NORMAL || mp_field_has_role(field, "Normals");
     if (!can_turn(field) || !(turns || (is_normal && shears)))
       continue;
-    if (is_named[at] || is_normal || field->is_symmetric_tensor || has_role(field, "Vectors") ||
-        has_role(field, "Tensors")) {
+    if (is_named[at] || is_normal || field->is_symmetric_tensor ||
+        mp_field_has_role(field, "Vectors") || mp_field_has_role(field, "Tensors")) {
       turn_field(mesh, at, map, is_normal);
       count++;
     } else if (field->components > 2 && !field->role) {

@@ -10,8 +10,6 @@ typedef struct {
   const char *const *fields; // Further fields that turn, ended by NULL; or NULL.
 } mp_transform_options;
 
-#define MP_TRANSFORM_DEFAULTS ((mp_transform_options){{NAN, NAN, NAN}, MP_NO_MOTION, NULL})
-
 // Refuses options that are wrong whatever the mesh.
 void mp_transform_check(const mp_transform_options *options);
 

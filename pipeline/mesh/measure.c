@@ -56,3 +56,10 @@ mp_set_extent *mp_mesh_measure_sets(const mp_mesh *mesh) {
   }
   return extents;
 }
+
+bool mp_mesh_has_lower_cells(const mp_mesh *mesh) {
+  for (int type = 0; type <= MP_LAST_LAGRANGE; type++)
+    if (mp_type_set_holds(mesh->types, type) && mp_type_dimension(type) < mp_mesh_dimension(mesh))
+      return true;
+  return false;
+}

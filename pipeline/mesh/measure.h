@@ -22,3 +22,6 @@ typedef struct {
 
 // One for each set.
 MP_HOST mp_set_extent *mp_mesh_measure_sets(const mp_mesh *mesh);
+
+// Whether any rank has a cell below the mesh's dimension. Not collective.
+bool mp_mesh_has_lower_cells(const mp_mesh *mesh);

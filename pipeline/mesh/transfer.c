@@ -1,7 +1,5 @@
 #include "pipeline/mesh/transfer.h"
 
-#include <stdlib.h>
-
 #include "kernels/array/primitives.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/measure_kernels.h"
@@ -12,6 +10,8 @@
 #include "pipeline/mesh/tape.h"
 #include "pipeline/parallel/comm.h"
 #include "pipeline/parallel/ids.h"
+
+#include <stdlib.h>
 
 static bool spreads(const mp_field *field) {
   return field->rule == MP_RULE_MEMBERSHIP || field->rule == MP_RULE_MARKER ||

@@ -11,8 +11,6 @@ typedef struct {
   mp_motion_options motion;
 } mp_morph_options;
 
-#define MP_MORPH_DEFAULTS ((mp_morph_options){NULL, NULL, MP_NO_MOTION})
-
 // Refuses options that are wrong whatever the mesh.
 void mp_morph_check(const mp_morph_options *options);
 

@@ -48,7 +48,7 @@ static void require_simplices(const mp_mesh *mesh) {
 // How far a wall may move. It is never less than the rounding of the points.
 static double allowed_distance(const mp_mesh *mesh, const mp_adapt_options *options) {
   const mp_box box = mp_mesh_box(mesh);
-  const double diagonal = mp_vec_norm(mp_vec_sub(box.high, box.low));
+  const double diagonal = mp_box_diagonal(box);
   const double rounding = mesh->schema.point_type == MP_FLOAT32 ? 0x1p-22 : 0x1p-46;
   return fmax(
       fmin(isnan(options->max_distance) ? diagonal / 1000 : options->max_distance, diagonal),

@@ -142,7 +142,7 @@ void mp_remesh_make_metric(mp_remesh *remesh, mp_backdrop *backdrop, const mp_me
   mp_complex *complex = &remesh->complex;
   const mp_lid count = mp_index_map_count(&remesh->verts);
   const mp_box box = mp_mesh_box(mesh);
-  const double extent = mp_vec_norm(mp_vec_sub(box.high, box.low));
+  const double extent = mp_box_diagonal(box);
   mp_size_rule *rule = &backdrop->background.sizes;
   rule->least = fmax(options->min_size, 1e-12 * extent);
   rule->most = fmax(rule->least, fmin(options->max_size, (options->error ? 1 : 1e3) * extent));

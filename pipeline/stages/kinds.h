@@ -7,7 +7,7 @@
 #define MP_STAGE_KINDS(X)                                                                          \
   X(smooth) X(optimize) X(smooth_field) X(project)                                                 \
   X(compact) X(weld) X(threshold) X(islands) X(surface) X(decimate) X(refine) X(adapt)             \
-  X(order) X(fill_holes) X(transform) X(renumber) X(morph) X(transfer)                                                  \
+  X(order) X(fill_holes) X(transform) X(renumber) X(morph) X(transfer)                             \
   X(quality) X(validate) X(distance) X(orient) X(normals)                                          \
   X(write) X(repeat)
 // clang-format on

@@ -130,7 +130,7 @@ static void run(const mp_stage *stage, mp_mesh *mesh, json_t *metrics) {
   mp_json_set_count(metrics, "outside_cells", result.outside_cells);
   mp_json_set_real(metrics, "farthest", result.farthest);
   const mp_box box = mp_mesh_box(mesh);
-  if (result.farthest > 0.05 * mp_vec_norm(mp_vec_sub(box.high, box.low)))
+  if (result.farthest > 0.05 * mp_box_diagonal(box))
     mp_warn("transfer gave %" PRId64 " places the values of the closest point, which is up to %.3g "
             "away; do both meshes have the same units and position?",
             result.outside_points + result.outside_cells, result.farthest);

@@ -11,12 +11,12 @@ import os
 import subprocess
 import sys
 import tempfile
+import tomllib
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import lattices
 import periodic_block
-import tomllib
 
 ROOT = Path(__file__).resolve().parents[2]
 TABLE = ROOT / "tests/stored/checksums.toml"

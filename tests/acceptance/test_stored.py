@@ -2,13 +2,13 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 from xml.etree import ElementTree
 
 import h5py
 import numpy as np
 import pytest
-import tomllib
 from tools import assert_same, convert, load, meshpipe, vtk_read
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -61,3 +61,25 @@ JOB_TEST(host, two_halves_of_a_communicator_run_different_jobs) {
   cr_assert(files_are_equal("other.hdf", "expected1.hdf"));
   cr_assert_eq(json_integer_value(report_value("ranks")), 3);
 }
+
+// drivers/library.c checks the rest itself.
+static void require_library_gives_the_programs_bits(const char *arguments) {
+  write_job("{op = 'smooth'}, {op = 'decimate', keep = 0.5}, {op = 'distance'}");
+  for (int ranks = 1; ranks <= 4; ranks++) {
+    const outcome result = run_ok(ranks, test_format("meshpipe_library_driver %s", arguments));
+    if (ranks == 1)
+      run_ok(0, "meshpipe job.toml --set run.backend=cpu --set input.path=given.hdf");
+    cr_assert_str_eq(result.out,
+                     test_format("%s\n", json_string_value(report_value("output.checksum"))));
+    cr_assert_str_eq(result.err, "");
+  }
+}
+
+JOB_TEST(library, a_solver_gets_the_programs_bits_and_survives_refusals) {
+  require_library_gives_the_programs_bits(backend);
+}
+
+COMMAND_TEST(library, arrays_may_be_in_device_memory_cuda) {
+  test_require_gpu();
+  require_library_gives_the_programs_bits("cuda device");
+}

@@ -25,14 +25,10 @@ static void warn_of_annotations(const mp_vtk_document *document, const xmlNode *
       warn_of(document, array, "carried without its InformationKeys");
 }
 
-// A field has one role here, so those that say most come first.
 static const char *find_role(const xmlNode *group, const char *name) {
-  static const char *const roles[] = {
-      "GlobalIds",       "PedigreeIds", "Normals", "Tangents", "TCoords", "HigherOrderDegrees",
-      "RationalWeights", "ProcessIds",  "Tensors", "Vectors",  "Scalars"};
-  for (int at = 0; at < MP_COUNT_OF(roles); at++)
-    if (strcmp(mp_vtk_text(group, roles[at]), name) == 0)
-      return roles[at];
+  for (const char *const *role = mp_role_names; *role; role++)
+    if (strcmp(mp_vtk_text(group, *role), name) == 0)
+      return *role;
   return NULL;
 }
 

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.16)
+project(moving_front C)
+find_package(meshpipe 0.2 REQUIRED)
+add_executable(moving_front moving_front.c)
+target_link_libraries(moving_front PRIVATE meshpipe::meshpipe m)
