@@ -2,7 +2,8 @@
 
 xvfb-run -a -s -noreset pvpython docs/pictures/draw.py
 
-It needs meshpipe and TetGen on the PATH, and Pillow.
+It needs Pillow, and on the PATH meshpipe, TetGen, the example moving_front, and a `python` that has
+the modules meshpipe and pyvista.
 """
 
 import math
@@ -139,8 +140,23 @@ def draw() -> None:
     save("restart.png", 0.5, 0.85, old, temperature("the new hexes", "restart.xdmf"))
 
 
+def draw_library_recipes() -> None:
+    script = "moving_front 20 2000 front.hdf; python jobs/python/ball.py"
+    subprocess.run(["bash", "-ec", script], check=True)
+    rough, ball = read("rough.vtp"), read("ball.vtp")
+    before = plain(f"the contour\n{count(rough)} triangles", rough, "Surface")
+    save("python.png", 0, 18, before, plain(f"the result\n{count(ball)} triangles", ball))
+    front = read("front.hdf")
+    view = plain(f"the last step: {count(front)} triangles", front)
+    simple.Render(view)
+    view.CameraFocalPoint, view.CameraPosition = [0.5, 0.54, 0], [0.5, 0.54, 2.2]
+    simple.SaveScreenshot("panel.png", view, ImageResolution=[WIDTH, HEIGHT])
+    Image.open("panel.png").quantize(PALETTE_SIZE).save(HERE / "solver.png", optimize=True)
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         run_recipes()
         draw()
+        draw_library_recipes()

@@ -54,6 +54,8 @@ PLAN = {
     "jobs/series.toml": [PLATE],
     "jobs/remesh.toml": ["generate torus --vertices 300 --noise 0.3"],
     "jobs/sample.toml": ["generate torus --vertices 2000 --noise 0.3 --soup"],
+    "jobs/scan.toml": ["generate torus --vertices 2000 --noise 0.3 --soup"],
+    "jobs/solution.toml": [PLATE],
     "jobs/volume_quality.toml": ["generate tets --vertices 500 --noise 0.4"],
     "smooth": [*SHEETS, *BOXES, FACES, SOLIDS, "faces planar tangled", "tets tangled"],
     "smooth boundary=slide": [*WITH_EDGES, "quads planar", "solids bent"],

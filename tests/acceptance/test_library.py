@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import meshpipe
@@ -11,12 +12,41 @@ import numpy as np
 import pytest
 from describe import describe
 from meshes import generated
-from tools import ROOT, assert_same, run_job, run_paraview, shell, vtk_read
+from tools import ROOT, assert_same, blocks, run_job, run_paraview, shell, vtk_read
 
 
 @pytest.fixture(scope="module")
-def prefix(package):
-    return package / "root/usr"
+def prefix(tmp_path_factory):
+    """The package's /usr, unpacked. The .deb is two folders above it."""
+    build, folder = Path(shutil.which("meshpipe")).parent, tmp_path_factory.mktemp("package")
+    if not (build / "CPackConfig.cmake").exists() or not shutil.which("dpkg-shlibdeps"):
+        pytest.skip("needs a build folder, and Debian's packaging tools")
+    shell(f"cd {folder}; cpack --config '{build}/CPackConfig.cmake' -B .; dpkg-deb -x *.deb root")
+    return folder / "root/usr"
+
+
+def test_the_package_runs_the_sample_job_elsewhere(prefix):
+    Path("root").symlink_to(prefix.parent)
+    depends = shell(f"dpkg-deb -f {prefix.parents[1]}/*.deb Depends")
+    for name in ("openmpi-bin", "libhdf5-openmpi", "libjansson", "libnetcdf", "libcgns"):
+        assert name in depends
+    for path in (
+        "man/man1/meshpipe.1",
+        "doc/meshpipe/docs/jobs.md",
+        "meshpipe/jobs/slurm/meshpipe.sbatch",
+        "meshpipe/jobs/paraview/compare.py",
+        "meshpipe/jobs/paraview/meshpipe_filter.py",
+        "meshpipe/jobs/samples/plate.xdmf",
+    ):
+        assert Path("root/usr/share", path).exists()
+    script = """cp root/usr/share/meshpipe/jobs/sample.toml .
+        meshpipe generate torus sample.hdf --vertices 999 --soup; mpirun -np 4 meshpipe sample.toml
+        . root/usr/share/bash-completion/completions/meshpipe
+        COMP_WORDS=(meshpipe help smooth_); COMP_CWORD=2; _meshpipe meshpipe; echo "${COMPREPLY[@]}"
+    """
+    assert shell(script, PATH=f"{Path.cwd()}/root/usr/bin:/usr/bin:/bin").endswith(
+        "\nsmooth_field\n"
+    )
 
 
 def test_only_the_headers_functions_are_exported(prefix):
@@ -58,13 +88,17 @@ def test_pkg_config_finds_it_for_c_and_cxx(prefix, compiler):
 
 def blocks_of(page, heading, language):
     section = (ROOT / "docs" / page).read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return "".join(re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL))
+    return "".join(blocks(language, section))
 
 
 def test_the_solvers_recipe_follows_the_front_in_flat_memory(prefix):
     shutil.copytree(prefix / "share/meshpipe/jobs", "jobs")
     printed = shell(
         blocks_of("recipes.md", "Call it from a solver", "sh"), CMAKE_PREFIX_PATH=str(prefix)
+    )
+    source = Path("jobs/solver/moving_front.c").read_text()
+    assert blocks_of("recipes.md", "Call it from a solver", "c") in textwrap.dedent(
+        source.split("part *mesh) {\n")[1].split("\n}")[0]
     )
     line = r"step \d+: (\d+) cells, (\d+) at the front, mass (\S+), peak (\S+) MiB"
     cells, at_front, mass, peak = np.array(re.findall(line, printed), float).T
@@ -84,9 +118,7 @@ def test_the_manuals_python_runs():
     )
     printed = shell(blocks_of("recipes.md", "Call it from Python", "sh"), PATH=path)
     assert printed == blocks_of("recipes.md", "Call it from Python", "text")
-    for script in re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL
-    ):
+    for script in blocks("python", (ROOT / "docs/python.md").read_text()):
         Path("script.py").write_text(script)
         shell(
             "mpirun -np 2 python script.py" if "mpi4py" in script else "python script.py", PATH=path

@@ -2,10 +2,8 @@
 
 import html.parser
 import json
-import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 import h5py
@@ -15,33 +13,14 @@ import pytest
 import xdmf_text
 from meshes import generated, volumes_of
 from samples import sphere
-from tools import load, meshpipe, report, run_job, vtk_write
+from tools import ROOT, blocks, load, meshpipe, report, run_job, shell, vtk_write
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RECIPES = ROOT / "docs/recipes.md"
 
 
-def shell(script, **environment):
-    environment = {**os.environ, "OMPI_MCA_rmaps_base_oversubscribe": "1", **environment}
-    result = subprocess.run(
-        ["bash", "-ec", script],
-        capture_output=True,
-        text=True,
-        timeout=600,
-        env=environment,
-        check=False,
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
-
-
 def test_the_reference_is_current():
     assert meshpipe("help", "reference").stdout == (ROOT / "docs/reference.md").read_text()
-
-
-def blocks(language, text):
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def command_line_recipes():
@@ -297,28 +276,3 @@ def test_the_page_shows_the_run_keeps_text_as_text_and_changes_no_bit():
     assert sum(report()["output"]["cells_by_rank"]) == len(load()[1])
     moves = [move for _, move in report()["stages"][0]["convergence"]["values"]]
     assert moves[0] > 100 * moves[-1] > 0
-
-
-def test_the_package_runs_the_sample_job_elsewhere():
-    build = Path(shutil.which("meshpipe")).parent
-    if not (build / "CPackConfig.cmake").exists() or not shutil.which("dpkg-shlibdeps"):
-        pytest.skip("needs a build folder, and Debian's packaging tools")
-    shell(f"cpack --config '{build}/CPackConfig.cmake' -B . && dpkg-deb -x meshpipe_*.deb root")
-    depends = shell("dpkg-deb -f meshpipe_*.deb Depends")
-    for name in ("openmpi-bin", "libhdf5-openmpi", "libjansson", "libnetcdf", "libcgns"):
-        assert name in depends
-    for path in (
-        "man/man1/meshpipe.1",
-        "doc/meshpipe/docs/jobs.md",
-        "meshpipe/jobs/slurm/meshpipe.sbatch",
-        "meshpipe/jobs/paraview/compare.py",
-    ):
-        assert Path("root/usr/share", path).exists()
-    script = """cp root/usr/share/meshpipe/jobs/sample.toml .
-        meshpipe generate torus sample.hdf --vertices 999 --soup; mpirun -np 4 meshpipe sample.toml
-        . root/usr/share/bash-completion/completions/meshpipe
-        COMP_WORDS=(meshpipe help smooth_); COMP_CWORD=2; _meshpipe meshpipe; echo "${COMPREPLY[@]}"
-    """
-    assert shell(script, PATH=f"{Path.cwd()}/root/usr/bin:/usr/bin:/bin").endswith(
-        "\nsmooth_field\n"
-    )

@@ -3,6 +3,7 @@
 import json
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,26 @@ import pytest
 from describe import describe
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkIOHDF import vtkHDFReader, vtkHDFWriter
+
+ROOT = Path(__file__).parents[2]
+
+
+def shell(script, **environment):
+    environment = {**os.environ, "OMPI_MCA_rmaps_base_oversubscribe": "1", **environment}
+    result = subprocess.run(
+        ["bash", "-ec", script],
+        capture_output=True,
+        text=True,
+        timeout=600,
+        env=environment,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def blocks(language, text):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def meshpipe(*arguments, ranks=1, exit_code=0):
