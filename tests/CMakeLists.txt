@@ -10,6 +10,7 @@ endfunction()
 # The tests find meshpipe and the drivers beside themselves.
 add_test_program(meshpipe_host_driver drivers/host.c)
 add_test_program(meshpipe_split_driver drivers/split.c)
+add_test_program(meshpipe_starved_driver drivers/starved.c)
 add_executable(meshpipe_library_driver drivers/library.c)
 target_link_libraries(meshpipe_library_driver PRIVATE meshpipe_library MPI::MPI_C OpenMP::OpenMP_C m)
 set_target_properties(meshpipe_library_driver PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
@@ -29,7 +30,7 @@ set_target_properties(meshpipe_write_log meshpipe_traffic_log
 add_test_program(meshpipe_tests support/*.c unit/*.c jobs/*.c)
 target_link_libraries(meshpipe_tests PRIVATE PkgConfig::CRITERION)
 add_dependencies(meshpipe_tests meshpipe meshpipe_host_driver meshpipe_split_driver meshpipe_faulty
-                 meshpipe_library_driver)
+                 meshpipe_starved_driver meshpipe_library_driver)
 add_test(NAME criterion COMMAND meshpipe_tests)
 
 if(MESHPIPE_HAS_CUDA)

@@ -7,16 +7,22 @@ from pathlib import Path
 from describe import describe
 from paraview import servermanager, simple
 
+
+def pieces_of(proxy):
+    return [describe(servermanager.Fetch(proxy, rank)) for rank in range(ranks)]
+
+
 seen, plugin, mesh, job = sys.argv[1:]
 simple.LoadPlugin(plugin, ns=globals())
 source = simple.OpenDataFile(mesh)
-if servermanager.vtkProcessModule.GetProcessModule().GetNumberOfLocalPartitions() > 1:
+ranks = servermanager.vtkProcessModule.GetProcessModule().GetNumberOfLocalPartitions()
+if ranks > 1:
     source = simple.RedistributeDataSet(Input=source)
 applied = globals()["meshpipe"](Input=source, Weld=1, SmoothingIterations=7, Quality=1)
 applied.SmoothingMethod = "taubin"
-results = {"properties": describe(servermanager.Fetch(applied))}
+results = {"properties": pieces_of(applied)}
 applied.KeepFraction = 0.5
-results["changed"] = describe(servermanager.Fetch(applied))
+results["changed"] = pieces_of(applied)
 from_job = globals()["meshpipe"](Input=source, JobFile=job)
-results["job"] = describe(servermanager.Fetch(from_job))
+results["job"] = pieces_of(from_job)
 Path(seen).write_bytes(pickle.dumps(results))

@@ -23,7 +23,9 @@ def assert_part_of(part, whole):
         assert_array_equal(part.point_data[name], values[part.point_ids])
     for name, values in whole.cell_data.items():
         assert_array_equal(part.cell_data[name], values[part.cell_ids])
-    for own, of_all in zip(part.sets, whole.sets, strict=True):
+    own_sets = {each.name: each for each in part.sets}
+    for of_all in whole.sets:
+        own = own_sets[of_all.name]
         ids = part.point_ids if own.kind == "nodes" else part.cell_ids
         assert_array_equal(own.members, np.flatnonzero(np.isin(ids, of_all.members)))
     for ids, rows in (
@@ -103,9 +105,7 @@ whole = meshpipe.run("joined.hdf").mesh
 assert len(whole.points) == len(points)
 assert_array_equal(whole.points[whole.cells], points[tets])
 assert_array_equal(whole.points[joined.point_map.old_to_new], slab.points)
-whole.sets.reverse()
 assert_part_of(joined.mesh, whole)
-whole.sets.reverse()
 assert_part_of(meshpipe.run("joined.hdf", comm=comm).mesh, whole)
 
 for changes, words in (({"cells": [0.5]}, "integers"), ({"cells": slab.cells + 10**6}, "corner 0")):

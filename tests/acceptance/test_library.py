@@ -97,9 +97,7 @@ def test_the_solvers_recipe_follows_the_front_in_flat_memory(prefix):
         blocks_of("recipes.md", "Call it from a solver", "sh"), CMAKE_PREFIX_PATH=str(prefix)
     )
     source = Path("jobs/solver/moving_front.c").read_text()
-    assert blocks_of("recipes.md", "Call it from a solver", "c") in textwrap.dedent(
-        source.split("part *mesh) {\n")[1].split("\n}")[0]
-    )
+    assert textwrap.indent(blocks_of("recipes.md", "Call it from a solver", "c"), "  ") in source
     line = r"step \d+: (\d+) cells, (\d+) at the front, mass (\S+), peak (\S+) MiB"
     cells, at_front, mass, peak = np.array(re.findall(line, printed), float).T
     assert len(cells) == 20 and (np.abs(cells / 2000 - 1) < 0.1).all()
@@ -130,7 +128,7 @@ def plugin(monkeypatch):
     """ParaView has its own NumPy and VTK, so it must see nothing else of this Python."""
     Path("modules").mkdir()
     Path("modules/meshpipe").symlink_to(Path(meshpipe.__file__).parent)
-    monkeypatch.setenv("PYTHONPATH", str(Path("modules").resolve()))
+    monkeypatch.setenv("PYTHONPATH", f"{Path('modules').resolve()}:{ROOT}/jobs/paraview")
     mesh = generated("torus", 600, "--soup")
     mesh.on_points["u"] = mesh.points[:, 0]
     run_job(mesh.store(), "soup.hdf", ranks=1)
@@ -150,7 +148,7 @@ def test_the_paraview_filter_gives_the_programs_mesh(plugin):
     seen = run_paraview("paraview_filter.py", *plugin)
     for name, stages in STAGES.items():
         run_job("soup.hdf", stages=stages, ranks=1)
-        assert_same(seen[name], vtk_read("out.hdf"))
+        assert_same(*seen[name], vtk_read("out.hdf"))
 
 
 def corners_of(description):
@@ -165,8 +163,8 @@ def test_the_paraview_filter_leaves_no_seams_between_ranks(plugin):
     )
     for name in ("properties", "job"):
         run_job("soup.hdf", stages=STAGES[name], ranks=1)
-        found, wanted = (
-            corners_of(each).mean(1) for each in (seen[name], describe(vtk_read("out.hdf")))
-        )
+        assert len(seen[name]) == 2 and all(piece["cells"] for piece in seen[name])
+        found = np.concatenate([corners_of(piece).mean(1) for piece in seen[name]])
+        wanted = corners_of(describe(vtk_read("out.hdf"))).mean(1)
         assert len(found) == len(wanted)
         assert np.linalg.norm(found[:, None] - wanted, axis=2).min(0).max() < 1e-12

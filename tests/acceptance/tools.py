@@ -85,7 +85,7 @@ def run_paraview(script, *arguments, launcher=("pvpython",)):
     result = subprocess.run(
         command, capture_output=True, text=True, timeout=300, env={**os.environ, "PATH": path}
     )
-    assert (result.returncode, result.stdout + result.stderr) == (0, "")
+    assert (result.returncode, result.stdout + result.stderr) == (0, ""), result.stderr
     return pickle.loads(Path("seen.pickle").read_bytes())
 
 

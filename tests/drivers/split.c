@@ -3,6 +3,7 @@
 // fields. A corner takes copy (cell row + corner) % count of its vertex.
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
+#include "pipeline/api/session.h"
 #include "pipeline/cli/process.h"
 #include "pipeline/files/load.h"
 #include "pipeline/files/save.h"
@@ -49,7 +50,8 @@ static void split(mp_mesh *mesh) {
 int main(int argc, char **argv) {
   if (argc != 4)
     return MP_BAD_INPUT;
-  mp_process_start();
+  meshpipe_session *session = mp_process_start();
+  mp_session_enter(session);
   mp_resources_acquire(&(mp_run_options){.backend = strcmp(argv[3], "cuda") == 0 ? MP_BACKEND_CUDA
                                                                                  : MP_BACKEND_CPU});
   mp_mesh mesh = {0};
@@ -64,5 +66,5 @@ int main(int argc, char **argv) {
   }
   mp_source_close(&source);
   mp_mesh_free(&mesh);
-  return mp_process_finish();
+  return mp_process_finish(session, mp_session_leave());
 }

@@ -83,3 +83,8 @@ COMMAND_TEST(library, arrays_may_be_in_device_memory_cuda) {
   test_require_gpu();
   require_library_gives_the_programs_bits("cuda device");
 }
+
+JOB_TEST(library, any_allocation_may_fail) {
+  for (int ranks = 1; ranks <= 2; ranks++)
+    run_ok(ranks, test_format("meshpipe_starved_driver %s", backend));
+}
