@@ -4,7 +4,8 @@ Load this file in Tools > Manage Plugins. docs/python.md says how ParaView finds
 """
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import meshpipe
 from paraview.util.vtkAlgorithm import VTKPythonAlgorithmBase, smdomain, smproperty, smproxy
@@ -19,29 +20,35 @@ CHOICES = {
 }
 
 
-def documented(text: str) -> Any:
-    return smdomain.xml(f"<Documentation>{text}</Documentation>")
+Setter = Callable[[Any, Any], None]
+Decorator = Callable[[Setter], Setter]
 
 
-def flag(name: str, text: str) -> Any:
-    def decorate(method: Any) -> Any:
-        method = smdomain.xml('<BooleanDomain name="bool"/>')(documented(text)(method))
-        return smproperty.intvector(name=name, default_values=0)(method)
-
-    return decorate
+def declared(vector: Any, name: str, default: Any, text: str, domain: str = "") -> Decorator:
+    """Makes a method the setter of a property."""
+    described = smdomain.xml(f"{domain}<Documentation>{text}</Documentation>")
+    return lambda method: cast(Setter, vector(name=name, default_values=default)(described(method)))
 
 
-def number(name: str, default: float, text: str) -> Any:
+def path(name: str, text: str) -> Decorator:
+    return declared(smproperty.stringvector, name, "", text, '<FileListDomain name="files"/>')
+
+
+def flag(name: str, text: str) -> Decorator:
+    return declared(smproperty.intvector, name, 0, text, '<BooleanDomain name="bool"/>')
+
+
+def number(name: str, default: float, text: str) -> Decorator:
     vector = smproperty.intvector if isinstance(default, int) else smproperty.doublevector
-    return lambda method: vector(name=name, default_values=default)(documented(text)(method))
+    return declared(vector, name, default, text)
 
 
-def choice(name: str, text: str) -> Any:
+def choice(name: str, text: str) -> Decorator:
     entries = "".join(
         f'<Entry value="{at}" text="{word}"/>' for at, word in enumerate(CHOICES[name])
     )
-    domain = smdomain.xml(f'<EnumerationDomain name="enum">{entries}</EnumerationDomain>')
-    return lambda method: number(name, 0, text)(domain(method))
+    domain = f'<EnumerationDomain name="enum">{entries}</EnumerationDomain>'
+    return declared(smproperty.intvector, name, 0, text, domain)
 
 
 def find_communicator() -> Any:
@@ -69,9 +76,7 @@ class Meshpipe(VTKPythonAlgorithmBase):  # type: ignore[misc]
         self.values[name] = value
         self.Modified()
 
-    @smproperty.stringvector(name="JobFile", default_values="")
-    @smdomain.filelist()
-    @documented("A job whose stages run first. Its input file and its output are left aside.")
+    @path("JobFile", "A job whose stages run first. Its input file and its output are left aside.")
     def SetJobFile(self, value: str) -> None:
         self.store("job", value)
 

@@ -22,10 +22,6 @@ MP_INLINE mp_fit *mp_fits_of(const mp_one_rings *rings, int64_t vert) {
   return (mp_fit *)(mp_fit_weight(rings, vert) + 1);
 }
 
-MP_INLINE bool mp_is_finite(double value) {
-  return fabs(value) < (double)INFINITY;
-}
-
 // The second vertex's share of the two weights.
 MP_INLINE double mp_fit_share(const mp_one_rings *rings, mp_lid one, mp_lid other) {
   const double both = *mp_fit_weight(rings, one) + *mp_fit_weight(rings, other);

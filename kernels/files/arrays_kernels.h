@@ -4,6 +4,7 @@
 #include "kernels/array/indices.h"
 #include "kernels/array/typed_values.h"
 #include "kernels/backend/launch.h"
+#include "kernels/math/vec.h"
 #include "kernels/mesh/cells.h"
 
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
 
 MP_REDUCER(mp_adopt_coordinates, MP_OP_MIN, at) {
   const double value = a->points[at] = mp_stored_real(a->given, at, a->bytes);
-  return value - value == 0 ? MP_NOTHING : (uint64_t)at;
+  return mp_is_finite(value) ? MP_NOTHING : (uint64_t)at;
 }
 
 typedef struct {

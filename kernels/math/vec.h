@@ -13,6 +13,10 @@ typedef struct {
   mp_vec low, high;
 } mp_box;
 
+MP_INLINE bool mp_is_finite(double value) {
+  return fabs(value) < (double)INFINITY;
+}
+
 MP_INLINE mp_vec mp_vec_of(double x, double y, double z) {
   const mp_vec vec = {x, y, z};
   return vec;

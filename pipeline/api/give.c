@@ -110,10 +110,12 @@ void meshpipe_give_field(meshpipe_session *session, const meshpipe_field *field,
   const bool is_symmetric = field->role && strcmp(field->role, MP_SYMMETRIC_ROLE) == 0;
   int count = arrays->schema.field_count;
   *MP_APPEND(arrays->field_values, count) = values;
+  // NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): check_field has seen to that.
   mp_schema_put(&arrays->schema,
                 (mp_field){(char *)field->name, is_symmetric ? NULL : (char *)field->role,
                            (mp_association)field->on, (mp_number_type)field->type,
                            field->components, .is_symmetric_tensor = is_symmetric});
+  // NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
 }
 
 static bool check_set(mp_mesh_arrays *arrays, const mp_set *set) {

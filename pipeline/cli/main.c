@@ -175,8 +175,8 @@ int main(int argc, char **argv) {
   if (status == MESHPIPE_OK && job.settings)
     status = meshpipe_run_job(session, job.path, (const char *const *)job.settings, job.flags);
 
-  while (job.count > 0)
-    free(job.settings[--job.count]);
+  for (char **setting = job.settings; setting && *setting; setting++)
+    free(*setting);
   free(job.settings);
   mp_command_line_free(&line);
   assert(mp_live_bytes() == 0);

@@ -132,7 +132,7 @@ def run(
     backend: Backend | None = None,
     threads: int | None = None,
     maps: bool = False,
-) -> Result[Mesh]: ...  # type: ignore[overload-overlap]
+) -> Result[Mesh]: ...
 
 
 @overload

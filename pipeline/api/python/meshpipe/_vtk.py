@@ -150,7 +150,7 @@ class VtkAdapter(Adapter):
         array.SetNumberOfTuples(shape[0])
         if not shape[0]:
             return np.empty(shape, dtype)
-        values = _numbers(array).view(dtype).reshape(shape)
+        values: Array = _numbers(array).view(dtype).reshape(shape)
         self._owners[values.ctypes.data] = array
         return values
 
