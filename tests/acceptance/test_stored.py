@@ -13,6 +13,7 @@ from tools import assert_same, convert, load, meshpipe, vtk_read
 
 STORED = Path(__file__).parents[1] / "stored"
 CHECKPOINTS, OUTPUTS = STORED / "0.1.0/checkpoints", STORED / "0.1.0/outputs"
+CHECKPOINTS_0_2 = STORED / "0.2.0/checkpoints"
 
 # The stage and iteration where each job was stopped, and a rank count that did not write it.
 STOPS = {
@@ -69,12 +70,30 @@ def assert_close(actual, expected, tolerance):
                 np.testing.assert_array_equal(found[name], values, name, strict=True)
 
 
-def finish(name, ranks):
-    """Runs a stored job, from its checkpoint if that is still there. Returns the report and mesh."""
+def run_to_end(name, ranks):
+    """Runs a stored job, from its checkpoint if that is still there. Returns the report."""
     output = tomllib.loads(Path(f"{name}.toml").read_text())["output"]
     meshpipe(f"{name}.toml", "--resume", ranks=ranks, exit_code=3 if name == "missed" else 0)
-    report = Path(output.get("report", f"{output['path']}.json"))
-    return json.loads(report.read_text()), load(output["path"])
+    return json.loads(Path(output.get("report", f"{output['path']}.json")).read_text())
+
+
+def finish(name, ranks):
+    """Returns the report and the mesh."""
+    report = run_to_end(name, ranks)
+    return report, load(report["output"]["path"])
+
+
+def assert_ends_as_unbroken(name, report, mesh):
+    unbroken_report, unbroken_mesh = finish(name, 1)
+    assert unbroken_report["resumed_from"] is None
+
+    # A later version may round otherwise than the one that made the first iterations.
+    is_exact = name.startswith("decimate") or name == "refine"
+    assert_close(mesh, unbroken_mesh, 0 if is_exact else 1e-6 if "single" in name else 1e-12)
+    assert report.get("missed") == unbroken_report.get("missed")
+    for entry, unbroken in zip(report["stages"], unbroken_report["stages"], strict=True):
+        for key in ("op", "points", "cells", "iterations", "passes", "rounds"):
+            assert entry.get(key) == unbroken.get(key), key
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CHECKPOINTS.glob("*.toml")))
@@ -84,16 +103,7 @@ def test_a_checkpoint_of_the_release_ends_as_an_unbroken_run(name):
     report, mesh = finish(name, ranks)
     place = {"stage": stage, "iteration": iteration, "round": 0, "name": f"stage.{stage}"}
     assert report["resumed_from"] == place
-    unbroken_report, unbroken_mesh = finish(name, 1)
-    assert unbroken_report["resumed_from"] is None
-
-    # A later version may round otherwise than the one that made the first iterations.
-    tolerance = 0 if name in ("decimate", "refine") else 1e-6 if "single" in name else 1e-12
-    assert_close(mesh, unbroken_mesh, tolerance)
-    assert report.get("missed") == unbroken_report.get("missed")
-    for entry, unbroken in zip(report["stages"], unbroken_report["stages"], strict=True):
-        for key in ("op", "points", "cells", "iterations", "passes", "rounds"):
-            assert entry.get(key) == unbroken.get(key), key
+    assert_ends_as_unbroken(name, report, mesh)
 
 
 def test_the_page_of_a_resumed_job_has_the_iterations_before_the_checkpoint():
@@ -102,6 +112,74 @@ def test_the_page_of_a_resumed_job_has_the_iterations_before_the_checkpoint():
     assert "<polyline" in Path("run.html").read_text()
     unbroken = finish("page", 1)[0]["stages"][0]["convergence"]["values"]
     np.testing.assert_allclose(resumed, unbroken, rtol=0, atol=1e-12)
+
+
+def place_at(stage, iteration, **more):
+    return {"stage": stage, "iteration": iteration, "round": 0, "name": f"stage.{stage}", **more}
+
+
+# Where each job of 0.2.0 was stopped, and a rank count that did not write it.
+STOPS_0_2 = {
+    "adapt": (place_at(1, 2), 3),
+    "adapt_error": (place_at(1, 16), 2),
+    "between": (place_at(3, 0), 3),
+    "decimate": (place_at(1, 3), 1),
+    "decimate_avoid_intersections": (place_at(1, 3), 2),
+    "decimate_max_error": (place_at(1, 3), 2),
+    "decimate_preserve": (place_at(1, 3), 1),
+    "laplace": (place_at(1, 3), 1),
+    "optimize": (place_at(1, 3), 1),
+    "refine": (place_at(1, 1), 1),
+    "refine_curved": (place_at(1, 1), 2),
+    "repeat": (place_at(2, 2, round=2, name="stage.2.stages.1"), 1),
+    "series_exo": (place_at(1, 0, step=2), 1),
+    "series_hdf": (place_at(1, 0, step=2), 1),
+    "series_in_stage": (place_at(1, 2, step=2), 2),
+    "series_xdmf": (place_at(1, 0, step=2), 2),
+    "sinc": (place_at(1, 5), 2),
+    "sinc_single": (place_at(1, 17), 2),
+    "smooth_field": (place_at(1, 3), 2),
+    "taubin": (place_at(1, 3), 1),
+}
+JOBS_0_2 = sorted(path.stem for path in CHECKPOINTS_0_2.glob("*.toml"))
+
+
+def copy_with_fresh_times(folder):
+    shutil.copytree(folder, ".", copy_function=shutil.copyfile, dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize("name", [name for name in JOBS_0_2 if not name.startswith("series")])
+def test_a_checkpoint_of_0_2_ends_as_an_unbroken_run(name):
+    copy_with_fresh_times(CHECKPOINTS_0_2)
+    place, ranks = STOPS_0_2[name]
+    report, mesh = finish(name, ranks)
+    assert report["resumed_from"] == place
+    roles_and_sets = roles_of(f"{name}_out.hdf")
+    assert_ends_as_unbroken(name, report, mesh)
+    assert roles_and_sets == roles_of(f"{name}_out.hdf")
+
+
+def finish_series(name, ranks):
+    """Returns the report, and the time and mesh of each step as the output holds them."""
+    report = run_to_end(name, ranks)
+    meshpipe("convert", report["output"]["path"], "at_{step}.hdf", "--set=input.step=all")
+    steps = json.loads(Path("at_all.hdf.json").read_text())["steps"]
+    return report, {step["time"]: load(step["path"]) for step in steps}
+
+
+@pytest.mark.parametrize("name", [name for name in JOBS_0_2 if name.startswith("series")])
+def test_a_series_of_0_2_goes_on_from_its_spool(name):
+    copy_with_fresh_times(CHECKPOINTS_0_2)
+    place, ranks = STOPS_0_2[name]
+    report, meshes = finish_series(name, ranks)
+    assert report["resumed_from"] == place
+    assert not list(Path().glob(f"{name}_out.*.steps"))
+    unbroken_report, unbroken_meshes = finish_series(name, 1)
+    assert unbroken_report["resumed_from"] is None
+    times = [step["time"] for step in report["steps"]]
+    assert times == list(meshes) == list(unbroken_meshes) == [0.25, 0.5, 2.0, 3.5]
+    for time in times:
+        assert_close(meshes[time], unbroken_meshes[time], 1e-12)
 
 
 def field_data_of(path, root="VTKHDF"):
