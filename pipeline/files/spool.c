@@ -25,8 +25,8 @@ static int64_t length_of(const char *path) {
 mp_spool mp_spool_open(const char *path, const char *label, int64_t steps, json_t *directory) {
   mp_spool spool = {mp_text_copy(path), label, .steps = steps, .globals.steps = steps,
                     .descriptor = -1};
-  spool.directory =
-      directory ? json_incref(directory) : json_pack("{sis[]s[]}", "bytes", 0, "arrays", "steps");
+  spool.directory = directory ? json_incref(directory)
+                              : json_pack("{sis[]s[]s[]}", "bytes", 0, "arrays", "steps", "seals");
   if (mp_rank() == 0 && directory && length_of(path) < mp_json_count(directory, "bytes"))
     mp_fail(MP_BAD_INPUT,
             "%s: the steps that the checkpoint goes on from are gone; remove the checkpoint to "

@@ -3,7 +3,7 @@
 #include "io/file/paths.h"
 #include "kernels/base/host.h"
 #include "pipeline/files/load.h"
-#include "pipeline/files/spool.h"
+#include "pipeline/files/spool_seal.h"
 #include "pipeline/job/phases.h"
 #include "pipeline/job/replay.h"
 #include "pipeline/mesh/file_order.h"
@@ -150,7 +150,9 @@ void mp_job_run_series(mp_job *job, bool resumes, mp_restart *restart, json_t *r
         mp_spool_open(job->spool_path, job->output.path, s.steps, json_object_get(state, "spool"));
     json_object_set(state, "spool", spool.directory);
     s.spool = &spool;
-    restart->kept_file = resumes ? NULL : spool.path;
+    if (resumes)
+      mp_spool_rewind(&spool);
+    restart->spool = &spool;
     mp_atomic_file_watch(spool.path, !resumes);
   }
   run_steps(&s, resumes, pending_files);
@@ -161,5 +163,5 @@ void mp_job_run_series(mp_job *job, bool resumes, mp_restart *restart, json_t *r
     mp_spool_close(&spool, !mp_agree() && access(restart->checkpoint_path, F_OK) == 0);
   }
   restart->series = NULL;
-  restart->kept_file = NULL;
+  restart->spool = NULL;
 }

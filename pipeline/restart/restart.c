@@ -4,6 +4,7 @@
 #include "kernels/backend/memory.h"
 #include "kernels/base/host.h"
 #include "kernels/base/progress.h"
+#include "pipeline/files/spool_seal.h"
 #include "pipeline/mesh/file_order.h"
 #include "pipeline/parallel/comm.h"
 
@@ -142,8 +143,10 @@ static void save(mp_restart *restart, const mp_mesh *mesh, const mp_restart_stat
     mp_json_set_text(header, "miss", restart->first_violation);
   if (restart->series)
     json_object_set(header, "series", restart->series);
-  if (restart->kept_file)
-    mp_atomic_file_watch(restart->kept_file, false);
+  if (restart->spool) {
+    mp_spool_seal(restart->spool);
+    mp_atomic_file_watch(restart->spool->path, false);
+  }
   if (restart->trace)
     json_object_set(header, "trace", restart->trace);
   if (state->list)

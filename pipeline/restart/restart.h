@@ -14,10 +14,11 @@ typedef struct {
   char *first_violation;    // The message of the first limit violation.
   json_t *earlier_warnings; // Of the runs that this one resumes.
   double last_checkpoint;
-  json_t *series;  // If the job runs on every step: what a checkpoint must keep of those before.
-  char *kept_file; // A watched file (atomic_file.h), which a checkpoint makes worth keeping.
-  bool traces;     // Stages then record their convergence, even if that takes time.
-  json_t *trace;   // The current stage's convergence.
+  json_t *series; // If the job runs on every step: what a checkpoint must keep of those before.
+  struct mp_spool
+      *spool;    // Of that series, if any. A checkpoint seals it, and makes it worth keeping.
+  bool traces;   // Stages then record their convergence, even if that takes time.
+  json_t *trace; // The current stage's convergence.
 
   json_t *saved;            // The resumed checkpoint's header, until the next stage begins.
   bool is_returning;        // The job is still skipping ahead to the checkpoint's stage.

@@ -206,6 +206,45 @@ def test_a_checkpoint_resumes_at_its_step(target, chance):
     assert (report(target)["resumed_from"]["step"] > 0) == (chance > 9)
 
 
+@pytest.mark.parametrize("target", ["out.hdf", "out.exo"])
+def test_waiting_steps_are_checked_and_those_after_the_checkpoint_dropped(target):
+    source = write_series(generated("torus", 200), TRIANGLE, times=range(20))
+    run_job(source, target, ranks=1, input_step="all")
+    unbroken = Path(target).read_bytes()
+    job = [
+        "job.toml",
+        "--resume",
+        f"--set=input.path={source}",
+        f"--set=output.path={target}",
+        "--set=input.step=all",
+    ]
+
+    def stop_after(chance):
+        stopped = subprocess.run(
+            ["meshpipe_faulty", *job], env={**os.environ, "FAULT": f"stop:{chance}"}
+        )
+        assert stopped.returncode == 75
+
+    # As if it had been killed some steps after its checkpoint.
+    checkpoint, spool = Path(f"{target}.checkpoint"), Path(f"{target}.steps")
+    stop_after(4)
+    early = checkpoint.read_bytes(), spool.stat().st_size
+    stop_after(12)
+    checkpoint.write_bytes(early[0])
+    spool.write_bytes(spool.read_bytes()[: early[1]].ljust(spool.stat().st_size, b"?"))
+    stop_after(3)
+    stop_after(4)
+
+    whole = spool.read_bytes()
+    assert len(whole) > early[1]
+    for place in (20, len(whole) // 2, len(whole) - 1):
+        spool.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        assert "are damaged" in meshpipe(*job, ranks=2, exit_code=2).stderr
+    spool.write_bytes(whole)
+    meshpipe(*job, ranks=3)
+    assert report(target)["resumed_from"]["step"] > 3 and Path(target).read_bytes() == unbroken
+
+
 def test_what_a_file_cannot_hold_is_refused_and_leaves_nothing():
     mesh = generated("torus", 100)
     source = write_series(mesh, TRIANGLE, lambda step: {"points": mesh.points + step})
