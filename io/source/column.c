@@ -85,7 +85,7 @@ void mp_read_lengths(const mp_column *column, const mp_segment *segment, int64_t
 }
 
 // VTK's names for its cell types that are not read.
-static const char *name_of_other_type(int64_t type) {
+const char *mp_name_of_unread_type(int64_t type) {
   enum {
     EMPTY = 0,
     QUADRATIC_POLYGON = 36,
@@ -94,6 +94,7 @@ static const char *name_of_other_type(int64_t type) {
     LAST_BEZIER = 81
   };
   return type == EMPTY                                 ? "an empty cell"
+         : type == MP_POLYHEDRON                       ? "a polyhedron"
          : type == QUADRATIC_POLYGON                   ? "a quadratic polygon"
          : type == CONVEX_POINT_SET                    ? "a convex point set"
          : type >= FIRST_BEZIER && type <= LAST_BEZIER ? "a Bezier cell"
@@ -111,7 +112,7 @@ static bool check_cell_type(const mp_dataset *dataset, const char *file, int64_t
          mp_fail(MP_BAD_INPUT,
                  "%s, row %" PRId64 ": cell type %" PRId64
                  " (%s) is not one that meshpipe reads; triangulate the mesh",
-                 dataset->label, row, type, name_of_other_type(type));
+                 dataset->label, row, type, mp_name_of_unread_type(type));
 }
 
 void mp_read_cell_types(const mp_column *column, const mp_segment *segment, int64_t first,

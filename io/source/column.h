@@ -65,3 +65,6 @@ void mp_column_read(const mp_column *column, int64_t first, int64_t rows, void *
 
 // "file: /dataset, row N".
 char *mp_column_locate(const mp_column *column, int64_t row);
+
+// For a message about a cell type that meshpipe does not read, as in "an empty cell".
+const char *mp_name_of_unread_type(int64_t type);

@@ -11,9 +11,12 @@ import meshpipe
 from paraview.util.vtkAlgorithm import VTKPythonAlgorithmBase, smdomain, smproperty, smproxy
 from vtkmodules.vtkCommonCore import vtkOutputWindow
 from vtkmodules.vtkCommonDataModel import vtkDataObject
+from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline
 from vtkmodules.vtkFiltersCore import vtkAppendFilter
+from vtkmodules.vtkFiltersParallelDIY2 import vtkGhostCellsGenerator
 from vtkmodules.vtkParallelCore import vtkMultiProcessController
 
+GHOST_LEVELS = vtkStreamingDemandDrivenPipeline.UPDATE_NUMBER_OF_GHOST_LEVELS()
 CHOICES = {
     "SmoothingMethod": ["sinc", "taubin", "laplace"],
     "Backend": ["auto", "cuda", "cpu"],
@@ -60,6 +63,18 @@ def find_communicator() -> Any:
     from vtkmodules.vtkParallelMPI4Py import vtkMPI4PyCommunicator
 
     return vtkMPI4PyCommunicator.ConvertToPython(controller.GetCommunicator())
+
+
+def with_ghost_cells(grid: Any, levels: int) -> Any:
+    """Later filters ask for them, so as not to take the ranks' borders for the mesh's."""
+    if not levels or find_communicator() is None:
+        return grid
+    generator = vtkGhostCellsGenerator()
+    generator.SetInputData(grid)
+    generator.BuildIfRequiredOff()
+    generator.SetNumberOfGhostLayers(levels)
+    generator.Update()
+    return generator.GetOutput()
 
 
 @smproxy.filter(name="Meshpipe", label="meshpipe")
@@ -155,6 +170,10 @@ class Meshpipe(VTKPythonAlgorithmBase):  # type: ignore[misc]
                 data = missed.result.mesh
         return data
 
+    def RequestUpdateExtent(self, request: Any, inputs: Any, outputs: Any) -> int:
+        inputs[0].GetInformationObject(0).Set(GHOST_LEVELS, 0)  # They would only be dropped.
+        return 1
+
     def RequestData(self, request: Any, inputs: Any, outputs: Any) -> int:
         window, output = vtkOutputWindow.GetInstance(), vtkDataObject.GetData(outputs)
         output.Initialize()
@@ -170,6 +189,7 @@ class Meshpipe(VTKPythonAlgorithmBase):  # type: ignore[misc]
         as_grid = vtkAppendFilter()
         as_grid.SetInputData(data)
         as_grid.Update()
-        output.ShallowCopy(as_grid.GetOutput())
+        levels = outputs.GetInformationObject(0).Get(GHOST_LEVELS)
+        output.ShallowCopy(with_ghost_cells(as_grid.GetOutput(), levels))
         output.GetFieldData().ShallowCopy(data.GetFieldData())
         return 1

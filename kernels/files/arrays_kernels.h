@@ -84,3 +84,13 @@ typedef struct {
 MP_KERNEL(mp_fill_numbers, row) {
   a->numbers[row] = a->value;
 }
+
+typedef struct {
+  const uint8_t *ghost_flags;
+  int32_t *pieces;
+} mp_set_copies_apart_args;
+
+// Makes each point that is flagged as a copy a piece of its own, so that it joins its original.
+MP_KERNEL(mp_set_copies_apart, vert) {
+  a->pieces[vert] = a->ghost_flags[vert] & MP_IS_COPY ? (int32_t)vert + 1 : 0;
+}

@@ -101,15 +101,20 @@ MP_REDUCER(mp_collect_memberships, MP_OP_OR, row) {
 
 typedef struct {
   mp_memberships rows;
+  const uint64_t *slot_to_hash;
   uint64_t *labels;
 } mp_mix_memberships_args;
 
-// Hashes the sets that a row is in, on whichever side, into its label.
+// Hashes the sets that a row is in, on whichever side, into its label. Labels order adapt's cells,
+// so they must not depend on the order in which a file lists its sets.
 MP_KERNEL(mp_mix_memberships, row) {
+  uint64_t sum = 0;
   for (int at = 0; at < a->rows.width; at++) {
-    const uint32_t word = a->rows.words[row * a->rows.width + at];
-    a->labels[row] = mp_hash_pair(a->labels[row], word | mp_swap_sides(word));
+    int slot = at * MP_SETS_IN_A_WORD;
+    for (uint32_t word = a->rows.words[row * a->rows.width + at]; word; word >>= 2, slot++)
+      sum += word & MP_BOTH_SIDES ? a->slot_to_hash[slot] : 0;
   }
+  a->labels[row] = mp_hash_pair(a->labels[row], sum);
 }
 
 // Whether a line or polygon runs the other way from the order of its vertices' ids.

@@ -4,6 +4,7 @@
 #include "io/formats/model_keys.h"
 #include "kernels/base/host.h"
 #include "kernels/mesh/cell_types.h"
+#include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
 
 #include <inttypes.h>
@@ -14,6 +15,12 @@ bool mp_arrays_refuse(const char *format, ...) {
   MP_FORMAT_INTO(text, format);
   return mp_ranks() > 1 ? mp_fail(MP_BAD_INPUT, MP_ARRAYS_NAME ", on rank %d: %s", mp_rank(), text)
                         : mp_fail(MP_BAD_INPUT, MP_ARRAYS_NAME ": %s", text);
+}
+
+void mp_arrays_refuse_type(int64_t cell, int type) {
+  mp_arrays_refuse("cell %" PRId64 " has the type %d (%s), which meshpipe does not read; %s", cell,
+                   type, mp_name_of_unread_type(type),
+                   type == 0 ? "remove such cells" : "triangulate the mesh");
 }
 
 static void check_points(const mp_mesh_arrays *arrays) {
@@ -37,7 +44,7 @@ static void check_cells(const mp_mesh_arrays *arrays) {
   if (!arrays->corners || !arrays->types != !arrays->offsets)
     mp_arrays_refuse("the cells' corners, types or offsets are NULL");
   if (!arrays->types && !shape.linear)
-    mp_arrays_refuse("cell type %d is not one that meshpipe reads", arrays->cell_type);
+    mp_arrays_refuse_type(0, arrays->cell_type);
   if (!arrays->types && shape.or_more)
     mp_arrays_refuse("cells of type %d need offsets, as their corners vary", arrays->cell_type);
   if (arrays->ids[MP_ON_CELLS] && !arrays->ids[MP_ON_POINTS])
@@ -58,8 +65,9 @@ static void check_field(const mp_mesh_arrays *arrays, int at) {
   const mp_field *field = &arrays->schema.fields[at];
   if (arrays->counts[field->association] > 0 && !arrays->field_values[at])
     mp_arrays_refuse("the values of the field %s are NULL", field->name);
-  if (strcmp(field->name, MP_GHOST_FIELD) == 0 && field->type != MP_UINT8)
-    mp_arrays_refuse("the field %s must be uint8", field->name);
+  if (strcmp(field->name, MP_GHOST_FIELD) == 0 &&
+      (field->type != MP_UINT8 || field->components != 1))
+    mp_arrays_refuse("the field %s must be one uint8 for each row", field->name);
   if (field->is_symmetric_tensor && field->components != 6)
     mp_arrays_refuse("the field %s is a symmetric tensor, so it needs 6 components", field->name);
   if (field->role)
@@ -69,7 +77,7 @@ static void check_field(const mp_mesh_arrays *arrays, int at) {
 static uint64_t hash_sets(const mp_schema *schema) {
   uint64_t hash = 0;
   for (const mp_set *set = schema->sets; set < schema->sets + schema->set_count; set++)
-    hash = mp_hash_text(mp_hash_pair(mp_hash_pair(hash, set->kind), (uint64_t)set->id), set->name);
+    hash = mp_hash_pair(hash, mp_set_hash(set));
   return hash;
 }
 

@@ -28,6 +28,9 @@ typedef struct mp_mesh_arrays {
 // Refuses this rank's arrays. Returns false.
 bool mp_arrays_refuse(const char *format, ...) MP_PRINTF(1);
 
+// The same for a cell of a type that meshpipe does not know.
+void mp_arrays_refuse_type(int64_t cell, int type);
+
 // Collective. Checks all but the arrays' values, and that the ranks give the same fields and sets.
 bool mp_arrays_check(const mp_mesh_arrays *arrays);
 

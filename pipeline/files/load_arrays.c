@@ -2,12 +2,14 @@
 
 #include "kernels/base/host.h"
 #include "kernels/files/arrays_kernels.h"
+#include "kernels/mesh/ids_kernels.h"
 #include "pipeline/files/assemble.h"
 #include "pipeline/files/given_ids.h"
 #include "pipeline/files/load.h"
 #include "pipeline/mesh/file_order.h"
 #include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
+#include "pipeline/topology/clean.h"
 
 #include <inttypes.h>
 
@@ -55,8 +57,7 @@ static int32_t *load_types_and_lengths(mp_mesh *mesh, const mp_mesh_arrays *arra
   if (bad % 2)
     mp_arrays_refuse("the offsets must rise from 0, and do not at cell %" PRIu64, bad / 2);
   else
-    mp_arrays_refuse("cell %" PRIu64 " has the type %d, which is not one that meshpipe reads",
-                     bad / 2, type);
+    mp_arrays_refuse_type((int64_t)(bad / 2), type);
   return lengths;
 }
 
@@ -110,13 +111,54 @@ static void load_sets(mp_mesh *mesh, const mp_mesh_arrays *arrays) {
   }
 }
 
-// As if each rank's rows were a partition of one file.
-static void join_pieces(mp_mesh *mesh) {
+static void require_separate_blocks(mp_mesh *mesh, const mp_schema *given) {
+  mp_mesh_demote_overlapping_blocks(mesh, NULL);
+  for (int at = 0; at < mesh->schema.set_count; at++) {
+    MP_HOST_SCRATCH char *label = mp_set_label(&given->sets[at]);
+    if (mesh->schema.sets[at].kind != given->sets[at].kind)
+      mp_fail(MP_BAD_INPUT,
+              MP_ARRAYS_NAME
+              ": the block %s shares cells with an earlier one; make it a set of cells",
+              label);
+  }
+}
+
+static bool has_ghost_flags(const mp_schema *schema) {
+  return mp_schema_find(schema, MP_ON_POINTS, MP_GHOST_FIELD) >= 0 ||
+         mp_schema_find(schema, MP_ON_CELLS, MP_GHOST_FIELD) >= 0;
+}
+
+// As if each rank's rows were a partition of one file. The rows of a single rank may be several
+// pieces end to end, of which only the ghost flags tell.
+static void join_pieces(mp_mesh *mesh, int64_t givers) {
   const mp_lid count = mesh->verts.own.count;
+  const mp_gid cells = mesh->own_cells.total;
+  const int flags = mp_schema_find(&mesh->schema, MP_ON_POINTS, MP_GHOST_FIELD);
   MP_SCRATCH int32_t *blocks = MP_NEW_ZEROED(int32_t, count), *pieces = MP_NEW(int32_t, count);
-  MP_LAUNCH(mp_fill_numbers, count, mp_rank(), pieces);
+  if (givers == 1 && flags >= 0)
+    MP_LAUNCH(mp_set_copies_apart, count, mesh->field_values[flags], pieces);
+  else
+    MP_LAUNCH(mp_fill_numbers, count, mp_rank(), pieces);
   MP_HOST_SCRATCH uint8_t **is_uncovered = MP_HOST_NEW(uint8_t *, mesh->schema.field_count);
   mp_mesh_join_partitions(mesh, blocks, pieces, is_uncovered);
+  if (givers == 1 && mesh->own_cells.total < cells)
+    mp_warn("%" PRId64 " cells are dropped, as " MP_GHOST_FIELD " marks them as copies",
+            cells - mesh->own_cells.total);
+}
+
+// Ranks may all give the same points, but then each with its own cells.
+static void refuse_whole_on_every_rank(mp_mesh *mesh, const mp_mesh_arrays *arrays,
+                                       int64_t givers) {
+  if (givers < 2 || mp_comm_sum(arrays->owned) != givers * mesh->verts.own.total)
+    return;
+  MP_SCRATCH mp_gid *firsts = mp_mesh_find_first_cells(mesh);
+  const mp_distribution *own = &mesh->own_cells;
+  const int64_t copies =
+      mp_comm_sum((int64_t)MP_LAUNCH(mp_count_redirected, own->count, firsts, own->first));
+  if (copies > 0 && copies * givers >= own->total * (givers - 1))
+    mp_fail(MP_BAD_INPUT,
+            MP_ARRAYS_NAME ": the ranks all give the same cells; give each its own "
+                           "part, or the whole mesh to one and nothing to the others");
 }
 
 // Gives the mesh ids, if the caller has. Otherwise its rows are in file order.
@@ -147,7 +189,8 @@ bool mp_mesh_load_arrays(mp_mesh *mesh, const mp_input_options *input, bool adds
   const bool has_ids[] = {
       mp_comm_sum(arrays->counts[MP_ON_POINTS] > 0 && arrays->ids[MP_ON_POINTS]) > 0,
       mp_comm_sum(arrays->counts[MP_ON_CELLS] > 0 && arrays->ids[MP_ON_CELLS]) > 0};
-  const bool joins_pieces = mp_comm_sum(arrays->owned > 0) > 1 && !has_ids[MP_ON_POINTS];
+  const int64_t givers = mp_comm_sum(arrays->owned > 0);
+  const bool joins_pieces = !has_ids[MP_ON_POINTS] && (givers > 1 || has_ghost_flags(&described));
   *mesh = (mp_mesh){.verts.own = mp_distribution_from_count((mp_lid)arrays->owned),
                     .schema = {.point_type = described.point_type,
                                .periodicity = described.periodicity,
@@ -165,12 +208,13 @@ bool mp_mesh_load_arrays(mp_mesh *mesh, const mp_input_options *input, bool adds
     mp_mesh_add_original_ids(mesh, MP_ON_CELLS);
   }
   if (mp_agree() && joins_pieces)
-    join_pieces(mesh);
-  if (mp_agree()) {
+    join_pieces(mesh, givers);
+  if (mp_agree())
     mp_mesh_finish_loading(mesh, &described);
-    if (mesh->schema.set_count > 0)
-      mp_mesh_demote_overlapping_blocks(mesh, NULL);
-  }
+  if (mp_agree() && !has_ids[MP_ON_CELLS])
+    refuse_whole_on_every_rank(mesh, arrays, givers);
+  if (mp_agree() && mesh->schema.set_count > 0)
+    require_separate_blocks(mesh, &arrays->schema);
   mp_schema_free(&described);
   return mp_agree();
 }

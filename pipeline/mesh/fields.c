@@ -1,6 +1,7 @@
 #include "pipeline/mesh/fields.h"
 
 #include "kernels/backend/memory.h"
+#include "kernels/base/host.h"
 #include "kernels/mesh/fields_kernels.h"
 #include "pipeline/mesh/sets.h"
 #include "pipeline/parallel/comm.h"
@@ -42,7 +43,13 @@ uint64_t *mp_mesh_regions(const mp_mesh *mesh, const char *name) {
     return at < 0 ? NULL : mp_mesh_label_rows(mesh, at);
   uint64_t *labels =
       at < 0 ? MP_NEW_ZEROED(uint64_t, mesh->own_cells.count) : mp_mesh_label_rows(mesh, at);
-  MP_LAUNCH(mp_mix_memberships, mesh->own_cells.count, sets, labels);
+  const mp_schema *schema = &mesh->schema;
+  MP_HOST_SCRATCH uint64_t *hashes = MP_HOST_NEW(uint64_t, schema->set_count);
+  for (const mp_set *set = schema->sets; set < schema->sets + schema->set_count; set++)
+    if (mp_set_association(set) == MP_ON_CELLS)
+      hashes[set->slot] = mp_set_hash(set);
+  MP_SCRATCH uint64_t *slot_to_hash = mp_alloc_from_host(hashes, schema->set_count, sizeof *hashes);
+  MP_LAUNCH(mp_mix_memberships, mesh->own_cells.count, sets, slot_to_hash, labels);
   return labels;
 }
 

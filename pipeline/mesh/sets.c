@@ -92,13 +92,17 @@ void mp_mesh_demote_overlapping_blocks(mp_mesh *mesh, const char *merger) {
             demoted);
 }
 
+uint64_t mp_set_hash(const mp_set *set) {
+  return mp_hash_text(mp_hash_pair(set->kind, (uint64_t)set->id), set->name);
+}
+
 uint64_t mp_mesh_sets_checksum(const mp_mesh *mesh) {
   uint64_t sum = 0;
   for (const mp_set *set = mesh->schema.sets; set < mesh->schema.sets + mesh->schema.set_count;
        set++) {
     const mp_association association = mp_set_association(set);
     const mp_distribution *own = mp_mesh_rows(mesh, association);
-    const uint64_t salt = mp_hash_text(mp_hash_pair(set->kind, (uint64_t)set->id), set->name);
+    const uint64_t salt = mp_set_hash(set);
     sum += (mp_rank() == 0 ? salt : 0) +
            MP_LAUNCH(mp_checksum_members, own->count, mp_mesh_memberships(mesh, association),
                      set->slot, mp_mesh_own_ids(mesh, association), salt);

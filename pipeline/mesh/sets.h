@@ -27,6 +27,9 @@ MP_HOST bool *mp_mesh_find_filled_sets(const mp_mesh *mesh);
 // on the `merger` in a warning, unless it is NULL.
 void mp_mesh_demote_overlapping_blocks(mp_mesh *mesh, const char *merger);
 
+// A hash of its kind, id and name.
+uint64_t mp_set_hash(const mp_set *set);
+
 // Collective. A hash of the sets and their members, for a mesh whose ids have no gaps. 0 without
 // sets.
 uint64_t mp_mesh_sets_checksum(const mp_mesh *mesh);

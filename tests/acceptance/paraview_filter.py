@@ -25,4 +25,9 @@ applied.KeepFraction = 0.5
 results["changed"] = pieces_of(applied)
 from_job = globals()["meshpipe"](Input=source, JobFile=job)
 results["job"] = pieces_of(from_job)
+box = globals()["meshpipe"](
+    Input=simple.GenerateGlobalIds(Input=simple.Wavelet(WholeExtent=[0, 6] * 3)), Quality=1
+)
+for name, later in (("skin", simple.ExtractSurface), ("ghosts", simple.GhostCellsGenerator)):
+    results[name] = pieces_of(later(Input=box))
 Path(seen).write_bytes(pickle.dumps(results))

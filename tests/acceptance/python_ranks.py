@@ -6,6 +6,7 @@ from dataclasses import replace
 import meshpipe
 import numpy as np
 import pytest
+import pyvista
 from models import lattice, simplices
 from mpi4py import MPI
 from numpy.testing import assert_array_equal
@@ -113,6 +114,25 @@ for changes, words in (({"cells": [0.5]}, "integers"), ({"cells": slab.cells + 1
         meshpipe.run(replace(slab, **changes) if comm.rank == 1 else slab, comm=comm)
 with pytest.raises(meshpipe.Error, match="the same job"):
     meshpipe.run(slab, [{"op": "smooth", "iterations": 1 + comm.rank}], comm=comm)
+for whole_mesh in (mesh, replace(mesh, point_ids=np.arange(len(points)))):
+    with pytest.raises(meshpipe.Error, match="all give the same cells"):
+        meshpipe.run(whole_mesh, comm=comm)
+with pytest.raises(
+    meshpipe.Error, match=r"point field u is float64 .* on rank 0, but missing on rank 1"
+):
+    meshpipe.run(replace(slab, point_data={}) if comm.rank == 1 else slab, comm=comm)
+
+# Ranks that give nothing get the same kind of result, and fields may come in any order.
+ball = pyvista.Sphere()
+ball["is_high"], ball.field_data["time"] = ball.points[:, 2] > 0, [2.5]
+part = meshpipe.run(ball if comm.rank == 1 else None, comm=comm).mesh
+assert isinstance(part, pyvista.PolyData) and comm.allreduce(part.n_cells) == ball.n_cells
+assert_array_equal(part["is_high"], part.points[:, 2] > 0, strict=True)
+assert part.field_data["time"] == [2.5]
+axes = {"xyz"[axis]: slab.points[:, axis] for axis in np.roll(range(3), comm.rank)}
+part = meshpipe.run(replace(slab, point_data=axes), comm=comm).mesh
+assert_array_equal(np.transpose([part.point_data[axis] for axis in "xyz"]), part.points)
+
 half = comm.Split(comm.rank % 2)
 assert meshpipe.run(mesh if half.rank == 0 else None, comm=half).report["ranks"] == half.size
 if comm.rank == 0:

@@ -168,3 +168,6 @@ def test_the_paraview_filter_leaves_no_seams_between_ranks(plugin):
         wanted = corners_of(describe(vtk_read("out.hdf"))).mean(1)
         assert len(found) == len(wanted)
         assert np.linalg.norm(found[:, None] - wanted, axis=2).min(0).max() < 1e-12
+    faces = [np.frombuffer(piece["cell", "vtkGhostType"][2], "u1") for piece in seen["skin"]]
+    assert (np.concatenate(faces) == 0).sum() == 6 * 6**2
+    assert all(piece["cells"] for piece in seen["ghosts"])

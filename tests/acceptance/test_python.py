@@ -10,7 +10,9 @@ import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import metadata
+from itertools import permutations
 from pathlib import Path
 
 import meshes
@@ -20,7 +22,9 @@ import numpy as np
 import pytest
 import pyvista
 from tools import assert_same, load, report, run_job, vtk_read
+from vtkmodules.vtkCommonCore import vtkIdTypeArray
 from vtkmodules.vtkCommonDataModel import vtkPolyData, vtkUnstructuredGrid
+from vtkmodules.vtkFiltersCore import vtkAppendFilter
 
 SMOOTH = [{"op": "smooth", "iterations": 5}]
 ENDLESS = [{"op": "smooth", "method": "laplace", "iterations": 10**8}]
@@ -242,6 +246,62 @@ def test_other_data_sets_become_unstructured_grids():
     assert meshpipe.run(pyvista.PolyData(), SMOOTH).mesh.n_points == 0
 
 
+def test_vtks_own_types_and_component_names_stay():
+    given, ids = ball(), vtkIdTypeArray()
+    ids.DeepCopy(pyvista.convert_array(np.arange(given.n_points)))
+    ids.SetName("ids")
+    given.GetPointData().SetGlobalIds(ids)
+    given.GetPointData().GetArray("way").SetComponentName(1, "north")
+    data = meshpipe.run(given, [{"op": "refine", "levels": 1}]).mesh.GetPointData()
+    assert (
+        data.GetGlobalIds().IsA("vtkIdTypeArray")
+        and data.GetArray("way").GetComponentName(1) == "north"
+    )
+    assert len(set(pyvista.convert_array(data.GetGlobalIds()))) == data.GetNumberOfTuples()
+
+
+def test_pieces_with_ghosts_become_one_mesh():
+    mesh, _ = generated("tets")
+    run_job(mesh.store(), ranks=1, output_partitions=5)
+    appended = vtkAppendFilter()
+    for at in range(5):
+        piece = pyvista.wrap(vtk_read("out.hdf").GetPartition(at))
+        del piece.point_data["vtkGlobalPointIds"]
+        for data in (piece.point_data, piece.cell_data):  # Or the filter would drop the ghosts.
+            data["flags"] = data.pop("vtkGhostType")
+        appended.AddInputData(piece)
+    appended.Update()
+    given = pyvista.wrap(appended.GetOutput())
+    for data in (given.point_data, given.cell_data):
+        data["vtkGhostType"] = data.pop("flags")
+    with pytest.warns(meshpipe.MeshWarning, match=f"{given.n_cells - len(mesh.cells)} cells are dropped"):
+        whole = meshpipe.run(given).mesh
+    assert (whole.n_points, whole.n_cells) == (len(mesh.points), len(mesh.cells))
+    assert "vtkGhostType" not in whole.array_names and whole.volume == pytest.approx(1)
+
+
+def test_the_order_of_the_sets_changes_no_bit():
+    _, arrays = generated("tets")
+    floor = [{"op": "threshold", "field": "side", "min": 1, "cut": "cut"}]
+    mesh = meshpipe.run(arrays, floor).mesh
+    centres = mesh.points[mesh.cells[mesh.offsets[:-1]]]
+    mesh.sets += [
+        meshpipe.Set(
+            f"half{axis}",
+            "cells",
+            np.flatnonzero((centres[:, axis] > 0.5) & (mesh.cell_types == 10)),
+        )
+        for axis in (1, 2)
+    ]
+    reports = [
+        meshpipe.run(replace(mesh, sets=list(sets)), [{"op": "adapt", "size": 0.3}]).report[
+            "output"
+        ]
+        for sets in permutations(mesh.sets)
+    ]
+    assert len({(each["checksum"], each["sets_checksum"]) for each in reports}) == 1
+
+
 def test_meshio_keeps_its_blocks_and_sets():
     mesh, arrays = generated("tets")
     floor = np.array(
@@ -306,7 +366,7 @@ TRIANGLE = {"points": np.eye(3), "cells": [[0, 1, 2]]}
         ({"cells": [[0, 1, 2], [0, 1]]}, "not an array"),
         ({"cells": [[0, 1, 2, 2]]}, "need their cell_types"),
         ({"cell_types": "tetra"}, "needs 4 vertices, but has 3"),
-        ({"cell_types": 42}, "the type 42"),
+        ({"cell_types": 42}, "the type 42 .a polyhedron."),
         ({"cell_types": 261}, "VTK's numbers"),
         ({"cells": [0, 1, 2], "offsets": [0, 4], "cell_types": 7}, "end with its length"),
         ({"cells": [0, 1, 2], "offsets": [0, 9, 3], "cell_types": 7}, "must rise"),
@@ -318,6 +378,9 @@ TRIANGLE = {"points": np.eye(3), "cells": [[0, 1, 2]]}
         ({"point_data": {"u": [1, 2, 3]}, "point_roles": {"u": "Normal"}}, "Normals"),
         ({"sets": [meshpipe.Set("a", "cells", [1])]}, "rows from 0 to 0"),
         ({"sets": [meshpipe.Set("a", "cells", [0])] * 2}, "given twice"),
+        ({"sets": [meshpipe.Set(name, "block", [0]) for name in "ab"]}, "block b shares cells"),
+        ({"sets": {"a": [0]}}, "list of meshpipe.Set"),
+        ({"point_data": None}, "dict of arrays"),
         ({"point_ids": [5, -1, 6]}, "an id below 0"),
         ({"cell_ids": [5]}, "the points need them too"),
         ({"owned_points": 2}, "need ids"),
@@ -357,7 +420,11 @@ def test_a_bad_stage_gets_the_programs_message(stage):
         (np.eye(3), {}, "not a ndarray"),
         (pyvista.MultiBlock([ball()]), {}, "merge its blocks"),
         (ball(), {"stages": {"op": "weld"}}, "must be a list"),
-        (ball(), {"stages": [{"op": "weld", "tolerance": object()}]}, "no number"),
+        (
+            ball(),
+            {"stages": [{"op": "weld", "tolerance": object()}]},
+            "stage.1.tolerance: .* is no finite number",
+        ),
         (ball(), {"stages": "absent.toml"}, "absent.toml"),
         (ball(), {"backend": "gpu"}, "unknown backend"),
         (ball(), {"input": {"step": 1}}, "given as arrays"),

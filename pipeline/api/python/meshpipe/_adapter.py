@@ -8,16 +8,20 @@ from ._mesh import Array, Map, Mesh
 
 
 class Adapter:
-    """That of a Mesh itself. The other kinds override it."""
+    """That of a Mesh itself. The other kinds override it.
+
+    It notes the given mesh's form, but does not keep its rows. So it can be pickled for the ranks
+    that have given nothing, whose results then get the same form.
+    """
 
     needs_maps = False
 
-    def __init__(self, mesh: Any) -> None:
-        self.mesh = mesh
+    def __init__(self) -> None:
         self.warnings: list[str] = []
+        self.is_planar = False
 
-    def to_arrays(self) -> Mesh:
-        mesh: Mesh = self.mesh
+    def to_arrays(self, given: Any) -> Mesh:
+        mesh: Mesh = given
         return mesh
 
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
@@ -26,20 +30,17 @@ class Adapter:
 
     def from_arrays(self, result: Mesh, cell_map: Map | None) -> Any:
         """It may sort the cells, and then sorts the map with them."""
-        if isinstance(self.mesh, Mesh):
-            result.points = like_given_points(result.points, self.mesh.points)
+        result.points = self.like_given(result.points)
         return result
 
-
-def like_given_points(points: Array, given: Any) -> Array:
-    """A mesh that had two coordinates keeps two, unless a stage has lifted it out of its plane."""
-    is_planar = np.shape(given)[1:] == (2,) and not points[:, 2].any()
-    return np.ascontiguousarray(points[:, :2]) if is_planar else points
+    def like_given(self, points: Array) -> Array:
+        """Two coordinates stay two, unless a stage has lifted the mesh out of its plane."""
+        stays_planar = self.is_planar and not points[:, 2].any()
+        return np.ascontiguousarray(points[:, :2]) if stays_planar else points
 
 
 def select_cells(mesh: Mesh, rows: Array) -> tuple[Array, Array]:
     """The corners and the offsets of these cells of a result."""
-    assert mesh.cells is not None
     if mesh.offsets is None:
         return mesh.cells[rows].ravel(), np.arange(len(rows) + 1) * mesh.cells.shape[1]
     lengths = mesh.offsets[rows + 1] - mesh.offsets[rows]

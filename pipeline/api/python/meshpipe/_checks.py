@@ -73,7 +73,7 @@ def _types(given: Any, width: int | None) -> Array:
 
 def _cells(mesh: Mesh) -> tuple[Array, int | Array, Array | None]:
     """Rows of corners and one type, or else all corners, a type for each cell, and offsets."""
-    corners = _integers([] if mesh.cells is None else mesh.cells, "cells")
+    corners = _integers(mesh.cells, "cells")
     if mesh.offsets is not None:
         offsets = _integers(mesh.offsets, "offsets")
         if (
@@ -106,11 +106,12 @@ def _cells(mesh: Mesh) -> tuple[Array, int | Array, Array | None]:
 
 def count_cells(mesh: Mesh) -> int:
     """Takes a mesh from `checked`."""
-    assert mesh.cells is not None
     return len(mesh.cells) if mesh.offsets is None else len(mesh.offsets) - 1
 
 
 def _fields(fields: Mapping[str, Any], rows: int | None, place: str) -> dict[str, Array]:
+    if not isinstance(fields, Mapping):
+        raise Error(f"fields must be a dict of arrays, not a {type(fields).__name__}")
     checked = {}
     for name, given in fields.items():
         if not isinstance(name, str) or "\0" in name:
@@ -165,6 +166,8 @@ def checked(mesh: Mesh) -> Mesh:
     plain.point_data = _fields(mesh.point_data, points, "points")
     plain.cell_data = _fields(mesh.cell_data, cells, "cells")
     plain.field_data = _fields(mesh.field_data, None, "")
+    if not isinstance(mesh.sets, list | tuple) or not all(isinstance(s, Set) for s in mesh.sets):
+        raise Error("sets must be a list of meshpipe.Set")
     plain.sets = [_set(given, points, cells) for given in mesh.sets]
     plain.point_ids = _ids(mesh.point_ids, points, "point_ids")
     plain.cell_ids = _ids(mesh.cell_ids, cells, "cell_ids")
@@ -179,10 +182,48 @@ def without_rows(mesh: Mesh) -> Mesh:
     return checked(
         Mesh(
             mesh.points[:0],
+            np.empty((0, 3), mesh.cells.dtype),
+            field_data=mesh.field_data,
             point_data={name: values[:0] for name, values in mesh.point_data.items()},
             cell_data={name: values[:0] for name, values in mesh.cell_data.items()},
             sets=[replace(each, members=each.members[:0], sides=None) for each in mesh.sets],
             point_roles=mesh.point_roles,
             cell_roles=mesh.cell_roles,
         )
+    )
+
+
+def _outline(mesh: Mesh) -> dict[str, Any]:
+    """What the ranks must have alike."""
+    fields = {
+        "point": (mesh.point_data, mesh.point_roles),
+        "cell": (mesh.cell_data, mesh.cell_roles),
+    }
+    return {"the type of the points": mesh.points.dtype.name} | {
+        f"the {place} field {name}": f"{values.dtype} {values.shape[1:]} {roles.get(name, '')}".strip()
+        for place, (arrays, roles) in fields.items()
+        for name, values in arrays.items()
+    }
+
+
+def require_alike(meshes: list[Mesh | None]) -> None:
+    """Takes each rank's mesh without rows, or None."""
+    outlines = [(rank, _outline(mesh)) for rank, mesh in enumerate(meshes) if mesh]
+    for rank, outline in outlines[1:]:
+        first_rank, first = outlines[0]
+        for what in first | outline:
+            if first.get(what) != outline.get(what):
+                raise Error(
+                    f"{what} is {first.get(what, 'missing')} on rank {first_rank}, "
+                    f"but {outline.get(what, 'missing')} on rank {rank}"
+                )
+
+
+def in_order_of(mesh: Mesh, model: Mesh) -> Mesh:
+    """With the model's order of the fields, and its data for the whole mesh."""
+    return replace(
+        mesh,
+        point_data={name: mesh.point_data[name] for name in model.point_data},
+        cell_data={name: mesh.cell_data[name] for name in model.cell_data},
+        field_data=model.field_data,
     )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -51,12 +52,13 @@ class Mesh:
         point_roles: VTK's role for some fields, as {"n": "Normals", "u": "Vectors"}.
         cell_roles: The same for cells.
         point_ids: Global ids, by which the ranks' points join. Without them, they join by position.
-        cell_ids: Global ids, which order the cells. Without them, they are in the ranks' order.
+        cell_ids: Global ids, which order the cells, and need `point_ids`. Without them, the cells
+            are in the ranks' order.
         owned_points: The points after so many are ghosts: only their ids count.
     """
 
     points: Array
-    cells: Array | None = None
+    cells: Array = field(default_factory=lambda: np.empty((0, 3), np.int64))
     cell_types: int | str | Array | None = None
     offsets: Array | None = None
     point_data: dict[str, Array] = field(default_factory=dict)

@@ -7,7 +7,7 @@ import meshio
 import numpy as np
 
 from . import _cell_types
-from ._adapter import Adapter, like_given_points, select_cells, sort_map
+from ._adapter import Adapter, select_cells, sort_map
 from ._errors import Error
 from ._mesh import Array, Map, Mesh, Set
 
@@ -28,16 +28,26 @@ def _type_of(block: Any) -> int:
     return _cell_types.NUMBERS[block.type]
 
 
+def _block_of(name: str, corners: Array) -> Any:
+    try:
+        return meshio.CellBlock(name, corners)
+    except KeyError:
+        raise Error(
+            f"this meshio cannot hold the result's {name} cells; give a meshpipe.Mesh"
+        ) from None
+
+
 class MeshioAdapter(Adapter):
     """Cells stay in their blocks. On several ranks, there is a block for each type."""
 
-    def __init__(self, mesh: Any, is_alone: bool) -> None:
-        super().__init__(mesh)
-        self.needs_maps = is_alone and len(mesh.cells) > 1
-        self._starts = np.cumsum([0, *map(len, mesh.cells)])
+    def __init__(self, is_alone: bool) -> None:
+        super().__init__()
+        self._is_alone = is_alone
+        self._starts = np.zeros(1, np.int64)  # Of the given blocks, and then their end.
+        self._kept: dict[str, Any] = {}  # What says nothing of rows.
+        self._entities: Any = None
 
-    def _cell_set(self, name: str, lists: Any) -> Set:
-        blocks = self.mesh.cells
+    def _cell_set(self, blocks: Any, name: str, lists: Any) -> Set:
         filled = [at for at, rows in enumerate(lists) if rows is not None and len(rows)]
         members = [self._starts[at] + np.asarray(lists[at], np.int64) for at in filled]
         are_facets = filled and max(blocks[at].dim for at in filled) < max(b.dim for b in blocks)
@@ -45,8 +55,13 @@ class MeshioAdapter(Adapter):
             name, "facets" if are_facets else "cells", np.concatenate([self._starts[:0], *members])
         )
 
-    def to_arrays(self) -> Mesh:
-        given = self.mesh
+    def to_arrays(self, given: Any) -> Mesh:
+        self.needs_maps = self._is_alone and len(given.cells) > 1
+        self._starts = np.cumsum([0, *map(len, given.cells)])
+        self._kept = {"field_data": dict(given.field_data), "info": given.info}
+        self._entities = given.cell_sets.get(ENTITIES)
+        if given.gmsh_periodic:
+            self.warnings.append("gmsh_periodic is left out, as it names rows of the old points")
         mesh = Mesh(given.points, point_data=dict(given.point_data))
         types = [_type_of(block) for block in given.cells]
         if len(types) == 1:
@@ -66,7 +81,7 @@ class MeshioAdapter(Adapter):
         }
         mesh.sets = [Set(name, "nodes", rows) for name, rows in given.point_sets.items()]
         mesh.sets += [
-            self._cell_set(name, lists)
+            self._cell_set(given.cells, name, lists)
             for name, lists in given.cell_sets.items()
             if name != ENTITIES
         ]
@@ -74,7 +89,7 @@ class MeshioAdapter(Adapter):
 
     def _sort_into_blocks(self, result: Mesh, cell_map: Map | None) -> tuple[list[Any], list[int]]:
         """The rows of each block, and the given block that it stems from."""
-        assert result.cells is not None and not isinstance(result.cell_types, str | None)
+        assert not isinstance(result.cell_types, str | None)
         if result.offsets is None and not self.needs_maps:
             return [slice(None)], [0]
         lengths = (
@@ -95,8 +110,7 @@ class MeshioAdapter(Adapter):
         return blocks, [origins[rows[0]] for rows in blocks]
 
     def from_arrays(self, result: Mesh, cell_map: Map | None) -> Any:
-        assert result.cells is not None
-        given, types = self.mesh, result.cell_types
+        types = result.cell_types
         blocks, origins = self._sort_into_blocks(result, cell_map)
         cells = []
         for rows in blocks:
@@ -106,26 +120,23 @@ class MeshioAdapter(Adapter):
                 if result.offsets is None
                 else select_cells(result, rows)[0].reshape(len(rows), -1)
             )
-            cells.append((_cell_types.NAMES[int(number or 0)], corners))
+            cells.append(_block_of(_cell_types.NAMES[int(number or 0)], corners))
         cell_sets = {}
         for each in result.sets:
             if each.kind != "nodes":
-                is_member = np.zeros(sum(len(corners) for _, corners in cells), bool)
+                is_member = np.zeros(sum(map(len, cells)), bool)
                 is_member[each.members] = True
                 cell_sets[each.name] = [np.flatnonzero(is_member[rows]) for rows in blocks]
-        if ENTITIES in given.cell_sets and origins == list(range(len(given.cells))):
-            cell_sets[ENTITIES] = given.cell_sets[ENTITIES]
-        if given.gmsh_periodic:
-            self.warnings.append("gmsh_periodic is left out, as it names rows of the old points")
+        if self._entities is not None and origins == list(range(len(self._starts) - 1)):
+            cell_sets[ENTITIES] = self._entities
         return meshio.Mesh(
-            like_given_points(result.points, given.points),
+            self.like_given(result.points),
             cells,
             point_data=result.point_data,
             cell_data={
                 name: [values[rows] for rows in blocks] for name, values in result.cell_data.items()
             },
-            field_data=dict(given.field_data),
             point_sets={each.name: each.members for each in result.sets if each.kind == "nodes"},
             cell_sets=cell_sets,
-            info=given.info,
+            **self._kept,
         )

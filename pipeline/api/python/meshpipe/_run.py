@@ -1,13 +1,16 @@
 """meshpipe.run."""
 
 import json
+import math
 import os
+import pickle
 import sys
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal, TypeAlias, TypeVar, overload
+from pathlib import PurePath
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -16,8 +19,8 @@ from ._adapter import Adapter
 from ._errors import LIMIT_MISSED, Error, LimitMissed, MeshWarning
 from ._mesh import Mesh, Result
 
-Path: TypeAlias = str | os.PathLike[str]
-Stages: TypeAlias = Sequence[Mapping[str, Any]] | Path
+Path: TypeAlias = str | PurePath  # To a type checker, a PyVista mesh would pass for an os.PathLike.
+Stages: TypeAlias = Sequence[Any] | Path  # It takes a list of unlike dicts for one of objects.
 Backend: TypeAlias = Literal["auto", "cuda", "cpu"]
 Kind = TypeVar("Kind")
 
@@ -52,74 +55,97 @@ def _open(comm: Any) -> Iterator[_core.Session]:
             session.clear() if comm is None else session.close()
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, name: str) -> Any:
+    """In JSON's types. `name` is its dotted key."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+        value = value.tolist()
     if isinstance(value, Mapping):
-        return dict(value)
+        return {str(key): _plain(item, f"{name}.{key}") for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item, f"{name}.{at}") for at, item in enumerate(value, 1)]
     if isinstance(value, os.PathLike):
         return os.fspath(value)
-    raise TypeError(f"{value!r} is no number, text, list or dict")
+    if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise Error(f"job: {name[1:]}: {value!r} is no finite number, text, list or dict")
 
 
-def _write_job(stages: Stages, input: Mapping[str, Any] | None) -> tuple[bytes, int]:
+def _write_job(
+    stages: Stages, input: Mapping[str, Any] | None, run: dict[str, Any]
+) -> tuple[bytes, list[str], int]:
+    """The job, its settings and its flags."""
     if isinstance(stages, str | os.PathLike):
         if input is not None:
             raise Error("a job file has its own [input]; leave out `input`")
-        return os.fsencode(stages), JOB_FILE
-    if isinstance(stages, Mapping):
-        raise Error('stages must be a list, as in [{"op": "weld"}]')
-    try:
-        job = json.dumps({"input": input, "stage": stages}, default=_plain, allow_nan=False)
-    except (TypeError, ValueError) as error:
-        raise Error(f"job: {error}") from None
-    return job.encode(), 0
+        settings = [f"run.{key}={value}" for key, value in run.items() if value is not None]
+        return os.fsencode(stages), settings, JOB_FILE
+    if not isinstance(stages, Sequence) or not all(isinstance(each, Mapping) for each in stages):
+        raise Error('stages must be a list of dicts, as in [{"op": "weld"}]')
+    return json.dumps(_plain({"input": input, "stage": stages, "run": run}, "")).encode(), [], 0
 
 
 def _adapter_of(mesh: Any, is_alone: bool) -> Adapter:
     if isinstance(mesh, Mesh | str | os.PathLike):
-        return Adapter(mesh)
-    if mesh is None and not is_alone:
-        return Adapter(Mesh(np.empty((0, 3))))
+        return Adapter()
     if hasattr(mesh, "IsA"):
         from ._vtk import VtkAdapter
 
-        return VtkAdapter(mesh)
+        return VtkAdapter()
     if isinstance(mesh, getattr(sys.modules.get("meshio"), "Mesh", ())):
         from ._meshio import MeshioAdapter
 
-        return MeshioAdapter(mesh, is_alone)
+        return MeshioAdapter(is_alone)
     raise Error(
         "the mesh must be a path, a PyVista or VTK data set, a meshio.Mesh or a meshpipe.Mesh, "
         f"not a {type(mesh).__name__}"
     )
 
 
-def _prepare(
-    mesh: Any, stages: Stages, input: Mapping[str, Any] | None, comm: Any
-) -> tuple[Adapter, Mesh | None, bytes, int]:
-    """The adapter, the arrays unless the mesh is a path, the job and its flags."""
-    adapter = _adapter_of(mesh, comm is None or comm.size == 1)
-    arrays = None if isinstance(mesh, str | os.PathLike) else _checks.checked(adapter.to_arrays())
-    return adapter, arrays, *_write_job(stages, input)
+class _Call(NamedTuple):
+    adapter: Adapter
+    arrays: Mesh | None  # None for a path.
+    job: bytes
+    settings: list[bytes]
+    flags: int
 
 
-def _prepare_together(
-    mesh: Any, stages: Stages, input: Mapping[str, Any] | None, comm: Any
-) -> tuple[Adapter, Mesh | None, bytes, int]:
-    """No rank raises alone, and one without points gets the others' fields and sets."""
+def _prepare(mesh: Any, job: tuple[Any, ...], is_alone: bool) -> _Call:
+    adapter = _adapter_of(mesh, is_alone)
+    text, settings, flags = _write_job(*job)
+    arrays = None
+    if isinstance(mesh, str | os.PathLike):
+        settings.append(f"input.path={os.fsdecode(mesh)}")
+    else:
+        unchecked = adapter.to_arrays(mesh)
+        arrays = _checks.checked(unchecked)
+        adapter.is_planar = len(arrays.points) > 0 and len(unchecked.points[0]) == 2
+    if b"\0" in text or any("\0" in setting for setting in settings):
+        raise Error("a path holds a NUL character; remove it")
+    return _Call(adapter, arrays, text, [*map(os.fsencode, settings)], flags)
+
+
+def _prepare_together(mesh: Any, job: tuple[Any, ...], comm: Any) -> _Call:
+    """No rank raises alone, and one without points gets the form of the others' mesh."""
     try:
-        adapter, arrays, job, flags = _prepare(mesh, stages, input, comm)
+        call = _prepare(Mesh(np.empty((0, 3))) if mesh is None else mesh, job, is_alone=False)
+        has_rows = call.arrays is not None and len(call.arrays.points) > 0
+        form = (
+            (call.adapter, _checks.without_rows(call.arrays)) if call.arrays and has_rows else None
+        )
+        news: bytes | str = pickle.dumps(form)
     except Exception as error:
-        faults = comm.allgather(f"on rank {comm.rank}: {error}")
-        raise Error(next(fault for fault in faults if isinstance(fault, str))) from error
-    has_rows = arrays is not None and len(arrays.points) > 0
-    outlines = comm.allgather(_checks.without_rows(arrays) if arrays and has_rows else None)
-    if faults := [fault for fault in outlines if isinstance(fault, str)]:
+        news = f"on rank {comm.rank}: {error}"
+    all_news = comm.allgather(news)
+    if faults := [fault for fault in all_news if isinstance(fault, str)]:
         raise Error(faults[0])
-    if arrays and not has_rows:
-        arrays = next(filter(None, outlines), arrays)
-    return adapter, arrays, job, flags
+    forms = [*map(pickle.loads, all_news)]
+    _checks.require_alike([each and each[1] for each in forms])
+    if call.arrays is None or not any(forms):
+        return call
+    adapter, model = next(filter(None, forms))
+    if has_rows:
+        return call._replace(arrays=_checks.in_order_of(call.arrays, model))
+    return call._replace(adapter=adapter, arrays=model)
 
 
 @overload
@@ -177,17 +203,9 @@ def run(
     if comm is not None and not (hasattr(comm, "py2f") and hasattr(comm, "allgather") and comm):
         raise Error("comm must be an mpi4py communicator")
     is_alone = comm is None or comm.size == 1
-    adapter, arrays, job, flags = (_prepare if is_alone else _prepare_together)(
-        mesh, stages, input, comm
-    )
-    keys = {
-        "run.backend": backend,
-        "run.threads": threads,
-        "input.path": None if arrays else os.fsdecode(mesh),
-    }
-    settings = [os.fsencode(f"{key}={value}") for key, value in keys.items() if value is not None]
-    if any(b"\0" in text for text in (job, *settings)):
-        raise Error("a path holds a NUL character; remove it")
+    asked = stages, input, {"backend": backend, "threads": threads}
+    call = _prepare(mesh, asked, is_alone) if is_alone else _prepare_together(mesh, asked, comm)
+    adapter, arrays, job, settings, flags = call
     flags |= MAPS if maps or adapter.needs_maps else 0
 
     with _open(comm) as session:
@@ -197,6 +215,7 @@ def run(
         if status in (0, LIMIT_MISSED):
             with_ids = not is_alone or (arrays is not None and arrays.point_ids is not None)
             taken = _session.take(session, arrays, with_ids, adapter.empty)
+            taken.field_data = taken.field_data or (dict(arrays.field_data) if arrays else {})
             both_maps = _session.take_maps(session, arrays) if flags & MAPS else (None, None)
             made = adapter.from_arrays(taken, both_maps[1])
             result = Result(made, json.loads(session.report()), *both_maps if maps else ())

@@ -64,7 +64,6 @@ def _give_field(
 
 def give(session: _core.Session, mesh: Mesh) -> list[Array]:
     """Returns arrays that must live until the run ends, as the mesh's must."""
-    assert mesh.cells is not None
     points, cells = len(mesh.points), count_cells(mesh)
     owned = points if mesh.owned_points is None else mesh.owned_points
     session.give_points(points, owned, mesh.point_ids, _type_of(mesh.points), mesh.points)
@@ -145,9 +144,7 @@ def take(session: _core.Session, given: Mesh | None, with_ids: bool, empty: Allo
         mesh.point_ids, mesh.cell_ids = np.empty(points, np.int64), np.empty(cells, np.int64)
         mesh.owned_points = owned
     require(session, session.take_points(mesh.point_ids, point_type, mesh.points))
-    _take_cells(
-        session, mesh, given.cells.dtype if given and given.cells is not None else np.int64, empty
-    )
+    _take_cells(session, mesh, given.cells.dtype if given else np.int64, empty)
     _take_fields(session, mesh, given, empty)
     _take_sets(session, mesh)
     return mesh

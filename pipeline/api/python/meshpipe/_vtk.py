@@ -1,7 +1,7 @@
 """VTK's data sets, and so PyVista's."""
 
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from vtkmodules.util.numpy_support import get_vtk_array_type, numpy_to_vtk, vtk_to_numpy
@@ -85,14 +85,29 @@ def _as_grid(data: Any) -> Any:
     return grid
 
 
+class ArrayForm(NamedTuple):
+    """What NumPy does not know of an array. VTK has several types for one of NumPy's."""
+
+    vtk_type: int
+    dtype: Any
+    component_names: list[str | None]
+
+
 class VtkAdapter(Adapter):
     """The result's arrays are VTK's own from the start, so that none is copied again."""
 
-    def __init__(self, mesh: Any) -> None:
-        super().__init__(mesh)
+    def __init__(self) -> None:
+        super().__init__()
         self._owners: dict[int, Any] = {}  # VTK's arrays, by the address of their values.
+        self._is_polydata = False
+        self._pyvista_notes: Any = (
+            None  # An empty mesh that knows which arrays are boolean or complex.
+        )
+        self._active_names: dict[str, dict[str, str]] = {}  # By group, and then by role.
+        self._forms: dict[tuple[str, str], ArrayForm] = {}  # By group and name.
 
-    def _read_fields(self, group: Any, takes_texts: bool = False) -> dict[str, Array]:
+    def _read_fields(self, data: Any, group_name: str) -> dict[str, Array]:
+        group, takes_texts = getattr(data, f"Get{group_name}")(), group_name == "FieldData"
         fields: dict[str, Array] = {}
         for array in map(group.GetAbstractArray, range(group.GetNumberOfArrays())):
             name = array.GetName() or "unnamed"
@@ -100,6 +115,10 @@ class VtkAdapter(Adapter):
                 name += "_"
             if isinstance(array, vtkDataArray):
                 fields[name] = _numbers(array)
+                components = [*map(array.GetComponentName, range(array.GetNumberOfComponents()))]
+                self._forms[group_name, name] = ArrayForm(
+                    array.GetDataType(), fields[name].dtype, components
+                )
             elif takes_texts and isinstance(array, vtkStringArray):
                 fields[name] = np.array(
                     [*map(array.GetValue, range(array.GetNumberOfValues()))], str
@@ -108,13 +127,18 @@ class VtkAdapter(Adapter):
                 self.warnings.append(f"the field {name} is left out: a field must hold numbers")
         return fields
 
-    def to_arrays(self) -> Mesh:
-        data = self.mesh
+    def to_arrays(self, given: Any) -> Mesh:
+        data = given
         if not data.IsA("vtkDataSet"):
             raise Error(
                 f"a {data.GetClassName()} is not one data set; merge its blocks first, with "
                 "combine() in PyVista or Merge Blocks in ParaView"
             )
+        self._is_polydata = isinstance(data, vtkPolyData)
+        pyvista = sys.modules.get("pyvista")
+        if pyvista and isinstance(data, pyvista.DataSet):
+            self._pyvista_notes = pyvista.PolyData()
+            self._pyvista_notes.copy_meta_from(data, deep=True)
         if not isinstance(data, vtkPolyData | vtkUnstructuredGrid):
             data = _as_grid(data)
         mesh = Mesh(
@@ -125,14 +149,15 @@ class VtkAdapter(Adapter):
         elif data.GetNumberOfCells():
             mesh.cells, mesh.offsets = _corners_and_offsets(data.GetCells())
             mesh.cell_types = _numbers(_cell_types_of(data))
-        mesh.point_data = self._read_fields(data.GetPointData())
-        mesh.cell_data = self._read_fields(data.GetCellData())
-        mesh.field_data = self._read_fields(data.GetFieldData(), takes_texts=True)
-        for group, fields, roles in (
-            (data.GetPointData(), mesh.point_data, mesh.point_roles),
-            (data.GetCellData(), mesh.cell_data, mesh.cell_roles),
+        mesh.point_data = self._read_fields(data, "PointData")
+        mesh.cell_data = self._read_fields(data, "CellData")
+        mesh.field_data = self._read_fields(data, "FieldData")
+        for group_name, fields, roles in (
+            ("PointData", mesh.point_data, mesh.point_roles),
+            ("CellData", mesh.cell_data, mesh.cell_roles),
         ):
-            for role, name in _active_names(group).items():
+            self._active_names[group_name] = _active_names(getattr(data, f"Get{group_name}")())
+            for role, name in self._active_names[group_name].items():
                 if (name or "unnamed") in fields:
                     roles.setdefault(name or "unnamed", role)
         return mesh
@@ -177,7 +202,6 @@ class VtkAdapter(Adapter):
         return cells
 
     def _make_grid(self, result: Mesh) -> Any:
-        assert result.cells is not None
         grid, cells = vtkUnstructuredGrid(), self._cell_array(result.cells, result.offsets)
         types = result.cell_types
         grid.SetCells(self._array(types) if isinstance(types, np.ndarray) else types, cells)
@@ -185,7 +209,7 @@ class VtkAdapter(Adapter):
 
     def _make_polydata(self, result: Mesh, cell_map: Map | None) -> Any:
         """PolyData lists its vertices first, then its lines, then its polygons."""
-        assert result.cells is not None and not isinstance(result.cell_types, str | None)
+        assert not isinstance(result.cell_types, str | None)
         data = vtkPolyData()
         setters = (data.SetVerts, data.SetLines, data.SetPolys)
         kinds = np.digitize(result.cell_types, [3, 5])
@@ -200,46 +224,52 @@ class VtkAdapter(Adapter):
             sort_map(cell_map, order, result.cell_ids is None)
         return data
 
+    def _field(self, values: Array, name: str, form: ArrayForm | None) -> Any:
+        array = self._array(values, name)
+        if form is None or (form.dtype, len(form.component_names)) != (
+            values.dtype,
+            array.GetNumberOfComponents(),
+        ):
+            return array
+        if form.vtk_type not in (array.GetDataType(), VTK_BIT):  # Filters need ids as vtkIdType.
+            twin, array = array, vtkDataArray.CreateDataArray(form.vtk_type)
+            array.DeepCopy(twin)
+            array.SetName(name)
+        for at, component in enumerate(form.component_names):
+            if component is not None:
+                array.SetComponentName(at, component)
+        return array
+
     def _write_fields(
-        self, group: Any, given: Any, fields: dict[str, Array], roles: dict[str, str]
+        self, data: Any, group_name: str, fields: dict[str, Array], roles: dict[str, str]
     ) -> None:
+        group = getattr(data, f"Get{group_name}")()
         for name, values in fields.items():
-            array, before = self._array(values, name), given.GetAbstractArray(name)
-            if (
-                before is not None
-                and before.GetNumberOfComponents() == array.GetNumberOfComponents()
-            ):
-                array.CopyComponentNames(before)
-            group.AddArray(array)
-        if not group.IsA("vtkDataSetAttributes"):
-            return
+            group.AddArray(self._field(values, name, self._forms.get((group_name, name))))
         # An array may have had several roles. It keeps them unless it has lost its first.
-        active = {role: name for role, name in _active_names(given).items() if name in roles}
+        active = {
+            role: name
+            for role, name in self._active_names.get(group_name, {}).items()
+            if name in roles
+        }
         for role, name in (active | {role: name for name, role in roles.items()}).items():
             if role in ROLES:
                 getattr(group, f"SetActive{role}")(name)
 
     def from_arrays(self, result: Mesh, cell_map: Map | None) -> Any:
-        given = self.mesh
         assert not isinstance(result.cell_types, str | None)
         is_polydata = (
-            isinstance(given, vtkPolyData)
-            and np.max(result.cell_types, initial=0) <= LAST_POLYDATA_TYPE
+            self._is_polydata and np.max(result.cell_types, initial=0) <= LAST_POLYDATA_TYPE
         )
         data = self._make_polydata(result, cell_map) if is_polydata else self._make_grid(result)
         points = vtkPoints()
         points.SetData(self._array(result.points, "Points"))
         data.SetPoints(points)
-        self._write_fields(
-            data.GetPointData(), given.GetPointData(), result.point_data, result.point_roles
-        )
-        self._write_fields(
-            data.GetCellData(), given.GetCellData(), result.cell_data, result.cell_roles
-        )
-        self._write_fields(data.GetFieldData(), given.GetFieldData(), result.field_data, {})
-        pyvista = sys.modules.get("pyvista")
-        if pyvista is None or not isinstance(given, pyvista.DataSet):
+        self._write_fields(data, "PointData", result.point_data, result.point_roles)
+        self._write_fields(data, "CellData", result.cell_data, result.cell_roles)
+        self._write_fields(data, "FieldData", result.field_data, {})
+        if self._pyvista_notes is None:
             return data
-        wrapped = pyvista.wrap(data)
-        wrapped.copy_meta_from(given, deep=True)  # Which arrays are booleans, or complex.
+        wrapped = sys.modules["pyvista"].wrap(data)
+        wrapped.copy_meta_from(self._pyvista_notes, deep=True)
         return wrapped
