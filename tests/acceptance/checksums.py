@@ -8,7 +8,6 @@ import argparse
 import contextlib
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import tomllib
@@ -17,6 +16,7 @@ from pathlib import Path
 
 import lattices
 import periodic_block
+from launch import meshpipe
 
 ROOT = Path(__file__).resolve().parents[2]
 TABLE = ROOT / "tests/stored/checksums.toml"
@@ -236,14 +236,6 @@ CASES = list_cases()
 AT_ONCE = min(6, os.cpu_count())
 
 
-def meshpipe(*arguments, ranks=1):
-    launcher = ["mpirun", "-q", "--oversubscribe", "-np", str(ranks)] if ranks > 1 else []
-    command = [*launcher, "meshpipe", *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-    if result.returncode != 0:
-        raise RuntimeError(f"exit {result.returncode}: {result.stderr.strip()}")
-
-
 def inline_table(stage):
     op, *settings = stage.split()
     keys = [f"op = '{op}'"]
@@ -324,7 +316,7 @@ def main():
     for case, result in zip(cases, results, strict=True):
         try:
             found[case] = result.result()
-        except RuntimeError as failure:
+        except AssertionError as failure:
             print(f"{case}: {failure}", flush=True)
             continue
         if found[case] != stored.get(case):

@@ -1,13 +1,12 @@
 """`adapt` keeps what a solver's model means."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import fits
 import models
 import numpy as np
 import pytest
+from launch import with_fault
 from meshes import LINE, QUAD, TET, TRIANGLE, VERTEX, WEDGE, measured
 from models import KINDS, as_mesh, is_matched, lattice, measures, members, result, simplices
 from periodic_block import RULES
@@ -257,9 +256,7 @@ def test_a_checkpoint_between_cycles_changes_nothing(chance):
         f"stage = [{stages}]\n{keys}input.path = '{source}'\noutput.path = 'out.hdf'"
     )
     meshpipe("job.toml", "--set=output.path=whole.hdf")
-    environment = {**os.environ, "FAULT": f"stop:{chance + 1}"}
-    command = ["mpirun", "-q", "--oversubscribe", "-np", "2", "meshpipe_faulty", "job.toml"]
-    assert subprocess.run(command, env=environment, check=False).returncode == 75
+    with_fault(f"stop:{chance + 1}", "job.toml", ranks=2, exit_code=75)
     meshpipe("job.toml", "--resume", ranks=1 + chance % 3)
     assert report()["resumed_from"]["stage"] == 2
     assert Path("out.hdf").read_bytes() == Path("whole.hdf").read_bytes()

@@ -1,12 +1,12 @@
 """No file that a job reads is replaced, and a job that fails leaves every earlier file as it was."""
 
-import os
 import subprocess
 from pathlib import Path
 
 import h5py
 import pytest
 import xdmf_text as xdmf
+from launch import with_fault
 from meshes import grid
 from tools import meshpipe, refusal, run_job, warnings
 
@@ -149,11 +149,7 @@ def test_names_of_any_length_resume_and_leave_nothing(length):
         f"input.path = '{mesh('in.hdf')}'\noutput.path = '{name}'\nstage = [{{op = 'smooth'}}]"
     )
     for fault, exit_code, count in (("stop:2", 75, 1), ("kill:0", -9, 2)):
-        command, environment = (
-            ["meshpipe_faulty", "job.toml", "--resume"],
-            {**os.environ, "FAULT": fault},
-        )
-        assert subprocess.run(command, env=environment, check=False).returncode == exit_code
+        with_fault(fault, "job.toml", "--resume", exit_code=exit_code)
         assert len(snapshot()) == 1 + count
     assert "resuming" in meshpipe("job.toml", "--resume").stdout
     assert sorted(Path(path).suffix for path in snapshot()) == [".hdf", ".hdf", ".json"]

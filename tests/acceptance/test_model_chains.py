@@ -1,12 +1,12 @@
 """Seeded chains of stages on a tagged, periodic model of two materials."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import models
 import numpy as np
 import pytest
+from launch import with_fault
 from models import KINDS, by_name, measures, members, result, translations
 from periodic_block import RULES
 from tools import meshpipe, report, run_job, warnings
@@ -105,11 +105,7 @@ def test_a_checkpoint_holds_the_model(chance):
         f"stage = [{stages}]\n{keys}input.path = '{source}'\noutput.path = 'out.hdf'"
     )
     meshpipe("job.toml", "--set=output.path=whole.hdf")
-    environment = {**os.environ, "FAULT": f"stop:{chance}"}
-    assert (
-        subprocess.run(["meshpipe_faulty", "job.toml"], env=environment, check=False).returncode
-        == 75
-    )
+    with_fault(f"stop:{chance}", "job.toml", exit_code=75)
     changed = meshpipe("job.toml", "--resume", "--set=input.field_rules.mass=copy", exit_code=2)
     assert "of another model" in changed.stderr
     meshpipe("job.toml", "--resume", ranks=3)

@@ -1,13 +1,12 @@
 """Which changes a checkpoint outlives."""
 
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import h5py
 import pytest
 import xdmf_text as xdmf
+from launch import with_fault
 from meshes import generated
 from tools import load, meshpipe, report, run_job
 
@@ -24,8 +23,7 @@ def stop(stages, chance=5):
     Path("job.toml").write_text(
         f"input.path = 'in.hdf'\noutput.path = 'out.hdf'\nstage = [{stages}]"
     )
-    environment = {**os.environ, "FAULT": f"stop:{chance}"}
-    assert subprocess.run(["meshpipe_faulty", "job.toml"], env=environment).returncode == 75
+    with_fault(f"stop:{chance}", "job.toml", exit_code=75)
 
 
 def resume(*settings, exit_code=0):

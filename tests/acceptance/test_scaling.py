@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import periodic_block
 import pytest
+from launch import run
 from meshes import TRIANGLE, VERTEX, Mesh, generated, grid, measured, uniform
 from scaling_jobs import IMPROVE, JOBS, MEND, logging_traffic, read_traffic
 from tools import load, meshpipe, report, run_job
@@ -27,8 +28,7 @@ def file_bytes():
 def bytes_sent(stages):
     """By four ranks, as MPI's profiling interface counts them."""
     Path("job.toml").write_text(f"stage = [{stages}]\ninput.path='in.hdf'\noutput.path='out.hdf'")
-    mpirun = ["mpirun", "-q", "--oversubscribe", "-np", "4", *logging_traffic()]
-    subprocess.run([*mpirun, "meshpipe", "job.toml"], check=True, timeout=300, capture_output=True)
+    run(*logging_traffic(), "meshpipe", "job.toml", ranks=4, timeout=300)
     ranks = read_traffic()
     assert len(ranks) == 4
     return sum(rank["bytes"] for rank in ranks)

@@ -1,7 +1,5 @@
 """A series in one job gives each step the bits that a job on that step alone does."""
 
-import os
-import subprocess
 from pathlib import Path
 
 import h5py
@@ -9,6 +7,7 @@ import models
 import numpy as np
 import pytest
 import xdmf_text as xdmf
+from launch import with_fault
 from meshes import TET, TRIANGLE, generated
 from tools import convert, load, meshpipe, refusal, report, run_job, run_paraview, warnings
 from vtkmodules.util.numpy_support import vtk_to_numpy
@@ -193,10 +192,7 @@ def test_a_checkpoint_resumes_at_its_step(target, chance):
     unbroken = data.read_bytes()
     data.unlink()
     settings = [f"--set=input.path={source}", f"--set=output.path={target}", "--set=input.step=all"]
-    environment = {**os.environ, "FAULT": f"stop:{chance}"}
-    assert (
-        subprocess.run(["meshpipe_faulty", "job.toml", *settings], env=environment).returncode == 75
-    )
+    with_fault(f"stop:{chance}", "job.toml", *settings, exit_code=75)
     assert not data.exists()
     assert (
         "another input.step" in meshpipe("job.toml", *settings[:2], "--resume", exit_code=2).stderr

@@ -4,13 +4,13 @@ import itertools
 import json
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import gmsh
 import h5py
 import numpy as np
 import pytest
+from launch import with_fault
 from meshes import Mesh
 from models import as_mesh, lattice
 from solver_files import (
@@ -188,9 +188,6 @@ def test_any_array_that_one_rank_cannot_have_ends_the_job_cleanly(suffix):
     stages = "{op = 'surface'}" if suffix in (".stl", ".ply") else ""
     source = pass_through("in.hdf", [".hdf" if suffix == ".inp" else suffix], stages)
     stride = 1 if os.environ.get("MESHPIPE_TEST_EVERY_ARRAY") else 17
-    command = ["mpirun", "-q", "--oversubscribe", "-np", "2", "env", f"FAULT=arrays:{stride}:1"]
-    command += ["meshpipe_faulty", "convert", source, f"out{suffix}", "--quiet"]
-    command += ["--set=output.version=2.2"] if suffix == ".msh" else []
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-    assert result.returncode == 0, result.stderr[-2000:]
+    options = ["--quiet", *(["--set=output.version=2.2"] if suffix == ".msh" else [])]
+    result = with_fault(f"arrays:{stride}:1", "convert", source, f"out{suffix}", *options, ranks=2)
     assert int(result.stdout.removeprefix("arrays: ")) > 30

@@ -13,6 +13,7 @@ import h5py
 import numpy as np
 import pytest
 from describe import describe
+from launch import meshpipe
 from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkIOHDF import vtkHDFReader, vtkHDFWriter
 
@@ -35,14 +36,6 @@ def shell(script, **environment):
 
 def blocks(language, text):
     return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
-
-
-def meshpipe(*arguments, ranks=1, exit_code=0):
-    launcher = ["mpirun", "-q", "--oversubscribe", "-np", str(ranks)] if ranks > 1 else []
-    command = [*launcher, "meshpipe", *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-    assert result.returncode == exit_code, result.stderr
-    return result
 
 
 def run_job(source, target="out.hdf", stages="", ranks=3, exit_code=0, **settings):
