@@ -6,8 +6,6 @@ import subprocess
 import h5py
 import numpy as np
 import pytest
-from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOCGNSReader import vtkCGNSReader
 
 CODES = {3: 3, 21: 4, 5: 5, 22: 6, 9: 7, 23: 8, 28: 9, 10: 10, 24: 11, 14: 12, 13: 14, 26: 15,
@@ -150,14 +148,3 @@ def vtk_parts(path):
         parts["Internal" if name == "Zone" else name] = leaves.GetCurrentDataObject()
         leaves.GoToNextItem()
     return parts
-
-
-def vtk_measure(data):
-    sizes = vtkCellSizeFilter()(data).GetCellData()
-    return sum(vtk_to_numpy(sizes.GetArray(name)).sum() for name in ("Length", "Area", "Volume"))
-
-
-def vtk_shapes(data):
-    """As solver_files.shapes_of."""
-    cells = (data.GetCell(cell) for cell in range(data.GetNumberOfCells()))
-    return sorted((c.GetCellType(), vtk_to_numpy(c.GetPoints().GetData()).tolist()) for c in cells)

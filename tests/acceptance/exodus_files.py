@@ -5,9 +5,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkCompositeDataSet
-from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOExodus import vtkExodusIIReader
 from vtkmodules.vtkIOIOSS import vtkIOSSReader
 
@@ -156,16 +154,3 @@ def leaves_of(path, kind):
         for at in range(one.GetNumberOfBlocks() if count is None else count)
     ]
     return dict(zip(names, grids, strict=True))
-
-
-def size_and_measure(grid):
-    sizes = vtkCellSizeFilter(input_data=grid)
-    sizes.Update()
-    arrays = [sizes.GetOutput().GetCellData().GetArray(n) for n in ("Length", "Area", "Volume")]
-    return grid.GetNumberOfCells(), sum(vtk_to_numpy(array).sum() for array in arrays)
-
-
-def shapes_in(grid):
-    """As solver_files.shapes_of."""
-    cells = map(grid.GetCell, range(grid.GetNumberOfCells()))
-    return sorted((c.GetCellType(), vtk_to_numpy(c.GetPoints().GetData()).tolist()) for c in cells)

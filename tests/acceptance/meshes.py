@@ -1,14 +1,12 @@
 """Meshes as numpy arrays: making, storing and measuring them, with no code of the product."""
 
 import itertools
-import json
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import h5py
 import numpy as np
-from tools import convert, load, meshpipe
+from tools import convert, load, meshpipe, report
 
 VERTEX, LINE, POLYLINE, TRIANGLE, POLYGON, QUAD, TET, HEX, WEDGE, PYRAMID = (
     1, 3, 4, 5, 7, 9, 10, 12, 13, 14,
@@ -56,7 +54,7 @@ def generated(shape, vertices, *options):
 
 
 def measured(stage=0):
-    return json.loads(Path("out.hdf.json").read_text())["stages"][stage]
+    return report()["stages"][stage]
 
 
 def grid(side, kind=TRIANGLE):
@@ -66,6 +64,13 @@ def grid(side, kind=TRIANGLE):
     quads = np.c_[a, a + 1, a + side + 1, a + side]
     cells = quads if kind == QUAD else quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
     return uniform(np.c_[x, y, 0 * x], kind, cells)
+
+
+def centres_of(mesh):
+    """The mean of each cell's corners."""
+    corners = np.array([vertex for _, ids in mesh.cells for vertex in ids])
+    sizes = np.array([len(ids) for _, ids in mesh.cells])
+    return np.add.reduceat(mesh.points[corners], np.cumsum(sizes) - sizes) / sizes[:, None]
 
 
 def normals_of(points, triangles):

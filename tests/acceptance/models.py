@@ -51,6 +51,12 @@ def as_mesh(points, cells, kind=None, **fields):
     return Mesh(points, [(kind or KINDS[cells.shape[1]], ids) for ids in cells.tolist()], **fields)
 
 
+def box(dimension, n, noise=0.0, seed=1):
+    """The unit square in triangles, or the unit cube in tets."""
+    points, boxes = lattice(dimension, n)
+    return as_mesh(shaken(points, n, noise, seed) if noise else points, simplices(boxes))
+
+
 def sides_of(cells):
     """Each simplex's sides, facing out of it."""
     order = [[0, 1], [1, 2], [2, 0]]

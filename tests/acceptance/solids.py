@@ -3,6 +3,7 @@
 import contextlib
 
 import gmsh
+import lattices
 import numpy as np
 from meshes import HEX, PYRAMID, QUAD, TET, TRIANGLE, WEDGE, Mesh, uniform, volumes_of
 from surfaces import apply
@@ -11,22 +12,26 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersVerdict import vtkMeshQuality
 
 GMSH_TYPES = {2: TRIANGLE, 3: QUAD, 4: TET, 5: HEX, 6: WEDGE, 7: PYRAMID}
-MIRRORS = {
-    TET: [1, 0, 2, 3],
-    HEX: [4, 5, 6, 7, 0, 1, 2, 3],
-    WEDGE: [3, 4, 5, 0, 1, 2],
-    PYRAMID: [2, 1, 0, 3, 4],
-    TRIANGLE: [1, 0, 2],
-    QUAD: [3, 2, 1, 0],
-}
+MIRRORS = lattices.MIRRORS | {TRIANGLE: [1, 0, 2], QUAD: [3, 2, 1, 0]}
+
+
+@contextlib.contextmanager
+def gmsh_session(path=None):
+    """A silent gmsh with its default options, which has opened the file if there is one."""
+    gmsh.initialize(readConfigFiles=False, interruptible=False)
+    try:
+        gmsh.option.setNumber("General.Terminal", 0)
+        if path:
+            gmsh.open(path)
+        yield gmsh
+    finally:
+        gmsh.finalize()
 
 
 @contextlib.contextmanager
 def gmsh_block(kind, size):
     """Meshes an L-shaped block with a bore and a cylinder of a second material."""
-    gmsh.initialize(interruptible=False)
-    try:
-        gmsh.option.setNumber("General.Terminal", 0)
+    with gmsh_session():
         gmsh.option.setNumber("Mesh.MeshSizeMax", size)
         gmsh.option.setNumber("Mesh.RecombineAll", kind in (QUAD, HEX))
         gmsh.option.setNumber("Mesh.RecombinationAlgorithm", 3)
@@ -44,8 +49,6 @@ def gmsh_block(kind, size):
         shapes.synchronize()
         gmsh.model.mesh.generate(dimension)
         yield dimension
-    finally:
-        gmsh.finalize()
 
 
 def gmsh_mesh(dimension):

@@ -1,15 +1,18 @@
 """Meshes that every solver format is tried with, and ways to compare what comes back."""
 
+import functools
 import json
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from meshes import Mesh
+from meshes import Mesh, centres_of
 from models import info, lattice, shaken, sides_at, simplices
 from tools import load, meshpipe, run_job
+from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkCommonDataModel import vtkGenericCell
+from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 
 LINEAR = {"line": 3, "triangle": 5, "quad": 9, "tet": 10, "hex": 12, "wedge": 13, "pyramid": 14}
 QUADRATIC = {
@@ -18,16 +21,35 @@ QUADRATIC = {
 }  # fmt: skip
 
 
-def reference_cell(kind):
-    """One straight, positive cell with no symmetry, whose nodes are where VTK puts them."""
+@functools.cache
+def vtk_cell(kind):
+    """Its point ids are the places of its nodes."""
     cell = vtkGenericCell()
     cell.SetCellType(kind)
+    for node in range(cell.GetNumberOfPoints()):
+        cell.GetPointIds().SetId(node, node)
+    return cell
+
+
+def reference_cell(kind):
+    """One straight, positive cell with no symmetry, whose nodes are where VTK puts them."""
+    cell = vtk_cell(kind)
     count = cell.GetNumberOfPoints()
     points = np.reshape(cell.GetRepresentativeCell().GetParametricCoords(), (count, 3))
     if kind in (14, 27):  # VTK's parametric pyramid is a collapsed cube.
         points[4] = 0.5, 0.5, 1
         points[9:] = (points[: max(count - 9, 0)] + points[4]) / 2
     return Mesh(points @ [[2, 0, 0], [0.25, 3, 0], [0.5, 0.75, 5]], [(kind, list(range(count)))])
+
+
+def side_by_side(kinds, step):
+    """A reference cell of each type, each a `step` from the last."""
+    points, cells = [], []
+    for place, kind in enumerate(kinds):
+        own = reference_cell(kind).points + np.multiply(place, step)
+        cells.append((kind, list(range(len(points), len(points) + len(own)))))
+        points.extend(own)
+    return Mesh(np.array(points), cells)
 
 
 def store_with_sets(mesh, sets, path="in.hdf"):
@@ -54,7 +76,7 @@ def write_tagged_box(dimension=3, n=4, path="in.hdf"):
     kinds = (10, 5) if dimension == 3 else (5, 3)
     cells = [(kinds[0], ids) for ids in body.tolist()]
     cells += [(kinds[1], ids) for ids in np.concatenate(walls).tolist()]
-    centres = np.array([points[ids].mean(0) for _, ids in cells])
+    centres = centres_of(Mesh(points, cells))
     mesh = Mesh(
         points,
         cells,
@@ -96,9 +118,27 @@ def sets_of(path, ranks=1):
     }
 
 
+def sizes_of(path):
+    """Each set's kind and size, by its name."""
+    return {one["name"]: (one["kind"], one["size"]) for one in info(path)["sets"]}
+
+
 def shapes_of(mesh):
     """Each cell as its type and its nodes' positions, in an order that no renumbering changes."""
     return sorted((kind, mesh.points[ids].tolist()) for kind, ids in mesh.cells)
+
+
+def shapes_in(grid):
+    """The same, of a VTK data set."""
+    cells = map(grid.GetCell, range(grid.GetNumberOfCells()))
+    return sorted((c.GetCellType(), vtk_to_numpy(c.GetPoints().GetData()).tolist()) for c in cells)
+
+
+def size_and_measure(grid):
+    """A VTK data set's count of cells, and the sum of their lengths, areas and volumes."""
+    sizes = vtkCellSizeFilter()(grid).GetCellData()
+    arrays = [sizes.GetArray(name) for name in ("Length", "Area", "Volume")]
+    return grid.GetNumberOfCells(), sum(vtk_to_numpy(array).sum() for array in arrays)
 
 
 def refusal_of(path):

@@ -5,22 +5,22 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import gmsh
 import meshio
 import numpy as np
 import pytest
 from meshes import Mesh, uniform
 from models import lattice, simplices
+from solids import gmsh_session
 from solver_files import (
     LINEAR,
     QUADRATIC,
     reference_cell,
     store_with_sets,
+    vtk_cell,
     write_on_any_ranks,
     write_tagged_box,
 )
 from tools import run_job, warnings
-from vtkmodules.vtkCommonDataModel import vtkGenericCell
 
 YOUNG = 1000
 
@@ -62,17 +62,15 @@ def solve(*lines, elements="EALL"):
 
 def test_a_bar_goes_from_gmsh_to_calculix_by_its_names():
     length, width, height, force = 4, 1, 0.5, 3
-    gmsh.initialize(readConfigFiles=False)
-    gmsh.option.setNumber("General.Terminal", 0)
-    gmsh.option.setNumber("Mesh.MeshSizeMax", 0.5)
-    bar = gmsh.model.occ.addBox(0, 0, 0, length, width, height)
-    gmsh.model.occ.synchronize()
-    gmsh.model.addPhysicalGroup(3, [bar], name="bar")
-    for face, name in ((1, "clamp"), (2, "pull")):
-        gmsh.model.addPhysicalGroup(2, [face], name=name)
-    gmsh.model.mesh.generate(3)
-    gmsh.write("bar.msh")
-    gmsh.finalize()
+    with gmsh_session() as gmsh:
+        gmsh.option.setNumber("Mesh.MeshSizeMax", 0.5)
+        bar = gmsh.model.occ.addBox(0, 0, 0, length, width, height)
+        gmsh.model.occ.synchronize()
+        gmsh.model.addPhysicalGroup(3, [bar], name="bar")
+        for face, name in ((1, "clamp"), (2, "pull")):
+            gmsh.model.addPhysicalGroup(2, [face], name=name)
+        gmsh.model.mesh.generate(3)
+        gmsh.write("bar.msh")
     stages = "{op = 'refine', levels = 1}, {op = 'optimize', boundary = 'slide'}"
     write_on_any_ranks("bar.msh", "out.inp", stages)
     load = ["*DSLOAD", f"pull, P, {-force / (width * height)}"]
@@ -100,10 +98,7 @@ def test_every_face_of_every_solid_takes_its_load():
 
 
 def faces_of(kind):
-    cell = vtkGenericCell()
-    cell.SetCellType(kind)
-    for node in range(cell.GetNumberOfPoints()):
-        cell.GetPointIds().SetId(node, node)
+    cell = vtk_cell(kind)
     for at in range(cell.GetNumberOfFaces()):
         face = cell.GetFace(at)
         yield face.GetCellType(), [face.GetPointId(n) for n in range(face.GetNumberOfPoints())]

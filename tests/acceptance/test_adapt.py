@@ -9,15 +9,10 @@ import numpy as np
 import pytest
 from fits import angles_of, assert_valid, mean_ratios, outer_sides, unit_share
 from meshes import HEX, QUAD, TET, TRIANGLE, Mesh, generated, measured, uniform
-from models import KINDS, as_mesh, lattice, measures, shaken, signed_volumes, simplices
+from models import KINDS, as_mesh, box, lattice, measures, signed_volumes
 from solids import block, jacobians, material_volumes, noise_for, wall_gaps
 from surfaces import distances, read_surface
 from tools import load, meshpipe, refusal, run_job, warnings
-
-
-def box(dimension, n, noise=0.0, seed=1):
-    points, boxes = lattice(dimension, n)
-    return as_mesh(shaken(points, n, noise, seed) if noise else points, simplices(boxes))
 
 
 def adapt(mesh, keys="", ranks=1):

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from launch import with_fault
 from meshes import LINE, QUAD, TET, TRIANGLE, VERTEX, WEDGE, measured
-from models import KINDS, as_mesh, is_matched, lattice, measures, members, result, simplices
+from models import KINDS, as_mesh, box, is_matched, lattice, measures, members, result, simplices
 from periodic_block import RULES
 from solids import block
-from test_adapt import adapt, box
+from test_adapt import adapt
 from tools import meshpipe, report, run_job, warnings
 
 

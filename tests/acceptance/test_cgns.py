@@ -17,7 +17,11 @@ from solver_files import (
     reference_cell,
     refusal_of,
     sets_of,
+    shapes_in,
     shapes_of,
+    side_by_side,
+    size_and_measure,
+    sizes_of,
     store_with_sets,
     write_on_any_ranks,
     write_tagged_box,
@@ -30,15 +34,6 @@ FACES = {
     13: [[0, 2, 1], [3, 4, 5], [0, 1, 4, 3], [1, 2, 5, 4], [2, 0, 3, 5]],
     14: [[0, 3, 2, 1], [0, 1, 4], [1, 2, 4], [2, 3, 4], [3, 0, 4]],
 }
-
-
-def side_by_side(kinds):
-    mesh = Mesh(np.zeros((0, 3)), [])
-    for place, kind in enumerate(kinds):
-        points = reference_cell(kind).points + np.array([4 * place, 0, 0])
-        mesh.cells.append((kind, list(range(len(mesh.points), len(mesh.points) + len(points)))))
-        mesh.points = np.r_[mesh.points, points]
-    return mesh
 
 
 def block(*sizes):
@@ -55,23 +50,19 @@ def types_of_sets(path="back.hdf"):
     return {note["name"]: note["type"] for note in notes if "type" in note}
 
 
-def sizes_of(path):
-    return {one["name"]: (one["kind"], one["size"]) for one in info(path)["sets"]}
-
-
 @pytest.mark.parametrize(
     "kinds", [[3, 21], [5, 9, 22, 23, 28], [10, 12, 13, 14, 24, 25, 26, 29, 32]]
 )
 def test_vtk_finds_each_node_where_it_was(kinds):
-    mesh = side_by_side(kinds)
+    mesh = side_by_side(kinds, [4, 0, 0])
     run_job(mesh.store(), "out.cgns", ranks=1)
-    assert cgns.vtk_shapes(cgns.vtk_parts("out.cgns")["Internal"]) == shapes_of(mesh)
+    assert shapes_in(cgns.vtk_parts("out.cgns")["Internal"]) == shapes_of(mesh)
     cgns.assert_checked("out.cgns")
 
 
 @pytest.mark.parametrize("offsets", [False, True])
 def test_fixed_and_mixed_sections_have_the_same_node_order(offsets):
-    mesh = side_by_side([*LINEAR.values(), *QUADRATIC.values()])
+    mesh = side_by_side([*LINEAR.values(), *QUADRATIC.values()], [4, 0, 0])
     run_job(mesh.store(), "out.cgns", ranks=1)
     assert shapes_of(read_back("out.cgns")) == shapes_of(mesh)
     with h5py.File("out.cgns") as file:
@@ -97,7 +88,9 @@ def test_sets_and_fields_survive(dimension):
 
     parts = cgns.vtk_parts("out.cgns")
     measures = {"Internal": 1, "inlet": 1, "outlet": 1, "ends": 2, "interface": 1}
-    assert {name: cgns.vtk_measure(part) for name, part in parts.items()} == pytest.approx(measures)
+    assert {name: size_and_measure(part)[1] for name, part in parts.items()} == pytest.approx(
+        measures
+    )
     assert np.array_equal(parts["Internal"].point_data["heat"], before.on_points["heat"])
     cgns.assert_checked("out.cgns")
 
@@ -205,7 +198,7 @@ def test_adf_holds_the_same_mesh():
 
 @pytest.mark.parametrize("offsets", [False, True])
 def test_standard_shapes_are_found_among_polyhedra(offsets):
-    mesh, random = side_by_side([*FACES] * 300), np.random.default_rng(2)
+    mesh, random = side_by_side([*FACES] * 300, [4, 0, 0]), np.random.default_rng(2)
     rings = [np.add(ids, 1)[ring] for kind, ids in mesh.cells for ring in FACES[kind]]
     signs, numbers = random.choice([-1, 1], len(rings)), random.permutation(len(rings)) + 1
     faces = [np.roll(rings[face][:: signs[face]], face) for face in np.argsort(numbers)]

@@ -5,7 +5,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from exodus_files import Exodus, leaves_of, shapes_in, size_and_measure
+from exodus_files import Exodus, leaves_of
 from meshes import Mesh
 from models import info, lattice, members
 from solver_files import (
@@ -15,7 +15,10 @@ from solver_files import (
     reference_cell,
     refusal_of,
     sets_of,
+    shapes_in,
     shapes_of,
+    side_by_side,
+    size_and_measure,
     store_with_sets,
     write_on_any_ranks,
     write_tagged_box,
@@ -96,12 +99,7 @@ def test_every_element_has_its_nodes_and_sides_in_order():
 def test_vtk_sees_every_written_type(reader):
     # The older reader drops the centre of a SHELL9.
     kinds = [k for k in KINDS.values() if k != KINDS["quad9"] or reader is vtkIOSSReader]
-    cells = [reference_cell(kind) for kind in kinds]
-    starts = np.cumsum([0] + [len(cell.points) for cell in cells])
-    mesh = Mesh(
-        np.concatenate([cell.points for cell in cells]),
-        [(kind, list(range(*starts[at : at + 2]))) for at, kind in enumerate(kinds)],
-    )
+    mesh = side_by_side(kinds, 0)
     grids = leaves_of(write(mesh.store()), reader).values()
     assert sorted(shape for grid in grids for shape in shapes_in(grid)) == shapes_of(mesh)
 

@@ -5,15 +5,10 @@ import models
 import numpy as np
 import pytest
 from meshes import HEX, QUAD, TET, TRIANGLE, generated, normals_of
-from models import as_mesh, lattice, measures, result, shaken, simplices
+from models import as_mesh, box, lattice, measures, result, simplices
 from tools import convert, refusal, warnings
 
 REFINE = "{op = 'refine', levels = 1}"
-
-
-def box(dimension, n):
-    points, boxes = lattice(dimension, n)
-    return as_mesh(shaken(points, n), simplices(boxes))
 
 
 def with_role(mesh, role, **fields):
@@ -48,7 +43,7 @@ PLACES = {
 
 @pytest.mark.parametrize("dimension", [2, 3])
 def test_a_marker_stays_on_what_it_marks(dimension):
-    mesh = box(dimension, 4)
+    mesh = box(dimension, 4, 0.25)
     mesh.on_points = {name: 7 * holds(mesh.points[:, :dimension]) for name, holds in PLACES.items()}
     rules = "{" + ", ".join(f"'{name}' = 'marker'" for name in PLACES) + "}"
     after = mesh.through(f"{REFINE}, {{op = 'refine', max_edge = 0.15}}", input_field_rules=rules)
@@ -80,7 +75,7 @@ def test_a_wall_marker_does_not_fill_a_thin_fin():
 
 
 def test_real_global_ids_lose_their_role_with_a_warning():
-    mesh = box(2, 4)
+    mesh = box(2, 4, 0.25)
     mesh.on_points["g"] = np.arange(25.0)
     convert(with_role(mesh, "GlobalIds", PointData="g"), stages=REFINE)
     assert "loses the role GlobalIds" in warnings()[0]
@@ -89,7 +84,7 @@ def test_real_global_ids_lose_their_role_with_a_warning():
 
 
 def test_a_load_keeps_its_sum_and_its_place():
-    mesh = box(3, 4)
+    mesh = box(3, 4, 0.25)
     top = mesh.points[:, 2] == 1
     mesh.on_points["force"] = np.c_[top * 2.0, np.arange(125) == 62, 0 * top].astype("f4")
     after = mesh.through(REFINE, input_field_rules="{force = 'amount'}")
@@ -103,7 +98,7 @@ def test_a_load_keeps_its_sum_and_its_place():
     "stages", ["{op = 'refine', max_edge = 0.05}", "{op = 'decimate', keep = 0.2}"]
 )
 def test_an_even_mass_stays_even(stages):
-    mesh = box(2, 12)
+    mesh = box(2, 12, 0.25)
     mesh.on_cells = {"mass": 3 * measures(mesh.points, mesh.of(TRIANGLE)), "rho": np.full(288, 3.0)}
     after = mesh.through(stages, input_field_rules="{mass = 'amount', rho = 'density'}")
     assert after.on_cells["mass"] == pytest.approx(3 * measures(after.points, after.of(TRIANGLE)))
@@ -117,7 +112,7 @@ def test_quads_share_their_amounts_when_they_are_cut():
 
 
 def test_new_ids_are_fresh_and_widen_a_narrow_field():
-    mesh = box(2, 8)
+    mesh = box(2, 8, 0.25)
     mesh.on_points["ids"], mesh.on_cells["ids"] = (
         np.arange(81, dtype="u1")[::-1],
         5 * np.arange(128),
@@ -148,7 +143,7 @@ def test_normals_follow_the_shape_and_keep_their_side(stages, sign):
 
 
 def test_weld_sums_amounts_unites_markers_and_names_what_it_loses():
-    whole = box(2, 6)
+    whole = box(2, 6, 0.25)
     corners = whole.of(TRIANGLE).ravel()
     random = np.random.default_rng(1)
     soup = as_mesh(
@@ -202,7 +197,7 @@ def test_a_rule_that_cannot_hold_is_refused(rules, cause):
 
 @pytest.mark.parametrize("dimension", [2, 3])
 def test_refine_widens_float32_points_rather_than_fold_a_cell(dimension):
-    mesh = box(dimension, 4)
+    mesh = box(dimension, 4, 0.25)
     mesh.points = (16 * mesh.points + [5e5, 5.2e6, 0]).astype("f4")
     assert mesh.through(REFINE).points.dtype == "f4"
     after = mesh.through("{op = 'refine', levels = 3}")

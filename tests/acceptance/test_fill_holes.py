@@ -6,6 +6,7 @@ from meshes import (
     QUAD,
     TRIANGLE,
     Mesh,
+    centres_of,
     grid,
     is_consistent,
     lengths_of,
@@ -27,10 +28,6 @@ def without(mesh, is_gone):
     kind = mesh.cells[0][0]
     used, corners = np.unique(mesh.of(kind)[~is_gone], return_inverse=True)
     return uniform(mesh.points[used], kind, corners.reshape(-1, len(mesh.cells[0][1])))
-
-
-def centres_of(mesh):
-    return mesh.points[mesh.of(mesh.cells[0][0])].mean(axis=1)
 
 
 def ragged_ball(seed, rounds=4):

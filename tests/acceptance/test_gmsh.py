@@ -6,15 +6,16 @@ from pathlib import Path
 import meshio
 import numpy as np
 import pytest
-from meshes import Mesh
+from meshes import Mesh, centres_of
 from models import info
+from solids import gmsh_session
 from solver_files import (
     LINEAR,
     QUADRATIC,
     read_back,
-    reference_cell,
     sets_of,
     shapes_of,
+    side_by_side,
     store_with_sets,
     write_on_any_ranks,
     write_tagged_box,
@@ -27,11 +28,8 @@ every_form = pytest.mark.parametrize(("version", "is_text"), FORMS)
 
 @pytest.fixture
 def gmsh():
-    module = pytest.importorskip("gmsh", exc_type=(ImportError, OSError))
-    module.initialize(readConfigFiles=False, interruptible=False)
-    module.option.setNumber("General.Terminal", 0)
-    yield module
-    module.finalize()
+    with gmsh_session() as module:
+        yield module
 
 
 def keys(version, is_text):
@@ -104,10 +102,6 @@ def corners_of(gmsh, element):
     )
 
 
-def centres_of(mesh):
-    return np.array([mesh.points[ids].mean(0) for _, ids in mesh.cells])
-
-
 @every_form
 def test_groups_become_sets(gmsh, version, is_text):
     expected = mesh_two_boxes(gmsh, 0.15)
@@ -175,17 +169,12 @@ def test_views_follow_sparse_tags(gmsh, is_text):
 
 @every_form
 def test_every_type_has_gmsh_s_node_order(gmsh, version, is_text):
-    points, cells = [], []
-    for at, kind in enumerate((LINEAR | QUADRATIC).values()):
-        cell = reference_cell(kind)
-        cells.append((kind, [len(points) + node for node in cell.cells[0][1]]))
-        points.extend(cell.points + 10 * at)
-    mesh = Mesh(np.array(points), cells)
+    mesh = side_by_side((LINEAR | QUADRATIC).values(), 10)
     mesh.store("in.hdf")
     run_job("in.hdf", "out.msh", ranks=1, **keys(version, is_text))
     reopen(gmsh, "out.msh")
     types, tags, _ = gmsh.model.mesh.getElements()
-    assert len(types) == len(cells)
+    assert len(types) == len(mesh.cells)
     for kind, (tag,) in zip(types, tags, strict=True):
         _, dimension, _, count, local, _ = gmsh.model.mesh.getElementProperties(kind)
         # The cell is straight, so its nodes are an affine image of gmsh's reference cell.

@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import fits
@@ -135,7 +134,7 @@ def test_the_volume_quality_example():
     mesh = block(TET, 0.12)
     mesh.points += noise_for(mesh.points, 0.04)
     result = run_example("volume_quality.toml", mirrored(mesh, 0.5))
-    assert json.loads(Path("out.hdf.json").read_text())["stages"][1]["inverted"] > 0
+    assert measured(1)["inverted"] > 0
     assert jacobians(result).min() > 0.2
 
 

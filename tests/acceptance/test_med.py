@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-from contextlib import contextmanager
 
 import h5py
 import meshio
@@ -10,13 +9,14 @@ import numpy as np
 import pytest
 from meshes import Mesh
 from models import info
+from solids import gmsh_session
 from solver_files import (
     LINEAR,
     read_back,
-    reference_cell,
     refusal_of,
     sets_of,
     shapes_of,
+    side_by_side,
     store_with_sets,
     write_on_any_ranks,
     write_tagged_box,
@@ -30,19 +30,6 @@ GMSH_TYPES = {
     3: 1, 5: 2, 9: 3, 10: 4, 12: 5, 13: 6, 14: 7, 21: 8, 22: 9, 23: 16, 24: 11, 25: 17, 26: 18,
     27: 19, 28: 10, 29: 12, 32: 13,
 }  # fmt: skip
-
-
-@contextmanager
-def gmsh_session(path=None):
-    gmsh = pytest.importorskip("gmsh")
-    gmsh.initialize(interruptible=False)
-    try:
-        gmsh.option.setNumber("General.Terminal", 0)
-        if path:
-            gmsh.open(path)
-        yield gmsh
-    finally:
-        gmsh.finalize()
 
 
 def med_tool(*command):
@@ -163,15 +150,10 @@ def test_a_mesh_is_chosen_by_name():
 # gmsh writes only one type of each shape to a file.
 @pytest.mark.parametrize("kinds", [LINEAR.values(), range(21, 28), (28, 29, 32)])
 def test_every_cell_type_has_the_node_order_that_gmsh_takes(kinds):
-    points, cells = np.zeros((0, 3)), []
-    for kind in kinds:
-        cell = reference_cell(kind)
-        cells.append((kind, [len(points) + node for node in cell.cells[0][1]]))
-        points = np.r_[points, cell.points]
-    mesh = Mesh(points, cells)
+    mesh = side_by_side(kinds, 0)
     run_job(mesh.store(), "out.med", ranks=1)
     with gmsh_session("out.med") as gmsh:
-        for kind, _ in cells:
+        for kind in kinds:
             number = GMSH_TYPES[kind]
             _, dimension, _, count, local, _ = gmsh.model.mesh.getElementProperties(number)
             local = np.c_[np.reshape(local, (count, dimension)), np.ones(count)]

@@ -1,13 +1,12 @@
 """Plain HDF5, formats that are refused, and job files as people type them."""
 
-import json
 from pathlib import Path
 
 import h5py
 import meshio
 import numpy as np
 import pytest
-from tools import convert, load, meshpipe, refusal, run_job, run_suggested_command
+from tools import convert, load, meshpipe, refusal, report, run_job, run_suggested_command
 
 POINTS = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0.5]])
 TRIANGLES = np.array([[0, 1, 2], [0, 2, 3]])
@@ -73,7 +72,7 @@ path = "out.hdf"
 def checksum_of(job):
     Path("job.toml").write_bytes(job)
     meshpipe("job.toml")
-    return json.loads(Path("out.hdf.json").read_text())["output"]["checksum"]
+    return report()["output"]["checksum"]
 
 
 def test_job_files_as_people_type_them():

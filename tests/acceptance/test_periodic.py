@@ -6,13 +6,8 @@ import models
 import numpy as np
 import pytest
 from meshes import HEX, TET, TRIANGLE, measured
-from models import KINDS, as_mesh, is_matched, lattice, shaken, simplices, translations
+from models import KINDS, as_mesh, box, is_matched, lattice, shaken, simplices, translations
 from tools import refusal, report, warnings
-
-
-def box(dimension, n):
-    points, boxes = lattice(dimension, n)
-    return as_mesh(shaken(points, n, 0.3), simplices(boxes))
 
 
 def on_sides(points, dimension):
@@ -27,7 +22,7 @@ SLIDES = ["{op = 'smooth', boundary = 'slide'}", "{op = 'optimize', boundary = '
     "stage", [*SLIDES, "{op = 'smooth', boundary = 'slide', method = 'sinc', max_move = 0.02}"]
 )
 def test_matching_vertices_move_together(dimension, stage):
-    mesh = box(dimension, 6)
+    mesh = box(dimension, 6, 0.3)
     after = mesh.through(stage, input_periodic=translations(dimension))
     cells = after.of(KINDS[dimension + 1])
     models.assert_periodic(after.points, cells, dimension)
@@ -38,7 +33,7 @@ def test_matching_vertices_move_together(dimension, stage):
 
 
 def test_periodic_sides_are_mended_nearly_as_well_as_free_ones():
-    mesh = box(3, 6)
+    mesh = box(3, 6, 0.3)
     mesh.through(SLIDES[1])
     free = measured()["least"]
     mesh.through(SLIDES[1], input_periodic=translations(3))
@@ -47,7 +42,7 @@ def test_periodic_sides_are_mended_nearly_as_well_as_free_ones():
 
 @pytest.mark.parametrize("stage", [*SLIDES, "{op = 'refine', size = 'size'}"])
 def test_undeclared_sides_that_stop_matching_draw_a_warning(stage):
-    mesh = box(3, 4)
+    mesh = box(3, 4, 0.3)
     mesh.on_points["size"] = np.where(mesh.points[:, 0] == 0, 0.15, 9)
     mesh.on_points["weight"] = (mesh.points[:, 0] > 0) / 2 + 0.5
     stage = stage.replace("'slide'", "'slide', weight = 'weight'")
@@ -59,7 +54,7 @@ def test_undeclared_sides_that_stop_matching_draw_a_warning(stage):
 
 @pytest.mark.parametrize("dimension", [2, 3])
 def test_splits_in_one_corner_reach_the_opposite_sides(dimension):
-    mesh = box(dimension, 4)
+    mesh = box(dimension, 4, 0.3)
     mesh.on_points["size"] = np.where(mesh.points.sum(1) == 0, 0.02, 9)
     after = mesh.through("{op = 'refine', size = 'size'}", input_periodic=translations(dimension))
     models.assert_periodic(after.points, after.of(KINDS[dimension + 1]), dimension)
@@ -69,7 +64,7 @@ def test_splits_in_one_corner_reach_the_opposite_sides(dimension):
 
 @pytest.mark.parametrize("height", [0, 0.1])
 def test_matching_edges_collapse_together(height):
-    mesh = box(2, 40)
+    mesh = box(2, 40, 0.3)
     mesh.points[:, 2] = height * np.sin(2 * np.pi * (mesh.points[:, :2] % 1)).sum(1)
     after = mesh.through("{op = 'decimate', keep = 0.05}", input_periodic=translations(2))
     models.assert_periodic(after.points, after.of(TRIANGLE), 2)
@@ -132,7 +127,7 @@ def test_sides_match_under_a_rotation_and_a_shift_along_its_axis(inner_radius, d
 
 
 def test_a_vertex_that_is_held_holds_its_images():
-    mesh = box(3, 4)
+    mesh = box(3, 4, 0.3)
     mesh.on_points["weight"] = (mesh.points[:, 0] > 0).astype("f8")
     for stage in SLIDES:
         after = mesh.through(
@@ -151,7 +146,7 @@ def test_a_vertex_without_an_image_is_named(nudge):
 
 
 def test_rounding_is_no_mismatch():
-    mesh = box(3, 4)
+    mesh = box(3, 4, 0.3)
     mesh.points = (mesh.points * 0.7 + 30).astype("f4")
     after = mesh.through(SLIDES[0], input_periodic="[{translate = [0.7, 0, 0]}]")
     low, high = (
@@ -179,7 +174,7 @@ def test_wrong_maps_are_refused(maps, cause):
 
 
 def test_a_threshold_that_drops_one_side_says_so():
-    mesh = box(2, 4)
+    mesh = box(2, 4, 0.3)
     mesh.on_points["x"] = mesh.points[:, 0]
     mesh.through(
         "{op = 'threshold', field = 'x', max = 0.5}", input_periodic="[{translate = [1, 0]}]"
@@ -213,7 +208,7 @@ def test_a_period_that_is_too_short_does_not_tear_the_sides_in_silence():
 
 
 def test_threshold_warns_of_undeclared_sides():
-    mesh = box(2, 4)
+    mesh = box(2, 4, 0.3)
     mesh.on_cells["kept"] = (np.arange(32) > 1).astype("i4")
     mesh.through("{op = 'threshold', field = 'kept', min = 1}")
     assert "across x, y matched before threshold" in warnings()[0]

@@ -1,6 +1,5 @@
 """What a site or a container puts round meshpipe: MPI settings, cgroups and thread binding."""
 
-import json
 import os
 import shlex
 import subprocess
@@ -11,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 from slurm import require_namespace, wait_for
-from tools import meshpipe
+from tools import meshpipe, report
 
 MIB = 1 << 20
 CORES = sorted(os.sched_getaffinity(0))
@@ -42,10 +41,6 @@ def run(command, exit_code=0):
     )
     assert result.returncode == exit_code, result.stderr
     return result
-
-
-def reported(key):
-    return json.loads(Path("out.hdf.json").read_text())[key]
 
 
 def start_long_job(command):
@@ -144,7 +139,7 @@ class Cgroups:
 def peak_of_a_large_job(ranks):
     write_job(1_000_000, "{op = 'weld'}, {op = 'smooth', iterations = 2}")
     run(mpirun(ranks) + "meshpipe job.toml")
-    return reported("peak_host_bytes")
+    return report()["peak_host_bytes"]
 
 
 @pytest.mark.parametrize(("version", "root"), [(1, "/"), (2, "/"), (1, "/pod"), (2, "/pod")])
@@ -202,10 +197,10 @@ def test_one_rank_may_take_most_of_a_shared_limit():
         root["NumberOfPoints"], root["NumberOfCells"] = [10000], [cells]
         root["NumberOfConnectivityIds"] = offsets[-1:]
     run(mpirun(ranks) + "meshpipe job.toml")
-    peak = reported("peak_host_bytes")
+    peak = report()["peak_host_bytes"]
     cgroups.limit("/job", memory=2 * peak)
     cgroups.run(["/job"] * ranks)
-    assert reported("peak_host_bytes") > 1.5 * (2 * peak / ranks)
+    assert report()["peak_host_bytes"] > 1.5 * (2 * peak / ranks)
 
 
 @needs_two_cores
@@ -217,7 +212,7 @@ def test_threads_follow_the_cpu_quota(version):
     for cores in (1, 2):
         cgroups.limit("/job", cores=cores)
         cgroups.run(["/job/task"])
-        assert reported("threads") == cores
+        assert report()["threads"] == cores
 
 
 # OpenMP
@@ -235,17 +230,17 @@ BINDINGS = [
 def test_bound_threads_are_as_many_as_unbound_ones(ranks, binding):
     write_job()
     job = mpirun(ranks, binding) + "meshpipe job.toml"
-    unbound = run(job).stderr, reported("threads")
+    unbound = run(job).stderr, report()["threads"]
     # GOMP_CPU_AFFINITY would replace the launcher's binding.
     for setting in BINDINGS[:-1] if binding == "hwthread" else BINDINGS:
-        assert (run(f"{setting} {job}").stderr, reported("threads")) == unbound, setting
+        assert (run(f"{setting} {job}").stderr, report()["threads"]) == unbound, setting
 
 
 @pytest.mark.parametrize("policy", ["close", "spread"])
 def test_no_thread_is_started_for_a_core_that_is_not_there(policy):
     write_job(5000)
     run(f"OMP_PROC_BIND={policy} GOMP_CPU_AFFINITY={CORES[0]},1000-1023 meshpipe job.toml")
-    assert reported("threads") == 1
+    assert report()["threads"] == 1
 
 
 @needs_two_cores

@@ -1,29 +1,17 @@
 """order, curved boundaries, and quality inside curved cells, against VTK and known shapes."""
 
-import functools
-
 import models
 import numpy as np
 import pytest
 from crossings import ball
 from meshes import HEX, PYRAMID, QUAD, TET, TRIANGLE, WEDGE, Mesh, grid, measured, uniform
 from solids import block, coarse_block, jacobians, wall_gaps
-from solver_files import reference_cell, store_with_sets
+from solver_files import reference_cell, store_with_sets, vtk_cell
 from tools import convert, load, refusal, run_job
-from vtkmodules.vtkCommonDataModel import vtkGenericCell
 
 RAISE, LOWER = "{op = 'order', to = 2}", "{op = 'order', to = 1}"
 CURVE = "{op = 'order', to = 2, curved = true}"
 QUADRATIC = {TRIANGLE: 22, QUAD: 23, TET: 24, HEX: 25, WEDGE: 26, PYRAMID: 27}
-
-
-@functools.cache
-def vtk_cell(kind):
-    cell = vtkGenericCell()
-    cell.SetCellType(kind)
-    for node in range(cell.GetNumberOfPoints()):
-        cell.GetPointIds().SetId(node, node)
-    return cell
 
 
 def nodes_of(side):

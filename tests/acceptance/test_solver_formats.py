@@ -1,18 +1,17 @@
 """What must survive from any solver's format to any other."""
 
-import itertools
 import json
 import os
 import re
 from pathlib import Path
 
-import gmsh
 import h5py
 import numpy as np
 import pytest
 from launch import with_fault
 from meshes import Mesh
 from models import as_mesh, lattice
+from solids import gmsh_session
 from solver_files import (
     LINEAR,
     QUADRATIC,
@@ -20,6 +19,7 @@ from solver_files import (
     reference_cell,
     sets_of,
     shapes_of,
+    side_by_side,
     store_with_sets,
     write_tagged_box,
 )
@@ -54,17 +54,10 @@ def test_every_solid_keeps_its_nodes_and_the_users_numbers():
     kinds = [
         kind for kind in (LINEAR | QUADRATIC).values() if np.ptp(reference_cell(kind).points[:, 2])
     ]
-    parts = [
-        reference_cell(kind).points + np.array([9 * at, 0, 0]) for at, kind in enumerate(kinds)
-    ]
-    starts = np.cumsum([0, *map(len, parts)])
-    cells = [
-        (kind, list(range(*ends)))
-        for kind, ends in zip(kinds, itertools.pairwise(starts), strict=True)
-    ]
-    points = np.vstack(parts)
-    numbers = 1000 - 3 * np.arange(len(points))
-    mesh = Mesh(points, cells, {"GlobalNodeId": numbers}, {"GlobalElementId": 7 * np.array(kinds)})
+    mesh = side_by_side(kinds, [9, 0, 0])
+    points = mesh.points
+    mesh.on_points["GlobalNodeId"] = 1000 - 3 * np.arange(len(points))
+    mesh.on_cells["GlobalElementId"] = 7 * np.array(kinds)
     back = read_back(pass_through(mesh.store(), SUFFIXES))
     assert shapes_of(back) == shapes_of(mesh)
     assert back.on_cells["GlobalElementId"].tolist() == [7 * kind for kind, _ in back.cells]
@@ -155,16 +148,14 @@ def test_puml_warns_of_two_codes_on_an_outer_face_whichever_way_they_face(kept):
 
 
 def test_the_groups_in_gmshs_cgns_are_sets():
-    gmsh.initialize(readConfigFiles=False)
-    gmsh.option.setNumber("General.Terminal", 0)
-    gmsh.option.setNumber("Mesh.MeshSizeMin", 1)
-    box = gmsh.model.occ.addBox(0, 0, 0, 2, 1, 1)
-    gmsh.model.occ.synchronize()
-    gmsh.model.addPhysicalGroup(3, [box], name="steel")
-    gmsh.model.addPhysicalGroup(2, [1, 2], name="ends")
-    gmsh.model.mesh.generate(3)
-    gmsh.write("box.cgns")
-    gmsh.finalize()
+    with gmsh_session() as gmsh:
+        gmsh.option.setNumber("Mesh.MeshSizeMin", 1)
+        box = gmsh.model.occ.addBox(0, 0, 0, 2, 1, 1)
+        gmsh.model.occ.synchronize()
+        gmsh.model.addPhysicalGroup(3, [box], name="steel")
+        gmsh.model.addPhysicalGroup(2, [1, 2], name="ends")
+        gmsh.model.mesh.generate(3)
+        gmsh.write("box.cgns")
     sets = sets_of("box.cgns")
     assert (sets["steel"][3], sets["ends"][3]) == (2, 2)
 

@@ -6,12 +6,13 @@ from pathlib import Path
 import meshio
 import numpy as np
 import pytest
-from meshes import LINE, POLYGON, POLYLINE, QUAD, TRIANGLE, VERTEX, Mesh, grid
+from meshes import LINE, POLYGON, POLYLINE, QUAD, TRIANGLE, VERTEX, Mesh, grid, normals_of
 from solver_files import (
     read_back,
     refusal_of,
     sets_of,
     shapes_of,
+    sizes_of,
     store_with_sets,
     write_on_any_ranks,
     write_tagged_box,
@@ -54,8 +55,7 @@ def sphere_by(writer, path, **options):
 
 
 def areas_of(mesh):
-    a, b, c = mesh.points[mesh.of(TRIANGLE)].transpose(1, 0, 2)
-    return np.cross(b - a, c - a) / 2
+    return normals_of(mesh.points, mesh.of(TRIANGLE))
 
 
 def ply(encoding, *elements):
@@ -85,10 +85,6 @@ def facet(*points):
 
 def binary_stl(count, title=b""):
     return title.ljust(80) + struct.pack("<I12fH", count, 0, 0, 1, *np.ravel(CORNERS), 0)
-
-
-def sizes_of(path):
-    return {name: (kind, size) for name, (_, kind, size, _) in sets_of(path).items()}
 
 
 @pytest.mark.parametrize("file_type", [1, 2], ids=["text", "binary"])

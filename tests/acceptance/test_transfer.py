@@ -13,12 +13,14 @@ from meshes import (
     TRIANGLE,
     WEDGE,
     Mesh,
+    centres_of,
     generated,
     grid,
     measured,
     uniform,
     volumes_of,
 )
+from models import box
 from solids import coarse_block, noise_for
 from solver_files import store_with_sets
 from tools import convert, load, refusal, run_job, vtk_read, warnings
@@ -34,15 +36,6 @@ def linear(points):
 
 def cloud(points):
     return uniform(points, 1, np.arange(len(points))[:, None])
-
-
-def cube(n, seed=1):
-    straight, hexes = models.lattice(3, n)
-    return uniform(models.shaken(straight, n, seed=seed), TET, models.simplices(hexes))
-
-
-def centres(mesh):
-    return np.array([mesh.points[ids].mean(0) for _, ids in mesh.cells])
 
 
 @pytest.mark.parametrize("kind", [TRIANGLE, QUAD, TET, HEX, WEDGE, PYRAMID])
@@ -71,7 +64,7 @@ def test_linear_fields_are_exact_and_others_are_vtks(kind):
 
 
 def test_a_place_outside_gets_the_closest_value_and_counts():
-    old, points = cube(4), np.random.default_rng(1).uniform(-0.5, 1.5, (500, 3))
+    old, points = box(3, 4, 0.25), np.random.default_rng(1).uniform(-0.5, 1.5, (500, 3))
     old.on_points["u"] = linear(old.points)
     old.store("old.hdf")
     result = cloud(points).through(BRING)
@@ -93,7 +86,7 @@ def test_surfaces_and_polygons():
 
 def two_materials(n, seed, wall, path):
     """Their interface is a plane near x = 0.5, where each has its own vertices."""
-    one = cube(n, seed)
+    one = box(3, n, 0.25, seed)
     halves = [one.points * [wall, 1, 1], one.points * [1 - wall, 1, 1] + [wall, 0, 0]]
     mesh = uniform(np.concatenate(halves), TET, np.r_[one.of(TET), one.of(TET) + len(one.points)])
     is_steel = np.arange(len(mesh.cells)) < len(one.cells)
@@ -101,7 +94,7 @@ def two_materials(n, seed, wall, path):
         mesh.on_points["t"] = np.repeat([10.0, 500.0], len(one.points))
         mesh.on_points["force"] = np.random.default_rng(1).random((len(mesh.points), 3))
         mesh.on_cells["e"] = np.where(is_steel, 200.0, 3.0)
-        mesh.on_cells["rho"] = mesh.on_cells["e"] * (1 + centres(mesh)[:, 1])
+        mesh.on_cells["rho"] = mesh.on_cells["e"] * (1 + centres_of(mesh)[:, 1])
         mesh.on_cells["mass"] = mesh.on_cells["rho"] * volumes_of(mesh.points, mesh.of(TET))
     store_with_sets(
         mesh, [("steel", "block", seed, is_steel), ("foam", "block", 9, ~is_steel)], path
@@ -126,20 +119,22 @@ def test_nothing_leaks_between_materials_and_totals_stay(old_size, size):
         total = pytest.approx(old.on_cells["mass"][before].sum(), 1e-12)
         assert new.on_cells["mass"][after].sum() == total
         assert (new.on_cells["rho"] * volumes_of(new.points, new.of(TET)))[after].sum() == total
-    assert new.on_cells["rho"] == pytest.approx(new.on_cells["e"] * (1 + centres(new)[:, 1]), 0.25)
+    assert new.on_cells["rho"] == pytest.approx(
+        new.on_cells["e"] * (1 + centres_of(new)[:, 1]), 0.25
+    )
     assert ["to keep its total" in text for text in warnings()] == [True, True]
 
 
 def test_a_small_hot_spot_stays_where_it_is():
-    old, mesh = cube(10), cube(2, 2)
-    spot = np.linalg.norm(centres(old) - [0.8, 0.1, 0.3], axis=1).argmin()
+    old, mesh = box(3, 10, 0.25), box(3, 2, 0.25, 2)
+    spot = np.linalg.norm(centres_of(old) - [0.8, 0.1, 0.3], axis=1).argmin()
     old.on_cells = {"heat": np.eye(1, len(old.cells), spot)[0], "rho": np.full(len(old.cells), 3.0)}
     old.store("old.hdf")
     result = mesh.through(BRING, input_field_rules="{heat = 'amount', rho = 'density'}")
     heat = result.on_cells["heat"]
     assert (
         heat.max() == pytest.approx(1)
-        and np.linalg.norm(centres(mesh)[heat.argmax()] - centres(old)[spot]) < 0.4
+        and np.linalg.norm(centres_of(mesh)[heat.argmax()] - centres_of(old)[spot]) < 0.4
     )
     assert result.on_cells["rho"] == pytest.approx(3)
 

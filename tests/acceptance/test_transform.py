@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from meshes import HEX, PYRAMID, QUAD, TET, WEDGE, Mesh, generated, grid, measured
 from solids import jacobians
-from solver_files import reference_cell
+from solver_files import side_by_side
 from tools import convert, load, refusal, run_job, warnings
 from vtkmodules.vtkCommonTransforms import vtkTransform
 
@@ -60,10 +60,7 @@ def test_a_field_that_may_be_a_vector_is_named():
 
 def test_a_mirror_keeps_every_type_positive_and_its_nodes_in_place():
     kinds = [TET, HEX, WEDGE, PYRAMID, 24, 25, 26, 27, 29, 32]
-    mesh = Mesh(np.zeros((0, 3)), [])
-    for one in map(reference_cell, kinds):
-        mesh.cells += [(kind, [len(mesh.points) + v for v in ids]) for kind, ids in one.cells]
-        mesh.points = np.r_[mesh.points, one.points]
+    mesh = side_by_side(kinds, 0)
     before = mesh.through("{op = 'quality'}").on_cells["scaled_jacobian"]
     result = mesh.through("{op = 'transform', scale = [1, -1, 1]}, {op = 'quality'}")
     assert result.on_cells["scaled_jacobian"] == pytest.approx(before) and min(before) > 0.2
