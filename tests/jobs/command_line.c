@@ -30,18 +30,16 @@ COMMAND_TEST(command_line, the_log_and_report_cover_each_stage) {
     cr_assert(strstr(result.out, test_format("\n%-12s %11d points %11d cells", steps[at][0],
                                              mesh.verts, mesh.cells)),
               "%s", result.out);
-    cr_assert_eq(json_integer_value(report_value(test_format("%s.points", steps[at][1]))),
-                 mesh.verts);
-    cr_assert_eq(json_integer_value(report_value(test_format("%s.cells", steps[at][1]))),
-                 mesh.cells);
+    cr_assert_eq(report_integer(test_format("%s.points", steps[at][1])), mesh.verts);
+    cr_assert_eq(report_integer(test_format("%s.cells", steps[at][1])), mesh.cells);
     cr_assert_gt(json_real_value(report_value(test_format("%s.seconds", steps[at][1]))), 0);
   }
   cr_assert_str_eq(json_string_value(report_value("version")), MP_VERSION);
   cr_assert_str_eq(json_string_value(report_value("stages.1.op")), "smooth");
   cr_assert(json_is_null(report_value("resumed_from")) &&
             json_real_value(report_value("seconds")) > 0);
-  cr_assert_gt(json_integer_value(report_value("peak_host_bytes")), 0);
-  cr_assert_eq(json_integer_value(report_value("peak_device_bytes")) > 0, test_has_gpu());
+  cr_assert_gt(report_integer("peak_host_bytes"), 0);
+  cr_assert_eq(report_integer("peak_device_bytes") > 0, test_has_gpu());
   cr_assert_str_empty(run_ok(2, "meshpipe job.toml --quiet").out);
 }
 
@@ -51,9 +49,9 @@ COMMAND_TEST(command_line, set_reaches_nested_stages_and_takes_the_type_of_its_k
       0,
       "meshpipe --set stage.2.stages.1.iterations=50 job.toml --set=stage.2.stages.1.method=taubin "
       "--set stage.2.times=2 --set run.threads=5");
-  cr_assert_eq(json_integer_value(report_value("stages.1.stages.1.iterations")), 50);
+  cr_assert_eq(report_integer("stages.1.stages.1.iterations"), 50);
   cr_assert_str_eq(json_string_value(report_value("stages.1.stages.1.method")), "taubin");
-  cr_assert_eq(json_integer_value(report_value("threads")), 5);
+  cr_assert_eq(report_integer("threads"), 5);
   run_ok(0, "meshpipe job.toml --set output.report=12");
   cr_assert_eq(access("12", R_OK), 0);
 }

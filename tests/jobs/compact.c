@@ -4,15 +4,7 @@
 #include <math.h>
 
 static test_mesh write_soup(test_mesh clean) {
-  const test_mesh soup = mesh_dirty_soup(&clean);
-  test_mesh mesh = mesh_shuffled(&soup);
-  mesh_add_random_fields(&mesh);
-  mesh_write(&mesh, "in.hdf", AS_GRID);
-  return mesh;
-}
-
-static int64_t reported(const char *key) {
-  return json_integer_value(report_value(key));
+  return write_shuffled_input(mesh_dirty_soup(&clean), AS_GRID);
 }
 
 JOB_TEST(weld, a_surface_soup_matches_the_oracle) {
@@ -20,10 +12,12 @@ JOB_TEST(weld, a_surface_soup_matches_the_oracle) {
   write_job("{op = 'weld', tolerance = 0}");
   const test_mesh result = run_job_everywhere(backend), expected = oracle_weld(&mesh);
   mesh_require_equal(&result, &expected, 0);
-  cr_assert(reported("stages.0.collapsed_cells") > 0 && reported("stages.0.duplicate_cells") > 0);
-  cr_assert_eq(reported("stages.0.collapsed_cells") + reported("stages.0.duplicate_cells"),
+  cr_assert(report_integer("stages.0.collapsed_cells") > 0 &&
+            report_integer("stages.0.duplicate_cells") > 0);
+  cr_assert_eq(report_integer("stages.0.collapsed_cells") +
+                   report_integer("stages.0.duplicate_cells"),
                mesh.cells - expected.cells);
-  cr_assert_eq(reported("stages.0.merged_points") + reported("stages.0.unused_points"),
+  cr_assert_eq(report_integer("stages.0.merged_points") + report_integer("stages.0.unused_points"),
                mesh.verts - expected.verts);
 }
 

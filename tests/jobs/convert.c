@@ -6,10 +6,7 @@ static const char every_stage[] =
     "{op = 'smooth', boundary = 'free'}, {op = 'weld'}, {op = 'smooth', method = 'sinc'}";
 
 JOB_TEST(convert, a_job_with_no_stage_keeps_every_bit) {
-  const test_mesh box = mesh_mixed_solid(7);
-  test_mesh mesh = mesh_shuffled(&box);
-  mesh_add_random_fields(&mesh);
-  mesh_write(&mesh, "in.hdf", AS_GRID);
+  const test_mesh mesh = write_shuffled_input(mesh_mixed_solid(7), AS_GRID);
   write_job("");
   const test_mesh result = run_job_everywhere(backend);
   mesh_require_equal(&result, &mesh, 0);
@@ -50,7 +47,7 @@ JOB_TEST(convert, a_large_soup_gives_one_result) {
   write_job("{op = 'weld'}, {op = 'smooth', iterations = 5}");
   const test_mesh result = run_job_everywhere(backend);
   cr_assert(result.verts == 100000 && result.cells == 200000);
-  cr_assert_eq(json_integer_value(report_value("stages.1.fixed_points")), 0);
+  cr_assert_eq(report_integer("stages.1.fixed_points"), 0);
 }
 
 static const char *checksum_of(const test_mesh *mesh) {
@@ -77,10 +74,7 @@ COMMAND_TEST(convert, the_checksum_sees_points_cells_and_fields) {
 }
 
 JOB_TEST(convert, partitions_and_xdmf_read_back_as_the_same_mesh) {
-  const test_mesh sheet = mesh_ragged_surface(20);
-  test_mesh mesh = mesh_shuffled(&sheet);
-  mesh_add_random_fields(&mesh);
-  mesh_write(&mesh, "in.hdf", AS_GRID);
+  const test_mesh mesh = write_shuffled_input(mesh_ragged_surface(20), AS_GRID);
   write_job("");
   const char *command = test_format("meshpipe job.toml --set run.backend=%s", backend);
   run_ok(1, test_format("%s --set output.path=parts.hdf --set output.partitions=5", command));

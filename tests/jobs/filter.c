@@ -115,6 +115,6 @@ JOB_TEST(islands, winding_parts_are_ranked_by_size_then_first_vertex) {
             "min_cells = 1, largest = 1000}");
   const test_mesh result = run_job_everywhere(backend), expected = naive_islands(&mesh, 2, 70);
   mesh_require_equal(&result, &expected, 0);
-  cr_assert_gt(json_integer_value(report_value("stages.1.parts")), 70);
-  cr_assert_eq(json_integer_value(report_value("stages.2.kept_parts")), 70);
+  cr_assert_gt(report_integer("stages.1.parts"), 70);
+  cr_assert_eq(report_integer("stages.2.kept_parts"), 70);
 }

@@ -59,7 +59,7 @@ JOB_TEST(host, two_halves_of_a_communicator_run_different_jobs) {
   run_host(5, "halves", backend);
   cr_assert(files_are_equal("out.hdf", "expected0.hdf"));
   cr_assert(files_are_equal("other.hdf", "expected1.hdf"));
-  cr_assert_eq(json_integer_value(report_value("ranks")), 3);
+  cr_assert_eq(report_integer("ranks"), 3);
 }
 
 // drivers/library.c checks the rest itself.

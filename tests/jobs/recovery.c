@@ -1,7 +1,6 @@
 // Checkpoints, dying ranks and allocations that fail. tests/drivers/faults.c makes the faults.
 #include "tests/support/commands.h"
 
-#include <glob.h>
 #include <unistd.h>
 
 static const char surface_stages[] =
@@ -39,11 +38,6 @@ static void run_unbroken(void) {
   run_ok(0, "meshpipe job.toml --set output.path=unbroken.hdf --set run.backend=cpu");
 }
 
-static void require_no_pending_files(void) {
-  glob_t pending_files;
-  cr_assert_eq(glob(".meshpipe-*", 0, NULL, &pending_files), GLOB_NOMATCH);
-}
-
 // Each leg goes a few steps, on other ranks, and every third on the CPU.
 static void run_in_legs(int steps) {
   run_unbroken();
@@ -63,7 +57,7 @@ static void run_in_legs(int steps) {
   }
   cr_assert(files_are_equal("out.hdf", "unbroken.hdf"));
   cr_assert(legs > 2 && inside_a_stage > 0);
-  cr_assert_gt(json_integer_value(report_value("resumed_from.stage")), 1);
+  cr_assert_gt(report_integer("resumed_from.stage"), 1);
 }
 
 JOB_TEST(checkpoint, a_surface_job_goes_on_from_anywhere) {
@@ -96,7 +90,7 @@ COMMAND_TEST(checkpoint, a_missed_limit_is_remembered) {
   require_refusal(0,
                   "FAULT=stop:2 meshpipe_faulty job.toml 2>/dev/null; meshpipe job.toml --resume",
                   3, "stage.1.min");
-  cr_assert_eq(json_integer_value(report_value("resumed_from.stage")), 2);
+  cr_assert_eq(report_integer("resumed_from.stage"), 2);
   cr_assert_neq(access("out.hdf.checkpoint", F_OK), 0);
 }
 
@@ -163,5 +157,5 @@ JOB_TEST(size, short_messages_and_large_ids_change_nothing) {
   cr_assert(files_are_equal("out.hdf", "unbroken.hdf"));
   run_ok(3, "env FAULT=ids:40 meshpipe_faulty job.toml");
   cr_assert(files_are_equal("out.hdf", "unbroken.hdf"));
-  cr_assert_gt(json_integer_value(report_value("stages.0.points")), (int64_t)1 << 40);
+  cr_assert_gt(report_integer("stages.0.points"), (int64_t)1 << 40);
 }

@@ -25,7 +25,7 @@ JOB_TEST(remesh, a_ragged_surface) {
   const test_mesh result = run_job_everywhere(backend);
   cr_assert_eq(result.field_count, mesh.field_count + 1);
   cr_assert_str_eq(json_string_value(report_value("stages.0.stopped_by")), "keep");
-  cr_assert_gt(json_integer_value(report_value("stages.1.rounds")), 1);
+  cr_assert_gt(report_integer("stages.1.rounds"), 1);
   cr_assert_gt(json_real_value(report_value("stages.2.error")), 0.19);
 }
 
@@ -59,7 +59,7 @@ JOB_TEST(remesh, tets_split_and_ranks_even_out) {
             "{op = 'refine', levels = 1}");
   const test_mesh result = run_job_everywhere(backend);
   cr_assert(json_is_true(report_value("stages.1.rebalanced")));
-  cr_assert_eq(result.cells, 8 * json_integer_value(report_value("stages.1.cells")));
+  cr_assert_eq(result.cells, 8 * report_integer("stages.1.cells"));
 }
 
 JOB_TEST(remesh, adapt_takes_a_ragged_surface) {

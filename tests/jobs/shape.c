@@ -12,10 +12,6 @@ static void add_weights_and_regions(test_mesh *mesh) {
     regions[cell] = (int8_t)(mesh->points[3 * mesh->corners[mesh->offsets[cell]] + 1] > 4.5);
 }
 
-static int64_t count_at(const char *key) {
-  return json_integer_value(report_value(key));
-}
-
 JOB_TEST(shape, mixed_solids_slide_and_untangle) {
   const test_mesh box = mesh_mixed_solid(10);
   test_mesh mesh = mesh_shuffled(&box);
@@ -31,9 +27,9 @@ JOB_TEST(shape, mixed_solids_slide_and_untangle) {
             "{op = 'smooth_field', field = 'velocity <m\\s>', iterations = 2}, {op = 'distance'}, "
             "{op = 'quality'}");
   const test_mesh result = run_job_everywhere(backend);
-  cr_assert_eq(count_at("stages.3.turned_cells"), result.cells);
-  cr_assert_gt(count_at("stages.5.held_back"), 0);
-  cr_assert_lt(count_at("stages.8.inverted"), count_at("stages.0.inverted"));
+  cr_assert_eq(report_integer("stages.3.turned_cells"), result.cells);
+  cr_assert_gt(report_integer("stages.5.held_back"), 0);
+  cr_assert_lt(report_integer("stages.8.inverted"), report_integer("stages.0.inverted"));
 }
 
 JOB_TEST(shape, a_ragged_surface_slides_and_is_measured) {

@@ -5,13 +5,6 @@
 
 static const double rounding = 1e-11; // The meshes are some 30 units across.
 
-static test_mesh write_input(test_mesh ordered, mesh_form form) {
-  test_mesh mesh = mesh_shuffled(&ordered);
-  mesh_add_random_fields(&mesh);
-  mesh_write(&mesh, "in.hdf", form);
-  return mesh;
-}
-
 static void require_pinned_bits(const test_mesh *result) {
   const test_mesh input = mesh_read("in.hdf");
   const oracle_graph graph = oracle_graph_of(&input);
@@ -22,7 +15,7 @@ static void require_pinned_bits(const test_mesh *result) {
 }
 
 JOB_TEST(smooth, a_surface_gets_sinc_by_default) {
-  test_mesh mesh = write_input(mesh_ragged_surface(50), AS_GRID);
+  test_mesh mesh = write_shuffled_input(mesh_ragged_surface(50), AS_GRID);
   write_job("{op = 'smooth'}");
   const test_mesh result = run_job_everywhere(backend);
   oracle_smooth(&mesh, (oracle_smoothing){"sinc", 20, .pass_band = 0.1});
@@ -31,7 +24,7 @@ JOB_TEST(smooth, a_surface_gets_sinc_by_default) {
 }
 
 JOB_TEST(smooth, a_volume_gets_laplace_by_default) {
-  test_mesh mesh = write_input(mesh_mixed_solid(12), AS_GRID);
+  test_mesh mesh = write_shuffled_input(mesh_mixed_solid(12), AS_GRID);
   write_job("{op = 'smooth'}");
   const test_mesh result = run_job_everywhere(backend);
   oracle_smooth(&mesh, (oracle_smoothing){"laplace", 20, .lambda = 0.5});
@@ -43,7 +36,7 @@ JOB_TEST(smooth, a_planar_mesh_gets_laplace_and_stays_in_its_plane) {
   test_mesh sheet = mesh_ragged_surface(20);
   for (int64_t vert = 0; vert < sheet.verts; vert++)
     sheet.points[3 * vert + 2] = 0.1;
-  test_mesh mesh = write_input(sheet, AS_POLYDATA);
+  test_mesh mesh = write_shuffled_input(sheet, AS_POLYDATA);
   // The sheet's fan of thin triangles would count as a layer.
   write_job("{op = 'smooth', guard = false, keep_layers = false},"
             "{op = 'smooth', method = 'sinc', guard = false, keep_layers = false}");
@@ -56,7 +49,7 @@ JOB_TEST(smooth, a_planar_mesh_gets_laplace_and_stays_in_its_plane) {
 }
 
 JOB_TEST(smooth, repeat_runs_every_method_and_boundary_in_turn) {
-  test_mesh mesh = write_input(mesh_ragged_surface(30), AS_POLYDATA);
+  test_mesh mesh = write_shuffled_input(mesh_ragged_surface(30), AS_POLYDATA);
   write_job("{op = 'repeat', times = 2, stages = ["
             "{op = 'smooth', method = 'taubin', iterations = 3, lambda = 0.6, mu = -0.65, boundary "
             "= 'free'},"
@@ -72,12 +65,12 @@ JOB_TEST(smooth, repeat_runs_every_method_and_boundary_in_turn) {
     oracle_smooth(&mesh, (oracle_smoothing){"sinc", 31, .pass_band = 0.3, .is_free = true});
   }
   mesh_require_equal(&result, &mesh, rounding);
-  cr_assert_eq(json_integer_value(report_value("stages.0.stages.7.round")), 2);
+  cr_assert_eq(report_integer("stages.0.stages.7.round"), 2);
   cr_assert(strstr(run_ok(0, "meshpipe job.toml").out, "\n 2.1: smooth "));
 }
 
 JOB_TEST(smooth, a_tolerance_stops_at_the_first_small_iteration) {
-  test_mesh mesh = write_input(mesh_mixed_solid(8), AS_GRID);
+  test_mesh mesh = write_shuffled_input(mesh_mixed_solid(8), AS_GRID);
   write_job("{op = 'smooth', method = 'taubin', iterations = 500, tolerance = 5e-3},"
             "{op = 'smooth', iterations = 500, tolerance = 1e-4}");
   const test_mesh result = run_job_everywhere(backend);
@@ -86,15 +79,15 @@ JOB_TEST(smooth, a_tolerance_stops_at_the_first_small_iteration) {
   const int laplace =
       oracle_smooth(&mesh, (oracle_smoothing){"laplace", 500, 0.5, .tolerance = 1e-4});
   cr_assert(taubin > 1 && taubin < 500 && laplace > 1 && laplace < 500);
-  cr_assert_eq(json_integer_value(report_value("stages.0.iterations")), taubin);
-  cr_assert_eq(json_integer_value(report_value("stages.1.iterations")), laplace);
+  cr_assert_eq(report_integer("stages.0.iterations"), taubin);
+  cr_assert_eq(report_integer("stages.1.iterations"), laplace);
   mesh_require_equal(&result, &mesh, rounding);
 }
 
 JOB_TEST(smooth, float32_points_are_rounded_after_each_stage) {
   test_mesh sheet = mesh_ragged_surface(25);
   mesh_round_to_float32(&sheet);
-  test_mesh mesh = write_input(sheet, AS_GRID);
+  test_mesh mesh = write_shuffled_input(sheet, AS_GRID);
   write_job("{op = 'smooth'}");
   const test_mesh once = run_job_everywhere(backend);
   oracle_smooth(&mesh, (oracle_smoothing){"sinc", 20, .pass_band = 0.1});
@@ -110,7 +103,7 @@ JOB_TEST(smooth, coincident_vertices_and_far_coordinates_are_no_trouble) {
   test_mesh sheet = mesh_ragged_surface(20);
   for (int64_t at = 0; at < 3 * (int64_t)sheet.verts; at++)
     sheet.points[at] = at < 900 ? 1e7 : sheet.points[at] + 1e7;
-  test_mesh mesh = write_input(sheet, AS_GRID);
+  test_mesh mesh = write_shuffled_input(sheet, AS_GRID);
   write_job("{op = 'smooth', method = 'taubin'}");
   const test_mesh result = run_job_everywhere(backend);
   oracle_smooth(&mesh, (oracle_smoothing){"taubin", 20, .lambda = 0.5, .mu = -0.53});
@@ -122,7 +115,7 @@ JOB_TEST(smooth, long_runs_and_single_precision) {
   test_mesh sheet = mesh_ragged_surface(80);
   for (int32_t at = 0; at < 3 * sheet.verts; at++)
     sheet.points[at] += 1e7;
-  test_mesh mesh = write_input(sheet, AS_GRID);
+  test_mesh mesh = write_shuffled_input(sheet, AS_GRID);
   write_job(
       "{op = 'smooth', method = 'laplace', iterations = 35, boundary = 'free'}, "
       "{op = 'smooth', method = 'taubin', iterations = 33, precision = 'single'}, "
@@ -142,7 +135,7 @@ JOB_TEST(smooth, long_runs_and_single_precision) {
   run_ok(3,
          test_format("meshpipe job.toml --set run.backend=%s --set output.page=out.html", backend));
   cr_assert(files_are_equal("out.hdf", "checked.hdf"));
-  cr_assert_gt(json_integer_value(report_value("stages.0.halo_rings")), 1);
+  cr_assert_gt(report_integer("stages.0.halo_rings"), 1);
 }
 
 // Every rank's second ring is the whole mesh, and the hubs' rows fit no patch.
@@ -156,12 +149,12 @@ JOB_TEST(smooth, a_halo_stops_growing_before_it_holds_the_mesh) {
   }
   mesh_add_vert(&spindle, 0, 0, 1);
   mesh_add_vert(&spindle, 0, 0, -1);
-  test_mesh mesh = write_input(spindle, AS_GRID);
+  test_mesh mesh = write_shuffled_input(spindle, AS_GRID);
   write_job("{op = 'smooth', iterations = 33}");
   const test_mesh result = run_job_everywhere(backend);
   oracle_smooth(&mesh, (oracle_smoothing){"sinc", 33, .pass_band = 0.1});
   mesh_require_equal(&result, &mesh, rounding);
-  cr_assert_lt(json_integer_value(report_value("stages.0.halo_rings")), 3);
+  cr_assert_lt(report_integer("stages.0.halo_rings"), 3);
 }
 
 JOB_TEST(smooth, rows_in_a_good_order_stay_on_their_ranks_and_mpi_io_writes_alike) {

@@ -106,6 +106,12 @@ static int count_in(const char *text, const char *word) {
   return count;
 }
 
+void require_no_pending_files(void) {
+  glob_t pending_files;
+  cr_assert_eq(glob(".meshpipe-*", 0, NULL, &pending_files), GLOB_NOMATCH,
+               "a temporary file is left");
+}
+
 void require_refusal(int ranks, const char *command, int exit_code, const char *words) {
   write_text("rank.sh", test_format("%s\necho \"rank exit $?\"\n", command));
   const outcome result = run_on(ranks, "bash rank.sh");
@@ -118,9 +124,14 @@ void require_refusal(int ranks, const char *command, int exit_code, const char *
     const char *word = strsep(&rest, "|");
     cr_assert(strstr(result.err, word), "%s: no \"%s\" in: %s", command, word, result.err);
   }
-  glob_t pending_files;
-  cr_assert_eq(glob(".meshpipe-*", 0, NULL, &pending_files), GLOB_NOMATCH,
-               "%s left a temporary file", command);
+  require_no_pending_files();
+}
+
+test_mesh write_shuffled_input(test_mesh ordered, mesh_form form) {
+  test_mesh mesh = mesh_shuffled(&ordered);
+  mesh_add_random_fields(&mesh);
+  mesh_write(&mesh, "in.hdf", form);
+  return mesh;
 }
 
 void write_job(const char *stages) {
@@ -140,7 +151,7 @@ test_mesh run_job_everywhere(const char *backend) {
                               backend, ranks < 3 ? 3 : 1));
     cr_assert(files_are_equal("out.hdf", "checked.hdf"), "%d ranks wrote other bytes", ranks);
     cr_assert_str_eq(json_string_value(report_value("backend")), backend);
-    cr_assert_eq(json_integer_value(report_value("ranks")), ranks);
+    cr_assert_eq(report_integer("ranks"), ranks);
     cr_assert(strstr(read_file("checked.hdf.json", NULL),
                      json_string_value(report_value("output.checksum"))),
               "%d ranks gave another checksum", ranks);
@@ -159,4 +170,10 @@ json_t *report_value(const char *dotted_key) {
   }
   REQUIRE(value, "the report has no %s", dotted_key);
   return value;
+}
+
+int64_t report_integer(const char *dotted_key) {
+  const json_t *value = report_value(dotted_key);
+  REQUIRE(json_is_integer(value), "the report's %s is not an integer", dotted_key);
+  return json_integer_value(value);
 }

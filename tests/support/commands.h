@@ -33,15 +33,22 @@ outcome run_shell(const char *command);
 
 // Runs `command` under mpirun; with no launcher if `ranks` is 0.
 outcome run_on(int ranks, const char *command);
+
+// As run_on, but the command must succeed.
 outcome run_ok(int ranks, const char *command);
 
 // The command must exit with this code on every rank, print one error that holds each of the
 // '|'-separated `words`, and leave no temporary file.
 void require_refusal(int ranks, const char *command, int exit_code, const char *words);
 
+void require_no_pending_files(void);
+
 void write_text(const char *path, const char *text);
 char *read_file(const char *path, int64_t *bytes);
 bool files_are_equal(const char *first, const char *second);
+
+// Writes in.hdf: the mesh in a random order, with random fields. Returns what it wrote.
+test_mesh write_shuffled_input(test_mesh ordered, mesh_form form);
 
 // Writes job.toml, from in.hdf through these stages to out.hdf.
 void write_job(const char *stages);
@@ -52,3 +59,4 @@ test_mesh run_job_everywhere(const char *backend);
 
 // A value of out.hdf.json by its dotted key, with list places from 0.
 json_t *report_value(const char *dotted_key);
+int64_t report_integer(const char *dotted_key);

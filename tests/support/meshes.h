@@ -43,7 +43,8 @@ test_mesh mesh_ragged_surface(int side);
 // A box of hexes, wedges, pyramids and tets, with hexes that repeat vertices to stand for wedges.
 test_mesh mesh_mixed_solid(int side);
 
-// The rows that the lists name, with their fields. Corners go through old_to_new.
+// The rows that the lists name, with their fields. Corners go through `old_to_new_vert`, unless
+// that is NULL.
 test_mesh mesh_select(const test_mesh *mesh, const int32_t *new_to_old_vert, int32_t verts,
                       const int32_t *old_to_new_vert, const int32_t *new_to_old_cell,
                       int32_t cells);
@@ -55,7 +56,10 @@ test_mesh mesh_dirty_soup(const test_mesh *mesh);
 // Adds fields of every number type and several widths. Their bits are random, so they include
 // NaNs and integers that no double holds.
 void mesh_add_random_fields(test_mesh *mesh);
+
+// Returns the new field's values, which start as random bits.
 void *mesh_add_field(test_mesh *mesh, const char *name, bool on_cells, hid_t type, int components);
+
 void mesh_round_to_float32(test_mesh *mesh);
 
 typedef enum { AS_GRID, AS_POLYDATA } mesh_form;

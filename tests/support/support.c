@@ -33,20 +33,16 @@ void test_abort(const char *file, int line, const char *message) {
   abort();
 }
 
-void test_seed(uint64_t seed) {
-  random_state = mp_hash(seed);
-}
-
-uint64_t test_random_bits(void) {
+static uint64_t random_bits(void) {
   return mp_hash(random_state++);
 }
 
 int32_t test_random_below(int64_t limit) {
-  return (int32_t)(test_random_bits() % (uint64_t)limit);
+  return (int32_t)(random_bits() % (uint64_t)limit);
 }
 
 double test_random_real(void) {
-  return (double)(test_random_bits() >> 11) * 0x1p-52 - 1;
+  return (double)(random_bits() >> 11) * 0x1p-52 - 1;
 }
 
 int32_t *test_random_permutation(int32_t count) {
@@ -62,7 +58,7 @@ int32_t *test_random_permutation(int32_t count) {
 void *test_random_bytes(int64_t bytes) {
   uint64_t *words = TEST_NEW(uint64_t, bytes / 8 + 1);
   for (int64_t at = 0; at <= bytes / 8; at++)
-    words[at] = test_random_bits();
+    words[at] = random_bits();
   return words;
 }
 

@@ -10,20 +10,20 @@ void *test_alloc(int64_t count, size_t item_bytes);
 #define TEST_NEW(type, count) ((type *)test_alloc(count, sizeof(type)))
 char *test_format(const char *format, ...) MP_PRINTF(1);
 
-// One seeded stream of random numbers.
-void test_seed(uint64_t seed);
-uint64_t test_random_bits(void);
+// These draw on one stream of random numbers, which starts alike in every test.
 int32_t test_random_below(int64_t limit);
 double test_random_real(void); // In [-1, 1).
 int32_t *test_random_permutation(int32_t count);
 void *test_random_bytes(int64_t bytes);
 
-// Skips the test unless there is a GPU; fails it instead if MESHPIPE_TEST_NEEDS_GPU is set.
-void test_require_gpu(void);
 bool test_has_gpu(void);
 
-// Selects a back end, and later checks that nothing failed or leaked on it.
+// Skips the test unless there is a GPU; fails it instead if MESHPIPE_TEST_NEEDS_GPU is set.
+void test_require_gpu(void);
+
 void test_open_backend(bool on_gpu, bool checking);
+
+// Checks that nothing failed or leaked on the back end.
 void test_close_backend(void);
 
 // Copies that last until the test ends.
