@@ -72,11 +72,15 @@ def sides_at(points, cells, axis, value):
 
 def measures(points, cells):
     """Of simplices of any dimension, given as lists of ids."""
-    result = []
-    for ids in cells:
-        edges = points[ids[1:]] - points[ids[0]]
-        result.append(math.sqrt(abs(np.linalg.det(edges @ edges.T))) / math.factorial(len(edges)))
-    return np.array(result)
+    sizes = np.array([len(ids) for ids in cells])
+    result = np.zeros(len(cells))
+    for size in np.unique(sizes):
+        corners = points[np.array([ids for ids in cells if len(ids) == size])]
+        edges = corners[:, 1:] - corners[:, :1]
+        result[sizes == size] = np.sqrt(abs(np.linalg.det(edges @ edges.mT))) / math.factorial(
+            size - 1
+        )
+    return result
 
 
 def signed_volumes(points, cells):

@@ -1,6 +1,7 @@
 """Volume meshes from gmsh, and VTK's verdict on them."""
 
 import contextlib
+import functools
 
 import gmsh
 import lattices
@@ -63,7 +64,8 @@ def gmsh_mesh(dimension):
     return mesh
 
 
-def block(kind, size):
+@functools.cache
+def meshed_block(kind, size):
     """Pyramids are a hex's six, round its centre."""
     with gmsh_block(HEX if kind == PYRAMID else kind, size) as dimension:
         mesh = gmsh_mesh(dimension)
@@ -76,6 +78,13 @@ def block(kind, size):
     result = uniform(points, PYRAMID, np.c_[bases.reshape(-1, 4), apexes])
     result.on_cells["material"] = np.repeat(mesh.on_cells["material"], 6)
     return result
+
+
+def block(kind, size):
+    """A copy for the test to change."""
+    mesh = meshed_block(kind, size)
+    cells = [(cell_kind, ids.copy()) for cell_kind, ids in mesh.cells]
+    return Mesh(mesh.points.copy(), cells, on_cells={"material": mesh.on_cells["material"].copy()})
 
 
 def wall_gaps(points):
@@ -109,10 +118,13 @@ def jacobians(mesh, points=None):
         getattr(judge, f"Set{name}QualityMeasureToScaledJacobian")()
     data = apply(judge, vtk_read(Mesh(points.astype(float), mesh.cells).store("judged.hdf")))
     scores = vtk_to_numpy(data.GetCellData().GetArray("Quality")).copy()
-    for row, (kind, ids) in enumerate(mesh.cells if np.ptp(points[:, 2]) == 0 else []):
-        x, y = (points[ids, :2].astype(float) - points[ids[0], :2]).T
-        if kind in (TRIANGLE, QUAD) and x @ np.roll(y, -1) <= y @ np.roll(x, -1):
-            scores[row] = -abs(scores[row])
+    kinds = np.array([kind for kind, _ in mesh.cells])
+    for kind in {TRIANGLE, QUAD}.intersection(kinds) if np.ptp(points[:, 2]) == 0 else ():
+        corners = points[mesh.of(kind), :2].astype(float)
+        x, y = (corners - corners[:, :1]).T
+        is_turned = (x * np.roll(y, -1, 0)).sum(0) <= (y * np.roll(x, -1, 0)).sum(0)
+        rows = np.flatnonzero(kinds == kind)[is_turned]
+        scores[rows] = -abs(scores[rows])
     return scores
 
 

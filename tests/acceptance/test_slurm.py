@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -29,6 +30,16 @@ def slurm(spool):
         yield run
 
 
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    """A folder with a long job, its input, and the output of a run that nothing stopped."""
+    folder = tmp_path_factory.mktemp("unbroken")
+    meshpipe("generate", "terrain", folder / "in.hdf", "--vertices", 20000)
+    (folder / "job.toml").write_text(JOB % 20000)
+    meshpipe(folder / "job.toml")
+    return folder
+
+
 def text_of(path):
     return Path(path).read_text() if Path(path).exists() else ""
 
@@ -55,9 +66,9 @@ def restart_at_once(slurm, spool, job):
 
 
 @pytest.mark.parametrize(("launcher", "gpus"), [("", "--gres=gpu:0"), ("mpirun", "--gres=gpu:2")])
-def test_a_warned_job_requeues_and_resumes(slurm, spool, launcher, gpus):
-    meshpipe("generate", "terrain", "in.hdf", "--vertices", 20000)
-    Path("job.toml").write_text(JOB % 20000)
+def test_a_warned_job_requeues_and_resumes(slurm, spool, unbroken, launcher, gpus):
+    for name in ("in.hdf", "job.toml"):
+        shutil.copy(unbroken / name, name)
     export = f"--export=ALL,MESHPIPE_LAUNCHER={launcher}"
     job = submit(slurm, "-n", 4, gpus, export, SCRIPTS / "meshpipe.sbatch", "job.toml")
     log = f"meshpipe-{job}.log"
@@ -72,8 +83,7 @@ def test_a_warned_job_requeues_and_resumes(slurm, spool, launcher, gpus):
     assert text_of(log).count("ranks 4") == 2
     assert ("give sbatch --gpus-per-task" in text_of(log)) == gpus.endswith("0")
     assert json.loads(text_of("out.hdf.json"))["resumed_from"]["stage"] == 1
-    meshpipe("job.toml", "--set=output.path=unbroken.hdf")
-    assert Path("out.hdf").read_bytes() == Path("unbroken.hdf").read_bytes()
+    assert Path("out.hdf").read_bytes() == (unbroken / "out.hdf").read_bytes()
     assert not Path("out.hdf.checkpoint").exists()
 
 

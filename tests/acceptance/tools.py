@@ -1,5 +1,6 @@
 """Running meshpipe, VTK and ParaView, and comparing what they see."""
 
+import itertools
 import json
 import os
 import pickle
@@ -121,8 +122,9 @@ def load(path="out.hdf", with_sets=True):
     """A one-partition output as points, a list of (type, ids), point fields and cell fields."""
     with h5py.File(path) as file:
         root = file["VTKHDF"]
-        ids = np.split(root["Connectivity"][:], root["Offsets"][1:-1])
-        cells = [(int(t), v.tolist()) for t, v in zip(root["Types"][:], ids, strict=True)]
+        types, offsets, ids = (root[k][:].tolist() for k in ("Types", "Offsets", "Connectivity"))
+        ends = itertools.pairwise([0, *offsets[1:-1], len(ids)])
+        cells = [(kind, ids[low:high]) for kind, (low, high) in zip(types, ends, strict=True)]
         groups = [root.get(name, {}) for name in ("PointData", "CellData")]
         fields = [
             {k: v[:] for k, v in group.items() if with_sets or "meshpipe_set" not in v.attrs}
