@@ -32,6 +32,18 @@ void enter_scratch_folder(void) {
       {"OMPI_MCA_odls_base_sigkill_timeout", "0"},
       {"HWLOC_COMPONENTS", "-gl,-opencl,-pci,-linuxio"},
       {"OMP_WAIT_POLICY", "passive"},
+      {"PMIX_MCA_gds", "hash"},
+      // Plugins that a run on one host would load, but never select.
+      {"HWLOC_PLUGINS_PATH", ""},
+      {"OMPI_MCA_coll", "^adapt,han,inter,monitoring,sm,sync"},
+      {"OMPI_MCA_errmgr", "^default_orted,default_tool"},
+      {"OMPI_MCA_ess", "^env,slurm,tool"},
+      {"OMPI_MCA_osc", "^monitoring,pt2pt,rdma,ucx"},
+      {"OMPI_MCA_pmix", "^flux"},
+      {"OMPI_MCA_reachable", "^netlink"},
+      {"OMPI_MCA_schizo", "^flux,jsm,slurm"},
+      {"OMPI_MCA_shmem", "^posix,sysv"},
+      {"OMPI_MCA_state", "^novm,orted,tool"},
   };
   for (int at = 0; at < MP_COUNT_OF(settings); at++)
     setenv(settings[at][0], settings[at][1], 1);
