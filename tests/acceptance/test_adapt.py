@@ -112,7 +112,7 @@ def test_a_surface_gets_even_triangles_near_its_own(size):
     )
     triangles = after.of(TRIANGLE)
     assert len(outer_sides(triangles)) == fits.euler_number(triangles) == 0
-    assert distances(read_surface("in.hdf"), read_surface("out.hdf"))[0] < 0.011
+    assert distances(read_surface("in.hdf"), read_surface("out.hdf"))[1] < 0.011
     if size < 1:
         assert np.mean(np.bincount(triangles.ravel()) == 6) > 0.7
         assert np.mean(angles_of(after.points, triangles) < 30) < 0.001
@@ -127,7 +127,8 @@ def test_no_distance_and_size_pinch_a_body(shape):
     kind = TET if shape == "tets" else TRIANGLE
     assert 0 < len(after.cells) < len(mesh.cells) / 10
     assert fits.euler_number(after.of(kind)) == fits.euler_number(mesh.of(kind))
-    assert len(outer_sides(after.of(kind))) % 2 == 0
+    skin = outer_sides(after.of(kind))
+    assert fits.euler_number(skin) == 2 if kind == TET else len(skin) == 0
 
 
 def test_creases_and_corners_stay():

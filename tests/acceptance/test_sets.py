@@ -122,7 +122,7 @@ def test_convert_takes_stages_and_checks_its_words():
         "not one valid TOML"
         in meshpipe("convert", "in.xmf", "o.hdf", "--set=stage=[{op=", exit_code=2).stderr
     )
-    assert meshpipe("convert", "out.hdf", "out.hdf", exit_code=2).stderr
+    assert "overwrite the input" in meshpipe("convert", "out.hdf", "out.hdf", exit_code=2).stderr
 
 
 def test_a_real_tag_of_minus_one_is_not_no_value():

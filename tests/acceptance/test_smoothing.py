@@ -42,7 +42,6 @@ def test_sinc_agrees_with_vtk(iterations, pass_band):
     expected /= vtk_sinc(surface, iterations, pass_band)[0, 0]
 
     error = np.abs(points_of(vtk_read("out.hdf")) - expected).max()
-    print(f"differs from VTK by {error / size:.1e} of the mesh's size")
     assert error < 1e-11 * size < 1e-6 * np.abs(expected - before).max()
 
 

@@ -154,7 +154,7 @@ def test_voxel_materials_keep_their_volumes_and_their_junctions_lose_their_steps
     mesh = three_labels(20).through("{op = 'weld'}")
     stage = f"{NARROW}, boundary = 'slide', regions = 'sides', keep_volume = true"
     stepped = mesh.through(f"{{{stage}}}")
-    smoothed = mesh.through(
+    mesh.through(
         f"{{{stage}, corner_angle = 100}}, {{op = 'decimate', keep = 0.05, corner_angle = 100}}"
     )
     assert measured(1)["stopped_by"] == "keep"

@@ -134,7 +134,8 @@ def test_the_time_is_kept_through_both_formats():
     assert chosen("b.xdmf") == (0, time, {"u": time})
     (seen,) = run_paraview("paraview_open.py", "out.hdf")
     assert seen["mesh", "TimeValue"][2] == np.float64(time).tobytes()
-    assert len(run_paraview("paraview_xdmf.py", "read", "b.xdmf")) == 2
+    values = [seen["point", "u"][2] for seen in run_paraview("paraview_xdmf.py", "read", "b.xdmf")]
+    assert values == [np.full(9, time).tobytes()] * 2
 
 
 @pytest.mark.parametrize("chosen_step", range(3))

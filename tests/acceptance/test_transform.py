@@ -76,6 +76,7 @@ def test_periodic_sides_move_with_the_mesh():
     stages = "{op = 'transform', scale = [-2, 1, 1], rotate = 30}, {op = 'refine', levels = 1}"
     run_job(models.write_model(3, 2), stages=stages, input_periodic=models.translations(3))
     assert measured(1)["cells"] > measured()["cells"]
+    assert not any("periodic" in text for text in warnings())
 
 
 def test_float32_gives_way_where_it_would_flatten_cells():

@@ -94,15 +94,20 @@ COMMAND_TEST(checkpoint, a_missed_limit_is_remembered) {
   cr_assert_neq(access("out.hdf.checkpoint", F_OK), 0);
 }
 
+// The count shows that the fault was at work: a job without it would pass the other checks too.
+static void require_many_arrays(outcome result) {
+  const char *count = strstr(result.out, "arrays: ");
+  cr_assert(count && strtol(count + strlen("arrays: "), NULL, 10) > 500, "%s", result.out);
+}
+
 JOB_TEST(memory, each_array_in_turn_cannot_be_had) {
   const char *stride = getenv("MESHPIPE_TEST_EVERY_ARRAY") ? "1" : "29";
   for (int at = 0; at < 2; at++) {
     write_input(at ? mesh_mixed_solid(3) : mesh_ragged_surface(3),
                 at ? volume_stages : surface_stages, backend);
     run_unbroken();
-    const outcome result = run_ok(
-        2, test_format("env FAULT=arrays:%s:%d meshpipe_faulty job.toml --quiet", stride, at));
-    cr_assert_gt(strtol(result.out + strlen("arrays: "), NULL, 10), 500, "%s", result.out);
+    require_many_arrays(run_ok(
+        2, test_format("env FAULT=arrays:%s:%d meshpipe_faulty job.toml --quiet", stride, at)));
     cr_assert(files_are_equal("out.hdf", "unbroken.hdf"));
     require_no_pending_files();
     unlink("out.hdf");
@@ -112,8 +117,9 @@ JOB_TEST(memory, each_array_in_turn_cannot_be_had) {
 JOB_TEST(memory, nor_those_of_adapt) {
   write_input(generate_tets(), adapt_stages, backend);
   run_unbroken();
-  run_ok(2, test_format("env FAULT=arrays:%d:1 meshpipe_faulty job.toml --quiet",
-                        getenv("MESHPIPE_TEST_EVERY_ARRAY") ? 3 : 211));
+  const int stride = getenv("MESHPIPE_TEST_EVERY_ARRAY") ? 3 : 211;
+  require_many_arrays(
+      run_ok(2, test_format("env FAULT=arrays:%d:1 meshpipe_faulty job.toml --quiet", stride)));
   cr_assert(files_are_equal("out.hdf", "unbroken.hdf"));
 }
 

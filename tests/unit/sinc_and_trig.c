@@ -4,13 +4,12 @@
 #include "kernels/smooth/sinc.h"
 
 Test(trig, agrees_with_the_c_library) {
-  double worst = 0;
   for (int turn = 0; turn < 100000; turn++) {
     const double x = test_random_real() * (turn % 2 ? 7 : 1e5), cosine = fabs(test_random_real());
-    worst = fmax(worst, fmax(fabs(mp_sin(x) - sin(x)), fabs(mp_cos(x) - cos(x))));
-    worst = fmax(worst, fabs(mp_acos(cosine) - acos(cosine)));
+    REQUIRE(fabs(mp_sin(x) - sin(x)) < 1e-15, "the sine of %a", x);
+    REQUIRE(fabs(mp_cos(x) - cos(x)) < 1e-15, "the cosine of %a", x);
+    REQUIRE(fabs(mp_acos(cosine) - acos(cosine)) < 1e-15, "the arc cosine of %a", cosine);
   }
-  cr_assert_lt(worst, 1e-15);
   cr_assert_eq(mp_acos(1), 0);
 }
 
