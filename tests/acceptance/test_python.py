@@ -274,10 +274,13 @@ def test_pieces_with_ghosts_become_one_mesh():
     given = pyvista.wrap(appended.GetOutput())
     for data in (given.point_data, given.cell_data):
         data["vtkGhostType"] = data.pop("flags")
-    with pytest.warns(meshpipe.MeshWarning, match=f"{given.n_cells - len(mesh.cells)} cells are dropped"):
+    with pytest.warns(
+        meshpipe.MeshWarning, match=f"{given.n_cells - len(mesh.cells)} cells are dropped"
+    ):
         whole = meshpipe.run(given).mesh
     assert (whole.n_points, whole.n_cells) == (len(mesh.points), len(mesh.cells))
-    assert "vtkGhostType" not in whole.array_names and whole.volume == pytest.approx(1)
+    assert "vtkGhostType" not in whole.array_names
+    assert whole.volume == pytest.approx(meshes.volumes_of(mesh.points, mesh.of(meshes.TET)).sum())
 
 
 def test_the_order_of_the_sets_changes_no_bit():

@@ -216,10 +216,7 @@ def test_waiting_steps_are_checked_and_those_after_the_checkpoint_dropped(target
     ]
 
     def stop_after(chance):
-        stopped = subprocess.run(
-            ["meshpipe_faulty", *job], env={**os.environ, "FAULT": f"stop:{chance}"}
-        )
-        assert stopped.returncode == 75
+        with_fault(f"stop:{chance}", *job, exit_code=75)
 
     # As if it had been killed some steps after its checkpoint.
     checkpoint, spool = Path(f"{target}.checkpoint"), Path(f"{target}.steps")
