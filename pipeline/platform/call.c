@@ -56,9 +56,10 @@ void mp_call_begin(mp_context *context) {
   mp_forget_failure();
   mp_context_reset_part(MP_PART_WARNINGS);
   const int threads = omp_get_max_threads();
+  const int team = reset_arithmetic(MP_MAX(threads, context->threads));
   locale_t plain = mp_require_memory(newlocale(LC_ALL_MASK, "C", NULL));
-  *before_call() = (program_settings){uselocale(plain), mp_h5_catch_errors(), mp_backend_bind(),
-                                      threads, reset_arithmetic(MP_MAX(threads, context->threads))};
+  *before_call() =
+      (program_settings){uselocale(plain), mp_h5_catch_errors(), mp_backend_bind(), threads, team};
   if (!mp_backend()->name)
     mp_backend_use_cpu(false);
   omp_set_num_threads(context->threads);
@@ -67,10 +68,10 @@ void mp_call_begin(mp_context *context) {
 mp_status mp_call_end_alone(void) {
   const program_settings *before = before_call();
   omp_set_num_threads(before->threads);
-  restore_arithmetic(before->threads_reset);
   mp_backend_unbind(before->gpu);
   mp_h5_restore_errors(before->h5_errors);
   freelocale(uselocale(before->locale));
+  restore_arithmetic(before->threads_reset);
   return mp_current->failure.status;
 }
 
