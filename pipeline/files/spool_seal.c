@@ -54,13 +54,14 @@ void mp_spool_seal(mp_spool *spool) {
   if (end <= first)
     return;
   const int descriptor = open_spool(spool);
+  if (descriptor < 0)
+    return;
   if (fsync(descriptor) != 0)
     mp_fail_to_write(spool->label, strerror(errno));
   keep_head(spool, descriptor);
   json_array_append_new(seals, json_pack("{sIsI}", "end", (json_int_t)end, "checksum",
                                          (json_int_t)checksum_bytes(descriptor, first, end)));
-  if (descriptor >= 0)
-    close(descriptor);
+  close(descriptor);
 }
 
 static void restore_head_and_length(const mp_spool *spool, int descriptor) {
@@ -76,6 +77,8 @@ static void restore_head_and_length(const mp_spool *spool, int descriptor) {
 void mp_spool_rewind(const mp_spool *spool) {
   const json_t *seals = json_object_get(spool->directory, "seals");
   const int descriptor = open_spool(spool);
+  if (descriptor < 0)
+    return;
   for (size_t at = 0; at < json_array_size(seals); at++) {
     const json_t *seal = json_array_get(seals, at);
     if (checksum_bytes(descriptor, end_of(json_array_get(seals, at - 1)), end_of(seal)) !=
@@ -87,7 +90,6 @@ void mp_spool_rewind(const mp_spool *spool) {
   }
   if (mp_agree() && mp_rank() == 0)
     restore_head_and_length(spool, descriptor);
-  if (descriptor >= 0)
-    close(descriptor);
+  close(descriptor);
   mp_agree();
 }
