@@ -1,6 +1,6 @@
 """The stages between two runs of a solver: a series, transfer, morph and order.
 
-loop.py [--backend cuda|cpu] [--scale X] [ROW]...
+loop.py [--backend cuda|cpu] [--scale X] [--shuffle] [ROW]...
 
 Needs meshpipe on the PATH, h5py, and VTK's Python modules. Files go to TMPDIR.
 """
@@ -55,10 +55,27 @@ def add_steps(path, steps, fields):
                 values[step * len(x) : (step + 1) * len(x)] = wave + step
 
 
+def shuffle_rows(path):
+    """Of a mesh with one type of cell, and no cell fields. Returns each point's new row."""
+    rng = np.random.default_rng(1)
+    with h5py.File(path, "a") as file:
+        root = file["VTKHDF"]
+        new_to_old, cells = rng.permutation(len(root["Points"])), len(root["Types"])
+        old_to_new = np.empty(len(new_to_old), "i4")
+        old_to_new[new_to_old] = np.arange(len(new_to_old))
+        for values in (root["Points"], *root.get("PointData", {}).values()):
+            values[...] = values[:][new_to_old]
+        corners = old_to_new[root["Connectivity"][:]].reshape(cells, -1)
+        root["Connectivity"][...] = corners[rng.permutation(cells)].ravel()
+    return old_to_new
+
+
 def series(options):
     """50 steps of 5 fields on an isosurface of 5 M vertices."""
     write_surface(voxel_isosurface(456 * options.scale**0.5), "surface.hdf")
     run("surface.hdf", "", options.backend)
+    if options.shuffle:
+        shuffle_rows("out.hdf")
     add_steps(Path("out.hdf").rename("in.hdf"), 50, 5)
     copy = timed(lambda: subprocess.run(["cp", "in.hdf", "copy.hdf"], check=True))
     Path("copy.hdf").unlink()
@@ -147,10 +164,11 @@ def write_layered_box(side, first):
 def morph(options):
     side, first = round(273 * options.scale ** (1 / 3)), 5e-4
     write_layered_box(side, first)
+    rows = shuffle_rows("in.hdf") if options.shuffle else np.arange(side**3)
     for ranks in (1, 4):
         made = stage(options, "op = 'morph', displacement = 'way'", ranks)["stages"][0]
         with h5py.File("out.hdf") as file:
-            wall, above = np.split(file["VTKHDF/Points"][: 2 * side**2], 2)
+            wall, above = np.split(file["VTKHDF/Points"][:][rows[: 2 * side**2]], 2)
         change = np.abs(np.linalg.norm(above - wall, axis=1) / first - 1).max()
         print(
             f"| morph, {made['cells']} hexes, {ranks} ranks | {made['seconds']:.3g} s | "
@@ -161,4 +179,6 @@ def morph(options):
 ROWS = {f.__name__: f for f in (series, transfer, traffic, morph)}
 
 if __name__ == "__main__":
-    run_rows(argparse.ArgumentParser(description=__doc__), ROWS)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--shuffle", action="store_true", help="the rows of series and morph")
+    run_rows(parser, ROWS)
