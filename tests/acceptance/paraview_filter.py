@@ -16,8 +16,6 @@ seen, plugin, mesh, job = sys.argv[1:]
 simple.LoadPlugin(plugin, ns=globals())
 source = simple.OpenDataFile(mesh)
 ranks = servermanager.vtkProcessModule.GetProcessModule().GetNumberOfLocalPartitions()
-if ranks > 1:
-    source = simple.RedistributeDataSet(Input=source)
 applied = globals()["meshpipe"](Input=source, Weld=1, SmoothingIterations=7, Quality=1)
 applied.SmoothingMethod = "taubin"
 results = {"properties": pieces_of(applied)}

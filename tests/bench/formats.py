@@ -110,18 +110,18 @@ def memory_share(options, source, target, *keys):
 def binary(options):
     """Seconds and their ratio to VTKHDF's, to the format and from it; then the shares of memory."""
     for (shape, cells), files in BINARY.items():
-        generate(shape, options.cells / cells, "--noise=0.2")
-        plain = convert(options, "in.hdf", "out.hdf")["wall"]
+        generate(shape, options.cells / cells, "--noise=0.2", *["--shuffle"] * options.shuffle)
+        plain = convert(options, "in.hdf", "out.hdf", ranks=options.ranks)["wall"]
         show("VTKHDF", shape, f"{plain:.2f} s")
         for name, suffix, *keys in files:
             path, writing = f"mesh{suffix}", ["", ""]
             if suffix == ".vtu":
                 write_vtu(path)
             else:
-                wall = convert(options, "in.hdf", path, *keys)["wall"]
+                wall = convert(options, "in.hdf", path, *keys, ranks=options.ranks)["wall"]
                 writing = [f"{wall:.2f} s, {wall / plain:.1f}x"]
                 writing += [memory_share(options, "in.hdf", path, *keys)]
-            wall = convert(options, path, "out.hdf")["wall"]
+            wall = convert(options, path, "out.hdf", ranks=options.ranks)["wall"]
             reading = [f"{wall:.2f} s, {wall / plain:.1f}x", memory_share(options, path, "out.hdf")]
             show(name, *writing, *reading)
             Path(path).unlink()
@@ -162,6 +162,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=["binary", "text"])
     parser.add_argument("--cells", type=float, default=2e7)
+    parser.add_argument("--shuffle", action="store_true", help="the rows of the binary formats")
+    parser.add_argument("--ranks", type=int, default=1, help="that the binary formats are timed on")
     parser.add_argument("--only", nargs="+", help="the text formats to time")
     parser.add_argument("--backend", default="auto")
     parser.add_argument("--repeats", type=int, default=1)
