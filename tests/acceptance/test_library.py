@@ -158,7 +158,7 @@ def corners_of(description):
 
 def test_the_paraview_filter_leaves_no_seams_between_ranks(plugin):
     """Each rank reads a partition, so the rows, and with them the sums, are in another order."""
-    run_job("in.hdf", "soup.hdf", ranks=1, output_partitions=2)
+    run_job("in.hdf", "soup.hdf", "{op = 'weld'}", ranks=1, output_partitions=2)
     seen = run_paraview(
         "paraview_filter.py", *plugin, launcher=("mpirun", "--oversubscribe", "-np", "2", "pvbatch")
     )
