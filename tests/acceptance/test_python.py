@@ -352,6 +352,9 @@ def test_a_job_file_lends_its_stages_and_rules():
     assert not Path("jobs/out.hdf").exists() and result.report["threads"] == 1
     subprocess.run(["meshpipe", "jobs/job.toml"], check=True)
     assert result.report["output"]["checksum"] == report("jobs/out.hdf")["output"]["checksum"]
+    Path("empty.toml").touch()
+    with pytest.warns(meshpipe.MeshWarning, match="toml has no stages"):
+        meshpipe.run(arrays, "empty.toml")
 
 
 TRIANGLE = {"points": np.eye(3), "cells": [[0, 1, 2]]}

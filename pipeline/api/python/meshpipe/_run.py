@@ -9,8 +9,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import PurePath
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, overload
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -19,15 +18,24 @@ from ._adapter import Adapter
 from ._errors import LIMIT_MISSED, Error, LimitMissed, MeshWarning
 from ._mesh import Mesh, Result
 
-Path: TypeAlias = str | PurePath  # To a type checker, a PyVista mesh would pass for an os.PathLike.
+Path: TypeAlias = str | os.PathLike[str]
 Stages: TypeAlias = Sequence[Any] | Path  # It takes a list of unlike dicts for one of objects.
 Backend: TypeAlias = Literal["auto", "cuda", "cpu"]
-Kind = TypeVar("Kind")
+Kind = TypeVar("Kind", bound="_HasPoints | _DataSet")
 
 MAPS, JOB_FILE = 1, 2  # The flags of meshpipe_run.
 
 _turn = threading.Lock()
 _lone_session: _core.Session | None = None  # Kept, as opening a GPU takes long.
+
+
+class _HasPoints(Protocol):
+    @property
+    def points(self) -> Any: ...
+
+
+class _DataSet(Protocol):
+    def GetNumberOfCells(self) -> int: ...
 
 
 def _forget_parent() -> None:
@@ -148,19 +156,7 @@ def _prepare_together(mesh: Any, job: tuple[Any, ...], comm: Any) -> _Call:
     return call._replace(adapter=adapter, arrays=model)
 
 
-@overload
-def run(
-    mesh: Path | None,
-    stages: Stages = (),
-    *,
-    input: Mapping[str, Any] | None = None,
-    comm: Any = None,
-    backend: Backend | None = None,
-    threads: int | None = None,
-    maps: bool = False,
-) -> Result[Mesh]: ...
-
-
+# A type checker takes a PyVista mesh for anything, even a path, so meshes come first.
 @overload
 def run(
     mesh: Kind,
@@ -172,6 +168,19 @@ def run(
     threads: int | None = None,
     maps: bool = False,
 ) -> Result[Kind]: ...
+
+
+@overload
+def run(
+    mesh: Path | None,
+    stages: Stages = (),
+    *,
+    input: Mapping[str, Any] | None = None,
+    comm: Any = None,
+    backend: Backend | None = None,
+    threads: int | None = None,
+    maps: bool = False,
+) -> Result[Mesh]: ...
 
 
 def run(
@@ -219,6 +228,8 @@ def run(
             both_maps = _session.take_maps(session, arrays) if flags & MAPS else (None, None)
             made = adapter.from_arrays(taken, both_maps[1])
             result = Result(made, json.loads(session.report()), *both_maps if maps else ())
+            if flags & JOB_FILE and not result.report["stages"]:
+                adapter.warnings.append(f"{os.fsdecode(job)} has no stages")
 
     for text in (*adapter.warnings, *map(_session.decode, given_warnings)):
         warnings.warn(text, MeshWarning, stacklevel=2)
