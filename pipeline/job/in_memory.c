@@ -9,7 +9,8 @@
 #include "pipeline/parallel/ids.h"
 #include "pipeline/report/summary.h"
 
-// A reader renames such a field. A caller wants it back under its own name.
+// HDF5 cannot store such a name. File readers rename the field, but a caller expects its own names
+// back, so here it is refused.
 static void require_storable_name(const char *name) {
   if (strchr(name, '/') || strcmp(name, ".") == 0)
     mp_arrays_refuse("a write stage cannot store a field named \"%s\"; rename it", name);
@@ -84,10 +85,7 @@ json_t *mp_job_run_in_memory(mp_job *job, const mp_resources *resources, mp_sche
 
   mp_restart restart = {.checkpoint_seconds = NAN};
   mp_stages_check_sets(&job->stages, &mesh->schema);
-  if (job->stages.count > 0)
-    restart.unmeasured_input = json_object_get(report, "input");
-  else
-    mp_mesh_survey_input(mesh, json_object_get(report, "input"));
+  mp_job_survey_input(job, false, mesh, &restart, report);
   mp_job_run_stages(job, mesh, &restart, report);
   if (mp_agree())
     hand_over(job, result, report);

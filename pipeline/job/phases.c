@@ -42,16 +42,21 @@ void mp_job_identify_input(const mp_mesh *mesh, mp_restart *restart) {
   restart->identity.model = mp_mesh_sets_checksum(mesh) + mp_schema_hash_model_keys(&mesh->schema);
 }
 
-void mp_job_prepare_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_restart *restart,
-                           json_t *report) {
-  mp_stages_check_sets(&job->stages, &mesh->schema);
-  if (job->stages.count > 0 || (resumes && job->input.is_series))
-    mp_job_identify_input(mesh, restart);
+void mp_job_survey_input(const mp_job *job, bool resumes, const mp_mesh *mesh, mp_restart *restart,
+                         json_t *report) {
   json_t *input = json_object_get(report, "input");
   if (job->stages.count > 0 && !resumes)
     restart->unmeasured_input = input;
   else
     mp_mesh_survey_input(mesh, input);
+}
+
+void mp_job_prepare_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_restart *restart,
+                           json_t *report) {
+  mp_stages_check_sets(&job->stages, &mesh->schema);
+  if (job->stages.count > 0 || (resumes && job->input.is_series))
+    mp_job_identify_input(mesh, restart);
+  mp_job_survey_input(job, resumes, mesh, restart, report);
   if (resumes && mp_rank() == 0 && !mp_failed())
     for (int at = 0; at < job->files.count; at++)
       mp_atomic_files_remove_stale(job->files.written[at].path);

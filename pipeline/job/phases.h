@@ -12,6 +12,12 @@ void mp_job_report_step(const mp_source *source, json_t *entry);
 
 // Tells the restart which input this is.
 void mp_job_identify_input(const mp_mesh *mesh, mp_restart *restart);
+
+// Adds the input's measure and sets to the report. If the first stage is about to run on this mesh,
+// it leaves that to the stage, which has less to send once it has partitioned the mesh.
+void mp_job_survey_input(const mp_job *job, bool resumes, const mp_mesh *mesh, mp_restart *restart,
+                         json_t *report);
+
 // If it `resumes` and there is a checkpoint, that replaces the mesh.
 void mp_job_prepare_stages(const mp_job *job, bool resumes, mp_mesh *mesh, mp_restart *restart,
                            json_t *report);

@@ -12,15 +12,21 @@ static mp_permutation take_sorting(mp_mesh *mesh, mp_association association) {
   return mp_permutation_by_ids(ids, mp_mesh_rows(mesh, association)->count);
 }
 
+// `sort` plans the move of one association's rows, and deals with their ids.
+static void sort_rows(mp_mesh *mesh, mp_permutation (*sort)(mp_mesh *, mp_association)) {
+  mp_mesh_discard_derived(mesh);
+  const mp_permutation of_verts = sort(mesh, MP_ON_POINTS);
+  mesh->points = mp_permute(&of_verts, mesh->points, sizeof(mp_vec));
+  const mp_moved_verts verts = mp_mesh_move_verts(mesh, of_verts);
+  mp_mesh_move_cells(mesh, sort(mesh, MP_ON_CELLS), verts);
+  mesh->is_on_curve = false;
+}
+
 void mp_mesh_return_to_file_order(mp_mesh *mesh) {
   if (mp_mesh_is_in_file_order(mesh))
     return;
-  mp_mesh_discard_derived(mesh);
-  const mp_permutation of_verts = take_sorting(mesh, MP_ON_POINTS);
-  mesh->points = mp_permute(&of_verts, mesh->points, sizeof(mp_vec));
-  const mp_moved_verts verts = mp_mesh_move_verts(mesh, of_verts);
-  mp_mesh_move_cells(mesh, take_sorting(mesh, MP_ON_CELLS), verts);
-  mesh->is_partitioned = mesh->is_on_curve = mesh->is_balanced = false;
+  sort_rows(mesh, take_sorting);
+  mesh->is_partitioned = mesh->is_balanced = false;
 }
 
 static mp_permutation sort_own_ids(mp_mesh *mesh, mp_association association) {
@@ -35,16 +41,10 @@ static mp_permutation sort_own_ids(mp_mesh *mesh, mp_association association) {
 }
 
 void mp_mesh_sort_own_rows(mp_mesh *mesh) {
-  if (mp_ranks() == 1 || mp_mesh_is_in_file_order(mesh)) {
+  if (mp_ranks() == 1 || mp_mesh_is_in_file_order(mesh))
     mp_mesh_return_to_file_order(mesh);
-    return;
-  }
-  mp_mesh_discard_derived(mesh);
-  const mp_permutation of_verts = sort_own_ids(mesh, MP_ON_POINTS);
-  mesh->points = mp_permute(&of_verts, mesh->points, sizeof(mp_vec));
-  const mp_moved_verts verts = mp_mesh_move_verts(mesh, of_verts);
-  mp_mesh_move_cells(mesh, sort_own_ids(mesh, MP_ON_CELLS), verts);
-  mesh->is_on_curve = false;
+  else
+    sort_rows(mesh, sort_own_ids);
 }
 
 mp_mesh mp_mesh_view_in_file_order(const mp_mesh *mesh) {

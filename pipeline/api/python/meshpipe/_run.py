@@ -19,7 +19,8 @@ from ._errors import LIMIT_MISSED, Error, LimitMissed, MeshWarning
 from ._mesh import Mesh, Result
 
 Path: TypeAlias = str | os.PathLike[str]
-Stages: TypeAlias = Sequence[Any] | Path  # It takes a list of unlike dicts for one of objects.
+# Not Sequence[Mapping]: mypy infers list[object] for dicts whose values differ in type.
+Stages: TypeAlias = Sequence[Any] | Path
 Backend: TypeAlias = Literal["auto", "cuda", "cpu"]
 Kind = TypeVar("Kind", bound="_HasPoints | _DataSet")
 
@@ -47,20 +48,31 @@ def _forget_parent() -> None:
 os.register_at_fork(before=_core.end_threads, after_in_child=_forget_parent)
 
 
+def _create(comm: int | None) -> _core.Session:
+    session = _core.Session()
+    try:
+        _session.require(session, session.open(comm))
+    except Error:
+        session.close()
+        raise
+    return session
+
+
 @contextmanager
 def _open(comm: Any) -> Iterator[_core.Session]:
+    """A communicator's session lasts for one run. The one without MPI is only emptied."""
     global _lone_session
     with _turn:
-        session = _lone_session if comm is None else None
+        if comm is None:
+            session = _lone_session = _lone_session or _create(None)
+            end = session.clear
+        else:
+            session = _create(comm.py2f())
+            end = session.close
         try:
-            if session is None:
-                session = _core.Session()
-                _session.require(session, session.open(None if comm is None else comm.py2f()))
-            _lone_session = session if comm is None else _lone_session
             yield session
         finally:
-            assert session is not None
-            session.clear() if comm is None else session.close()
+            end()
 
 
 def _plain(value: Any, name: str) -> Any:
